@@ -1,0 +1,40 @@
+// Package moduleutil turns a Go function into an Ansible binary module.
+//
+// A module is an options struct and a function from it to a result. [Define] joins the two and
+// [Main] speaks Ansible's protocol for them: it reads, converts and checks the arguments, masks
+// secrets, and writes exactly one JSON object to stdout.
+//
+// # Options
+//
+// Each exported field is an option, named in snake_case after the field. Embedded structs are
+// flattened. A pointer, slice or map stays nil when its option is omitted or null, so zero, false
+// and empty remain values. Tags say the rest:
+//
+//	name:"ca_cert"                the option's name, where the field's does not give it
+//	aliases:"a,b"                 other names
+//	default:"present"             converted like a user's text
+//	env:"A,B"                     variables to fall back on, in order
+//	choices:"a,b"                 the allowed values, of each element for a list
+//	required_if:"state=present"   required when any of these comma-separated conditions holds
+//	requires:"a,b"                options that must be given with this one
+//	excludes:"a,b"                options that must not be given with this one
+//	deprecated:"Use x instead."   a notice for those who give it
+//	validate:"min=0"              rules of github.com/go-playground/validator
+//	option:"required,secret"      flags, see below
+//
+// The flags are required; secret, which masks the value in all output; path, which expands ~ and
+// $VARIABLES; json, which takes JSON text or data to be written as such; and controller_file, which
+// has the launcher look the file up beside the playbook and decrypt it.
+//
+// A nested struct, one's own or an SDK's, takes its keys in snake_case or camelCase. The keys of a
+// map are the user's and stay as typed. A field of type any gets the value as Ansible sent it, with
+// numbers as [encoding/json.Number]. A [time.Duration] takes "1m30s" or seconds. A string type with
+// a Values method is a choice among those values. See also [Partial], [TextOr], [RegisterUnion] and
+// [RegisterHook].
+//
+// # Changing things
+//
+// A module observes, builds a [Plan], and hands it to [Task.Review], which says whether to go on.
+// It calls [Task.MarkChanged] after each write. Check mode, --diff and the options deny, allow and
+// expect_plan then need no code of its own.
+package moduleutil

@@ -1,0 +1,43 @@
+package moduleutil
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const hangUpCheckInterval = 500 * time.Millisecond
+
+// watchForInterrupt returns a context that ends on a signal, or when nobody reads stdout any more.
+// The second is the only sign that a module gets of Ctrl-C over SSH without a terminal.
+func watchForInterrupt(stdout *os.File) context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
+	go func() {
+		checks := time.Tick(hangUpCheckInterval)
+		for ctx.Err() == nil {
+			select {
+			case received := <-signals:
+				cancel(fmt.Errorf("interrupted by %s", unix.SignalName(received.(unix.Signal))))
+			case <-checks:
+				if hasHungUp(stdout) {
+					cancel(errors.New("interrupted, since the connection to Ansible closed"))
+				}
+			}
+		}
+	}()
+	return ctx
+}
+
+func hasHungUp(file *os.File) bool {
+	// macOS reports a hang-up only beside an event that was asked for.
+	polled := []unix.PollFd{{Fd: int32(file.Fd()), Events: unix.POLLOUT}}
+	_, err := unix.Poll(polled, 0)
+	return err == nil && polled[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0
+}

@@ -1,0 +1,55 @@
+package moduleutil
+
+import (
+	"io"
+	"os"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const maxNoiseBytes = 16 << 10
+
+// streams keeps the real stdout for the result. Whatever libraries and child processes print is
+// collected instead, since it would corrupt the result and has not been masked.
+type streams struct {
+	result    *os.File
+	collector *os.File
+	collected chan string
+}
+
+func claimStreams() streams {
+	stdout, stdoutErr := unix.FcntlInt(uintptr(unix.Stdout), unix.F_DUPFD_CLOEXEC, unix.Stderr+1)
+	reader, writer, pipeErr := os.Pipe()
+	if stdoutErr != nil || pipeErr != nil {
+		return streams{result: os.Stdout}
+	}
+	// A crash of the runtime itself must still reach the real stderr.
+	_ = debug.SetCrashOutput(os.Stderr, debug.CrashOptions{})
+	_ = unix.Dup2(int(writer.Fd()), unix.Stdout)
+	_ = unix.Dup2(int(writer.Fd()), unix.Stderr)
+	_ = writer.Close()
+
+	s := streams{result: os.NewFile(uintptr(stdout), "stdout"), collector: reader, collected: make(chan string, 1)}
+	go func() {
+		data, _ := io.ReadAll(io.LimitReader(reader, maxNoiseBytes))
+		text := string(data)
+		if len(data) == maxNoiseBytes {
+			text = text[:strings.LastIndex(text, "\n")+1] // Half a secret would not be masked.
+		}
+		s.collected <- text
+		_, _ = io.Copy(io.Discard, reader)
+	}()
+	return s
+}
+
+// noise returns the beginning of what was printed so far.
+func (s streams) noise() string {
+	const lastWords = 10 * time.Millisecond
+	if s.collector == nil || s.collector.SetReadDeadline(time.Now().Add(lastWords)) != nil {
+		return ""
+	}
+	return strings.TrimSpace(<-s.collected)
+}

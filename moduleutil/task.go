@@ -1,0 +1,87 @@
+package moduleutil
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+)
+
+// A Task is one run of a module. Its methods are safe for concurrent use, and its zero value is
+// ready for use in tests.
+type Task struct {
+	// Module is the name of the module that runs.
+	Module    string
+	CheckMode bool
+	Diff      bool
+	NoLog     bool
+	Verbosity int
+
+	gate     gateOptions
+	masks    masker
+	progress progressLog
+
+	mu           sync.Mutex
+	changed      bool
+	plan         *planReport
+	warnings     []string
+	deprecations []string
+	extra        map[string]any
+}
+
+// MarkChanged records that something was written. The result then says so even if the task fails.
+func (t *Task) MarkChanged() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.changed = true
+}
+
+// Changed reports whether something was written or, in check mode, would be.
+func (t *Task) Changed() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.changed
+}
+
+// Warnf adds a warning for Ansible to show. Repeats are dropped.
+func (t *Task) Warnf(format string, args ...any) {
+	t.note(&t.warnings, fmt.Sprintf(format, args...))
+}
+
+// Deprecatef adds a deprecation notice for Ansible to show. Repeats are dropped.
+func (t *Task) Deprecatef(format string, args ...any) {
+	t.note(&t.deprecations, fmt.Sprintf(format, args...))
+}
+
+func (t *Task) note(notes *[]string, text string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !slices.Contains(*notes, text) {
+		*notes = append(*notes, text)
+	}
+}
+
+// Return adds a key to the result, for code that is shared by modules with different result types.
+func (t *Task) Return(key string, value any) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.extra == nil {
+		t.extra = map[string]any{}
+	}
+	t.extra[key] = value
+}
+
+// Secret masks the values, plain or encoded, in all output.
+func (t *Task) Secret(values ...string) {
+	t.masks.add(values, everywhere)
+}
+
+// Conceal masks the values in plans, diffs, messages and progress, but not in the module's own
+// result. It is for secrets that a result must hand back to the playbook that gave them.
+func (t *Task) Conceal(values ...string) {
+	t.masks.add(values, inProse)
+}
+
+// Mask returns text without the values given to [Task.Secret] and [Task.Conceal].
+func (t *Task) Mask(text string) string {
+	return t.masks.text(text, inProse)
+}
