@@ -1,0 +1,79 @@
+// Package await paces the waits and retries of all modules.
+package await
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+)
+
+// ErrTimeout is in the error of a wait that reached its deadline.
+var ErrTimeout = errors.New("timed out")
+
+// Attempts is how often a call is tried when it is throttled or meets a server error.
+const Attempts = 10
+
+const (
+	firstPollInterval   = 50 * time.Millisecond
+	longestPollInterval = 5 * time.Second
+	firstRetryDelay     = 100 * time.Millisecond
+	longestRetryDelay   = 20 * time.Second
+)
+
+// Until calls check until it is done, fails, or timeout has passed. The first call is at once. The
+// pauses then double from 50 ms to 5 s, so that quick work ends quickly and slow work costs few calls.
+//
+// The context given to check ends shortly after the deadline, so a call that hangs cannot outlast it.
+func Until(ctx context.Context, timeout time.Duration, check func(ctx context.Context) (done bool, err error)) error {
+	const lastCheck = 5 * time.Second
+	timedOut := fmt.Errorf("%w after %s", ErrTimeout, timeout)
+	deadline := time.Now().Add(timeout)
+	bounded, cancel := context.WithDeadline(ctx, deadline.Add(lastCheck))
+	defer cancel()
+
+	for interval := firstPollInterval; ; interval = min(2*interval, longestPollInterval) {
+		done, err := check(bounded)
+		switch {
+		case err != nil && bounded.Err() != nil && ctx.Err() == nil:
+			return fmt.Errorf("%w: %w", timedOut, err)
+		case err != nil || done:
+			return err
+		case !time.Now().Before(deadline):
+			return timedOut
+		}
+		if err := Sleep(ctx, min(jitter(interval), time.Until(deadline))); err != nil {
+			return err
+		}
+	}
+}
+
+// Backoff returns the pause after a failed attempt, counted from 1.
+func Backoff(attempt int) time.Duration {
+	return BackoffBetween(attempt, firstRetryDelay, longestRetryDelay)
+}
+
+// BackoffBetween is [Backoff] with the first and the longest pause given.
+func BackoffBetween(attempt int, first, longest time.Duration) time.Duration {
+	delay := first
+	for ; attempt > 1 && delay < longest; attempt-- {
+		delay *= 2
+	}
+	return jitter(min(delay, longest))
+}
+
+// jitter takes up to half off, so that forks which started together drift apart.
+func jitter(pause time.Duration) time.Duration {
+	return pause - rand.N(pause/2+1)
+}
+
+// Sleep pauses, unless ctx ends first.
+func Sleep(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-time.After(pause):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

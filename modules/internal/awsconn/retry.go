@@ -1,0 +1,141 @@
+package awsconn
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/middleware"
+
+	"gantry.deploy/modules/internal/await"
+)
+
+// A RetryPolicy says how to retry a call that was throttled, met a server error or got no answer.
+type RetryPolicy struct {
+	Attempts int
+	// Backoff returns the pause after a failed attempt, counted from 1.
+	Backoff func(attempt int) time.Duration
+}
+
+func newRetryPolicy(retries Retries) RetryPolicy {
+	policy := RetryPolicy{Attempts: await.Attempts, Backoff: await.Backoff}
+	if retries.TotalMaxAttempts != nil {
+		policy.Attempts = *retries.TotalMaxAttempts
+	} else if retries.MaxAttempts != nil {
+		policy.Attempts = *retries.MaxAttempts + 1
+	}
+	return policy
+}
+
+func (p RetryPolicy) retryer() aws.Retryer {
+	return retry.NewStandard(func(options *retry.StandardOptions) {
+		options.MaxAttempts = p.Attempts
+		options.RateLimiter = ratelimit.None // The SDK's quota would cut the attempts short.
+		options.Retryables = append([]retry.IsErrorRetryable{retry.IsErrorRetryableFunc(neverHeals)}, options.Retryables...)
+		options.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
+			return p.Backoff(attempt), nil
+		})
+	})
+}
+
+// neverHeals rules out what the SDK would retry in vain. For ECS and CloudFormation,
+// LimitExceededException is a quota on resources, not on the rate of calls.
+func neverHeals(err error) aws.Ternary {
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	if badCertificate || Code(err) == "LimitExceededException" {
+		return aws.FalseTernary
+	}
+	return aws.UnknownTernary
+}
+
+// Write makes one call that changes something, and marks the task changed if it did or may have.
+//
+// A call that is safe to repeat, by a client token or by nature, needs no landed. For any other,
+// landed is asked after each attempt whose outcome is unknown, and the call is repeated only if it
+// did not happen. If it did, Write returns nil, and the caller takes the result from what landed read.
+func (c *Conn) Write(ctx context.Context, call func(context.Context) error, landed func(context.Context) (bool, error)) error {
+	retryer := c.Retry.retryer()
+	inDoubt := false
+	for attempt := 1; ; attempt++ {
+		err := call(context.WithValue(ctx, singleAttemptKey{}, true))
+		if err == nil {
+			c.task.MarkChanged()
+			return nil
+		}
+		cause := err
+		if single, ok := errors.AsType[singleAttemptError](err); ok {
+			cause = single.error
+		}
+		inDoubt = inDoubt || mayHaveLanded(cause)
+		again := retryer.IsErrorRetryable(cause) && attempt < c.Retry.Attempts
+		if again {
+			// The pause comes before the read, which may lag behind the write.
+			again = await.Sleep(ctx, c.Retry.Backoff(attempt)) == nil
+		}
+		if inDoubt && landed != nil {
+			happened, readErr := landed(ctx)
+			switch {
+			case readErr != nil:
+				again, err = false, errors.Join(err, readErr)
+			case happened:
+				c.task.MarkChanged()
+				return nil
+			case !again:
+				return err
+			}
+		}
+		if !again && inDoubt {
+			c.task.MarkChanged()
+			return fmt.Errorf("%w\nAWS may have carried the call out; run the task again to find out", err)
+		}
+		if !again {
+			return err
+		}
+	}
+}
+
+// mayHaveLanded reports whether a call that failed with err could have taken effect all the same.
+func mayHaveLanded(err error) bool {
+	if _, ok := errors.AsType[credentialsError](err); ok {
+		return false
+	}
+	if _, ok := errors.AsType[smithy.InvalidParamsError](err); ok {
+		return false
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return false
+	}
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+		return false
+	}
+	status := httpStatus(err)
+	return status < http.StatusBadRequest || status >= http.StatusInternalServerError
+}
+
+type singleAttemptKey struct{}
+
+type singleAttemptError struct{ error }
+
+func (e singleAttemptError) Unwrap() error      { return e.error }
+func (singleAttemptError) RetryableError() bool { return false }
+
+// leaveRetriesToWrite stops the SDK from repeating a call that [Conn.Write] makes.
+func leaveRetriesToWrite(stack *middleware.Stack) error {
+	return stack.Finalize.Insert(middleware.FinalizeMiddlewareFunc("LeaveRetriesToWrite", func(
+		ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler,
+	) (middleware.FinalizeOutput, middleware.Metadata, error) {
+		out, metadata, err := next.HandleFinalize(ctx, in)
+		if err != nil && ctx.Value(singleAttemptKey{}) != nil {
+			err = singleAttemptError{err}
+		}
+		return out, metadata, err
+	}), "Retry", middleware.After)
+}

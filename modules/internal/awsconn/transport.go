@@ -1,0 +1,85 @@
+package awsconn
+
+import (
+	"crypto/x509"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+
+	"gantry.deploy/modules/internal/textfile"
+	"gantry.deploy/moduleutil"
+)
+
+const (
+	defaultConnectTimeout = 10 * time.Second
+	defaultReadTimeout    = time.Minute
+	maxCABundleBytes      = 16 << 20
+)
+
+func newHTTPClient(task *moduleutil.Task, options Options) (*awshttp.BuildableClient, error) {
+	authorities, err := readAuthorities(options.AWSCABundle)
+	if err != nil {
+		return nil, fmt.Errorf("aws_ca_bundle: %w", err)
+	}
+	proxies, err := parseProxies(task, options.AWSConfig.Proxies)
+	if err != nil {
+		return nil, err
+	}
+	return awshttp.NewBuildableClient().
+		WithReadTimeout(seconds(options.AWSConfig.ReadTimeout, defaultReadTimeout)).
+		WithDialerOptions(func(dialer *net.Dialer) {
+			dialer.Timeout = seconds(options.AWSConfig.ConnectTimeout, defaultConnectTimeout)
+		}).
+		WithTransportOptions(func(transport *http.Transport) {
+			transport.TLSClientConfig.RootCAs = authorities
+			transport.TLSClientConfig.InsecureSkipVerify = !options.ValidateCerts
+			if len(proxies) > 0 {
+				transport.Proxy = func(request *http.Request) (*url.URL, error) { return proxies[request.URL.Scheme], nil }
+			}
+		}), nil
+}
+
+// readAuthorities returns nil, which stands for the system's, if there is no path.
+func readAuthorities(path string) (*x509.CertPool, error) {
+	if path == "" {
+		return nil, nil
+	}
+	bundle, err := textfile.Read(path, maxCABundleBytes)
+	if err != nil {
+		return nil, err
+	}
+	authorities := x509.NewCertPool()
+	if !authorities.AppendCertsFromPEM(bundle) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", path)
+	}
+	return authorities, nil
+}
+
+func parseProxies(task *moduleutil.Task, addresses map[string]string) (map[string]*url.URL, error) {
+	proxies := map[string]*url.URL{}
+	for scheme, address := range addresses {
+		if !strings.Contains(address, "://") {
+			address = "http://" + address
+		}
+		proxy, err := url.Parse(address)
+		if err != nil || scheme != "http" && scheme != "https" {
+			return nil, fmt.Errorf("aws_config.proxies.%s: the key must be http or https, and the value a URL", scheme)
+		}
+		password, _ := proxy.User.Password()
+		task.Secret(password)
+		proxies[scheme] = proxy
+	}
+	return proxies, nil
+}
+
+func seconds(given *float64, fallback time.Duration) time.Duration {
+	if given == nil {
+		return fallback
+	}
+	return time.Duration(*given * float64(time.Second))
+}

@@ -1,0 +1,42 @@
+// Package parallel runs independent calls side by side.
+package parallel
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Map calls do for each item, at most limit at a time, and returns the results in the items' order.
+// The first error cancels the rest. A panic becomes an error, since it would otherwise end the
+// process without a result.
+func Map[T, R any](ctx context.Context, limit int, items []T, do func(context.Context, T) (R, error)) ([]R, error) {
+	results := make([]R, len(items))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(limit)
+	for i, item := range items {
+		group.Go(func() (err error) {
+			defer func() {
+				if cause := recover(); cause != nil {
+					err = fmt.Errorf("the module crashed, which is a bug in it: %v\n%s", cause, debug.Stack())
+				}
+			}()
+			if err := context.Cause(ctx); err != nil {
+				return err
+			}
+			results[i], err = do(ctx, item)
+			return err
+		})
+	}
+	return results, group.Wait()
+}
+
+// Do runs all jobs at once, as [Map] does.
+func Do(ctx context.Context, jobs ...func(context.Context) error) error {
+	_, err := Map(ctx, len(jobs), jobs, func(ctx context.Context, job func(context.Context) error) (any, error) {
+		return nil, job(ctx)
+	})
+	return err
+}
