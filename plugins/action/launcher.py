@@ -1,0 +1,130 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Runs every module of the collection, by a binary that stays on the target between tasks."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ansible.errors import AnsibleActionFail
+from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.utils.display import Display
+
+from ..plugin_utils import binaries, scripts, task_args
+from ..plugin_utils.core import CoreAction, Result
+from ..plugin_utils.progress import Progress
+
+display = Display()
+
+
+class ActionModule(CoreAction):
+    """Holds no module logic: it delivers a binary and its arguments, and brings back the result."""
+
+    _supports_check_mode = True
+    _supports_async = True
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        super().run(tmp, task_vars)
+        self.task_vars = task_vars or {}
+        if self.targets_windows():
+            raise AnsibleActionFail("gantry.deploy runs on Linux and macOS. Delegate this task to such a host.")
+        self.module = task_args.find_module(self.module_name())
+        self.cache = scripts.Cache(str(self.setting("cache_dir", "")))
+        task_args.refuse_peer_defaults(self.module, self._task.args, self._task.module_defaults, self.render)
+
+        decrypted: list[str] = []
+        try:
+            args = self.arguments(decrypted)
+            if self._task.async_val:
+                # Nobody is there to see a miss once the job has started, so look first.
+                probe = self.once_installed(lambda: self.run_script(self.cache.probe(self.known_binaries())))
+                if probe.get("failed"):
+                    return probe
+                return self.run_script_as_module(self.cache.run(self.known_binaries(), '"$1"'), args, self.task_vars)
+            return self.once_installed(lambda: self.run_binary(args))
+        finally:
+            for path in decrypted:
+                self._loader.cleanup_tmp_file(path)
+
+    def arguments(self, decrypted: list[str]) -> dict[str, Any]:
+        args = dict(self._task.args)
+        if self.connection_name() == "local":
+            for option in self.module.controller_files:
+                if option in args:
+                    args[option] = task_args.map_paths(args[option], lambda path: self.readable_file(path, decrypted))
+        args.update(
+            _ansible_module_name=self.module.name,
+            _ansible_check_mode=bool(self._task.check_mode),
+            _ansible_diff=bool(self._task.diff),
+            _ansible_no_log=bool(self._task.no_log),
+            _ansible_verbosity=display.verbosity,
+            _gantry_environment={name: str(value) for name, value in self.task_environment().items()},
+        )
+        return task_args.as_json_data(args)
+
+    def readable_file(self, path: str, decrypted: list[str]) -> str:
+        """Finds a file as `copy` would, and decrypts it if it is vaulted. The module reports a missing one."""
+        found = self.find_file(path)
+        if found is None:
+            return path
+        real = str(self._loader.get_real_file(found, decrypt=True))
+        if real != found:
+            if self._task.async_val:
+                self._loader.cleanup_tmp_file(real)
+                raise AnsibleActionFail(
+                    f"{path} is vaulted, and an async job outlives its decrypted copy. "
+                    f"Give its content instead: \"{{{{ lookup('file', '{path}') | from_yaml }}}}\"."
+                )
+            decrypted.append(real)
+        return real
+
+    def known_binaries(self) -> list[binaries.Binary]:
+        return binaries.at_hand(self.module.binary)
+
+    def once_installed(self, attempt: Callable[[], Result]) -> Result:
+        """Makes the attempt, and makes it again after an upload if the target lacks the binary."""
+        result = attempt()
+        if scripts.MISSING not in result:
+            return result
+        self.install(binaries.obtain(self.module.binary, result[scripts.MISSING]))
+        result = attempt()
+        if scripts.MISSING in result:
+            raise AnsibleActionFail(
+                f"The module's binary was copied to the target but cannot run there. {scripts.HINT}"
+            )
+        return result
+
+    def install(self, binary: binaries.Binary) -> None:
+        display.vvv(f"Copying {binary.cached_name} to the target", host=self._play_context.remote_addr)
+        if self.can_use_stdin():
+            result = self.run_script(self.cache.install(binary, None), binary.content())
+        else:
+            result = self.run_script(self.cache.install(binary, self.upload(binary.content())))
+        if result.get("failed"):
+            raise AnsibleActionFail(result["msg"], result=result)
+
+    def run_binary(self, args: dict[str, Any]) -> Result:
+        wanted = boolean(self.setting("progress", True)) and not self._task.no_log
+        progress = Progress(self, self.cache, self.host_label(), wanted=wanted)
+        args = {**args, "_gantry_progress_file": progress.file_name}
+        with progress.following():
+            if self.can_use_stdin():
+                result = self.run_script(self.cache.run(self.known_binaries(), "-"), json.dumps(args).encode())
+            else:
+                result = self.run_script_as_module(self.cache.run(self.known_binaries(), '"$1"'), args, self.task_vars)
+        progress.show_rest(result.pop("_gantry_progress", []))
+        return result
+
+    def setting(self, name: str, default: object) -> object:
+        """Reads gantry_<name> for the host that runs the module, or else GANTRY_<NAME> on the controller."""
+        delegated: Mapping[str, Any] = self.task_vars.get("ansible_delegated_vars", {}).get(self._task.delegate_to, {})
+        for variables in (delegated, self.task_vars):
+            if f"gantry_{name}" in variables:
+                return self.render(variables[f"gantry_{name}"])
+        return os.environ.get(f"GANTRY_{name.upper()}") or default
+
+    def host_label(self) -> str:
+        host = str(self.task_vars.get("inventory_hostname"))
+        return f"{host} -> {self._task.delegate_to}" if self._task.delegate_to else host

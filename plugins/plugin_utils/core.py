@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What the launcher needs of ansible-core's private methods, the same on every supported version."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import re
+import shlex
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.plugins.action import ActionBase
+from ansible.vars.clean import remove_internal_keys
+
+Result = dict[str, Any]
+
+# ansible-core 2.19 brought serialization profiles, and replaced unsafe text with trusted text.
+HAS_PROFILES = "profile" in inspect.signature(ActionBase._parse_returned_data).parameters
+PROFILE = "legacy"
+SHELL = "/bin/sh"
+FORCED_TERMINAL = re.compile(r"(^|\s)-tt|-t\s+-t|requesttty[=\s]+force", re.IGNORECASE)
+
+
+class CoreAction(ActionBase):
+    """An action that runs shell scripts which answer as a module does."""
+
+    _script: str
+
+    def module_name(self) -> str:
+        # On 2.16, resolved_action is None for ad-hoc commands and local_action.
+        found = self._shared_loader_obj.module_loader.find_plugin_with_context(
+            self._task.action, collection_list=self._task.collections
+        )
+        return str(found.resolved_fqcn or self._task.action).rpartition(".")[2]
+
+    def connection_name(self) -> str:
+        return str(self._connection.transport).rpartition(".")[2]
+
+    def targets_windows(self) -> bool:
+        return bool(getattr(self._connection._shell, "_IS_WINDOWS", False))
+
+    def render(self, value: object) -> object:
+        return self._templar.template(value)
+
+    def task_environment(self) -> dict[str, object]:
+        environment: dict[str, object] = {}
+        self._compute_environment_string(environment)
+        return environment
+
+    def find_file(self, path: str) -> str | None:
+        try:
+            return str(self._find_needle("files", path))
+        except AnsibleError:
+            return None
+
+    def can_use_stdin(self) -> bool:
+        """Whether a command can be given input. The pipelining setting matters only where become may need a terminal."""
+        if self._connection.become:
+            possible = self._is_pipelining_enabled("new")
+        else:
+            possible = self._connection.has_pipelining
+        if possible and self.connection_name() == "ssh":
+            options = (self._connection.get_option(name) for name in ("ssh_args", "ssh_common_args", "ssh_extra_args"))
+            return not FORCED_TERMINAL.search(" ".join(filter(None, options)))
+        return bool(possible)
+
+    def upload(self, content: bytes) -> str:
+        """Puts content in the task's temporary folder, where the become user can read it."""
+        folder = self._connection._shell.tmpdir or self._make_tmp_path()
+        path = str(self._connection._shell.join_path(folder, "upload"))
+        self._transfer_data(path, content)
+        self._fixup_perms2([folder, path], self._get_remote_user(), execute=True)
+        return path
+
+    def output_of(self, script: str, stdin: bytes | None = None) -> Result:
+        command = script if self._play_context.executable == SHELL else f"{SHELL} -c {shlex.quote(script)}"
+        return dict(self._low_level_execute_command(command, in_data=stdin))
+
+    def run_script(self, script: str, stdin: bytes | None = None) -> Result:
+        """Runs the script in one command, and treats its output as Ansible treats a module's."""
+        output = self.output_of(script, stdin)
+        result: Result = self._parse_returned_data(output, *([PROFILE] if HAS_PROFILES else []))
+        remove_internal_keys(result)
+        for stream in ("stdout", "stderr"):
+            if isinstance(result.get(stream), str):
+                result[f"{stream}_lines"] = result[stream].splitlines()
+        if HAS_PROFILES:
+            return result
+        from ansible.utils.unsafe_proxy import wrap_var
+
+        return dict(wrap_var(result))
+
+    def run_script_as_module(self, script: str, args: dict[str, Any], task_vars: dict[str, Any]) -> Result:
+        """Has Ansible run the script with a private args file as $1, under async if the task says so."""
+        self._script = script
+        # Ansible would put the environment on the command line. It is in the args already.
+        environment, self._task.environment = self._task.environment, []
+        try:
+            return dict(
+                self._execute_module(
+                    module_name=args["_ansible_module_name"],
+                    module_args=dict(args),
+                    task_vars=task_vars,
+                    wrap_async=bool(self._task.async_val),
+                )
+            )
+        finally:
+            self._task.environment = environment
+
+    def _configure_module(self, module_name: str, module_args: dict[str, Any], task_vars: dict[str, Any]) -> object:
+        if module_name.endswith("async_wrapper"):
+            return super()._configure_module(module_name, module_args, task_vars)
+        style, shebang = "non_native_want_json", f"#!{SHELL}"
+        content, path = f"{shebang}\n{self._script}\n".encode(), f"{module_name}.sh"
+        if not HAS_PROFILES:
+            return style, shebang, content, path
+        from ansible.executor.module_common import _BuiltModule
+
+        return _BuiltModule(
+            b_module_data=content, module_style=style, shebang=shebang, serialization_profile=PROFILE
+        ), path
+
+    def twin(self) -> CoreAction:
+        """Returns a copy that another thread can run commands with. Become keeps state for each command."""
+        twin = copy.copy(self)
+        twin._connection = copy.copy(self._connection)
+        twin._connection.become = copy.copy(self._connection.become)
+        return twin

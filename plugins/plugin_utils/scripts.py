@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The POSIX shell scripts that keep and run binaries on a target. Each answers with a JSON object."""
+
+from __future__ import annotations
+
+from shlex import quote
+
+from .binaries import UNAMES, Binary
+
+# The key of the answer when the target lacks the binary. Its value is the target's `uname -sm`.
+MISSING = "_gantry_missing"
+HINT = "Set gantry_cache_dir to a folder where this user can write and run programs."
+
+# A home that belongs to someone else, as after some kinds of become, is no place for this user's files.
+_DEFAULT_PARENT = 'if [ -O "$HOME" ]; then d=${XDG_CACHE_HOME:-$HOME/.cache}; else d=/var/tmp; fi'
+
+# Entering the folder before checking it means that nobody can swap it in between.
+_ENTER = 'cd "$d" 2>/dev/null && [ -O . ] && case $(ls -ld .) in drwx--[-S]---*) ;; *) false;; esac'
+
+_INSTALL = """\
+fail() {{ {drain}printf '{{"failed": true, "msg": "%s %s"}}\\n' "$1" "$2"; exit 0; }}
+shown=$(printf %s "$d" | tr -d '\\\\"')
+umask 077
+mkdir -p "$d" 2>/dev/null || fail "Cannot create $shown on the target." {hint}
+{enter} || fail "$shown on the target is not private to this user (mode 0700), so nothing in it is trusted." {hint}
+part=part-$$
+trap 'rm -f $part' EXIT
+cat {source} >$part || fail "Cannot write to $shown on the target." {hint}
+sum=$({{ sha256sum || shasum -a 256; }} <$part 2>/dev/null) || sum={sha256}
+[ "${{sum%% *}}" = {sha256} ] && [ $(wc -c <$part) -eq {size} ] || fail "The copy in $shown is damaged." "Run the task again."
+chmod 700 $part && mv -f $part {name} || fail "Cannot write to $shown on the target." {hint}
+ls -t {binary}-* | grep -v {name} | tail -n +2 | xargs rm -f
+find . \\( -name 'part-*' -mmin +60 -o -name 'progress-*' -mtime +7 \\) -exec rm -f {{}} + 2>/dev/null
+echo {{}}"""
+
+
+class Cache:
+    """The folder of binaries on a target: one for each user, under parent or else in the user's home."""
+
+    def __init__(self, parent: str) -> None:
+        if not parent:
+            choose = _DEFAULT_PARENT
+        elif parent == "~" or parent.startswith("~/"):
+            choose = f'd="$HOME"{quote(parent[1:])}'
+        else:
+            choose = f"d={quote(parent)}"
+        self._locate = f'{choose}; d="$d/gantry-$(id -u)"'
+
+    def run(self, known: list[Binary], args_file: str) -> str:
+        """Runs the target's binary out of known. args_file is shell text; "-" stands for stdin."""
+        return self._with_binary(known, f'GANTRY_WORKDIR="$w" exec ./$f {args_file}', reads_stdin=args_file == "-")
+
+    def probe(self, known: list[Binary]) -> str:
+        return self._with_binary(known, "echo {}; exit 0", reads_stdin=False)
+
+    def install(self, binary: Binary, uploaded: str | None) -> str:
+        """Stores the binary from the uploaded file, or from stdin, and keeps one earlier version."""
+        return f"{self._locate}\n" + _INSTALL.format(
+            enter=_ENTER,
+            hint=quote(HINT),
+            source=quote(uploaded or "-"),
+            drain="" if uploaded else "cat >/dev/null; ",
+            sha256=binary.sha256,
+            size=binary.size,
+            name=binary.cached_name,
+            binary=binary.name,
+        )
+
+    def read(self, file_name: str, first_line: int) -> str:
+        """Prints a file of the cache from a line on. This one does not answer with JSON."""
+        return f"{self._locate}; {_ENTER} && tail -n +{first_line} {file_name} 2>/dev/null; true"
+
+    def _with_binary(self, known: list[Binary], action: str, *, reads_stdin: bool) -> str:
+        cases = "".join(
+            f"{'|'.join(map(quote, UNAMES[binary.platform]))}) f={binary.cached_name} n={binary.size};; "
+            for binary in known
+        )
+        # Unread input would break the pipe, which Ansible takes for a lost connection.
+        drain = "cat >/dev/null; " if reads_stdin else ""
+        return (
+            f'w=$PWD; u=$(uname -sm); case $u in {cases}*) f=;; esac; {self._locate}; if [ -n "$f" ] && {_ENTER} '
+            f"&& [ -O $f ] && [ -x $f ] && [ $(wc -c <$f) -eq $n ]; then {action}; fi; "
+            f"""{drain}printf '{{"{MISSING}": "%s"}}\\n' "$u\""""
+        )
