@@ -1,0 +1,69 @@
+# Needs Go, make, and micromamba, mamba or conda. Every other tool is installed under .tools/.
+
+BINARIES := ecs_service cfn_changeset helm
+HOST := $(shell go env GOHOSTOS)-$(shell go env GOHOSTARCH)
+PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+PLATFORM ?= $(HOST)
+TARGET := $(subst _,-,$(subst /,-,$(PLATFORM)))
+CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
+PYTHON := .tools/main/bin/python
+PYTEST := $(PYTHON) -m pytest -n 2 --tarball dist/gantry-deploy-*.tar.gz
+TESTBED := .tools/main/.ready .tools/oldest/.ready
+
+# One set of flags for builds and tests, so that they share Go's cache. The launcher uses the same.
+export CGO_ENABLED := 0
+export GOFLAGS := -trimpath -buildvcs=false -tags=validator_novalidatefn
+GO_BUILD := go build -ldflags='-s -w'
+
+.PHONY: build dist docs demo test test-faults fuzz bench lint cross clean FORCE
+.NOTPARALLEL:
+
+build: $(BINARIES:%=bin/%)
+
+bin/%: FORCE
+	$(GO_BUILD) -o $@ ./modules/$*
+
+$(PLATFORMS:%=build/%): build/%: FORCE
+	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) $(GO_BUILD) -o $@/ $(BINARIES:%=./modules/%)
+
+ifeq ($(filter $(TARGET),$(PLATFORMS)),)
+$(error PLATFORM must be one of $(PLATFORMS))
+endif
+PACKED := $(if $(filter $(HOST),$(TARGET)),bin,build/$(TARGET))
+
+dist: $(if $(filter bin,$(PACKED)),build,$(PACKED)) .tools/main/.ready
+	$(PYTHON) tools/dist.py $(TARGET) $(BINARIES:%=$(PACKED)/%)
+
+cross: $(PLATFORMS:%=build/%)
+
+docs: build
+	go run ./tools/docgen
+
+demo: dist
+	PYTHONPATH=tests $(PYTHON) tests/demo.py dist/gantry-deploy-*.tar.gz
+
+test: dist $(TESTBED)
+	go run ./tools/docgen -check
+	go test ./...
+	$(PYTEST)
+
+test-faults: dist $(TESTBED)
+	$(PYTEST) --all-faults -m faults
+
+fuzz:
+	tools/fuzz.sh
+
+bench: dist
+	PYTHONPATH=tests $(PYTHON) -m bench dist/gantry-deploy-*.tar.gz $(ONLY)
+
+lint: .tools/lint/.ready
+	tools/lint.sh
+
+clean:
+	rm -rf bin build dist
+
+.tools/%/.ready: tests/testbed/tools/%.yml
+	$(if $(CONDA),,$(error the testbed needs micromamba, mamba or conda on PATH))
+	rm -rf $(@D)
+	$(CONDA) env create --quiet --yes --prefix $(CURDIR)/$(@D) --file $<
+	touch $@

@@ -1,0 +1,80 @@
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("testbed")
+
+from testbed import playbooks  # noqa: E402
+from testbed.aws import Aws, moto  # noqa: E402
+from testbed.faults import Sweep  # noqa: E402
+from testbed.kube import api_server  # noqa: E402
+from testbed.modules import Modules  # noqa: E402
+from testbed.sshd import sshd  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--tarball", type=Path, help="the collection to install; without it, the working tree is used")
+    parser.addoption("--all-faults", action="store_true", help="run the whole fault sweep, not a sample")
+
+
+def pytest_terminal_summary(terminalreporter):
+    reports = terminalreporter.stats.get("passed", [])
+    if runs := sum(value for report in reports for name, value in report.user_properties if name == "faults"):
+        terminalreporter.write_line(f"faults injected: {runs}")
+
+
+@pytest.fixture(scope="session")
+def moto_port(tmp_path_factory):
+    with moto(tmp_path_factory.mktemp("moto")) as port:
+        yield port
+
+
+@pytest.fixture
+def aws(moto_port):
+    """An empty AWS account behind a scriptable proxy."""
+    with Aws(moto_port) as proxy:
+        yield proxy
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    with api_server(tmp_path_factory.mktemp("cluster")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def ssh_target(tmp_path_factory):
+    with sshd(tmp_path_factory.mktemp("sshd")) as target:
+        yield target
+
+
+@pytest.fixture
+def modules(tmp_path):
+    return Modules(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def collections(request, tmp_path_factory):
+    folder, tarball = tmp_path_factory.mktemp("collections"), request.config.getoption("--tarball")
+    return playbooks.install(tarball.resolve(), folder) if tarball else playbooks.stage(folder)
+
+
+@pytest.fixture(scope="session")
+def shared_cache(tmp_path_factory):
+    """One cache of binaries for the tests that are not about it."""
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def ansible(request, tmp_path, collections, shared_cache):
+    """The newest Ansible, or the one named by an indirect parameter: "main" or "oldest"."""
+    with playbooks.Ansible(tmp_path, collections, getattr(request, "param", "main")) as runner:
+        runner.env["GANTRY_CACHE_DIR"] = str(shared_cache)
+        yield runner
+
+
+@pytest.fixture
+def sweep(request, modules, record_property):
+    """Runs the fault sweep for one operation. Mark the test with `faults`."""
+    run = Sweep(modules, request.node.nodeid, everything=request.config.getoption("--all-faults"))
+    return lambda arrange: record_property("faults", run(arrange))

@@ -1,0 +1,139 @@
+"""A real Kubernetes API server with no kubelet and no controllers, so tests write status themselves."""
+
+import contextlib
+import http.client
+import itertools
+import json
+import ssl
+import subprocess
+from pathlib import Path
+
+from testbed.processes import accepts, free_port, server, tool
+from testbed.proxy import Proxy, Reply
+
+TOKEN = "testbed-cluster-admin-token"
+
+_namespaces = itertools.count(1)
+
+
+@contextlib.contextmanager
+def api_server(folder):
+    """Runs etcd and the API server, and yields the Cluster."""
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "tokens.csv").write_text(f"{TOKEN},admin,admin,system:masters\n")
+    key = folder / "accounts.key"
+    subprocess.run([tool("openssl"), "genrsa", "-out", key, "2048"], check=True, capture_output=True)
+    etcd_port, cluster = free_port(), Cluster(folder, free_port())
+    etcd_url = f"http://127.0.0.1:{etcd_port}"
+    etcd = [
+        tool("etcd"),
+        f"--data-dir={folder / 'etcd'}",
+        f"--listen-client-urls={etcd_url}",
+        f"--advertise-client-urls={etcd_url}",
+        f"--listen-peer-urls=http://127.0.0.1:{free_port()}",
+        "--unsafe-no-fsync",
+    ]
+    api = [
+        tool("kube-apiserver"),
+        f"--etcd-servers={etcd_url}",
+        f"--cert-dir={folder}",
+        f"--secure-port={cluster.port}",
+        "--bind-address=127.0.0.1",
+        "--advertise-address=127.0.0.1",
+        "--endpoint-reconciler-type=none",
+        f"--token-auth-file={folder / 'tokens.csv'}",
+        "--authorization-mode=RBAC",
+        f"--service-account-key-file={key}",
+        f"--service-account-signing-key-file={key}",
+        "--service-account-issuer=https://testbed.invalid",
+        "--service-cluster-ip-range=10.96.0.0/16",
+        "--disable-admission-plugins=ServiceAccount",
+    ]
+    with server(etcd, folder, lambda: accepts(etcd_port)), server(api, folder, cluster.is_ready):
+        cluster.kubeconfig.write_text(json.dumps(cluster.config()))
+        yield cluster
+
+
+class Cluster:
+    def __init__(self, folder, port):
+        self.port = port
+        self.url = f"https://127.0.0.1:{port}"
+        self.ca_file = folder / "apiserver.crt"
+        self.kubeconfig = folder / "kubeconfig"
+
+    def config(self, server_url=None, user=None):
+        """Returns a kubeconfig as a mapping."""
+        cluster = {"server": server_url or self.url, "certificate-authority": str(self.ca_file)}
+        return {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": "testbed", "cluster": cluster}],
+            "users": [{"name": "admin", "user": user or {"token": TOKEN}}],
+            "contexts": [{"name": "testbed", "context": {"cluster": "testbed", "user": "admin"}}],
+            "current-context": "testbed",
+        }
+
+    def connect(self):
+        return http.client.HTTPSConnection(
+            "127.0.0.1", self.port, context=ssl.create_default_context(cafile=self.ca_file)
+        )
+
+    def request(self, method, path, body=None):
+        """Returns the API's answer, or None for 404. A PATCH is a merge patch."""
+        content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        with contextlib.closing(self.connect()) as connection:
+            headers = {"authorization": f"Bearer {TOKEN}", "content-type": content_type}
+            connection.request(method, path, None if body is None else json.dumps(body), headers)
+            response = connection.getresponse()
+            answer = response.read()
+        if response.status == 404:
+            return None
+        if response.status >= 400:
+            raise http.client.HTTPException(f"{method} {path}: {response.status} {answer.decode()}")
+        return json.loads(answer)
+
+    def is_ready(self):
+        try:
+            return self.request("GET", "/api/v1/namespaces/default/services/kubernetes") is not None
+        except (OSError, http.client.HTTPException):
+            return False
+
+    def new_namespace(self):
+        name = f"test-{next(_namespaces)}"
+        self.request("POST", "/api/v1/namespaces", {"metadata": {"name": name}})
+        return name
+
+
+class KubeProxy(Proxy):
+    """Plain HTTP in front of the API server. It adds the token, since clients send none without TLS."""
+
+    def __init__(self, cluster):
+        super().__init__(cluster.port)
+        self.connect = cluster.connect
+        self.kubeconfig = cluster.config(self.url)
+
+    def upstream(self, call):
+        call.headers["authorization"] = f"Bearer {TOKEN}"
+        return super().upstream(call)
+
+    def denied(self, call, _forward=None):
+        return _status(403, "Forbidden", f"{call.action} is forbidden: the user is not authorized")
+
+    def throttled(self, _call, _forward=None):
+        return _status(429, "TooManyRequests", "Too many requests, please try again later.")
+
+    def broken(self, _call, _forward=None):
+        return _status(500, "InternalError", "Internal error occurred")
+
+
+def _status(code, reason, message):
+    body = {
+        "kind": "Status",
+        "apiVersion": "v1",
+        "status": "Failure",
+        "code": code,
+        "reason": reason,
+        "message": message,
+    }
+    return Reply(code, json.dumps(body).encode(), {"content-type": "application/json"})

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
+// runtimeFile sends every module to the launcher, and lists the module_defaults groups.
+func runtimeFile(modules []module) []byte {
+	routes := map[string]any{}
+	groups := map[string][]string{}
+	for _, m := range modules {
+		routes[m.Name] = map[string]string{"action_plugin": collection + ".launcher"}
+		for _, alias := range m.Aliases {
+			routes[alias] = map[string]string{"redirect": collection + "." + m.Name}
+		}
+		if m.Group != "" {
+			groups[m.Group] = append(groups[m.Group], m.Name)
+		}
+	}
+	return fmt.Appendf(nil, "---\n# %s\n%s", generatedNotice, toYAML(map[string]any{
+		"requires_ansible": ">=2.16.0",
+		"action_groups":    groups,
+		"plugin_routing":   map[string]any{"modules": routes},
+	}))
+}
+
+// catalogFile tells the launcher the little that it must know about each module.
+func catalogFile(modules []module) []byte {
+	type listing struct {
+		Binary          string   `json:"binary"`
+		Group           string   `json:"group"`
+		Aliases         []string `json:"aliases"`
+		ControllerFiles []string `json:"controller_files"`
+		// Spellings maps each option's name and aliases to its name.
+		Spellings map[string]string `json:"spellings"`
+	}
+	catalog := map[string]listing{}
+	for _, m := range modules {
+		listed := listing{m.binary, m.Group, append([]string{}, m.Aliases...), []string{}, map[string]string{}}
+		for _, option := range m.Options {
+			for _, spelling := range append([]string{option.Name}, option.Aliases...) {
+				listed.Spellings[spelling] = option.Name
+				if slices.Contains(option.Flags, "controller_file") {
+					listed.ControllerFiles = append(listed.ControllerFiles, spelling)
+				}
+			}
+		}
+		catalog[m.Name] = listed
+	}
+	data, _ := json.MarshalIndent(catalog, "", " ")
+	return append(data, '\n')
+}

@@ -1,0 +1,22 @@
+#!/bin/sh
+# Runs every linter, through `make lint`, and fails if any of them does.
+PATH=$PWD/.tools/lint/bin:$PATH
+status=0
+run() {
+    echo "$*"
+    "$@" || status=1
+}
+
+run golangci-lint run
+run ruff check
+run ruff format --check
+run mypy plugins tools
+
+# ansible-lint must find the collection under its own name to check the examples.
+collections=$(mktemp -d)
+trap 'rm -rf "$collections"' EXIT
+mkdir -p "$collections/ansible_collections/gantry/deploy"
+cp -R meta plugins "$collections/ansible_collections/gantry/deploy"
+ANSIBLE_COLLECTIONS_PATH=$collections run ansible-lint --offline -q examples modules/*/examples/*.yml </dev/null
+
+exit $status
