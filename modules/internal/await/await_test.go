@@ -1,0 +1,51 @@
+package await
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// These run on synctest's clock, which jumps.
+
+func TestALongWaitMakesFewCallsAndLooksAgainAtTheDeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		var calls []time.Duration
+		err := Until(t.Context(), 10*time.Minute, func(context.Context) (bool, error) {
+			calls = append(calls, time.Since(start))
+			return false, nil
+		})
+		assert.ErrorIs(t, err, ErrTimeout)
+		assert.LessOrEqual(t, calls[1], 50*time.Millisecond)
+		assert.Equal(t, 10*time.Minute, calls[len(calls)-1])
+		assert.Less(t, len(calls), 250)
+	})
+}
+
+func TestAHangingCheckTimesOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		assert.ErrorIs(t, Until(t.Context(), time.Minute, func(ctx context.Context) (bool, error) {
+			<-ctx.Done()
+			return false, ctx.Err()
+		}), ErrTimeout)
+	})
+}
+
+func TestAnInterruptIsNoTimeout(t *testing.T) {
+	ctx, cancel := context.WithCancelCause(t.Context())
+	err := Until(ctx, time.Hour, func(context.Context) (bool, error) {
+		cancel(assert.AnError)
+		return false, nil
+	})
+	assert.Equal(t, assert.AnError, err)
+}
+
+func TestBackoffGrowsToItsCap(t *testing.T) {
+	for attempt, longest := range map[int]time.Duration{1: 100 * time.Millisecond, 4: 800 * time.Millisecond, 99: 20 * time.Second} {
+		assert.InDelta(t, longest*3/4, Backoff(attempt), float64(longest/4))
+	}
+}

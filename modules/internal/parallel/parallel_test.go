@@ -1,0 +1,23 @@
+package parallel
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestMapKeepsOrder(t *testing.T) {
+	squares, err := Map(t.Context(), 2, []int{1, 2, 3}, func(_ context.Context, n int) (int, error) { return n * n, nil })
+	require.NoError(t, err)
+	assert.Equal(t, []int{1, 4, 9}, squares)
+}
+
+func TestAPanicBecomesAnErrorAndCancelsTheRest(t *testing.T) {
+	err := Do(t.Context(),
+		func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() },
+		func(context.Context) error { panic("boom") },
+	)
+	assert.ErrorContains(t, err, "boom")
+}

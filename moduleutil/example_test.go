@@ -1,0 +1,57 @@
+package moduleutil_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"gantry.deploy/moduleutil"
+)
+
+// A whole module, with check mode, --diff, deny and expect_plan.
+func Example() {
+	type options struct {
+		Path string `option:"required,path"`
+		Text string `default:"Welcome"`
+	}
+	type result struct {
+		Bytes int `json:"bytes"`
+	}
+	motd := func(_ context.Context, task *moduleutil.Task, o options) (result, error) {
+		live, err := os.ReadFile(o.Path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return result{}, err
+		}
+		plan := moduleutil.Plan{Target: o.Path, Content: o.Text, Live: live}
+		if fields := moduleutil.Compare("text", string(live), o.Text); len(fields) > 0 {
+			plan.Changes = []moduleutil.Change{{Action: moduleutil.Modify, Kind: "File", Name: o.Path, Fields: fields}}
+		}
+		if apply, err := task.Review(plan); !apply {
+			return result{len(live)}, err
+		}
+		if err := os.WriteFile(o.Path, []byte(o.Text), 0o644); err != nil {
+			return result{}, err
+		}
+		task.MarkChanged()
+		return result{len(o.Text)}, nil
+	}
+	moduleutil.Main(moduleutil.Define(moduleutil.Info{Name: "motd"}, motd))
+}
+
+func ExamplePartial_Over() {
+	type breaker struct{ Enable, Rollback bool }
+	type options struct{ Breaker moduleutil.Partial[breaker] }
+
+	o, _ := moduleutil.Parse[options](&moduleutil.Task{}, map[string]any{"breaker": "rollback=yes"})
+	fmt.Printf("%+v\n", *o.Breaker.Over(&breaker{Enable: true}))
+	// Output: {Enable:true Rollback:true}
+}
+
+func ExampleCompare() {
+	before := map[string]any{"containers": []any{map[string]any{"name": "web", "image": "web:1"}}}
+	after := map[string]any{"containers": []any{map[string]any{"name": "web", "image": "web:2"}}}
+	fmt.Println(moduleutil.Compare("spec", before, after))
+	// Output: [{spec.containers[web].image web:1 web:2}]
+}
