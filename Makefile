@@ -14,6 +14,9 @@ TESTBED := .tools/main/.ready .tools/oldest/.ready
 export CGO_ENABLED := 0
 export GOFLAGS := -trimpath -buildvcs=false -tags=validator_novalidatefn
 GO_BUILD := go build -ldflags='-s -w'
+# Property tests draw the same cases on every run, unless given another seed.
+export RAPID_SEED ?= 1
+export RAPID_NOFAILFILE := true
 
 .PHONY: build dist docs demo test test-faults fuzz bench lint cross clean FORCE
 .NOTPARALLEL:

@@ -14,5 +14,6 @@ dependencies:
   - kubernetes-helm=3.19.0
   - openssh
   - paramiko
+  - markdown-it-py
   - pytest=9.1.1
   - pytest-xdist=3.8.0
