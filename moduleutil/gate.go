@@ -25,30 +25,47 @@ func (t *Task) Guarded() bool {
 // Review makes plan part of the result and reports whether to apply it. The answer is no for an
 // empty plan and in check mode, and an error where deny or expect_plan forbids the plan.
 func (t *Task) Review(plan Plan) (apply bool, err error) {
-	digest, err := plan.digest()
-	if err != nil {
+	if err := t.Vet(plan); err != nil || plan.Empty() {
 		return false, err
-	}
-	report := newPlanReport(plan, digest)
-	t.mu.Lock()
-	t.plan = report
-	t.mu.Unlock()
-
-	if plan.Empty() {
-		return false, nil
-	}
-	if denied := t.gate.denied(plan.Changes); len(denied) > 0 {
-		return false, fmt.Errorf("deny forbids this plan, so it was not applied:\n%s\n"+
-			"If that is intended, list the names or kinds under allow", strings.Join(denied, "\n"))
-	}
-	if expected := t.gate.ExpectPlan; expected != nil && strings.TrimSpace(*expected) != digest {
-		return false, fmt.Errorf("the plan is no longer the one in expect_plan, so it was not applied.\n%s"+
-			"Review this plan, then run again with expect_plan: %s", report.masked(&t.masks).render(), digest)
 	}
 	if t.CheckMode {
 		t.MarkChanged()
 	}
 	return !t.CheckMode, nil
+}
+
+// Vet is [Task.Review] for a plan that this task will not apply itself: it never marks a change.
+func (t *Task) Vet(plan Plan) error {
+	report, err := t.keep(plan)
+	if err != nil || plan.Empty() {
+		return err
+	}
+	if denied := t.gate.denied(plan.Changes); len(denied) > 0 {
+		return fmt.Errorf("deny forbids this plan, so it was not applied:\n%s\n"+
+			"If that is intended, list the names or kinds under allow", strings.Join(denied, "\n"))
+	}
+	if expected := t.gate.ExpectPlan; expected != nil && strings.TrimSpace(*expected) != report.Digest {
+		return fmt.Errorf("the plan is no longer the one in expect_plan, so it was not applied.\n%s"+
+			"Review this plan, then run again with expect_plan: %s", report.masked(&t.masks).render(), report.Digest)
+	}
+	return nil
+}
+
+// Show makes plan part of the result, whatever deny and expect_plan say. It is for read-only modules.
+func (t *Task) Show(plan Plan) error {
+	_, err := t.keep(plan)
+	return err
+}
+
+func (t *Task) keep(plan Plan) (*planReport, error) {
+	digest, err := plan.digest()
+	if err != nil {
+		return nil, err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.plan = newPlanReport(plan, digest)
+	return t.plan, nil
 }
 
 // denied returns a line for each change that the gate forbids.

@@ -88,3 +88,12 @@ func TestAnEmptyExpectPlanIsNoWayAroundTheGate(t *testing.T) {
 	_, err := Parse[arguments[struct{}]](&Task{}, map[string]any{"expect_plan": ""})
 	assert.EqualError(t, err, "invalid option expect_plan: must not be empty")
 }
+
+func TestVetAndShowMarkNoChange(t *testing.T) {
+	task := &Task{CheckMode: true, gate: gateOptions{Deny: []Action{Import}}}
+	require.NoError(t, task.Vet(mixedPlan()))
+	task.gate.Deny = []Action{Remove}
+	require.Error(t, task.Vet(mixedPlan()))
+	require.NoError(t, task.Show(mixedPlan()))
+	assert.False(t, task.Changed())
+}

@@ -20,7 +20,7 @@ type Info struct {
 	Summary string `json:"summary"`
 	// Description holds one paragraph in each element.
 	Description []string `json:"description"`
-	// ReadOnly marks a module that returns no plan and ignores deny, allow and expect_plan.
+	// ReadOnly marks a module that changes nothing, and so ignores deny, allow and expect_plan.
 	ReadOnly bool `json:"read_only"`
 }
 
