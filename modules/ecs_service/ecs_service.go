@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/ecsapi"
+	"gantry.deploy/modules/internal/ecsservice"
+	"gantry.deploy/modules/internal/ecstask"
+	"gantry.deploy/moduleutil"
+)
+
+var serviceModule = moduleutil.Define(moduleutil.Info{
+	Name:    "ecs_service",
+	Group:   "aws",
+	Summary: "Deploy, scale or delete an ECS service",
+	Description: []string{
+		"Compares every option given with the live service, and sends what differs. An omitted option leaves the live value alone.",
+		"With `wait`, the task follows its own deployment, and fails with the cause if that is rolled back or displaced.",
+		"It takes the options of `community.aws.ecs_service`, and every other field of CreateService and UpdateService.",
+	},
+}, runService)
+
+type serviceOptions struct {
+	// `present` creates or updates the service, and `absent` deletes it. `deleting` changes nothing,
+	// and waits until a deleted service has drained.
+	State string `choices:"present,absent,deleting" option:"required"`
+	ecsservice.Spec
+	// Whether to delete a service that still has tasks.
+	ForceDeletion bool `default:"false"`
+	// Whether to wait for the deployment to succeed, or for a deleted service to drain. A task that
+	// changes nothing still waits for a deployment under way.
+	Wait bool `default:"false"`
+	// Whether to restore what the task changed if the deployment fails or times out. The task waits
+	// for that too, and still fails. A newer deployment is never overwritten. It implies `wait`.
+	RollbackOnFailure bool `default:"false"`
+	// How many lines of each stopped container's CloudWatch log a failure carries.
+	LogLines int32    `default:"20" validate:"min=0,max=10000"`
+	Patience patience `option:"inline"`
+	awsconn.Options
+}
+
+type serviceResult struct {
+	// The service in the API's spelling, with `tags` as a mapping. It is as it was before in check mode
+	// and for `absent`, and empty if there is none.
+	Service map[string]any `json:"service"`
+	// The options that differ but were not applied, since the service's controller owns them.
+	Withheld []string `json:"withheld"`
+	// The messages of the service's events during the wait, oldest first.
+	Events []string `json:"events"`
+	// After a failed wait, up to five of the deployment's tasks that stopped.
+	StoppedTasks []ecstask.Stopped `json:"stopped_tasks"`
+	// Whether `rollback_on_failure` brought the service back to what it was.
+	RolledBack bool `json:"rolled_back"`
+	// For `absent`, the service's keys but for `deployments` and `events`, as community.aws sets them.
+	Facts map[string]any `json:"ansible_facts,omitzero"`
+}
+
+func runService(ctx context.Context, task *moduleutil.Task, options serviceOptions) (*serviceResult, error) {
+	client, err := ecsapi.Open(ctx, task, options.Options)
+	if err != nil {
+		return nil, err
+	}
+	service := ecsservice.Service{
+		Client: client, Spec: options.Spec, Wait: options.Wait, Timeout: options.Patience.timeout(),
+		RollbackOnFailure: options.RollbackOnFailure, LogLines: options.LogLines,
+	}
+	var outcome ecsservice.Outcome
+	switch options.State {
+	case "present":
+		service.Wait, service.Timeout = options.Wait || options.RollbackOnFailure, options.Patience.deploymentTimeout()
+		outcome, err = service.Deploy(ctx)
+	case "absent":
+		outcome.Service, err = service.Delete(ctx, options.ForceDeletion)
+	case "deleting":
+		outcome.Service, err = service.AwaitDeletion(ctx)
+	}
+	result := newServiceResult(outcome)
+	if options.State == "absent" {
+		result.Facts = ecsapi.Result(outcome.Service)
+		delete(result.Facts, "deployments")
+		delete(result.Facts, "events")
+	}
+	return result, err
+}
+
+func newServiceResult(outcome ecsservice.Outcome) *serviceResult {
+	result := &serviceResult{
+		Service:      ecsapi.Result(outcome.Service),
+		Withheld:     append([]string{}, outcome.Withheld...),
+		Events:       []string{},
+		StoppedTasks: append([]ecstask.Stopped{}, outcome.Stopped...),
+		RolledBack:   outcome.RolledBack,
+	}
+	if outcome.Service != nil {
+		result.Service["tags"] = ecsapi.TagMap(outcome.Service.Tags)
+	}
+	for _, event := range outcome.Events {
+		result.Events = append(result.Events, aws.ToString(event.Message))
+	}
+	return result
+}

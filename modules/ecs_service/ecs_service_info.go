@@ -1,0 +1,70 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/ecsapi"
+	"gantry.deploy/modules/internal/ecsservice"
+	"gantry.deploy/moduleutil"
+)
+
+var serviceInfoModule = moduleutil.Define(moduleutil.Info{
+	Name:        "ecs_service_info",
+	Group:       "aws",
+	Summary:     "List or describe the services of an ECS cluster",
+	Description: []string{"It takes the options of `community.aws.ecs_service_info`, and reads services in concurrent batches."},
+	ReadOnly:    true,
+}, runServiceInfo)
+
+type serviceInfoOptions struct {
+	// The cluster, by name or ARN; `default` if omitted.
+	Cluster string
+	// Whether to describe the services, rather than list their ARNs.
+	Details bool `default:"false"`
+	// With `details`, the services to describe, by name or ARN; all if omitted.
+	Service []string `aliases:"name"`
+	// With `details`, whether to return each service's events.
+	Events bool `default:"true"`
+	awsconn.Options
+}
+
+type serviceInfoResult struct {
+	// The ARNs of all services or, with `details`, the services in the API's spelling.
+	Services []any `json:"services"`
+	// With `details`, the `arn` and `reason` of each service that was not found.
+	ServicesNotRunning []map[string]any `json:"services_not_running,omitzero"`
+}
+
+func runServiceInfo(ctx context.Context, task *moduleutil.Task, options serviceInfoOptions) (*serviceInfoResult, error) {
+	client, err := ecsapi.Open(ctx, task, options.Options)
+	if err != nil {
+		return nil, err
+	}
+	cluster, names := cmp.Or(options.Cluster, "default"), options.Service
+	if !options.Details || len(names) == 0 {
+		if names, err = ecsservice.List(ctx, client, cluster); err != nil {
+			return nil, err
+		}
+	}
+	result := &serviceInfoResult{Services: []any{}}
+	if !options.Details {
+		for _, arn := range names {
+			result.Services = append(result.Services, arn)
+		}
+		return result, nil
+	}
+	found, missing, err := ecsservice.DescribeAll(ctx, client, cluster, names)
+	if err != nil {
+		return nil, err
+	}
+	for _, service := range found {
+		if !options.Events {
+			service.Events = nil
+		}
+		result.Services = append(result.Services, ecsapi.Result(&service))
+	}
+	result.ServicesNotRunning = ecsapi.Results(missing)
+	return result, nil
+}

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+
+	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/ecsapi"
+	"gantry.deploy/modules/internal/ecsdefinition"
+	"gantry.deploy/moduleutil"
+)
+
+var definitionInfoModule = moduleutil.Define(moduleutil.Info{
+	Name:    "ecs_taskdefinition_info",
+	Group:   "aws",
+	Summary: "Describe an ECS task definition",
+	Description: []string{
+		"Returns every field of the revision as a key of the result, in snake_case: `task_definition_arn`, `family`, " +
+			"`revision`, `status`, `container_definitions`, `volumes` and so on, and `tags` as a mapping. " +
+			"Keys of your own, such as labels and log options, stay as typed.",
+		"If there is no such task definition, the result has none of these keys. Any other error fails the task.",
+	},
+	ReadOnly: true,
+}, runDefinitionInfo)
+
+type definitionInfoOptions struct {
+	// `family:revision`, an ARN, or a bare family for its latest active revision.
+	TaskDefinition string `option:"required" validate:"min=1"`
+	awsconn.Options
+}
+
+func runDefinitionInfo(ctx context.Context, task *moduleutil.Task, options definitionInfoOptions) (map[string]any, error) {
+	client, err := ecsapi.Open(ctx, task, options.Options)
+	if err != nil {
+		return nil, err
+	}
+	revision, err := ecsdefinition.Describe(ctx, client, options.TaskDefinition)
+	if revision == nil {
+		return nil, err
+	}
+	result := moduleutil.Encode(revision.TaskDefinition, moduleutil.SnakeCase).(map[string]any)
+	result["tags"] = ecsapi.TagMap(revision.Tags)
+	return result, nil
+}

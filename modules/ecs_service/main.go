@@ -1,0 +1,8 @@
+// Command ecs_service is the Ansible binary module of that name, and every other ecs_* module.
+package main
+
+import "gantry.deploy/moduleutil"
+
+func main() {
+	moduleutil.Main(serviceModule, serviceInfoModule, definitionModule, definitionInfoModule, clusterModule)
+}

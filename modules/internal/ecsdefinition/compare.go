@@ -1,0 +1,64 @@
+package ecsdefinition
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"gantry.deploy/modules/internal/ecsapi"
+	"gantry.deploy/moduleutil"
+)
+
+// diff returns the fields in which wanted differs from a revision, which may be nil.
+func diff(revision *Revision, wanted content) []moduleutil.Field {
+	wanted = asStored(wanted)
+	if revision == nil {
+		return ecsapi.Diff(nil, wanted)
+	}
+	live := asStored(ecsapi.Convert[content](revision.TaskDefinition))
+	if ecsapi.Names(aws.ToString(wanted.TaskRoleArn), aws.ToString(live.TaskRoleArn)) {
+		wanted.TaskRoleArn = live.TaskRoleArn
+	}
+	if ecsapi.Names(aws.ToString(wanted.ExecutionRoleArn), aws.ToString(live.ExecutionRoleArn)) {
+		wanted.ExecutionRoleArn = live.ExecutionRoleArn
+	}
+	return ecsapi.Diff(live, wanted)
+}
+
+// asStored makes the conversions that ECS makes when it registers a revision.
+func asStored(c content) content {
+	c.Cpu, c.Memory = inUnits(c.Cpu, "vcpu"), inUnits(c.Memory, "gb")
+	if c.NetworkMode != types.NetworkModeAwsvpc && c.NetworkMode != types.NetworkModeHost {
+		return c
+	}
+	c.ContainerDefinitions = slices.Clone(c.ContainerDefinitions)
+	for i, container := range c.ContainerDefinitions {
+		ports := slices.Clone(container.PortMappings)
+		for j, port := range ports {
+			if aws.ToInt32(port.HostPort) == aws.ToInt32(port.ContainerPort) {
+				ports[j].HostPort = nil
+			}
+		}
+		c.ContainerDefinitions[i].PortMappings = ports
+	}
+	return c
+}
+
+var amountWithUnit = regexp.MustCompile(`^\s*([0-9.]+)\s*([a-z]+)\s*$`)
+
+// inUnits turns vCPUs into CPU units and GB into MiB, of which each has 1,024.
+func inUnits(amount *string, unit string) *string {
+	parts := amountWithUnit.FindStringSubmatch(strings.ToLower(aws.ToString(amount)))
+	if parts == nil || parts[2] != unit {
+		return amount
+	}
+	number, err := strconv.ParseFloat(parts[1], 64)
+	if err != nil {
+		return amount
+	}
+	return aws.String(strconv.Itoa(int(number * 1024)))
+}

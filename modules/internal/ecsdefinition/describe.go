@@ -1,0 +1,83 @@
+// Package ecsdefinition registers and deregisters the revisions of ECS task definitions.
+package ecsdefinition
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/ecsapi"
+)
+
+const kind = "AWS::ECS::TaskDefinition"
+
+// A Revision is one registered task definition.
+type Revision struct {
+	types.TaskDefinition
+	Tags []types.Tag
+}
+
+// ARN returns the revision's ARN, or "" for nil.
+func (r *Revision) ARN() string {
+	if r == nil {
+		return ""
+	}
+	return aws.ToString(r.TaskDefinitionArn)
+}
+
+// Definition returns the API's object, or nil for nil.
+func (r *Revision) Definition() *types.TaskDefinition {
+	if r == nil {
+		return nil
+	}
+	return &r.TaskDefinition
+}
+
+func (r *Revision) isActive() bool { return r != nil && r.Status == types.TaskDefinitionStatusActive }
+
+// Describe reads a revision, or for a bare family its latest active one. It returns nil if there is none.
+func Describe(ctx context.Context, client *ecsapi.Client, name string) (*Revision, error) {
+	reply, err := client.ECS.DescribeTaskDefinition(ctx, &ecs.DescribeTaskDefinitionInput{
+		TaskDefinition: &name, Include: []types.TaskDefinitionField{types.TaskDefinitionFieldTags},
+	})
+	// ClientException also stands for missing permissions, so only these words mean "not found".
+	if awsconn.Code(err) == "ClientException" && strings.HasPrefix(awsconn.Message(err), "Unable to describe task definition") {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read task definition %s: %w", name, err)
+	}
+	return &Revision{TaskDefinition: *reply.TaskDefinition, Tags: reply.Tags}, nil
+}
+
+// Pin returns the name of one revision, so that what is planned is what runs. Only a bare family
+// costs a call. In check mode the family may be one that an earlier task has yet to register.
+func Pin(ctx context.Context, client *ecsapi.Client, name string) (string, error) {
+	if hasRevision(name) {
+		return name, nil
+	}
+	latest, err := Describe(ctx, client, name)
+	switch {
+	case err != nil:
+		return "", err
+	case latest != nil:
+		return ecsapi.ShortName(latest.ARN()), nil
+	case client.Task.CheckMode:
+		client.Task.Warnf("Task definition %s has no active revision yet.", name)
+		return name, nil
+	}
+	return "", fmt.Errorf("task definition %s has no active revision: register one, or check the name and the region", name)
+}
+
+// Family returns the family in a task definition's name or ARN.
+func Family(name string) string {
+	family, _, _ := strings.Cut(ecsapi.ShortName(name), ":")
+	return family
+}
+
+func hasRevision(name string) bool { return strings.Contains(ecsapi.ShortName(name), ":") }

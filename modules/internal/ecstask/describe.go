@@ -1,0 +1,65 @@
+// Package ecstask runs and stops ECS tasks, and finds out why they ended.
+package ecstask
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"gantry.deploy/modules/internal/ecsapi"
+	"gantry.deploy/modules/internal/parallel"
+)
+
+const (
+	kind             = "AWS::ECS::Task"
+	tasksPerDescribe = 100
+)
+
+// List returns the ARNs of all tasks that pass the filter.
+func List(ctx context.Context, client *ecsapi.Client, filter ecs.ListTasksInput) ([]string, error) {
+	var arns []string
+	for pages := ecs.NewListTasksPaginator(client.ECS, &filter); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("cannot list tasks: %w", err)
+		}
+		arns = append(arns, page.TaskArns...)
+	}
+	return arns, nil
+}
+
+// Describe reads tasks, and leaves out those that ECS does not know.
+func Describe(ctx context.Context, client *ecsapi.Client, cluster string, arns []string) ([]types.Task, error) {
+	batches, err := parallel.Map(ctx, ecsapi.ConcurrentReads, slices.Collect(slices.Chunk(arns, tasksPerDescribe)),
+		func(ctx context.Context, batch []string) ([]types.Task, error) {
+			reply, err := client.ECS.DescribeTasks(ctx, &ecs.DescribeTasksInput{
+				Cluster: &cluster, Tasks: batch, Include: []types.TaskField{types.TaskFieldTags},
+			})
+			if err != nil {
+				return nil, err
+			}
+			return reply.Tasks, ecsapi.UnlessMissing(reply.Failures)
+		})
+	if err != nil {
+		return nil, fmt.Errorf("cannot read tasks: %w", err)
+	}
+	return slices.Concat(batches...), nil
+}
+
+func arnsOf(tasks []types.Task) []string {
+	arns := make([]string, len(tasks))
+	for i, task := range tasks {
+		arns[i] = aws.ToString(task.TaskArn)
+	}
+	return arns
+}
+
+func idOf(task types.Task) string { return ecsapi.ShortName(aws.ToString(task.TaskArn)) }
+
+func hasStopped(task types.Task) bool {
+	return aws.ToString(task.LastStatus) == "STOPPED" || aws.ToString(task.LastStatus) == "DELETED"
+}
