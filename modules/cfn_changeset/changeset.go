@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/cfn"
+	"gantry.deploy/moduleutil"
+)
+
+var changeSetModule = moduleutil.Define(moduleutil.Info{
+	Name:    "cfn_changeset",
+	Group:   "aws",
+	Summary: "Plan a change to a CloudFormation stack, and execute exactly that plan",
+	Description: []string{
+		"Makes, executes or deletes a change set, for a new stack or an existing one. The plan shows each " +
+			"resource that is added, modified, replaced or removed, through nested stacks, with values before and after.",
+		"A plan with no changes is ok and leaves no change set. Check mode leaves neither a set nor a stack.",
+	},
+}, runChangeSet)
+
+type changeSetOptions struct {
+	// The stack's name or ID. It is required unless `change_set_id` is given.
+	StackName string
+	// `present` makes a change set and leaves it for review. A rerun with the same inputs reuses it,
+	// and one with other inputs replaces it. With no template, the stack keeps the one it has.
+	//
+	// `executed` runs the set that `change_set_id` or `changeset_name` names. Given a template,
+	// parameters, tags, topics or a role, it plans and then runs. Given none of these, as when a plan
+	// had no changes and so no ID, it does nothing.
+	//
+	// `absent` deletes the set, and also the empty stack that it made if no other set uses that.
+	State string `default:"present" choices:"present,executed,absent"`
+	// The change set's name. If omitted, it is made from the inputs.
+	ChangesetName string `validate:"max=128"`
+	// The ID of the set to execute or delete, as `state=present` returned it. A set that is gone is ok
+	// only if it is the one that the stack last executed.
+	ChangeSetID string `aliases:"changeset_id"`
+	// Whether to import resources that exist already under the names that the template gives them.
+	ImportExistingResources bool `default:"false"`
+	cfn.Inputs
+	cfn.Pacing
+	awsconn.Options
+}
+
+func runChangeSet(ctx context.Context, task *moduleutil.Task, options changeSetOptions) (*cfn.Outcome, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	run, err := cfn.NewRun(ctx, task, options.Options, options.Pacing)
+	if err != nil {
+		return nil, err
+	}
+	wanted := cfn.Request{StackName: options.StackName, Inputs: options.Inputs, ImportExisting: options.ImportExistingResources}
+	named := cfn.SetRef{Stack: options.StackName, Name: options.ChangesetName, ID: options.ChangeSetID}
+	switch {
+	case options.State == "present":
+		err = run.KeepSet(ctx, wanted, named.Name)
+	case options.State == "executed" && options.hasInputs():
+		err = run.ApplySet(ctx, wanted, named.Name)
+	case options.State == "executed":
+		err = run.ExecuteSet(ctx, named, options.DisableRollback)
+	case named.String() == "" && options.hasInputs():
+		err = run.WithdrawSetFor(ctx, wanted)
+	default:
+		err = run.WithdrawSet(ctx, named)
+	}
+	return &run.Outcome, err
+}
+
+// hasInputs reports whether the task says what the stack should be.
+func (o changeSetOptions) hasInputs() bool {
+	return o.Given() || o.TemplateParameters != nil || o.Tags != nil || o.NotificationARNs != nil || o.RoleARN != ""
+}
+
+func (o changeSetOptions) check() error {
+	switch {
+	case o.StackName == "" && o.ChangeSetID == "":
+		return errors.New("stack_name is required unless change_set_id is given")
+	case o.ChangeSetID != "" && o.State == "present":
+		return errors.New("change_set_id names a set that exists already, so state must be executed or absent")
+	case o.ChangeSetID != "" && o.State == "executed" && o.hasInputs():
+		return errors.New("change_set_id names a set that is executed as it is, " +
+			"so it cannot be combined with a template, template_parameters, tags, notification_arns or role_arn")
+	}
+	return nil
+}

@@ -1,0 +1,125 @@
+package cfn
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+
+	"gantry.deploy/modules/internal/cfntemplate"
+	"gantry.deploy/moduleutil"
+)
+
+// noEcho is what CloudFormation returns in place of a NoEcho parameter's value.
+const noEcho = "****"
+
+// An argument is what the task gave for one parameter.
+type argument struct {
+	// value is nil if there is only usePrevious.
+	value       *string
+	isBoolean   bool
+	usePrevious bool
+}
+
+func readArguments(given map[string]any) (map[string]argument, error) {
+	arguments := make(map[string]argument, len(given))
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		var err error
+		if arguments[name], err = readArgument(given[name]); err != nil {
+			return nil, fmt.Errorf("invalid option template_parameters.%s: %w", name, err)
+		}
+	}
+	return arguments, nil
+}
+
+func readArgument(raw any) (a argument, err error) {
+	if fields, isMapping := raw.(map[string]any); isMapping {
+		for key := range fields {
+			if key != "value" && key != "use_previous_value" {
+				return a, fmt.Errorf("a mapping takes only value and use_previous_value, not %s", key)
+			}
+		}
+		if previous := fields["use_previous_value"]; previous != nil {
+			if a.usePrevious, err = moduleutil.ToBool(previous); err != nil {
+				return a, fmt.Errorf("use_previous_value %w", err)
+			}
+		}
+		var hasValue bool
+		if raw, hasValue = fields["value"]; !hasValue {
+			return a, nil
+		}
+	}
+	text, err := spell(raw)
+	_, a.isBoolean = raw.(bool)
+	a.value = &text
+	return a, err
+}
+
+// spell writes a scalar as amazon.aws does, so that switching modules changes no stack.
+func spell(raw any) (string, error) {
+	switch raw := raw.(type) {
+	case nil:
+		return "None", nil
+	case []any:
+		texts := make([]string, len(raw))
+		for i, item := range raw {
+			var err error
+			if texts[i], err = moduleutil.ToString(item); err != nil {
+				return "", fmt.Errorf("each item %w", err)
+			}
+		}
+		return strings.Join(texts, ","), nil
+	}
+	return moduleutil.ToString(raw)
+}
+
+// spelledFor returns the value, with a boolean in the spelling that the parameter allows.
+func (a argument) spelledFor(parameter cfntemplate.Parameter) string {
+	if a.isBoolean && !slices.Contains(parameter.AllowedValues, *a.value) {
+		for _, allowed := range parameter.AllowedValues {
+			if truth, err := moduleutil.ToBool(allowed); err == nil && truth == (*a.value == "True") {
+				return allowed
+			}
+		}
+	}
+	return *a.value
+}
+
+// bind returns the parameters to send. CloudFormation refuses a previous value where there is none,
+// so the value beside it, or else the default, is used there.
+func bind(arguments map[string]argument, template *cfntemplate.Template, previous map[string]string) []types.Parameter {
+	var parameters []types.Parameter
+	for _, name := range slices.Sorted(maps.Keys(arguments)) {
+		given := arguments[name]
+		if _, hasPrevious := previous[name]; given.usePrevious && hasPrevious {
+			parameters = append(parameters, types.Parameter{ParameterKey: &name, UsePreviousValue: aws.Bool(true)})
+		} else if given.value != nil {
+			value := given.spelledFor(declared(template)[name])
+			parameters = append(parameters, types.Parameter{ParameterKey: &name, ParameterValue: &value})
+		}
+	}
+	return parameters
+}
+
+func declared(template *cfntemplate.Template) map[string]cfntemplate.Parameter {
+	if template == nil {
+		return nil
+	}
+	return template.Parameters
+}
+
+// hideArguments masks the values given for NoEcho parameters, whether the template or
+// CloudFormation's description shows them to be such.
+func (r *Run) hideArguments(template *cfntemplate.Template, described []types.Parameter) {
+	for name, given := range r.arguments {
+		isHidden := declared(template)[name].NoEcho || slices.ContainsFunc(described, func(p types.Parameter) bool {
+			return aws.ToString(p.ParameterKey) == name && aws.ToString(p.ParameterValue) == noEcho
+		})
+		if isHidden && given.value != nil {
+			r.task.Secret(*given.value)
+		}
+	}
+}

@@ -1,0 +1,67 @@
+package cfn
+
+import (
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+)
+
+// How many polls in a row one source may be believed against the other's silence.
+const (
+	pollsForEvents      = 4
+	pollsForDescription = 10
+)
+
+// end returns the status that the operation ended in, or "" while it goes on.
+//
+// A stack's description and its events can each lag, and the description from before an update
+// looks just like a success. So an end counts once both agree, or one has said so for some polls.
+func (op *operation) end(stack *types.Stack, hasEvents bool) types.StackStatus {
+	own, superseded := op.feed.operation(op.token)
+	told := lastStatus(own)
+	if superseded && isSettled(told) {
+		return told
+	}
+	if stack == nil {
+		return op.after(pollsForDescription, op.verb == remove, types.StackStatusDeleteComplete)
+	}
+	status := stack.StackStatus
+	if !isSettled(status) {
+		op.seenMoving, op.doubts = op.seenMoving || phaseOf(status) == moving, 0
+		return ""
+	}
+
+	touched := op.hasTouched(stack)
+	// Only an update is sure to show in the description, by its time. A cancelled delete leaves no trace.
+	showsAlways := op.verb == update && stack.LastUpdatedTime != nil
+	switch {
+	case phaseOf(status) == absent && op.verb == remove:
+		return op.after(pollsForEvents, status == told || len(own) == 0, status)
+	case status == told:
+		return op.after(pollsForDescription, touched || !showsAlways, status)
+	case touched:
+		return op.after(pollsForEvents, !hasEvents, status)
+	case !showsAlways && len(own) == 0 && (op.seenMoving || !hasEvents && phaseOf(status) == op.verb.goal()):
+		return op.after(pollsForEvents, false, status)
+	}
+	return ""
+}
+
+// after returns status at once if it is certain, and otherwise once it has been in doubt for some polls.
+func (op *operation) after(polls int, isCertain bool, status types.StackStatus) types.StackStatus {
+	if op.doubts++; isCertain || op.doubts >= polls {
+		return status
+	}
+	return ""
+}
+
+// hasTouched reports whether a description is from after the operation began.
+func (op *operation) hasTouched(stack *types.Stack) bool {
+	if op.before == nil {
+		return true
+	}
+	if order := aws.ToTime(stack.LastUpdatedTime).Compare(aws.ToTime(op.before.LastUpdatedTime)); order != 0 {
+		return order > 0 || op.verb != update && stack.StackStatus != op.before.StackStatus
+	}
+	return stack.StackStatus != op.before.StackStatus ||
+		aws.ToString(stack.StackStatusReason) != aws.ToString(op.before.StackStatusReason)
+}
