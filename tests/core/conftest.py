@@ -1,0 +1,48 @@
+import hashlib
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from testbed.playbooks import Ansible
+from testbed.processes import ROOT
+
+
+@pytest.fixture(scope="session")
+def probe(tmp_path_factory):
+    path = tmp_path_factory.mktemp("probe") / "ecs_service"
+    flags = ["-trimpath", "-buildvcs=false", "-tags=validator_novalidatefn", "-ldflags=-s -w"]
+    command = ["go", "build", *flags, "-o", path, "./tests/core/probe"]
+    subprocess.run(command, cwd=ROOT, env=os.environ | {"CGO_ENABLED": "0"}, check=True)
+    return path
+
+
+@pytest.fixture
+def ship(tmp_path, collections):
+    """Makes a copy of the installed collection, and returns a function that sets its binaries' content."""
+    root = tmp_path / "collections/ansible_collections/gantry/deploy"
+    installed = collections / "ansible_collections/gantry/deploy"
+    for folder in ("meta", "plugins"):
+        shutil.copytree(installed / folder, root / folder)
+    (platform,) = (installed / "binaries").iterdir()
+    into = root / "binaries" / platform.name
+    into.mkdir(parents=True)
+
+    def set_content(content):
+        for name in ("ecs_service", "cfn_changeset", "helm"):
+            (into / name).write_bytes(content)
+            (into / f"{name}.sum").write_text(f"{hashlib.sha256(content).hexdigest()} {len(content)}\n")
+
+    return set_content
+
+
+@pytest.fixture
+def probed(request, tmp_path, probe, ship):
+    """Ansible with a collection whose binaries are the probe, and an empty cache on its targets."""
+    ship(probe.read_bytes())
+    with Ansible(tmp_path, tmp_path / "collections", getattr(request, "param", "main")) as runner:
+        runner.env["GANTRY_CACHE_DIR"] = str(tmp_path / "cache")
+        runner.cache = Path(tmp_path / "cache" / f"gantry-{os.getuid()}")
+        yield runner

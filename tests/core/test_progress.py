@@ -1,0 +1,85 @@
+"""Progress shows while a task waits, and Ctrl-C ends the module."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from testbed.processes import wait_for
+
+everywhere = pytest.mark.parametrize(
+    ("probed", "connection"),
+    [(version, connection) for version in ("main", "oldest") for connection in ("local", "ssh")],
+    indirect=["probed"],
+)
+
+
+def waiting_task(probed, **keywords):
+    args = {"do": "wait", "until": str(probed.folder / "go"), "secret_key": "marker-secret-key"}
+    return {"gantry.deploy.ecs_service": args, **keywords}
+
+
+def aim_at(probed, connection, request):
+    variables = request.getfixturevalue("ssh_target").variables if connection == "ssh" else {}
+    probed.hosts = {"web1": {"ansible_connection": connection, **variables}}
+
+
+@everywhere
+def test_lines_show_on_stderr_while_the_task_runs(probed, connection, request):
+    aim_at(probed, connection, request)
+    log = probed.folder / "stderr"
+    with log.open("w") as stderr:
+        process = probed.start("ansible-playbook", probed.write_play([waiting_task(probed)]), stderr=stderr)
+    try:
+        wait_for(lambda: "waiting" in log.read_text(), "the first line")
+    finally:
+        (probed.folder / "go").touch()
+    run = probed.finish(process)
+
+    first, last = log.read_text().splitlines()
+    assert first == "[web1] 0:00 waiting with ********"
+    assert last.startswith("[web1] 0:")
+    assert last.endswith(" done")
+    assert "waiting" not in run.stdout
+    assert "_gantry_progress" not in run.results[0]
+    assert list(probed.cache.glob("progress-*")) == []
+
+
+def test_a_json_callback_stays_valid(probed):
+    probed.add_peers()
+    probed.env["ANSIBLE_STDOUT_CALLBACK"] = "ansible.posix.json"
+    (probed.folder / "go").touch()
+    run = probed.play([waiting_task(probed)])
+    assert json.loads(run.stdout)["stats"]["localhost"]["ok"] == 1
+    assert "[localhost] 0:00 done" in run.stderr
+
+
+def test_no_log_and_the_setting_silence_it(probed):
+    (probed.folder / "go").touch()
+    run = probed.play([waiting_task(probed, no_log=True), waiting_task(probed, vars={"gantry_progress": False})])
+    assert run.stderr == ""
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+@everywhere
+def test_ctrl_c_leaves_no_process_on_the_target(probed, connection, request):
+    aim_at(probed, connection, request)
+    process = probed.start("ansible-playbook", probed.write_play([waiting_task(probed)]), start_new_session=True)
+    pid_file = probed.folder / "pid"
+    try:
+        pid = int(wait_for(lambda: pid_file.exists() and pid_file.read_text(), "the module to wait"))
+        assert is_running(pid)
+        os.killpg(process.pid, signal.SIGINT)
+        wait_for(lambda: not is_running(pid), "the module to end", timeout=20)
+    finally:
+        (probed.folder / "go").touch()
+    probed.finish(process, ok=False)
+    assert list(probed.cache.glob("progress-*")) == []
