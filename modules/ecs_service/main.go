@@ -4,5 +4,5 @@ package main
 import "gantry.deploy/moduleutil"
 
 func main() {
-	moduleutil.Main(serviceModule, serviceInfoModule, definitionModule, definitionInfoModule, clusterModule)
+	moduleutil.Main(serviceModule, serviceInfoModule, definitionModule, definitionInfoModule, clusterModule, taskModule)
 }

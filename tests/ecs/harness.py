@@ -71,7 +71,7 @@ class Harness(ScriptedEcs):
 
     @property
     def writes(self):
-        return [action for action in self.aws.actions if not action.startswith(READS)]
+        return [action for action in self.aws.actions if not action.rpartition("/")[2].startswith(READS)]
 
     def sent(self, action):
         (call,) = (call for call in self.aws.calls if call.action == action)

@@ -47,7 +47,7 @@ func (s Service) Deploy(ctx context.Context) (Outcome, error) {
 		s.Task.Warnf("The service's last deployment failed: %s", aws.ToString(primary.RolloutStateReason))
 	}
 	if err != nil && s.RollbackOnFailure && apply && ctx.Err() == nil {
-		err = fmt.Errorf("%w\n%s", err, s.rollBack(ctx, seen, change, rollout.deployment, &outcome))
+		err = fmt.Errorf("%w\n%s", err, s.rollBack(ctx, seen, change, rollout, &outcome))
 	}
 	return outcome, err
 }

@@ -9,24 +9,28 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
+	"gantry.deploy/modules/internal/await"
 	"gantry.deploy/modules/internal/ecsapi"
 )
 
 // rollBack restores what a failed run changed, waits, and returns a sentence on how that went.
-func (s Service) rollBack(ctx context.Context, seen observation, c change, ours types.Deployment, outcome *Outcome) string {
+func (s Service) rollBack(ctx context.Context, seen observation, c change, failed *rollout, outcome *Outcome) string {
 	if seen.live == nil {
 		return "Nothing was rolled back, since the service is new."
 	}
 	// ECS has no conditional update, so this read is as close to the write as it can be.
-	live, _, err := s.describe(ctx)
-	if err != nil {
+	var live *types.Service
+	if err := await.Until(ctx, s.Timeout, func(ctx context.Context) (fresh bool, err error) {
+		live, _, err = s.describe(ctx)
+		return !failed.isStale(live), err
+	}); err != nil {
 		return fmt.Sprintf("The rollback failed too: %v", err)
 	}
 	if statusOf(live) != active {
 		return "Nothing was rolled back, since the service was deleted."
 	}
 	outcome.Service = live
-	primary := primaryOf(live)
+	primary, ours := primaryOf(live), failed.deployment
 	if !sameDeployment(primary, ours) && !isRollback(primary, ours) {
 		return fmt.Sprintf("Nothing was rolled back, since that would overwrite the newer deployment %s.", aws.ToString(primary.Id))
 	}

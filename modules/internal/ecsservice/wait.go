@@ -1,6 +1,7 @@
 package ecsservice
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,6 +46,9 @@ func (s Service) follow(ctx context.Context, r *rollout) error {
 		return done || failure != nil, nil
 	})
 	switch {
+	case failure != nil && !s.Task.Changed() && sameDeployment(primaryOf(r.last), r.deployment):
+		return fmt.Errorf("the last deployment of service %s failed, and only a change or force_new_deployment starts another: %w",
+			s.Spec.Name, failure)
 	case failure != nil:
 		return fmt.Errorf("the deployment of service %s failed: %w", s.Spec.Name, failure)
 	case errors.Is(err, await.ErrTimeout):
@@ -98,17 +102,18 @@ func (s Service) stoppedTasks(ctx context.Context, r *rollout) []ecstask.Stopped
 	tasks = slices.DeleteFunc(tasks, func(task types.Task) bool {
 		return r.deployment.Id != nil && aws.ToString(task.StartedBy) != *r.deployment.Id
 	})
-	// Tasks that ended on their own say more than those that a rollback swept away after them.
 	slices.SortStableFunc(tasks, func(a, b types.Task) int {
-		if swept := a.StopCode == types.TaskStopCodeServiceSchedulerInitiated; swept != (b.StopCode == types.TaskStopCodeServiceSchedulerInitiated) {
-			if swept {
-				return 1
-			}
-			return -1
-		}
-		return aws.ToTime(b.CreatedAt).Compare(aws.ToTime(a.CreatedAt))
+		return cmp.Or(cmp.Compare(blame(b), blame(a)), aws.ToTime(b.CreatedAt).Compare(aws.ToTime(a.CreatedAt)))
 	})
 	return ecstask.Explain(ctx, s.Client, tasks[:min(len(tasks), stoppedTasksReturned)], s.LogLines)
+}
+
+// blame ranks tasks that failed above those that a rollback merely swept away after them.
+func blame(task types.Task) int {
+	if strings.HasPrefix(aws.ToString(task.StoppedReason), "Scaling activity initiated by") {
+		return 0
+	}
+	return 1
 }
 
 // withEvidence adds the most telling stopped task and the last events to a failure's message.

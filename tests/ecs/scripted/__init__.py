@@ -17,8 +17,16 @@ from ecs.scripted.rollouts import Rollouts
 from ecs.scripted.services import Services
 from ecs.scripted.tasks import Tasks
 from testbed.aws import error_reply, json_reply
+from testbed.proxy import Reply
 
 NEVER = float("inf")
+
+
+def cbor(value):
+    """Encodes mappings of short texts as Cloud Map's protocol wants them."""
+    if isinstance(value, str):
+        return bytes([0x78, len(value)]) + value.encode()
+    return bytes([0xA0 + len(value)]) + b"".join(cbor(key) + cbor(item) for key, item in value.items())
 
 
 class ScriptedEcs(Clusters, Definitions, Services, Rollouts, Tasks):
@@ -49,7 +57,10 @@ class ScriptedEcs(Clusters, Definitions, Services, Rollouts, Tasks):
 
     def _handle(self, call, forward):
         is_ecs = call.headers.get("x-amz-target", "").startswith("AmazonEC2ContainerService")
-        if not is_ecs and call.action not in ("GetLogEvents", "GetNamespace"):
+        if call.path.endswith("/operation/GetNamespace"):
+            (name,) = (name for key, name in self.namespaces.items() if key.encode() in call.body)
+            return Reply(body=cbor({"Namespace": {"Name": name}}), headers={"smithy-protocol": "rpc-v2-cbor"})
+        if not is_ecs and call.action != "GetLogEvents":
             return forward(call)
         params = call.params
         if is_ecs and "cluster" in params:

@@ -54,9 +54,6 @@ class Account:
                 return f"arn:aws:servicediscovery:{REGION}:{self.account}:namespace/{key}"
         return namespace
 
-    def get_namespace(self, params):
-        return {"Namespace": {"Id": params["Id"], "Name": self.namespaces[params["Id"]]}}
-
     def now(self):
         self._now = round(max(time.time(), self._now + 0.002), 3)
         return self._now

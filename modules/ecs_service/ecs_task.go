@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/ecsapi"
+	"gantry.deploy/modules/internal/ecstask"
+	"gantry.deploy/moduleutil"
+)
+
+var taskModule = moduleutil.Define(moduleutil.Info{
+	Name:    "ecs_task",
+	Group:   "aws",
+	Summary: "Run, start or stop ECS tasks",
+	Description: []string{
+		"Runs one-off tasks, such as a database migration. It can wait for their end, return exit codes and logs, and fail with them. " +
+			"A task that is not placed is a failure.",
+		"It takes the options of `community.aws.ecs_task`, and every other field of RunTask, StartTask and StopTask.",
+	},
+}, runTask)
+
+type taskOptions struct {
+	// `run` lets ECS place tasks, `start` puts them on `container_instances`, and `stop` stops `task`.
+	Operation string `choices:"run,start,stop" option:"required"`
+	ecstask.Spec
+	// The task to stop, by ID or ARN.
+	Task string `required_if:"operation=stop"`
+	// Why the task is stopped, for the record.
+	Reason string
+	// Whether to wait until the tasks run or, for `stop`, have stopped. A task that has ended by then
+	// must have exited with 0.
+	Wait bool `default:"false"`
+	// Whether to wait until the tasks have stopped. A task that fails to start is a failure.
+	WaitComplete bool `default:"false"`
+	// Whether to fail unless every essential container exits with 0. It implies `wait_complete`.
+	FailOnNonzeroExit bool `default:"false"`
+	// The one container whose exit code counts, where essential sidecars exit with others.
+	MainContainer string
+	// How long to wait, in seconds or as in `20m`. Tasks that outlast it are left running.
+	WaitTimeout time.Duration `default:"15m"`
+	// How many lines of each stopped container's CloudWatch log to return.
+	LogLines int32 `default:"20" validate:"min=0,max=10000"`
+	awsconn.Options
+}
+
+type taskResult struct {
+	// The tasks as last seen, in the API's spelling: a list for `run` and `start`, and one for `stop`.
+	Task any `json:"task"`
+	// The `arn`, `reason` and `detail` of each task that ECS could not place.
+	Failures []map[string]any `json:"failures"`
+	// After a wait, how each task ended that has.
+	StoppedTasks []ecstask.Stopped `json:"stopped_tasks"`
+}
+
+func runTask(ctx context.Context, task *moduleutil.Task, options taskOptions) (*taskResult, error) {
+	client, err := ecsapi.Open(ctx, task, options.Options)
+	if err != nil {
+		return nil, err
+	}
+	if options.Operation != "start" {
+		options.ContainerInstances = nil
+	}
+	var (
+		tasks    []types.Task
+		failures []types.Failure
+		stopped  []ecstask.Stopped
+	)
+	stops := options.Operation == "stop"
+	if stops {
+		tasks, err = ecstask.Stop(ctx, client, options.Cluster, options.Task, options.Reason)
+	} else {
+		tasks, failures, err = ecstask.Run(ctx, client, options.Spec)
+	}
+	untilStopped := options.WaitComplete || options.FailOnNonzeroExit
+	if err == nil && !task.CheckMode && (options.Wait || untilStopped) {
+		wait := ecstask.Wait{UntilStopped: untilStopped || stops, Timeout: options.WaitTimeout, LogLines: options.LogLines}
+		if tasks, stopped, err = wait.Follow(ctx, client, options.Cluster, tasks); err == nil && !stops {
+			err = ecstask.Judge(stopped, options.FailOnNonzeroExit || !untilStopped, options.MainContainer)
+		}
+	}
+
+	result := &taskResult{Task: ecsapi.Results(tasks), Failures: ecsapi.Results(failures), StoppedTasks: append([]ecstask.Stopped{}, stopped...)}
+	if stops {
+		if result.Task = struct{}{}; len(tasks) > 0 {
+			result.Task = ecsapi.Result(&tasks[0])
+		}
+	}
+	return result, err
+}

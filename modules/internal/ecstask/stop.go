@@ -1,0 +1,40 @@
+package ecstask
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
+	"gantry.deploy/modules/internal/ecsapi"
+	"gantry.deploy/moduleutil"
+)
+
+// Stop tells a task to stop. It returns the task, or none if ECS does not know it.
+func Stop(ctx context.Context, client *ecsapi.Client, cluster, name, reason string) ([]types.Task, error) {
+	tasks, err := Describe(ctx, client, cluster, []string{name})
+	if err != nil {
+		return nil, err
+	}
+	plan, arn := moduleutil.Plan{Target: []string{kind, ecsapi.ShortName(cluster), ecsapi.ShortName(name)}}, ""
+	if len(tasks) == 0 {
+		client.Task.Warnf("Cluster %s has no task %s. ECS forgets a task about an hour after it stops.", cluster, name)
+	} else if arn = aws.ToString(tasks[0].TaskArn); aws.ToString(tasks[0].DesiredStatus) != "STOPPED" {
+		plan.Changes = []moduleutil.Change{{Action: moduleutil.Remove, Kind: kind, Name: ecsapi.ShortName(name)}}
+	}
+	if apply, err := client.Review(ctx, plan, arn); !apply {
+		return tasks, err
+	}
+	if err := client.Conn.Write(ctx, func(ctx context.Context) error {
+		reply, err := client.ECS.StopTask(ctx, &ecs.StopTaskInput{Cluster: &cluster, Task: &arn, Reason: ecsapi.Optional(reason)})
+		if err == nil {
+			tasks[0] = *reply.Task
+		}
+		return err
+	}, nil); err != nil {
+		return tasks, fmt.Errorf("cannot stop task %s: %w", name, err)
+	}
+	return tasks, nil
+}

@@ -1,0 +1,77 @@
+import pytest
+
+from ecs.harness import actions, fields
+from testbed.aws import error_reply
+
+MODULE = "ecs_cluster"
+PROVIDERS = {
+    "capacity_providers": ["FARGATE_SPOT", "FARGATE"],
+    "capacity_provider_strategy": [{"capacity_provider": "FARGATE", "weight": "1"}],
+}
+EVERYTHING = PROVIDERS | {
+    "settings": [{"name": "containerInsights", "value": "enhanced"}],
+    "configuration": {"execute_command_configuration": {"kms_key_id": "key"}},
+    "service_connect_defaults": {"namespace": "shop"},
+    "tags": {"Team": "a"},
+}
+
+
+@pytest.mark.parametrize("exists", [False, True], ids=["create", "update"])
+def test_sets_everything_and_omitting_it_removes_nothing(ecs, exists):
+    ecs.namespaces["ns-1"] = "shop"
+    if exists:
+        ecs.converge(MODULE, {})
+    result = ecs.converge(MODULE, EVERYTHING)
+    assert actions(result) == [("modify" if exists else "add", "AWS::ECS::Cluster", "shop")]
+    assert result["cluster"]["tags"] == [{"key": "Team", "value": "a"}]
+    bare = ecs.run(MODULE)
+    assert (bare["changed"], ecs.aws.actions) == (False, ["DescribeClusters"])
+    assert bare["cluster"] == result["cluster"]
+
+
+def test_providers_are_detached_only_by_a_list_that_lacks_them(ecs):
+    ecs.run(MODULE, PROVIDERS)
+    added = ecs.converge(MODULE, {"capacity_providers": ["asg"], "purge_capacity_providers": False})
+    assert added["cluster"]["capacityProviders"] == ["FARGATE", "FARGATE_SPOT", "asg"]
+    assert "uses capacity provider FARGATE" in ecs.fail(MODULE, {"capacity_providers": ["asg"]}, check=True)["msg"]
+    ecs.converge(MODULE, {"capacity_providers": [], "capacity_provider_strategy": []})
+    assert ecs.clusters["shop"]["capacityProviders"] == []
+
+
+def test_omitted_keys_stay_and_an_empty_namespace_clears(ecs):
+    ecs.namespaces["ns-1"] = "shop"
+    ecs.run(MODULE, EVERYTHING)
+    result = ecs.converge(MODULE, {"configuration": {"execute_command_configuration": {"logging": "NONE"}}})
+    assert fields(result) == {"configuration.executeCommandConfiguration.logging": ("DEFAULT", "NONE")}
+    ecs.converge(MODULE, {"service_connect_defaults": {"namespace": ""}})
+    assert "serviceConnectDefaults" not in ecs.clusters["shop"]
+
+
+def test_waits_out_another_update(ecs):
+    ecs.run(MODULE)
+    ecs.aws.on("PutClusterCapacityProviders", lambda call, _: error_reply(call, "UpdateInProgressException", "Busy"), 3)
+    assert "Busy" in ecs.fail(MODULE, PROVIDERS | {"wait_timeout": 0})["msg"]
+    assert ecs.run(MODULE, PROVIDERS)["changed"]
+
+
+def test_deletes_and_creates_anew(ecs):
+    ecs.run(MODULE)
+    assert actions(ecs.converge(MODULE, {"state": "absent"})) == [("remove", "AWS::ECS::Cluster", "shop")]
+    assert ecs.converge(MODULE, {})["cluster"]["status"] == "ACTIVE"
+    ecs.steady()
+    assert "Services are active" in ecs.fail(MODULE, {"name": "default", "state": "absent"})["msg"]
+
+
+def test_waits_for_instances(ecs):
+    args = {"state": "has_instances", "delay": 0}
+    assert "does not exist" in ecs.fail(MODULE, args)["msg"]
+    ecs.run(MODULE)
+    assert "timed out" in ecs.fail(MODULE, args)["msg"]
+    ecs.clusters["shop"]["registeredContainerInstancesCount"] = 1
+    assert not ecs.run(MODULE, args)["changed"]
+
+
+@pytest.mark.parametrize("state", ["present", "absent", "has_instances"])
+def test_a_denied_describe_is_not_absence(ecs, state):
+    ecs.aws.on("DescribeClusters", ecs.aws.denied)
+    assert "ecs:DescribeClusters" in ecs.fail(MODULE, {"state": state})["msg"]

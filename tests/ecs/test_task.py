@@ -1,0 +1,115 @@
+import pytest
+
+from ecs.harness import actions, container
+from ecs.scripted import NEVER
+
+MODULE = "ecs_task"
+MIGRATE = {
+    "overrides": {"containerOverrides": [{"name": "web", "command": ["migrate"]}]},
+    "fail_on_nonzero_exit": True,
+}
+START = {"operation": "start", "container_instances": ["i-1", "i-2"]}
+
+
+def test_runs_one_task_by_default_and_none_in_check_mode(ecs):
+    planned = ecs.run(MODULE, check=True)
+    assert (actions(planned), ecs.tasks) == ([("add", "AWS::ECS::Task", "web")], {})
+    (task,) = ecs.run(MODULE, {"expect_plan": planned["plan"]["digest"]})["task"]
+    assert task["lastStatus"] == "PENDING"
+
+
+def test_waits_until_tasks_run_though_reads_lag(ecs):
+    ecs.lag, ecs.steps = 2, NEVER
+    result = ecs.run(MODULE, {"count": 2, "wait": True}, progress=True)
+    assert [task["lastStatus"] for task in result["task"]] == ["RUNNING", "RUNNING"]
+    assert result["_gantry_progress"][0].endswith("is RUNNING")
+
+
+def test_returns_exit_codes_and_the_log(ecs):
+    ecs.steps, ecs.exit_codes["web:1"] = 2, 7
+    (stopped,) = ecs.run(MODULE, {"wait_complete": True})["stopped_tasks"]
+    assert stopped["containers"] == [{"name": "web", "exit_code": 7, "reason": "", "log": ["starting", "stopping"]}]
+    (logs, *_) = (call.params for call in ecs.aws.calls if call.action == "GetLogEvents")
+    assert (logs["logGroupName"], logs["logStreamName"]) == ("/ecs/web", f"ecs/web/{next(iter(ecs.tasks))}")
+
+
+@pytest.mark.parametrize("args", [MIGRATE, {"wait": True}])
+def test_fails_on_a_nonzero_exit(ecs, args):
+    assert ecs.run(MODULE, args)["changed"]
+    ecs.exit_codes["web:1"], ecs.log = 2, ["no such table"]
+    result = ecs.fail(MODULE, args)
+    assert result["changed"]
+    assert "web exited with 2\n    | no such table" in result["msg"]
+
+
+def test_only_essential_containers_or_the_main_one_are_judged(ecs):
+    for essential in (False, True):
+        sidecar = container("proxy", name="proxy", essential=essential)
+        ecs.call("RegisterTaskDefinition", family="job", containerDefinitions=[container(), sidecar])
+    ecs.exit_codes["proxy"] = 143
+    assert ecs.run(MODULE, MIGRATE | {"task_definition": "job:1"})["changed"]
+    args = MIGRATE | {"task_definition": "job:2"}
+    assert "proxy exited with 143" in ecs.fail(MODULE, args)["msg"]
+    assert ecs.run(MODULE, args | {"main_container": "web"})["changed"]
+    assert 'no container "wbe"' in ecs.fail(MODULE, args | {"main_container": "wbe"})["msg"]
+
+
+@pytest.mark.parametrize("wait", ["wait", "wait_complete", "fail_on_nonzero_exit"])
+def test_a_task_that_never_starts_fails(ecs, wait):
+    ecs.exit_codes["web:1"] = None
+    result = ecs.fail(MODULE, {wait: True})
+    assert "web has no exit code: CannotPullContainerError" in result["msg"]
+    assert "warnings" not in result
+
+
+def test_a_wait_has_a_deadline(ecs):
+    ecs.steps = NEVER
+    assert "last seen RUNNING" in ecs.fail(MODULE, MIGRATE | {"wait_timeout": 0.1})["msg"]
+
+
+@pytest.mark.parametrize("args", [{"count": 2}, START])
+@pytest.mark.parametrize("room", [0, 1])
+def test_a_task_that_is_not_placed_is_a_failure(ecs, args, room):
+    ecs.room = room
+    result = ecs.fail(MODULE, args)
+    assert f"placed {room} of 2 tasks" in result["msg"]
+    assert "RESOURCE:MEMORY" in result["msg"]
+    assert (len(result["task"]), len(result["failures"])) == (room, 2 - room)
+
+
+@pytest.mark.parametrize("args", [{"count": 2}, START])
+def test_a_rerun_with_a_client_token_runs_nothing(ecs, args):
+    ecs.converge(MODULE, MIGRATE | args | {"client_token": "release-7", "started_by": "ci"})
+    assert len(ecs.tasks) == 2
+
+
+def test_a_rerun_with_a_client_token_repeats_the_verdict(ecs):
+    ecs.exit_codes["web:1"] = 2
+    args = MIGRATE | {"client_token": "release-7"}
+    ecs.fail(MODULE, args)
+    for _ in range(120):  # More than a page of the family's tasks.
+        ecs.call("RunTask", taskDefinition="web:2")
+    rerun = ecs.fail(MODULE, args)
+    assert (rerun["changed"], ecs.writes) == (False, [])
+    assert "web exited with 2" in rerun["msg"]
+
+
+def test_a_client_token_does_not_pass_another_run_off_as_done(ecs):
+    ecs.room = 1
+    args = {"client_token": "release-7", "count": 2}
+    ecs.fail(MODULE, args)
+    assert "only 1 of 2 tasks" in ecs.fail(MODULE, args)["msg"]
+    assert "client_token was used" in ecs.fail(MODULE, args | {"task_definition": "web:2"})["msg"]
+
+
+def test_start_refuses_what_only_run_takes(ecs):
+    assert "cannot take platform_version" in ecs.fail(MODULE, START | {"platform_version": "1.4.0"})["msg"]
+
+
+def test_stops_a_task_once(ecs):
+    (task,) = ecs.call("RunTask", taskDefinition="web:1")["tasks"]
+    ecs.steps = 3
+    args = {"operation": "stop", "task": task["taskArn"], "reason": "done", "wait": True}
+    result = ecs.converge(MODULE, args)
+    assert (result["task"]["lastStatus"], result["task"]["stoppedReason"]) == ("STOPPED", "done")
+    assert "has no task" in ecs.run(MODULE, args | {"task": "forgotten"})["warnings"][0]
