@@ -1,0 +1,6 @@
+---
+replicaCount: 1
+greeting: Hello
+service:
+  enabled: true
+  type: ClusterIP

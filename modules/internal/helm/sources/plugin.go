@@ -1,0 +1,71 @@
+package sources
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"helm.sh/helm/v3/pkg/helmpath"
+	"sigs.k8s.io/yaml"
+)
+
+// A plugin is what a plugin.yaml says about downloading, as those of helm-s3 and helm-gcs do.
+type plugin struct {
+	Name        string `json:"name"`
+	Downloaders []struct {
+		Command   string   `json:"command"`
+		Protocols []string `json:"protocols"`
+	} `json:"downloaders"`
+}
+
+// getByPlugin downloads with the installed Helm plugin for the URL's scheme.
+func (r remote) getByPlugin(ctx context.Context, target *url.URL, consume func(io.Reader) error) error {
+	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
+	defer cancel()
+	for _, root := range filepath.SplitList(cmp.Or(os.Getenv("HELM_PLUGINS"), helmpath.DataPath("plugins"))) {
+		folders, _ := os.ReadDir(root) // Most machines have none.
+		for _, entry := range folders {
+			folder := filepath.Join(root, entry.Name())
+			var p plugin
+			if data, err := os.ReadFile(filepath.Join(folder, "plugin.yaml")); err != nil || yaml.Unmarshal(data, &p) != nil {
+				continue
+			}
+			for _, downloader := range p.Downloaders {
+				words := strings.Fields(downloader.Command)
+				if len(words) == 0 || !slices.Contains(downloader.Protocols, target.Scheme) {
+					continue
+				}
+				command := exec.CommandContext(ctx, filepath.Join(folder, words[0]), append(words[1:], r.CertFile, r.KeyFile, r.CAFile, target.String())...)
+				command.Env = append(os.Environ(), "HELM_PLUGIN_NAME="+p.Name, "HELM_PLUGIN_DIR="+folder,
+					"HELM_PLUGIN_USERNAME="+r.Username, "HELM_PLUGIN_PASSWORD="+r.Password,
+					"HELM_REPOSITORY_CONFIG="+repositoriesPath(), "HELM_REPOSITORY_CACHE="+cacheFolder())
+				content, err := output(command)
+				if err != nil {
+					return fmt.Errorf("the plugin %s failed: %w", p.Name, err)
+				}
+				return consume(bytes.NewReader(content))
+			}
+		}
+	}
+	return fmt.Errorf("no Helm plugin is installed for the scheme %q", target.Scheme)
+}
+
+// output runs a command and returns what it prints. Its error holds what it printed to stderr.
+func output(command *exec.Cmd) ([]byte, error) {
+	var stderr strings.Builder
+	command.Stderr, command.WaitDelay = &stderr, time.Second
+	stdout, err := command.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s", err, strings.TrimSpace(stderr.String()))
+	}
+	return stdout, nil
+}

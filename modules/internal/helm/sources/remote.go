@@ -1,0 +1,180 @@
+package sources
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"helm.sh/helm/v3/pkg/chart"
+
+	"gantry.deploy/modules/internal/await"
+)
+
+const (
+	// downloadTimeout is the helm program's.
+	downloadTimeout = 2 * time.Minute
+	maxArchiveBytes = 100 << 20
+	maxRedirects    = 10
+)
+
+// A remote is a repository or registry as it is to be called.
+type remote struct {
+	Repository
+	headers map[string]string
+}
+
+// A statusError is an answer other than 200.
+type statusError struct{ code int }
+
+func (e statusError) Error() string {
+	text := fmt.Sprintf("%d %s", e.code, http.StatusText(e.code))
+	if e.code == http.StatusUnauthorized || e.code == http.StatusForbidden {
+		text += "; check the repository's user name and password"
+	}
+	return text
+}
+
+func isTransient(err error) bool {
+	if status, ok := errors.AsType[statusError](err); ok {
+		return status.code == http.StatusTooManyRequests || status.code >= 500 && status.code != http.StatusNotImplemented
+	}
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
+}
+
+func (r remote) client() (*http.Client, error) {
+	config := &tls.Config{InsecureSkipVerify: r.Insecure}
+	if r.CAFile != "" {
+		authorities, err := os.ReadFile(r.CAFile)
+		if err != nil {
+			return nil, err
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
+			return nil, fmt.Errorf("%s holds no PEM certificate", r.CAFile)
+		}
+	}
+	if r.CertFile != "" && r.KeyFile != "" {
+		certificate, err := tls.LoadX509KeyPair(r.CertFile, r.KeyFile)
+		if err != nil {
+			return nil, err
+		}
+		config.Certificates = []tls.Certificate{certificate}
+	}
+	return &http.Client{
+		Timeout:       downloadTimeout,
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config},
+		CheckRedirect: r.checkRedirect,
+	}, nil
+}
+
+// checkRedirect is stricter than Go, which lets credentials follow to another port or a subdomain.
+func (r remote) checkRedirect(next *http.Request, via []*http.Request) error {
+	if len(via) >= maxRedirects {
+		return errors.New("too many redirects")
+	}
+	next.Header.Del("Referer")
+	if !sameOrigin(next.URL, via[0].URL) {
+		next.Header.Del("Authorization")
+		for name := range r.headers {
+			next.Header.Del(name)
+		}
+	}
+	return nil
+}
+
+func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && a.Host == b.Host }
+
+// get hands the content at address to consume, again if the server or the connection fails.
+func (r remote) get(ctx context.Context, address string, consume func(io.Reader) error) error {
+	target, err := url.Parse(address)
+	if err != nil {
+		return err
+	}
+	try := func() error { return r.getOnce(ctx, target, consume) }
+	if target.Scheme != "http" && target.Scheme != "https" {
+		try = func() error { return r.getByPlugin(ctx, target, consume) }
+	}
+	for attempt := 1; ; attempt++ {
+		err := try()
+		if err == nil {
+			return nil
+		}
+		if wrapped, ok := errors.AsType[*url.Error](err); ok { // It repeats the URL, perhaps a signed one.
+			err = wrapped.Err
+		}
+		if !isTransient(err) || attempt == await.Attempts || await.Sleep(ctx, await.Backoff(attempt)) != nil {
+			return fmt.Errorf("%s://%s%s: %w", target.Scheme, target.Host, target.Path, err)
+		}
+	}
+}
+
+func (r remote) getOnce(ctx context.Context, target *url.URL, consume func(io.Reader) error) error {
+	client, err := r.client()
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("User-Agent", "Helm/3 gantry.deploy") // Some repositories answer by it.
+	if !strings.HasSuffix(target.Path, ".yaml") {
+		request.Header.Set("Accept-Encoding", "identity") // Or an archive served as gzip would be unpacked.
+	}
+	if home, err := url.Parse(r.URL); r.PassCredentials || err == nil && sameOrigin(home, target) {
+		if r.Username != "" {
+			request.SetBasicAuth(r.Username, r.Password)
+		}
+		for name, value := range r.headers {
+			request.Header.Set(name, value)
+		}
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return statusError{response.StatusCode}
+	}
+	return consume(response.Body)
+}
+
+// chart downloads an archive each time, since a version may be published anew.
+func (r remote) chart(ctx context.Context, address string) (*chart.Chart, error) {
+	var data []byte
+	err := r.get(ctx, address, func(content io.Reader) (err error) {
+		data, err = io.ReadAll(bounded(content, maxArchiveBytes))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return loadArchive(data)
+}
+
+// bounded returns a reader that fails after limit bytes, where io.LimitReader would just end.
+func bounded(content io.Reader, limit int64) io.Reader {
+	return &boundedReader{content: content, limit: limit}
+}
+
+type boundedReader struct {
+	content     io.Reader
+	read, limit int64
+}
+
+func (b *boundedReader) Read(into []byte) (int, error) {
+	n, err := b.content.Read(into)
+	if b.read += int64(n); b.read > b.limit {
+		return 0, fmt.Errorf("larger than the limit of %d bytes", b.limit)
+	}
+	return n, err
+}

@@ -1,0 +1,151 @@
+package sources
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/helmpath"
+)
+
+func cacheFolder() string {
+	return cmp.Or(os.Getenv("HELM_REPOSITORY_CACHE"), helmpath.CachePath("repository"))
+}
+
+func (r Repository) cachedIndex() string {
+	return filepath.Join(cacheFolder(), helmpath.CacheIndexFile(r.Name))
+}
+
+func (f Finder) fromRepositoryURL(ctx context.Context, address, name, version string, access func(Repository) remote) (*chart.Chart, error) {
+	address = strings.TrimRight(address, "/")
+	if strings.HasPrefix(address, ociScheme) {
+		return f.fromRegistry(ctx, access(Repository{}), address+"/"+name, version)
+	}
+	list, err := readRepositories(f.Task)
+	if err != nil {
+		return nil, err
+	}
+	stored := Repository{URL: address}
+	if i := slices.IndexFunc(list.Repositories, func(r Repository) bool { return strings.TrimRight(r.URL, "/") == address }); i >= 0 {
+		stored = list.Repositories[i]
+	}
+	r := access(stored)
+	return f.fromIndex(ctx, r, r.liveIndex(ctx), name, version)
+}
+
+// fromNamedRepository uses the cached index, unless it is to be refreshed or lacks the chart.
+func (f Finder) fromNamedRepository(ctx context.Context, repository, name string) (*chart.Chart, error) {
+	stored, err := findRepository(f.Task, repository)
+	if err != nil {
+		return nil, err
+	}
+	if stored == nil {
+		return nil, fmt.Errorf("there is no such folder, and no repository named %s: add it with helm_repository", repository)
+	}
+	r := f.access(*stored)
+	if !f.UpdateRepoCache {
+		c, err := f.fromIndex(ctx, r, fromFile(r.cachedIndex()), name, f.ChartVersion)
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errNotInIndex) && !errors.Is(err, errNotAnIndex) {
+			return c, err
+		}
+	}
+	if f.Task.CheckMode {
+		return f.fromIndex(ctx, r, r.liveIndex(ctx), name, f.ChartVersion)
+	}
+	if err := r.refreshIndex(ctx); err != nil {
+		return nil, err
+	}
+	return f.fromIndex(ctx, r, fromFile(r.cachedIndex()), name, f.ChartVersion)
+}
+
+func (f Finder) fromIndex(ctx context.Context, r remote, index opener, name, version string) (*chart.Chart, error) {
+	found, err := findInIndex(index, name, strings.TrimSpace(version))
+	if err != nil {
+		return nil, err
+	}
+	address, err := r.resolve(found.URLs[0])
+	if err != nil {
+		return nil, err
+	}
+	if strings.HasPrefix(address, ociScheme) {
+		if !r.PassCredentials {
+			r.Username, r.Password = "", ""
+		}
+		return f.fromRegistry(ctx, r, address, found.Version)
+	}
+	return r.chart(ctx, address)
+}
+
+// resolve returns the URL of a file that the repository names, with the repository's own query.
+func (r remote) resolve(reference string) (string, error) {
+	base, baseErr := url.Parse(r.URL)
+	file, fileErr := url.Parse(reference)
+	if err := cmp.Or(baseErr, fileErr); err != nil || file.IsAbs() {
+		return reference, err
+	}
+	resolved := base.JoinPath("/").ResolveReference(file)
+	resolved.RawQuery = cmp.Or(resolved.RawQuery, base.RawQuery)
+	return resolved.String(), nil
+}
+
+func (r remote) liveIndex(ctx context.Context) opener {
+	return func(consume func(io.Reader) error) error {
+		address, err := r.resolve("index.yaml")
+		if err != nil {
+			return err
+		}
+		return r.get(ctx, address, consume)
+	}
+}
+
+func (r remote) refreshIndex(ctx context.Context) error {
+	return replaceFile(r.cachedIndex(), 0o644, func(file *os.File) error {
+		err := r.liveIndex(ctx)(func(content io.Reader) error {
+			if _, err := file.Seek(0, io.SeekStart); err != nil { // An earlier attempt may have written.
+				return err
+			}
+			size, err := io.Copy(file, bounded(content, maxIndexBytes))
+			return cmp.Or(err, file.Truncate(size))
+		})
+		if err == nil && checkIndex(fromFile(file.Name())) != nil {
+			err = fmt.Errorf("%s/index.yaml: %w", r.URL, errNotAnIndex)
+		}
+		return err
+	})
+}
+
+// replaceFile puts a whole new file in place, so that parallel tasks never read half of one.
+func replaceFile(path string, mode fs.FileMode, write func(*os.File) error) error {
+	if linked, err := filepath.EvalSymlinks(path); err == nil {
+		path = linked
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	// Helm skips files in charts/ that begin with a dot.
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if err := errors.Join(write(file), file.Chmod(mode), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+func writeFile(path string, mode fs.FileMode, data []byte) error {
+	return replaceFile(path, mode, func(file *os.File) error {
+		_, err := file.Write(data)
+		return err
+	})
+}

@@ -1,0 +1,191 @@
+// Package sources finds charts: in folders, archives, repositories, OCI registries and git.
+//
+// It shares the helm program's repository list, index cache and registry logins. It does not use
+// the SDK's downloader, which parses whole indexes, refreshes every repository, and writes to the
+// shared cache in place.
+package sources
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+
+	"gantry.deploy/moduleutil"
+)
+
+// Options say where a chart is.
+type Options struct {
+	// The chart: a folder or archive on the target, `repository/name`, a name with `chart_repo_url`,
+	// the URL of an archive, or an `oci://` reference. Needed unless a release is to be removed.
+	ChartRef string `option:"path"`
+	// The URL of the repository that holds `chart_ref`.
+	ChartRepoURL string `name:"chart_repo_url"`
+	// The chart's version, or a range such as `^1.2`. The newest stable version if omitted.
+	ChartVersion string
+	// Whether to fetch the dependencies in `Chart.yaml` afresh. Outside check mode, a chart's folder
+	// gets them in `charts/` and `Chart.lock`, as from `helm dependency update`.
+	DependencyUpdate bool `aliases:"dep_up" default:"false"`
+	// Whether to refresh the cached index of the repository in `chart_ref`. No other is contacted.
+	UpdateRepoCache bool `default:"false"`
+	// The user name for the chart's repository or registry, in place of a stored login.
+	RepoUsername string `requires:"repo_password"`
+	// The password that goes with `repo_username`.
+	RepoPassword string `requires:"repo_username" option:"secret"`
+	// Whether the credentials also go to another host that the repository's index names. They never
+	// follow a redirect to another host.
+	PassCredentials bool `default:"false"`
+	// A PEM file of the authorities that sign the repository's or registry's certificate.
+	RepoCACert string `name:"repo_ca_cert" option:"path"`
+	// Whether to accept any certificate from the repository or registry.
+	InsecureSkipTLSVerify bool `name:"insecure_skip_tls_verify" aliases:"skip_tls_certs_check,insecure_registry" default:"false"`
+	// Whether to reach an OCI registry without TLS.
+	PlainHTTP bool `name:"plain_http" default:"false"`
+}
+
+// A Finder gets one task's chart and files.
+type Finder struct {
+	Options
+	Task *moduleutil.Task
+	// Headers are sent to the repository like credentials.
+	Headers map[string]string
+	// Git, if set, is the repository that ChartRef is a path in.
+	Git *Git
+
+	// confinedTo is the folder that a chart from git may take local dependencies from.
+	confinedTo string
+}
+
+// Chart loads the chart, with its dependencies if they are to be updated.
+func (f Finder) Chart(ctx context.Context) (c *chart.Chart, err error) {
+	MaskURLs(f.Task, f.ChartRef, f.ChartRepoURL)
+	if f.Git != nil {
+		return f.fromGit(ctx)
+	}
+	ref := strings.TrimSpace(f.ChartRef)
+	_, statErr := os.Stat(ref)
+	repository, name, isNamed := strings.Cut(ref, "/")
+	switch {
+	case ref == "":
+		return nil, errors.New("invalid option chart_ref: is required")
+	case strings.HasPrefix(ref, ociScheme):
+		c, err = f.fromRegistry(ctx, f.access(Repository{}), ref, f.ChartVersion)
+	case strings.Contains(ref, "://"):
+		c, err = f.fromURL(ctx, ref)
+	case f.ChartRepoURL != "" && !isPath(ref):
+		c, err = f.fromRepositoryURL(ctx, f.ChartRepoURL, ref, f.ChartVersion, f.access)
+	case statErr == nil || isPath(ref):
+		return f.fromPath(ctx, ref)
+	case isNamed:
+		c, err = f.fromNamedRepository(ctx, repository, name)
+	default:
+		err = errors.New("there is no such folder or archive; for a repository's chart, write repository/name or give chart_repo_url")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot get the chart %s: %w", ref, err)
+	}
+	return c, f.updateDependencies(ctx, c, "")
+}
+
+func isPath(ref string) bool { return strings.HasPrefix(ref, "/") || strings.HasPrefix(ref, ".") }
+
+func (f Finder) fromPath(ctx context.Context, path string) (*chart.Chart, error) {
+	c, err := loader.Load(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot load the chart %s: %w", path, err)
+	}
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		path = ""
+	}
+	return c, f.updateDependencies(ctx, c, path)
+}
+
+func (f Finder) fromURL(ctx context.Context, address string) (*chart.Chart, error) {
+	list, err := readRepositories(f.Task)
+	if err != nil {
+		return nil, err
+	}
+	stored := Repository{URL: address}
+	for _, repository := range list.Repositories {
+		if strings.HasPrefix(address, strings.TrimRight(repository.URL, "/")+"/") {
+			stored = repository
+		}
+	}
+	return f.access(stored).chart(ctx, address)
+}
+
+// access returns a stored repository's settings, overridden by the task's.
+func (f Finder) access(stored Repository) remote {
+	if f.RepoUsername != "" {
+		stored.Username, stored.Password = f.RepoUsername, f.RepoPassword
+	}
+	stored.PassCredentials = stored.PassCredentials || f.PassCredentials
+	r := f.anonymous(stored)
+	r.headers = f.Headers
+	return r
+}
+
+// anonymous is access without the task's credentials, for hosts that they were not meant for.
+func (f Finder) anonymous(stored Repository) remote {
+	if f.RepoCACert != "" {
+		stored.CAFile = f.RepoCACert
+	}
+	stored.Insecure = stored.Insecure || f.InsecureSkipTLSVerify
+	return remote{Repository: stored}
+}
+
+// Read returns the content of a file or URL, such as a values file, of at most limit bytes.
+func (f Finder) Read(ctx context.Context, location string, limit int64) (data []byte, err error) {
+	readAll := func(content io.Reader) (err error) {
+		data, err = io.ReadAll(bounded(content, limit))
+		return err
+	}
+	if strings.Contains(location, "://") {
+		MaskURLs(f.Task, location)
+		err = f.anonymous(Repository{URL: location}).get(ctx, location, readAll)
+	} else {
+		err = fromFile(location)(readAll)
+	}
+	return data, err
+}
+
+func loadArchive(data []byte) (*chart.Chart, error) {
+	c, err := loader.LoadArchive(bytes.NewReader(data))
+	if err != nil {
+		return nil, fmt.Errorf("not a valid chart archive: %w", err)
+	}
+	return c, nil
+}
+
+// MaskURLs masks the credentials in URLs: passwords, tokens in place of a user, and signatures.
+func MaskURLs(task *moduleutil.Task, addresses ...string) {
+	const shortestToken = 16
+	for _, address := range addresses {
+		if _, rest, isURL := strings.Cut(address, "://"); isURL { // As typed, and even if it does not parse.
+			authority, _, _ := strings.Cut(rest, "/")
+			if user, password, has := strings.Cut(authority[:max(strings.LastIndex(authority, "@"), 0)], ":"); has {
+				task.Secret(password)
+			} else if len(user) >= shortestToken {
+				task.Secret(user)
+			}
+		}
+		parsed, err := url.Parse(address)
+		if err != nil {
+			continue
+		}
+		password, _ := parsed.User.Password()
+		task.Secret(password)
+		for _, values := range parsed.Query() {
+			if len(values[0]) >= shortestToken {
+				task.Secret(values[0])
+			}
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package values
+
+import (
+	"bytes"
+	"fmt"
+	"math/big"
+	"regexp"
+
+	yamlnodes "go.yaml.in/yaml/v3"
+	"sigs.k8s.io/yaml"
+
+	"gantry.deploy/modules/internal/textfile"
+	"gantry.deploy/moduleutil"
+)
+
+const (
+	// maxFileBytes is Helm's limit for a file in a chart. A whole release must compress to 1 MiB.
+	maxFileBytes = 5 << 20
+	maxDepth     = 100
+)
+
+var (
+	leadingZero  = regexp.MustCompile(`^[-+]?0\d+$`)
+	trailingZero = regexp.MustCompile(`^\d+\.\d+0$`)
+)
+
+// parseFile reads a values file as Helm 3 does, and warns where that may not be what was meant.
+func parseFile(task *moduleutil.Task, name string, data []byte) (map[string]any, error) {
+	text, err := textfile.Decode(name, data)
+	if err != nil {
+		return nil, err
+	}
+	var first, second yamlnodes.Node
+	documents := yamlnodes.NewDecoder(bytes.NewReader(text))
+	if documents.Decode(&first) == nil && len(first.Content) > 0 {
+		root := first.Content[0]
+		if root.Kind != yamlnodes.MappingNode && root.Tag != "!!null" {
+			return nil, fmt.Errorf("%s, line %d: a values file must hold a mapping", name, root.Line)
+		}
+		if err := inspect(task, name, root, 0); err != nil {
+			return nil, err
+		}
+		if documents.Decode(&second) == nil && len(second.Content) > 0 && second.Content[0].Tag != "!!null" {
+			task.Warnf("%s, line %d: Helm 3 reads only the first document of a values file.", name, second.Line)
+		}
+	}
+	var parsed map[string]any
+	if err := yaml.Unmarshal(text, &parsed); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return parsed, nil
+}
+
+// inspect names no value in its warnings, since any may be a secret.
+func inspect(task *moduleutil.Task, name string, node *yamlnodes.Node, level int) error {
+	if level > maxDepth {
+		return fmt.Errorf("%s, line %d: nested deeper than the limit of %d levels", name, node.Line, maxDepth)
+	}
+	if node.Kind == yamlnodes.ScalarNode && node.Style == 0 {
+		if loss := lossIn(node.Value); loss != "" {
+			task.Warnf("%s, line %d: Helm reads this as a number and %s. Quote it to keep it as written.", name, node.Line, loss)
+		}
+	}
+	keys := map[string]bool{}
+	for i, child := range node.Content {
+		if node.Kind == yamlnodes.MappingNode && i%2 == 0 && child.Value != "<<" {
+			if keys[child.Value] {
+				task.Warnf("%s, line %d: the key %s is given twice, and Helm takes the last.", name, child.Line, child.Value)
+			}
+			keys[child.Value] = true
+		}
+		if err := inspect(task, name, child, level+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func lossIn(scalar string) string {
+	switch {
+	case leadingZero.MatchString(scalar):
+		return "drops the leading zero, or takes it for octal"
+	case trailingZero.MatchString(scalar):
+		return "drops the last zero"
+	case losesDigits(scalar):
+		return "keeps about 16 of its digits"
+	}
+	return ""
+}
+
+// losesDigits reports whether text is an integer beyond those that a float64 holds without gaps.
+func losesDigits(text string) bool {
+	const mantissaBits, longestNumber = 53, 400
+	if len(text) > longestNumber {
+		return false
+	}
+	number, isInteger := new(big.Int).SetString(text, 10)
+	return isInteger && number.BitLen() > mantissaBits
+}

@@ -1,0 +1,110 @@
+package values
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"strconv"
+)
+
+// overlay merges over into base: mappings key by key, anything else whole.
+func overlay(base, over map[string]any) {
+	for key, value := range over {
+		inner, isMapping := value.(map[string]any)
+		if existing, wasMapping := base[key].(map[string]any); isMapping && wasMapping {
+			overlay(existing, inner)
+		} else {
+			base[key] = value
+		}
+	}
+}
+
+// Edit returns a deep copy of tree, with each string passed through edit.
+func Edit(tree map[string]any, edit func(string) string) map[string]any {
+	if tree == nil {
+		return nil
+	}
+	copied := make(map[string]any, len(tree))
+	for key, value := range tree {
+		copied[key] = EditValue(value, edit)
+	}
+	return copied
+}
+
+// EditValue is [Edit] for a value of any type.
+func EditValue(value any, edit func(string) string) any {
+	switch value := value.(type) {
+	case string:
+		return edit(value)
+	case map[string]any:
+		return Edit(value, edit)
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = EditValue(item, edit)
+		}
+		return items
+	}
+	return value
+}
+
+// Clone returns a deep copy of tree.
+func Clone(tree map[string]any) map[string]any {
+	return Edit(tree, func(text string) string { return text })
+}
+
+// Equal reports whether two trees would be stored alike. A null is not a missing key, since it
+// removes a chart's default.
+func Equal(a, b map[string]any) bool {
+	first, _ := json.Marshal(a)
+	second, _ := json.Marshal(b)
+	return len(a) == 0 && len(b) == 0 || bytes.Equal(first, second)
+}
+
+// Leaves yields the text of each string and number in tree, with the keys that lead to it.
+func Leaves(tree map[string]any) iter.Seq2[[]string, string] {
+	return func(yield func([]string, string) bool) {
+		for path, leaf := range walk(tree) {
+			text := fmt.Sprint(leaf)
+			if number, ok := leaf.(float64); ok {
+				text = strconv.FormatFloat(number, 'f', -1, 64)
+			}
+			if _, isFlag := leaf.(bool); leaf != nil && !isFlag && !yield(path, text) {
+				return
+			}
+		}
+	}
+}
+
+// walk yields each scalar with the keys that lead to it. The keys are valid until the next one.
+func walk(tree map[string]any) iter.Seq2[[]string, any] {
+	return func(yield func([]string, any) bool) { visit(nil, tree, yield) }
+}
+
+func visit(path []string, value any, yield func([]string, any) bool) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, entry := range value {
+			if !visit(append(path, key), entry, yield) {
+				return false
+			}
+		}
+	case []any:
+		for _, item := range value {
+			if !visit(path, item, yield) {
+				return false
+			}
+		}
+	default:
+		return yield(path, value)
+	}
+	return true
+}
+
+func depth(tree map[string]any) (deepest int) {
+	for path := range walk(tree) {
+		deepest = max(deepest, len(path))
+	}
+	return deepest
+}

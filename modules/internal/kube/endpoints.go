@@ -1,0 +1,206 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+)
+
+// An Endpoint is one port of a Service or one rule of an Ingress.
+type Endpoint struct {
+	// `Service` or `Ingress`.
+	Kind string `json:"kind"`
+	// The object's name.
+	Name string `json:"name"`
+	// The object's namespace.
+	Namespace string `json:"namespace"`
+	// The Service's type, such as `LoadBalancer`, or `Ingress`.
+	Type string `json:"type"`
+	// The port's name; null if it has none.
+	PortName *string `json:"port_name"`
+	// `TCP`, `UDP` or `SCTP`.
+	Protocol string `json:"protocol"`
+	// The Service's port. For an Ingress, 443 if the rule's host has TLS and else 80.
+	Port int32 `json:"port"`
+	// The number or name of the port that traffic goes on to.
+	TargetPort any `json:"target_port"`
+	// The port on every node; null if there is none.
+	NodePort *int32 `json:"node_port"`
+	// The host that an Ingress rule is for; null if there is none.
+	Host *string `json:"host"`
+	// Where a client outside the cluster connects: the load balancer, else an external IP, else a
+	// ready node. Null if there is none.
+	Address *string `json:"address"`
+	// The port to use with `address`; null if there is no address.
+	PublicPort *int32 `json:"public_port"`
+	// The URL for a client outside the cluster, where the port's `appProtocol`, name or number tells
+	// the scheme; else null. That of an Ingress has the rule's host and first path.
+	URL *string `json:"url"`
+}
+
+var defaultPorts = map[string]int32{"http": 80, "https": 443}
+
+// Endpoints returns those of the manifest's live Services and Ingresses. They only enrich a result,
+// so what cannot be read gives a warning. The selector is as for [Client.GetAll].
+func (c *Client) Endpoints(ctx context.Context, manifest, namespace, selector string) []Endpoint {
+	nodeAddress := sync.OnceValue(func() string {
+		nodes, err := c.List(ctx, Query{Like: New("v1", "Node", "", "")})
+		if err != nil {
+			c.task.Warnf("Node ports have no address in endpoints, since the nodes cannot be listed: %v", err)
+		}
+		return readyNodeAddress(nodes)
+	})
+	endpoints := []Endpoint{}
+	for _, like := range []Object{New("v1", "Service", "", ""), New("networking.k8s.io/v1", "Ingress", "", "")} {
+		live, err := c.GetAll(ctx, objectsLike(like, manifest, namespace), selector)
+		if err != nil {
+			c.task.Warnf("The endpoints are incomplete: %v", err)
+		}
+		for _, o := range live {
+			switch o.Kind() {
+			case "Service":
+				endpoints = append(endpoints, serviceEndpoints(as[corev1.Service](o), nodeAddress)...)
+			case "Ingress":
+				endpoints = append(endpoints, ingressEndpoints(as[networkingv1.Ingress](o))...)
+			}
+		}
+	}
+	return endpoints
+}
+
+// objectsLike names the manifest's objects of one kind. It parses no document that cannot hold one.
+func objectsLike(like Object, manifest, namespace string) []Object {
+	var found []Object
+	for _, document := range Documents(manifest) {
+		if !strings.Contains(document, like.Kind()) {
+			continue
+		}
+		objects, _ := Parse(document) // What does not parse was never applied.
+		for _, o := range objects {
+			if o.groupKind() == like.groupKind() {
+				found = append(found, New(like.Text("apiVersion"), o.Kind(), cmp.Or(o.Namespace(), namespace), o.Name()))
+			}
+		}
+	}
+	return found
+}
+
+func serviceEndpoints(service *corev1.Service, nodeAddress func() string) []Endpoint {
+	var external string
+	if balancers := service.Status.LoadBalancer.Ingress; len(balancers) > 0 {
+		external = cmp.Or(balancers[0].IP, balancers[0].Hostname)
+	}
+	external = cmp.Or(external, cmp.Or(service.Spec.ExternalIPs...))
+	var endpoints []Endpoint
+	for _, port := range service.Spec.Ports {
+		e := Endpoint{
+			Kind: "Service", Name: service.Name, Namespace: service.Namespace, Type: string(service.Spec.Type),
+			PortName: orNil(port.Name), Protocol: string(port.Protocol), Port: port.Port,
+			TargetPort: port.TargetPort, NodePort: orNil(port.NodePort),
+		}
+		if external != "" {
+			e.Address, e.PublicPort = &external, &port.Port
+		} else if port.NodePort != 0 && nodeAddress() != "" {
+			e.Address, e.PublicPort = orNil(nodeAddress()), &port.NodePort
+		}
+		if scheme := schemeOf(port); scheme != "" && e.Address != nil {
+			e.URL = orNil(origin(scheme, *e.Address, *e.PublicPort))
+		}
+		endpoints = append(endpoints, e)
+	}
+	return endpoints
+}
+
+func schemeOf(port corev1.ServicePort) string {
+	if port.Protocol != corev1.ProtocolTCP {
+		return ""
+	}
+	named, _, _ := strings.Cut(port.Name, "-")
+	if declared := strings.ToLower(ptr.Deref(port.AppProtocol, named)); defaultPorts[declared] != 0 {
+		return declared
+	}
+	for scheme, number := range defaultPorts {
+		if port.Port == number && port.AppProtocol == nil {
+			return scheme
+		}
+	}
+	return ""
+}
+
+func ingressEndpoints(ingress *networkingv1.Ingress) []Endpoint {
+	rules := ingress.Spec.Rules
+	if len(rules) == 0 {
+		rules = []networkingv1.IngressRule{{}} // The default backend takes every host.
+	}
+	var endpoints []Endpoint
+	for _, rule := range rules {
+		scheme := "http"
+		if slices.ContainsFunc(ingress.Spec.TLS, func(tls networkingv1.IngressTLS) bool { return covers(tls.Hosts, rule.Host) }) {
+			scheme = "https"
+		}
+		e := Endpoint{
+			Kind: "Ingress", Name: ingress.Name, Namespace: ingress.Namespace, Type: "Ingress",
+			PortName: &scheme, Protocol: string(corev1.ProtocolTCP), Port: defaultPorts[scheme], Host: orNil(rule.Host),
+		}
+		backend, path := ingress.Spec.DefaultBackend, ""
+		if rule.HTTP != nil && len(rule.HTTP.Paths) > 0 {
+			backend, path = &rule.HTTP.Paths[0].Backend, rule.HTTP.Paths[0].Path
+		}
+		if backend != nil && backend.Service != nil {
+			e.TargetPort = intstr.Parse(cmp.Or(backend.Service.Port.Name, strconv.Itoa(int(backend.Service.Port.Number))))
+		}
+		if balancers := ingress.Status.LoadBalancer.Ingress; len(balancers) > 0 {
+			e.Address, e.PublicPort = orNil(cmp.Or(balancers[0].IP, balancers[0].Hostname)), orNil(e.Port)
+		}
+		if path == "/" || strings.ContainsAny(path, "*()[]|$") {
+			path = "" // A pattern is no address.
+		}
+		if host := cmp.Or(rule.Host, ptr.Deref(e.Address, "")); host != "" && !strings.HasPrefix(host, "*") {
+			e.URL = orNil(origin(scheme, host, e.Port) + path)
+		}
+		endpoints = append(endpoints, e)
+	}
+	return endpoints
+}
+
+func covers(certified []string, host string) bool {
+	_, parent, _ := strings.Cut(host, ".")
+	return len(certified) == 0 || slices.Contains(certified, host) || slices.Contains(certified, "*."+parent)
+}
+
+func readyNodeAddress(nodes []Object) string {
+	for _, wanted := range []corev1.NodeAddressType{corev1.NodeExternalIP, corev1.NodeExternalDNS, corev1.NodeInternalIP} {
+		for _, node := range nodes {
+			if !node.is("Ready") {
+				continue
+			}
+			for _, address := range as[corev1.Node](node).Status.Addresses {
+				if address.Type == wanted {
+					return address.Address
+				}
+			}
+		}
+	}
+	return ""
+}
+
+func origin(scheme, host string, port int32) string {
+	address := net.JoinHostPort(host, strconv.Itoa(int(port)))
+	return scheme + "://" + strings.TrimSuffix(address, ":"+strconv.Itoa(int(defaultPorts[scheme])))
+}
+
+func orNil[T comparable](value T) *T {
+	if value == *new(T) {
+		return nil
+	}
+	return &value
+}

@@ -1,0 +1,185 @@
+package kube
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // For kubeconfigs with that auth-provider.
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+
+	"gantry.deploy/modules/internal/textfile"
+	"gantry.deploy/moduleutil"
+)
+
+const maxKubeconfigBytes = 16 << 20
+
+func (o Options) restConfig(task *moduleutil.Task) (*rest.Config, error) {
+	config, paths, err := loadKubeconfig(o.Kubeconfig)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the kubeconfig: %w", err)
+	}
+	for _, user := range config.AuthInfos {
+		maskCredentials(task, user)
+	}
+	overrides := o.overrides()
+	if len(config.Clusters) == 0 && o.Host == "" {
+		if o.Kubeconfig != nil || o.Context != "" || !useServiceAccount(config) {
+			return nil, errors.New("no cluster is configured: give a kubeconfig that names one, or host and api_key")
+		}
+	}
+	context := config.Contexts[cmp.Or(o.Context, config.CurrentContext)]
+	switch {
+	case context == nil && o.Host == "" && o.Context == "":
+		return nil, errors.New("the kubeconfig has no valid current-context: choose one with the option context")
+	case context != nil && o.APIKey != "":
+		delete(config.AuthInfos, context.AuthInfo) // Else a client certificate would win over the token.
+	}
+	files := &clientcmd.ClientConfigLoadingRules{Precedence: paths} // Where oidc saves a refreshed token.
+	result, err := clientcmd.NewNonInteractiveClientConfig(*config, o.Context, overrides, files).ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
+	}
+	if overrides.ClusterInfo.InsecureSkipTLSVerify {
+		result.CAFile, result.CAData = "", nil
+	}
+	return result, nil
+}
+
+// overrides also honours the variables of the helm program that no option stands for.
+func (o Options) overrides() *clientcmd.ConfigOverrides {
+	skipVerify, _ := strconv.ParseBool(os.Getenv("HELM_KUBEINSECURE_SKIP_TLS_VERIFY"))
+	overrides := &clientcmd.ConfigOverrides{
+		ClusterInfo: api.Cluster{
+			Server:                o.Host,
+			CertificateAuthority:  o.CACert,
+			InsecureSkipTLSVerify: skipVerify || !o.ValidateCerts,
+			TLSServerName:         os.Getenv("HELM_KUBETLS_SERVER_NAME"),
+		},
+		AuthInfo: api.AuthInfo{
+			Token:             o.APIKey,
+			Impersonate:       os.Getenv("HELM_KUBEASUSER"),
+			ImpersonateGroups: strings.FieldsFunc(os.Getenv("HELM_KUBEASGROUPS"), func(r rune) bool { return r == ',' }),
+		},
+	}
+	if o.Host != "" && !strings.Contains(o.Host, "://") {
+		overrides.ClusterInfo.Server = "https://" + o.Host
+	}
+	return overrides
+}
+
+// useServiceAccount fills config from the pod that this runs in, if there is one.
+func useServiceAccount(config *api.Config) bool {
+	pod, err := rest.InClusterConfig()
+	if err != nil {
+		return false
+	}
+	const name = "in-cluster"
+	config.Clusters[name] = &api.Cluster{Server: pod.Host, CertificateAuthority: pod.CAFile}
+	config.AuthInfos[name] = &api.AuthInfo{TokenFile: pod.BearerTokenFile}
+	config.Contexts[name] = &api.Context{Cluster: name, AuthInfo: name}
+	config.CurrentContext = name
+	return true
+}
+
+// DefaultNamespace returns the namespace of the default kubeconfig's current context.
+func DefaultNamespace() string {
+	config, _, err := loadKubeconfig(nil)
+	if err != nil || config.Contexts[config.CurrentContext] == nil {
+		return "default"
+	}
+	return cmp.Or(config.Contexts[config.CurrentContext].Namespace, "default")
+}
+
+func loadKubeconfig(given any) (config *api.Config, paths []string, err error) {
+	switch given := given.(type) {
+	case nil:
+		paths = filepath.SplitList(cmp.Or(os.Getenv("KUBECONFIG"), "~/.kube/config"))
+	case map[string]any:
+		data, _ := json.Marshal(given) // It came as JSON.
+		config, err = clientcmd.Load(data)
+		return config, nil, err
+	case string:
+		if given == "" {
+			return loadKubeconfig(nil)
+		}
+		if strings.HasPrefix(given, "{") || strings.Contains(given, "\n") {
+			config, err = clientcmd.Load([]byte(given))
+			return config, nil, err
+		}
+		paths = filepath.SplitList(given)
+	case []any:
+		for _, item := range given {
+			path, isText := item.(string)
+			if !isText {
+				return nil, nil, errors.New("a list must hold paths only")
+			}
+			paths = append(paths, path)
+		}
+	default:
+		return nil, nil, errors.New("it must be a path, a list of paths or a mapping")
+	}
+
+	paths = slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+	config = api.NewConfig()
+	for i := range slices.Backward(paths) { // The first file to set a name wins.
+		paths[i] = moduleutil.ExpandPath(paths[i])
+		file, err := readKubeconfig(paths[i])
+		if errors.Is(err, fs.ErrNotExist) && given == nil {
+			continue
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		maps.Copy(config.Clusters, file.Clusters)
+		maps.Copy(config.AuthInfos, file.AuthInfos)
+		maps.Copy(config.Contexts, file.Contexts)
+		config.CurrentContext = cmp.Or(file.CurrentContext, config.CurrentContext)
+	}
+	return config, paths, nil
+}
+
+func readKubeconfig(path string) (*api.Config, error) {
+	data, err := textfile.Read(path, maxKubeconfigBytes)
+	if err != nil {
+		return nil, err
+	}
+	config, err := clientcmd.Load(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	for _, cluster := range config.Clusters {
+		cluster.LocationOfOrigin = path
+	}
+	for _, user := range config.AuthInfos {
+		user.LocationOfOrigin = path
+	}
+	return config, clientcmd.ResolveLocalPaths(config)
+}
+
+func maskCredentials(task *moduleutil.Task, user *api.AuthInfo) {
+	task.Secret(user.Token, user.Password, string(user.ClientKeyData), base64.StdEncoding.EncodeToString(user.ClientCertificateData))
+	if user.AuthProvider != nil {
+		for _, key := range []string{"access-token", "refresh-token", "id-token", "client-secret"} {
+			task.Secret(user.AuthProvider.Config[key])
+		}
+	}
+	if user.Exec != nil {
+		for _, variable := range user.Exec.Env {
+			if LooksSecret(variable.Name) {
+				task.Secret(variable.Value)
+			}
+		}
+	}
+}

@@ -1,0 +1,211 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+)
+
+// A probe returns what a live object is waiting for, or "" if it is ready. Its error is a failure
+// that waiting would not mend.
+type probe func(ctx context.Context, c *Client, live Object) (lack string, err error)
+
+// readiness holds the rules that `helm --wait` goes by. Other kinds are ready once they exist.
+var readiness = map[string]probe{
+	"Pod":                   local(podLack),
+	"Service":               local(serviceLack),
+	"PersistentVolumeClaim": local(claimLack),
+	"ReplicationController": replicasLack,
+	"ReplicaSet.apps":       replicasLack,
+	"Deployment.apps":       deploymentLack,
+	"DaemonSet.apps":        local(daemonSetLack),
+	"StatefulSet.apps":      local(statefulSetLack),
+	definitionKind:          local(definitionLack),
+}
+
+// completion holds the rules for what runs to an end.
+var completion = map[string]probe{jobKind: jobOutcome, "Pod": podOutcome}
+
+const (
+	jobKind    = "Job.batch"
+	unobserved = "its controller has not seen the change yet"
+)
+
+func local(lack func(Object) string) probe {
+	return func(_ context.Context, _ *Client, live Object) (string, error) { return lack(live), nil }
+}
+
+// condition returns the entry of status.conditions with that type, or nil.
+func (o Object) condition(name string) Object {
+	conditions, _ := o.at("status", "conditions").([]any)
+	for _, entry := range conditions {
+		if fields, _ := entry.(map[string]any); fields["type"] == name {
+			return fields
+		}
+	}
+	return nil
+}
+
+func (o Object) is(condition string) bool { return o.condition(condition).Text("status") == "True" }
+
+func (o Object) isObserved() bool {
+	return o.at("status", "observedGeneration") == o.at("metadata", "generation")
+}
+
+func podLack(live Object) string {
+	if live.is("Ready") {
+		return ""
+	}
+	return "not ready"
+}
+
+func serviceLack(live Object) string {
+	service := as[corev1.Service](live)
+	if service.Spec.Type == corev1.ServiceTypeLoadBalancer && len(service.Spec.ExternalIPs)+len(service.Status.LoadBalancer.Ingress) == 0 {
+		return "its load balancer has no address"
+	}
+	return ""
+}
+
+func claimLack(live Object) string {
+	if live.Text("status", "phase") == string(corev1.ClaimBound) {
+		return ""
+	}
+	return "not bound to a volume"
+}
+
+func definitionLack(live Object) string {
+	if live.is("Established") || live.condition("NamesAccepted").Text("status") == "False" {
+		return ""
+	}
+	return "not established"
+}
+
+func podCount(have, want int32, state string) string {
+	return fmt.Sprintf("%d of %d pods %s", have, want, state)
+}
+
+func replicasLack(ctx context.Context, c *Client, live Object) (string, error) {
+	if !live.isObserved() {
+		return unobserved, nil
+	}
+	pods, err := c.podsOf(ctx, live)
+	total := len(pods)
+	if ready := len(slices.DeleteFunc(pods, func(pod Object) bool { return !pod.is("Ready") })); ready < total {
+		return podCount(int32(ready), int32(total), "ready"), nil
+	}
+	return "", err
+}
+
+func deploymentLack(ctx context.Context, c *Client, live Object) (string, error) {
+	deployment := as[appsv1.Deployment](live)
+	replicas, status := ptr.Deref(deployment.Spec.Replicas, 1), deployment.Status
+	switch {
+	case deployment.Spec.Paused:
+		return "", nil
+	case !live.isObserved():
+		return unobserved, nil
+	case status.Replicas == replicas && status.UpdatedReplicas == replicas && status.ReadyReplicas == replicas:
+		return "", nil
+	}
+	// In mid-rollout the Deployment's counts include old pods.
+	sets, err := c.List(ctx, Query{Like: New("apps/v1", "ReplicaSet", live.Namespace(), ""), Labels: selectorOf(live)})
+	if err != nil {
+		return "", fmt.Errorf("cannot list its ReplicaSets: %w", err)
+	}
+	var ready int32
+	for _, object := range sets {
+		set := as[appsv1.ReplicaSet](object)
+		delete(set.Spec.Template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
+		if metav1.IsControlledBy(set, deployment) && object.isObserved() && equality.Semantic.DeepEqual(set.Spec.Template, deployment.Spec.Template) {
+			if ready = set.Status.ReadyReplicas; ready >= replicas-maxUnavailable(deployment.Spec.Strategy, replicas) {
+				return "", nil
+			}
+		}
+	}
+	return podCount(ready, replicas, "ready"), nil
+}
+
+func maxUnavailable(strategy appsv1.DeploymentStrategy, replicas int32) int32 {
+	if strategy.RollingUpdate == nil {
+		return 0
+	}
+	surge, _ := intstr.GetScaledValueFromIntOrPercent(strategy.RollingUpdate.MaxSurge, int(replicas), true)
+	unavailable, _ := intstr.GetScaledValueFromIntOrPercent(strategy.RollingUpdate.MaxUnavailable, int(replicas), false)
+	if surge == 0 && unavailable == 0 {
+		return 1 // Or the rollout could never begin.
+	}
+	return int32(unavailable)
+}
+
+func daemonSetLack(live Object) string {
+	set := as[appsv1.DaemonSet](live)
+	desired, rolling := set.Status.DesiredNumberScheduled, set.Spec.UpdateStrategy.RollingUpdate
+	switch {
+	case !live.isObserved():
+		return unobserved
+	case set.Spec.UpdateStrategy.Type != appsv1.RollingUpdateDaemonSetStrategyType || rolling == nil:
+		return ""
+	case set.Status.UpdatedNumberScheduled != desired:
+		return podCount(set.Status.UpdatedNumberScheduled, desired, "updated")
+	}
+	unavailable, _ := intstr.GetScaledValueFromIntOrPercent(rolling.MaxUnavailable, int(desired), true)
+	if set.Status.NumberReady < desired-int32(unavailable) {
+		return podCount(set.Status.NumberReady, desired, "ready")
+	}
+	return ""
+}
+
+func statefulSetLack(live Object) string {
+	set := as[appsv1.StatefulSet](live)
+	replicas := ptr.Deref(set.Spec.Replicas, 1)
+	var partition int32
+	if rolling := set.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
+		partition = ptr.Deref(rolling.Partition, 0)
+	}
+	switch {
+	case !live.isObserved():
+		return unobserved
+	case set.Spec.UpdateStrategy.Type != appsv1.RollingUpdateStatefulSetStrategyType:
+		return ""
+	case set.Status.UpdatedReplicas < replicas-partition:
+		return podCount(set.Status.UpdatedReplicas, replicas-partition, "updated")
+	case set.Status.ReadyReplicas != replicas:
+		return podCount(set.Status.ReadyReplicas, replicas, "ready")
+	case partition == 0 && set.Status.CurrentRevision != set.Status.UpdateRevision:
+		return "its rollout has not finished"
+	}
+	return ""
+}
+
+func jobOutcome(_ context.Context, _ *Client, live Object) (string, error) {
+	job := as[batchv1.Job](live)
+	switch failure := live.condition("Failed"); {
+	case live.is("Failed"):
+		return "", errors.New(joinWords("failed", failure.Text("reason"), failure.Text("message")))
+	case live.is("Complete"), job.Spec.Completions != nil && job.Status.Succeeded >= *job.Spec.Completions:
+		return "", nil
+	}
+	return fmt.Sprintf("not complete (%d pods active, %d failed)", job.Status.Active, job.Status.Failed), nil
+}
+
+func podOutcome(_ context.Context, _ *Client, live Object) (string, error) {
+	switch phase := corev1.PodPhase(live.Text("status", "phase")); phase {
+	case corev1.PodSucceeded:
+		return "", nil
+	case corev1.PodFailed:
+		return "", errors.New("failed")
+	default:
+		return "not complete (" + string(cmp.Or(phase, corev1.PodPending)) + ")", nil
+	}
+}
