@@ -8,9 +8,9 @@ type patience struct {
 	// and anything else `delay` times `repeat` seconds.
 	WaitTimeout *time.Duration
 	// With `repeat`, the limit of a wait that is not for a deployment. Polling keeps its own pace.
-	Delay int32 `default:"10" validate:"min=0"`
+	Delay int32 `default:"10" validate:"min=0,max=86400"`
 	// See `delay`.
-	Repeat int32 `default:"10" validate:"min=0"`
+	Repeat int32 `default:"10" validate:"min=0,max=86400"`
 }
 
 const defaultDeploymentTimeout = 15 * time.Minute

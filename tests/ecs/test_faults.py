@@ -65,19 +65,51 @@ OPERATIONS = {
     ),
     "create cluster": ("ecs_cluster", PROVIDERS | {"tags": {"a": "b"}}, None, configured, CONFIGURED),
     "update cluster": ("ecs_cluster", PROVIDERS | {"tags": {"a": "b"}}, with_cluster, configured, CONFIGURED),
-    "delete cluster": ("ecs_cluster", {"state": "absent"}, with_cluster, lambda ecs: ecs.clusters["shop"]["status"], "INACTIVE"),
-    "first revision": ("ecs_taskdefinition", {"containers": [container()]}, None, lambda ecs: len(ecs.definitions["app"]), 1),
-    "next revision": ("ecs_taskdefinition", {"family": "web", "containers": [container()]}, None, revisions, ["ACTIVE"] * 3),
-    "deregister": ("ecs_taskdefinition", {"family": "web", "revision": 2, "state": "absent"}, None, revisions, ["ACTIVE", "INACTIVE"]),
+    "delete cluster": (
+        "ecs_cluster",
+        {"state": "absent"},
+        with_cluster,
+        lambda ecs: ecs.clusters["shop"]["status"],
+        "INACTIVE",
+    ),
+    "first revision": (
+        "ecs_taskdefinition",
+        {"containers": [container()]},
+        None,
+        lambda ecs: len(ecs.definitions["app"]),
+        1,
+    ),
+    "next revision": (
+        "ecs_taskdefinition",
+        {"family": "web", "containers": [container()]},
+        None,
+        revisions,
+        ["ACTIVE"] * 3,
+    ),
+    "deregister": (
+        "ecs_taskdefinition",
+        {"family": "web", "revision": 2, "state": "absent"},
+        None,
+        revisions,
+        ["ACTIVE", "INACTIVE"],
+    ),
     "run task": ("ecs_task", ONCE, None, task_states, ["STOPPED"]),
-    "start task": ("ecs_task", ONCE | {"operation": "start", "container_instances": "i-1"}, None, task_states, ["STOPPED"]),
+    "start task": (
+        "ecs_task",
+        ONCE | {"operation": "start", "container_instances": "i-1"},
+        None,
+        task_states,
+        ["STOPPED"],
+    ),
     "stop task": ("ecs_task", {"operation": "stop", "wait": True}, with_task, task_states, ["STOPPED"]),
 }
 
 
 def written(ecs):
     services = [(s["status"], s["taskDefinition"]) for s in ecs.services.values()]
-    return json.dumps([ecs.clusters, ecs.definitions, ecs.tags, services, [t["desiredStatus"] for t in ecs.tasks.values()]])
+    return json.dumps(
+        [ecs.clusters, ecs.definitions, ecs.tags, services, [t["desiredStatus"] for t in ecs.tasks.values()]]
+    )
 
 
 @pytest.mark.faults

@@ -25,7 +25,13 @@ def test_the_examples_run(ansible, aws):
 def test_the_fargate_example_plans_deploys_converges_and_stops_at_a_bad_migration(ansible, aws):
     ecs = ScriptedEcs(aws)
     ansible.env |= aws.env
-    settings = {"region": REGION, "image": "shop", "execution_role": "run", "log_group": "shop", "target_group_arn": "a"}
+    settings = {
+        "region": REGION,
+        "image": "shop",
+        "execution_role": "run",
+        "log_group": "shop",
+        "target_group_arn": "a",
+    }
     (ansible.folder / "production.yml").write_text(yaml.safe_dump(settings | NETWORK))
 
     def deploy(release, *flags, ok=True):
@@ -123,7 +129,10 @@ def test_the_happy_path_also_works_on_plain_moto(modules, aws):
         ("ecs_service", {"name": "web", "task_definition": "web", "desired_count": 1}, {"force_deletion": True}),
     ]
     for module, args, _ in steps:
-        assert [modules.run(module, aws.options | args | {"state": "present"})["changed"] for _ in "12"] == [True, False]
+        assert [modules.run(module, aws.options | args | {"state": "present"})["changed"] for _ in "12"] == [
+            True,
+            False,
+        ]
     for module, args, more in reversed(steps):
         absent = aws.options | args | more | {"state": "absent"}
         assert [modules.run(module, absent)["changed"] for _ in "12"] == [True, False]

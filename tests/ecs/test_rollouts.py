@@ -149,14 +149,17 @@ def test_a_deployment_that_begins_after_the_failure_is_not_overwritten(ecs):
     assert running(live) == "web:3"
 
 
-@pytest.mark.parametrize("monitor", [{}, breaker(rollback=False), breaker(rollback=True)], ids=["none", "stops", "rolls back"])
+@pytest.mark.parametrize(
+    "monitor", [{}, breaker(rollback=False), breaker(rollback=True)], ids=["none", "stops", "rolls back"]
+)
 def test_rollback_restores_every_field_and_still_fails(ecs, monitor):
     ecs.namespaces["ns-1"] = "shop"
     live = ecs.steady(tags=[{"key": "release", "value": "1"}, {"key": "old", "value": ""}])
     ecs.exit_codes["web:2"] = 1
     args = SAFELY | {
         "desired_count": 4,
-        "deployment_configuration": monitor | {"maximum_percent": 150, "alarms": {"alarm_names": ["a"], "enable": True}},
+        "deployment_configuration": monitor
+        | {"maximum_percent": 150, "alarms": {"alarm_names": ["a"], "enable": True}},
         "placement_strategy": [{"type": "random"}],
         "load_balancers": [{"target_group_arn": "arn:tg", "container_name": "web", "container_port": 80}],
         "capacity_provider_strategy": [{"capacity_provider": "FARGATE", "weight": 1}],
@@ -178,7 +181,7 @@ def test_rollback_leaves_a_count_that_autoscaling_has_changed_since(ecs):
     live = ecs.steady(deploymentConfiguration=breaker(rollback=False))
     ecs.exit_codes["web:2"] = 1
     ecs.at_read(2, lambda: ecs.call("UpdateService", service="web", desiredCount=9))
-    assert ecs.fail("ecs_service", SAFELY | {"desired_count": 4})["rolled_back"]
+    assert "changed desired_count again" in ecs.fail("ecs_service", SAFELY | {"desired_count": 4})["msg"]
     assert (running(live), live["desiredCount"]) == ("web:1", 9)
 
 

@@ -79,7 +79,10 @@ def test_creates_a_service_with_every_setting(ecs):
 
 
 def test_percentages_reach_the_api_as_integers(ecs):
-    args = {"task_definition": "web:1", "deployment_configuration": {"maximum_percent": "150", "minimum_healthy_percent": 75}}
+    args = {
+        "task_definition": "web:1",
+        "deployment_configuration": {"maximum_percent": "150", "minimum_healthy_percent": 75},
+    }
     ecs.converge("ecs_service", args | {"client_token": "mine", "role": "", "load_balancers": []})
     assert ecs.sent("CreateService") == {
         "cluster": "default",
@@ -112,6 +115,12 @@ def test_omitted_keys_keep_their_live_values(ecs):
     assert live["deploymentConfiguration"]["deploymentCircuitBreaker"]["enable"]
     assert live["deploymentConfiguration"]["maximumPercent"] == 150
     assert live["networkConfiguration"]["awsvpcConfiguration"]["securityGroups"] == ["sg-0a"]
+
+
+def test_a_new_strategy_leaves_the_old_ones_settings_behind(ecs):
+    ecs.steady(deploymentConfiguration={"strategy": "CANARY", "canaryConfiguration": {"canaryPercent": 20}})
+    ecs.converge("ecs_service", {"deployment_configuration": {"strategy": "ROLLING"}})
+    assert "canaryConfiguration" not in ecs.sent("UpdateService")["deploymentConfiguration"]
 
 
 def test_a_converged_service_costs_one_call(ecs):
@@ -171,7 +180,11 @@ def test_tags_change_without_a_deployment(ecs):
     assert ecs.writes == ["TagResource"]
     assert not ecs.run("ecs_service", {"purge_tags": True})["changed"]
     result = ecs.converge("ecs_service", {"tags": {"a": "new"}, "purge_tags": True})
-    assert result["service"]["tags"] == ecs.tags[live["serviceArn"]] == {"a": "new", "aws:cloudformation:stack-name": "old"}
+    assert (
+        result["service"]["tags"]
+        == ecs.tags[live["serviceArn"]]
+        == {"a": "new", "aws:cloudformation:stack-name": "old"}
+    )
 
 
 def test_moves_to_capacity_providers_and_back(ecs):
@@ -197,7 +210,9 @@ def test_a_forced_deployment_needs_nothing_else(ecs):
 
 
 @pytest.mark.parametrize("check", [False, True])
-@pytest.mark.parametrize(("option", "value"), [("launch_type", "FARGATE"), ("role", "other"), ("scheduling_strategy", "DAEMON")])
+@pytest.mark.parametrize(
+    ("option", "value"), [("launch_type", "FARGATE"), ("role", "other"), ("scheduling_strategy", "DAEMON")]
+)
 def test_what_cannot_be_updated_fails_with_that_reason(ecs, option, value, check):
     ecs.steady()
     result = ecs.fail("ecs_service", {option: value, "desired_count": 5}, check=check)
@@ -206,7 +221,9 @@ def test_what_cannot_be_updated_fails_with_that_reason(ecs, option, value, check
 
 
 def test_a_daemon_has_no_count(ecs):
-    result = ecs.converge("ecs_service", {"task_definition": "web:1", "scheduling_strategy": "DAEMON", "desired_count": 3})
+    result = ecs.converge(
+        "ecs_service", {"task_definition": "web:1", "scheduling_strategy": "DAEMON", "desired_count": 3}
+    )
     assert "desired_count is ignored" in result["warnings"][0]
 
 
@@ -255,7 +272,7 @@ def test_security_groups_are_found_by_name_in_the_subnets_vpc(ecs):
 
 def test_one_plan_registers_and_deploys(ecs):
     live = ecs.steady()
-    args = {"task_definition": {"containers": [container("web:3")]}, "wait": True}
+    args = {"task_definition": {"state": "present", "containers": [container("web:3")]}, "wait": True}
     result = ecs.converge("ecs_service", args)
     assert actions(result) == [("add", "AWS::ECS::TaskDefinition", "web"), ("modify", SERVICE, "web")]
     assert fields(result) == {

@@ -75,6 +75,7 @@ def test_a_task_that_is_not_placed_is_a_failure(ecs, args, room):
     assert f"placed {room} of 2 tasks" in result["msg"]
     assert "RESOURCE:MEMORY" in result["msg"]
     assert (len(result["task"]), len(result["failures"])) == (room, 2 - room)
+    assert result["changed"] == (room > 0)
 
 
 @pytest.mark.parametrize("args", [{"count": 2}, START])

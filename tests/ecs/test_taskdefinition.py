@@ -39,7 +39,12 @@ def test_converges_after_the_servers_defaults(ecs, args):
         ({"runtime_platform": {"cpuArchitecture": "ARM64"}}, {"runtimePlatform.cpuArchitecture": ("X86_64", "ARM64")}),
         ({"volumes": FARGATE["volumes"][1:]}, {"volumes[scratch].name": ("scratch", None)}),
         (
-            {"containers": [APP | {"environment": [{"name": "A", "value": 2}, {"name": "B"}]}, FARGATE["containers"][1]]},
+            {
+                "containers": [
+                    APP | {"environment": [{"name": "A", "value": 2}, {"name": "B"}]},
+                    FARGATE["containers"][1],
+                ]
+            },
             {"containerDefinitions[web].environment[A].value": ("1", "2")},
         ),
         ({"force_create": True}, {}),
@@ -65,7 +70,9 @@ def test_a_converged_definition_costs_one_call_however_many_revisions_exist(ecs)
 
 
 def test_going_back_registers_anew_so_that_the_bare_family_means_it(ecs):
-    assert ecs.converge(MODULE, {"family": "web", "containers": [container("web:1")]})["taskdefinition"]["revision"] == 3
+    assert (
+        ecs.converge(MODULE, {"family": "web", "containers": [container("web:1")]})["taskdefinition"]["revision"] == 3
+    )
 
 
 def test_tags_change_in_place(ecs):
@@ -95,7 +102,9 @@ def test_check_mode_names_all_that_fargate_would_refuse(ecs):
 
 def test_deregisters_one_revision(ecs):
     assert "names no revision" in ecs.fail(MODULE, {"state": "absent", "family": "web"})["msg"]
-    assert actions(ecs.converge(MODULE, {"state": "absent", "family": "web", "revision": 1})) == [("remove", KIND, "web:1")]
+    assert actions(ecs.converge(MODULE, {"state": "absent", "family": "web", "revision": 1})) == [
+        ("remove", KIND, "web:1")
+    ]
     ecs.converge(MODULE, {"state": "absent", "arn": ecs.arn("task-definition/web:2")})
     assert [revision["status"] for revision in ecs.definitions["web"]] == ["INACTIVE", "INACTIVE"]
     assert not ecs.run(MODULE, {"state": "absent", "family": "web", "revision": 9})["changed"]

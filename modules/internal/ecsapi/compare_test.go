@@ -18,7 +18,9 @@ import (
 
 func assertSeesEveryField[T any](t *testing.T) {
 	for _, leaf := range ecstest.Leaves[T]() {
-		assert.NotEmpty(t, Diff(ecstest.Make[T](ecstest.Full), ecstest.Make[T](ecstest.Except(leaf))), leaf)
+		if onlyValueIsDefault := leaf == "ProxyConfiguration.Type"; !onlyValueIsDefault {
+			assert.NotEmpty(t, Diff(ecstest.Make[T](ecstest.Full), ecstest.Make[T](ecstest.Except(leaf))), leaf)
+		}
 	}
 }
 

@@ -22,6 +22,7 @@ var defaults = map[string]any{
 	"ContainerDefinition.VersionConsistency":                       "enabled",
 	"ContainerRestartPolicy.RestartAttemptPeriod":                  300,
 	"DeploymentCircuitBreaker.ResetOnHealthyTask":                  true,
+	"DeploymentConfiguration.BakeTimeInMinutes":                    0,
 	"DeploymentConfiguration.Strategy":                             "ROLLING",
 	"DeploymentLifecycleHook.TargetType":                           "AWS_LAMBDA",
 	"DeploymentLifecycleHookTimeoutConfiguration.Action":           "ROLLBACK",

@@ -3,6 +3,7 @@ package ecsdefinition
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
@@ -114,7 +115,7 @@ func planRegistration(spec Spec, base *Revision) Registration {
 		Content: []any{ecsapi.Canonical(asStored(spec.content())), r.tags.After, r.IsNew},
 		Live:    []any{base.ARN(), r.tags.Before},
 	}
-	if change.Fields = append(fields, r.tags.Fields()...); r.IsNew || len(change.Fields) > 0 {
+	if change.Fields = slices.Concat(fields, r.tags.Fields()); r.IsNew || len(change.Fields) > 0 {
 		r.Plan.Changes = []moduleutil.Change{change}
 	}
 	return r

@@ -36,20 +36,34 @@ func (s Service) Deploy(ctx context.Context) (Outcome, error) {
 		outcome.Service, err = s.apply(ctx, seen, &change)
 	}
 	rollout := newRollout(seen.live, outcome.Service)
-	if err == nil && s.Wait {
-		err = s.follow(ctx, rollout)
-		outcome.Service, outcome.Events = rollout.last, rollout.events
-		if err != nil {
-			outcome.Stopped = s.stoppedTasks(ctx, rollout)
-			err = withEvidence(err, outcome)
-		}
-	} else if primary := rollout.deployment; err == nil && primary.RolloutState == types.DeploymentRolloutStateFailed {
-		s.Task.Warnf("The service's last deployment failed: %s", aws.ToString(primary.RolloutStateReason))
+	if err == nil {
+		err = s.conclude(ctx, rollout, &outcome)
 	}
-	if err != nil && s.RollbackOnFailure && apply && ctx.Err() == nil {
-		err = fmt.Errorf("%w\n%s", err, s.rollBack(ctx, seen, change, rollout, &outcome))
+	if err != nil && apply && s.RollbackOnFailure && ctx.Err() == nil {
+		report, rollbackErr := s.rollBack(ctx, seen, change, rollout, &outcome)
+		if rollbackErr != nil {
+			report = "The rollback failed too: " + rollbackErr.Error()
+		}
+		err = fmt.Errorf("%w\n%s", err, report)
 	}
 	return outcome, err
+}
+
+// conclude waits for the verdict if the task asks for one, and gathers the evidence of a failure.
+func (s Service) conclude(ctx context.Context, r *rollout, outcome *Outcome) error {
+	if !s.Wait {
+		if r.deployment.RolloutState == types.DeploymentRolloutStateFailed {
+			s.Task.Warnf("The service's last deployment failed: %s", aws.ToString(r.deployment.RolloutStateReason))
+		}
+		return nil
+	}
+	err := s.follow(ctx, r)
+	outcome.Service, outcome.Events = r.last, r.events
+	if err == nil {
+		return nil
+	}
+	outcome.Stopped = s.stoppedTasks(ctx, r)
+	return withEvidence(err, *outcome)
 }
 
 // apply makes the change, in which it fills in a new revision's ARN, and returns the service.

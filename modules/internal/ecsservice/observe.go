@@ -61,7 +61,7 @@ func (s Service) resolveTaskDefinition(ctx context.Context, seen *observation) (
 		}
 		return err
 	}
-	definition := *given.Value
+	definition := given.Value.Spec
 	definition.Family = cmp.Or(definition.Family, ecsapi.ShortName(s.Spec.Name))
 	registration, err := ecsdefinition.Prepare(ctx, s.Client, definition, aws.ToString(seen.current.TaskDefinition))
 	if err != nil {

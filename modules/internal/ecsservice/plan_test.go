@@ -101,7 +101,8 @@ func TestAnAppliedPlanLeavesNothingToDoAndCanBeUndone(t *testing.T) {
 		require.NoError(t, err)
 		assert.Empty(t, next.plan.Changes)
 
-		undo := planUndo(before.current, c.update, applied.current)
+		undo, spared := planUndo(before.current, c.update, applied.current, applied.current)
+		assert.Empty(t, spared)
 		// ECS gives every service a deployment configuration, and cannot take the other three away.
 		for _, name := range restorable(c.update) {
 			if reflect.ValueOf(before.current).FieldByName(name).IsZero() {
@@ -111,4 +112,12 @@ func TestAnAppliedPlanLeavesNothingToDoAndCanBeUndone(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestUndoRestoresASettingThatECSStoredOtherwise(t *testing.T) {
+	before, update := settings{PlatformVersion: aws.String("1.3.0")}, settings{PlatformVersion: aws.String("LATEST")}
+	stored := settings{PlatformVersion: aws.String("1.4.0")}
+	undo, spared := planUndo(before, update, stored, stored)
+	assert.Equal(t, before, undo)
+	assert.Empty(t, spared)
 }

@@ -5,18 +5,20 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"gantry.deploy/modules/internal/await"
 	"gantry.deploy/modules/internal/ecsapi"
+	"gantry.deploy/moduleutil"
 )
 
 // rollBack restores what a failed run changed, waits, and returns a sentence on how that went.
-func (s Service) rollBack(ctx context.Context, seen observation, c change, failed *rollout, outcome *Outcome) string {
+func (s Service) rollBack(ctx context.Context, seen observation, c change, failed *rollout, outcome *Outcome) (string, error) {
 	if seen.live == nil {
-		return "Nothing was rolled back, since the service is new."
+		return "Nothing was rolled back, since the service is new.", nil
 	}
 	// ECS has no conditional update, so this read is as close to the write as it can be.
 	var live *types.Service
@@ -24,45 +26,57 @@ func (s Service) rollBack(ctx context.Context, seen observation, c change, faile
 		live, _, err = s.describe(ctx)
 		return !failed.isStale(live), err
 	}); err != nil {
-		return fmt.Sprintf("The rollback failed too: %v", err)
+		return "", err
 	}
 	if statusOf(live) != active {
-		return "Nothing was rolled back, since the service was deleted."
+		return "Nothing was rolled back, since the service was deleted.", nil
 	}
 	outcome.Service = live
-	primary, ours := primaryOf(live), failed.deployment
-	if !sameDeployment(primary, ours) && !isRollback(primary, ours) {
-		return fmt.Sprintf("Nothing was rolled back, since that would overwrite the newer deployment %s.", aws.ToString(primary.Id))
+	primary := primaryOf(live)
+	isOurs := sameDeployment(primary, failed.deployment)
+	if !isOurs && !isRollback(primary, failed.deployment) {
+		return fmt.Sprintf("Nothing was rolled back, since that would overwrite the newer deployment %s.", aws.ToString(primary.Id)), nil
 	}
 	current, err := s.readSettings(ctx, live)
 	if err != nil {
-		return fmt.Sprintf("The rollback failed too: %v", err)
+		return "", err
 	}
-	undo, tags := planUndo(seen.current, c.update, current), c.tags.Undo(live.Tags)
-	if len(ecsapi.Given(undo)) == 0 && len(tags.Fields()) == 0 && sameDeployment(primary, ours) {
-		return "Nothing was rolled back, since no setting differs from before the task."
+	stored := settingsOf(*failed.first, ecsapi.Convert[types.ServiceRevision](current))
+	undo, spared := planUndo(seen.current, c.update, stored, current)
+	tags, exception := c.tags.Undo(live.Tags), ""
+	if len(spared) > 0 {
+		exception = fmt.Sprintf(" Someone has changed %s again since, which was left alone.", strings.Join(spared, " and "))
+	}
+	if isOurs && len(ecsapi.Given(undo)) == 0 && len(tags.Fields()) == 0 {
+		return "There was no setting to roll back." + exception, nil
 	}
 	s.Task.Progressf("%s: rolling back", s.Spec.Name)
-	if outcome.Service, err = s.update(ctx, live, undo, tags); err == nil {
-		back := newRollout(live, outcome.Service)
-		err = s.follow(ctx, back)
-		outcome.Service = back.last
+	if outcome.Service, err = s.update(ctx, live, undo, tags); err != nil {
+		return "", err
 	}
-	if err != nil {
-		return fmt.Sprintf("The rollback failed too: %v", err)
-	}
-	outcome.RolledBack = true
-	return "The service was rolled back to what it was before the task."
+	back := newRollout(live, outcome.Service)
+	err = s.follow(ctx, back)
+	outcome.Service, outcome.RolledBack = back.last, err == nil
+	return "The service was rolled back to what it was before the task." + exception, err
 }
 
-// planUndo returns the update that takes another back. A setting that has changed again since, by
-// ECS's own rollback or by autoscaling, is left alone.
-func planUndo(before, update, current settings) settings {
-	undo := ecsapi.Only(before, stillSet(update, current)...)
+// planUndo returns the update that takes another back, and the options that it spares because they
+// have changed again, as by autoscaling. Stored is what ECS made of the update, defaults and all.
+func planUndo(before, update, stored, current settings) (undo settings, spared []string) {
+	var names []string
+	ours := slices.Concat(stillSet(update, current), stillSet(stored, current))
+	for _, name := range ecsapi.Differing(before, current, restorable(update)) {
+		if slices.Contains(ours, name) {
+			names = append(names, name)
+		} else {
+			spared = append(spared, moduleutil.SnakeCase(name))
+		}
+	}
+	undo = ecsapi.Only(before, names...)
 	if undo.DeploymentConfiguration != nil {
 		undo.DeploymentConfiguration = turnOffAdditions(*undo.DeploymentConfiguration, *update.DeploymentConfiguration)
 	}
-	return undo
+	return undo, spared
 }
 
 // restorable returns the names of the settings in an update.
@@ -75,10 +89,6 @@ func restorable(update settings) []string {
 func stillSet(update, current settings) []string {
 	if ecsapi.Names(aws.ToString(update.TaskDefinition), aws.ToString(current.TaskDefinition)) {
 		current.TaskDefinition = update.TaskDefinition
-	}
-	// ECS fills these in beyond what was sent, and only a deployment changes them.
-	if update.ServiceConnectConfiguration != nil && update.ServiceConnectConfiguration.Enabled && current.ServiceConnectConfiguration.Enabled {
-		current.ServiceConnectConfiguration = update.ServiceConnectConfiguration
 	}
 	names := restorable(update)
 	changedAgain := ecsapi.Differing(update, current, names)

@@ -61,9 +61,7 @@ func (s Spec) wanted(seen observation) (settings, error) {
 	if s.DeploymentController != nil && s.DeploymentController.Type == "" {
 		wanted.DeploymentController = nil
 	}
-	if !s.DeploymentConfiguration.IsEmpty() {
-		wanted.DeploymentConfiguration = s.DeploymentConfiguration.Over(seen.current.DeploymentConfiguration)
-	}
+	wanted.DeploymentConfiguration = s.wantedDeploymentConfiguration(seen.current.DeploymentConfiguration)
 	var err error
 	wanted.ServiceConnectConfiguration, err = s.wantedServiceConnect(seen)
 	return wanted, err
@@ -79,6 +77,18 @@ func listOrPurge[T any](list []T, purge bool) []T {
 		return []T{}
 	}
 	return nil
+}
+
+func (s Spec) wantedDeploymentConfiguration(live *types.DeploymentConfiguration) *types.DeploymentConfiguration {
+	given := s.DeploymentConfiguration
+	if given.IsEmpty() {
+		return nil
+	}
+	wanted := given.Over(live)
+	if live != nil && wanted.Strategy != live.Strategy { // The old strategy's settings go with it.
+		wanted.CanaryConfiguration, wanted.LinearConfiguration = given.Value.CanaryConfiguration, given.Value.LinearConfiguration
+	}
+	return wanted
 }
 
 func (s Spec) wantedServiceConnect(seen observation) (*types.ServiceConnectConfiguration, error) {

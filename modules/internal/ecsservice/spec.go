@@ -19,7 +19,7 @@ type Spec struct {
 	//
 	// It may also be a mapping of `ecs_taskdefinition`'s options. The task then registers a revision,
 	// unless the running or the latest one matches, and deploys it. `family` defaults to `name`.
-	TaskDefinition moduleutil.TextOr[ecsdefinition.Spec]
+	TaskDefinition moduleutil.TextOr[InlineDefinition]
 	// How many tasks to run. Omit it to leave the count to autoscaling; a new service then starts with one.
 	DesiredCount *int32 `validate:"omitnil,min=0"`
 	// Whether to start a deployment even if nothing differs, as to pull a moved image tag.
@@ -87,4 +87,11 @@ type Spec struct {
 	// Where new tasks get their tags from.
 	PropagateTags types.PropagateTags
 	ecsapi.Tagging
+}
+
+// InlineDefinition is a task definition that is given within its service.
+type InlineDefinition struct {
+	// Has no effect. It lets one mapping serve `ecs_taskdefinition` as well.
+	State string `choices:"present"`
+	ecsdefinition.Spec
 }

@@ -17,7 +17,8 @@ import (
 type rollout struct {
 	// deployment is the one to follow, as last seen. It is zero under a controller that uses task sets.
 	deployment types.Deployment
-	last       *types.Service
+	// first is the service as the run's writes left it, and last is as last seen.
+	first, last *types.Service
 	// events holds those since the run began, oldest first.
 	events    []types.ServiceEvent
 	knownByID map[string]bool
@@ -31,7 +32,7 @@ type rollout struct {
 
 // newRollout starts from the service before the run, nil if there was none, and after its writes.
 func newRollout(before, after *types.Service) *rollout {
-	r := &rollout{deployment: primaryOf(after), last: after, knownByID: map[string]bool{}, unconfirmed: before == nil}
+	r := &rollout{deployment: primaryOf(after), first: after, last: after, knownByID: map[string]bool{}, unconfirmed: before == nil}
 	if before == nil || after == nil {
 		return r
 	}

@@ -32,6 +32,21 @@ func List(ctx context.Context, client *ecsapi.Client, filter ecs.ListTasksInput)
 	return arns, nil
 }
 
+// listFamily lists the running tasks before the stopped ones, so that one which stops between the
+// two is not missed.
+func listFamily(ctx context.Context, client *ecsapi.Client, cluster, family string) ([]string, error) {
+	var all []string
+	for _, status := range []types.DesiredStatus{types.DesiredStatusRunning, types.DesiredStatusStopped} {
+		arns, err := List(ctx, client, ecs.ListTasksInput{Cluster: &cluster, Family: &family, DesiredStatus: status})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, arns...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all), nil
+}
+
 // Describe reads tasks, and leaves out those that ECS does not know.
 func Describe(ctx context.Context, client *ecsapi.Client, cluster string, arns []string) ([]types.Task, error) {
 	batches, err := parallel.Map(ctx, ecsapi.ConcurrentReads, slices.Collect(slices.Chunk(arns, tasksPerDescribe)),

@@ -15,7 +15,7 @@ import (
 // Stop tells a task to stop. It returns the task, or none if ECS does not know it.
 func Stop(ctx context.Context, client *ecsapi.Client, cluster, name, reason string) ([]types.Task, error) {
 	tasks, err := Describe(ctx, client, cluster, []string{name})
-	if err != nil {
+	if err != nil && !ecsapi.IsClusterMissing(err) {
 		return nil, err
 	}
 	plan, arn := moduleutil.Plan{Target: []string{kind, ecsapi.ShortName(cluster), ecsapi.ShortName(name)}}, ""

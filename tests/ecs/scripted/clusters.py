@@ -65,6 +65,8 @@ class Clusters(Account):
     def delete_cluster(self, params):
         cluster = self.cluster_of(params)
         if any(s["clusterArn"] == cluster["clusterArn"] and s["status"] != "INACTIVE" for s in self.services.values()):
-            raise Refusal("ClusterContainsServicesException", "The Cluster cannot be deleted while Services are active.")
+            raise Refusal(
+                "ClusterContainsServicesException", "The Cluster cannot be deleted while Services are active."
+            )
         cluster["status"] = "INACTIVE"
         return {"cluster": cluster}

@@ -13,7 +13,8 @@ def stored_container(container, network_mode):
     stored = {"cpu": 0, "essential": True, **{key: [] for key in lists}} | container
     stored["environment"] = sorted(stored["environment"], key=lambda variable: variable["name"], reverse=True)
     stored["portMappings"] = [
-        {"protocol": "tcp", "hostPort": port.get("containerPort", 0) if network_mode in ("awsvpc", "host") else 0} | port
+        {"protocol": "tcp", "hostPort": port.get("containerPort", 0) if network_mode in ("awsvpc", "host") else 0}
+        | port
         for port in stored["portMappings"]
     ]
     if "healthCheck" in stored:

@@ -30,7 +30,9 @@ class Services(Account):
         self.call("RegisterTaskDefinition", family="seeded", containerDefinitions=[container])
         names = [f"service-{number:04}" for number in range(count)]
         for name in names:
-            self.create_service({"cluster": cluster, "serviceName": name, "taskDefinition": "seeded", "desiredCount": 1})
+            self.create_service(
+                {"cluster": cluster, "serviceName": name, "taskDefinition": "seeded", "desiredCount": 1}
+            )
             self.settle(self.service(name, cluster))
         return names
 

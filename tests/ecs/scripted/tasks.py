@@ -14,6 +14,7 @@ class Tasks(Account):
             "desiredStatus": "RUNNING",
             "createdAt": self.now(),
             "version": 1,
+            "overrides": {},
             "enableExecuteCommand": False,
             "containers": [{"name": c["name"], "image": c["image"]} for c in definition["containerDefinitions"]],
             "_reads": -self.lag,
