@@ -23,8 +23,8 @@ def build(source: str, name: str, platform: str, folder: str) -> None:
     go = shutil.which("go")
     if go is None:
         raise AnsibleActionFail(
-            f"This install of gantry.deploy has no {name} binary for {platform}, and building one needs Go, which is not "
-            f"on the controller's PATH. Install Go 1.26 or later, or install the collection's tarball for {platform}."
+            f"This install of gantry.deploy has no {name} binary for {platform}, and building one needs Go, which is "
+            f"not on the controller's PATH. Install Go 1.26 or later, or the collection's tarball for {platform}."
         )
     output = Path(folder, platform, name)
     try:

@@ -55,15 +55,14 @@ class CoreAction(ActionBase):
             return None
 
     def can_use_stdin(self) -> bool:
-        """Whether a command can be given input. The pipelining setting matters only where become may need a terminal."""
-        if self._connection.become:
-            possible = self._is_pipelining_enabled("new")
-        else:
-            possible = self._connection.has_pipelining
-        if possible and self.connection_name() == "ssh":
-            options = (self._connection.get_option(name) for name in ("ssh_args", "ssh_common_args", "ssh_extra_args"))
-            return not FORCED_TERMINAL.search(" ".join(filter(None, options)))
-        return bool(possible)
+        """Whether a command can be given input. The pipelining setting counts only where become may want a terminal."""
+        connection = self._connection
+        if not (self._is_pipelining_enabled("new") if connection.become else connection.has_pipelining):
+            return False
+        if self.connection_name() != "ssh":
+            return True
+        options = (connection.get_option(name) for name in ("ssh_args", "ssh_common_args", "ssh_extra_args"))
+        return not FORCED_TERMINAL.search(" ".join(filter(None, options)))
 
     def upload(self, content: bytes) -> str:
         """Puts content in the task's temporary folder, where the become user can read it."""
@@ -75,7 +74,15 @@ class CoreAction(ActionBase):
 
     def output_of(self, script: str, stdin: bytes | None = None) -> Result:
         command = script if self._play_context.executable == SHELL else f"{SHELL} -c {shlex.quote(script)}"
-        return dict(self._low_level_execute_command(command, in_data=stdin))
+        if stdin is None or self.connection_name() != "ssh":
+            return dict(self._low_level_execute_command(command, in_data=stdin))
+        # ssh_config can force a terminal too, which would echo the input and never end it.
+        extra_args = self._connection.get_option("ssh_extra_args")
+        self._connection.set_option("ssh_extra_args", f"{extra_args or ''} -T")
+        try:
+            return dict(self._low_level_execute_command(command, in_data=stdin))
+        finally:
+            self._connection.set_option("ssh_extra_args", extra_args)
 
     def run_script(self, script: str, stdin: bytes | None = None) -> Result:
         """Runs the script in one command, and treats its output as Ansible treats a module's."""
@@ -122,8 +129,9 @@ class CoreAction(ActionBase):
         ), path
 
     def twin(self) -> CoreAction:
-        """Returns a copy that another thread can run commands with. Become keeps state for each command."""
+        """Returns a copy that another thread can run commands with. Options and become change with each command."""
         twin = copy.copy(self)
         twin._connection = copy.copy(self._connection)
+        twin._connection._options = dict(self._connection._options)
         twin._connection.become = copy.copy(self._connection.become)
         return twin

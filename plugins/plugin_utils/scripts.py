@@ -27,7 +27,8 @@ part=part-$$
 trap 'rm -f $part' EXIT
 cat {source} >$part || fail "Cannot write to $shown on the target." {hint}
 sum=$({{ sha256sum || shasum -a 256; }} <$part 2>/dev/null) || sum={sha256}
-[ "${{sum%% *}}" = {sha256} ] && [ $(wc -c <$part) -eq {size} ] || fail "The copy in $shown is damaged." "Run the task again."
+[ "${{sum%% *}}" = {sha256} ] && [ $(wc -c <$part) -eq {size} ] ||
+    fail "The copy in $shown is damaged." "Run the task again."
 chmod 700 $part && mv -f $part {name} || fail "Cannot write to $shown on the target." {hint}
 ls -t {binary}-* | grep -v {name} | tail -n +2 | xargs rm -f
 find . \\( -name 'part-*' -mmin +60 -o -name 'progress-*' -mtime +7 \\) -exec rm -f {{}} + 2>/dev/null

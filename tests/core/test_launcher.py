@@ -27,7 +27,7 @@ def results(run, name):
 @on_both_versions
 def test_task_keywords_reach_a_target_without_python(probed, ssh_target):
     probed.hosts = {"localhost": {"ansible_connection": "local", **NO_PYTHON}, "far": ssh_target.variables | NO_PYTHON}
-    awkward = "it's \"$(odd)\" `text`\n"
+    awkward = 'it\'s "$(odd)" `text`\n'
     run = probed.play(
         [
             task("environment", environment={"PROBE": awkward, "AWS_SECRET_ACCESS_KEY": SECRET}),
@@ -63,8 +63,10 @@ def test_task_keywords_reach_a_target_without_python(probed, ssh_target):
 
 
 @on_both_versions
-def test_a_warm_task_is_one_command(probed, ssh_target):
-    probed.hosts = {"far": ssh_target.variables | {"gantry_progress": False}}
+def test_a_warm_task_is_one_command_whatever_ssh_config_asks(probed, ssh_target):
+    (probed.folder / "ssh_config").write_text("RequestTTY force\n")
+    own_config = {"ansible_ssh_extra_args": f"-F '{probed.folder}/ssh_config'"}
+    probed.hosts = {"far": ssh_target.variables | own_config | {"gantry_progress": False}}
     run = probed.play([task("cold"), task("warm")], "-vvv")
     warm = run.stdout.partition("TASK [warm]")[2]
     assert (warm.count("SSH: EXEC"), warm.count("PUT ")) == (1, 0)
@@ -79,7 +81,10 @@ def test_connections_without_stdin_and_async_get_a_private_args_file(probed, ssh
         "far": far,
     }
     if probed.version == "main":
-        probed.hosts["paramiko"] = far | {"ansible_connection": "paramiko", "gantry_cache_dir": str(probed.folder / "p")}
+        probed.hosts["paramiko"] = far | {
+            "ansible_connection": "paramiko",
+            "gantry_cache_dir": str(probed.folder / "p"),
+        }
     environment = {"PROBE": "set", "AWS_SECRET_ACCESS_KEY": SECRET}
     tasks = [task("plain", {"str": "x"}), task("async", {"str": "y"}, poll=1, **{"async": 60})]
     run = probed.play(tasks, "-vvvv", environment=environment)

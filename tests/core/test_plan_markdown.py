@@ -60,7 +60,9 @@ def test_results_and_loops_in_a_playbook(ansible):
     assert run["show"]["msg"] == EXPECTED
 
 
-@pytest.mark.parametrize("text", ["```\n# h", "`x` `", "<img src=x> [a](b) @all", "a\r````\r**b**", "x\n~~~\n|a|\u2028y"])
+@pytest.mark.parametrize(
+    "text", ["```\n# h", "`x` `", "<img src=x> [a](b) @all", "a\r````\r**b**", "x\n~~~\n|a|\u2028y"]
+)
 def test_users_text_stays_text(text):
     comment = plugin.plan_markdown({text: plan(change("add", text, (text, text, [text])))})
     blocks = MarkdownIt().parse(comment)

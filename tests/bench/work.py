@@ -1,0 +1,110 @@
+"""The tasks that are timed, and the state that each needs."""
+
+import functools
+import itertools
+import json
+import subprocess
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+from cfn.scripted import ScriptedCloudFormation
+from ecs.scripted import ScriptedEcs
+from testbed.modules import Modules
+from testbed.processes import tool
+
+PEERS = {
+    "ecs_service": "community.aws.ecs_service",
+    "cfn_stack": "amazon.aws.cloudformation",
+    "helm": "kubernetes.core.helm",
+}
+
+CONFIG_MAPS = """\
+{{- range $n := until (int .Values.objects) }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ $.Release.Name }}-{{ $n }}
+data:
+  replicas: {{ $.Values.replicaCount | quote }}
+{{- end }}
+"""
+
+
+class Work:
+    """Each method returns a module's arguments for the target of a name, at version 1 or 2."""
+
+    def __init__(self, folder, aws, cluster):
+        self.modules = Modules(folder)
+        self.ecs = ScriptedEcs(aws)
+        ScriptedCloudFormation(aws)
+        self._folder, self._aws, self._cluster = folder, aws, cluster
+        self._names = (f"bench{number}" for number in itertools.count())
+        self._namespace = functools.cache(lambda _name: cluster.new_namespace())
+
+        self.ecs.call("CreateCluster")
+        for version in (1, 2):
+            container = {"name": "web", "image": f"web:{version}", "memory": 128}
+            self.ecs.call("RegisterTaskDefinition", family="web", containerDefinitions=[container])
+        self._helm("create", "starter")
+        (folder / "many/templates").mkdir(parents=True)
+        (folder / "many/Chart.yaml").write_text("apiVersion: v2\nname: many\nversion: 1.0.0\n")
+        (folder / "many/templates/maps.yaml").write_text(CONFIG_MAPS)
+
+    def new_name(self):
+        return next(self._names)
+
+    def ecs_service(self, name, version):
+        service = {"name": name, "state": "present", "task_definition": f"web:{version}", "desired_count": 2}
+        return self._aws.options | service
+
+    def ecs_service_info(self, services):
+        self.ecs.seed_services(services, cluster := self.new_name())
+        return self._aws.options | {"cluster": cluster, "details": True}
+
+    def cfn_stack(self, name, version, resources=2):
+        queue = {"Type": "AWS::SQS::Queue", "Properties": {"DelaySeconds": version}}
+        template = {"Resources": {f"Queue{number}": queue for number in range(resources)}}
+        return self._aws.options | {"stack_name": name, "template_body": json.dumps(template, separators=(",", ":"))}
+
+    def helm(self, name, version):
+        return {
+            "kubeconfig": str(self._cluster.kubeconfig),
+            "name": name,
+            "namespace": self._namespace(name),
+            "chart_ref": str(self._folder / "starter"),
+            "values": {"replicaCount": version},
+        }
+
+    def large_chart(self, name, version, objects=500):
+        values = {"replicaCount": version, "objects": objects}
+        return self.helm(name, version) | {"chart_ref": str(self._folder / "many"), "values": values}
+
+    def large_index(self, name, version):
+        source = {"chart_ref": "starter", "chart_version": "0.1.0", "chart_repo_url": self._repository_url}
+        return self.helm(name, version) | source
+
+    @functools.cached_property
+    def _repository_url(self):
+        """Serves the starter chart from an index that other charts fill to 30 MB. It comes last."""
+        self._helm("package", "starter", "--destination", "repository")
+        self._helm("repo", "index", "repository")
+        index = self._folder / "repository/index.yaml"
+        head, _, rest = index.read_text().partition("  starter:\n")
+        entry = rest.partition("generated:")[0]
+        versions = "".join(entry.replace("0.1.0", f"0.{minor}.0") for minor in range(200))
+        charts = (
+            f"  starter:\n{versions}".replace("starter", f"chart{n:03}") for n in range(30_000_000 // len(versions))
+        )
+        index.write_text(f"{head}{''.join(charts)}  starter:\n{rest}")
+
+        class Handler(SimpleHTTPRequestHandler):
+            def log_message(self, *_):
+                pass
+
+        server = ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=index.parent))
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        return f"http://127.0.0.1:{server.server_port}"
+
+    def _helm(self, *args):
+        subprocess.run([tool("helm"), *args], cwd=self._folder, env=self.modules.env, check=True, capture_output=True)
