@@ -17,8 +17,8 @@ var taskModule = moduleutil.Define(moduleutil.Info{
 	Group:   "aws",
 	Summary: "Run, start or stop ECS tasks",
 	Description: []string{
-		"Runs one-off tasks, such as a database migration. It can wait for their end, return exit codes and logs, and fail with them. " +
-			"A task that is not placed is a failure.",
+		"Runs one-off tasks, such as a database migration. It can wait for their end, " +
+			"return exit codes and logs, and fail with them. A task that is not placed is a failure.",
 		"It takes the options of `community.aws.ecs_task`, and every other field of RunTask, StartTask and StopTask.",
 	},
 }, runTask)
@@ -83,11 +83,15 @@ func runTask(ctx context.Context, task *moduleutil.Task, options taskOptions) (*
 		}
 	}
 
-	result := &taskResult{Task: ecsapi.Results(tasks), Failures: ecsapi.Results(failures), StoppedTasks: append([]ecstask.Stopped{}, stopped...)}
-	if stops {
-		if result.Task = struct{}{}; len(tasks) > 0 {
-			result.Task = ecsapi.Result(&tasks[0])
-		}
+	result := &taskResult{
+		Task:         ecsapi.Results(tasks),
+		Failures:     ecsapi.Results(failures),
+		StoppedTasks: append([]ecstask.Stopped{}, stopped...),
+	}
+	if stops && len(tasks) > 0 {
+		result.Task = ecsapi.Result(&tasks[0])
+	} else if stops {
+		result.Task = map[string]any{}
 	}
 	return result, err
 }

@@ -4,8 +4,8 @@ import "time"
 
 // patience holds the options that limit a wait.
 type patience struct {
-	// How long each wait may take, in seconds or as in `20m`. If omitted, a deployment gets 15 minutes,
-	// and anything else `delay` times `repeat` seconds.
+	// How long each wait may take, in seconds or as in `20m`. If omitted, a service's deployment gets
+	// 15 minutes, and anything else `delay` times `repeat` seconds.
 	WaitTimeout *time.Duration
 	// With `repeat`, the limit of a wait that is not for a deployment. Polling keeps its own pace.
 	Delay int32 `default:"10" validate:"min=0,max=86400"`

@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from ecs.harness import Harness, container
+from ecs.scripted import NEVER
 from testbed.aws import ACCESS_KEY, SECRET_KEY, Aws
 from testbed.faults import Trial
 from testbed.proxy import Drop
@@ -36,7 +37,7 @@ def with_cluster(ecs):
 
 
 def with_task(ecs):
-    ecs.steps = 1
+    ecs.steps = NEVER
     return {"task": ecs.call("RunTask", taskDefinition="web:1")["tasks"][0]["taskArn"]}
 
 

@@ -82,7 +82,7 @@ TASKS = {
     "describe": ("ecs_service_info", {"cluster": "shop", "details": True, "name": ["web", "gone"]}),
     "run": ("ecs_task", TASK | {"operation": "run", "count": 1, "started_by": "ci"}),
     "stop": ("ecs_task", TASK | {"operation": "stop", "task": "{{ run.task[0].taskArn }}"}),
-    "delete": ("ecs_service", SERVICE | {"state": "absent", "force_deletion": True, "wait": True}),
+    "delete": ("ecs_service", SERVICE | {"state": "absent", "force_deletion": True, "wait": True, "delay": 1}),
     "deregister": ("ecs_taskdefinition", DEFINITION | {"state": "absent", "revision": 1}),
     "delete cluster": ("ecs_cluster", {"state": "absent", "name": "shop"}),
 }
@@ -109,7 +109,7 @@ def test_the_peers_tasks_give_the_peers_results(ansible, moto_port):
     for collection in ("community.aws", "gantry.deploy"):
         with Aws(moto_port) as aws:
             aws.account = "123456789012"
-            ScriptedEcs(aws)
+            ScriptedEcs(aws).steps = 1  # So that the task is still there to be stopped.
             tasks = [
                 {"name": name, f"{collection}.{module}": aws.options | args, "register": name.replace(" ", "_")}
                 for name, (module, args) in TASKS.items()

@@ -109,7 +109,7 @@ def test_start_refuses_what_only_run_takes(ecs):
 
 def test_stops_a_task_once(ecs):
     (task,) = ecs.call("RunTask", taskDefinition="web:1")["tasks"]
-    ecs.steps = 3
+    ecs.steps = NEVER
     args = {"operation": "stop", "task": task["taskArn"], "reason": "done", "wait": True}
     result = ecs.converge(MODULE, args)
     assert (result["task"]["lastStatus"], result["task"]["stoppedReason"]) == ("STOPPED", "done")

@@ -84,7 +84,8 @@ func TestOrderCountsOnlyWhereItMeansSomething(t *testing.T) {
 }
 
 func TestTheLastOfTwoVariablesWithOneNameWins(t *testing.T) {
-	a, b := types.KeyValuePair{Name: aws.String("X"), Value: aws.String("a")}, types.KeyValuePair{Name: aws.String("X"), Value: aws.String("b")}
+	a := types.KeyValuePair{Name: aws.String("X"), Value: aws.String("a")}
+	b := types.KeyValuePair{Name: aws.String("X"), Value: aws.String("b")}
 	assert.NotEmpty(t, Diff(types.ContainerDefinition{Environment: []types.KeyValuePair{a, b}},
 		types.ContainerDefinition{Environment: []types.KeyValuePair{b, a}}))
 }

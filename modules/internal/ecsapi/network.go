@@ -28,7 +28,9 @@ var securityGroupID = regexp.MustCompile(`^sg-[0-9a-f]+$`)
 
 // ResolveNetwork returns the live configuration with the given keys replaced and names turned into
 // IDs. It returns nil if no key is given.
-func (c *Client) ResolveNetwork(ctx context.Context, given Network, live *types.NetworkConfiguration) (*types.NetworkConfiguration, error) {
+func (c *Client) ResolveNetwork(
+	ctx context.Context, given Network, live *types.NetworkConfiguration,
+) (*types.NetworkConfiguration, error) {
 	if len(Given(given)) == 0 {
 		return nil, nil
 	}

@@ -26,7 +26,7 @@ type Spec struct {
 	CapacityProviders []string
 	// The strategy for services and tasks that name neither a strategy nor a launch type. If omitted,
 	// it stays as it is.
-	DefaultCapacityProviderStrategy []types.CapacityProviderStrategyItem `name:"capacity_provider_strategy" aliases:"default_capacity_provider_strategy"`
+	CapacityProviderStrategy []types.CapacityProviderStrategyItem `aliases:"default_capacity_provider_strategy"`
 	// Whether to detach the providers that `capacity_providers` does not list, and to take an empty
 	// `capacity_provider_strategy` as a wish to have none. It does nothing to an omitted option.
 	PurgeCapacityProviders bool `default:"true"`

@@ -9,7 +9,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
-	"gantry.deploy/modules/internal/await"
 	"gantry.deploy/modules/internal/ecsapi"
 )
 
@@ -39,7 +38,7 @@ func (c Cluster) Ensure(ctx context.Context) (*types.Cluster, error) {
 		return live, err
 	}
 	if live != nil {
-		return c.update(ctx, live, change)
+		return live, c.update(ctx, live, change)
 	}
 	if isGoing {
 		if _, err := c.await(ctx, "to be deleted", func(live *types.Cluster) bool {
@@ -70,67 +69,55 @@ func (c Cluster) create(ctx context.Context, change change) (created *types.Clus
 	return created, nil
 }
 
-func (c Cluster) update(ctx context.Context, live *types.Cluster, change change) (*types.Cluster, error) {
-	// The replies leave out what their call does not change, so the result is built up from them.
-	updated := *live
-	if request := ecsapi.Convert[ecs.UpdateClusterInput](ecsapi.Only(change.wanted, change.differing...)); len(ecsapi.Given(request)) > 0 {
-		request.Cluster = live.ClusterArn
-		if err := c.write(ctx, func(ctx context.Context) error {
-			reply, err := c.ECS.UpdateCluster(ctx, &request)
-			if err == nil && reply.Cluster != nil && request.ServiceConnectDefaults != nil {
-				updated.ServiceConnectDefaults = reply.Cluster.ServiceConnectDefaults
-			}
-			return err
-		}, nil); err != nil {
-			return live, fmt.Errorf("cannot update cluster %s: %w", c.Spec.Name, err)
-		}
-		updated.Settings, updated.Configuration = change.wanted.Settings, change.wanted.Configuration
+// update builds the result up call by call, since each reply leaves out what its call does not change.
+func (c Cluster) update(ctx context.Context, cluster *types.Cluster, change change) error {
+	if err := c.configure(ctx, cluster, change); err != nil {
+		return fmt.Errorf("cannot update cluster %s: %w", c.Spec.Name, err)
 	}
-	if slices.Contains(change.differing, "CapacityProviders") || slices.Contains(change.differing, "DefaultCapacityProviderStrategy") {
-		request := ecs.PutClusterCapacityProvidersInput{
-			Cluster:                         live.ClusterArn,
-			CapacityProviders:               append([]string{}, change.wanted.CapacityProviders...),
-			DefaultCapacityProviderStrategy: append([]types.CapacityProviderStrategyItem{}, change.wanted.DefaultCapacityProviderStrategy...),
-		}
-		if err := c.write(ctx, func(ctx context.Context) error {
-			_, err := c.ECS.PutClusterCapacityProviders(ctx, &request)
-			return err
-		}, nil); err != nil {
-			return &updated, fmt.Errorf("cannot set the capacity providers of cluster %s: %w", c.Spec.Name, err)
-		}
-		updated.CapacityProviders, updated.DefaultCapacityProviderStrategy = request.CapacityProviders, request.DefaultCapacityProviderStrategy
+	if err := c.attachProviders(ctx, cluster, change); err != nil {
+		return fmt.Errorf("cannot set the capacity providers of cluster %s: %w", c.Spec.Name, err)
 	}
-	if err := c.Retag(ctx, live.ClusterArn, change.tags); err != nil {
-		return &updated, err
+	if err := c.Retag(ctx, cluster.ClusterArn, change.tags); err != nil {
+		return err
 	}
-	updated.Tags = append([]types.Tag{}, change.tags.Over(live.Tags)...)
-	return &updated, nil
+	cluster.Tags = append([]types.Tag{}, change.tags.Over(cluster.Tags)...)
+	return nil
 }
 
-// AwaitInstances waits until a container instance is registered, and returns the cluster.
-func (c Cluster) AwaitInstances(ctx context.Context) (*types.Cluster, error) {
-	if _, err := c.Review(ctx, c.Spec.plan(), ""); err != nil {
-		return nil, err
+func (c Cluster) configure(ctx context.Context, cluster *types.Cluster, change change) error {
+	request := ecsapi.Convert[ecs.UpdateClusterInput](ecsapi.Only(change.wanted, change.differing...))
+	if len(ecsapi.Given(request)) == 0 {
+		return nil
 	}
-	live, err := c.await(ctx, "to have a container instance", func(live *types.Cluster) bool {
-		return c.Task.CheckMode || isDeleted(live) || live.RegisteredContainerInstancesCount > 0
-	})
-	if err == nil && isDeleted(live) && !c.Task.CheckMode {
-		err = fmt.Errorf("cluster %s does not exist", c.Spec.Name)
-	}
-	return live, err
+	request.Cluster = cluster.ClusterArn
+	return c.write(ctx, func(ctx context.Context) error {
+		reply, err := c.ECS.UpdateCluster(ctx, &request)
+		if err != nil {
+			return err
+		}
+		cluster.Settings, cluster.Configuration = change.wanted.Settings, change.wanted.Configuration
+		if request.ServiceConnectDefaults != nil {
+			cluster.ServiceConnectDefaults = reply.Cluster.ServiceConnectDefaults
+		}
+		return nil
+	}, nil)
 }
 
-func (c Cluster) await(ctx context.Context, goal string, reached func(*types.Cluster) bool) (live *types.Cluster, err error) {
-	err = await.Until(ctx, c.Timeout, func(ctx context.Context) (done bool, err error) {
-		if live, _, err = c.describe(ctx); err != nil || reached(live) {
-			return true, err
-		}
-		c.Task.Progressf("waiting for cluster %s %s", c.Spec.Name, goal)
-		return false, nil
-	})
-	if err != nil {
-		err = fmt.Errorf("waiting for cluster %s %s: %w", c.Spec.Name, goal, err)
+func (c Cluster) attachProviders(ctx context.Context, cluster *types.Cluster, change change) error {
+	differs := func(name string) bool { return slices.Contains(change.differing, name) }
+	if !differs("CapacityProviders") && !differs("DefaultCapacityProviderStrategy") {
+		return nil
 	}
-	return live, err
+	// The call replaces both lists, and takes neither as nil.
+	providers := append([]string{}, change.wanted.CapacityProviders...)
+	strategy := append([]types.CapacityProviderStrategyItem{}, change.wanted.DefaultCapacityProviderStrategy...)
+	return c.write(ctx, func(ctx context.Context) error {
+		_, err := c.ECS.PutClusterCapacityProviders(ctx, &ecs.PutClusterCapacityProvidersInput{
+			Cluster: cluster.ClusterArn, CapacityProviders: providers, DefaultCapacityProviderStrategy: strategy,
+		})
+		if err == nil {
+			cluster.CapacityProviders, cluster.DefaultCapacityProviderStrategy = providers, strategy
+		}
+		return err
+	}, nil)
 }

@@ -69,7 +69,7 @@ func (s Spec) over(current settings) settings {
 		slices.Sort(wanted.CapacityProviders)
 		wanted.CapacityProviders = slices.Compact(wanted.CapacityProviders)
 	}
-	if strategy := s.DefaultCapacityProviderStrategy; len(strategy) > 0 || strategy != nil && s.PurgeCapacityProviders {
+	if strategy := s.CapacityProviderStrategy; len(strategy) > 0 || strategy != nil && s.PurgeCapacityProviders {
 		wanted.DefaultCapacityProviderStrategy = strategy
 	}
 	for _, setting := range s.Settings {

@@ -27,7 +27,7 @@ func Deregister(ctx context.Context, client *ecsapi.Client, name string) (*Revis
 		return live, err
 	}
 	err = client.Conn.Write(ctx, func(ctx context.Context) error {
-		_, err := client.ECS.DeregisterTaskDefinition(ctx, &ecs.DeregisterTaskDefinitionInput{TaskDefinition: live.TaskDefinitionArn})
+		_, err := client.ECS.DeregisterTaskDefinition(ctx, &ecs.DeregisterTaskDefinitionInput{TaskDefinition: &name})
 		return err
 	}, func(ctx context.Context) (bool, error) {
 		now, err := Describe(ctx, client, name)

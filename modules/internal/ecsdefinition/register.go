@@ -78,11 +78,13 @@ func prepareNumbered(ctx context.Context, client *ecsapi.Client, spec Spec) (Reg
 		return Registration{}, err
 	}
 	if base != nil {
+		const advice = "omit revision to register a new one"
 		if !base.isActive() {
-			return Registration{}, fmt.Errorf("%s is %s, and ECS cannot bring a revision back: omit revision to register a new one", name, base.Status)
+			return Registration{}, fmt.Errorf("%s is %s, and ECS cannot bring a revision back: %s", name, base.Status, advice)
 		}
 		if fields := diff(base, spec.content()); len(fields) > 0 {
-			return Registration{}, fmt.Errorf("%s differs in %s, and a revision cannot be changed: omit revision to register a new one", name, fields[0].Path)
+			return Registration{}, fmt.Errorf("%s differs in %s, and a revision cannot be changed: %s",
+				name, fields[0].Path, advice)
 		}
 		return planRegistration(spec, base), nil
 	}

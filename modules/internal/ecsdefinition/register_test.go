@@ -42,7 +42,9 @@ func TestARegisteredSpecLeavesNothingToDo(t *testing.T) {
 }
 
 func TestInUnits(t *testing.T) {
-	for given, want := range map[string]string{".25 vCPU": "256", "1vcpu": "1024", "512": "512", "2 GB": "2 GB", "1.2.3 vcpu": "1.2.3 vcpu"} {
+	for given, want := range map[string]string{
+		".25 vCPU": "256", "1vcpu": "1024", "512": "512", "2 GB": "2 GB", "1.2.3 vcpu": "1.2.3 vcpu",
+	} {
 		assert.Equal(t, want, *inUnits(aws.String(given), "vcpu"))
 	}
 }

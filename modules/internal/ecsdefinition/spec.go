@@ -97,7 +97,8 @@ func (s Spec) check() error {
 		problemIf(len(s.PlacementConstraints) > 0, "a Fargate task definition cannot have placement_constraints")
 	}
 	for i, container := range s.ContainerDefinitions {
-		problemIf(aws.ToString(container.Name) == "" || aws.ToString(container.Image) == "", "containers[%d] needs a name and an image", i)
+		problemIf(aws.ToString(container.Name) == "" || aws.ToString(container.Image) == "",
+			"containers[%d] needs a name and an image", i)
 		if s.NetworkMode != "awsvpc" {
 			continue
 		}

@@ -38,7 +38,9 @@ func (s Service) Delete(ctx context.Context, force bool) (*types.Service, error)
 	}
 	if apply {
 		if err := s.Conn.Write(ctx, func(ctx context.Context) error {
-			_, err := s.ECS.DeleteService(ctx, &ecs.DeleteServiceInput{Cluster: &s.Spec.Cluster, Service: &s.Spec.Name, Force: &force})
+			_, err := s.ECS.DeleteService(ctx, &ecs.DeleteServiceInput{
+				Cluster: &s.Spec.Cluster, Service: &s.Spec.Name, Force: &force,
+			})
 			return err
 		}, func(ctx context.Context) (bool, error) {
 			now, _, err := s.describe(ctx)

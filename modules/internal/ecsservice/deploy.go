@@ -108,13 +108,16 @@ func (s Service) create(ctx context.Context, c change) (created *types.Service, 
 	}, nil)
 	switch {
 	case ecsapi.IsClusterMissing(err):
-		return nil, fmt.Errorf("cannot create service %s: there is no cluster %s in %s: %w", s.Spec.Name, s.Spec.Cluster, s.Conn.Config.Region, err)
+		return nil, fmt.Errorf("cannot create service %s: there is no cluster %s in %s: %w",
+			s.Spec.Name, s.Spec.Cluster, s.Conn.Config.Region, err)
 	case strings.Contains(awsconn.Message(err), "not idempotent"):
-		return nil, fmt.Errorf("service %s was created by someone else just now; run the task again to update it: %w", s.Spec.Name, err)
+		return nil, fmt.Errorf("service %s was created by someone else just now; run the task again to update it: %w",
+			s.Spec.Name, err)
 	case err != nil:
 		return nil, fmt.Errorf("cannot create service %s: %w", s.Spec.Name, err)
 	case statusOf(created) != active:
-		return created, fmt.Errorf("client_token belongs to an earlier service %s, which is %s: give another token, or none", s.Spec.Name, statusOf(created))
+		return created, fmt.Errorf("client_token belongs to an earlier service %s, which is %s: give another token, or none",
+			s.Spec.Name, statusOf(created))
 	}
 	return created, nil
 }

@@ -22,7 +22,8 @@ const (
 // List returns the ARNs of a cluster's services.
 func List(ctx context.Context, client *ecsapi.Client, cluster string) ([]string, error) {
 	arns := []string{}
-	pages := ecs.NewListServicesPaginator(client.ECS, &ecs.ListServicesInput{Cluster: &cluster, MaxResults: aws.Int32(servicesPerPage)})
+	pages := ecs.NewListServicesPaginator(client.ECS,
+		&ecs.ListServicesInput{Cluster: &cluster, MaxResults: aws.Int32(servicesPerPage)})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
@@ -34,7 +35,9 @@ func List(ctx context.Context, client *ecsapi.Client, cluster string) ([]string,
 }
 
 // DescribeAll reads services in concurrent batches. It returns them in order, and those not found.
-func DescribeAll(ctx context.Context, client *ecsapi.Client, cluster string, names []string) (found []types.Service, missing []types.Failure, err error) {
+func DescribeAll(
+	ctx context.Context, client *ecsapi.Client, cluster string, names []string,
+) (found []types.Service, missing []types.Failure, err error) {
 	replies, err := parallel.Map(ctx, ecsapi.ConcurrentReads, slices.Collect(slices.Chunk(names, servicesPerDescribe)),
 		func(ctx context.Context, batch []string) (*ecs.DescribeServicesOutput, error) {
 			reply, err := client.ECS.DescribeServices(ctx, &ecs.DescribeServicesInput{Cluster: &cluster, Services: batch})

@@ -64,7 +64,8 @@ func planChange(spec Spec, seen observation) (c change, err error) {
 
 func (c *change) planCreation(spec Spec, wanted settings) error {
 	create := ecsapi.Convert[ecs.CreateServiceInput](wanted)
-	create.EnableECSManagedTags, create.EnableExecuteCommand = aws.ToBool(wanted.EnableECSManagedTags), aws.ToBool(wanted.EnableExecuteCommand)
+	create.EnableECSManagedTags = aws.ToBool(wanted.EnableECSManagedTags)
+	create.EnableExecuteCommand = aws.ToBool(wanted.EnableExecuteCommand)
 	create.LaunchType, create.SchedulingStrategy, create.Role = spec.LaunchType, spec.SchedulingStrategy, ecsapi.Optional(spec.Role)
 	if controller := create.DeploymentController; controller == nil || controller.Type != types.DeploymentControllerTypeExternal {
 		if create.TaskDefinition == nil {
@@ -130,8 +131,9 @@ func checkFixed(spec Spec, live types.Service) error {
 		problems = append(problems, fmt.Errorf("ECS cannot change %s on an existing service, here from %s to %s: "+
 			"delete the service first, or create one under another name", option, from, to))
 	}
-	if now := cmp.Or(live.SchedulingStrategy, types.SchedulingStrategyReplica); spec.SchedulingStrategy != "" && spec.SchedulingStrategy != now {
-		refuse("scheduling_strategy", now, spec.SchedulingStrategy)
+	scheduling := cmp.Or(live.SchedulingStrategy, types.SchedulingStrategyReplica)
+	if spec.SchedulingStrategy != "" && spec.SchedulingStrategy != scheduling {
+		refuse("scheduling_strategy", scheduling, spec.SchedulingStrategy)
 	}
 	if spec.LaunchType != "" && live.LaunchType != "" && spec.LaunchType != live.LaunchType {
 		refuse("launch_type", live.LaunchType, spec.LaunchType)

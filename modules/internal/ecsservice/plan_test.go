@@ -23,7 +23,8 @@ func observed(has settings) observation {
 	live, primary := ecsapi.Convert[types.Service](has), ecsapi.Convert[types.Deployment](has)
 	primary.Status = aws.String("PRIMARY")
 	live.Deployments, live.DesiredCount = []types.Deployment{primary}, aws.ToInt32(has.DesiredCount)
-	live.EnableECSManagedTags, live.EnableExecuteCommand = aws.ToBool(has.EnableECSManagedTags), aws.ToBool(has.EnableExecuteCommand)
+	live.EnableECSManagedTags = aws.ToBool(has.EnableECSManagedTags)
+	live.EnableExecuteCommand = aws.ToBool(has.EnableExecuteCommand)
 	return observation{live: &live, current: settingsOf(live, ecsapi.Convert[types.ServiceRevision](has))}
 }
 

@@ -35,7 +35,7 @@ func (s Service) rollBack(ctx context.Context, seen observation, c change, faile
 	primary := primaryOf(live)
 	isOurs := sameDeployment(primary, failed.deployment)
 	if !isOurs && !isRollback(primary, failed.deployment) {
-		return fmt.Sprintf("Nothing was rolled back, since that would overwrite the newer deployment %s.", aws.ToString(primary.Id)), nil
+		return "Nothing was rolled back, since that would overwrite the newer deployment " + aws.ToString(primary.Id) + ".", nil
 	}
 	current, err := s.readSettings(ctx, live)
 	if err != nil {

@@ -19,6 +19,10 @@ import (
 // form and compared field by field, so whatever can be sent is also compared, and can be restored.
 type settings = ecs.UpdateServiceInput
 
+var defaultMonitoring = types.MonitoringConfiguration{MetricConfigurations: []types.MetricConfiguration{
+	{MetricNames: []string{"CPUUtilization", "MemoryUtilization"}, ResolutionSeconds: aws.Int32(60)},
+}}
+
 // settingsOf gathers a service's settings from where ECS shows them. What is off is spelled out, since
 // sending nothing would not turn it off again.
 func settingsOf(live types.Service, revision types.ServiceRevision) settings {
@@ -31,14 +35,13 @@ func settingsOf(live types.Service, revision types.ServiceRevision) settings {
 	current.AvailabilityZoneRebalancing = cmp.Or(live.AvailabilityZoneRebalancing, types.AvailabilityZoneRebalancingDisabled)
 	current.PropagateTags = cmp.Or(live.PropagateTags, types.PropagateTagsNone)
 	current.HealthCheckGracePeriodSeconds = cmp.Or(live.HealthCheckGracePeriodSeconds, aws.Int32(0))
-	current.DeploymentController = cmp.Or(live.DeploymentController, &types.DeploymentController{Type: types.DeploymentControllerTypeEcs})
+	current.DeploymentController = cmp.Or(live.DeploymentController,
+		&types.DeploymentController{Type: types.DeploymentControllerTypeEcs})
 	current.ServiceConnectConfiguration = &types.ServiceConnectConfiguration{}
 	if connect := primary.ServiceConnectConfiguration; connect != nil && connect.Enabled {
 		current.ServiceConnectConfiguration = connect
 	}
-	current.Monitoring = cmp.Or(revision.Monitoring, &types.MonitoringConfiguration{MetricConfigurations: []types.MetricConfiguration{
-		{MetricNames: []string{"CPUUtilization", "MemoryUtilization"}, ResolutionSeconds: aws.Int32(60)},
-	}})
+	current.Monitoring = cmp.Or(revision.Monitoring, &defaultMonitoring)
 	for _, value := range reflect.ValueOf(&current).Elem().Fields() {
 		if value.Kind() == reflect.Slice && value.IsNil() {
 			value.Set(reflect.MakeSlice(value.Type(), 0, 0))
@@ -113,7 +116,9 @@ func (s Spec) wantedServiceConnect(seen observation) (*types.ServiceConnectConfi
 
 // withDefaultDNSNames fills in the names that ECS made up, as discoveryName.namespace, for aliases
 // that have none.
-func withDefaultDNSNames(services []types.ServiceConnectService, live types.ServiceConnectConfiguration) []types.ServiceConnectService {
+func withDefaultDNSNames(
+	services []types.ServiceConnectService, live types.ServiceConnectConfiguration,
+) []types.ServiceConnectService {
 	namespace := aws.ToString(live.Namespace)
 	madeUp := map[string]*string{}
 	for _, service := range live.Services {

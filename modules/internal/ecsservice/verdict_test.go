@@ -24,7 +24,9 @@ func TestVerdict(t *testing.T) {
 	old, retired := deployment("1", "PRIMARY", "COMPLETED", 2, 1, 2), deployment("1", "ACTIVE", "COMPLETED", 2, 1, 2)
 	ours := deployment("2", "PRIMARY", "IN_PROGRESS", 0, 10, 10)
 	early := serviceWith(deployment("2", "PRIMARY", "COMPLETED", 1, 10, 11), retired)
-	early.DeploymentConfiguration = &types.DeploymentConfiguration{EarlySuccessCriteria: &types.DeploymentEarlySuccessCriteria{Enable: true}}
+	early.DeploymentConfiguration = &types.DeploymentConfiguration{
+		EarlySuccessCriteria: &types.DeploymentEarlySuccessCriteria{Enable: true},
+	}
 	anew := deployment("3", "PRIMARY", "IN_PROGRESS", 0, 12, 12)
 	anew.RolloutStateReason = aws.String("ECS deployment circuit breaker: rolling back to deploymentId 1.")
 

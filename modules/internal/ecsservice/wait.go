@@ -40,7 +40,7 @@ func (s Service) follow(ctx context.Context, r *rollout) error {
 	case failure != nil:
 		return fmt.Errorf("the deployment of service %s failed: %w", s.Spec.Name, failure)
 	case errors.Is(err, await.ErrTimeout):
-		return fmt.Errorf("the deployment of service %s %w, with %s. ECS carries on with it; a longer wait_timeout may be all it needs",
+		return fmt.Errorf("the deployment of service %s %w, with %s. If it is merely slow, raise wait_timeout",
 			s.Spec.Name, err, r.counts())
 	case err != nil:
 		return fmt.Errorf("lost sight of the deployment of service %s, which ECS carries on with: %w", s.Spec.Name, err)

@@ -76,12 +76,18 @@ func Explain(ctx context.Context, client *ecsapi.Client, tasks []types.Task, log
 	return stopped
 }
 
-func explain(ctx context.Context, client *ecsapi.Client, task types.Task, definitions []types.ContainerDefinition, logLines int32) Stopped {
+func explain(
+	ctx context.Context, client *ecsapi.Client, task types.Task, definitions []types.ContainerDefinition, logLines int32,
+) Stopped {
 	stopped := Stopped{
-		TaskARN: aws.ToString(task.TaskArn), StopCode: task.StopCode, Reason: aws.ToString(task.StoppedReason), Containers: []Exit{},
+		TaskARN: aws.ToString(task.TaskArn), StopCode: task.StopCode, Reason: aws.ToString(task.StoppedReason),
+		Containers: []Exit{},
 	}
 	for _, container := range task.Containers {
-		exit := Exit{Name: aws.ToString(container.Name), ExitCode: container.ExitCode, Reason: aws.ToString(container.Reason), Log: []string{}}
+		exit := Exit{
+			Name: aws.ToString(container.Name), ExitCode: container.ExitCode, Reason: aws.ToString(container.Reason),
+			Log: []string{},
+		}
 		i := slices.IndexFunc(definitions, func(d types.ContainerDefinition) bool { return aws.ToString(d.Name) == exit.Name })
 		// A container that the definition lacks is one that ECS added, such as Service Connect's proxy.
 		exit.isOptional = definitions != nil && (i < 0 || !*cmp.Or(definitions[i].Essential, aws.Bool(true)))

@@ -35,7 +35,9 @@ func tail(ctx context.Context, client *ecsapi.Client, from stream, count int32) 
 	logs := cloudwatchlogs.NewFromConfig(client.Conn.Config, func(options *cloudwatchlogs.Options) {
 		options.Region = cmp.Or(from.region, options.Region)
 	})
-	request := cloudwatchlogs.GetLogEventsInput{LogGroupName: &from.group, LogStreamName: &from.name, StartFromHead: aws.Bool(false)}
+	request := cloudwatchlogs.GetLogEventsInput{
+		LogGroupName: &from.group, LogStreamName: &from.name, StartFromHead: aws.Bool(false),
+	}
 	var lines []string
 	// A page may be short or empty. Only a token that comes back unchanged marks the stream's start.
 	for int32(len(lines)) < count {

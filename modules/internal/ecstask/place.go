@@ -59,7 +59,8 @@ func (l launch) start(ctx context.Context, client *ecsapi.Client) (tasks []types
 		if err != nil {
 			return false, err
 		}
-		tasks, err = Describe(ctx, client, cluster, slices.DeleteFunc(arns, func(arn string) bool { return slices.Contains(before, arn) }))
+		arns = slices.DeleteFunc(arns, func(arn string) bool { return slices.Contains(before, arn) })
+		tasks, err = Describe(ctx, client, cluster, arns)
 		tasks = slices.DeleteFunc(tasks, func(task types.Task) bool { return !l.couldHaveStarted(task) })
 		return len(tasks) > 0, err
 	})

@@ -27,7 +27,10 @@ func Run(ctx context.Context, client *ecsapi.Client, spec Spec) ([]types.Task, [
 		return nil, nil, err
 	}
 	family := ecsdefinition.Family(*l.request.TaskDefinition)
-	plan := moduleutil.Plan{Target: []string{kind, ecsapi.ShortName(spec.Cluster), family}, Content: []any{l.content(), spec.ClientToken}}
+	plan := moduleutil.Plan{
+		Target:  []string{kind, ecsapi.ShortName(spec.Cluster), family},
+		Content: l.content(spec.ClientToken),
+	}
 	fields := slices.Concat(ecsapi.Diff(nil, l.request), moduleutil.Compare("containerInstances", nil, l.instances),
 		ecsapi.Tagging{Tags: l.tags}.PlanTags(nil).Fields())
 	var earlier []types.Task
@@ -44,7 +47,8 @@ func Run(ctx context.Context, client *ecsapi.Client, spec Spec) ([]types.Task, [
 	}
 	if apply, err := client.Review(ctx, plan, *l.request.TaskDefinition); !apply {
 		if err == nil && len(earlier) > 0 && len(earlier) < l.count() {
-			err = fmt.Errorf("the earlier run with this client_token has only %d of %d tasks: give another token to run anew", len(earlier), l.count())
+			err = fmt.Errorf("the earlier run with this client_token has only %d of %d tasks: give another token to run anew",
+				len(earlier), l.count())
 		}
 		return earlier, nil, err
 	}
@@ -58,7 +62,7 @@ func Run(ctx context.Context, client *ecsapi.Client, spec Spec) ([]types.Task, [
 	tasks, failures, err := place(ctx, client)
 	switch {
 	case awsconn.Code(err) == "ConflictException":
-		return nil, nil, fmt.Errorf("client_token was used for a run with other options or another revision, so give a new one: %w", err)
+		return nil, nil, fmt.Errorf("client_token was used with other options or another revision, so give a new one: %w", err)
 	case err != nil && !errors.Is(err, nonePlaced{}):
 		return nil, nil, fmt.Errorf("cannot run %s: %w", *l.request.TaskDefinition, err)
 	case len(failures) > 0 || len(tasks) < l.count():

@@ -118,4 +118,6 @@ func (l launch) count() int {
 	return max(1, len(l.instances))
 }
 
-func (l launch) content() any { return []any{ecsapi.Canonical(l.request), l.instances, l.tags} }
+func (l launch) content(token string) any {
+	return []any{ecsapi.Canonical(l.request), l.instances, l.tags, token}
+}

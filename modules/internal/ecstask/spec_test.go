@@ -28,7 +28,8 @@ func TestEveryFieldOfRunTaskIsAnOptionAndIsSent(t *testing.T) {
 	byLaunchType.CapacityProviderStrategy, byProvider.LaunchType = nil, ""
 	for _, request := range []ecs.RunTaskInput{byLaunchType, byProvider} {
 		assert.ElementsMatch(t, []string{"ClientToken", "Cluster", "Tags", "NetworkConfiguration"},
-			ecsapi.Differing(request, resolved(t, request).request, ecsapi.Given(request)), "only these are added later, or reshaped")
+			ecsapi.Differing(request, resolved(t, request).request, ecsapi.Given(request)),
+			"only these are added later, or reshaped")
 	}
 }
 

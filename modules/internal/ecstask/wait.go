@@ -23,7 +23,9 @@ type Wait struct {
 }
 
 // Follow waits for the tasks. It returns them as last seen, and how those ended that have.
-func (w Wait) Follow(ctx context.Context, client *ecsapi.Client, cluster string, tasks []types.Task) ([]types.Task, []Stopped, error) {
+func (w Wait) Follow(
+	ctx context.Context, client *ecsapi.Client, cluster string, tasks []types.Task,
+) ([]types.Task, []Stopped, error) {
 	tasks = slices.Clone(tasks)
 	isUnderWay := func(task types.Task) bool {
 		return !hasStopped(task) && (w.UntilStopped || aws.ToString(task.LastStatus) != "RUNNING")
@@ -44,7 +46,8 @@ func (w Wait) Follow(ctx context.Context, client *ecsapi.Client, cluster string,
 		return !slices.ContainsFunc(tasks, isUnderWay), err
 	})
 	if i := slices.IndexFunc(tasks, isUnderWay); err != nil && i >= 0 {
-		err = fmt.Errorf("task %s was last seen %s, and is left to carry on: %w", idOf(tasks[i]), aws.ToString(tasks[i].LastStatus), err)
+		err = fmt.Errorf("task %s was last seen %s, and is left to carry on: %w",
+			idOf(tasks[i]), aws.ToString(tasks[i].LastStatus), err)
 	}
 	ended := slices.DeleteFunc(slices.Clone(tasks), func(task types.Task) bool { return !hasStopped(task) })
 	return tasks, Explain(ctx, client, ended, w.LogLines), err

@@ -67,6 +67,8 @@ class Tasks(Account):
     def stop_task(self, params):
         if (task := self.tasks.get(short(params["task"]))) is None:
             raise invalid("The referenced task was not found.")
+        if task["lastStatus"] == "PENDING":
+            task |= {"lastStatus": "RUNNING", "startedAt": self.now()}
         reason = params.get("reason", "Task stopped by user")
         task |= {"desiredStatus": "STOPPED", "stopCode": "UserInitiated", "stoppedReason": reason, "_reads": 0}
         return {"task": without(task, "_reads")}
@@ -82,7 +84,8 @@ class Tasks(Account):
             if not task or (task["_reads"] <= 0 and task["lastStatus"] == "PENDING"):
                 reply["failures"].append({"arn": name, "reason": "MISSING"})
                 continue
-            if task["lastStatus"] != "STOPPED" and task["_reads"] > self.steps:
+            lifetime = self.steps if task["desiredStatus"] == "RUNNING" else min(self.steps, 1)
+            if task["lastStatus"] != "STOPPED" and task["_reads"] > lifetime:
                 self._end(task)
             elif task["lastStatus"] == "PENDING":
                 task |= {"lastStatus": "RUNNING", "startedAt": self.now()}

@@ -41,7 +41,8 @@ func member(of reflect.Type, choice int) any {
 	case reflect.TypeFor[types.SharingStrategy]():
 		return &types.SharingStrategyMemberNvidiaMps{Value: Make[types.NvidiaMpsAllocation](func(string) int { return choice })}
 	case reflect.TypeFor[types.ServiceConnectContainerConfiguration]():
-		return &types.ServiceConnectContainerConfigurationMemberLogLevel{Value: types.ServiceConnectContainerLogLevel("").Values()[choice-1]}
+		levels := types.ServiceConnectContainerLogLevel("").Values()
+		return &types.ServiceConnectContainerConfigurationMemberLogLevel{Value: levels[choice-1]}
 	}
 	panic(of.String() + " is a new union or document: register it in ecsapi, and add it here")
 }
