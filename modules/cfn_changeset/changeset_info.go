@@ -36,7 +36,9 @@ type changeSetInfoResult struct {
 	Plan map[string]any `json:"plan"`
 }
 
-func runChangeSetInfo(ctx context.Context, task *moduleutil.Task, options changeSetInfoOptions) (result changeSetInfoResult, err error) {
+func runChangeSetInfo(
+	ctx context.Context, task *moduleutil.Task, options changeSetInfoOptions,
+) (result changeSetInfoResult, err error) {
 	if options.StackName == "" && options.ChangeSetID == "" {
 		return result, errors.New("stack_name is required unless change_set_id is given")
 	}

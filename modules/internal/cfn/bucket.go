@@ -95,7 +95,7 @@ func (c *Client) inBucketRegion(call func(*s3.Client) error) (region string, err
 	}
 	region = c.conn.Config.Region
 	err = call(clientIn(region))
-	if failure, ok := errors.AsType[*awshttp.ResponseError](err); ok && failure.Response != nil && failure.Response.Response != nil {
+	if failure, ok := errors.AsType[*awshttp.ResponseError](err); ok && failure.Response.Response != nil {
 		if actual := failure.Response.Header.Get("X-Amz-Bucket-Region"); actual != "" && actual != region {
 			return actual, call(clientIn(actual))
 		}

@@ -31,6 +31,10 @@ func (s *changeSet) isBusy() bool {
 	return s != nil && (strings.HasSuffix(string(s.Status), "_PENDING") || strings.HasSuffix(string(s.Status), "_IN_PROGRESS"))
 }
 
+func (s *changeSet) wasStarted() bool {
+	return strings.HasPrefix(string(s.ExecutionStatus), "EXECUTE_")
+}
+
 func (s *changeSet) hasNoChanges() bool {
 	return s.Status == types.ChangeSetStatusFailed && containsAny(s.reason(), noChanges...)
 }
@@ -53,11 +57,10 @@ func (c *Client) describeSet(ctx context.Context, stack, set string, withValues 
 		}
 		return page.Changes, page.NextToken, nil
 	})
-	if err != nil && !isNotFound(err) {
-		return nil, err
-	}
-	if err != nil || first.Status == types.ChangeSetStatusDeleteComplete {
+	if isNotFound(err) || err == nil && first.Status == types.ChangeSetStatusDeleteComplete {
 		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
 	first.Changes, first.NextToken = append([]types.Change{}, changes...), nil
 	return first, nil
@@ -79,7 +82,7 @@ func (c *Client) settledSet(ctx context.Context, timeout time.Duration, stack, n
 
 // findSet returns the set that has this name on this stack, or nil.
 func (r *Run) findSet(ctx context.Context, stack *types.Stack, name string) (*changeSet, error) {
-	if stack == nil {
+	if stack == nil || name == "" {
 		return nil, nil
 	}
 	set, err := r.settledSet(ctx, r.timeout(), aws.ToString(stack.StackName), name)
@@ -105,7 +108,8 @@ var changeSetARN = regexp.MustCompile(`arn:[\w-]+:cloudformation:[\w:-]+:changeS
 // setFailure explains why a set cannot be executed.
 func (c *Client) setFailure(ctx context.Context, set *changeSet) error {
 	if set.Status != types.ChangeSetStatusFailed {
-		return fmt.Errorf("change set %s is %s and %s, so it cannot be executed; plan again", set.name(), set.Status, set.ExecutionStatus)
+		return fmt.Errorf("change set %s is %s and %s, so it cannot be executed; plan again",
+			set.name(), set.Status, set.ExecutionStatus)
 	}
 	lines := []string{fmt.Sprintf("change set %s failed: %s", set.name(), set.reason())}
 	// A parent only names the nested set that failed.

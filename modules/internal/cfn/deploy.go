@@ -27,7 +27,7 @@ func (r *Run) Propose(ctx context.Context, wanted Request, setName string) error
 		if len(d.safeguards.policy)+len(d.safeguards.protection) > 0 {
 			d.task.Warnf("A change set carries no stack policy or termination protection, so those were left as they are.")
 		}
-		d.safeguards, d.beside = safeguardChanges{}, d.repairPlan()
+		d.safeguards, d.beside, d.unmarked = safeguardChanges{}, d.repairPlan(), nil
 		return d.keepSet(ctx, setName)
 	})
 }
@@ -198,6 +198,9 @@ func (d *deployment) leaveStack(ctx context.Context) error {
 	}
 	d.Output = upToDate
 	if apply, err := d.task.Review(d.plan(difference{}, false)); !apply {
+		if !d.beside.isEmpty() {
+			d.preview("Stack would be updated")
+		}
 		return err
 	}
 	d.Output = "Stack UPDATE complete"

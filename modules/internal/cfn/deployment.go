@@ -54,15 +54,15 @@ func (r *Run) newDeployment(ctx context.Context, req *request, alongside ...func
 	if d.before = stateOf(nil, nil); d.exists() {
 		d.before = stateOf(d.stack, seen.template)
 	} else if !d.source.given() {
-		return nil, fmt.Errorf("stack %s does not exist yet, so one of template, template_body and template_url is required", r.name)
+		return nil, fmt.Errorf("stack %s does not exist yet, so template, template_body or template_url is required", r.name)
 	}
 	d.setAfter()
 	if err := d.compareSafeguards(livePolicy, policyErr); err != nil {
 		return nil, err
 	}
 	d.beside = d.repairPlan().and(difference{Settings: slices.Concat(d.safeguards.protection, d.safeguards.policy)})
-	if d.StackPolicyOnUpdateBody != "" {
-		d.unmarked = d.StackPolicyOnUpdateBody
+	if body, url := d.policy.fields(); d.StackPolicyOnUpdateBody != "" || d.safeguards.policyUnknown {
+		d.unmarked = []any{d.StackPolicyOnUpdateBody, body, url}
 	}
 	d.mark = sync.OnceValue(d.newMark)
 	return d, nil
@@ -94,11 +94,10 @@ func (d *deployment) setAfter() {
 		return
 	}
 	// With no template, any parameter may be NoEcho unless the stack shows it, and defaults are unknown.
-	for name := range d.after.parameters {
-		if value, isShown := d.before.parameters[name]; !isShown || value == moduleutil.Masked {
-			d.after.parameters[name] = moduleutil.Masked
-		}
-	}
+	d.after = d.after.hiding(func(name string) bool {
+		value, isShown := d.before.parameters[name]
+		return !isShown || value == moduleutil.Masked
+	})
 	given := d.after.parameters
 	d.after.parameters = map[string]string{}
 	maps.Copy(d.after.parameters, d.before.parameters)
@@ -106,8 +105,12 @@ func (d *deployment) setAfter() {
 }
 
 func (d *deployment) newMark() mark {
+	values := map[string]*string{} // A previous value is nil.
+	for _, parameter := range d.parameters {
+		values[*parameter.ParameterKey] = parameter.ParameterValue
+	}
 	inputs := map[string]any{
-		"parameters": d.parameters, "tags": d.tags, "topics": d.topics, "role": d.RoleARN,
+		"parameters": values, "tags": d.tags, "topics": d.topics, "role": d.RoleARN,
 		"capabilities": slices.Sorted(slices.Values(d.Capabilities)),
 		"on_failure":   []any{d.OnCreateFailure, d.DisableRollback},
 		"nested":       d.IncludeNestedStacks, "import": d.ImportExisting,
@@ -134,10 +137,8 @@ func (d *deployment) sendsSecret() bool {
 
 // isConverged reports whether an update is sure to change nothing, with no need to ask CloudFormation.
 func (d *deployment) isConverged() bool {
-	if phaseOfStack(d.stack) != healthy || d.before.template == nil || d.after.isOpen() || d.sendsSecret() || d.safeguards.policyUnknown {
-		return false
-	}
-	return d.before.template.Body == d.after.template.Body &&
+	isComparable := d.before.template != nil && !d.after.isOpen() && !d.sendsSecret() && !d.safeguards.policyUnknown
+	return isComparable && phaseOfStack(d.stack) == healthy && d.before.template.Body == d.after.template.Body &&
 		maps.Equal(d.before.parameters, d.after.parameters) && len(compareAttachments(d.before, d.after)) == 0
 }
 

@@ -20,7 +20,6 @@ const tidyTimeout = 25 * time.Second
 
 // A draft is a change set that this task made. It counts as a change only once it is kept or executed.
 type draft struct {
-	name string
 	// set is nil if CloudFormation found at once that there are no changes.
 	set *changeSet
 	difference
@@ -28,32 +27,32 @@ type draft struct {
 
 // newDraft makes a change set and works out its plan. After an error nothing of it is left.
 func (d *deployment) newDraft(ctx context.Context, name string, onFailure types.OnStackFailure) (made draft, err error) {
-	input, err := d.setInput(ctx, name, onFailure)
-	if err != nil {
+	input := d.setInput(name, onFailure)
+	if input.TemplateBody, input.TemplateURL, err = d.deliver(ctx, d.source); err != nil {
 		return made, err
 	}
-	made.name = name
 	reply, err := d.api.CreateChangeSet(ctx, input)
 	switch {
 	case refusedWith(err, noChanges...):
 		d.previewReason(awsconn.Message(err))
 		return made, nil
-	case awsconn.Code(err) == "AlreadyExistsException" || refusedWith(err, "_IN_PROGRESS", "already exists"):
-		return made, overtaken{err}
-	case awsconn.Code(err) == "ValidationError" || awsconn.IsDenied(err):
+	case awsconn.Code(err) == "ValidationError" || awsconn.IsDenied(err) || isOvertaken(asOvertaken(err)):
+		return made, asOvertaken(err)
+	case err != nil:
+		d.discard(ctx, name) // The call may have arrived all the same.
 		return made, err
-	case err == nil:
-		if made.set, err = d.awaitSet(ctx, aws.ToString(reply.Id)); err == nil {
-			made.difference, err = d.differenceOf(ctx, made.set)
-		}
+	}
+	id := aws.ToString(reply.Id)
+	if made.set, err = d.awaitSet(ctx, id); err == nil {
+		made.difference, err = d.differenceOf(ctx, made.set)
 	}
 	if err != nil {
-		d.discard(ctx, made.name)
+		d.discard(ctx, id)
 	}
 	return made, err
 }
 
-func (d *deployment) setInput(ctx context.Context, name string, onFailure types.OnStackFailure) (*cloudformation.CreateChangeSetInput, error) {
+func (d *deployment) setInput(name string, onFailure types.OnStackFailure) *cloudformation.CreateChangeSetInput {
 	input := &cloudformation.CreateChangeSetInput{
 		StackName: &d.target.Stack, ChangeSetName: &name, ChangeSetType: types.ChangeSetTypeUpdate,
 		ClientToken: aws.String(newToken()), Description: aws.String(d.mark().String()),
@@ -71,9 +70,7 @@ func (d *deployment) setInput(ctx context.Context, name string, onFailure types.
 			input.OnStackFailure = types.OnStackFailure(d.OnCreateFailure)
 		}
 	}
-	var err error
-	input.TemplateBody, input.TemplateURL, err = d.deliver(ctx, d.source)
-	return input, err
+	return input
 }
 
 // awaitSet waits for a set that was just made, which a stale read may not find at first.
@@ -128,24 +125,25 @@ func (d *deployment) previewSet(ctx context.Context) (difference, error) {
 
 func (d *deployment) drop(ctx context.Context, made draft) {
 	if made.set != nil {
-		d.discard(ctx, made.name)
+		d.discard(ctx, made.set.id())
 	}
 }
 
-// discard deletes a set that this task made, and the placeholder stack if the set made that. It
+// discard deletes a set that this task made, by name or ID, and the placeholder if the set made one. It
 // works after an interrupt too, and its own failure does not hide the task's result.
 func (d *deployment) discard(ctx context.Context, name string) {
 	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), tidyTimeout, await.ErrTimeout)
 	defer cancel()
 	// A set that is deleted while it is being made can get stuck.
 	set, err := d.settledSet(ctx, tidyTimeout, d.target.Stack, name)
-	if err == nil && set != nil {
+	if err == nil && set != nil && !set.wasStarted() {
 		if err = d.deleteSet(ctx, set); err == nil && d.stack == nil {
 			err = d.discardPlaceholder(ctx, set)
 		}
 	}
-	if err != nil && awsconn.Code(err) != "InvalidChangeSetStatus" { // Another run is executing it.
-		d.task.Warnf("Change set %s may be left on stack %s; delete it with cfn_changeset and state: absent. The cause: %v", name, d.name, err)
+	if err != nil && !isOvertaken(asOvertaken(err)) {
+		d.task.Warnf("Change set %s may be left on stack %s; delete it with cfn_changeset and state: absent. The cause: %v",
+			name, d.name, err)
 	}
 }
 

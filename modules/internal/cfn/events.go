@@ -128,7 +128,8 @@ func hasFailed(event types.StackEvent) bool {
 
 // heading names an event. The path leads to the nested stack that it is from.
 func heading(event types.StackEvent, path string) string {
-	return fmt.Sprintf("%s %s%s %s", aws.ToString(event.ResourceType), path, aws.ToString(event.LogicalResourceId), event.ResourceStatus)
+	name := path + aws.ToString(event.LogicalResourceId)
+	return fmt.Sprintf("%s %s %s", aws.ToString(event.ResourceType), name, event.ResourceStatus)
 }
 
 func summarize(event types.StackEvent, path string) string {

@@ -68,7 +68,7 @@ func (r *Run) ExecuteSet(ctx context.Context, ref SetRef, disableRollback bool) 
 			return err
 		case set.isAvailable():
 			return r.execute(ctx, set, seen, disableRollback)
-		case set == nil || strings.HasPrefix(string(set.ExecutionStatus), "EXECUTE_"):
+		case set == nil || set.wasStarted():
 			return r.confirmExecuted(ctx, ref, set, seen.stack)
 		case set.hasNoChanges():
 			return r.reportUpToDate(seen.stack)
@@ -98,11 +98,16 @@ func (r *Run) confirmExecuted(ctx context.Context, ref SetRef, set *changeSet, s
 	case set != nil && set.ExecutionStatus == types.ExecutionStatusExecuteInProgress:
 		return overtaken{fmt.Errorf("change set %s is still being executed; run the task again", ref)}
 	case set == nil && !ref.wasLastOn(stack):
-		return fmt.Errorf("change set %s does not exist on stack %s, and is not the one that it last executed; plan again", ref, r.name)
-	case !ref.wasLastOn(stack) && (stack.ChangeSetId != nil || stack.LastUpdatedTime != nil):
-		return fmt.Errorf("change set %s was executed, but stack %s has been updated since; plan again", ref, r.name)
+		return fmt.Errorf("change set %s does not exist on stack %s, and is not the last that it executed; plan again",
+			ref, r.name)
+	case !ref.wasLastOn(stack) && stack.ChangeSetId != nil:
+		return fmt.Errorf("change set %s was executed, but stack %s has executed another since; plan again", ref, r.name)
 	case phaseOfStack(stack) != healthy || set != nil && set.ExecutionStatus == types.ExecutionStatusExecuteFailed:
-		return r.pastFailure(ctx, fmt.Sprintf("change set %s was executed and left stack %s %s", ref, r.name, stack.StackStatus), stack)
+		lead := fmt.Sprintf("change set %s was executed and left stack %s %s", ref, r.name, stack.StackStatus)
+		return r.pastFailure(ctx, lead, stack)
+	}
+	if stack.ChangeSetId == nil && stack.LastUpdatedTime != nil {
+		r.task.Warnf("Change set %s was executed, but stack %s may have been updated since.", ref, r.name)
 	}
 	if r.ChangeSetID = stack.ChangeSetId; set != nil {
 		r.ChangeSetID = set.ChangeSetId
@@ -149,12 +154,16 @@ func (c *Client) storedPlan(ctx context.Context, set *changeSet, seen observatio
 }
 
 // startSet begins to execute a set. The stack is nil if the set has only just named it.
-func (r *Run) startSet(ctx context.Context, set *changeSet, stack *types.Stack, events *feed, disableRollback bool) (*operation, error) {
+func (r *Run) startSet(
+	ctx context.Context, set *changeSet, stack *types.Stack, events *feed, disableRollback bool,
+) (*operation, error) {
 	op := newOperation(update, aws.ToString(set.StackId), stack)
 	if op.feed = events; !isDeployed(stack) {
 		op.verb = create
 	}
-	input := &cloudformation.ExecuteChangeSetInput{StackName: set.StackName, ChangeSetName: set.ChangeSetId, ClientRequestToken: &op.token}
+	input := &cloudformation.ExecuteChangeSetInput{
+		StackName: set.StackName, ChangeSetName: set.ChangeSetId, ClientRequestToken: &op.token,
+	}
 	if set.OnStackFailure == "" {
 		input.DisableRollback = &disableRollback // The API documents true as the default here.
 	}

@@ -3,6 +3,7 @@ package cfn
 import (
 	"context"
 	"encoding/json"
+	"reflect"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
@@ -87,7 +88,7 @@ func (c *Client) factsOf(ctx context.Context, stack *types.Stack, extras Extras)
 	readIf(extras.Events, func(ctx context.Context) error {
 		events, found, err := c.eventsAfter(ctx, id, extras.EventsAfter)
 		if err == nil && !found && extras.EventsAfter != "" {
-			c.task.Warnf("Stack %s has no event %s, so all its events are returned.", aws.ToString(stack.StackName), extras.EventsAfter)
+			c.task.Warnf("The stack has no event %s, so all its events are returned.", extras.EventsAfter)
 		}
 		facts.Events = snakeCasedList(events)
 		return err
@@ -108,16 +109,27 @@ func (c *Client) describeSets(ctx context.Context, stackID string) ([]any, error
 			return nil, err
 		}
 		if set != nil {
-			sets = append(sets, snakeCased(set))
+			sets = append(sets, set.facts())
 		}
 	}
 	return sets, err
 }
 
-func snakeCased(value any) map[string]any {
-	fields := moduleutil.Encode(value, moduleutil.SnakeCase).(map[string]any)
+// facts has null for each field that the reply lacks, as botocore's paginator gives it.
+func (s *changeSet) facts() map[string]any {
+	fields := snakeCased(s)
+	for field := range reflect.TypeFor[changeSet]().Fields() {
+		if name := moduleutil.SnakeCase(field.Name); field.IsExported() && fields[name] == nil {
+			fields[name] = nil
+		}
+	}
+	delete(fields, "next_token")
 	delete(fields, "result_metadata")
 	return fields
+}
+
+func snakeCased(value any) map[string]any {
+	return moduleutil.Encode(value, moduleutil.SnakeCase).(map[string]any)
 }
 
 func snakeCasedList[T any](items []T) []map[string]any {

@@ -40,7 +40,7 @@ func (c *Client) InspectSet(ctx context.Context, ref SetRef) (facts SetFacts, pl
 		return facts, plan, err
 	}
 	stackID := aws.ToString(set.StackId)
-	facts.ChangeSet = snakeCased(set)
+	facts.ChangeSet = set.facts()
 	facts.ChangeSets = snakeCasedList([]types.ChangeSetSummary{{
 		ChangeSetId: set.ChangeSetId, ChangeSetName: set.ChangeSetName, StackId: set.StackId, StackName: set.StackName,
 		Status: set.Status, StatusReason: set.StatusReason, ExecutionStatus: set.ExecutionStatus,
@@ -58,10 +58,7 @@ func (c *Client) InspectSet(ctx context.Context, ref SetRef) (facts SetFacts, pl
 		return facts, plan, nil
 	}
 
-	var seen observation
-	if seen.stack, err = c.describe(ctx, stackID); isDeployed(seen.stack) {
-		seen.template, err = c.storedTemplate(ctx, stackID, "", types.TemplateStageOriginal)
-	}
+	seen, err := c.glance(ctx, stackID)
 	if err != nil {
 		return facts, plan, err
 	}

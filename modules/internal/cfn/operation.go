@@ -67,18 +67,11 @@ func (r *Run) start(ctx context.Context, op *operation, call func(context.Contex
 		}
 		return nil // An earlier attempt arrived.
 	}, func(ctx context.Context) (bool, error) {
-		if !r.catchUp(ctx, op.feed, op.stack) && op.before != nil {
-			stack, err := r.describe(ctx, op.stack)
-			return stack == nil || op.hasTouched(stack), err
-		}
+		r.catchUp(ctx, op.feed, op.stack)
 		own, _ := op.feed.operation(op.token)
 		return len(own) > 0, nil
 	})
-	if code := awsconn.Code(err); code == "AlreadyExistsException" || code == "InvalidChangeSetStatus" ||
-		code == "ChangeSetNotFound" || refusedWith(err, "_IN_PROGRESS") {
-		return overtaken{err}
-	}
-	return err
+	return asOvertaken(err)
 }
 
 // finish waits for a started operation, unless the task said not to, and records how it went.
@@ -113,9 +106,12 @@ func (r *Run) follow(ctx context.Context, op *operation) error {
 		return r.unfinished(err)
 	}
 
-	ended := types.Stack{StackId: &op.stack, StackStatus: end}
-	if stack != nil && stack.StackStatus == end {
+	ended := types.Stack{StackId: &op.stack}
+	if stack != nil && phaseOf(end) != absent {
 		ended = *stack
+	}
+	if ended.StackStatus != end { // It is gone, or a later operation has begun.
+		ended.StackStatus, ended.StackStatusReason = end, nil
 	}
 	r.recordStack(&ended)
 	r.Output = op.output(end)
@@ -123,7 +119,8 @@ func (r *Run) follow(ctx context.Context, op *operation) error {
 		if op.verb != remove && phaseOf(end) != absent {
 			_ = r.recordResources(r.resources(ctx, op.stack)) // They are only evidence here.
 		}
-		return r.failure(ctx, fmt.Sprintf("%s of stack %s failed and left it %s", strings.ToLower(string(op.verb)), r.name, end), &ended, events)
+		lead := fmt.Sprintf("the %s of stack %s failed and left it %s", strings.ToLower(string(op.verb)), r.name, end)
+		return r.failure(ctx, lead, &ended, events)
 	}
 	if op.verb == remove {
 		r.StackResources = []Resource{}

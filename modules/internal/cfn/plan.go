@@ -91,7 +91,7 @@ type basis struct {
 	mark func() mark
 	// beside holds what the task changes that a change set cannot carry.
 	beside difference
-	// unmarked holds the inputs that a change set cannot carry.
+	// unmarked holds the inputs that neither the mark nor beside accounts for.
 	unmarked any
 }
 
@@ -107,7 +107,9 @@ func (b basis) plan(d difference, pinned bool) moduleutil.Plan {
 	if pinned && b.mark().open {
 		content["resolved"] = d
 	}
-	live := map[string]any{"parameters": b.before.parameters, "attachments": compareAttachments(b.before, b.after), "beside": b.beside}
+	live := map[string]any{
+		"parameters": b.before.parameters, "attachments": compareAttachments(b.before, b.after), "beside": b.beside,
+	}
 	if b.before.template != nil {
 		live["template"] = strings.TrimSpace(b.before.template.Body)
 	}

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"gantry.deploy/modules/internal/await"
 	"gantry.deploy/modules/internal/awsconn"
-	"gantry.deploy/modules/internal/cfntemplate"
 	"gantry.deploy/modules/internal/parallel"
 	"gantry.deploy/moduleutil"
 )
@@ -53,26 +53,32 @@ type overtaken struct{ error }
 
 func (e overtaken) Unwrap() error { return e.error }
 
+func isOvertaken(err error) bool {
+	_, is := errors.AsType[overtaken](err)
+	return is
+}
+
+// asOvertaken marks the refusals that a write meets when what it was planned on is out of date.
+func asOvertaken(err error) error {
+	codes := []string{"AlreadyExistsException", "InvalidChangeSetStatus", "ChangeSetNotFound"}
+	if slices.Contains(codes, awsconn.Code(err)) || refusedWith(err, "_IN_PROGRESS", "already exists and cannot be created") {
+		return overtaken{err}
+	}
+	return err
+}
+
 // inTurn does work on a stack, and starts over from observing it when another operation gets there first.
 func (r *Run) inTurn(ctx context.Context, name string, work func() error) error {
 	r.name = name
 	for attempt := 1; ; attempt++ {
 		err := work()
-		if _, wasOvertaken := errors.AsType[overtaken](err); !wasOvertaken || attempt == await.Attempts {
+		if !isOvertaken(err) || attempt == await.Attempts {
 			return err
 		}
 		if err := await.Sleep(ctx, await.Backoff(attempt-1)); err != nil {
 			return err
 		}
 	}
-}
-
-// An observation is a stack at rest.
-type observation struct {
-	// stack is nil if there is none.
-	stack *types.Stack
-	// template is nil unless the stack is deployed and its template can be read.
-	template *cfntemplate.Template
 }
 
 // observe reads the stack, and runs other reads beside that, all in one round trip. A stack that is

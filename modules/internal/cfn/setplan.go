@@ -17,7 +17,7 @@ import (
 // setDifference returns what an executable set changes, through all its nested sets. It is empty
 // only where a set holds nothing but untouched nested stacks and mayHideChange is false.
 func (c *Client) setDifference(ctx context.Context, set *changeSet, before, after state, mayHideChange bool) (difference, error) {
-	found, err := c.readSet(ctx, set, before, after)
+	found, err := c.readSet(ctx, set, before, after, func(string) bool { return false })
 	if err == nil && found.isEmpty() && (len(set.Changes) == 0 || mayHideChange) {
 		// Such as a NoEcho value that no resource uses, or outputs where the templates are denied.
 		found.Settings = []moduleutil.Field{{Path: "Stack", After: "(changes in a way that CloudFormation does not show)"}}
@@ -26,7 +26,7 @@ func (c *Client) setDifference(ctx context.Context, set *changeSet, before, afte
 }
 
 // readSet fills in what after lacks from the set itself.
-func (c *Client) readSet(ctx context.Context, set *changeSet, before, after state) (found difference, err error) {
+func (c *Client) readSet(ctx context.Context, set *changeSet, before, after state, isSecret secrecy) (found difference, err error) {
 	var values map[string]*types.ResourceChange
 	err = parallel.Do(ctx,
 		func(ctx context.Context) (err error) {
@@ -44,22 +44,23 @@ func (c *Client) readSet(ctx context.Context, set *changeSet, before, after stat
 	if len(set.Parameters) > 0 || after.parameters == nil {
 		after.setParameters(set.Parameters, before)
 	}
-	sides, err := newComparison(targetOf(set.StackId, set.StackName), before, after)
+	sides, err := newComparison(targetOf(set.StackId, set.StackName), before.hiding(isSecret), after.hiding(isSecret))
 	if err != nil {
 		return found, err
 	}
 
 	evidence := newEvidence(sides, values)
-	parts, err := parallel.Map(ctx, concurrentReads, set.Changes, func(ctx context.Context, entry types.Change) (difference, error) {
+	explain := func(ctx context.Context, entry types.Change) (difference, error) {
 		if entry.ResourceChange == nil {
 			return difference{}, nil
 		}
 		change := evidence.change(entry.ResourceChange)
 		if change.Kind == cfntemplate.NestedStack {
-			return c.withNested(ctx, change, entry.ResourceChange)
+			return c.withNested(ctx, change, entry.ResourceChange, evidence.secrecyOf(change.Name))
 		}
 		return difference{Changes: []moduleutil.Change{change}}, nil
-	})
+	}
+	parts, err := parallel.Map(ctx, concurrentReads, set.Changes, explain)
 	found.Settings = sides.settings()
 	for _, part := range parts {
 		found.Changes, found.Settings = append(found.Changes, part.Changes...), append(found.Settings, part.Settings...)
@@ -97,7 +98,9 @@ func (c *Client) propertyValues(ctx context.Context, set *changeSet) (map[string
 
 // deployedTemplates returns both templates as CloudFormation deploys them, which is after their
 // transforms. Either is nil if it cannot be read.
-func (c *Client) deployedTemplates(ctx context.Context, set *changeSet, before, after *cfntemplate.Template) (_, _ *cfntemplate.Template, err error) {
+func (c *Client) deployedTemplates(
+	ctx context.Context, set *changeSet, before, after *cfntemplate.Template,
+) (_, _ *cfntemplate.Template, err error) {
 	stack := aws.ToString(set.StackId)
 	if before != nil && before.Transformed() {
 		if before, err = c.storedTemplate(ctx, stack, "", types.TemplateStageProcessed); err != nil {
@@ -108,64 +111,4 @@ func (c *Client) deployedTemplates(ctx context.Context, set *changeSet, before, 
 		after, err = c.storedTemplate(ctx, stack, set.id(), types.TemplateStageProcessed)
 	}
 	return before, after, err
-}
-
-// withNested returns the change to a nested stack with all that changes inside it, named by path.
-func (c *Client) withNested(ctx context.Context, change moduleutil.Change, listed *types.ResourceChange) (difference, error) {
-	inner, isKnown, err := c.readNested(ctx, listed)
-	if err != nil {
-		return inner, err
-	}
-	// CloudFormation lists every nested stack as modified, touched or not.
-	isAutomatic := !slices.ContainsFunc(listed.Details, func(detail types.ResourceChangeDetail) bool {
-		return detail.ChangeSource != types.ChangeSourceAutomatic
-	})
-	switch {
-	case change.Action != moduleutil.Modify:
-	case !isKnown:
-		change.Action = moduleutil.Unknown
-	case inner.isEmpty() && isAutomatic && len(change.Fields) == 0:
-		return inner, nil
-	}
-	for i := range inner.Changes {
-		inner.Changes[i].Name = change.Name + "/" + inner.Changes[i].Name
-	}
-	for i := range inner.Settings {
-		inner.Settings[i].Path = change.Name + "/" + inner.Settings[i].Path
-	}
-	inner.Changes = append(inner.Changes, change)
-	return inner, nil
-}
-
-func (c *Client) readNested(ctx context.Context, listed *types.ResourceChange) (inner difference, isKnown bool, err error) {
-	var set *changeSet
-	var stack *types.Stack
-	var template *cfntemplate.Template
-	switch child := aws.ToString(listed.PhysicalResourceId); {
-	case listed.ChangeSetId != nil:
-		set, err = c.describeSet(ctx, "", *listed.ChangeSetId, false)
-	case listed.Action == types.ChangeActionRemove && child != "":
-		inner.Changes, err = c.removals(ctx, child, "")
-	}
-	if set != nil && set.hasNoChanges() {
-		return inner, true, nil
-	}
-	if set != nil && set.Status == types.ChangeSetStatusCreateComplete {
-		if stack, err = c.describe(ctx, aws.ToString(set.StackId)); isDeployed(stack) {
-			template, err = c.storedTemplate(ctx, aws.ToString(set.StackId), "", types.TemplateStageOriginal)
-		}
-		if err == nil || awsconn.IsDenied(err) {
-			before := stateOf(stack, template)
-			if err != nil {
-				before = state{}
-			}
-			// A nested stack takes its tags and topics from the root, where they show once.
-			inner, err = c.readSet(ctx, set, before, state{tags: before.tags, topics: before.topics})
-			return inner, err == nil && (!inner.isEmpty() || template != nil), err
-		}
-	}
-	if awsconn.IsDenied(err) || isNotFound(err) {
-		err = nil
-	}
-	return inner, false, err
 }

@@ -35,6 +35,22 @@ func (c *Client) describe(ctx context.Context, name string) (*types.Stack, error
 	return &stacks[0], nil
 }
 
+// An observation is a stack with the template that it was given.
+type observation struct {
+	// stack is nil if there is none.
+	stack *types.Stack
+	// template is nil unless the stack is deployed and its template can be read.
+	template *cfntemplate.Template
+}
+
+// glance observes a stack as it is, at rest or not.
+func (c *Client) glance(ctx context.Context, id string) (seen observation, err error) {
+	if seen.stack, err = c.describe(ctx, id); isDeployed(seen.stack) {
+		seen.template, err = c.storedTemplate(ctx, id, "", types.TemplateStageOriginal)
+	}
+	return seen, err
+}
+
 func (c *Client) resources(ctx context.Context, stack string) ([]types.StackResourceSummary, error) {
 	return allPages(func(token *string) ([]types.StackResourceSummary, *string, error) {
 		page, err := c.api.ListStackResources(ctx, &cloudformation.ListStackResourcesInput{StackName: &stack, NextToken: token})
@@ -45,10 +61,10 @@ func (c *Client) resources(ctx context.Context, stack string) ([]types.StackReso
 	})
 }
 
-// templateText returns a stack's template or, if changeSet is not empty, that set's.
-func (c *Client) templateText(ctx context.Context, stack, changeSet string, stage types.TemplateStage) (string, error) {
+// templateText returns a stack's template or, if set is not empty, that set's.
+func (c *Client) templateText(ctx context.Context, stack, set string, stage types.TemplateStage) (string, error) {
 	reply, err := c.api.GetTemplate(ctx, &cloudformation.GetTemplateInput{
-		StackName: &stack, ChangeSetName: optional(changeSet), TemplateStage: stage,
+		StackName: &stack, ChangeSetName: optional(set), TemplateStage: stage,
 	})
 	if err != nil {
 		return "", err
@@ -58,8 +74,8 @@ func (c *Client) templateText(ctx context.Context, stack, changeSet string, stag
 
 // storedTemplate is [Client.templateText] for a plan, which can do without: it returns nil if the
 // template is denied or unreadable.
-func (c *Client) storedTemplate(ctx context.Context, stack, changeSet string, stage types.TemplateStage) (*cfntemplate.Template, error) {
-	text, err := c.templateText(ctx, stack, changeSet, stage)
+func (c *Client) storedTemplate(ctx context.Context, stack, set string, stage types.TemplateStage) (*cfntemplate.Template, error) {
+	text, err := c.templateText(ctx, stack, set, stage)
 	if err != nil && !awsconn.IsDenied(err) {
 		return nil, err
 	}

@@ -54,17 +54,24 @@ func (s *state) setParameters(listed []types.Parameter, previous state) {
 			s.resolved[name] = *parameter.ResolvedValue
 		}
 	}
-	for name, value := range s.parameters {
-		_, isResolved := s.resolved[name]
-		known, wasResolved := previous.resolved[name]
-		switch {
-		case value == noEcho || declared(s.template)[name].NoEcho:
-			s.parameters[name] = moduleutil.Masked
-			delete(s.resolved, name)
-		case !isResolved && wasResolved && value == previous.parameters[name]:
+	for name, known := range previous.resolved {
+		if _, isResolved := s.resolved[name]; !isResolved && s.parameters[name] == previous.parameters[name] {
 			s.resolved[name] = known
 		}
 	}
+	*s = s.hiding(func(name string) bool { return s.parameters[name] == noEcho || declared(s.template)[name].NoEcho })
+}
+
+// hiding returns a copy in which the values of secret parameters are masked.
+func (s state) hiding(isSecret func(name string) bool) state {
+	s.parameters, s.resolved = maps.Clone(s.parameters), maps.Clone(s.resolved)
+	for name := range s.parameters {
+		if isSecret(name) {
+			s.parameters[name] = moduleutil.Masked
+			delete(s.resolved, name)
+		}
+	}
+	return s
 }
 
 func (s state) hasSecrets() bool {

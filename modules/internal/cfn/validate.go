@@ -86,7 +86,8 @@ func parameterFacts(listed []types.TemplateParameter, declarations map[string]cf
 		}
 	}
 	for i, parameter := range facts {
-		if facts[i].AllowedValues = append([]string{}, parameter.AllowedValues...); parameter.NoEcho && parameter.DefaultValue != nil {
+		facts[i].AllowedValues = append([]string{}, parameter.AllowedValues...)
+		if parameter.NoEcho && parameter.DefaultValue != nil {
 			facts[i].DefaultValue = aws.String(moduleutil.Masked)
 		}
 	}

@@ -32,7 +32,7 @@ func (op *operation) end(stack *types.Stack, hasEvents bool) types.StackStatus {
 
 	touched := op.hasTouched(stack)
 	// Only an update is sure to show in the description, by its time. A cancelled delete leaves no trace.
-	showsAlways := op.verb == update && stack.LastUpdatedTime != nil
+	showsAlways := op.verb == update && (stack.LastUpdatedTime != nil || status == types.StackStatusCreateComplete)
 	switch {
 	case phaseOf(status) == absent && op.verb == remove:
 		return op.after(pollsForEvents, status == told || len(own) == 0, status)
@@ -40,7 +40,7 @@ func (op *operation) end(stack *types.Stack, hasEvents bool) types.StackStatus {
 		return op.after(pollsForDescription, touched || !showsAlways, status)
 	case touched:
 		return op.after(pollsForEvents, !hasEvents, status)
-	case !showsAlways && len(own) == 0 && (op.seenMoving || !hasEvents && phaseOf(status) == op.verb.goal()):
+	case !showsAlways && len(own) == 0 && (op.seenMoving || !hasEvents && op.verb == update):
 		return op.after(pollsForEvents, false, status)
 	}
 	return ""

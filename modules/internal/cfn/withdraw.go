@@ -115,7 +115,8 @@ func (r *Run) removeSet(ctx context.Context, set *changeSet, isChange bool) (err
 }
 
 func (c *Client) deleteSet(ctx context.Context, set *changeSet) error {
-	_, err := c.api.DeleteChangeSet(ctx, &cloudformation.DeleteChangeSetInput{StackName: set.StackName, ChangeSetName: set.ChangeSetId})
+	input := &cloudformation.DeleteChangeSetInput{StackName: set.StackName, ChangeSetName: set.ChangeSetId}
+	_, err := c.api.DeleteChangeSet(ctx, input)
 	if isNotFound(err) {
 		return nil
 	}

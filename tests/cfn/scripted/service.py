@@ -35,7 +35,7 @@ class ScriptedCloudFormation:
         self.page_size = 100
         # What IncludePropertyValues adds: "contexts", "values", "names" (nothing), or "nothing" (no details at all).
         self.detail = "contexts"
-        # Systems Manager's parameters, templates by URL beside those in moto's S3, and logical IDs that can be imported.
+        # Systems Manager's parameters, templates by URL beside those in moto's S3, and importable logical IDs.
         self.ssm, self.urls, self.importable = {}, {}, set()
         # What a Transform does to a parsed template.
         self.macro = lambda template: template

@@ -2,7 +2,6 @@ package cfn
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 
@@ -84,8 +83,8 @@ func (d *deployment) applySet(ctx context.Context, name string) error {
 
 	op, err := d.startSet(ctx, proposed.set, d.stack, d.feed, d.DisableRollback)
 	if err != nil {
-		if _, wasOvertaken := errors.AsType[overtaken](err); !wasOvertaken && !proposed.reused {
-			d.discard(ctx, proposed.set.name())
+		if !isOvertaken(err) && !proposed.reused {
+			d.discard(ctx, proposed.set.id())
 		}
 		return err
 	}
@@ -124,7 +123,7 @@ func (d *deployment) propose(ctx context.Context, name string, onFailure types.O
 	}
 	if old != nil {
 		if err := d.removeSet(ctx, old, old.isAvailable()); err != nil {
-			return proposal{}, err
+			return proposal{}, asOvertaken(err)
 		}
 	}
 	made, err := d.newDraft(ctx, name, onFailure)

@@ -1,0 +1,268 @@
+"""cfn_changeset: the life of a plan."""
+
+import signal
+import time
+
+import pytest
+
+from cfn.support import QUEUE, TOPIC, actions, is_unchanged, nested, queue, settings, template, writes
+from testbed.aws import error_reply
+
+pytestmark = pytest.mark.usefixtures("cfn")
+
+LONGER = {"template_parameters": {"Timeout": 60}}
+
+
+@pytest.fixture
+def deployed(cfn, stack):
+    stack(QUEUE)
+    return cfn["app"]
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+@pytest.mark.parametrize("name", [None, "release"])
+def test_a_rerun_reuses_the_set(aws, cfn, stack, changeset, is_new, name):
+    if not is_new:
+        stack(QUEUE)
+    cfn.planning_reads = 2
+    first = changeset(QUEUE, changeset_name=name, **LONGER)
+    assert first["changed"]
+    aws.calls.clear()
+    for check in (False, True):
+        again = changeset(QUEUE, changeset_name=name, check=check, **LONGER)
+        assert (again["changed"], again["change_set_id"], again["plan"]) == (
+            False,
+            first["change_set_id"],
+            first["plan"],
+        )
+    assert writes(aws) == []
+
+
+def test_the_name_comes_from_the_inputs_and_fits_any_stack(cfn, changeset):
+    for seconds in (1, 2, 1):
+        changeset(QUEUE, stack_name="s" * 128, template_parameters={"Timeout": seconds})
+    assert len({change_set.name for change_set in cfn.pending}) == len(cfn.pending) == 2
+
+
+@pytest.mark.usefixtures("deployed")
+@pytest.mark.parametrize(
+    "other",
+    [{"template_parameters": {"Timeout": 61}}, {"tags": {"a": "b"}}, {"capabilities": []}, {"disable_rollback": True}],
+)
+def test_a_set_with_other_inputs_is_replaced(cfn, changeset, other):
+    first = changeset(QUEUE, changeset_name="release", **LONGER)
+    second = changeset(QUEUE, changeset_name="release", **LONGER | other)
+    assert second["changed"]
+    assert [change_set.id for change_set in cfn.pending] == [second["change_set_id"]] != [first["change_set_id"]]
+
+
+@pytest.mark.usefixtures("deployed")
+def test_an_obsolete_set_is_not_executed_but_replaced(cfn, stack, changeset):
+    first = changeset(QUEUE, changeset_name="release", **LONGER)
+    stack(QUEUE, tags={"a": "b"})
+    assert "OBSOLETE" in changeset.fail(state="executed", change_set_id=first["change_set_id"])["msg"]
+    assert changeset(QUEUE, changeset_name="release", **LONGER)["changed"]
+    assert [change_set.execution for change_set in cfn.pending] == ["AVAILABLE"]
+
+
+def test_a_set_is_replaced_when_a_nested_template_has_moved_on(cfn, stack, changeset):
+    body, cfn.urls["https://child"] = template(Child=nested("https://child")), template(A=TOPIC)
+    stack(body)
+    cfn.urls["https://child"] = template(A=TOPIC, B=TOPIC)
+    changeset(body)
+    assert not changeset(body)["changed"]
+    cfn.urls["https://child"] = template(A=TOPIC, C=TOPIC)
+    result = changeset(body)
+    assert (result["changed"], actions(result)) == (True, {"Child": "modify", "Child/C": "add"})
+    assert len(cfn.pending) == 1
+
+
+@pytest.mark.parametrize("by", ["id", "id alone", "names", "inputs"])
+def test_the_planned_set_is_the_one_executed(cfn, deployed, changeset, by):
+    planned = changeset(QUEUE, changeset_name="release", tags={"a": "b"}, role_arn="arn:aws:iam::1:role/r", **LONGER)
+    options = {
+        "id": {"change_set_id": planned["change_set_id"]},
+        "id alone": {"change_set_id": planned["change_set_id"], "stack_name": None},
+        "names": {"changeset_name": "release"},
+        "inputs": {"changeset_name": "release", "template_body": QUEUE, "tags": {"a": "b"}}
+        | {"role_arn": "arn:aws:iam::1:role/r", **LONGER},
+    }[by] | {"state": "executed", "expect_plan": planned["plan"]["digest"]}
+    assert changeset(check=True, **options)["changed"]
+    assert deployed.last_set is None
+    result = changeset(**options)
+    assert (result["changed"], result["plan"], deployed.last_set) == (True, planned["plan"], planned["change_set_id"])
+    assert (result["stack_outputs"], result.keys()) == ({"Timeout": "60"}, planned.keys())
+    assert cfn.requests("ExecuteChangeSet")[0]["DisableRollback"] == "false"
+
+    assert is_unchanged(changeset(**options))
+    cfn.sets.clear()
+    assert is_unchanged(changeset(**options))
+
+
+@pytest.mark.usefixtures("deployed")
+def test_a_set_that_is_gone_and_was_not_the_last_fails(changeset):
+    loser = changeset(QUEUE, changeset_name="loser", **LONGER)["change_set_id"]
+    changeset(QUEUE, tags={"a": "b"}, state="executed")
+    for reference in (
+        {"change_set_id": loser},
+        {"changeset_name": "loser"},
+        {"change_set_id": loser, "stack_name": None},
+    ):
+        assert "plan again" in changeset.fail(state="executed", **reference)["msg"]
+
+
+@pytest.mark.usefixtures("deployed")
+def test_a_set_whose_execution_failed_is_not_ok_on_a_rerun(cfn, changeset):
+    execute = {"state": "executed", "change_set_id": changeset(QUEUE, **LONGER)["change_set_id"]}
+    cfn.failures["Jobs"] = "Too long"
+    assert changeset.fail(**execute)["changed"]
+    assert "Too long" in changeset.fail(**execute)["msg"]
+    cfn.sets.clear()
+    assert "Too long" in changeset.fail(**execute)["msg"]
+
+
+@pytest.mark.usefixtures("deployed")
+@pytest.mark.parametrize("state", ["present", "executed"])
+def test_an_empty_plan_is_ok_and_leaves_no_set(aws, cfn, changeset, state):
+    result = changeset(QUEUE, state=state)
+    assert is_unchanged(result)
+    assert (result["change_set_id"], cfn.sets) == (None, [])
+    aws.on("CreateChangeSet", lambda call, _: error_reply(call, "ValidationError", "No updates are to be performed."))
+    assert is_unchanged(changeset(QUEUE, state=state))
+
+
+def test_the_null_id_of_an_empty_plan_executes_nothing(aws, stack, changeset):
+    stack(QUEUE, **LONGER)
+    aws.calls.clear()
+    result = changeset(state="executed", change_set_id=None)
+    assert is_unchanged(result)
+    assert (result["stack_outputs"], writes(aws)) == ({"Timeout": "60"}, [])
+
+
+@pytest.mark.usefixtures("deployed")
+def test_an_empty_plan_takes_an_outdated_set_of_its_name_away(cfn, changeset):
+    changeset(QUEUE, changeset_name="release", **LONGER)
+    for check in (True, False):
+        result = changeset(QUEUE, changeset_name="release", check=check)
+        assert (result["changed"], result["change_set_id"], len(cfn.pending)) == (True, None, int(check))
+
+
+def test_a_change_to_no_resource_shows_and_executes(cfn, changeset):
+    def body(value):
+        return template({"Outputs": {"Url": {"Value": value}}, "Parameters": {"Note": {"Type": "String"}}}, News=TOPIC)
+
+    changeset(body("a"), template_parameters={"Note": "x"}, state="executed")
+    result = changeset(body("b"), template_parameters={"Note": "y"}, tags={"Team": "t"}, state="executed")
+    assert actions(result) == {}
+    assert settings(result) == {
+        "Parameters.Note": ("x", "y"),
+        "Outputs.Url.Value": ("a", "b"),
+        "Tags.Team": (None, "t"),
+    }
+    assert result["stack_outputs"] == {"Url": "b"}
+
+
+def test_a_change_that_nothing_shows_still_executes(aws, changeset):
+    changeset(template({"Outputs": {"Url": {"Value": "a"}}}, News=TOPIC), state="executed")
+    aws.on("GetTemplate", aws.denied)
+    result = changeset(template({"Outputs": {"Url": {"Value": "b"}}}, News=TOPIC), state="executed")
+    assert (list(settings(result)), result["stack_outputs"]) == (["Stack"], {"Url": "b"})
+
+
+@pytest.mark.parametrize("state", ["present", "executed"])
+def test_check_mode_leaves_neither_set_nor_stack(aws, cfn, stack, changeset, state):
+    result = changeset(QUEUE, state=state, check=True)
+    assert (result["changed"], actions(result), writes(aws)) == (True, {"Jobs": "add"}, [])
+    stack(QUEUE)
+    result = changeset(QUEUE, state=state, check=True, **LONGER)
+    assert (result["changed"], actions(result), result["change_set_id"]) == (True, {"Jobs": "modify"}, None)
+    assert (cfn.sets, cfn.live) == ([], {"app": "CREATE_COMPLETE"})
+
+
+@pytest.mark.usefixtures("deployed")
+def test_an_interrupted_plan_leaves_no_set(aws, cfn, changeset, modules):
+    cfn.planning_reads = 5
+    process = changeset.start(QUEUE, **LONGER)
+    while "DescribeChangeSet" not in aws.actions or not cfn.sets:
+        time.sleep(0.01)
+    process.send_signal(signal.SIGINT)
+    result = modules.finish(process)
+    assert ("interrupted" in result["msg"], result["changed"], cfn.sets) == (True, False, [])
+
+
+@pytest.mark.parametrize("module", ["stack", "changeset"])
+@pytest.mark.usefixtures("deployed")
+def test_a_failed_set_fails_with_its_validation_details(aws, cfn, request, module):
+    task, cfn.invalid["Jobs"] = request.getfixturevalue(module), "Unsupported property [Colour]"
+    for check in (True, False):
+        result = (
+            task.fail(QUEUE, create_changeset=True, check=check, **LONGER)
+            if module == "stack"
+            else task.fail(QUEUE, check=check, **LONGER)
+        )
+        assert "Jobs /Resources/Jobs/Properties: Unsupported property [Colour]" in result["msg"]
+        assert (result["changed"], cfn.sets) == (False, [])
+    aws.on("DescribeEvents", aws.denied)
+    message = task.fail(QUEUE, check=True, **LONGER)["msg"]
+    assert "AWS::EarlyValidation::PropertyValidation" in message
+    assert "cloudformation:DescribeEvents" in message
+
+
+def test_a_failed_set_in_a_nested_stack_is_named_and_leaves_no_placeholder(cfn, changeset):
+    cfn.urls["https://child"], cfn.invalid["Data"] = template(Data=queue()), "Name is taken"
+    message = changeset.fail(template(Child=nested("https://child")))["msg"]
+    assert "In nested stack app-Child" in message
+    assert "Name is taken" in message
+    assert ("app" in cfn.live, cfn.sets) == (False, [])
+
+
+def test_absent_deletes_the_placeholder_with_its_last_set(cfn, changeset):
+    first = changeset(QUEUE)["change_set_id"]
+    changeset(QUEUE, **LONGER)
+    assert changeset(state="absent", change_set_id=first, check=True)["changed"]
+    assert changeset(state="absent", change_set_id=first, stack_name=None)["changed"]
+    assert (cfn.live, len(cfn.pending)) == ({"app": "REVIEW_IN_PROGRESS"}, 1)
+    assert changeset(QUEUE, state="absent", **LONGER)["changed"]
+    assert cfn.live == {}
+    assert is_unchanged(changeset(state="absent", change_set_id=first))
+
+
+@pytest.mark.usefixtures("deployed")
+def test_absent_never_deletes_a_deployed_stack(cfn, changeset):
+    changeset(QUEUE, changeset_name="release", **LONGER)
+    assert changeset(state="absent", changeset_name="release")["changed"]
+    assert is_unchanged(changeset(state="absent", changeset_name="release"))
+    assert (cfn.live, cfn.sets) == ({"app": "CREATE_COMPLETE"}, [])
+
+
+@pytest.mark.parametrize(
+    ("policy", "status"),
+    [({"disable_rollback": True}, "CREATE_FAILED"), ({"on_create_failure": "DELETE"}, "DELETE_COMPLETE")],
+)
+def test_the_set_carries_the_failure_policy(cfn, changeset, policy, status):
+    planned = changeset(QUEUE, **policy)
+    cfn.failures["Jobs"] = "No"
+    assert changeset.fail(state="executed", change_set_id=planned["change_set_id"])["stack_status"] == status
+
+
+def test_a_set_from_another_tool_is_planned_and_executed(aws, stack, changeset):
+    stack(QUEUE, tags={"kept": "yes"})
+    request = {"StackName": "app", "ChangeSetName": "theirs", "TemplateBody": QUEUE.replace("30", "31")}
+    aws.client("cloudformation").create_change_set(**request)
+    result = changeset(state="executed", changeset_name="theirs")
+    assert settings(result) == {"Parameters.Timeout": ("30", "31"), "Outputs.Timeout.Value": (30, 31)}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"stack_name": None}, "stack_name is required"),
+        ({"change_set_id": "arn:x"}, "state must be executed or absent"),
+        ({"change_set_id": "arn:x", "state": "executed", "tags": {}}, "cannot be combined"),
+        ({"template_body": QUEUE, "template_url": "https://x"}, "cannot be combined with template_url"),
+        ({"template_parameters": {"A": {"vaule": 1}}}, "template_parameters.A: a mapping takes only"),
+    ],
+)
+def test_contradictions_are_refused_before_any_call(aws, changeset, options, message):
+    assert message in changeset.fail(**options)["msg"]
+    assert aws.calls == []

@@ -1,0 +1,103 @@
+"""The fault sweep, and two runs at once."""
+
+import contextlib
+
+import pytest
+
+from cfn.scripted import ScriptedCloudFormation
+from cfn.support import POLICY, QUEUE, Tasks
+from testbed.aws import Aws
+from testbed.faults import Trial
+
+WANTED = {"template_body": QUEUE, "template_parameters": {"Timeout": 60}}
+EXECUTED = {"state": "executed"}
+
+
+def nothing(stack, changeset):
+    pass
+
+
+def deployed(stack, changeset):
+    stack(QUEUE)
+
+
+def planned(stack, changeset):
+    changeset(changeset_name="release", **WANTED)
+
+
+def is_deployed(cfn):
+    assert list(cfn.live.values()) in (["CREATE_COMPLETE"], ["UPDATE_COMPLETE"])
+    assert (cfn["app"].definition.outputs, cfn.pending) == ({"Timeout": "60"}, [])
+    assert [event["ResourceStatus"] for event in cfn["app"].events].count("UPDATE_COMPLETE_CLEANUP_IN_PROGRESS") <= 1
+
+
+def is_protected(cfn):
+    is_deployed(cfn)
+    assert cfn["app"].protected
+    assert cfn["app"].policy
+
+
+def is_planned(cfn):
+    assert len(cfn.live) == 1
+    assert [(s.execution, s.definition.outputs) for s in cfn.pending] == [("AVAILABLE", {"Timeout": "60"})]
+
+
+def is_gone(cfn):
+    assert (cfn.live, cfn.pending) == ({}, [])
+
+
+SAFEGUARDS = {"termination_protection": True, "stack_policy_body": POLICY}
+OPERATIONS = {
+    "stack create": (nothing, "cfn_stack", WANTED, is_deployed),
+    "stack update": (deployed, "cfn_stack", WANTED | SAFEGUARDS, is_protected),
+    "stack guarded update": (deployed, "cfn_stack", WANTED | SAFEGUARDS | {"deny": ["remove"]}, is_protected),
+    "stack delete": (deployed, "cfn_stack", {"state": "absent"}, is_gone),
+    "set for a new stack": (nothing, "cfn_changeset", WANTED, is_planned),
+    "set for an update": (deployed, "cfn_changeset", WANTED, is_planned),
+    "plan and create": (nothing, "cfn_changeset", WANTED | EXECUTED, is_deployed),
+    "plan and update": (deployed, "cfn_changeset", WANTED | EXECUTED, is_deployed),
+    "execute by name": (planned, "cfn_changeset", EXECUTED | {"changeset_name": "release"}, is_deployed),
+    "withdraw": (planned, "cfn_changeset", {"state": "absent", "changeset_name": "release"}, is_gone),
+}
+
+
+@pytest.mark.faults
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_sweep(moto_port, modules, sweep, operation):
+    prepare, module, options, verify = OPERATIONS[operation]
+
+    @contextlib.contextmanager
+    def arrange():
+        with Aws(moto_port) as aws:
+            cfn = ScriptedCloudFormation(aws)
+            prepare(Tasks(modules, aws, "cfn_stack"), Tasks(modules, aws, "cfn_changeset"))
+
+            def snapshot():
+                stacks = [(s.status, s.protected, s.policy) for s in cfn.stacks if s.name in cfn.live]
+                return stacks, [s.id for s in cfn.pending]
+
+            args = aws.options | options | {"stack_name": "app", "aws_config": {"read_timeout": 0.5}}
+            yield Trial(aws, module, args, lambda: verify(cfn), snapshot)
+
+    sweep(arrange)
+
+
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_runs_at_once_do_the_work_once(aws, cfn, modules, stack, changeset, operation):
+    prepare, module, options, verify = OPERATIONS[operation]
+    prepare(stack, changeset)
+    cfn.stepwise = True
+    task = Tasks(modules, aws, module)
+    results = [modules.finish(process) for process in [task.start(**options) for _ in range(3)]]
+    assert [result["msg"] for result in results if result.get("failed")] == []
+    assert any(result["changed"] for result in results)
+    verify(cfn)
+
+
+def test_runs_at_once_with_other_inputs_take_turns(cfn, modules, stack):
+    stack(QUEUE)
+    cfn.stepwise = True
+    guards = {1: {}, 2: {"deny": ["remove"]}, 3: {"deny": ["remove"]}}
+    processes = {n: stack.start(QUEUE, template_parameters={"Timeout": n}, **guard) for n, guard in guards.items()}
+    assert [modules.finish(process)["output"] for process in processes.values()] == ["Stack UPDATE complete"] * 3
+    assert (cfn["app"].status, cfn.pending) == ("UPDATE_COMPLETE", [])

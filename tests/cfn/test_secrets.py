@@ -1,0 +1,87 @@
+"""NoEcho values reach no output."""
+
+import base64
+import json
+
+import pytest
+
+from cfn.support import fields, is_unchanged, nested, queue, template
+
+OLD, NEW = "marker-old-5f1c9a", "marker-new-77b2e0"
+BODY = template(
+    {"Parameters": {"Password": {"Type": "String", "NoEcho": True}}},
+    Jobs=queue(Login={"Fn::Sub": "admin:${Password}"}, Colour="red"),
+)
+LOUD = {"diff": True, "progress": True}
+
+
+def password(value):
+    return {"template_parameters": {"Password": value}}
+
+
+def assert_silent(*outputs):
+    text = json.dumps(outputs, default=str)
+    for secret in (OLD, NEW):
+        assert secret not in text
+        assert base64.b64encode(secret.encode()).decode() not in text
+
+
+@pytest.mark.parametrize("detail", ["contexts", "values", "nothing"])
+@pytest.mark.parametrize("has_templates", [True, False])
+def test_neither_the_old_nor_the_new_value_is_in_a_plan(aws, cfn, modules, stack, changeset, detail, has_templates):
+    created = stack(BODY, **password(OLD), **LOUD)
+    cfn.detail = detail
+    if not has_templates:
+        aws.on("GetTemplate", aws.denied)
+    previewed = stack(BODY, check=True, **password(NEW), **LOUD)
+    planned = changeset(BODY, **password(NEW), **LOUD)
+    by_id = {"change_set_id": planned["change_set_id"]}
+    inspected = modules.run("cfn_changeset_info", aws.options | by_id, diff=True)
+    marks = [change_set.summarize() for change_set in cfn.sets]
+    executed = changeset(state="executed", expect_plan=previewed["plan"]["digest"], **by_id, **LOUD)
+    assert_silent(created, previewed, planned, inspected, executed, marks)
+    assert cfn["app"].definition.parameters == {"Password": NEW}
+    if detail != "nothing":
+        assert fields(executed, "Jobs") == {"Properties.Login": ("********", "********")}
+
+
+@pytest.mark.parametrize("has_templates", [True, False])
+def test_a_secret_stays_one_in_a_nested_stack_that_does_not_say_so(aws, cfn, stack, has_templates):
+    cfn.urls["https://child"] = BODY.replace('"NoEcho": true', '"NoEcho": false')
+    root = json.loads(BODY) | {"Resources": {"Child": nested("https://child", Password={"Ref": "Password"})}}
+    stack(root, **password(OLD))
+    if not has_templates:
+        aws.on("GetTemplate", aws.denied)
+    result = stack(root, check=True, **password(NEW), **LOUD)
+    assert fields(result, "Child/Jobs") == {"Properties.Login": ("********", "********")}
+    assert_silent(result)
+
+
+def test_other_values_beside_a_secret_still_show(cfn, stack):
+    stack(BODY, **password(OLD))
+    result = stack(BODY.replace("red", "blue"), check=True, **password(OLD))
+    assert fields(result, "Jobs") == {"Properties.Colour": ("red", "blue")}
+
+
+def test_a_new_value_alone_is_a_change_with_its_own_digest(cfn, stack):
+    stack(BODY, **password(OLD))
+    assert is_unchanged(stack(BODY, **password(OLD)))
+    assert is_unchanged(stack(BODY, **password({"use_previous_value": True})))
+    digest = stack(BODY, check=True, **password(NEW))["plan"]["digest"]
+    stack.fail(BODY, expect_plan=digest, **password("something else"))
+    result = stack(BODY, **password(NEW))
+    assert (result["changed"], result["plan"]["digest"]) == (True, digest)
+
+
+@pytest.mark.parametrize("is_readable", [True, False])
+def test_a_failure_that_quotes_the_value_is_masked(cfn, stack, is_readable):
+    cfn.urls["ssm-doc://app"], cfn.failures["Jobs"] = BODY, f"'{NEW}' is too weak"
+    source = {"template_body": BODY} if is_readable else {"template_url": "ssm-doc://app"}
+    result = stack.fail(**source, **password(NEW), **LOUD)
+    assert "'********' is too weak" in result["msg"]
+    assert_silent(result)
+
+
+def test_a_default_is_masked(aws, cfn, modules, stack):
+    body = BODY.replace('"NoEcho"', f'"Default": "{OLD}", "NoEcho"')
+    assert_silent(stack(body, **LOUD), modules.run("cfn_template_info", aws.options | {"template_body": body}))

@@ -1,0 +1,287 @@
+"""cfn_stack: creating, updating and deleting."""
+
+import hashlib
+import json
+
+import pytest
+
+from cfn.support import (
+    POLICY,
+    QUEUE,
+    STRICT_POLICY,
+    TOPIC,
+    actions,
+    fields,
+    is_unchanged,
+    nested,
+    queue,
+    settings,
+    template,
+    writes,
+)
+
+pytestmark = pytest.mark.usefixtures("cfn")
+
+ROLE = "arn:aws:iam::123456789012:role/deploy"
+TOPICS = ["arn:aws:sns:us-east-1:123456789012:a", "arn:aws:sns:us-east-1:123456789012:b"]
+FROM_SSM = template(
+    {"Parameters": {"Delay": {"Type": "AWS::SSM::Parameter::Value<String>", "Default": "/delay"}}},
+    Jobs=queue(DelaySeconds={"Ref": "Delay"}),
+)
+
+
+def test_a_new_stack_gets_every_option(cfn, stack):
+    result = stack(
+        QUEUE,
+        tags={"Team": "payments", "on-call": True},
+        notification_arns=", ".join(TOPICS),
+        role_arn=ROLE,
+        on_create_failure="DELETE",
+        create_timeout=15,
+        stack_policy_body=POLICY,
+        termination_protection=True,
+    )
+    (sent,) = cfn.requests("CreateStack")
+    assert (sent["OnFailure"], sent["TimeoutInMinutes"], sent["RoleARN"]) == ("DELETE", "15", ROLE)
+    assert (sent["NotificationARNs"], sent["Capabilities"]) == (TOPICS, ["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM"])
+    assert cfn["app"].definition.tags == {"Team": "payments", "on-call": "True"}
+    assert (cfn["app"].protected, json.loads(cfn["app"].policy)) == (True, POLICY)
+    assert fields(result, "Jobs") == {
+        "Properties.QueueName": (None, "app-jobs"),
+        "Properties.VisibilityTimeout": (None, 30),
+    }
+    assert (result["stack_id"], result["stack_status"]) == (cfn["app"].id, "CREATE_COMPLETE")
+
+
+def test_a_converged_stack_costs_three_reads_and_has_the_same_keys(aws, stack):
+    created = stack(QUEUE, tags={"a": "b"})
+    aws.calls.clear()
+    again = stack(QUEUE, tags={"a": "b"})
+    assert sorted(aws.actions) == ["DescribeStacks", "GetTemplate", "ListStackResources"]
+    assert is_unchanged(again)
+    assert again.keys() == created.keys()
+    assert (again["stack_outputs"], again["stack_resources"]) == (created["stack_outputs"], created["stack_resources"])
+
+
+def test_a_plain_run_updates_directly_and_plans_from_the_templates(aws, stack):
+    stack(template(Jobs=queue(DelaySeconds=1), Old=TOPIC, Same=TOPIC))
+    aws.calls.clear()
+    result = stack(template(Jobs=queue(DelaySeconds=2), New=TOPIC, Same=TOPIC))
+    assert writes(aws) == ["UpdateStack"]
+    assert actions(result) == {"Jobs": "modify", "New": "add", "Old": "remove"}
+    assert fields(result, "Jobs") == {"Properties.DelaySeconds": (1, 2)}
+
+
+def test_without_get_template_the_plan_is_unknown_and_changed_is_still_true(aws, stack):
+    stack(QUEUE)
+    aws.on("GetTemplate", aws.denied)
+    assert is_unchanged(stack(QUEUE))
+    result = stack(QUEUE.replace("VisibilityTimeout", "DelaySeconds"))
+    assert (result["changed"], actions(result)) == (True, {"app": "unknown"})
+
+
+def test_an_edit_that_cloudformation_finds_empty_is_no_change(stack):
+    stack(QUEUE)
+    assert is_unchanged(stack(QUEUE + "Description: only words\n"))
+
+
+def test_a_new_value_in_systems_manager_is_deployed(cfn, stack):
+    cfn.ssm["/delay"] = "1"
+    stack(FROM_SSM)
+    assert is_unchanged(stack(FROM_SSM))
+    cfn.ssm["/delay"] = "2"
+    previewed = stack(FROM_SSM, check=True)
+    assert settings(previewed) == {"ResolvedParameters.Delay": ("1", "2")}
+    result = stack(FROM_SSM)
+    assert (result["changed"], actions(result)) == (True, {"app": "unknown"})
+
+
+def test_a_new_result_of_a_transform_is_deployed(cfn, stack):
+    body = template({"Transform": "Expand"}, Jobs=queue())
+    stack(body)
+    assert is_unchanged(stack(body))
+    cfn.macro = lambda parsed: parsed | {"Resources": {"Jobs": queue(DelaySeconds="5")}}
+    cfn.detail = "nothing"
+    assert fields(stack(body, check=True), "Jobs") == {"Properties.DelaySeconds": (None, "5")}
+    assert stack(body)["changed"]
+
+
+def test_omitted_tags_topics_and_role_stay_and_empty_ones_go(cfn, stack):
+    stack(QUEUE, tags={"a": "1", "b": "2"}, notification_arns=TOPICS, role_arn=ROLE)
+    stack(QUEUE, template_parameters={"Timeout": 5})
+    kept = cfn["app"].definition
+    assert (kept.tags, kept.topics, kept.role) == ({"a": "1", "b": "2"}, TOPICS, ROLE)
+
+    assert settings(stack(QUEUE, tags={"a": "1"}))["Tags.b"] == ("2", None)
+    cleared = stack(QUEUE, tags={}, notification_arns="")
+    assert settings(cleared) == {"Tags.a": ("1", None), "NotificationARNs": (TOPICS, [])}
+    assert (cfn["app"].definition.tags, cfn["app"].definition.topics) == ({}, [])
+
+
+@pytest.mark.parametrize("guard", [{}, {"deny": ["remove"]}])
+def test_the_previous_template_and_values_can_be_kept(cfn, stack, guard):
+    first = {"Timeout": {"use_previous_value": True, "value": 45}, "Name": {"use_previous_value": True}}
+    stack(QUEUE, template_parameters=first, **guard)
+    assert cfn["app"].definition.parameters == {"Timeout": "45", "Name": "jobs"}
+
+    later = {
+        "Timeout": {"use_previous_value": "yes", "value": 1},
+        "Name": {"use_previous_value": "false", "value": "b"},
+    }
+    result = stack(template_parameters=later, **guard)
+    assert cfn["app"].definition.parameters == {"Timeout": "45", "Name": "b"}
+    assert fields(result, "Jobs") == {"Properties.QueueName": ("app-jobs", "app-b")}
+
+
+def test_parameters_are_spelled_as_the_template_wants(cfn, stack):
+    declared = {
+        "Free": {"Type": "String"},
+        "Lower": {"Type": "String", "AllowedValues": ["true", "false"]},
+        "Words": {"Type": "String", "AllowedValues": ["yes", "no"]},
+        "Zones": {"Type": "CommaDelimitedList"},
+        "Big": {"Type": "Number"},
+    }
+    given = {"Free": True, "Lower": True, "Words": False, "Zones": ["a", 2], "Big": 2**63 + 1}
+    body = {"Parameters": declared, "Resources": {"News": TOPIC}}
+    stack(body, template_parameters=given)
+    spelled = {"Free": "True", "Lower": "true", "Words": "no", "Zones": "a,2", "Big": str(2**63 + 1)}
+    assert cfn["app"].definition.parameters == spelled
+    assert is_unchanged(stack(body, template_parameters=given))
+
+
+def test_termination_protection_alone_is_a_change(aws, cfn, stack):
+    stack(QUEUE)
+    assert stack(QUEUE, termination_protection=True, check=True)["changed"]
+    assert not cfn["app"].protected
+    result = stack(QUEUE, termination_protection=True)
+    assert (result["changed"], settings(result)) == (True, {"TerminationProtection": (False, True)})
+    assert is_unchanged(stack(QUEUE, termination_protection=True))
+    assert is_unchanged(stack(QUEUE))
+
+    aws.calls.clear()
+    assert "termination_protection: false" in stack.fail(state="absent")["msg"]
+    assert writes(aws) == []
+
+
+@pytest.mark.parametrize("form", ["stack_policy_body", "stack_policy", "stack_policy_url"])
+def test_a_policy_alone_is_a_change(aws, cfn, stack, tmp_path, form):
+    (tmp_path / "policy.json").write_text(json.dumps(STRICT_POLICY, indent=2), encoding="utf-16", newline="\r\n")
+    aws.client("s3").create_bucket(Bucket=(bucket := f"policies-{aws.account}"))
+    aws.client("s3").put_object(Bucket=bucket, Key="p.json", Body=json.dumps(STRICT_POLICY))
+    url = f"https://{bucket}.s3.amazonaws.com/p.json"
+    option = {form: {"stack_policy_body": STRICT_POLICY, "stack_policy": "policy.json", "stack_policy_url": url}[form]}
+    stack(QUEUE, stack_policy_body=POLICY)
+    assert settings(stack(QUEUE, **option))["StackPolicy.Statement[0].Effect"] == ("Allow", "Deny")
+    assert json.loads(cfn["app"].policy) == STRICT_POLICY
+    assert is_unchanged(stack(QUEUE, **option))
+
+
+def test_a_policy_that_cannot_be_compared_travels_with_the_update(aws, cfn, stack):
+    stack(QUEUE)
+    aws.on("GetStackPolicy", aws.denied)
+    result = stack(QUEUE, template_parameters={"Timeout": 1}, stack_policy_body=POLICY)
+    assert "GetStackPolicy" in result["warnings"][0]
+    assert json.loads(cfn["app"].policy) == POLICY
+
+
+def test_a_guarded_update_sets_what_a_change_set_cannot_carry(cfn, stack):
+    stack(QUEUE)
+    stack(QUEUE, tags={"a": "b"}, stack_policy_body=POLICY, termination_protection=True, deny=["replace"])
+    assert len(cfn.requests("ExecuteChangeSet")) == 1
+    assert (cfn["app"].protected, json.loads(cfn["app"].policy)) == (True, POLICY)
+
+
+def test_a_policy_override_is_sent_directly_but_only_after_review(cfn, stack):
+    stack(QUEUE)
+    override = {"stack_policy_on_update_body": POLICY, "deny": ["replace"]}
+    assert "REPLACE" in stack.fail(QUEUE, template_parameters={"Name": "other"}, **override)["msg"]
+    stack(QUEUE, template_parameters={"Timeout": 1}, **override)
+    (sent,) = cfn.requests("UpdateStack")
+    assert json.loads(sent["StackPolicyDuringUpdateBody"]) == POLICY
+    assert cfn.pending == []
+
+
+def test_create_changeset_changes_nothing_else(cfn, stack):
+    stack(QUEUE)
+    options = {"template_parameters": {"Timeout": 1}, "create_changeset": True, "termination_protection": True}
+    result = stack(QUEUE, **options)
+    assert [s.id for s in cfn.pending] == [result["change_set_id"]]
+    assert (cfn["app"].status, cfn["app"].protected) == ("CREATE_COMPLETE", False)
+    again = stack(QUEUE, **options)
+    assert (again["changed"], again["change_set_id"]) == (False, result["change_set_id"])
+
+
+def test_a_placeholder_is_filled_in(cfn, stack, changeset):
+    changeset(QUEUE, template_parameters={"Timeout": 1})
+    assert stack(QUEUE, termination_protection=True)["output"] == "Stack CREATE complete"
+    assert (len(cfn.stacks), cfn["app"].protected, cfn.pending) == (1, True, [])
+
+
+def test_check_mode_finds_mistakes_in_a_new_stack_and_writes_nothing(aws, stack):
+    body = template({"Parameters": {"Size": {"Type": "String"}}}, News=TOPIC)
+    message = stack.fail(body, template_parameters={"Sise": 1}, check=True)["msg"]
+    assert "no parameter Sise" in message
+    assert "Size has no default" in message
+    assert stack(QUEUE, check=True)["changed"]
+    assert "template_url is required" in stack.fail()["msg"]
+    assert writes(aws) == []
+
+
+def test_a_delete_lists_every_resource_through_nested_stacks(cfn, stack):
+    cfn.urls["https://child"] = template(Data=queue())
+    stack(template(Child=nested("https://child"), News=TOPIC))
+    refused = stack.fail(state="absent", deny=["remove"], allow=["AWS::CloudFormation::Stack", "News"])
+    assert "REMOVE AWS::SQS::Queue Child/Data" in refused["msg"]
+    digest = stack(state="absent", check=True)["plan"]["digest"]
+    result = stack(state="absent", expect_plan=digest, role_arn=ROLE)
+    assert actions(result) == {"Child": "remove", "Child/Data": "remove", "News": "remove"}
+    assert (cfn.live, cfn.requests("DeleteStack")[0]["RoleARN"]) == ({}, ROLE)
+    assert is_unchanged(stack(state="absent", expect_plan=digest))
+
+
+def test_a_large_template_needs_a_bucket_and_is_stored_under_its_hash(aws, cfn, stack):
+    body = QUEUE + "# padding\n" * 6000
+    assert "template_bucket" in stack.fail(body)["msg"]
+    s3, bucket = aws.client("s3"), f"templates-{aws.account}"
+    s3.create_bucket(Bucket=bucket)
+    stack(body, template_bucket=bucket)
+    (stored,) = s3.list_objects_v2(Bucket=bucket)["Contents"]
+    assert stored["Key"] == f"gantry/{hashlib.sha256(body.encode()).hexdigest()}.template"
+    assert cfn["app"].definition.body == body
+    aws.calls.clear()
+    assert is_unchanged(stack(body, template_bucket=bucket))
+    assert len(aws.calls) == 3
+
+
+def test_a_template_at_a_url_is_planned_by_its_content(aws, stack):
+    s3, bucket = aws.client("s3"), f"templates-{aws.account}"
+    s3.create_bucket(Bucket=bucket)
+    url = f"https://s3.us-east-1.amazonaws.com/{bucket}/app.json"
+    s3.put_object(Bucket=bucket, Key="app.json", Body=template(News=TOPIC))
+    assert actions(stack(template_url=url, check=True)) == {"News": "add"}
+    stack(template_url=url)
+    assert is_unchanged(stack(template_url=url))
+    s3.put_object(Bucket=bucket, Key="app.json", Body=template(News=TOPIC, More=TOPIC))
+    assert actions(stack(template_url=url)) == {"More": "add"}
+
+
+def test_a_template_that_only_cloudformation_can_read_is_deployed(cfn, stack):
+    url = "ssm-doc://arn:aws:ssm:us-east-1:123456789012:document/app"
+    cfn.urls[url] = QUEUE
+    assert actions(stack(template_url=url)) == {"app": "add"}
+    assert is_unchanged(stack(template_url=url))
+    cfn.urls[url] = QUEUE.replace("30", "31")
+    assert fields(stack(template_url=url, check=True), "Jobs") == {"Properties.VisibilityTimeout": ("30", "31")}
+
+
+def test_a_denied_read_is_not_an_absent_stack(aws, stack):
+    stack(QUEUE)
+    aws.on("DescribeStacks", aws.denied)
+    for state in ("present", "absent"):
+        assert "cloudformation:DescribeStacks" in stack.fail(QUEUE, state=state)["msg"]
+
+
+def test_the_backoff_options_set_the_attempts(aws, stack):
+    aws.on("DescribeStacks", aws.throttled)
+    assert "Rate exceeded" in stack.fail(state="absent", backoff_retries=3, backoff_delay=0)["msg"]
+    assert aws.actions == ["DescribeStacks"] * 3
