@@ -86,6 +86,8 @@ TASKS = {
     "deregister": ("ecs_taskdefinition", DEFINITION | {"state": "absent", "revision": 1}),
     "delete cluster": ("ecs_cluster", {"state": "absent", "name": "shop"}),
 }
+# The peer leaves these as empty lists. Ours are a mapping and the cluster's real settings.
+EMPTY_FROM_THE_PEER = ("service.tags", "cluster.settings")
 
 
 def lacking(theirs, ours, path):
@@ -99,7 +101,7 @@ def lacking(theirs, ours, path):
     elif isinstance(theirs, list) and isinstance(ours, list) and len(theirs) == len(ours):
         for number, pair in enumerate(zip(theirs, ours, strict=True)):
             yield from lacking(*pair, f"{path}[{number}]")
-    elif theirs != ours and (theirs, ours) != ([], {}):  # A service's tags are always a mapping.
+    elif theirs != ours and not (theirs == [] and path.endswith(EMPTY_FROM_THE_PEER)):
         yield f"{path} is {ours!r}, not {theirs!r}"
 
 

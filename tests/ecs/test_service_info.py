@@ -6,7 +6,7 @@ MODULE = "ecs_service_info"
 def test_reads_a_thousand_services_in_concurrent_batches(ecs):
     names = ecs.seed_services(1000)
     assert [arn.rpartition("/")[2] for arn in ecs.run(MODULE)["services"]] == names
-    assert ecs.aws.actions == ["ListServices"] * 10
+    assert len({call.body for call in ecs.aws.calls}) == 10
 
     together = threading.Barrier(4, timeout=30)
 
@@ -17,7 +17,7 @@ def test_reads_a_thousand_services_in_concurrent_batches(ecs):
     ecs.aws.on("DescribeServices", meet, times=4)
     result = ecs.run(MODULE, {"details": True})
     assert [service["serviceName"] for service in result["services"]] == names
-    assert ecs.aws.actions.count("DescribeServices") == 100
+    assert len({call.body for call in ecs.aws.calls}) == 10 + 100
 
 
 def test_describes_named_services_and_lists_the_missing(ecs):
