@@ -47,6 +47,7 @@ func Open(ctx context.Context, task *moduleutil.Task, options Options) (*Conn, e
 		conn.Config.BaseEndpoint = &options.EndpointURL
 		conn.Config.ConfigSources = append([]any{fixedEndpoint(options.EndpointURL)}, conn.Config.ConfigSources...)
 	}
+	conn.Config.HTTPClient = plainBodies{conn.Config.HTTPClient}
 	conn.Config.Credentials = maskedCredentials{conn.Config.Credentials, task}
 	conn.Config.Retryer, conn.Config.RetryMaxAttempts = func() aws.Retryer { return conn.Retry.retryer() }, 0
 	conn.Config.APIOptions = append(conn.Config.APIOptions, explainErrors, leaveRetriesToWrite,

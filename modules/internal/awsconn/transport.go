@@ -3,12 +3,14 @@ package awsconn
 import (
 	"crypto/x509"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 
 	"gantry.deploy/modules/internal/textfile"
@@ -42,6 +44,17 @@ func newHTTPClient(task *moduleutil.Task, options Options) (*awshttp.BuildableCl
 				transport.Proxy = func(request *http.Request) (*url.URL, error) { return proxies[request.URL.Scheme], nil }
 			}
 		}), nil
+}
+
+// plainBodies hides the WriteTo method of request bodies. The SDK closes a body when the reply begins,
+// and its WriteTo then returns io.EOF, on which net/http drops the connection under a quick reply.
+type plainBodies struct{ client aws.HTTPClient }
+
+func (p plainBodies) Do(request *http.Request) (*http.Response, error) {
+	if request.Body != nil && request.Body != http.NoBody {
+		request.Body = struct{ io.ReadCloser }{request.Body}
+	}
+	return p.client.Do(request)
 }
 
 // readAuthorities returns nil, which stands for the system's, if there is no path.
