@@ -8,7 +8,7 @@ import (
 	"golang.org/x/crypto/argon2"
 )
 
-// OWASP's minimum for Argon2id. Changing any of these changes every digest.
+// OWASP's minimum for Argon2id.
 const (
 	argonPasses    = 2
 	argonMemoryKiB = 19 << 10
@@ -31,6 +31,12 @@ func (p Plan) digest() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("cannot make the plan's digest: %w", err)
 	}
-	key := sha256.Sum256(basis)
-	return hex.EncodeToString(argon2.IDKey(key[:], salt[:], argonPasses, argonMemoryKiB, argonLanes, sha256.Size)), nil
+	return SlowHash(basis, salt[:]), nil
+}
+
+// SlowHash returns 64 hex digits that identify data and are safe to publish even if it holds a weak
+// password. It takes tens of milliseconds. Hashes get stored, so the same input always gives the same.
+func SlowHash(data, salt []byte) string {
+	key := sha256.Sum256(data)
+	return hex.EncodeToString(argon2.IDKey(key[:], salt, argonPasses, argonMemoryKiB, argonLanes, sha256.Size))
 }

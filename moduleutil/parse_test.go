@@ -130,8 +130,10 @@ func TestPartialKeepsWhatWasNotGiven(t *testing.T) {
 
 func TestTextOr(t *testing.T) {
 	assert.Equal(t, TextOr[definition]{Text: "web:3"}, mustParse(t, `{"name": "a", "definition": "web:3"}`).Definition)
-	assert.Equal(t, TextOr[definition]{Value: &definition{"web", 256}},
-		mustParse(t, `{"name": "a", "definition": {"family": "web"}}`).Definition)
+	for _, mapping := range []string{`{"family": "web"}`, `"{'family': 'web'}"`} {
+		assert.Equal(t, TextOr[definition]{Value: &definition{"web", 256}},
+			mustParse(t, `{"name": "a", "definition": `+mapping+`}`).Definition)
+	}
 }
 
 func TestAliasesFallbacksAndDeprecations(t *testing.T) {

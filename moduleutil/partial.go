@@ -1,6 +1,9 @@
 package moduleutil
 
-import "reflect"
+import (
+	"reflect"
+	"strings"
+)
 
 // Partial is a struct option that remembers which keys were given. An SDK type cannot always tell
 // false from omitted, so sending it as typed would reset what the task never mentioned.
@@ -69,6 +72,7 @@ func (p Partial[T]) convert(parser *parser, path string, o option, raw any) any 
 }
 
 // TextOr is an option that is either text, such as a name, or a mapping that converts to a T.
+// Text that begins with a brace is taken for a mapping in JSON.
 type TextOr[T any] struct {
 	Text string
 	// Value is nil unless a mapping was given.
@@ -80,7 +84,8 @@ func (TextOr[T]) wrapped() reflect.Type { return reflect.TypeFor[T]() }
 func (TextOr[T]) takesText() {}
 
 func (t TextOr[T]) convert(parser *parser, path string, o option, raw any) any {
-	if _, isMapping := raw.(map[string]any); isMapping {
+	text, _ := raw.(string)
+	if _, isMapping := raw.(map[string]any); isMapping || strings.HasPrefix(text, "{") {
 		parser.convertInto(&t.Value, path, o, raw)
 	} else {
 		parser.convertInto(&t.Text, path, o, raw)

@@ -43,8 +43,15 @@ def gaps(theirs, ours, path=""):
             yield from gaps(option.get("suboptions", {}), our["suboptions"], f"{path}{name}.")
 
 
-# What the peer documents but its API refuses, and what docs/migrating.md gives a reason for.
-DELIBERATE = {}
+# What the peer documents but its API refuses. docs/migrating.md lists them.
+DELIBERATE = {
+    "ecs_service": ["service_registries.arn is missing"],
+    "ecs_taskdefinition": [
+        "containers.options is missing",
+        "containers.secretOptions is missing",
+        "containers.secrets.size is missing",
+    ],
+}
 
 
 @pytest.mark.parametrize("module", PEERS)
