@@ -66,6 +66,9 @@ func (o *helmOptions) translateTiller(task *moduleutil.Task, finder *sources.Fin
 		return fmt.Errorf("host %s is taken for a Tiller, which Helm no longer has, and nothing tells which cluster it served. "+
 			"Remove host and port, and name the cluster with kubeconfig and context", host)
 	}
+	if o.ReleaseNamespace == "" && o.ReleaseState != "present" {
+		task.Warnf("Tiller found a release in any namespace, but this task looks in default only. Give it a namespace.")
+	}
 	o.ReleaseNamespace = cmp.Or(o.ReleaseNamespace, "default")
 	o.Purge = cmp.Or(o.Purge, new(false))
 	if o.ReleaseState != "present" && o.DisableHooks != nil {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from helm.charts import chart, config_map, definition, manifest
+from helm.charts import chart, config_map, definition, job, manifest
 from helm.release import changes, fields, settings
 
 ALL = [("ConfigMap", "web"), ("Deployment", "web"), ("Service", "web")]
@@ -161,6 +161,16 @@ def test_upgrade_after_a_failure_clears_what_that_left(web, tmp_path):
     assert web.get("configmaps", "extra") is None
     web.run(replace=True)
     assert web.record(5)["info"]["description"] == "Install complete"
+
+
+def test_object_that_a_failed_revision_never_got_to_is_not_removed(web, tmp_path):
+    web.create("configmaps", {"metadata": {"name": "theirs"}, "data": {"a": "theirs"}})
+    web.chart = chart(tmp_path / "app", {})
+    web.run()
+    stuck = job("migrate", {"helm.sh/hook": "pre-upgrade"})
+    chart(web.chart, {"a.yaml": config_map("theirs", a="1"), "hook.yaml": stuck})
+    assert "rolled back" in web.fail(take_ownership=True, atomic=True, timeout="0.1s")["msg"]
+    assert web.data("theirs") == {"a": "theirs"}
 
 
 def test_force_replaces_objects_on_every_run(web):

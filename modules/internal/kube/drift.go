@@ -15,13 +15,29 @@ import (
 // differences returns the fields of written that live has other values for, from live to written.
 // What the server or others added is no difference, nor is another spelling of the same value.
 func differences(written, live Object) []moduleutil.Field {
-	live = essence(live)
-	restored := Overlay(live, essence(written))
-	canonical := map[string]any(restored)
-	if typed := builtIn(written); typed != nil && runtime.DefaultUnstructuredConverter.FromUnstructured(restored, typed) == nil {
+	written, live = essence(written), essence(live)
+	fields := compareSettled(written, live)
+	if len(fields) == 0 {
+		return nil
+	}
+	// Merging excuses items that others added to a list, such as a sidecar. It confuses items that
+	// share their key, such as one port for TCP and UDP.
+	if merged := compareSettled(Overlay(live, written), live); len(merged) < len(fields) {
+		return merged
+	}
+	return fields
+}
+
+func compareSettled(written, live Object) []moduleutil.Field {
+	canonical := map[string]any(written)
+	if typed := builtIn(written); typed != nil && runtime.DefaultUnstructuredConverter.FromUnstructured(written, typed) == nil {
 		canonical, _ = runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
 	}
-	return moduleutil.Compare("", live, settle(map[string]any(live), map[string]any(restored), canonical))
+	settled := settle(map[string]any(live), map[string]any(written), canonical)
+	if reflect.DeepEqual(settled, map[string]any(live)) { // The usual case, and much the cheaper test.
+		return nil
+	}
+	return moduleutil.Compare("", live, settled)
 }
 
 // essence returns o without what the server keeps for itself.

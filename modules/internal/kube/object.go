@@ -2,16 +2,9 @@
 package kube
 
 import (
-	"encoding/base64"
-	"errors"
-	"fmt"
-	"strings"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/yaml"
 )
 
 // An Object is a Kubernetes object as JSON has it. Nil stands for one that does not exist.
@@ -102,93 +95,4 @@ func as[T any](o Object) *T {
 	typed := new(T)
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(o, typed) // The server has checked it.
 	return typed
-}
-
-// Documents splits a manifest at its "---" lines.
-func Documents(manifest string) []string {
-	var documents []string
-	start, offset := 0, 0
-	for line := range strings.Lines(manifest) {
-		if rest, found := strings.CutPrefix(line, "---"); found {
-			if rest = strings.TrimSpace(rest); rest == "" || rest[0] == '#' {
-				documents = append(documents, manifest[start:offset])
-				start = offset + len(line)
-			}
-		}
-		offset += len(line)
-	}
-	return append(documents, manifest[start:])
-}
-
-// Parse returns a manifest's objects in order, with the items of a List in its place.
-func Parse(manifest string) ([]Object, error) {
-	var objects []Object
-	for _, document := range Documents(manifest) {
-		value, err := Decode(document)
-		if err == nil {
-			objects, err = appendObjects(objects, value)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", Source(document), err)
-		}
-	}
-	return objects, nil
-}
-
-// Decode returns the data of one YAML document, which is nil if it holds only comments.
-func Decode(document string) (value any, err error) {
-	data, err := yaml.YAMLToJSON([]byte(document))
-	if err != nil {
-		return nil, err
-	}
-	return value, json.Unmarshal(data, &value)
-}
-
-// Source returns the file that a document says it came from.
-func Source(document string) string {
-	_, rest, found := strings.Cut(document, "# Source: ")
-	if !found {
-		return "the manifest"
-	}
-	source, _, _ := strings.Cut(rest, "\n")
-	return source
-}
-
-func appendObjects(objects []Object, value any) (_ []Object, err error) {
-	if value == nil {
-		return objects, nil
-	}
-	fields, _ := value.(map[string]any)
-	object := Object(fields)
-	if object.Kind() == "" || object.Text("apiVersion") == "" {
-		return nil, errors.New("an object needs an apiVersion and a kind")
-	}
-	if items, hasItems := object["items"]; hasItems && strings.HasSuffix(object.Kind(), "List") {
-		list, _ := items.([]any)
-		for _, item := range list {
-			if objects, err = appendObjects(objects, item); err != nil {
-				return nil, err
-			}
-		}
-		return objects, nil
-	}
-	if object.isSecret() {
-		foldStringData(object)
-	}
-	return append(objects, object), nil
-}
-
-// foldStringData does what the server will, so that a Secret can be compared with the live one and
-// a key that is dropped gets removed. What is not text stays, for the server to refuse.
-func foldStringData(secret Object) {
-	entries, _ := secret["stringData"].(map[string]any)
-	for key, value := range entries {
-		if text, isText := value.(string); isText || value == nil {
-			secret.Set(base64.StdEncoding.EncodeToString([]byte(text)), "data", key)
-			delete(entries, key)
-		}
-	}
-	if entries != nil && len(entries) == 0 {
-		delete(secret, "stringData")
-	}
 }

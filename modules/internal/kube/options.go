@@ -21,5 +21,5 @@ type Options struct {
 	ValidateCerts bool `aliases:"verify_ssl" env:"K8S_AUTH_VERIFY_SSL" default:"true"`
 	// How long to wait for the answer to one request to the API server. A request that gets none is
 	// tried three times.
-	RequestTimeout time.Duration `default:"60s" validate:"gt=0"`
+	RequestTimeout time.Duration `default:"30s" validate:"gt=0"`
 }

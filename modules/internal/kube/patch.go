@@ -2,6 +2,7 @@ package kube
 
 import (
 	"net/http"
+	"reflect"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -66,6 +67,9 @@ func newPatch(written, wanted, live Object, strategy Strategy) (p patch, err err
 
 // Overlay returns under with the fields of over, merged as the server merges a patch.
 func Overlay(under, over Object) Object {
+	if reflect.DeepEqual(under, over) {
+		return over
+	}
 	var got answer
 	var err error
 	if typed := builtIn(over); typed != nil {

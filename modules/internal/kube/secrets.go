@@ -46,12 +46,17 @@ func SecretData(objects ...Object) []string {
 func maskSecretFields(o Object, fields []moduleutil.Field) {
 	for i, field := range fields {
 		if o.isSecret() && secretPath.MatchString(field.Path) || secretChecksumPath.MatchString(field.Path) {
-			if field.Before != nil {
-				fields[i].Before = moduleutil.Masked
-			}
-			if field.After != nil {
-				fields[i].After = moduleutil.Masked
-			}
+			fields[i] = Masked(field)
 		}
 	}
+}
+
+// Masked returns a field that shows only whether there is a value before and after.
+func Masked(field moduleutil.Field) moduleutil.Field {
+	for _, value := range []*any{&field.Before, &field.After} {
+		if *value != nil {
+			*value = moduleutil.Masked
+		}
+	}
+	return field
 }

@@ -107,7 +107,10 @@ func content(o Object) Object {
 
 // modifications are the manifest's changes, from the live values, and the drift that gets undone.
 func (t *Transition) modifications() []moduleutil.Field {
-	fields := moduleutil.Compare("", t.Written, t.Wanted)
+	var fields []moduleutil.Field
+	if !reflect.DeepEqual(t.Written, t.Wanted) {
+		fields = moduleutil.Compare("", t.Written, t.Wanted)
+	}
 	for _, drifted := range t.Drift {
 		if i := slices.IndexFunc(fields, func(field moduleutil.Field) bool { return field.Path == drifted.Path }); i >= 0 {
 			fields[i].Before = drifted.Before
@@ -147,6 +150,8 @@ func (c *Client) apply(ctx context.Context, t *Transition) error {
 		return err
 	case t.Strategy == Overwrite:
 		return retryConflicts(ctx, func() error { return c.overwrite(ctx, t.Wanted) })
+	case len(t.Drift) == 0 && reflect.DeepEqual(t.Written, t.Wanted):
+		return nil
 	}
 	if err := c.patch(ctx, t.baseline(), t.Wanted, t.Live, t.Strategy); err != nil {
 		return fmt.Errorf("cannot patch %s: %w", t.Wanted, err)

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
@@ -32,7 +33,7 @@ func Conceal(task *moduleutil.Task, manifest string, trees ...map[string]any) {
 	all := strings.Join(data, "\x00")
 	for _, tree := range trees {
 		for _, text := range values.Leaves(tree) {
-			forms := []string{text, url.QueryEscape(text), base64.RawStdEncoding.EncodeToString([]byte(text))}
+			forms := []string{text, strings.Trim(strconv.Quote(text), `"`), url.QueryEscape(text), base64.RawStdEncoding.EncodeToString([]byte(text))}
 			if len(text) >= shortestTelling && slices.ContainsFunc(forms, func(form string) bool { return strings.Contains(all, form) }) {
 				task.Conceal(text)
 			}

@@ -167,7 +167,7 @@ func (l lookups) GetClientFor(apiVersion, kind string) (dynamic.NamespaceableRes
 
 var (
 	templateAction = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
-	clockCall      = regexp.MustCompile(`([\s(|{])now\b`)
+	clockCall      = regexp.MustCompile(`([\s(|{=])now\b`)
 )
 
 // moveClock rewrites a template, since the engine has no way to replace a function. The 397 days

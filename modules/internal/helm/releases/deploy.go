@@ -205,7 +205,7 @@ func (d *deployment) observeChangeover(ctx context.Context, manifest string) (*c
 	} else if err != nil {
 		return nil, err
 	}
-	written, err := d.written(ctx, d.history)
+	written, err := d.footprint(ctx, d.history)
 	if err != nil {
 		return nil, err
 	}
@@ -230,7 +230,8 @@ func (d *deployment) undo(ctx context.Context) string {
 	}
 	var op operation
 	h, err := d.confirmLast(ctx)
-	if err == nil && d.verb == install {
+	isNew := d.verb == install && h.newest(release.StatusDeployed) == 0
+	if err == nil && isNew {
 		how.Wait = false
 		op, err = d.prepareRemoval(ctx, how, h, false)
 	} else if err == nil {
@@ -242,7 +243,7 @@ func (d *deployment) undo(ctx context.Context) string {
 	switch {
 	case err != nil:
 		return "atomic could not undo it: " + err.Error()
-	case d.verb == install:
+	case isNew:
 		return "The release was uninstalled, since atomic is set."
 	}
 	return fmt.Sprintf("The release was rolled back to revision %d, since atomic is set.", d.last.rolledBackTo())

@@ -85,11 +85,11 @@ func (r *Release) hasDrifted(t *kube.Transition) bool {
 
 // prepareRepair is for a release that needs no upgrade. A repair makes no revision and runs no hook.
 func (d *deployment) prepareRepair(ctx context.Context) (operation, error) {
-	objects, err := d.written(ctx, d.history)
+	written, err := d.footprint(ctx, d.history)
 	if err != nil {
 		return operation{}, err
 	}
-	c := d.newChangeover(objects, objects, kube.Restore)
+	c := d.newChangeover(written, written.objects, kube.Restore)
 	if err := d.observe(ctx, c); err != nil {
 		return operation{}, err
 	}

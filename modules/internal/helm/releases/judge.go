@@ -67,8 +67,7 @@ func (d *deployment) judgePostRenderer(ctx context.Context, rendered string) (st
 	return "", nil
 }
 
-// judgeByRendering renders the last revision again. A field that differs from the stored one is
-// excused if it also differs between renderings.
+// judgeByRendering renders the last revision again, and compares.
 func (d *deployment) judgeByRendering(ctx context.Context, subchartsKnown bool) (string, error) {
 	revision, isInstall := d.last.renderedAs()
 	rendering, err := d.render(ctx, d.input, revision, isInstall)
@@ -86,14 +85,17 @@ func (d *deployment) judgeByRendering(ctx context.Context, subchartsKnown bool) 
 	if manifest == d.last.Manifest && hooks == storedHooks {
 		return "", nil
 	}
+	return d.judgeDifferences(ctx, outlineOf(manifest, hooks), outlineOf(d.last.Manifest, storedHooks), subchartsKnown)
+}
 
-	now := outlineOf(manifest, hooks)
-	differences := now.differences(outlineOf(d.last.Manifest, storedHooks))
-	inSubchart := now.inSubchart(differences)
-	// Several tries, since a template that picks from few choices often picks the same.
+// judgeDifferences renders under other circumstances, and excuses the fields that follow them.
+func (d *deployment) judgeDifferences(ctx context.Context, now, stored outline, subchartsKnown bool) (string, error) {
+	// The later ones are plain repeats, since a template that picks from a few choices often picks the same.
 	const probes = 12
-	for probe := 0; probe < probes && len(differences) > 0; probe++ {
-		in, revision, isInstall := d.input, revision, isInstall
+	unexcused, neverMatched := now.differences(stored), now.differences(stored)
+	for probe := 0; probe < probes && len(unexcused) > 0; probe++ {
+		in := d.input
+		revision, isInstall := d.last.renderedAs()
 		switch probe {
 		case 0:
 			in.Later = true
@@ -102,17 +104,22 @@ func (d *deployment) judgeByRendering(ctx context.Context, subchartsKnown bool) 
 		case 2:
 			revision, isInstall = revision+1, !isInstall
 		}
-		if other, err := d.render(ctx, in, revision, isInstall); err == nil { // One that fails excuses nothing.
-			if manifest, err = charts.PostRender(ctx, d.PostRenderer, other.Manifest); err != nil {
-				return "", err
-			}
-			differences.drop(now.differences(outlineOf(manifest, charts.HookManifest(other.Hooks))))
+		rendering, err := d.render(ctx, in, revision, isInstall)
+		if err != nil { // It excuses nothing.
+			continue
 		}
+		manifest, err := charts.PostRender(ctx, d.PostRenderer, rendering.Manifest)
+		if err != nil {
+			return "", err
+		}
+		other := outlineOf(manifest, charts.HookManifest(rendering.Hooks))
+		unexcused.drop(now.differences(other))
+		neverMatched.keep(other.differences(stored))
 	}
 	switch {
-	case len(differences) > 0:
+	case len(unexcused) > 0:
 		return renderingDiffers, nil
-	case inSubchart && !subchartsKnown:
+	case !subchartsKnown && now.inSubchart(neverMatched):
 		return cannotBeJudged, nil
 	}
 	return "", nil

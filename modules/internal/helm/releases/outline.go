@@ -69,3 +69,10 @@ func (s spots) drop(others spots) {
 		delete(s, at)
 	}
 }
+
+func (s spots) keep(others spots) {
+	maps.DeleteFunc(s, func(at spot, _ any) bool {
+		_, shared := others[at]
+		return !shared
+	})
+}

@@ -9,6 +9,7 @@ import (
 
 	"gantry.deploy/modules/internal/helm/charts"
 	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/parallel"
 	"gantry.deploy/moduleutil"
 )
 
@@ -44,7 +45,7 @@ func (d *deployment) findPrerequisites(ctx context.Context, c *chart.Chart, chan
 		return p, err
 	}
 	for i, o := range candidates {
-		if live[i] == nil {
+		if live[i] == nil && !slices.ContainsFunc(p.objects, func(other kube.Object) bool { return other.ID() == o.ID() }) {
 			p.objects = append(p.objects, o)
 			p.changes = append(p.changes, moduleutil.Change{Action: moduleutil.Add, Kind: o.Kind(), Name: o.Name()})
 		}
@@ -53,10 +54,14 @@ func (d *deployment) findPrerequisites(ctx context.Context, c *chart.Chart, chan
 }
 
 func (p prerequisites) create(ctx context.Context) (err error) {
-	for _, o := range p.objects {
-		if _, err := p.cluster.Create(ctx, o); err != nil && !apierrors.IsAlreadyExists(err) {
-			return err
+	const atOnce = 8
+	if _, err := parallel.Map(ctx, atOnce, p.objects, func(ctx context.Context, o kube.Object) (live kube.Object, err error) {
+		if live, err = p.cluster.Create(ctx, o); apierrors.IsAlreadyExists(err) {
+			return nil, nil
 		}
+		return live, err
+	}); err != nil {
+		return err
 	}
 	if t := p.ownNamespace; t != nil && t.Live == nil {
 		if t.Live, err = p.cluster.Create(ctx, t.Wanted); apierrors.IsAlreadyExists(err) {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,7 +62,7 @@ func unpack(packed string) (*record, error) {
 	if err := json.Unmarshal(data, rec); err != nil {
 		return nil, err
 	}
-	if rec.Version == 0 || rec.Info.Status == "" {
+	if rec.Version == 0 || rec.Info.Status == "" || slices.Contains(rec.Hooks, nil) {
 		return nil, errors.New("it holds no release")
 	}
 	return rec, nil

@@ -23,7 +23,7 @@ func (r *Release) Remove(ctx context.Context, how Conduct, keepHistory bool) err
 }
 
 func (r *Release) prepareRemoval(ctx context.Context, how Conduct, h history, keepHistory bool) (operation, error) {
-	written, err := r.written(ctx, h)
+	written, err := r.footprint(ctx, h)
 	if err != nil {
 		return operation{}, err
 	}

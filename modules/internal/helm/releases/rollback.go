@@ -52,7 +52,7 @@ func (r *Release) prepareRollback(ctx context.Context, how Conduct, h history, n
 	if err != nil {
 		return operation{}, fmt.Errorf("revision %d: %w", target.Version, err)
 	}
-	written, err := r.written(ctx, h)
+	written, err := r.footprint(ctx, h)
 	if err != nil {
 		return operation{}, err
 	}

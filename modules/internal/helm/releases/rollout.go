@@ -136,8 +136,12 @@ func (ro *rollout) cleanUp(ctx context.Context) error {
 		}
 		return t.Wanted
 	})
+	from := footprint{objects: added, doubtful: map[kube.ID]bool{}}
+	for _, o := range added {
+		from.doubtful[o.ID()] = true
+	}
 	ctx = context.WithoutCancel(ctx)
-	removal := ro.newChangeover(added, nil, kube.Merge)
+	removal := ro.newChangeover(from, nil, kube.Merge)
 	if err := ro.observe(ctx, removal); err != nil {
 		return err
 	}

@@ -124,13 +124,11 @@ func (r *Release) Describe(ctx context.Context, states []string, allValues bool)
 func decodeAll(manifest string) ([]any, error) {
 	documents := []any{}
 	for _, document := range kube.Documents(manifest) {
-		value, err := kube.Decode(document)
+		decoded, err := kube.Decode(document)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", kube.Source(document), err)
+			return nil, err
 		}
-		if value != nil {
-			documents = append(documents, value)
-		}
+		documents = append(documents, decoded...)
 	}
 	return documents, nil
 }

@@ -6,24 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
 	"helm.sh/helm/v3/pkg/helmpath"
 	"sigs.k8s.io/yaml"
 
+	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/textfile"
 	"gantry.deploy/moduleutil"
 )
 
-const (
-	maxRepositoriesBytes = 5 << 20
-	lockTimeout          = 5 * time.Minute
-)
+const maxRepositoriesBytes = 5 << 20
 
 // A Repository is an entry of Helm's repositories.yaml.
 type Repository struct {
@@ -84,21 +82,28 @@ func EditRepository(ctx context.Context, task *moduleutil.Task, name string, ref
 	if name == "" || strings.Contains(name, "/") {
 		return fmt.Errorf("%q is not a valid name for a repository: it must not be empty or hold a slash", name)
 	}
-	if !task.CheckMode {
+	var list repositoryList
+	var current, wanted *Repository
+	observe := func() (err error) {
+		if list, err = readRepositories(task); err == nil {
+			current = list.find(name)
+			wanted, err = want(current)
+		}
+		return err
+	}
+	if err := observe(); err != nil {
+		return err
+	}
+	if !task.CheckMode && !planRepository(name, current, wanted).Empty() {
+		// The same lock as the helm program's.
 		unlock, err := lock(ctx, strings.TrimSuffix(repositoriesPath(), filepath.Ext(repositoriesPath()))+".lock")
 		if err != nil {
 			return err
 		}
 		defer unlock()
-	}
-	list, err := readRepositories(task)
-	if err != nil {
-		return err
-	}
-	current := list.find(name)
-	wanted, err := want(current)
-	if err != nil {
-		return err
+		if err := observe(); err != nil {
+			return err
+		}
 	}
 	apply, err := task.Review(planRepository(name, current, wanted))
 	if err != nil || task.CheckMode {
@@ -145,24 +150,9 @@ func (l repositoryList) write() error {
 }
 
 func planRepository(name string, current, wanted *Repository) moduleutil.Plan {
-	change := moduleutil.Change{Action: moduleutil.Modify, Kind: "Repository", Name: name}
-	for _, field := range moduleutil.Compare("", current, wanted) {
-		hide := func(value any) any {
-			switch {
-			case value == nil || value == "":
-				return nil
-			case field.Path == "password":
-				return moduleutil.Masked
-			}
-			return value
-		}
-		field.Before, field.After = hide(field.Before), hide(field.After)
-		if isSet := func(value any) bool { return value != nil && value != false }; field.Path != "name" && (isSet(field.Before) || isSet(field.After)) {
-			change.Fields = append(change.Fields, field)
-		}
-	}
 	plan := moduleutil.Plan{Target: name, Content: wanted, Live: current}
-	switch {
+	change := moduleutil.Change{Action: moduleutil.Modify, Kind: "Repository", Name: name}
+	switch change.Fields = moduleutil.Compare("", current.settings(), wanted.settings()); {
 	case len(change.Fields) == 0:
 		return plan
 	case current == nil:
@@ -170,20 +160,24 @@ func planRepository(name string, current, wanted *Repository) moduleutil.Plan {
 	case wanted == nil:
 		change.Action = moduleutil.Remove
 	}
+	for i, field := range change.Fields {
+		if field.Path == "password" {
+			change.Fields[i] = kube.Masked(field)
+		}
+	}
 	plan.Changes = []moduleutil.Change{change}
 	return plan
 }
 
-// lock takes the file lock at path, as the helm program does for its list of repositories.
-func lock(ctx context.Context, path string) (unlock func(), err error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, err
+// settings returns those that are set.
+func (r *Repository) settings() map[string]any {
+	if r == nil {
+		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
-	defer cancel()
-	file := flock.New(path)
-	if _, err := file.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return nil, fmt.Errorf("cannot lock %s: %w", path, err)
+	settings := map[string]any{
+		"url": r.URL, "username": r.Username, "password": r.Password, "ca_cert": r.CAFile, "cert_file": r.CertFile,
+		"key_file": r.KeyFile, "insecure_skip_tls_verify": r.Insecure, "pass_credentials": r.PassCredentials,
 	}
-	return func() { _ = file.Unlock() }, nil
+	maps.DeleteFunc(settings, func(_ string, value any) bool { return value == "" || value == false })
+	return settings
 }

@@ -122,30 +122,3 @@ func (r remote) refreshIndex(ctx context.Context) error {
 		return err
 	})
 }
-
-// replaceFile puts a whole new file in place, so that parallel tasks never read half of one.
-func replaceFile(path string, mode fs.FileMode, write func(*os.File) error) error {
-	if linked, err := filepath.EvalSymlinks(path); err == nil {
-		path = linked
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	// Helm skips files in charts/ that begin with a dot.
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(write(file), file.Chmod(mode), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
-}
-
-func writeFile(path string, mode fs.FileMode, data []byte) error {
-	return replaceFile(path, mode, func(file *os.File) error {
-		_, err := file.Write(data)
-		return err
-	})
-}

@@ -15,6 +15,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/gofrs/flock"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 
@@ -97,14 +98,21 @@ func (f Finder) Chart(ctx context.Context) (c *chart.Chart, err error) {
 func isPath(ref string) bool { return strings.HasPrefix(ref, "/") || strings.HasPrefix(ref, ".") }
 
 func (f Finder) fromPath(ctx context.Context, path string) (*chart.Chart, error) {
+	var folder string
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		folder = path
+	}
+	if folder != "" && f.DependencyUpdate {
+		// Tasks for several hosts may update one folder. Where it cannot be locked, they take their chance.
+		if unlock, err := lock(ctx, folder, flock.SetFlag(os.O_RDONLY)); err == nil {
+			defer unlock()
+		}
+	}
 	c, err := loader.Load(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the chart %s: %w", path, err)
 	}
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		path = ""
-	}
-	return c, f.updateDependencies(ctx, c, path)
+	return c, f.updateDependencies(ctx, c, folder)
 }
 
 func (f Finder) fromURL(ctx context.Context, address string) (*chart.Chart, error) {

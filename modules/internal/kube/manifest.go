@@ -1,0 +1,111 @@
+package kube
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	kubejson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/yaml"
+)
+
+// Documents splits a manifest at each "---" that opens a document.
+func Documents(manifest string) []string {
+	const marker = "---"
+	var documents []string
+	start, offset := 0, 0
+	for line := range strings.Lines(manifest) {
+		if rest, found := strings.CutPrefix(line, marker); found && (rest == "" || strings.ContainsAny(rest[:1], " \t\r\n#")) {
+			documents = append(documents, manifest[start:offset])
+			start = offset + len(marker)
+		}
+		offset += len(line)
+	}
+	return append(documents, manifest[start:])
+}
+
+// Parse returns a manifest's objects in order, with the items of a List in its place.
+func Parse(manifest string) (objects []Object, err error) {
+	for _, document := range Documents(manifest) {
+		values, err := Decode(document)
+		if err != nil {
+			return nil, err
+		}
+		for _, value := range values {
+			if objects, err = appendObjects(objects, value); err != nil {
+				return nil, fmt.Errorf("cannot read %s: %w", Source(document), err)
+			}
+		}
+	}
+	return objects, nil
+}
+
+// Decode returns the data in a document: none for comments alone, and several for a stream of JSON.
+func Decode(document string) (values []any, err error) {
+	const lookAhead = 256
+	decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(document), lookAhead)
+	for {
+		var data json.RawMessage
+		var value any
+		if err = decoder.Decode(&data); err == nil && len(data) > 0 {
+			err = kubejson.Unmarshal(data, &value) // It keeps integers apart from floats.
+		}
+		switch {
+		case errors.Is(err, io.EOF):
+			return values, nil
+		case err != nil:
+			return nil, fmt.Errorf("cannot read %s: %w", Source(document), err)
+		case value != nil:
+			values = append(values, value)
+		}
+	}
+}
+
+// Source returns the file that a document says it came from.
+func Source(document string) string {
+	_, rest, found := strings.Cut(document, "# Source: ")
+	if !found {
+		return "the manifest"
+	}
+	source, _, _ := strings.Cut(rest, "\n")
+	return source
+}
+
+func appendObjects(objects []Object, value any) (_ []Object, err error) {
+	fields, _ := value.(map[string]any)
+	object := Object(fields)
+	if object.Kind() == "" || object.Text("apiVersion") == "" {
+		return nil, errors.New("an object needs an apiVersion and a kind")
+	}
+	if items, hasItems := object["items"]; hasItems && strings.HasSuffix(object.Kind(), "List") {
+		list, _ := items.([]any)
+		for _, item := range list {
+			if objects, err = appendObjects(objects, item); err != nil {
+				return nil, err
+			}
+		}
+		return objects, nil
+	}
+	if object.isSecret() {
+		foldStringData(object)
+	}
+	return append(objects, object), nil
+}
+
+// foldStringData does what the server will, so that a Secret can be compared with the live one and
+// a key that is dropped gets removed. What is not text stays, for the server to refuse.
+func foldStringData(secret Object) {
+	entries, _ := secret["stringData"].(map[string]any)
+	for key, value := range entries {
+		if text, isText := value.(string); isText || value == nil {
+			secret.Set(base64.StdEncoding.EncodeToString([]byte(text)), "data", key)
+			delete(entries, key)
+		}
+	}
+	if entries != nil && len(entries) == 0 {
+		delete(secret, "stringData")
+	}
+}

@@ -1,0 +1,162 @@
+"""Faults at every call, runs at the same time, and damaged records."""
+
+import contextlib
+import json
+
+import pytest
+
+from helm.charts import chart, config_map
+from helm.release import Release
+from testbed.faults import Trial
+from testbed.kube import KubeProxy
+from testbed.proxy import Drop
+
+IMPATIENT = {"request_timeout": "1s"}
+
+
+@pytest.fixture
+def small(tmp_path):
+    """A chart of which an upgrade adds one object, changes one and removes one, after a hook."""
+    hook = config_map("hook", {"helm.sh/hook": "pre-upgrade"}, a="1")
+    templates = {"a.yaml": config_map("web", a=".Values.a"), "b.yaml": config_map("only-{{ .Values.a }}", a="1")}
+    return chart(tmp_path / "app", templates | {"hook.yaml": hook})
+
+
+def config_maps(release):
+    items = release.cluster.request("GET", release.path("configmaps"))["items"]
+    return {item["metadata"]["name"]: item["data"]["a"] for item in items if item["metadata"]["name"] != "hook"}
+
+
+def assert_deployed(release, value):
+    history = release.history()
+    assert [number for number, state in history.items() if state == "deployed"] == [max(history)]
+    assert not any(state.startswith("pending") for state in history.values())
+    assert config_maps(release) == {"web": value, f"only-{value}": "1"}
+    assert release.record(max(history))["config"] == {"a": value}
+
+
+@pytest.mark.faults
+@pytest.mark.parametrize(
+    ("module", "earlier", "options", "value"),
+    [
+        ("helm", [], {"values": {"a": "new"}}, "new"),
+        ("helm", ["old"], {"values": {"a": "new"}}, "new"),
+        ("helm", ["old", "new"], {"state": "absent"}, None),
+        ("helm_rollback", ["old", "new"], {"revision": 1}, "old"),
+    ],
+    ids=["install", "upgrade", "remove", "rollback"],
+)
+def test_sweep(sweep, modules, cluster, small, module, earlier, options, value):
+    @contextlib.contextmanager
+    def arrange():
+        with KubeProxy(cluster) as api:
+            release = Release(modules, cluster, api)
+            release.chart = small
+            for each in earlier:
+                release.run(values={"a": each})
+
+            def snapshot():
+                return release.history(), config_maps(release)
+
+            def verify():
+                if value is None:
+                    assert snapshot() == ({}, {})
+                else:
+                    assert_deployed(release, value)
+
+            args = (release.args() if module == "helm" else release.target) | options | IMPATIENT
+            yield Trial(api, module, args, verify, snapshot, rerun_args={"unlock_after": 0})
+
+    sweep(arrange)
+
+
+@pytest.mark.faults
+@pytest.mark.parametrize("present", [False, True], ids=["add", "update"])
+def test_sweep_of_repository(web, modules, repository, present):
+    """A repository's one call is for its index, and removing it makes none."""
+    args = {"name": "ours", "url": repository.url}
+    if present:
+        modules.run("helm_repository", args)
+    args |= {"username": "deploy", "password": "secret"}
+    remove = repository.on("GET /index.yaml", web.api.denied)
+    result = modules.fail("helm_repository", args)
+    assert ("403 Forbidden" in result["msg"], result["changed"]) == (True, False)
+    remove()
+    for fault in (web.api.throttled, web.api.broken, lose_reply):
+        repository.on("GET /index.yaml", fault, times=1)
+    assert [modules.run("helm_repository", args)["changed"] for _ in range(2)] == [True, False]
+
+
+def lose_reply(_call, _forward):
+    raise Drop
+
+
+def test_runs_at_the_same_time_take_turns(web, modules, small):
+    web.chart = small
+    same = [web.start(values={"a": "first"}) for _ in range(3)]
+    assert sorted(modules.finish(process)["changed"] for process in same) == [False, False, True]
+    different = [web.start(values={"a": value}) for value in "xyz"]
+    results = [modules.finish(process) for process in different]
+    assert sorted(result["status"]["revision"] for result in results) == ["2", "3", "4"]
+    assert_deployed(web, web.record(4)["config"]["a"])
+
+
+def test_removal_that_gets_in_before_an_upgrade(web, small):
+    def remove_first(call, forward):
+        web.run(state="absent")
+        return forward(call)
+
+    web.chart = small
+    web.run(values={"a": "old"})
+    web.api.on(f"POST {web.path('secrets')}", remove_first, times=1)
+    web.run(values={"a": "new"})
+    assert_deployed(web, "new")
+    assert web.history() == {1: "deployed"}
+
+
+def test_upgrade_that_gets_in_before_a_removal(web, small):
+    def upgrade_first(call, forward):
+        web.run(values={"a": "new"})
+        return forward(call)
+
+    web.chart = small
+    web.run(values={"a": "old"})
+    web.api.on(f"PUT {web.path('secrets', 'sh.helm.release.v1.web.v1')}", upgrade_first, times=1)
+    web.run(state="absent")
+    assert (web.history(), config_maps(web)) == ({}, {})
+
+
+def test_undecodable_record_is_not_taken_for_absent(web, modules):
+    web.run()
+    web.patch("secrets", "sh.helm.release.v1.web.v1", {"stringData": {"release": "damaged"}})
+    web.api.calls.clear()
+    for result in (web.fail(), web.fail(state="absent"), modules.fail("helm_info", web.target)):
+        assert "revision 1 of release web cannot be decoded" in result["msg"]
+    assert web.writes() == []
+
+
+def test_history_is_read_to_its_last_page(web):
+    def one_a_page(call, forward):
+        call.path = call.path.replace("limit=500", "limit=1")
+        return forward(call)
+
+    for count in (1, 2, 3):
+        web.run(values={"replicaCount": count})
+    web.api.use(one_a_page)
+    assert web.assert_converged(values={"replicaCount": 3})["status"]["revision"] == "3"
+
+
+def test_converged_task_makes_three_calls(web):
+    web.run()
+    web.assert_converged()
+    record = web.path("secrets", "sh.helm.release.v1.web.v1")
+    assert web.api.actions == [f"GET {path}" for path in (web.path("secrets"), record, web.path("services", "web"))]
+
+
+def test_calls_grow_with_what_changes_and_not_with_the_chart(web, tmp_path):
+    many = "{{ range until 60 }}\n---\n" + config_map("m{{ . }}", a="1") + "{{ end }}"
+    web.chart = chart(tmp_path / "app", {"many.yaml": many, "one.yaml": config_map("web", a=".Values.a")})
+    web.run()
+    web.api.calls.clear()
+    web.run(values={"a": 1})
+    assert len(web.api.calls) <= 12, json.dumps(web.api.actions, indent=1)

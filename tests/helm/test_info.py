@@ -1,0 +1,99 @@
+"""helm_info, endpoints and helm_rollback."""
+
+import json
+
+import pytest
+
+from helm.charts import chart, config_map, manifest
+from helm.release import fields
+
+
+def test_info(web, modules, tmp_path):
+    assert modules.run("helm_info", web.target) == {"changed": False, "endpoints": []}
+    templates = {"a.yaml": config_map("web", a="1"), "t.yaml": config_map("t", {"helm.sh/hook": "test"}, a="1")}
+    web.chart = chart(tmp_path / "app", templates | {"NOTES.txt": "Enjoy"}, values={"default": 1})
+    installed = web.run(values={"given": 2})["status"]
+    status = modules.run("helm_info", web.target)["status"]
+    assert installed.items() <= status.items()
+    assert [each["metadata"]["name"] for each in status["manifest"] + status["hooks"]] == ["web", "t"]
+    assert status["notes"] == web.cli("get", "notes", "web")
+    everything = modules.run("helm_info", web.target | {"get_all_values": True})
+    assert everything["status"]["values"] == {"default": 1, "given": 2}
+
+    web.run(state="absent", purge=False)
+    for states, found in [([], False), (["pending"], False), (["uninstalled"], True), (["all"], True)]:
+        assert ("status" in modules.run("helm_info", web.target | {"release_state": states})) == found
+
+
+@pytest.fixture
+def nodes(cluster):
+    for name, ready, address in [("a", "False", "192.0.2.1"), ("b", "True", "192.0.2.2")]:
+        addresses = [{"type": "InternalIP", "address": "10.0.0.1"}, {"type": "ExternalIP", "address": address}]
+        status = {"conditions": [{"type": "Ready", "status": ready}], "addresses": addresses}
+        cluster.request("POST", "/api/v1/nodes", {"metadata": {"name": name}, "status": status})
+    yield
+    cluster.request("DELETE", "/api/v1/nodes")
+
+
+@pytest.mark.usefixtures("nodes")
+def test_endpoints(web, modules, tmp_path):
+    def service(name, *ports, **spec):
+        return manifest("v1", "Service", name, "spec: " + json.dumps({"ports": ports, **spec}, indent=1))
+
+    backend = {"service": {"name": "inner", "port": {"number": 80}}}
+    http = {"paths": [{"path": "/shop", "pathType": "Prefix", "backend": backend}]}
+    rules = {"tls": [{"hosts": ["*.example.com"]}], "rules": [{"host": "a.example.com", "http": http}, {"http": http}]}
+    documents = [
+        service("inner", {"port": 80, "targetPort": "web"}),
+        service("balanced", {"name": "a", "port": 80}, {"name": "b", "port": 8080}, type="LoadBalancer"),
+        service("external", {"name": "https-admin", "port": 8443}, externalIPs=["192.0.2.9"]),
+        service("noded", {"port": 81, "appProtocol": "http"}, type="NodePort"),
+        manifest("networking.k8s.io/v1", "Ingress", "door", "spec: " + json.dumps(rules, indent=1)),
+    ]
+    web.chart = chart(tmp_path / "app", {"all.yaml": "---\n".join(documents)})
+    web.run()
+    for plural, name, address in [("services", "balanced", "2001:db8::1"), ("ingresses", "door", "192.0.2.7")]:
+        web.patch(plural, f"{name}/status", {"status": {"loadBalancer": {"ingress": [{"ip": address}]}}})
+    node_port = web.get("services", "noded")["spec"]["ports"][0]["nodePort"]
+
+    endpoints = web.assert_converged()["endpoints"]
+    assert endpoints == modules.run("helm_info", web.target)["endpoints"]
+    assert [(e["name"], e["port"], e["address"], e["public_port"], e["url"]) for e in endpoints] == [
+        ("inner", 80, None, None, None),
+        ("balanced", 80, "2001:db8::1", 80, "http://[2001:db8::1]"),
+        ("balanced", 8080, "2001:db8::1", 8080, None),
+        ("external", 8443, "192.0.2.9", 8443, "https://192.0.2.9:8443"),
+        ("noded", 81, "192.0.2.2", node_port, f"http://192.0.2.2:{node_port}"),
+        ("door", 443, "192.0.2.7", 443, "https://a.example.com/shop"),
+        ("door", 80, "192.0.2.7", 80, "http://192.0.2.7/shop"),
+    ]
+    expected = {"kind": "Service", "namespace": web.namespace, "type": "ClusterIP", "protocol": "TCP"}
+    assert (expected | {"port_name": None, "target_port": "web", "node_port": None}).items() <= endpoints[0].items()
+
+    web.api.on("GET /api/v1/nodes", web.api.denied)
+    denied = web.assert_converged()
+    assert (denied["endpoints"][4]["node_port"], denied["endpoints"][4]["address"]) == (node_port, None)
+    assert "nodes cannot be listed" in denied["warnings"][0]
+
+
+def test_rollback(web, modules):
+    def roll(**options):
+        return modules.run("helm_rollback", web.target | options)
+
+    assert "there is no release web" in modules.fail("helm_rollback", web.target)["msg"]
+    web.run(values={"greeting": "One"})
+    assert "no good revision" in modules.fail("helm_rollback", web.target)["msg"]
+    web.run(values={"greeting": "Two"})
+    web.fail(values={"greeting": "Three"}, wait=True, timeout=0)
+    web.fail(values={"greeting": "Four"}, wait=True, timeout=0)
+
+    preview = modules.run("helm_rollback", web.target, check=True)
+    assert fields(preview, "ConfigMap") == {'data["index.html"]': ("Four", "Two")}
+    assert roll(expect_plan=preview["plan"]["digest"])["status"]["values"] == {"greeting": "Two"}
+    assert web.history() == {1: "superseded", 2: "superseded", 3: "failed", 4: "failed", 5: "deployed"}
+    assert not any(roll(**options)["changed"] for options in ({}, {"revision": 2}, {"revision": 5}))
+    web.assert_converged(values={"greeting": "Two"})
+
+    assert roll(revision=1)["changed"]
+    assert web.data() == {"index.html": "One"}
+    assert "has no revision 9" in modules.fail("helm_rollback", web.target | {"revision": 9})["msg"]

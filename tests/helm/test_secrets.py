@@ -1,0 +1,85 @@
+"""Secrets reach no plan, diff, message or progress line."""
+
+import base64
+import json
+
+import pytest
+
+from helm.charts import chart, config_map, manifest, secret
+from helm.release import fields, settings
+from testbed.kube import TOKEN
+from testbed.proxy import Reply
+
+
+def assert_hidden(result, *markers):
+    shown = json.dumps({key: value for key, value in result.items() if key != "status"})
+    for marker in markers:
+        assert marker not in shown
+        assert base64.b64encode(marker.encode()).decode().rstrip("=") not in shown
+
+
+@pytest.fixture
+def guarded(web, tmp_path):
+    templates = {
+        "a.yaml": secret("web", url='printf "db://app:%s@db" .Values.word', hashed="sha1sum .Values.pin"),
+        "b.yaml": config_map("web", leak='printf "--word=%s" .Values.word', open=".Values.open"),
+        "NOTES.txt": "Log in with {{ .Values.word }}",
+    }
+    web.chart = chart(tmp_path / "app", templates)
+    return web
+
+
+def test_values_that_end_up_in_a_secret(guarded):
+    first = {"word": "marker-one", "pin": "marker-pin-one", "open": "before"}
+    second = {"word": "marker-two", "pin": "marker-pin-two", "open": "after"}
+    assert_hidden(guarded.run(values=first, diff=True), "marker-one", "marker-pin")
+    assert_hidden(guarded.fail(values=second, expect_plan="stale"), "marker-")
+
+    upgraded = guarded.run(values=second, diff=True)
+    assert_hidden(upgraded, "marker-one", "marker-two", "marker-pin")
+    assert fields(upgraded, "Secret") == dict.fromkeys(("data.hashed", "data.url"), ("********", "********"))
+    assert fields(upgraded, "ConfigMap") == {"data.leak": ("--word=********",) * 2, "data.open": ("before", "after")}
+    assert settings(upgraded)["values.open"] == ("before", "after")
+    assert upgraded["status"]["values"] == second
+
+    guarded.patch("configmaps", "web", {"data": {"leak": "edited"}})
+    assert_hidden(guarded.run(values=second, drift="report"), "marker-")
+    assert_hidden(guarded.modules.run("helm_rollback", guarded.target, diff=True), "marker-")
+    assert_hidden(guarded.run(state="absent", diff=True), "marker-")
+
+
+def test_short_secret_does_not_garble_the_rest(guarded):
+    result = guarded.run(values={"word": "e", "pin": "1", "open": "see the web"})
+    assert fields(result, "ConfigMap")["data.open"] == (None, "see the web")
+
+
+def test_messages(web, tmp_path):
+    values = {"values": {"word": "marker word!"}}
+    for number, template in enumerate(
+        [
+            manifest("v1", "Secret", "web", "data:\n  a: {{ .Values.word }}"),
+            manifest("v1", "Secret", "web", '{{ fail (printf "%s is weak" .Values.word) }}'),
+            secret("web", a=".Values.word") + "---\n" + manifest("v1", "ConfigMap", "{{ .Values.word }}x"),
+        ]
+    ):
+        result = web.fail(chart_ref=chart(tmp_path / f"app{number}", {"a.yaml": template}), check=False, **values)
+        assert "marker" not in result["msg"]
+    assert "marker" not in json.dumps(web.record(2)["info"])
+    assert "marker" not in web.fail(set_values=[{"value": "password=one,marker"}])["msg"]
+
+
+def test_key_that_leaves_string_data_leaves_the_secret(web, tmp_path):
+    web.chart = chart(tmp_path / "app", {"a.yaml": secret("web", a="1", b="2")})
+    web.run()
+    chart(web.chart, {"a.yaml": secret("web", a="1")})
+    web.run()
+    assert web.get("secrets")["data"].keys() == {"a"}
+
+
+def test_credentials(web, cluster, repository):
+    echo = {"kind": "Status", "message": f"refused Bearer {TOKEN}"}
+    web.api.on(f"GET {web.path('secrets')}", Reply(403, json.dumps(echo).encode()))
+    assert "refused Bearer ********" in web.fail()["msg"]
+    address = repository.url.replace("://", "://deploy:marker-password@")
+    assert_hidden(web.fail(chart_ref="none", chart_repo_url=address), "marker-password")
+    assert_hidden(web.fail(kubeconfig=cluster.config(user={"token": ["marker-token"]})), "marker-token")

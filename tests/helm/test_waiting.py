@@ -1,0 +1,212 @@
+"""Waits, hooks, atomic, interrupts and pending releases."""
+
+import signal
+
+import pytest
+
+from helm.charts import chart, config_map, job, manifest
+from helm.release import settings
+from testbed.processes import wait_for
+
+
+def add_failing_pod(web, labels):
+    spec = {"containers": [{"name": "main", "image": "nowhere"}]}
+    web.create("pods", {"metadata": {"name": "sick", "labels": labels}, "spec": spec})
+    state = {"waiting": {"reason": "ImagePullBackOff", "message": "no such image"}}
+    status = {"name": "main", "image": "nowhere", "imageID": "", "ready": False, "restartCount": 0, "state": state}
+    web.patch("pods", "sick/status", {"status": {"containerStatuses": [status]}})
+    for name, about, kind in [("one", "sick", "Warning"), ("two", "sick", "Normal"), ("three", "other", "Warning")]:
+        involved = {"kind": "Pod", "name": about, "namespace": web.namespace}
+        event = {"involvedObject": involved, "type": kind, "reason": "Failed", "message": f"event {name}"}
+        web.create("events", {"metadata": {"name": name}, **event})
+
+
+def hooked(folder, event, policy=None, **spec):
+    annotations = {"helm.sh/hook": event} | ({"helm.sh/hook-delete-policy": policy} if policy else {})
+    return chart(folder, {"job.yaml": job("migrate", annotations, **spec), "a.yaml": config_map("web", a=".Values.a")})
+
+
+def make_pending(web, revision=1):
+    record = web.record(revision)
+    record["info"] |= {"status": "pending-upgrade", "last_deployed": "2020-01-01T00:00:00Z"}
+    web.rewrite_record(revision, record)
+
+
+def test_wait_reports_progress_until_ready(web, modules):
+    process = web.start(wait=True)
+    wait_for((modules.folder / "progress").exists, "progress")
+    assert web.history() == {1: "pending-install"}
+    web.make_ready()
+    result = modules.finish(process)
+    assert result["status"]["status"] == "deployed"
+    assert [line.split(" ", 1)[1] for line in result["_gantry_progress"]] == [
+        "Deployment web: its controller has not seen the change yet",
+        "Deployment web: ready",
+    ]
+
+
+def test_wait_counts_only_the_new_replica_set(web, modules):
+    web.run()
+    process = web.start(wait=True, values={"replicaCount": 4})
+    live = web.await_object("deployments", generation=2)
+    old_pods = {"observedGeneration": 2, "replicas": 5, "readyReplicas": 4, "updatedReplicas": 1}
+    web.patch("deployments", "web/status", {"status": old_pods})
+    wait_for(lambda: any("replicasets" in action for action in web.api.actions), "a look at the ReplicaSets")
+    owner = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": live["metadata"]["uid"]}
+    metadata = {"name": "web-new", "labels": {"app": "web"}, "ownerReferences": [owner | {"controller": True}]}
+    web.create("replicasets", {"metadata": metadata, "spec": {k: live["spec"][k] for k in ("selector", "template")}})
+    assert process.poll() is None
+    web.patch("replicasets", "web-new/status", {"status": {"observedGeneration": 1, "replicas": 4, "readyReplicas": 3}})
+    assert modules.finish(process)["status"]["status"] == "deployed"
+
+
+def test_failed_wait_names_objects_pods_and_events(web):
+    add_failing_pod(web, {"app": "web"})
+    result = web.fail(wait=True, timeout="0.2s", values={"service": {"type": "LoadBalancer"}})
+    assert result["msg"].splitlines() == [
+        "install of web failed: timed out after 200ms; not ready:",
+        "- Service web: its load balancer has no address",
+        "- Deployment web: its controller has not seen the change yet",
+        "  - Pod sick: container main: ImagePullBackOff: no such image",
+        "  - warning on Pod sick: Failed: event one",
+    ]
+    assert (result["changed"], web.history()) == (True, {1: "failed"})
+
+
+def test_denied_events_do_not_hide_the_failure(web):
+    for plural in ("events", "pods"):
+        web.api.on(f"GET {web.path(plural)}", web.api.denied)
+    assert "- Deployment web" in web.fail(wait=True, timeout="0.1s")["msg"]
+
+
+def test_wait_for_jobs(web, modules, tmp_path):
+    web.chart = chart(tmp_path / "app", {"job.yaml": job("work")})
+    process = web.start(wait=True, wait_for_jobs=True)
+    web.end_job("work", succeeded=False)
+    assert "Job work: failed: BackoffLimitExceeded" in modules.finish(process)["msg"]
+    assert web.run(wait=True)["status"]["status"] == "deployed"
+
+
+def test_atomic_undoes_an_install_and_an_upgrade(web):
+    failing = {"atomic": True, "timeout": "0.2s"}
+    assert "was uninstalled" in web.fail(**failing)["msg"]
+    assert (web.history(), web.get("deployments")) == ({}, None)
+
+    web.run()
+    web.make_ready()
+    result = web.fail(values={"greeting": "Hi", "service": {"type": "LoadBalancer"}}, **failing)
+    assert "rolled back to revision 1" in result["msg"]
+    assert web.history() == {1: "superseded", 2: "failed", 3: "deployed"}
+    assert (web.data(), web.get("services")["spec"]["type"]) == ({"index.html": "Hello"}, "ClusterIP")
+    web.assert_converged()
+
+
+def test_hooks_run_in_order_and_are_deleted_by_policy(web, tmp_path):
+    def hook(name, event, weight=0, **more):
+        return config_map(name, {"helm.sh/hook": event, "helm.sh/hook-weight": str(weight)} | more, a="1")
+
+    templates = {
+        "a.yaml": hook("late", "pre-install", 5, **{"helm.sh/hook-delete-policy": "hook-succeeded"}),
+        "b.yaml": hook("early", "pre-install,pre-upgrade", -5),
+        "c.yaml": hook("after", "post-install"),
+        "d.yaml": hook("goodbye", "post-delete"),
+        "e.yaml": config_map("web", a=".Values.a"),
+    }
+    web.chart = chart(tmp_path / "app", templates)
+    installed = web.run()
+    assert settings(installed)["hooks.pre-install"] == (None, ["ConfigMap/early", "ConfigMap/late"])
+    created = [call.body for call in web.api.calls if call.action == f"POST {web.path('configmaps')}"]
+    names = ("early", "late", "web", "after")
+    assert all(f'"name":"{name}"'.encode() in body for name, body in zip(names, created, strict=True))
+    assert web.get("configmaps", "late") is None
+    assert web.record(1)["hooks"][0]["last_run"]["phase"] == "Succeeded"
+
+    first = web.get("configmaps", "early")["metadata"]["uid"]
+    web.run(values={"a": 1}, disable_hook=True)
+    assert web.get("configmaps", "early")["metadata"]["uid"] == first
+    web.run(values={"a": 2})
+    assert web.get("configmaps", "early")["metadata"]["uid"] != first
+    web.run(state="absent")
+    assert web.get("configmaps", "goodbye")
+
+
+def test_failed_hook_is_explained_before_it_is_deleted(web, modules, tmp_path):
+    web.chart = hooked(tmp_path / "app", "pre-install", "hook-failed")
+    process = web.start()
+    add_failing_pod(web, web.await_object("jobs", "migrate")["spec"]["selector"]["matchLabels"])
+    web.end_job("migrate", succeeded=False)
+    message = modules.finish(process)["msg"]
+    for part in ("pre-install hook Job migrate failed", "BackoffLimitExceeded", "ImagePullBackOff", "event one"):
+        assert part in message
+    assert (web.get("jobs", "migrate"), web.get("configmaps"), web.history()) == (None, None, {1: "failed"})
+
+
+@pytest.mark.parametrize("succeeded", [True, False])
+def test_hook_that_is_cleaned_up_between_two_polls(web, tmp_path, succeeded):
+    def end_and_vanish(call, forward):
+        reply = forward(call)
+        web.end_job("migrate", succeeded=succeeded)
+        web.delete("jobs", "migrate")
+        return reply
+
+    web.chart = hooked(tmp_path / "app", "post-install", ttlSecondsAfterFinished=0)
+    web.api.on(f"POST {web.path('jobs')}", end_and_vanish)
+    (web.run if succeeded else web.fail)()
+    assert web.history() == {1: "deployed" if succeeded else "failed"}
+
+
+def test_removal_that_is_held_up_keeps_the_record(web, tmp_path):
+    held = manifest("v1", "ConfigMap", "web", "  finalizers: [example.com/hold]")
+    web.chart = chart(tmp_path / "app", {"a.yaml": held})
+    web.run()
+    assert "example.com/hold" in web.fail(state="absent", wait=True, wait_timeout="0.2s")["msg"]
+    assert web.history() == {1: "failed"}
+    web.patch("configmaps", "web", {"metadata": {"finalizers": None}})
+    assert web.run(state="absent", wait=True)["status"] is None
+
+
+@pytest.mark.parametrize(
+    ("atomic", "history"),
+    [(False, {1: "deployed", 2: "failed"}), (True, {1: "superseded", 2: "failed", 3: "deployed"})],
+)
+def test_sigterm_leaves_nothing_pending(web, modules, atomic, history):
+    web.run()
+    process = web.start(wait=True, atomic=atomic, values={"replicaCount": 2})
+    web.await_object("deployments", generation=2)
+    process.send_signal(signal.SIGTERM)
+    result = modules.finish(process, timeout=20)
+    assert "SIGTERM" in result["msg"]
+    assert (result["changed"], web.history()) == (True, history)
+    assert web.get("deployments")["spec"]["replicas"] == (1 if atomic else 2)
+
+
+def test_pending_release_is_waited_for(web, modules):
+    first = web.start(wait=True)
+    web.await_object("deployments")
+    web.api.calls.clear()
+    second = web.start()
+    wait_for(lambda: web.api.actions.count(f"GET {web.path('secrets')}") > 1, "the second run to wait")
+    web.make_ready()
+    assert [modules.finish(process)["changed"] for process in (first, second)] == [True, False]
+
+
+def test_abandoned_release_needs_unlock_after(web):
+    web.run()
+    make_pending(web)
+    for options in ({}, {"unlock_after": "900000h"}, {"state": "absent"}):
+        message = web.fail(timeout="0.1s", **options)["msg"]
+        assert "revision 1 of web has been pending-upgrade for " in message
+        assert "unlock_after" in message
+    assert web.run(unlock_after="1h", check=True)["changed"]
+    assert web.history() == {1: "pending-upgrade"}
+    assert "marked as failed" in web.run(unlock_after="1h")["warnings"][0]
+    assert web.history() == {1: "failed", 2: "deployed"}
+
+
+def test_run_that_was_unlocked_does_not_overwrite_its_successor(web, modules):
+    slow = web.start(wait=True)
+    web.await_object("deployments")
+    web.run(unlock_after=0, values={"greeting": "Hi"})
+    web.make_ready()
+    assert "another run took the release over" in modules.finish(slow)["msg"]
+    assert web.history() == {1: "failed", 2: "deployed"}
