@@ -162,6 +162,16 @@ def test_a_change_to_no_resource_shows_and_executes(cfn, changeset):
     assert result["stack_outputs"] == {"Url": "b"}
 
 
+@pytest.mark.parametrize("emptied", [{}, {"tags": {}, "notification_arns": []}])
+def test_a_stored_set_tells_removed_tags_and_topics_from_kept_ones(cfn, stack, changeset, emptied):
+    stack(QUEUE, tags={"a": "b"}, notification_arns="arn:aws:sns:us-east-1:123456789012:a")
+    planned = changeset(QUEUE, **LONGER, **emptied)
+    result = changeset(state="executed", change_set_id=planned["change_set_id"])
+    assert result["plan"] == planned["plan"]
+    assert ("Tags.a" in settings(result), "NotificationARNs" in settings(result)) == (bool(emptied),) * 2
+    assert ("Tags" in cfn.requests("CreateChangeSet")[0], not cfn["app"].definition.tags) == (bool(emptied),) * 2
+
+
 def test_a_change_that_nothing_shows_still_executes(aws, changeset):
     changeset(template({"Outputs": {"Url": {"Value": "a"}}}, News=TOPIC), state="executed")
     aws.on("GetTemplate", aws.denied)

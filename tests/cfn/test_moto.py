@@ -64,6 +64,11 @@ def test_a_large_template_goes_through_a_bucket(aws, stack):
     assert timeout_of(aws) == "30"
 
 
+def test_a_template_is_validated(aws, modules):
+    result = modules.run("cfn_template_info", aws.options | {"template_body": QUEUE})
+    assert [parameter["parameter_key"] for parameter in result["parameters"]] == ["Name", "Timeout"]
+
+
 def test_the_info_modules_describe_what_was_deployed(aws, modules, stack, changeset):
     stack(QUEUE)
     changeset(QUEUE + "# v2\n", template_parameters={"Timeout": 5}, changeset_name="next")

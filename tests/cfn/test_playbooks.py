@@ -34,8 +34,8 @@ STEPS = {
     "no stack": ("cloudformation", {"state": "absent"}, False),
     "failed create": ("cloudformation", {"template_body": BROKEN, "on_create_failure": "DELETE"}, False),
 }
-# The peer returns the stack's whole history for a change set, and no events for a delete.
-DELIBERATE = {"change set": {"events", "log"}, "delete": {"events"}}
+# The peer returns the stack's whole history for a change set, and finds no events for a delete.
+DELIBERATE = {"change set": {"events", "log"}, "delete": {"events", "log"}}
 NOT_RESULTS = {"invocation", "warnings", "deprecations", "exception", "failed", "msg"}
 
 

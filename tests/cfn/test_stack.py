@@ -19,6 +19,7 @@ from cfn.support import (
     template,
     writes,
 )
+from testbed.aws import error_reply
 
 pytestmark = pytest.mark.usefixtures("cfn")
 
@@ -83,6 +84,20 @@ def test_without_get_template_the_plan_is_unknown_and_changed_is_still_true(aws,
 def test_an_edit_that_cloudformation_finds_empty_is_no_change(stack):
     stack(QUEUE)
     assert is_unchanged(stack(QUEUE + "Description: only words\n"))
+
+
+def test_accents_that_read_back_as_question_marks_hide_no_change(aws, cfn, stack):
+    def garble(call, forward):
+        reply = forward(call)
+        reply.body = reply.body.decode().encode("ascii", "replace")
+        return reply
+
+    stack(QUEUE, tags={"Place": "café"})
+    aws.on("DescribeStacks", garble)
+    assert is_unchanged(stack(QUEUE, tags={"Place": "café"}))
+    assert stack(QUEUE, tags={"Place": "cafè"})["changed"]
+    stack(QUEUE, template_parameters={"Timeout": 1}, deny=["remove"])
+    assert cfn["app"].definition.tags == {"Place": "cafè"}
 
 
 def test_a_new_value_in_systems_manager_is_deployed(cfn, stack):
@@ -263,6 +278,22 @@ def test_a_template_at_a_url_is_planned_by_its_content(aws, stack):
     assert is_unchanged(stack(template_url=url))
     s3.put_object(Bucket=bucket, Key="app.json", Body=template(News=TOPIC, More=TOPIC))
     assert actions(stack(template_url=url)) == {"More": "add"}
+
+
+def test_a_bucket_in_another_region_is_followed(aws, cfn, stack):
+    bucket = f"elsewhere-{aws.account}"
+    aws.client("s3").create_bucket(Bucket=bucket)
+
+    def redirect(call, forward):
+        if "/us-east-1/s3/" not in call.headers["authorization"]:
+            return forward(call)
+        reply = error_reply(call, "PermanentRedirect", "Use the specified endpoint", 301)
+        reply.headers["x-amz-bucket-region"] = "eu-west-1"
+        return reply
+
+    aws.use(redirect)
+    stack(QUEUE + "# padding\n" * 6000, template_bucket=bucket)
+    assert cfn.requests("CreateStack")[0]["TemplateURL"].startswith(f"https://{bucket}.s3.eu-west-1.amazonaws.com/")
 
 
 def test_a_template_that_only_cloudformation_can_read_is_deployed(cfn, stack):

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from cfn.scripted.wire import xml_reply
 from cfn.support import QUEUE, TOPIC, actions, is_unchanged, nested, queue, settings, template, writes
 from testbed.aws import error_reply
 
@@ -50,6 +51,19 @@ def test_a_failure_is_this_runs_and_is_traced_through_nested_stacks(cfn, stack):
         result = stack.fail(body)
         assert result["msg"].endswith(f"AWS::SQS::Queue Child/Inner/{culprit} UPDATE_FAILED: {culprit} is unwell")
         assert result["output"] == "Problem with UPDATE. Rollback complete"
+
+
+def test_a_direct_create_that_fails_validation_gives_the_details(aws, cfn, stack):
+    cfn.failures["Jobs"] = "The following hook(s)/validation failed: [AWS::EarlyValidation::ResourceExistenceCheck]."
+    events = [
+        {"EventType": "VALIDATION_ERROR", "LogicalResourceId": "Jobs"}
+        | {"ValidationFailureMode": mode, "ValidationStatusReason": reason}
+        for mode, reason in {"FAIL": "It exists already", "WARN": "It is unusual"}.items()
+    ]
+    aws.on("DescribeEvents", xml_reply("DescribeEvents", {"OperationEvents": events}))
+    message = stack.fail(QUEUE)["msg"]
+    assert "\n- Jobs: It exists already\n" in message
+    assert "unusual" not in message
 
 
 def test_a_failure_is_one_without_events_too(aws, cfn, stack):

@@ -119,7 +119,10 @@ func (d *deployment) newMark() mark {
 	if d.source.template != nil {
 		inputs["template"] = d.source.template.Body
 	}
-	return mark{inputs: hashInputs(d.target, inputs, d.after.hasSecrets()), open: d.after.isOpen(), role: d.RoleARN}
+	return mark{
+		inputs: hashInputs(d.target, inputs, d.after.hasSecrets()), open: d.after.isOpen(), role: d.RoleARN,
+		noTags: d.tags != nil && len(d.tags) == 0, noTopics: d.topics != nil && len(d.topics) == 0,
+	}
 }
 
 // sendsSecret reports whether a NoEcho parameter gets a value, which cannot be compared with the one it has.
@@ -139,7 +142,8 @@ func (d *deployment) sendsSecret() bool {
 func (d *deployment) isConverged() bool {
 	isComparable := d.before.template != nil && !d.after.isOpen() && !d.sendsSecret() && !d.safeguards.policyUnknown
 	return isComparable && phaseOfStack(d.stack) == healthy && d.before.template.Body == d.after.template.Body &&
-		maps.Equal(d.before.parameters, d.after.parameters) && len(compareAttachments(d.before, d.after)) == 0
+		maps.Equal(d.before.parameters, d.after.parameters) && maps.Equal(d.before.tags, d.after.tags) &&
+		len(compareAttachments(d.before, d.after)) == 0
 }
 
 // templateDifference works out from the templates what the deployment changes.

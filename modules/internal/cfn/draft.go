@@ -56,9 +56,8 @@ func (d *deployment) setInput(name string, onFailure types.OnStackFailure) *clou
 	input := &cloudformation.CreateChangeSetInput{
 		StackName: &d.target.Stack, ChangeSetName: &name, ChangeSetType: types.ChangeSetTypeUpdate,
 		ClientToken: aws.String(newToken()), Description: aws.String(d.mark().String()),
-		// What is kept is sent too, so that the set's description shows the whole of both.
-		Tags: tagList(d.after.tags), NotificationARNs: d.after.topics,
-		Parameters: d.parameters, RoleARN: optional(d.RoleARN), Capabilities: d.Capabilities,
+		Parameters: d.parameters, Tags: tagList(d.tags), NotificationARNs: d.topics,
+		RoleARN: optional(d.RoleARN), Capabilities: d.Capabilities,
 		UsePreviousTemplate: d.usePreviousTemplate(), IncludeNestedStacks: &d.IncludeNestedStacks, OnStackFailure: onFailure,
 	}
 	if d.ImportExisting {

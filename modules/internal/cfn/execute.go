@@ -142,11 +142,10 @@ func (c *Client) storedPlan(ctx context.Context, set *changeSet, seen observatio
 	}
 	b.mark = func() mark { return stored }
 	b.after = state{tags: tagMap(set.Tags), topics: set.NotificationARNs, role: stored.role}
-	// Another tool may have left these out in order to keep them.
-	if !isOurs && len(set.Tags) == 0 {
+	if len(set.Tags) == 0 && !stored.noTags {
 		b.after.tags = b.before.tags
 	}
-	if !isOurs && len(set.NotificationARNs) == 0 {
+	if len(set.NotificationARNs) == 0 && !stored.noTopics {
 		b.after.topics = b.before.topics
 	}
 	found, err := c.setDifference(ctx, set, b.before, b.after, true)

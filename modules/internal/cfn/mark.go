@@ -2,11 +2,11 @@ package cfn
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"strings"
 
-	"golang.org/x/crypto/argon2"
+	"gantry.deploy/moduleutil"
 )
 
 // markVersion begins the description of each change set that these modules make. Users keep such
@@ -15,19 +15,27 @@ const markVersion = "gantry.deploy/1"
 
 // A mark is what a change set's description records, since the API does not give it back:
 //
-//	gantry.deploy/1 inputs=<64 hex digits> [open] [role=<ARN>]
+//	gantry.deploy/1 inputs=<64 hex digits> [open] [no-tags] [no-topics] [role=<ARN>]
 type mark struct {
 	// inputs is a hash of all that the set was made from.
 	inputs string
 	// open says that the same inputs may give another plan tomorrow.
 	open bool
-	role string
+	// noTags and noTopics tell a set that removes them all from one that keeps the stack's.
+	noTags, noTopics bool
+	role             string
 }
 
 func (m mark) String() string {
 	words := []string{markVersion, "inputs=" + m.inputs}
 	if m.open {
 		words = append(words, "open")
+	}
+	if m.noTags {
+		words = append(words, "no-tags")
+	}
+	if m.noTopics {
+		words = append(words, "no-topics")
 	}
 	if m.role != "" {
 		words = append(words, "role="+m.role)
@@ -47,6 +55,10 @@ func parseMark(description string) (m mark, ok bool) {
 			m.inputs = value
 		case "open":
 			m.open = true
+		case "no-tags":
+			m.noTags = true
+		case "no-topics":
+			m.noTopics = true
 		case "role":
 			m.role = value
 		}
@@ -60,13 +72,11 @@ func (m mark) setName() string { return "gantry-" + m.inputs[:32] }
 // hashInputs hashes what a change set is made from. Anyone who may list change sets sees the hash,
 // so where the inputs may hold a secret it is Argon2id, salted with the target.
 func hashInputs(where target, inputs any, mayHoldSecret bool) string {
-	const passes, memoryKiB, lanes = 2, 19 << 10, 1
 	// Both are made of text and booleans, which always encode.
 	salt, _ := json.Marshal(where)
 	data, _ := json.Marshal([]any{where, inputs})
-	sum := sha256.Sum256(data)
-	if !mayHoldSecret {
-		return hex.EncodeToString(sum[:])
+	if mayHoldSecret {
+		return moduleutil.SlowHash(data, salt)
 	}
-	return hex.EncodeToString(argon2.IDKey(sum[:], salt, passes, memoryKiB, lanes, sha256.Size))
+	return fmt.Sprintf("%x", sha256.Sum256(data))
 }

@@ -9,6 +9,7 @@ import (
 func TestVersion1MarksAreRead(t *testing.T) {
 	for description, want := range map[string]mark{
 		"gantry.deploy/1 inputs=ab12":                        {inputs: "ab12"},
+		"gantry.deploy/1 inputs=ab12 no-tags no-topics":      {inputs: "ab12", noTags: true, noTopics: true},
 		"gantry.deploy/1 inputs=ab12 open role=arn:role/a=b": {inputs: "ab12", open: true, role: "arn:role/a=b"},
 	} {
 		got, isOurs := parseMark(description)

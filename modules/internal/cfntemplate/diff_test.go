@@ -35,6 +35,12 @@ func TestDiffSortsResourcesIntoActions(t *testing.T) {
 	}, actions)
 }
 
+func TestALoopIsOneEntry(t *testing.T) {
+	changes := Diff(&Stack{}, resolved(t, "Resources: {'Fn::ForEach::Topics': [Name, [a, b], {'T${Name}': {Type: T}}]}"))
+	require.Len(t, changes, 1)
+	assert.Equal(t, "Fn::ForEach", changes[0].Kind)
+}
+
 func TestCompareGoesByTheTextThatCloudFormationPassesOn(t *testing.T) {
 	assert.Empty(t, Compare("", []any{json.Number("30"), true, "caf?"}, []any{"30", "true", "café"}))
 	assert.Len(t, Compare("", json.Number("1.10"), json.Number("1.1")), 1)

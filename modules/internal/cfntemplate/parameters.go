@@ -52,6 +52,11 @@ func (t *Template) Check(values map[string]string) error {
 	if len(t.section("Resources")) == 0 && !t.Transformed() {
 		problems = append(problems, errors.New("the template has no Resources"))
 	}
+	for _, name := range slices.Sorted(maps.Keys(t.section("Resources"))) {
+		if mapping(t.section("Resources")[name])["Type"] == nil && !t.Transformed() {
+			problems = append(problems, fmt.Errorf("resource %s has no Type", name))
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if _, isDeclared := t.Parameters[name]; !isDeclared {
 			problems = append(problems, fmt.Errorf("the template has no parameter %s", name))

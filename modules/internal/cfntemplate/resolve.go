@@ -49,10 +49,7 @@ func (t *Template) Resolve(values map[string]string) (*Stack, error) {
 	r := resolver{Template: t, values: values, conditions: map[string]any{}, budget: maxResolvedBytes}
 	stack := &Stack{Resources: map[string]Resource{}}
 	for name, attributes := range r.entries("Resources") {
-		kind, ok := scalarText(attributes["Type"])
-		if !ok {
-			kind = "Fn::Transform"
-		}
+		kind, _ := scalarText(attributes["Type"])
 		delete(attributes, "Type")
 		stack.Resources[name] = Resource{Type: kind, Attributes: attributes}
 	}
@@ -71,8 +68,9 @@ func (t *Template) Resolve(values map[string]string) (*Stack, error) {
 func (r *resolver) entries(section string) map[string]map[string]any {
 	entries := map[string]map[string]any{}
 	for name, entry := range r.section(section) {
-		if strings.HasPrefix(name, "Fn::ForEach::") {
-			entries[name] = map[string]any{"Type": "Fn::ForEach", "Loop": r.resolve(entry)}
+		if function, isCall := strings.CutPrefix(name, "Fn::"); isCall { // Fn::ForEach::Name or Fn::Transform
+			function, _, _ = strings.Cut(function, "::")
+			entries[name] = map[string]any{"Type": "Fn::" + function, "Arguments": r.resolve(entry)}
 			continue
 		}
 		attributes := r.resolveEach(mapping(entry))

@@ -98,6 +98,7 @@ func TestCheck(t *testing.T) {
 	require.NoError(t, template.Check(map[string]string{"Size": "s"}))
 	require.EqualError(t, template.Check(map[string]string{"Size": "xl"}), "parameter Size must be one of its AllowedValues")
 	require.EqualError(t, mustParse(t, "resources: {A: 1}").Check(nil), "the template has no Resources")
+	require.EqualError(t, mustParse(t, "Resources: {A: {type: T}}").Check(nil), "resource A has no Type")
 }
 
 func FuzzParse(f *testing.F) {
