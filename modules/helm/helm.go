@@ -135,7 +135,7 @@ func (o *helmOptions) check() error {
 	case o.ReleaseNamespace == "":
 		return errors.New("invalid option release_namespace: is required")
 	case o.ServerSide != "" || o.ForceConflicts:
-		return errors.New("server_side and force_conflicts need Helm 4, and this module applies releases as Helm 3 does: remove them")
+		return errors.New("server_side and force_conflicts need Helm 4, and this module works as Helm 3 does: remove them")
 	}
 	return nil
 }

@@ -10,11 +10,13 @@ import (
 )
 
 var infoModule = moduleutil.Define(moduleutil.Info{
-	Name:        "helm_info",
-	Group:       group,
-	Summary:     "Describe a Helm release",
-	Description: []string{"Returns a release's status, values, objects and endpoints. It takes the options of `kubernetes.core.helm_info`."},
-	ReadOnly:    true,
+	Name:    "helm_info",
+	Group:   group,
+	Summary: "Describe a Helm release",
+	Description: []string{
+		"Returns a release's status, values, objects and endpoints. It takes the options of `kubernetes.core.helm_info`.",
+	},
+	ReadOnly: true,
 }, runInfo)
 
 type infoOptions struct {
@@ -33,10 +35,12 @@ type infoResult struct {
 	Endpoints []kube.Endpoint `json:"endpoints"`
 }
 
+var knownStates = []string{"all", "deployed", "failed", "pending", "superseded", "uninstalled", "uninstalling"}
+
 func runInfo(ctx context.Context, task *moduleutil.Task, o infoOptions) (result infoResult, err error) {
 	result.Endpoints = []kube.Endpoint{}
 	states := slices.DeleteFunc(o.ReleaseState, func(state string) bool {
-		known := slices.Contains([]string{"all", "deployed", "failed", "pending", "superseded", "uninstalled", "uninstalling"}, state)
+		known := slices.Contains(knownStates, state)
 		if !known {
 			task.Warnf("release_state %q is not a state, and is ignored.", state)
 		}

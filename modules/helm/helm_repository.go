@@ -84,7 +84,8 @@ func (o repositoryOptions) wanted(current *sources.Repository) (*sources.Reposit
 	case hasURL:
 		wanted = *current
 	case current != nil && !o.ForceUpdate:
-		return nil, fmt.Errorf("there is a repository named %s already, with the URL %s: set force_update to replace it", o.RepoName, current.URL)
+		return nil, fmt.Errorf("there is a repository named %s already, with the URL %s: set force_update to replace it",
+			o.RepoName, current.URL)
 	}
 	setIfGiven(&wanted.Username, o.RepoUsername)
 	setIfGiven(&wanted.Password, o.RepoPassword)

@@ -82,7 +82,8 @@ func (o templateOptions) render(ctx context.Context, task *moduleutil.Task) (std
 		return "", fmt.Errorf("cannot render %s: %w", input.Chart.Name(), err)
 	}
 	if o.OutputDir != "" {
-		return charts.WriteFiles(task, o.OutputDir, documents, []any{charts.Digest(input.Chart), input.Values, o.ReleaseName, o.ReleaseNamespace})
+		origin := []any{charts.Digest(input.Chart), input.Values, o.ReleaseName, o.ReleaseNamespace, o.KubeVersion}
+		return charts.WriteFiles(task, o.OutputDir, documents, origin)
 	}
 	var manifest strings.Builder
 	for _, document := range documents {

@@ -1,7 +1,10 @@
 // Command helm is the binary of all helm* modules.
 package main
 
-import "gantry.deploy/moduleutil"
+import (
+	_ "gantry.deploy/modules/internal/headroom"
+	"gantry.deploy/moduleutil"
+)
 
 const group = "helm"
 

@@ -8,8 +8,8 @@ import subprocess
 from helm.charts import WEB
 from testbed.processes import tool, wait_for
 
-GROUPS = {"deployments": "apis/apps/v1", "replicasets": "apis/apps/v1", "jobs": "apis/batch/v1"}
-GROUPS |= {"statefulsets": "apis/apps/v1", "ingresses": "apis/networking.k8s.io/v1"}
+GROUPS = dict.fromkeys(("deployments", "replicasets", "statefulsets", "daemonsets"), "apis/apps/v1")
+GROUPS |= {"jobs": "apis/batch/v1", "ingresses": "apis/networking.k8s.io/v1"}
 
 
 class Release:
@@ -17,6 +17,7 @@ class Release:
         self.modules, self.cluster, self.api = modules, cluster, api
         self.namespace = cluster.new_namespace()
         self.chart = WEB
+        self.widget_group = f"{self.namespace}.example"
 
     @property
     def target(self):
@@ -44,16 +45,16 @@ class Release:
     def writes(self):
         return [call.action for call in self.api.calls if call.method != "GET" and "dryRun=All" not in call.path]
 
-    def cli(self, *args, version="main", env=None):
+    def cli(self, *args, version="main", env=None, ok=True):
         """Runs Helm 3, or Helm 4 for "oldest", and returns what it prints."""
         command = [tool("helm", version), *map(str, args), "--namespace", self.namespace]
         environment = self.modules.env | {"KUBECONFIG": str(self.cluster.kubeconfig)} | (env or {})
         done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
-        assert done.returncode == 0, done.stderr
+        assert (done.returncode == 0) == ok, done.stderr
         return done.stdout
 
     def path(self, plural, name=""):
-        group = f"apis/{self.namespace}.example/v1" if plural == "widgets" else GROUPS.get(plural, "api/v1")
+        group = f"apis/{self.widget_group}/v1" if plural == "widgets" else GROUPS.get(plural, "api/v1")
         return f"/{group}/namespaces/{self.namespace}/{plural}/{name}".rstrip("/")
 
     def get(self, plural, name="web"):

@@ -97,3 +97,20 @@ def test_what_helm_misreads_is_warned_of(web, tmp_path):
     assert [warning.split(": ")[0] for warning in result["warnings"][:4]] == [f"{file}, line {n}" for n in (1, 2, 5, 6)]
     assert "16 digits of the number at values.id" in result["warnings"][4]
     assert result["status"]["values"]["declared"]["day"] == "2010-09-09"
+
+
+def test_namespaced_role_is_enough(web, cluster):
+    verbs = ["get", "create", "patch", "delete"]
+    rules = [
+        {"apiGroups": [""], "resources": ["secrets"], "verbs": ["get", "list", "create", "update", "delete"]},
+        {"apiGroups": ["", "apps"], "resources": ["configmaps", "services", "deployments"], "verbs": verbs},
+    ]
+    binding = {"roleRef": {"kind": "Role", "name": "deploy"}, "subjects": [{"kind": "User", "name": "deployer"}]}
+    folder = f"/apis/rbac.authorization.k8s.io/v1/namespaces/{web.namespace}"
+    limited = {"kubeconfig": cluster.kubeconfig, "env": {"HELM_KUBEASUSER": "deployer"}}
+    assert "forbidden" in web.fail(state="absent", **limited)["msg"]
+    cluster.request("POST", f"{folder}/roles", {"metadata": {"name": "deploy"}, "rules": rules})
+    cluster.request("POST", f"{folder}/rolebindings", {"metadata": {"name": "deploy"}, **binding})
+    for options in ({}, {"values": {"greeting": "Hi"}}, {"state": "absent"}):
+        result = web.run(**options, **limited)
+        assert (result["changed"], result.get("warnings")) == (True, None)

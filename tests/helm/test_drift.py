@@ -11,7 +11,7 @@ from helm.release import changes, fields
 @pytest.fixture
 def edited(web, tmp_path):
     """A release with a custom resource, all of whose objects were tampered with."""
-    group = f"{web.namespace}.example"
+    group = web.widget_group
     templates = {path.name: path.read_text() for path in (web.chart / "templates").iterdir()}
     templates["widget.yaml"] = manifest(f"{group}/v1", "Widget", "web", "spec: {size: 1, unknown: pruned}")
     templates["secret.yaml"] = secret("web", password='"original-password"')

@@ -77,7 +77,7 @@ def test_history_is_pruned_and_ordered_by_number(web):
 
 def test_first_install_brings_its_crds_and_namespace(web, tmp_path):
     web.namespace += "-new"
-    group = f"{web.namespace}.example"
+    group = web.widget_group
     widget = manifest(f"{group}/v1", "Widget", "web", "spec: {size: 1}")
     guarded = f'{{{{ if .Capabilities.APIVersions.Has "{group}/v1/Widget" }}}}\n{widget}{{{{ end }}}}'
     web.chart = chart(tmp_path / "app", {"widget.yaml": guarded}, files={"crds/widget.yaml": definition(group)})

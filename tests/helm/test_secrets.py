@@ -83,3 +83,8 @@ def test_credentials(web, cluster, repository):
     address = repository.url.replace("://", "://deploy:marker-password@")
     assert_hidden(web.fail(chart_ref="none", chart_repo_url=address), "marker-password")
     assert_hidden(web.fail(kubeconfig=cluster.config(user={"token": ["marker-token"]})), "marker-token")
+    twice = cluster.config(user={"token": "marker-token"})
+    twice["users"] *= 2
+    refused = web.fail(kubeconfig=twice)
+    assert 'duplicate name "admin"' in refused["msg"]
+    assert_hidden(refused, "marker-token")

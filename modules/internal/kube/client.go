@@ -203,7 +203,8 @@ func refusal(method string, response *http.Response, body []byte) error {
 	var status metav1.Status
 	if json.Unmarshal(body, &status) != nil || status.Kind != "Status" {
 		retryAfter, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-		status = apierrors.NewGenericServerResponse(response.StatusCode, method, schema.GroupResource{}, "", response.Status, retryAfter, false).ErrStatus
+		status = apierrors.NewGenericServerResponse(response.StatusCode, method, schema.GroupResource{}, "",
+			response.Status, retryAfter, false).ErrStatus
 	}
 	status.Code = int32(response.StatusCode)
 	if response.StatusCode == http.StatusUnauthorized {
@@ -229,9 +230,13 @@ func (c *Client) lend(ctx context.Context) (*rest.Config, *http.Client) {
 func (b borrowed) RoundTrip(r *http.Request) (*http.Response, error) {
 	query := r.URL.Query()
 	query.Del("timeout")
-	got, err := b.client.call(b.ctx, request{method: http.MethodGet, path: r.URL.EscapedPath(), query: query, accept: r.Header.Get("Accept")})
+	got, err := b.client.call(b.ctx, request{
+		method: http.MethodGet, path: r.URL.EscapedPath(), query: query, accept: r.Header.Get("Accept"),
+	})
 	if err != nil {
 		return nil, err
 	}
-	return &http.Response{StatusCode: http.StatusOK, Header: got.header, Body: io.NopCloser(bytes.NewReader(got.body)), Request: r}, nil
+	return &http.Response{
+		StatusCode: http.StatusOK, Header: got.header, Body: io.NopCloser(bytes.NewReader(got.body)), Request: r,
+	}, nil
 }

@@ -155,9 +155,10 @@ func (c *Client) Expect(objects ...Object) (apis []string) {
 			continue
 		}
 		spec := as[apiextensionsv1.CustomResourceDefinition](o).Spec
+		defined := resource{spec.Names.Plural, spec.Scope == apiextensionsv1.NamespaceScoped}
 		for _, version := range spec.Versions {
 			if apiVersion := spec.Group + "/" + version.Name; version.Served {
-				c.kinds.add(kindName{apiVersion, spec.Names.Kind}, resource{spec.Names.Plural, spec.Scope == apiextensionsv1.NamespaceScoped})
+				c.kinds.add(kindName{apiVersion, spec.Names.Kind}, defined)
 				apis = append(apis, apiVersion, apiVersion+"/"+spec.Names.Kind)
 			}
 		}
@@ -230,5 +231,6 @@ func (c *Client) Reader(ctx context.Context, apiVersion, kind string) (dynamic.N
 	if err != nil {
 		return nil, false, err
 	}
-	return client.Resource(schema.FromAPIVersionAndKind(apiVersion, kind).GroupVersion().WithResource(found.plural)), found.namespaced, nil
+	group := schema.FromAPIVersionAndKind(apiVersion, kind).GroupVersion()
+	return client.Resource(group.WithResource(found.plural)), found.namespaced, nil
 }

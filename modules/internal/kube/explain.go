@@ -115,8 +115,9 @@ func eventLines(events, objects []Object) []string {
 		about := as[corev1.Event](event).InvolvedObject
 		concerns := slices.ContainsFunc(objects, func(o Object) bool {
 			// A Deployment's pods are made, or refused, under its ReplicaSets.
-			if hash, ok := strings.CutPrefix(about.Name, o.Name()+"-"); ok && o.Kind() == "Deployment" && about.Kind == "ReplicaSet" {
-				return !strings.Contains(hash, "-")
+			if o.Kind() == "Deployment" && about.Kind == "ReplicaSet" {
+				hash, isNamedAfter := strings.CutPrefix(about.Name, o.Name()+"-")
+				return isNamedAfter && !strings.Contains(hash, "-")
 			}
 			return about.Kind == o.Kind() && about.Name == o.Name() && (about.UID == "" || string(about.UID) == o.UID())
 		})

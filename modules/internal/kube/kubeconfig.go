@@ -108,14 +108,14 @@ func loadKubeconfig(given any) (config *api.Config, paths []string, err error) {
 		paths = filepath.SplitList(cmp.Or(os.Getenv("KUBECONFIG"), "~/.kube/config"))
 	case map[string]any:
 		data, _ := json.Marshal(given) // It came as JSON.
-		config, err = clientcmd.Load(data)
+		config, err = parseKubeconfig(data)
 		return config, nil, err
 	case string:
 		if given == "" {
 			return loadKubeconfig(nil)
 		}
 		if strings.HasPrefix(given, "{") || strings.Contains(given, "\n") {
-			config, err = clientcmd.Load([]byte(given))
+			config, err = parseKubeconfig([]byte(given))
 			return config, nil, err
 		}
 		paths = filepath.SplitList(given)
@@ -155,7 +155,7 @@ func readKubeconfig(path string) (*api.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := clientcmd.Load(data)
+	config, err := parseKubeconfig(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -166,6 +166,16 @@ func readKubeconfig(path string) (*api.Config, error) {
 		user.LocationOfOrigin = path
 	}
 	return config, clientcmd.ResolveLocalPaths(config)
+}
+
+func parseKubeconfig(data []byte) (*api.Config, error) {
+	config, err := clientcmd.Load(data)
+	if err != nil {
+		// For a name that is given twice, it goes on to print all entries with their credentials.
+		cause, _, _ := strings.Cut(err.Error(), " in list: ")
+		return nil, errors.New(cause)
+	}
+	return config, nil
 }
 
 func maskCredentials(task *moduleutil.Task, user *api.AuthInfo) {

@@ -83,6 +83,9 @@ func appendObjects(objects []Object, value any) (_ []Object, err error) {
 	if items, hasItems := object["items"]; hasItems && strings.HasSuffix(object.Kind(), "List") {
 		list, _ := items.([]any)
 		for _, item := range list {
+			if fields, ok := item.(map[string]any); ok && fields["kind"] == nil && fields["apiVersion"] == nil {
+				fields["apiVersion"], fields["kind"] = object["apiVersion"], strings.TrimSuffix(object.Kind(), "List")
+			}
 			if objects, err = appendObjects(objects, item); err != nil {
 				return nil, err
 			}

@@ -71,7 +71,8 @@ func podLack(live Object) string {
 
 func serviceLack(live Object) string {
 	service := as[corev1.Service](live)
-	if service.Spec.Type == corev1.ServiceTypeLoadBalancer && len(service.Spec.ExternalIPs)+len(service.Status.LoadBalancer.Ingress) == 0 {
+	addresses := len(service.Spec.ExternalIPs) + len(service.Status.LoadBalancer.Ingress)
+	if service.Spec.Type == corev1.ServiceTypeLoadBalancer && addresses == 0 {
 		return "its load balancer has no address"
 	}
 	return ""
@@ -127,7 +128,8 @@ func deploymentLack(ctx context.Context, c *Client, live Object) (string, error)
 	for _, object := range sets {
 		set := as[appsv1.ReplicaSet](object)
 		delete(set.Spec.Template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
-		if metav1.IsControlledBy(set, deployment) && object.isObserved() && equality.Semantic.DeepEqual(set.Spec.Template, deployment.Spec.Template) {
+		isNew := metav1.IsControlledBy(set, deployment) && equality.Semantic.DeepEqual(set.Spec.Template, deployment.Spec.Template)
+		if isNew && object.isObserved() {
 			if ready = set.Status.ReadyReplicas; ready >= replicas-maxUnavailable(deployment.Spec.Strategy, replicas) {
 				return "", nil
 			}
@@ -193,6 +195,8 @@ func jobOutcome(_ context.Context, _ *Client, live Object) (string, error) {
 	switch failure := live.condition("Failed"); {
 	case live.is("Failed"):
 		return "", errors.New(joinWords("failed", failure.Text("reason"), failure.Text("message")))
+	case job.Spec.BackoffLimit != nil && job.Status.Failed > *job.Spec.BackoffLimit:
+		return "", fmt.Errorf("failed %d times", job.Status.Failed)
 	case live.is("Complete"), job.Spec.Completions != nil && job.Status.Succeeded >= *job.Spec.Completions:
 		return "", nil
 	}

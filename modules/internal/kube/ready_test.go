@@ -13,6 +13,7 @@ func TestReadiness(t *testing.T) {
 		daemons  = "updateStrategy: {type: RollingUpdate, rollingUpdate: {maxUnavailable: 1}}"
 		stateful = "replicas: 3, updateStrategy: {type: RollingUpdate}"
 		seen     = "observedGeneration: 2, "
+		three    = seen + "desiredNumberScheduled: 3, "
 	)
 	for _, c := range []struct{ apiVersion, kind, spec, status, lack string }{
 		{"v1", "Pod", "", "conditions: [{type: Ready, status: 'True'}]", ""},
@@ -22,9 +23,9 @@ func TestReadiness(t *testing.T) {
 		{"apps/v1", "Deployment", "paused: true", "", ""},
 		{"apps/v1", "Deployment", "replicas: 0", seen, ""},
 		{"apps/v1", "Deployment", "replicas: 1", "observedGeneration: 1, replicas: 1, updatedReplicas: 1, readyReplicas: 1", unobserved},
-		{"apps/v1", "DaemonSet", daemons, seen + "desiredNumberScheduled: 3, updatedNumberScheduled: 2, numberReady: 3", "2 of 3 pods updated"},
-		{"apps/v1", "DaemonSet", daemons, seen + "desiredNumberScheduled: 3, updatedNumberScheduled: 3, numberReady: 1", "1 of 3 pods ready"},
-		{"apps/v1", "DaemonSet", daemons, seen + "desiredNumberScheduled: 3, updatedNumberScheduled: 3, numberReady: 2", ""},
+		{"apps/v1", "DaemonSet", daemons, three + "updatedNumberScheduled: 2, numberReady: 3", "2 of 3 pods updated"},
+		{"apps/v1", "DaemonSet", daemons, three + "updatedNumberScheduled: 3, numberReady: 1", "1 of 3 pods ready"},
+		{"apps/v1", "DaemonSet", daemons, three + "updatedNumberScheduled: 3, numberReady: 2", ""},
 		{"apps/v1", "StatefulSet", "updateStrategy: {type: OnDelete}", seen, ""},
 		{"apps/v1", "StatefulSet", stateful, seen + "updatedReplicas: 3, readyReplicas: 2", "2 of 3 pods ready"},
 		{"apps/v1", "StatefulSet", stateful, seen + "updatedReplicas: 3, readyReplicas: 3, updateRevision: b", "its rollout has not finished"},
@@ -33,7 +34,8 @@ func TestReadiness(t *testing.T) {
 			seen + "updatedReplicas: 1, readyReplicas: 3, updateRevision: b", "",
 		},
 	} {
-		live := parseOne(t, fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {generation: 2}, spec: {%s}, status: {%s}}", c.apiVersion, c.kind, c.spec, c.status))
+		live := parseOne(t, fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {generation: 2}, spec: {%s}, status: {%s}}",
+			c.apiVersion, c.kind, c.spec, c.status))
 		lack, err := readiness[live.groupKind()](t.Context(), nil, live)
 		require.NoError(t, err)
 		assert.Equal(t, c.lack, lack, "%+v", c)

@@ -78,8 +78,11 @@ func having(probes map[string]probe, objects []Object) []Object {
 	return slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return probes[o.groupKind()] == nil })
 }
 
-// wait polls until check finds nothing lacking. It hands check each object as last seen and as it is.
-func (c *Client) wait(ctx context.Context, goal string, seen []Object, wait Wait, check func(ctx context.Context, seen, live Object) (string, error)) error {
+// A check is a probe that gets an object as it was last seen, and as it is or nil.
+type check func(ctx context.Context, seen, live Object) (lack string, err error)
+
+// wait polls until check finds nothing lacking.
+func (c *Client) wait(ctx context.Context, goal string, seen []Object, wait Wait, check check) error {
 	indices := make([]int, len(seen))
 	for i := range indices {
 		indices[i] = i

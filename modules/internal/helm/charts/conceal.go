@@ -33,12 +33,19 @@ func Conceal(task *moduleutil.Task, manifest string, trees ...map[string]any) {
 	all := strings.Join(data, "\x00")
 	for _, tree := range trees {
 		for _, text := range values.Leaves(tree) {
-			forms := []string{text, strings.Trim(strconv.Quote(text), `"`), url.QueryEscape(text), base64.RawStdEncoding.EncodeToString([]byte(text))}
-			if len(text) >= shortestTelling && slices.ContainsFunc(forms, func(form string) bool { return strings.Contains(all, form) }) {
+			if len(text) >= shortestTelling && holds(all, text) {
 				task.Conceal(text)
 			}
 		}
 	}
+}
+
+// holds reports whether data has text, as it is or as a template may have encoded it.
+func holds(data, text string) bool {
+	quoted, encoded := strings.Trim(strconv.Quote(text), `"`), base64.RawStdEncoding.EncodeToString([]byte(text))
+	return slices.ContainsFunc([]string{text, quoted, encoded, url.QueryEscape(text)}, func(form string) bool {
+		return strings.Contains(data, form)
+	})
 }
 
 // ConcealSuspects is for a chart that did not render, where nobody can tell which values end up in

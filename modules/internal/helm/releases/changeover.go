@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/releaseutil"
@@ -16,9 +15,10 @@ import (
 
 // A changeover is the way from the objects that a release has to those that it is to have.
 type changeover struct {
-	transitions   []*kube.Transition
-	doubtful      map[kube.ID]bool
-	takeOwnership bool
+	transitions []*kube.Transition
+	// doubtful is the footprint's.
+	doubtful                  map[kube.ID]bool
+	takeOwnership, uninstalls bool
 	// kept are no longer the release's, and stay.
 	kept []kube.Object
 }
@@ -44,9 +44,8 @@ func (r *Release) newChangeover(from footprint, wanted []kube.Object, strategy k
 		}
 	}
 	// Custom kinds are not in the order and so come first, while their operators still run.
-	slices.SortStableFunc(removals, func(a, b *kube.Transition) int {
-		return cmp.Compare(slices.Index(releaseutil.UninstallOrder, a.Written.Kind()), slices.Index(releaseutil.UninstallOrder, b.Written.Kind()))
-	})
+	rank := func(t *kube.Transition) int { return slices.Index(releaseutil.UninstallOrder, t.Written.Kind()) }
+	slices.SortStableFunc(removals, func(a, b *kube.Transition) int { return cmp.Compare(rank(a), rank(b)) })
 	c.transitions = append(c.transitions, removals...)
 	return c
 }
@@ -62,11 +61,12 @@ func (r *Release) observe(ctx context.Context, c *changeover) error {
 		isForeign := (t.Written == nil || c.doubtful[t.Written.ID()]) && !r.owns(t.Live)
 		switch {
 		case t.Live == nil:
-		case t.Wanted == nil && (isForeign || isKept(t.Written) || isKept(t.Live) || r.isAnothers(t.Live)):
+		case t.Wanted == nil && (isForeign || c.spares(t) || r.isAnothers(t.Live)):
 			c.kept = append(c.kept, t.Written)
 			return true
 		case isForeign && !c.takeOwnership:
-			problems = append(problems, fmt.Errorf("%s exists and %s; set take_ownership to take it over", t.Live, describeOwner(t.Live)))
+			problems = append(problems, fmt.Errorf("%s exists and %s; delete it, or deploy with take_ownership",
+				t.Live, describeOwner(t.Live)))
 		case t.Written == nil && t.Strategy == kube.Merge:
 			t.Strategy = kube.Restore
 		}
@@ -75,8 +75,10 @@ func (r *Release) observe(ctx context.Context, c *changeover) error {
 	return errors.Join(problems...)
 }
 
-func isKept(o kube.Object) bool {
-	return strings.EqualFold(strings.TrimSpace(o.Annotation(policyAnnotation)), "keep")
+// spares applies the resource policy. Helm's uninstall leaves an object that has any policy at all.
+func (c *changeover) spares(t *kube.Transition) bool {
+	policy, hasPolicy := t.Written.Texts("metadata", "annotations")[policyAnnotation]
+	return c.uninstalls && hasPolicy || policy == "keep" || t.Live.Annotation(policyAnnotation) == "keep"
 }
 
 func (r *Release) owns(live kube.Object) bool {

@@ -73,7 +73,7 @@ func (r *Release) Deploy(ctx context.Context, spec Spec, how Conduct) (outcome O
 func (d *deployment) prepare(ctx context.Context) (operation, error) {
 	d.input = charts.Input{Chart: d.Chart, Values: d.Values, Cluster: d.cluster, SkipSchemaValidation: d.SkipSchemaValidation}
 	*d.outcome = Outcome{Values: d.Values}
-	if d.last == nil || d.last.Info.Status == release.StatusUninstalled || d.Reinstall && d.last.Info.Status == release.StatusFailed {
+	if d.last == nil || d.lastIs(release.StatusUninstalled) || d.Reinstall && d.lastIs(release.StatusFailed) {
 		d.verb, d.input.InstallsCRDs = install, !d.SkipCRDs
 		return d.prepareRollout(ctx, "")
 	}
@@ -103,7 +103,9 @@ func (d *deployment) render(ctx context.Context, in charts.Input, revision int, 
 		}
 	}
 	in.Capabilities = d.input.Capabilities
-	in.Release = chartutil.ReleaseOptions{Name: d.name, Namespace: d.namespace, Revision: revision, IsInstall: isInstall, IsUpgrade: !isInstall}
+	in.Release = chartutil.ReleaseOptions{
+		Name: d.name, Namespace: d.namespace, Revision: revision, IsInstall: isInstall, IsUpgrade: !isInstall,
+	}
 	return charts.Render(ctx, in)
 }
 
@@ -169,7 +171,7 @@ func (d *deployment) prepareRollout(ctx context.Context, reason string) (operati
 			return err
 		}
 		err := ro.run(ctx)
-		if err != nil && d.Atomic && d.last == ro.next && d.last.Info.Status == release.StatusFailed {
+		if err != nil && d.Atomic && d.last == ro.next && d.lastIs(release.StatusFailed) {
 			return fmt.Errorf("%w\n%s", err, d.undo(ctx))
 		}
 		return err

@@ -43,6 +43,9 @@ func (r *Release) runHooks(ctx context.Context, how Conduct, rec *record, event 
 }
 
 func (r *Release) runHook(ctx context.Context, how Conduct, hook *release.Hook) error {
+	if len(hook.DeletePolicies) == 0 {
+		hook.DeletePolicies = []release.HookDeletePolicy{release.HookBeforeHookCreation}
+	}
 	if err := r.deleteHook(ctx, how, hook, release.HookBeforeHookCreation); err != nil {
 		return err
 	}
@@ -69,8 +72,8 @@ func (r *Release) runHook(ctx context.Context, how Conduct, hook *release.Hook) 
 
 // deleteHook removes the hook's objects if its policy says to at this moment.
 func (r *Release) deleteHook(ctx context.Context, how Conduct, hook *release.Hook, moment release.HookDeletePolicy) error {
-	due := slices.Contains(hook.DeletePolicies, moment) || len(hook.DeletePolicies) == 0 && moment == release.HookBeforeHookCreation
-	if !due || hook.Kind == "CustomResourceDefinition" { // That would take all objects of its kind along.
+	// A definition would take all objects of its kind along.
+	if !slices.Contains(hook.DeletePolicies, moment) || hook.Kind == "CustomResourceDefinition" {
 		return nil
 	}
 	objects, err := r.place(ctx, hook.Manifest)

@@ -24,7 +24,7 @@ type spots map[spot]any
 
 func outlineOf(manifest, hooks string) outline {
 	o, counts := outline{}, map[string]int{}
-	for part, text := range map[string]string{"": manifest, "hook ": hooks} {
+	for part, text := range map[string]string{"": manifest, "hook:": hooks} {
 		for _, document := range kube.Documents(text) {
 			add := func(kind string, object any) {
 				counts[part+kind]++

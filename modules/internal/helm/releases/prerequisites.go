@@ -34,7 +34,8 @@ func (d *deployment) findPrerequisites(ctx context.Context, c *chart.Chart, chan
 		}
 	}
 	namespace := kube.New("v1", "Namespace", "", d.namespace)
-	if i := slices.IndexFunc(changeover.transitions, func(t *kube.Transition) bool { return t.Wanted.ID() == namespace.ID() }); i >= 0 {
+	isNamespace := func(t *kube.Transition) bool { return t.Wanted.ID() == namespace.ID() }
+	if i := slices.IndexFunc(changeover.transitions, isNamespace); i >= 0 {
 		p.ownNamespace = changeover.transitions[i]
 	} else if d.CreateNamespace {
 		namespace.Set(d.namespace, "metadata", "labels", "name")

@@ -29,7 +29,8 @@ func TestStoredRecordOpensWhole(t *testing.T) {
 }
 
 func TestValuesDigestIsAsStored(t *testing.T) {
-	assert.Equal(t, "818d82fd93199f2df4444b2c25ae084f985d183914e53e2f9453083fa65b22a9", ResetValues.digest(map[string]any{"a": []any{1e6, int64(1e6), "1e6", nil}}))
+	assert.Equal(t, "818d82fd93199f2df4444b2c25ae084f985d183914e53e2f9453083fa65b22a9",
+		ResetValues.digest(map[string]any{"a": []any{1e6, int64(1e6), "1e6", nil}}))
 }
 
 func TestMarkGivesWayInAFullRecord(t *testing.T) {

@@ -76,15 +76,22 @@ func Open(task *moduleutil.Task, connection kube.Options, name, namespace string
 	return r, err
 }
 
+func (r *Release) lastIs(status release.Status) bool {
+	return r.last != nil && r.last.Info.Status == status
+}
+
 // An operation is a plan and the way to carry it out.
 type operation struct {
 	plan moduleutil.Plan
 	run  func(ctx context.Context) error
 }
 
+// A planner finds the operation that a release with that history needs.
+type planner func(context.Context, history) (operation, error)
+
 // perform observes, plans and applies, and starts over if another run got there first. busy tells
 // the states in which the release is someone else's.
-func (r *Release) perform(ctx context.Context, how Conduct, busy func(release.Status) bool, prepare func(context.Context, history) (operation, error)) error {
+func (r *Release) perform(ctx context.Context, how Conduct, busy func(release.Status) bool, prepare planner) error {
 	for attempt := 1; ; attempt++ {
 		err := r.performOnce(ctx, how, busy, prepare)
 		if !errors.Is(err, errRaced) || attempt == await.Attempts {
@@ -96,7 +103,7 @@ func (r *Release) perform(ctx context.Context, how Conduct, busy func(release.St
 	}
 }
 
-func (r *Release) performOnce(ctx context.Context, how Conduct, busy func(release.Status) bool, prepare func(context.Context, history) (operation, error)) error {
+func (r *Release) performOnce(ctx context.Context, how Conduct, busy func(release.Status) bool, prepare planner) error {
 	h, err := r.awaitTurn(ctx, how, busy)
 	if err != nil {
 		return err
@@ -111,7 +118,8 @@ func (r *Release) performOnce(ctx context.Context, how Conduct, busy func(releas
 	}
 	if r.last != nil && busy(r.last.Info.Status) {
 		r.task.Warnf("Revision %d was %s for %s, so it was marked as failed.", r.last.Version, r.last.Info.Status, r.last.age())
-		if err := r.save(ctx, r.last, release.StatusFailed, "Operation failed: abandoned while "+r.last.Info.Status.String()); err != nil {
+		description := "Operation failed: abandoned while " + r.last.Info.Status.String()
+		if err := r.save(ctx, r.last, release.StatusFailed, description); err != nil {
 			return err
 		}
 	}
@@ -141,7 +149,8 @@ func (r *Release) awaitTurn(ctx context.Context, how Conduct, busy func(release.
 	err := await.Until(ctx, how.Timeout, isFree)
 	if errors.Is(err, await.ErrTimeout) && r.last != nil {
 		err = fmt.Errorf("revision %d of %s has been %s for %s, and the wait for it %w. "+
-			"If no other run is at work on it, set unlock_after to less than that age", r.last.Version, r.name, r.last.Info.Status, r.last.age(), err)
+			"If no other run is at work on it, set unlock_after to less than that age",
+			r.last.Version, r.name, r.last.Info.Status, r.last.age(), err)
 	}
 	return h, err
 }

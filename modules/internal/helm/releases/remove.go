@@ -15,7 +15,7 @@ import (
 // Remove uninstalls the release. A removal that was begun is finished, whoever began it.
 func (r *Release) Remove(ctx context.Context, how Conduct, keepHistory bool) error {
 	return r.perform(ctx, how, release.Status.IsPending, func(ctx context.Context, h history) (operation, error) {
-		if r.last == nil || keepHistory && r.last.Info.Status == release.StatusUninstalled {
+		if r.last == nil || keepHistory && r.lastIs(release.StatusUninstalled) {
 			return operation{}, nil
 		}
 		return r.prepareRemoval(ctx, how, h, keepHistory)
@@ -28,6 +28,7 @@ func (r *Release) prepareRemoval(ctx context.Context, how Conduct, h history, ke
 		return operation{}, err
 	}
 	c := r.newChangeover(written, nil, kube.Merge)
+	c.uninstalls = true
 	if err := r.observe(ctx, c); err != nil {
 		return operation{}, err
 	}
@@ -42,10 +43,11 @@ func (r *Release) prepareRemoval(ctx context.Context, how Conduct, h history, ke
 		Changes:  r.changes(c.transitions),
 		Settings: moduleutil.Compare("", r.lastSummary(), after),
 	}
-	if r.last.Info.Status == release.StatusUninstalled {
+	if r.lastIs(release.StatusUninstalled) {
 		return operation{plan, func(ctx context.Context) error { return r.purge(ctx, h) }}, nil
 	}
-	plan.Settings = append(append(plan.Settings, c.keptSettings()...), how.hookSettings(r.last, release.HookPreDelete, release.HookPostDelete)...)
+	plan.Settings = append(plan.Settings, c.keptSettings()...)
+	plan.Settings = append(plan.Settings, how.hookSettings(r.last, release.HookPreDelete, release.HookPostDelete)...)
 	return operation{plan, func(ctx context.Context) error {
 		if err := r.claimRemoval(ctx); err != nil {
 			return err

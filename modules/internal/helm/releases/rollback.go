@@ -23,7 +23,8 @@ func (r *Release) Rollback(ctx context.Context, how Conduct, number int) error {
 			return operation{}, fmt.Errorf("there is no release %s in %s", r.name, r.namespace)
 		}
 		restored := r.last.rolledBackTo()
-		if r.last.Info.Status == release.StatusDeployed && (number == r.last.Version || restored != 0 && (number == 0 || number == restored)) {
+		isDone := number == r.last.Version || restored != 0 && (number == 0 || number == restored)
+		if isDone && r.lastIs(release.StatusDeployed) {
 			return operation{}, nil
 		}
 		return r.prepareRollback(ctx, how, h, number)
@@ -35,7 +36,7 @@ func (r *Release) prepareRollback(ctx context.Context, how Conduct, h history, n
 	if err != nil {
 		return operation{}, err
 	}
-	if r.last.Info.Status == release.StatusDeployed && r.last.hasContentOf(target) {
+	if r.lastIs(release.StatusDeployed) && r.last.hasContentOf(target) {
 		return operation{}, nil
 	}
 	r.conceal(target)
@@ -72,7 +73,8 @@ func (r *Release) prepareRollback(ctx context.Context, how Conduct, h history, n
 func (r *Release) rollbackTarget(ctx context.Context, h history, number int) (*record, error) {
 	if number != 0 {
 		if !slices.ContainsFunc(h, func(rev revision) bool { return rev.number == number }) {
-			return nil, fmt.Errorf("release %s has no revision %d; its history goes from %d to %d", r.name, number, h[0].number, r.last.Version)
+			return nil, fmt.Errorf("release %s has no revision %d; its history goes from %d to %d",
+				r.name, number, h[0].number, r.last.Version)
 		}
 		return r.earlier(ctx, number)
 	}

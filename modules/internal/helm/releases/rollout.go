@@ -92,10 +92,11 @@ func (ro *rollout) run(ctx context.Context) error {
 	return nil
 }
 
-func (ro *rollout) work(ctx context.Context, h history) error {
-	h, err := ro.prune(ctx, h, ro.how.HistoryMax)
-	if err != nil {
-		return err
+func (ro *rollout) work(ctx context.Context, h history) (err error) {
+	if ro.verb != install {
+		if h, err = ro.prune(ctx, h, ro.how.HistoryMax); err != nil {
+			return err
+		}
 	}
 	if err := ro.runHooks(ctx, ro.how, ro.next, ro.verb.pre); err != nil {
 		return err

@@ -67,7 +67,7 @@ func (rec *record) status() Status {
 
 // Report describes the release as the helm program does after a change, with secrets masked.
 func (r *Release) Report() string {
-	if r.last == nil || r.last.Info.Status == release.StatusUninstalled {
+	if r.last == nil || r.lastIs(release.StatusUninstalled) {
 		return fmt.Sprintf("release %q uninstalled\n", r.name)
 	}
 	info := r.last.Info
@@ -84,7 +84,7 @@ func (rec *record) notes() string {
 
 // Endpoints returns those of the last revision's live objects.
 func (r *Release) Endpoints(ctx context.Context) []kube.Endpoint {
-	if r.last == nil || r.last.Info.Status == release.StatusUninstalled {
+	if r.last == nil || r.lastIs(release.StatusUninstalled) {
 		return []kube.Endpoint{}
 	}
 	return r.cluster.Endpoints(ctx, r.last.Manifest, r.namespace, managedSelector)

@@ -52,7 +52,8 @@ func (r *Release) list(ctx context.Context) (history, error) {
 		labels := o.Texts("metadata", "labels")
 		number, err := strconv.Atoi(labels["version"])
 		if err != nil || o.Name() != r.recordObject(number).Name() {
-			return nil, fmt.Errorf("%s is labelled as a record of release %s, but its name and version label disagree: mend or delete it", o, r.name)
+			return nil, fmt.Errorf("%s is labelled as a record of release %s, but its name and version label disagree: mend or delete it",
+				o, r.name)
 		}
 		h[i] = revision{number, release.Status(labels["status"]), o}
 	}
@@ -99,7 +100,8 @@ func (r *Release) load(ctx context.Context, number int) (*record, error) {
 	}
 	rec, err := unpack(packed)
 	if err != nil {
-		return nil, fmt.Errorf("revision %d of release %s cannot be decoded: %w. Restore or delete %s in %s", number, r.name, err, o, r.namespace)
+		return nil, fmt.Errorf("revision %d of release %s cannot be decoded: %w. Restore or delete %s in %s",
+			number, r.name, err, o, r.namespace)
 	}
 	rec.stored, rec.labels = o, o.Texts("metadata", "labels")
 	return rec, nil

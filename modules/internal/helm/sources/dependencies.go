@@ -37,13 +37,14 @@ func (f Finder) updateDependencies(ctx context.Context, c *chart.Chart, folder s
 	wanted := slices.DeleteFunc(slices.Clone(c.Metadata.Dependencies), func(d *chart.Dependency) bool {
 		return d.Repository == "" || folder == "" && strings.HasPrefix(d.Repository, "file://")
 	})
-	fetched, err := parallel.Map(ctx, parallelDownloads, wanted, func(ctx context.Context, d *chart.Dependency) (*chart.Chart, error) {
+	fetch := func(ctx context.Context, d *chart.Dependency) (*chart.Chart, error) {
 		subchart, err := f.dependency(ctx, d, folder)
 		if err != nil {
 			return nil, fmt.Errorf("cannot get the dependency %s: %w", d.Name, err)
 		}
 		return subchart, nil
-	})
+	}
+	fetched, err := parallel.Map(ctx, parallelDownloads, wanted, fetch)
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,8 @@ func TestScanningFindsWhatParsingFinds(t *testing.T) {
 	})
 	encoders := []func(any) ([]byte, error){helmyaml.Marshal, yaml.Marshal, json.Marshal}
 	rapid.Check(t, func(t *rapid.T) {
-		index := map[string]any{"apiVersion": "v1", "entries": rapid.MapOf(names, rapid.SliceOfN(entry, 0, 4)).Draw(t, "entries"), "generated": "now"}
+		entries := rapid.MapOf(names, rapid.SliceOfN(entry, 0, 4)).Draw(t, "entries")
+		index := map[string]any{"apiVersion": "v1", "entries": entries, "generated": "now"}
 		encoder := rapid.IntRange(0, 2).Draw(t, "encoder")
 		text, err := encoders[encoder](index)
 		require.NoError(t, err)
@@ -55,9 +56,10 @@ func TestScanningFindsWhatParsingFinds(t *testing.T) {
 
 func TestUnusualIndexes(t *testing.T) {
 	for name, text := range map[string]string{
-		"CRLF":        "apiVersion: v1\r\nentries:\r\n  web:\r\n  - version: 1.0.0\r\n    urls: [a.tgz]\r\n",
-		"an anchor":   "apiVersion: v1\nentries:\n  a:\n  - urls: &u [a.tgz]\n  web:\n  - version: 1.0.0\n    urls: *u\n",
-		"a long line": "apiVersion: v1\nentries:\n  web:\n  - version: 1.0.0\n    icon: " + strings.Repeat("x", maxIndexLine) + "\n    urls: [a.tgz]\n",
+		"CRLF":      "apiVersion: v1\r\nentries:\r\n  web:\r\n  - version: 1.0.0\r\n    urls: [a.tgz]\r\n",
+		"an anchor": "apiVersion: v1\nentries:\n  a:\n  - urls: &u [a.tgz]\n  web:\n  - version: 1.0.0\n    urls: *u\n",
+		"a long line": "apiVersion: v1\nentries:\n  web:\n  - version: 1.0.0\n    icon: " +
+			strings.Repeat("x", maxIndexLine) + "\n    urls: [a.tgz]\n",
 	} {
 		found, err := findInIndex(fromText([]byte(text), new(int)), "web", "1.0.0")
 		require.NoError(t, err, name)

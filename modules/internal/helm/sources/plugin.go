@@ -44,7 +44,8 @@ func (r remote) getByPlugin(ctx context.Context, target *url.URL, consume func(i
 				if len(words) == 0 || !slices.Contains(downloader.Protocols, target.Scheme) {
 					continue
 				}
-				command := exec.CommandContext(ctx, filepath.Join(folder, words[0]), append(words[1:], r.CertFile, r.KeyFile, r.CAFile, target.String())...)
+				words = append(words, r.CertFile, r.KeyFile, r.CAFile, target.String())
+				command := exec.CommandContext(ctx, filepath.Join(folder, words[0]), words[1:]...)
 				command.Env = append(os.Environ(), "HELM_PLUGIN_NAME="+p.Name, "HELM_PLUGIN_DIR="+folder,
 					"HELM_PLUGIN_USERNAME="+r.Username, "HELM_PLUGIN_PASSWORD="+r.Password,
 					"HELM_REPOSITORY_CONFIG="+repositoriesPath(), "HELM_REPOSITORY_CACHE="+cacheFolder())

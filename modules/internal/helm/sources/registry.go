@@ -29,12 +29,14 @@ func (f Finder) fromRegistry(ctx context.Context, r remote, reference, version s
 	if err != nil {
 		return nil, err
 	}
-	httpClient.Transport = interruptible{ctx, &retry.Transport{Base: httpClient.Transport, Policy: func() retry.Policy { return registryRetries }}}
+	retrying := &retry.Transport{Base: httpClient.Transport, Policy: func() retry.Policy { return registryRetries }}
+	httpClient.Transport = interruptible{ctx, retrying}
+	logins := cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath(registry.CredentialsFileBasename))
 	options := []registry.ClientOption{
 		registry.ClientOptHTTPClient(httpClient),
 		registry.ClientOptEnableCache(true),
 		registry.ClientOptBasicAuth(r.Username, r.Password),
-		registry.ClientOptCredentialsFile(cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath(registry.CredentialsFileBasename))),
+		registry.ClientOptCredentialsFile(logins),
 	}
 	if f.PlainHTTP {
 		options = append(options, registry.ClientOptPlainHTTP())

@@ -76,9 +76,12 @@ func findRepository(task *moduleutil.Task, name string) (*Repository, error) {
 	return list.find(name), err
 }
 
-// EditRepository brings the entry of that name to what want makes of the current one. Nil stands
-// for no entry. With refresh, the index is fetched even if the entry stays as it is.
-func EditRepository(ctx context.Context, task *moduleutil.Task, name string, refresh bool, want func(current *Repository) (*Repository, error)) error {
+// An Edit returns the entry that is wanted in place of the current one. Nil stands for no entry.
+type Edit func(current *Repository) (*Repository, error)
+
+// EditRepository edits the entry of that name. With refresh, its index is fetched even if the entry
+// stays as it is.
+func EditRepository(ctx context.Context, task *moduleutil.Task, name string, refresh bool, want Edit) error {
 	if name == "" || strings.Contains(name, "/") {
 		return fmt.Errorf("%q is not a valid name for a repository: it must not be empty or hold a slash", name)
 	}

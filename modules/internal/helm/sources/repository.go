@@ -25,7 +25,10 @@ func (r Repository) cachedIndex() string {
 	return filepath.Join(cacheFolder(), helmpath.CacheIndexFile(r.Name))
 }
 
-func (f Finder) fromRepositoryURL(ctx context.Context, address, name, version string, access func(Repository) remote) (*chart.Chart, error) {
+// A login is [Finder.access] or [Finder.anonymous].
+type login func(stored Repository) remote
+
+func (f Finder) fromRepositoryURL(ctx context.Context, address, name, version string, access login) (*chart.Chart, error) {
 	address = strings.TrimRight(address, "/")
 	if strings.HasPrefix(address, ociScheme) {
 		return f.fromRegistry(ctx, access(Repository{}), address+"/"+name, version)
@@ -35,7 +38,8 @@ func (f Finder) fromRepositoryURL(ctx context.Context, address, name, version st
 		return nil, err
 	}
 	stored := Repository{URL: address}
-	if i := slices.IndexFunc(list.Repositories, func(r Repository) bool { return strings.TrimRight(r.URL, "/") == address }); i >= 0 {
+	hasAddress := func(r Repository) bool { return strings.TrimRight(r.URL, "/") == address }
+	if i := slices.IndexFunc(list.Repositories, hasAddress); i >= 0 {
 		stored = list.Repositories[i]
 	}
 	r := access(stored)

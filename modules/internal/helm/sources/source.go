@@ -87,7 +87,7 @@ func (f Finder) Chart(ctx context.Context) (c *chart.Chart, err error) {
 	case isNamed:
 		c, err = f.fromNamedRepository(ctx, repository, name)
 	default:
-		err = errors.New("there is no such folder or archive; for a repository's chart, write repository/name or give chart_repo_url")
+		err = errors.New("no such folder or archive; for a repository's chart, write repository/name or give chart_repo_url")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot get the chart %s: %w", ref, err)
