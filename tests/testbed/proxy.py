@@ -130,7 +130,10 @@ class _Handler(BaseHTTPRequestHandler):
     def relay(self):
         proxy = self.server.proxy
         headers = {name.lower(): value for name, value in self.headers.items()}
-        call = proxy.call_type(self.command, self.path, headers, self.rfile.read(int(headers.get("content-length", 0))))
+        length = int(headers.get("content-length", 0))
+        call = proxy.call_type(self.command, self.path, headers, self.rfile.read(length))
+        if len(call.body) < length:
+            raise ConnectionError("the client went away in mid-request")
         proxy.calls.append(call)
         try:
             reply = proxy._answer(call, list(proxy._handlers))

@@ -15,11 +15,15 @@ var ErrTimeout = errors.New("timed out")
 // Attempts is how often a call is tried when it is throttled or meets a server error.
 const Attempts = 10
 
+// The bounds of [Backoff].
+const (
+	FirstRetryDelay   = 100 * time.Millisecond
+	LongestRetryDelay = 20 * time.Second
+)
+
 const (
 	firstPollInterval   = 50 * time.Millisecond
 	longestPollInterval = 5 * time.Second
-	firstRetryDelay     = 100 * time.Millisecond
-	longestRetryDelay   = 20 * time.Second
 )
 
 // Until calls check until it is done, fails, or timeout has passed. The first call is at once. The
@@ -51,7 +55,7 @@ func Until(ctx context.Context, timeout time.Duration, check func(ctx context.Co
 
 // Backoff returns the pause after a failed attempt, counted from 1.
 func Backoff(attempt int) time.Duration {
-	return BackoffBetween(attempt, firstRetryDelay, longestRetryDelay)
+	return BackoffBetween(attempt, FirstRetryDelay, LongestRetryDelay)
 }
 
 // BackoffBetween is [Backoff] with the first and the longest pause given.
@@ -66,6 +70,14 @@ func BackoffBetween(attempt int, first, longest time.Duration) time.Duration {
 // jitter takes up to half off, so that forks which started together drift apart.
 func jitter(pause time.Duration) time.Duration {
 	return pause - rand.N(pause/2+1)
+}
+
+// Seconds returns an option that is given in seconds as a duration, or fallback if it was omitted.
+func Seconds(given *float64, fallback time.Duration) time.Duration {
+	if given == nil {
+		return fallback
+	}
+	return time.Duration(*given * float64(time.Second))
 }
 
 // Sleep pauses, unless ctx ends first.

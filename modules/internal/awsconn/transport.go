@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 
+	"gantry.deploy/modules/internal/await"
 	"gantry.deploy/modules/internal/textfile"
 	"gantry.deploy/moduleutil"
 )
@@ -33,9 +34,9 @@ func newHTTPClient(task *moduleutil.Task, options Options) (*awshttp.BuildableCl
 		return nil, err
 	}
 	return awshttp.NewBuildableClient().
-		WithReadTimeout(seconds(options.AWSConfig.ReadTimeout, defaultReadTimeout)).
+		WithReadTimeout(await.Seconds(options.AWSConfig.ReadTimeout, defaultReadTimeout)).
 		WithDialerOptions(func(dialer *net.Dialer) {
-			dialer.Timeout = seconds(options.AWSConfig.ConnectTimeout, defaultConnectTimeout)
+			dialer.Timeout = await.Seconds(options.AWSConfig.ConnectTimeout, defaultConnectTimeout)
 		}).
 		WithTransportOptions(func(transport *http.Transport) {
 			transport.TLSClientConfig.RootCAs = authorities
@@ -88,11 +89,4 @@ func parseProxies(task *moduleutil.Task, addresses map[string]string) (map[strin
 		proxies[scheme] = proxy
 	}
 	return proxies, nil
-}
-
-func seconds(given *float64, fallback time.Duration) time.Duration {
-	if given == nil {
-		return fallback
-	}
-	return time.Duration(*given * float64(time.Second))
 }

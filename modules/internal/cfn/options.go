@@ -80,13 +80,7 @@ func (p Pacing) adjust(policy *awsconn.RetryPolicy) {
 	if p.BackoffRetries != nil {
 		policy.Attempts = max(*p.BackoffRetries, 1)
 	}
-	seconds := func(given *float64, fallback time.Duration) time.Duration {
-		if given == nil {
-			return fallback
-		}
-		return time.Duration(*given * float64(time.Second))
-	}
-	first, longest := seconds(p.BackoffDelay, 100*time.Millisecond), seconds(p.BackoffMaxDelay, 20*time.Second)
+	first, longest := await.Seconds(p.BackoffDelay, await.FirstRetryDelay), await.Seconds(p.BackoffMaxDelay, await.LongestRetryDelay)
 	policy.Backoff = func(attempt int) time.Duration { return await.BackoffBetween(attempt, first, longest) }
 }
 

@@ -11,7 +11,7 @@ from cfn.scripted.stacks import Stack
 from cfn.scripted.templates import NESTED, Definition, bind, evaluate, is_no_echo, parse
 from cfn.scripted.wire import Refusal, unflatten, xml_reply
 from testbed.aws import REGION, error_reply
-from testbed.proxy import Call, Drop
+from testbed.proxy import Call
 
 UPDATABLE = {"CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE"}
 UPDATABLE |= {"UPDATE_ROLLBACK_COMPLETE", "IMPORT_ROLLBACK_COMPLETE"}
@@ -89,8 +89,6 @@ class ScriptedCloudFormation:
         if "/cloudformation/" not in call.headers.get("authorization", ""):
             return forward(call)
         request = unflatten(call.params)
-        if "Action" not in request:  # The client was killed in mid-request.
-            raise Drop
         answer = getattr(self, "_" + re.sub(r"(?<!^)(?=[A-Z])", "_", call.action).lower())
         token = request.get("ClientRequestToken") or request.get("ClientToken")
         with self._lock:
