@@ -162,6 +162,16 @@ def test_registry(web, modules, registry, render, tmp_path):
     web.assert_converged(**source)
 
 
+def test_registry_login_does_not_follow_a_redirect(registry, repository, render):
+    reference, _ = registry.push(WEB)
+    registry.login = tuple(LOGIN.values())
+    for path in [path for path in registry.files if "/blobs/" in path]:
+        repository.files[path] = registry.files[path]
+        registry.files[path] = Reply(307, headers={"location": repository.url + path})
+    assert render(chart_ref=reference, plain_http=True, **LOGIN) == {"index.html": "Hello"}
+    assert [call.headers.get("authorization") for call in repository.calls] == [None, None]
+
+
 def test_dependencies(web, modules, repository, registry, tmp_path):
     def part(name, version="1.0.0"):
         return chart(tmp_path / name, {"a.yaml": config_map(name, version=".Chart.Version")}, version=version)
