@@ -1,7 +1,10 @@
 // Command cfn_changeset holds the CloudFormation modules.
 package main
 
-import "gantry.deploy/moduleutil"
+import (
+	_ "gantry.deploy/modules/internal/headroom"
+	"gantry.deploy/moduleutil"
+)
 
 func main() {
 	moduleutil.Main(changeSetModule, changeSetInfoModule, stackModule, stackInfoModule, templateInfoModule)

@@ -1,7 +1,10 @@
 // Command ecs_service is the Ansible binary module of that name, and every other ecs_* module.
 package main
 
-import "gantry.deploy/moduleutil"
+import (
+	_ "gantry.deploy/modules/internal/headroom"
+	"gantry.deploy/moduleutil"
+)
 
 func main() {
 	moduleutil.Main(serviceModule, serviceInfoModule, definitionModule, definitionInfoModule, clusterModule, taskModule)

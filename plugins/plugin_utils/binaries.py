@@ -70,7 +70,7 @@ def _listed_in(folder: str, name: str) -> list[Binary]:
     for platform in UNAMES:
         path = os.path.join(folder, platform, name)
         if os.path.exists(f"{path}.sum"):
-            with open(f"{path}.sum", encoding="ascii") as file:
+            with open(f"{path}.sum", encoding="utf-8") as file:
                 sha256, size = file.read().split()
             found.append(Binary(name, platform, path, sha256, int(size)))
     return found

@@ -21,6 +21,11 @@ PROFILE = "legacy"
 SHELL = "/bin/sh"
 FORCED_TERMINAL = re.compile(r"(^|\s)-tt|-t\s+-t|requesttty[=\s]+force", re.IGNORECASE)
 
+if HAS_PROFILES:
+    from ansible.module_utils.common.json import Direction, get_module_decoder
+
+    get_module_decoder(PROFILE, Direction.MODULE_TO_CONTROLLER)  # Loaded once here, rather than in every fork.
+
 
 class CoreAction(ActionBase):
     """An action that runs shell scripts which answer as a module does."""

@@ -15,7 +15,9 @@ HINT = "Set gantry_cache_dir to a folder where this user can write and run progr
 _DEFAULT_PARENT = 'if [ -O "$HOME" ]; then d=${XDG_CACHE_HOME:-$HOME/.cache}; else d=/var/tmp; fi'
 
 # Entering the folder before checking it means that nobody can swap it in between.
-_ENTER = 'cd "$d" 2>/dev/null && [ -O . ] && case $(ls -ld .) in drwx--[-S]---*) ;; *) false;; esac'
+_OWNED = 'cd "$d" 2>/dev/null && [ -O . ]'
+_PRIVATE = "drwx--[-S]---*"
+_ENTER = f"{_OWNED} && case $(ls -ld .) in {_PRIVATE}) ;; *) false;; esac"
 
 _INSTALL = """\
 fail() {{ {drain}printf '{{"failed": true, "msg": "%s %s"}}\\n' "$1" "$2"; exit 0; }}
@@ -79,7 +81,9 @@ class Cache:
         # Unread input would break the pipe, which Ansible takes for a lost connection.
         drain = "cat >/dev/null; " if reads_stdin else ""
         return (
-            f'w=$PWD; u=$(uname -sm); case $u in {cases}*) f=;; esac; {self._locate}; if [ -n "$f" ] && {_ENTER} '
-            f"&& [ -O $f ] && [ -x $f ] && [ $(wc -c <$f) -eq $n ]; then {action}; fi; "
+            f'w=$PWD; u=$(uname -sm); case $u in {cases}*) f=;; esac; {self._locate}; if [ -n "$f" ] && {_OWNED} '
+            # One listing gives the folder's mode and the file's size, since each process costs milliseconds.
+            f'&& [ -O $f ] && [ -x $f ]; then case $(LS_BLOCK_SIZE=1 ls -ldn . $f) in {_PRIVATE}" $n "*) {action};; '
+            "esac; fi; "
             f"""{drain}printf '{{"{MISSING}": "%s"}}\\n' "$u\""""
         )

@@ -30,12 +30,14 @@ class Module(NamedTuple):
     spellings: dict[str, str]
 
 
+with open(os.path.join(os.path.dirname(__file__), "catalog.json"), encoding="utf-8") as file:
+    CATALOG = {name: Module(name, **entry) for name, entry in json.load(file).items()}
+
+
 def find_module(name: str) -> Module:
-    with open(os.path.join(os.path.dirname(__file__), "catalog.json"), encoding="utf-8") as file:
-        catalog = json.load(file)
-    if name not in catalog:
-        raise AnsibleActionFail(f"gantry.deploy has no module {name}. It has {', '.join(catalog)}.")
-    return Module(name, **catalog[name])
+    if name not in CATALOG:
+        raise AnsibleActionFail(f"gantry.deploy has no module {name}. It has {', '.join(CATALOG)}.")
+    return CATALOG[name]
 
 
 def refuse_peer_defaults(

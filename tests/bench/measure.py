@@ -11,6 +11,8 @@ from testbed.modules import BINARIES
 from testbed.processes import ROOT, tool
 
 EXTRA_TASKS = 10
+# Gantry's ten tasks take about as long as Ansible's start varies by, so it gets more samples.
+OUR_SAMPLES_A_ROUND = 3
 
 # A process inherits its parent's peak memory, so the binary is started from one that is smaller than it.
 METER = """
@@ -52,7 +54,7 @@ def task_seconds(ansible, work, module, args_of, operation, rounds, *flags):
     ours, theirs = [], []
     play(f"gantry.deploy.{module}", 1)  # Opens the connections and fills the cache.
     for _ in range(rounds):
-        for action, samples in ((f"gantry.deploy.{module}", ours), (PEERS[module], theirs)):
+        for action, samples in [(f"gantry.deploy.{module}", ours)] * OUR_SAMPLES_A_ROUND + [(PEERS[module], theirs)]:
             samples.append((play(action, 1 + EXTRA_TASKS) - play(action, 1)) / EXTRA_TASKS)
     return statistics.median(ours), statistics.median(theirs)
 

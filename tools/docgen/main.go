@@ -53,12 +53,13 @@ func run(check bool) error {
 	}
 	for _, m := range modules {
 		files["plugins/modules/"+m.Name+".py"] = ansibleDocPage(m)
+		files["plugins/action/"+m.Name+".py"] = []byte(launcherImport)
 		files["docs/modules/"+m.Name+".md"] = referencePage(m)
 	}
-	for _, pattern := range []string{"plugins/modules/*.py", "docs/modules/*.md"} {
+	for _, pattern := range []string{"plugins/modules/*.py", "plugins/action/*.py", "docs/modules/*.md"} {
 		existing, _ := filepath.Glob(pattern)
 		for _, path := range existing {
-			if _, wanted := files[path]; !wanted {
+			if _, wanted := files[path]; !wanted && path != "plugins/action/launcher.py" {
 				files[path] = nil
 			}
 		}

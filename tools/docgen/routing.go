@@ -6,6 +6,14 @@ import (
 	"slices"
 )
 
+// launcherImport is an action plugin under a module's own name. Ansible loads such a one before it
+// forks, while one that it is only routed to is compiled again for every task.
+const launcherImport = "# " + generatedNotice + `
+from .launcher import ActionModule
+
+__all__ = ["ActionModule"]
+`
+
 // runtimeFile sends every module to the launcher, and lists the module_defaults groups.
 func runtimeFile(modules []module) []byte {
 	routes := map[string]any{}

@@ -1,6 +1,6 @@
 // Package headroom spares a short run its garbage collections, for the program that imports it.
 //
-// The Helm SDK and client-go allocate enough while they initialise to set the collector off several
+// The SDKs allocate enough while they initialise to set the collector off several
 // times, before main could tune it. This package imports nothing, so it is initialised before them.
 package headroom
 
