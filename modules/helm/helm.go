@@ -79,7 +79,7 @@ type helmOptions struct {
 type helmResult struct {
 	// The last revision after the task, or null if there is none: `name`, `namespace`, `revision`,
 	// `updated`, `status`, `chart`, `app_version`, and its values as `release_values` and `values`.
-	// Secrets among the values are not masked.
+	// Secrets among the values are not masked, so a failed task returns null for both.
 	//
 	// In check mode it holds only `release_values` and `values`, each with `current` and `declared`.
 	Status any `json:"status"`
@@ -114,13 +114,13 @@ func runHelm(ctx context.Context, task *moduleutil.Task, o helmOptions) (result 
 		err = release.Remove(ctx, o.conduct(), o.keepsHistory())
 	}
 	result.Status, result.Drift = release.Status(), append(result.Drift, outcome.Drift...)
-	if task.CheckMode {
-		result.Status = checkStatus(release.Status(), outcome.Values)
-	}
-	if err != nil {
+	switch {
+	case err != nil:
+		result.Status = release.Status().WithoutValues()
 		return result, err
-	}
-	if task.Changed() && !task.CheckMode {
+	case task.CheckMode:
+		result.Status = checkStatus(release.Status(), outcome.Values)
+	case task.Changed():
 		result.Stdout = release.Report()
 	}
 	result.Endpoints = release.Endpoints(ctx)

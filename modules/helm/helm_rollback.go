@@ -39,9 +39,9 @@ func runRollback(ctx context.Context, task *moduleutil.Task, o rollbackOptions) 
 	if err != nil {
 		return result, err
 	}
-	if err = release.Rollback(ctx, o.conduct(), o.Revision); err == nil {
-		result.Endpoints = release.Endpoints(ctx)
+	if err := release.Rollback(ctx, o.conduct(), o.Revision); err != nil {
+		result.Status = release.Status().WithoutValues()
+		return result, err
 	}
-	result.Status = release.Status()
-	return result, err
+	return rollbackResult{Status: release.Status(), Endpoints: release.Endpoints(ctx)}, nil
 }

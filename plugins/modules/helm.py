@@ -517,7 +517,7 @@ plan:
   returned: success
 status:
   description:
-    - 'The last revision after the task, or null if there is none: C(name), C(namespace), C(revision), C(updated), C(status), C(chart), C(app_version), and its values as C(release_values) and C(values). Secrets among the values are not masked.'
+    - 'The last revision after the task, or null if there is none: C(name), C(namespace), C(revision), C(updated), C(status), C(chart), C(app_version), and its values as C(release_values) and C(values). Secrets among the values are not masked, so a failed task returns null for both.'
     - In check mode it holds only C(release_values) and C(values), each with C(current) and C(declared).
   type: raw
   returned: success

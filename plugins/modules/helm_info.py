@@ -231,7 +231,7 @@ status:
       returned: success
     release_values:
       description:
-        - The values that the release was given. Secrets among them are not masked.
+        - The values that the release was given. Secrets among them are not masked. It is null after a failure.
       type: dict
       returned: success
     revision:

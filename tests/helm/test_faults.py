@@ -71,6 +71,22 @@ def test_sweep(sweep, modules, cluster, small, module, earlier, options, value):
 
 
 @pytest.mark.faults
+def test_sweep_of_drift_repair(sweep, modules, cluster, small):
+    @contextlib.contextmanager
+    def arrange():
+        with KubeProxy(cluster) as api:
+            release = Release(modules, cluster, api)
+            release.chart = small
+            release.run(values={"a": "new"})
+            release.patch("configmaps", "web", {"data": {"a": "edited"}})
+            cluster.request("DELETE", release.path("configmaps", "only-new"))
+            args = release.args() | {"values": {"a": "new"}, "drift": "repair"} | IMPATIENT
+            yield Trial(api, "helm", args, lambda: assert_deployed(release, "new"), lambda: config_maps(release))
+
+    sweep(arrange)
+
+
+@pytest.mark.faults
 @pytest.mark.parametrize("present", [False, True], ids=["add", "update"])
 def test_sweep_of_repository(web, modules, repository, present):
     """A repository's one call is for its index, and removing it makes none."""

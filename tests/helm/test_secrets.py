@@ -12,7 +12,8 @@ from testbed.proxy import Reply
 
 
 def assert_hidden(result, *markers):
-    shown = json.dumps({key: value for key, value in result.items() if key != "status"})
+    """A success returns the values in status, as the peer does. A failure, which is always printed, does not."""
+    shown = json.dumps({key: value for key, value in result.items() if key != "status" or result.get("failed")})
     for marker in markers:
         assert marker not in shown
         assert base64.b64encode(marker.encode()).decode().rstrip("=") not in shown
@@ -33,7 +34,8 @@ def test_values_that_end_up_in_a_secret(guarded):
     first = {"word": "marker-one", "pin": "marker-pin-one", "open": "before"}
     second = {"word": "marker-two", "pin": "marker-pin-two", "open": "after"}
     assert_hidden(guarded.run(values=first, diff=True), "marker-one", "marker-pin")
-    assert_hidden(guarded.fail(values=second, expect_plan="stale"), "marker-")
+    for check in (False, True):
+        assert_hidden(guarded.fail(values=second, expect_plan="stale", check=check), "marker-")
 
     upgraded = guarded.run(values=second, diff=True)
     assert_hidden(upgraded, "marker-one", "marker-two", "marker-pin")
@@ -44,6 +46,7 @@ def test_values_that_end_up_in_a_secret(guarded):
 
     guarded.patch("configmaps", "web", {"data": {"leak": "edited"}})
     assert_hidden(guarded.run(values=second, drift="report"), "marker-")
+    assert_hidden(guarded.modules.fail("helm_rollback", guarded.target | {"revision": 9}), "marker-")
     assert_hidden(guarded.modules.run("helm_rollback", guarded.target, diff=True), "marker-")
     assert_hidden(guarded.run(state="absent", diff=True), "marker-")
 

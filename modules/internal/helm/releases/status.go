@@ -31,7 +31,7 @@ type Status struct {
 	Chart string `json:"chart"`
 	// The chart's `appVersion`.
 	AppVersion string `json:"app_version"`
-	// The values that the release was given. Secrets among them are not masked.
+	// The values that the release was given. Secrets among them are not masked. It is null after a failure.
 	ReleaseValues map[string]any `json:"release_values"`
 	// The same as `release_values`.
 	Values map[string]any `json:"values"`
@@ -46,6 +46,16 @@ type Details struct {
 	Hooks []any `json:"hooks"`
 	// The chart's notes, as `helm get notes` prints them.
 	Notes string `json:"notes"`
+}
+
+// WithoutValues returns the status for a failed task, whose result Ansible prints unasked.
+func (s *Status) WithoutValues() *Status {
+	if s == nil {
+		return nil
+	}
+	bare := *s
+	bare.ReleaseValues, bare.Values = nil, nil
+	return &bare
 }
 
 // Status returns that of the last revision as this task left it, or nil if there is none.
