@@ -53,6 +53,17 @@ func Until(ctx context.Context, timeout time.Duration, check func(ctx context.Co
 	}
 }
 
+// Retry calls try until it succeeds, fails in a way that mayPass rules out, or has had its [Attempts].
+// It returns the last attempt's error.
+func Retry(ctx context.Context, mayPass func(error) bool, try func() error) error {
+	for attempt := 1; ; attempt++ {
+		err := try()
+		if err == nil || !mayPass(err) || attempt == Attempts || Sleep(ctx, Backoff(attempt)) != nil {
+			return err
+		}
+	}
+}
+
 // Backoff returns the pause after a failed attempt, counted from 1.
 func Backoff(attempt int) time.Duration {
 	return BackoffBetween(attempt, FirstRetryDelay, LongestRetryDelay)

@@ -49,3 +49,14 @@ func TestBackoffGrowsToItsCap(t *testing.T) {
 		assert.InDelta(t, longest*3/4, Backoff(attempt), float64(longest/4))
 	}
 }
+
+func TestRetryStopsAtTheLastAttemptOrAFinalError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for mayPass, want := range map[bool]int{true: Attempts, false: 1} {
+			calls := 0
+			err := Retry(t.Context(), func(error) bool { return mayPass }, func() error { calls++; return assert.AnError })
+			assert.Equal(t, assert.AnError, err)
+			assert.Equal(t, want, calls)
+		}
+	})
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"gantry.deploy/modules/internal/cfntemplate"
+	"gantry.deploy/modules/internal/optional"
 	"gantry.deploy/modules/internal/textfile"
 )
 
@@ -47,7 +48,7 @@ func (c *Client) download(ctx context.Context, address string) (string, error) {
 	var data []byte
 	_, err = c.inBucketRegion(func(client *s3.Client) error {
 		reply, err := client.GetObject(ctx, &s3.GetObjectInput{
-			Bucket: &source.bucket, Key: &source.key, VersionId: optional(source.version),
+			Bucket: &source.bucket, Key: &source.key, VersionId: optional.NonZero(source.version),
 		})
 		if err != nil {
 			return err

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"gantry.deploy/modules/internal/await"
+	"gantry.deploy/modules/internal/optional"
 )
 
 // A changeSet is a set's description, with the changes of all its pages.
@@ -41,7 +42,7 @@ func (s *changeSet) hasNoChanges() bool {
 
 // describeSet returns nil if there is no such set. The stack may be empty if set is an ID.
 func (c *Client) describeSet(ctx context.Context, stack, set string, withValues bool) (*changeSet, error) {
-	input := &cloudformation.DescribeChangeSetInput{StackName: optional(stack), ChangeSetName: &set}
+	input := &cloudformation.DescribeChangeSetInput{StackName: optional.NonZero(stack), ChangeSetName: &set}
 	if withValues {
 		input.IncludePropertyValues = aws.Bool(true)
 	}

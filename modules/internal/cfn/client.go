@@ -73,11 +73,3 @@ func isNotFound(err error) bool {
 
 // noChanges holds both of the ways in which CloudFormation says that there is nothing to do.
 var noChanges = []string{"didn't contain changes", "No updates are to be performed"}
-
-// optional returns nil for empty text, which leaves it out of a request and makes it null in a result.
-func optional(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
-}

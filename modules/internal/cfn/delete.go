@@ -10,6 +10,7 @@ import (
 
 	"gantry.deploy/modules/internal/awsconn"
 	"gantry.deploy/modules/internal/cfntemplate"
+	"gantry.deploy/modules/internal/optional"
 	"gantry.deploy/moduleutil"
 )
 
@@ -71,7 +72,7 @@ func (r *Run) delete(ctx context.Context, stack *types.Stack, role string) error
 
 func (c *Client) deleteStack(ctx context.Context, op *operation, role string) error {
 	_, err := c.api.DeleteStack(ctx, &cloudformation.DeleteStackInput{
-		StackName: &op.stack, ClientRequestToken: &op.token, RoleARN: optional(role),
+		StackName: &op.stack, ClientRequestToken: &op.token, RoleARN: optional.NonZero(role),
 	})
 	return err
 }

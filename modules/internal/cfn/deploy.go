@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
+	"gantry.deploy/modules/internal/optional"
 	"gantry.deploy/moduleutil"
 )
 
@@ -90,7 +91,7 @@ func (d *deployment) create(ctx context.Context) error {
 	input := &cloudformation.CreateStackInput{
 		StackName: &d.name, ClientRequestToken: &op.token,
 		Parameters: d.parameters, Tags: tagList(d.tags), NotificationARNs: d.topics,
-		RoleARN: optional(d.RoleARN), Capabilities: d.Capabilities, OnFailure: types.OnFailure(d.OnCreateFailure),
+		RoleARN: optional.NonZero(d.RoleARN), Capabilities: d.Capabilities, OnFailure: types.OnFailure(d.OnCreateFailure),
 		TimeoutInMinutes: d.CreateTimeout, EnableTerminationProtection: d.TerminationProtection,
 	}
 	if d.OnCreateFailure == "" {
@@ -168,8 +169,8 @@ func (d *deployment) startUpdate(ctx context.Context) (op *operation, err error)
 	input := &cloudformation.UpdateStackInput{
 		StackName: &op.stack, ClientRequestToken: &op.token,
 		Parameters: d.parameters, Tags: tagList(d.tags), NotificationARNs: d.topics,
-		RoleARN: optional(d.RoleARN), Capabilities: d.Capabilities, DisableRollback: &d.DisableRollback,
-		StackPolicyDuringUpdateBody: optional(d.StackPolicyOnUpdateBody), UsePreviousTemplate: d.usePreviousTemplate(),
+		RoleARN: optional.NonZero(d.RoleARN), Capabilities: d.Capabilities, DisableRollback: &d.DisableRollback,
+		StackPolicyDuringUpdateBody: optional.NonZero(d.StackPolicyOnUpdateBody), UsePreviousTemplate: d.usePreviousTemplate(),
 	}
 	input.StackPolicyBody, input.StackPolicyURL = d.policy.fields()
 	if input.TemplateBody, input.TemplateURL, err = d.deliver(ctx, d.source); err != nil {

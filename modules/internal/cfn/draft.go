@@ -12,6 +12,7 @@ import (
 
 	"gantry.deploy/modules/internal/await"
 	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/optional"
 	"gantry.deploy/moduleutil"
 )
 
@@ -57,7 +58,7 @@ func (d *deployment) setInput(name string, onFailure types.OnStackFailure) *clou
 		StackName: &d.target.Stack, ChangeSetName: &name, ChangeSetType: types.ChangeSetTypeUpdate,
 		ClientToken: aws.String(newToken()), Description: aws.String(d.mark().String()),
 		Parameters: d.parameters, Tags: tagList(d.tags), NotificationARNs: d.topics,
-		RoleARN: optional(d.RoleARN), Capabilities: d.Capabilities,
+		RoleARN: optional.NonZero(d.RoleARN), Capabilities: d.Capabilities,
 		UsePreviousTemplate: d.usePreviousTemplate(), IncludeNestedStacks: &d.IncludeNestedStacks, OnStackFailure: onFailure,
 	}
 	if d.ImportExisting {

@@ -12,6 +12,7 @@ import (
 
 	"gantry.deploy/modules/internal/await"
 	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/optional"
 )
 
 // A verb is a kind of operation, spelled as results name it.
@@ -80,7 +81,7 @@ func (r *Run) finish(ctx context.Context, op *operation) error {
 		return r.follow(ctx, op)
 	}
 	r.Output = fmt.Sprintf("Stack %s started", op.verb)
-	r.StackID, r.StackStatus = optional(op.stack), optional(string(op.verb)+"_IN_PROGRESS")
+	r.StackID, r.StackStatus = optional.NonZero(op.stack), optional.NonZero(string(op.verb)+"_IN_PROGRESS")
 	return nil
 }
 

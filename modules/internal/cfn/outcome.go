@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/optional"
 	"gantry.deploy/moduleutil"
 )
 
@@ -50,7 +51,7 @@ func (r *Run) recordStack(stack *types.Stack) {
 	r.StackID, r.StackStatus, r.StackOutputs = nil, nil, map[string]string{}
 	if stack != nil {
 		r.hideArguments(nil, stack.Parameters)
-		r.StackID, r.StackStatus, r.StackOutputs = stack.StackId, optional(string(stack.StackStatus)), outputMap(stack.Outputs)
+		r.StackID, r.StackStatus, r.StackOutputs = stack.StackId, optional.NonZero(string(stack.StackStatus)), outputMap(stack.Outputs)
 	}
 }
 

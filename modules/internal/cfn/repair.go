@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
+	"gantry.deploy/modules/internal/optional"
 	"gantry.deploy/moduleutil"
 )
 
@@ -46,7 +47,7 @@ func (d *deployment) makeReady(ctx context.Context) (ready bool, err error) {
 			return d.deleteStack(ctx, op, d.RoleARN)
 		}
 		_, err = d.api.ContinueUpdateRollback(ctx, &cloudformation.ContinueUpdateRollbackInput{
-			StackName: &op.stack, ClientRequestToken: &op.token, RoleARN: optional(d.RoleARN),
+			StackName: &op.stack, ClientRequestToken: &op.token, RoleARN: optional.NonZero(d.RoleARN),
 		})
 		return err
 	})

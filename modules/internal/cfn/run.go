@@ -70,15 +70,7 @@ func asOvertaken(err error) error {
 // inTurn does work on a stack, and starts over from observing it when another operation gets there first.
 func (r *Run) inTurn(ctx context.Context, name string, work func() error) error {
 	r.name = name
-	for attempt := 1; ; attempt++ {
-		err := work()
-		if !isOvertaken(err) || attempt == await.Attempts {
-			return err
-		}
-		if err := await.Sleep(ctx, await.Backoff(attempt-1)); err != nil {
-			return err
-		}
-	}
+	return await.Retry(ctx, isOvertaken, work)
 }
 
 // observe reads the stack, and runs other reads beside that, all in one round trip. A stack that is

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gantry.deploy/modules/internal/cfntemplate"
+	"gantry.deploy/modules/internal/optional"
 	"gantry.deploy/modules/internal/textfile"
 )
 
@@ -96,7 +97,7 @@ func (c *Client) readTemplateURL(ctx context.Context, url string) *cfntemplate.T
 func (c *Client) deliver(ctx context.Context, s source) (body, url *string, err error) {
 	switch {
 	case s.url != "" || s.template == nil:
-		return nil, optional(s.url), nil
+		return nil, optional.NonZero(s.url), nil
 	case len(s.template.Body) <= maxInlineBytes:
 		return &s.template.Body, nil, nil
 	}

@@ -9,12 +9,13 @@ import (
 
 	"gantry.deploy/modules/internal/awsconn"
 	"gantry.deploy/modules/internal/cfntemplate"
+	"gantry.deploy/modules/internal/optional"
 )
 
 // stacks describes the stack with this name or ID, or all stacks if it is empty.
 func (c *Client) stacks(ctx context.Context, name string) ([]types.Stack, error) {
 	stacks, err := allPages(func(token *string) ([]types.Stack, *string, error) {
-		page, err := c.api.DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: optional(name), NextToken: token})
+		page, err := c.api.DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: optional.NonZero(name), NextToken: token})
 		if err != nil {
 			return nil, nil, err
 		}
@@ -64,7 +65,7 @@ func (c *Client) resources(ctx context.Context, stack string) ([]types.StackReso
 // templateText returns a stack's template or, if set is not empty, that set's.
 func (c *Client) templateText(ctx context.Context, stack, set string, stage types.TemplateStage) (string, error) {
 	reply, err := c.api.GetTemplate(ctx, &cloudformation.GetTemplateInput{
-		StackName: &stack, ChangeSetName: optional(set), TemplateStage: stage,
+		StackName: &stack, ChangeSetName: optional.NonZero(set), TemplateStage: stage,
 	})
 	if err != nil {
 		return "", err

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"gantry.deploy/modules/internal/cfntemplate"
+	"gantry.deploy/modules/internal/optional"
 	"gantry.deploy/moduleutil"
 )
 
@@ -112,6 +113,6 @@ func compareAttachments(before, after state) []moduleutil.Field {
 	return slices.Concat(
 		cfntemplate.Compare("Tags", before.tags, after.tags),
 		moduleutil.Compare("NotificationARNs", sorted(before.topics), sorted(after.topics)),
-		moduleutil.Compare("RoleARN", optional(before.role), optional(cmp.Or(after.role, before.role))),
+		moduleutil.Compare("RoleARN", optional.NonZero(before.role), optional.NonZero(cmp.Or(after.role, before.role))),
 	)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"gantry.deploy/modules/internal/cfntemplate"
+	"gantry.deploy/modules/internal/optional"
 	"gantry.deploy/moduleutil"
 )
 
@@ -74,7 +75,7 @@ func parameterFacts(listed []types.TemplateParameter, declarations map[string]cf
 	for name, parameter := range declarations {
 		facts = append(facts, ParameterFacts{
 			ParameterKey: name, ParameterType: &parameter.Type, DefaultValue: parameter.Default,
-			AllowedValues: parameter.AllowedValues, NoEcho: parameter.NoEcho, Description: optional(parameter.Description),
+			AllowedValues: parameter.AllowedValues, NoEcho: parameter.NoEcho, Description: optional.NonZero(parameter.Description),
 		})
 	}
 	for _, parameter := range listed {

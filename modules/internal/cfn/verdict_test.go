@@ -7,6 +7,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/stretchr/testify/assert"
+
+	"gantry.deploy/modules/internal/optional"
 )
 
 func stackAt(status types.StackStatus, updated int64) *types.Stack {
@@ -21,7 +23,7 @@ func stackEvents(token string, statuses ...types.ResourceStatus) (events []types
 	for _, status := range statuses {
 		events = append(events, types.StackEvent{
 			StackId: aws.String("id"), PhysicalResourceId: aws.String("id"),
-			ClientRequestToken: optional(token), ResourceStatus: status,
+			ClientRequestToken: optional.NonZero(token), ResourceStatus: status,
 		})
 	}
 	return events

@@ -85,14 +85,6 @@ func Names(given, live string) bool {
 	return given == live || !arn.IsARN(given) && ShortName(given) == ShortName(live)
 }
 
-// Optional returns nil for empty text, which the peers take as an omitted option.
-func Optional(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
-}
-
 // Result returns an API object as a result shows it: in the API's own spelling, and empty if nil.
 func Result[T any](object *T) map[string]any {
 	if object == nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"gantry.deploy/modules/internal/ecsapi"
+	"gantry.deploy/modules/internal/optional"
 )
 
 // Spec is a task definition as a task asks for it. It is a whole document: a key that the last
@@ -67,8 +68,8 @@ type content = ecs.RegisterTaskDefinitionInput
 
 func (s Spec) content() content {
 	c := ecsapi.Convert[content](s)
-	c.Family, c.Cpu, c.Memory = &s.Family, ecsapi.Optional(s.CPU), ecsapi.Optional(s.Memory)
-	c.TaskRoleArn, c.ExecutionRoleArn = ecsapi.Optional(s.TaskRoleARN), ecsapi.Optional(s.ExecutionRoleARN)
+	c.Family, c.Cpu, c.Memory = &s.Family, optional.NonZero(s.CPU), optional.NonZero(s.Memory)
+	c.TaskRoleArn, c.ExecutionRoleArn = optional.NonZero(s.TaskRoleARN), optional.NonZero(s.ExecutionRoleARN)
 	if s.NetworkMode != "default" {
 		c.NetworkMode = types.NetworkMode(s.NetworkMode)
 	}

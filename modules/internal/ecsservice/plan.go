@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"gantry.deploy/modules/internal/ecsapi"
+	"gantry.deploy/modules/internal/optional"
 	"gantry.deploy/moduleutil"
 )
 
@@ -66,7 +67,7 @@ func (c *change) planCreation(spec Spec, wanted settings) error {
 	create := ecsapi.Convert[ecs.CreateServiceInput](wanted)
 	create.EnableECSManagedTags = aws.ToBool(wanted.EnableECSManagedTags)
 	create.EnableExecuteCommand = aws.ToBool(wanted.EnableExecuteCommand)
-	create.LaunchType, create.SchedulingStrategy, create.Role = spec.LaunchType, spec.SchedulingStrategy, ecsapi.Optional(spec.Role)
+	create.LaunchType, create.SchedulingStrategy, create.Role = spec.LaunchType, spec.SchedulingStrategy, optional.NonZero(spec.Role)
 	if controller := create.DeploymentController; controller == nil || controller.Type != types.DeploymentControllerTypeExternal {
 		if create.TaskDefinition == nil {
 			return fmt.Errorf("cluster %s has no service %s, and creating it needs a task_definition", spec.Cluster, spec.Name)

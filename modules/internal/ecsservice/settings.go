@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"gantry.deploy/modules/internal/ecsapi"
+	"gantry.deploy/modules/internal/optional"
 )
 
 // settings is all that can be changed on a service. Both what is and what is wanted are put in this
@@ -54,7 +55,7 @@ func settingsOf(live types.Service, revision types.ServiceRevision) settings {
 func (s Spec) wanted(seen observation) (settings, error) {
 	wanted := ecsapi.Convert[settings](s)
 	wanted.ForceNewDeployment = false
-	wanted.TaskDefinition, wanted.PlatformVersion = ecsapi.Optional(seen.taskDefinition), ecsapi.Optional(s.PlatformVersion)
+	wanted.TaskDefinition, wanted.PlatformVersion = optional.NonZero(seen.taskDefinition), optional.NonZero(s.PlatformVersion)
 	wanted.NetworkConfiguration = seen.network
 	wanted.LoadBalancers = listOrPurge(s.LoadBalancers, s.PurgeLoadBalancers)
 	wanted.ServiceRegistries = listOrPurge(s.ServiceRegistries, s.PurgeServiceRegistries)

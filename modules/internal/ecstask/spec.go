@@ -12,6 +12,7 @@ import (
 
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/ecsdefinition"
+	"gantry.deploy/modules/internal/optional"
 	"gantry.deploy/moduleutil"
 )
 
@@ -71,8 +72,8 @@ type launch struct {
 
 func (s Spec) resolve(ctx context.Context, client *ecsapi.Client) (launch, error) {
 	request := ecsapi.Convert[ecs.RunTaskInput](s)
-	request.StartedBy, request.Group = ecsapi.Optional(s.StartedBy), ecsapi.Optional(s.Group)
-	request.ReferenceId, request.PlatformVersion = ecsapi.Optional(s.ReferenceID), ecsapi.Optional(s.PlatformVersion)
+	request.StartedBy, request.Group = optional.NonZero(s.StartedBy), optional.NonZero(s.Group)
+	request.ReferenceId, request.PlatformVersion = optional.NonZero(s.ReferenceID), optional.NonZero(s.PlatformVersion)
 	if s.ContainerInstances != nil {
 		// Playbooks written for the peer state both, which merely repeat what instances imply.
 		request.Count = nil

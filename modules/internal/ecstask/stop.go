@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"gantry.deploy/modules/internal/ecsapi"
+	"gantry.deploy/modules/internal/optional"
 	"gantry.deploy/moduleutil"
 )
 
@@ -28,7 +29,7 @@ func Stop(ctx context.Context, client *ecsapi.Client, cluster, name, reason stri
 		return tasks, err
 	}
 	if err := client.Conn.Write(ctx, func(ctx context.Context) error {
-		reply, err := client.ECS.StopTask(ctx, &ecs.StopTaskInput{Cluster: &cluster, Task: &arn, Reason: ecsapi.Optional(reason)})
+		reply, err := client.ECS.StopTask(ctx, &ecs.StopTaskInput{Cluster: &cluster, Task: &arn, Reason: optional.NonZero(reason)})
 		if err == nil {
 			tasks[0] = *reply.Task
 		}

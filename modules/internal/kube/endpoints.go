@@ -13,6 +13,8 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
+
+	"gantry.deploy/modules/internal/optional"
 )
 
 // An Endpoint is one port of a Service or one rule of an Ingress.
@@ -104,16 +106,16 @@ func serviceEndpoints(service *corev1.Service, nodeAddress func() string) []Endp
 	for _, port := range service.Spec.Ports {
 		e := Endpoint{
 			Kind: "Service", Name: service.Name, Namespace: service.Namespace, Type: string(service.Spec.Type),
-			PortName: orNil(port.Name), Protocol: string(port.Protocol), Port: port.Port,
-			TargetPort: port.TargetPort, NodePort: orNil(port.NodePort),
+			PortName: optional.NonZero(port.Name), Protocol: string(port.Protocol), Port: port.Port,
+			TargetPort: port.TargetPort, NodePort: optional.NonZero(port.NodePort),
 		}
 		if external != "" {
 			e.Address, e.PublicPort = &external, &port.Port
 		} else if port.NodePort != 0 && nodeAddress() != "" {
-			e.Address, e.PublicPort = orNil(nodeAddress()), &port.NodePort
+			e.Address, e.PublicPort = optional.NonZero(nodeAddress()), &port.NodePort
 		}
 		if scheme := schemeOf(port); scheme != "" && e.Address != nil {
-			e.URL = orNil(origin(scheme, *e.Address, *e.PublicPort))
+			e.URL = optional.NonZero(origin(scheme, *e.Address, *e.PublicPort))
 		}
 		endpoints = append(endpoints, e)
 	}
@@ -149,7 +151,7 @@ func ingressEndpoints(ingress *networkingv1.Ingress) []Endpoint {
 		}
 		e := Endpoint{
 			Kind: "Ingress", Name: ingress.Name, Namespace: ingress.Namespace, Type: "Ingress",
-			PortName: &scheme, Protocol: string(corev1.ProtocolTCP), Port: defaultPorts[scheme], Host: orNil(rule.Host),
+			PortName: &scheme, Protocol: string(corev1.ProtocolTCP), Port: defaultPorts[scheme], Host: optional.NonZero(rule.Host),
 		}
 		backend, path := ingress.Spec.DefaultBackend, ""
 		if rule.HTTP != nil && len(rule.HTTP.Paths) > 0 {
@@ -159,13 +161,13 @@ func ingressEndpoints(ingress *networkingv1.Ingress) []Endpoint {
 			e.TargetPort = intstr.Parse(cmp.Or(backend.Service.Port.Name, strconv.Itoa(int(backend.Service.Port.Number))))
 		}
 		if balancers := ingress.Status.LoadBalancer.Ingress; len(balancers) > 0 {
-			e.Address, e.PublicPort = orNil(cmp.Or(balancers[0].IP, balancers[0].Hostname)), orNil(e.Port)
+			e.Address, e.PublicPort = optional.NonZero(cmp.Or(balancers[0].IP, balancers[0].Hostname)), optional.NonZero(e.Port)
 		}
 		if path == "/" || strings.ContainsAny(path, "*()[]|$") {
 			path = "" // A pattern is no address.
 		}
 		if host := cmp.Or(rule.Host, ptr.Deref(e.Address, "")); host != "" && !strings.HasPrefix(host, "*") {
-			e.URL = orNil(origin(scheme, host, e.Port) + path)
+			e.URL = optional.NonZero(origin(scheme, host, e.Port) + path)
 		}
 		endpoints = append(endpoints, e)
 	}
@@ -196,11 +198,4 @@ func readyNodeAddress(nodes []Object) string {
 func origin(scheme, host string, port int32) string {
 	address := net.JoinHostPort(host, strconv.Itoa(int(port)))
 	return scheme + "://" + strings.TrimSuffix(address, ":"+strconv.Itoa(int(defaultPorts[scheme])))
-}
-
-func orNil[T comparable](value T) *T {
-	if value == *new(T) {
-		return nil
-	}
-	return &value
 }

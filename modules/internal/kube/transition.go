@@ -7,6 +7,9 @@ import (
 	"reflect"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"gantry.deploy/modules/internal/await"
 	"gantry.deploy/modules/internal/parallel"
 	"gantry.deploy/moduleutil"
 )
@@ -149,7 +152,7 @@ func (c *Client) apply(ctx context.Context, t *Transition) error {
 		_, err := c.Create(ctx, t.Wanted)
 		return err
 	case t.Strategy == Overwrite:
-		return retryConflicts(ctx, func() error { return c.overwrite(ctx, t.Wanted) })
+		return await.Retry(ctx, apierrors.IsConflict, func() error { return c.overwrite(ctx, t.Wanted) })
 	case len(t.Drift) == 0 && reflect.DeepEqual(t.Written, t.Wanted):
 		return nil
 	}

@@ -57,7 +57,7 @@ func (c *Client) write(ctx context.Context, o Object, r request, landed func(liv
 func (c *Client) Create(ctx context.Context, o Object) (live Object, err error) {
 	path, err := c.collectionPath(ctx, o)
 	if err == nil {
-		err = retryConflicts(ctx, func() error { // With a quota's counter.
+		err = await.Retry(ctx, apierrors.IsConflict, func() error { // With a quota's counter.
 			live, err = c.write(ctx, o, request{method: http.MethodPost, path: path, body: encode(o)}, func(live Object) bool {
 				return live != nil && holdsData(live, o)
 			})
@@ -133,16 +133,6 @@ func (o Object) isTerminating() bool { return o.Text("metadata", "deletionTimest
 // IsRace reports whether a write failed because someone else made, changed or removed the object.
 func IsRace(err error) bool {
 	return apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) || apierrors.IsNotFound(err)
-}
-
-func retryConflicts(ctx context.Context, try func() error) error {
-	const attempts = 5
-	for attempt := 1; ; attempt++ {
-		err := try()
-		if !apierrors.IsConflict(err) || attempt == attempts || await.Sleep(ctx, await.Backoff(1)) != nil {
-			return err
-		}
-	}
 }
 
 func encode(o Object) []byte {

@@ -28,6 +28,8 @@ const fieldManager = "helm"
 // errRaced means that another run got in between, and that it is safe to start over.
 var errRaced = errors.New("another run changed the release at the same time")
 
+func isRaced(err error) bool { return errors.Is(err, errRaced) }
+
 // A Release is one name in one namespace, whether or not anything is installed under it.
 type Release struct {
 	task            *moduleutil.Task
@@ -92,15 +94,7 @@ type planner func(context.Context, history) (operation, error)
 // perform observes, plans and applies, and starts over if another run got there first. busy tells
 // the states in which the release is someone else's.
 func (r *Release) perform(ctx context.Context, how Conduct, busy func(release.Status) bool, prepare planner) error {
-	for attempt := 1; ; attempt++ {
-		err := r.performOnce(ctx, how, busy, prepare)
-		if !errors.Is(err, errRaced) || attempt == await.Attempts {
-			return err
-		}
-		if err := await.Sleep(ctx, await.Backoff(1)); err != nil {
-			return err
-		}
-	}
+	return await.Retry(ctx, isRaced, func() error { return r.performOnce(ctx, how, busy, prepare) })
 }
 
 func (r *Release) performOnce(ctx context.Context, how Conduct, busy func(release.Status) bool, prepare planner) error {

@@ -102,18 +102,13 @@ func (r remote) get(ctx context.Context, address string, consume func(io.Reader)
 	if target.Scheme != "http" && target.Scheme != "https" {
 		try = func() error { return r.getByPlugin(ctx, target, consume) }
 	}
-	for attempt := 1; ; attempt++ {
-		err := try()
-		if err == nil {
-			return nil
-		}
-		if wrapped, ok := errors.AsType[*url.Error](err); ok { // It repeats the URL, perhaps a signed one.
-			err = wrapped.Err
-		}
-		if !isTransient(err) || attempt == await.Attempts || await.Sleep(ctx, await.Backoff(attempt)) != nil {
-			return fmt.Errorf("%s://%s%s: %w", target.Scheme, target.Host, target.Path, err)
-		}
+	if err = await.Retry(ctx, isTransient, try); err == nil {
+		return nil
 	}
+	if wrapped, ok := errors.AsType[*url.Error](err); ok { // It repeats the URL, perhaps a signed one.
+		err = wrapped.Err
+	}
+	return fmt.Errorf("%s://%s%s: %w", target.Scheme, target.Host, target.Path, err)
 }
 
 func (r remote) getOnce(ctx context.Context, target *url.URL, consume func(io.Reader) error) error {
