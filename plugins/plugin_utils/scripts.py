@@ -19,6 +19,16 @@ _OWNED = 'cd "$d" 2>/dev/null && [ -O . ]'
 _PRIVATE = "drwx--[-S]---*"
 _ENTER = f"{_OWNED} && case $(ls -ld .) in {_PRIVATE}) ;; *) false;; esac"
 
+# This runs for every task, and each process costs milliseconds. So a search stands in for id, and one
+# listing gives both the folder's mode and the file's size.
+_RUN = (
+    "u=$(uname -sm); case $u in {cases}*) f=none;; esac; "
+    'for d in "$d"/gantry-*; do [ -O "$d/$f" ] && break; done; '
+    f"if {_OWNED} && [ -O $f ] && [ -x $f ]; then "
+    f'case $(LS_BLOCK_SIZE=1 ls -ldn . $f) in {_PRIVATE}" $n "*) {{action}};; esac; fi; '
+    f"""{{drain}}printf '{{{{"{MISSING}": "%s"}}}}\\n' "$u\""""
+)
+
 _INSTALL = """\
 fail() {{ {drain}printf '{{"failed": true, "msg": "%s %s"}}\\n' "$1" "$2"; exit 0; }}
 shown=$(printf %s "$d" | tr -d '\\\\"')
@@ -42,12 +52,12 @@ class Cache:
 
     def __init__(self, parent: str) -> None:
         if not parent:
-            choose = _DEFAULT_PARENT
+            self._parent = _DEFAULT_PARENT
         elif parent == "~" or parent.startswith("~/"):
-            choose = f'd="$HOME"{quote(parent[1:])}'
+            self._parent = f'd="$HOME"{quote(parent[1:])}'
         else:
-            choose = f"d={quote(parent)}"
-        self._locate = f'{choose}; d="$d/gantry-$(id -u)"'
+            self._parent = f"d={quote(parent)}"
+        self._locate = f'{self._parent}; d="$d/gantry-$(id -u)"'
 
     def run(self, known: list[Binary], args_file: str) -> str:
         """Runs the target's binary out of known. args_file is shell text; "-" stands for stdin."""
@@ -80,10 +90,4 @@ class Cache:
         )
         # Unread input would break the pipe, which Ansible takes for a lost connection.
         drain = "cat >/dev/null; " if reads_stdin else ""
-        return (
-            f'w=$PWD; u=$(uname -sm); case $u in {cases}*) f=;; esac; {self._locate}; if [ -n "$f" ] && {_OWNED} '
-            # One listing gives the folder's mode and the file's size, since each process costs milliseconds.
-            f'&& [ -O $f ] && [ -x $f ]; then case $(LS_BLOCK_SIZE=1 ls -ldn . $f) in {_PRIVATE}" $n "*) {action};; '
-            "esac; fi; "
-            f"""{drain}printf '{{"{MISSING}": "%s"}}\\n' "$u\""""
-        )
+        return f"w=$PWD; {self._parent}; " + _RUN.format(cases=cases, action=action, drain=drain)

@@ -49,27 +49,27 @@ class Bench:
             "50 hosts": {f"host{number}": remote | alias(f"host{number}") for number in range(50)},
         }
 
-    def race(self, label, connection, module, args_of, operation, times, rounds=None, flags=()):
+    def race(self, label, connection, module, args_of, operation, times, rounds, flags=()):
         self.ansible.hosts = self.inventories[connection]
-        rounds = rounds or self.rounds
         ours, theirs = task_seconds(self.ansible, self.work, module, args_of, operation, rounds, *flags)
         ratio = theirs / ours
         row(label, f"{ours * 1000:.0f} ms", f"{theirs * 1000:.0f} ms", f"{ratio:.1f}", verdict(times, ratio >= times))
 
-    def all_services(self, title, operation, times):
+    def all_services(self, title, operation, times, rounds):
         table(title, "Task", "Gantry", "Peer", "Times faster", "Target")
         for module in PEERS:
             for connection in ("local", "SSH"):
-                self.race(f"`{module}`, {connection}", connection, module, getattr(self.work, module), operation, times)
+                args_of = getattr(self.work, module)
+                self.race(f"`{module}`, {connection}", connection, module, args_of, operation, times, rounds)
 
     def converged(self):
-        self.all_services("Nothing to change", "converged", 10)
+        self.all_services("Nothing to change", "converged", 10, self.rounds)
 
     def create(self):
-        self.all_services("Create", "create", 5)
+        self.all_services("Create, one round", "create", 5, 1)
 
     def update(self):
-        self.all_services("Update", "update", 5)
+        self.all_services("Update, one round", "update", 5, 1)
 
     def large(self):
         table("Large inputs, local, one round", "Task", "Gantry", "Peer", "Times faster", "Target")
