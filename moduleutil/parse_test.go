@@ -86,11 +86,11 @@ func TestZeroAndEmptyAreValues(t *testing.T) {
 }
 
 func TestEveryProblemIsReportedWithItsPath(t *testing.T) {
-	_, err := parseJSON(t, &Task{}, `{"nmae": "a", "count": 0, "daemon": false, "token": "x", "timeout": "soon",
+	_, err := parseJSON(t, &Task{}, `{"namme": "a", "count": 0, "daemon": false, "token": "x", "timeout": "soon",
 		"rollouts": [{}, {"maximumPercent": 3000000000, "breaker": {"enabled": true}, "strategy": "fast"}],
 		"rollout": {"maximum_percent": 1, "maximumPercent": 2, "sharing": {}}, "definition": {"cpu": 1}}`)
 	assert.EqualError(t, err, `12 invalid options:
-- nmae: unknown option; the nearest valid name is name
+- namme: unknown option; the nearest valid name is name
 - timeout: must be seconds or a duration such as 5m30s, not "soon"
 - rollout.maximum_percent: is given twice, also as maximumPercent
 - rollout.sharing: must have exactly one key, out of by_count
