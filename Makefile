@@ -7,7 +7,8 @@ PLATFORM ?= $(HOST)
 TARGET := $(subst _,-,$(subst /,-,$(PLATFORM)))
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 PYTHON := .tools/main/bin/python
-PYTEST := $(PYTHON) -m pytest -n 2 --tarball dist/gantry-deploy-*.tar.gz
+TARBALL := dist/gantry-deploy-$(shell sed -n 's/^version: //p' galaxy.yml).tar.gz
+PYTEST := $(PYTHON) -m pytest -n 2 --tarball=$(TARBALL)
 TESTBED := .tools/main/.ready .tools/oldest/.ready
 
 # One set of flags for builds and tests, so that they share Go's cache. The launcher uses the same.
@@ -43,7 +44,7 @@ docs: build
 	go run ./tools/docgen
 
 demo: dist
-	PYTHONPATH=tests $(PYTHON) tests/demo.py dist/gantry-deploy-*.tar.gz
+	PYTHONPATH=tests $(PYTHON) tests/demo.py $(TARBALL)
 
 test: dist $(TESTBED)
 	go run ./tools/docgen -check
@@ -57,7 +58,7 @@ fuzz:
 	tools/fuzz.sh
 
 bench: dist
-	PYTHONPATH=tests $(PYTHON) -m bench dist/gantry-deploy-*.tar.gz $(ONLY)
+	PYTHONPATH=tests $(PYTHON) -m bench $(TARBALL) $(ONLY)
 
 lint: .tools/lint/.ready
 	tools/lint.sh
