@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"gantry.deploy/modules/internal/yamlfault"
 )
 
 // A yamlReader turns a document's nodes into plain data. It works on nodes because decoding would
@@ -51,7 +53,7 @@ func onlyDocument(name, text string) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, fmt.Errorf("%s, %s", name, strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, yamlfault.Locate(name, []byte(text), err)
 		case len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null":
 		case root != nil:
 			return nil, fmt.Errorf("%s, line %d: a second YAML document begins; a template is one", name, document.Line)

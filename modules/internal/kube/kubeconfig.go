@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"gantry.deploy/modules/internal/textfile"
+	"gantry.deploy/modules/internal/yamlfault"
 	"gantry.deploy/moduleutil"
 )
 
@@ -157,7 +158,7 @@ func readKubeconfig(path string) (*api.Config, error) {
 	}
 	config, err := parseKubeconfig(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, yamlfault.Locate(path, data, err)
 	}
 	for _, cluster := range config.Clusters {
 		cluster.LocationOfOrigin = path

@@ -18,6 +18,7 @@ import (
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/textfile"
+	"gantry.deploy/modules/internal/yamlfault"
 	"gantry.deploy/moduleutil"
 )
 
@@ -51,11 +52,11 @@ func readRepositories(task *moduleutil.Task) (list repositoryList, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return list, nil
 	}
-	if err == nil {
-		err = yaml.Unmarshal(data, &list)
-	}
 	if err != nil {
-		return list, fmt.Errorf("cannot read %s: %w", repositoriesPath(), err)
+		return list, fmt.Errorf("cannot read the list of repositories: %w", err)
+	}
+	if err := yaml.Unmarshal(data, &list); err != nil {
+		return list, yamlfault.Locate(repositoriesPath(), data, err)
 	}
 	for _, repository := range list.Repositories {
 		task.Conceal(repository.Password)

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"gantry.deploy/modules/internal/textfile"
+	"gantry.deploy/modules/internal/yamlfault"
 	"gantry.deploy/moduleutil"
 )
 
@@ -46,7 +47,7 @@ func parseFile(task *moduleutil.Task, name string, data []byte) (map[string]any,
 	}
 	var parsed map[string]any
 	if err := yaml.Unmarshal(text, &parsed); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, yamlfault.Locate(name, text, err)
 	}
 	return parsed, nil
 }
@@ -64,6 +65,10 @@ func inspect(task *moduleutil.Task, name string, node *yamlnodes.Node, level int
 	keys := map[string]bool{}
 	for i, child := range node.Content {
 		if node.Kind == yamlnodes.MappingNode && i%2 == 0 && child.Value != "<<" {
+			if child.Kind == yamlnodes.MappingNode {
+				return fmt.Errorf("%s, line %d: a mapping cannot be a key. Values files are not templates, so quote any {{ }}",
+					name, child.Line)
+			}
 			if keys[child.Value] {
 				task.Warnf("%s, line %d: the key %s is given twice, and Helm takes the last.", name, child.Line, child.Value)
 			}

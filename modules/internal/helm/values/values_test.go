@@ -30,9 +30,11 @@ func TestBadFilesNameLineAndCause(t *testing.T) {
 		bomb.WriteString(string(c) + ": &" + string(c) + " [" + strings.Repeat("*"+string(c-1)+",", 9) + "]\n")
 	}
 	for text, cause := range map[string]string{
-		"a: 1\n\tb: 2":  "line 2",
-		"# List\n- a":   "line 2: a values file must hold a mapping",
-		"a: 1\nb: \xe9": "line 2: not UTF-8",
+		"a: 1\n\tb: 2":    "line 2",
+		"a: 1\nb: *c":     "line 2: unknown anchor",
+		"a:\n b: {{ c }}": "line 2: a mapping cannot be a key",
+		"# List\n- a":     "line 2: a values file must hold a mapping",
+		"a: 1\nb: \xe9":   "line 2: not UTF-8",
 		"a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200): "line 1: nested deeper",
 		"a: " + strings.Repeat("[", 1<<20):                          "exceeded max depth",
 		bomb.String():                                               "excessive aliasing",
