@@ -72,10 +72,13 @@ class Bench:
         self.all_services("Update, one round", "update", 5, 1)
 
     def large(self):
-        table("Large inputs, local, one round", "Task", "Gantry", "Peer", "Times faster", "Target")
+        table("A large chart, local, one round", "Task", "Gantry", "Peer", "Times faster", "Target")
         for operation in ("converged", "plan", "update"):
             self.race(f"Chart of 500 objects, {operation}", "local", "helm", self.work.large_chart, operation, 1, 1)
-        self.race("30 MB index, pinned version, converged", "local", "helm", self.work.large_index, "converged", 10, 1)
+
+    def index(self):
+        table("A repository with a 30 MB index, local, one round", "Task", "Gantry", "Peer", "Times faster", "Target")
+        self.race("Pinned version, converged", "local", "helm", self.work.large_index, "converged", 10, 1)
 
     def hosts(self):
         table("50 SSH hosts, 25 forks, one round", "Task, on all hosts", "Gantry", "Peer", "Times faster", "Target")
@@ -138,7 +141,7 @@ class Bench:
             row(f"`{module}`", *cells)
 
 
-SECTIONS = ("converged", "create", "update", "large", "hosts", "memory", "growth", "first")
+SECTIONS = ("converged", "create", "update", "large", "index", "hosts", "memory", "growth", "first")
 
 
 def main():

@@ -46,7 +46,9 @@ class Work:
         for version in (1, 2):
             container = {"name": "web", "image": f"web:{version}", "memory": 128}
             self.ecs.call("RegisterTaskDefinition", family="web", containerDefinitions=[container])
-        self._helm("create", "starter")
+        # Not in the working folder, where the helm program would take it before a repository's chart.
+        (folder / "charts").mkdir()
+        self._helm("create", "charts/starter")
         (folder / "many/templates").mkdir(parents=True)
         (folder / "many/Chart.yaml").write_text("apiVersion: v2\nname: many\nversion: 1.0.0\n")
         (folder / "many/templates/maps.yaml").write_text(CONFIG_MAPS)
@@ -72,7 +74,7 @@ class Work:
             "kubeconfig": str(self._cluster.kubeconfig),
             "name": name,
             "namespace": self._namespace(name),
-            "chart_ref": str(self._folder / "starter"),
+            "chart_ref": str(self._folder / "charts/starter"),
             "values": {"replicaCount": version},
         }
 
@@ -87,7 +89,7 @@ class Work:
     @functools.cached_property
     def _repository_url(self):
         """Serves the starter chart from an index that other charts fill to 30 MB. It comes last."""
-        self._helm("package", "starter", "--destination", "repository")
+        self._helm("package", "charts/starter", "--destination", "repository")
         self._helm("repo", "index", "repository")
         index = self._folder / "repository/index.yaml"
         head, _, rest = index.read_text().partition("  starter:\n")
