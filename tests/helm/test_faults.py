@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import threading
+import time
 
 import pytest
 
@@ -105,6 +107,30 @@ def test_sweep_of_repository(web, modules, repository, present):
 
 def lose_reply(_call, _forward):
     raise Drop
+
+
+def test_refusal_of_one_object_lets_the_write_of_another_end(web, small):
+    under_way = threading.Event()
+
+    def slowly(call, forward):
+        if "dryRun" not in call.path:
+            under_way.set()
+            time.sleep(0.5)
+        return forward(call)
+
+    def refuse(call, _forward):
+        assert under_way.wait(10)
+        return web.api.denied(call)
+
+    web.chart = small
+    web.run(values={"a": "new"})
+    web.patch("configmaps", "web", {"data": {"a": "edited"}})
+    web.delete("configmaps", "only-new")
+    web.api.on(f"PATCH {web.path('configmaps', 'web')}", slowly)
+    web.api.on(f"POST {web.path('configmaps')}", refuse)
+    result = web.fail(values={"a": "new"}, drift="repair")
+    assert "cannot create ConfigMap" in result["msg"]
+    assert (result["changed"], config_maps(web)) == (True, {"web": "new"})
 
 
 def test_runs_at_the_same_time_take_turns(web, modules, small):

@@ -65,7 +65,7 @@ func (t *Transition) baseline() Object {
 
 // ConfirmDrift drops the drift that no write would remove. It writes nothing.
 func (c *Client) ConfirmDrift(ctx context.Context, transitions []*Transition) error {
-	return each(ctx, transitions, func(ctx context.Context, t *Transition) error {
+	return parallel.Each(ctx, concurrency, transitions, func(ctx context.Context, t *Transition) error {
 		if len(t.Drift) > 0 {
 			t.Drift = c.confirm(ctx, t.baseline(), t.Live, t.Drift)
 		}
@@ -134,7 +134,7 @@ func (c *Client) Apply(ctx context.Context, transitions []*Transition) error {
 		if end < 0 {
 			end = len(transitions)
 		}
-		if err := each(ctx, transitions[:end], c.apply); err != nil {
+		if err := parallel.Each(ctx, concurrency, transitions[:end], c.apply); err != nil {
 			return err
 		}
 		transitions = transitions[end:]
@@ -170,10 +170,5 @@ func (c *Client) overwrite(ctx context.Context, wanted Object) error {
 	wanted = wanted.Clone()
 	wanted.Set(live.Version(), "metadata", "resourceVersion")
 	_, err = c.Replace(ctx, wanted)
-	return err
-}
-
-func each[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
-	_, err := parallel.Map(ctx, concurrency, items, func(ctx context.Context, item T) (any, error) { return nil, do(ctx, item) })
 	return err
 }

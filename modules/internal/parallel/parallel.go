@@ -33,6 +33,13 @@ func Map[T, R any](ctx context.Context, limit int, items []T, do func(context.Co
 	return results, group.Wait()
 }
 
+// Each is [Map] for writes: the first error starts no more calls, but lets those under way end.
+// A write that is cut off could land after the caller has reported, or undone, what was written.
+func Each[T any](ctx context.Context, limit int, items []T, do func(context.Context, T) error) error {
+	_, err := Map(ctx, limit, items, func(_ context.Context, item T) (any, error) { return nil, do(ctx, item) })
+	return err
+}
+
 // Do runs all jobs at once, as [Map] does.
 func Do(ctx context.Context, jobs ...func(context.Context) error) error {
 	_, err := Map(ctx, len(jobs), jobs, func(ctx context.Context, job func(context.Context) error) (any, error) {

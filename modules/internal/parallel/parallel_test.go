@@ -21,3 +21,14 @@ func TestAPanicBecomesAnErrorAndCancelsTheRest(t *testing.T) {
 	)
 	assert.ErrorContains(t, err, "boom")
 }
+
+func TestEachStartsNoMoreCallsAfterAnErrorAndCancelsNone(t *testing.T) {
+	var given []context.Context
+	err := Each(t.Context(), 1, []int{1, 2}, func(ctx context.Context, _ int) error {
+		given = append(given, ctx)
+		return assert.AnError
+	})
+	require.ErrorIs(t, err, assert.AnError)
+	require.Len(t, given, 1)
+	assert.NoError(t, given[0].Err())
+}

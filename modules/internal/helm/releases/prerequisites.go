@@ -56,11 +56,11 @@ func (d *deployment) findPrerequisites(ctx context.Context, c *chart.Chart, chan
 
 func (p prerequisites) create(ctx context.Context) (err error) {
 	const atOnce = 8
-	if _, err := parallel.Map(ctx, atOnce, p.objects, func(ctx context.Context, o kube.Object) (live kube.Object, err error) {
-		if live, err = p.cluster.Create(ctx, o); apierrors.IsAlreadyExists(err) {
-			return nil, nil
+	if err := parallel.Each(ctx, atOnce, p.objects, func(ctx context.Context, o kube.Object) error {
+		if _, err := p.cluster.Create(ctx, o); !apierrors.IsAlreadyExists(err) {
+			return err
 		}
-		return live, err
+		return nil
 	}); err != nil {
 		return err
 	}
