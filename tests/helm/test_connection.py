@@ -39,6 +39,13 @@ def test_kubeconfig_in_several_files(web, cluster, tmp_path):
     assert "no cluster is configured" in web.fail(kubeconfig=None)["msg"]
 
 
+def test_context_that_names_what_the_kubeconfig_lacks(web, cluster):
+    for clusters in ([{"name": "other", "cluster": {"server": cluster.url}}], [{"name": "testbed", "cluster": {}}]):
+        result = web.fail(kubeconfig=cluster.config() | {"clusters": clusters})
+        assert 'no server for the cluster "testbed"' in result["msg"]
+    assert 'no user "admin"' in web.fail(kubeconfig=cluster.config() | {"users": []})["warnings"][0]
+
+
 def test_host_and_api_key(web, cluster):
     direct = {"kubeconfig": None, "host": cluster.url, "api_key": TOKEN, "check": True}
     assert "certificate" in web.fail(**direct)["msg"]

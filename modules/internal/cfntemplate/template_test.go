@@ -52,6 +52,11 @@ func TestOnlyAliasesChangeTheBody(t *testing.T) {
 	assert.Equal(t, aliased.sections, mustParse(t, aliased.Body).sections)
 }
 
+func TestAnOmittedValueIsStillNullOnceAliasesAreWrittenOut(t *testing.T) {
+	sent := mustParse(t, "A: &a\n  x:\nB: [*a]\n").Body
+	assert.Equal(t, []any{map[string]any{"x": nil}}, mustParse(t, sent).sections["B"])
+}
+
 func TestARepeatedKeyIsAWarning(t *testing.T) {
 	assert.Equal(t, []string{"app.yml, line 2: the key A is given twice."}, mustParse(t, "A: 1\nA: 2").Warnings)
 }

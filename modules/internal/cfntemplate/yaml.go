@@ -73,6 +73,9 @@ func (r *yamlReader) expand(node *yaml.Node, level int) error {
 		return r.tooLarge(node)
 	}
 	node.Anchor, node.HeadComment, node.LineComment, node.FootComment = "", "", "", ""
+	if node.Kind == yaml.ScalarNode && node.Style == 0 && node.Value == "" {
+		node.Value = "null" // Between braces or brackets it would be written out as empty text.
+	}
 	for i, child := range node.Content {
 		if child.Kind == yaml.AliasNode {
 			node.Content[i], r.hasAliases = child.Alias, true

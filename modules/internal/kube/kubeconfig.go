@@ -40,12 +40,17 @@ func (o Options) restConfig(task *moduleutil.Task) (*rest.Config, error) {
 			return nil, errors.New("no cluster is configured: give a kubeconfig that names one, or host and api_key")
 		}
 	}
-	context := config.Contexts[cmp.Or(o.Context, config.CurrentContext)]
-	switch {
+	name := cmp.Or(o.Context, config.CurrentContext)
+	switch context := config.Contexts[name]; {
 	case context == nil && o.Host == "" && o.Context == "":
 		return nil, errors.New("the kubeconfig has no valid current-context: choose one with the option context")
-	case context != nil && o.APIKey != "":
+	case context == nil:
+	case o.Host == "" && (config.Clusters[context.Cluster] == nil || config.Clusters[context.Cluster].Server == ""):
+		return nil, fmt.Errorf("the kubeconfig has no server for the cluster %q, which its context %q names", context.Cluster, name)
+	case o.APIKey != "":
 		delete(config.AuthInfos, context.AuthInfo) // Else a client certificate would win over the token.
+	case context.AuthInfo != "" && config.AuthInfos[context.AuthInfo] == nil:
+		task.Warnf("The kubeconfig has no user %q, which its context %q names, so no credentials are sent.", context.AuthInfo, name)
 	}
 	files := &clientcmd.ClientConfigLoadingRules{Precedence: paths} // Where oidc saves a refreshed token.
 	result, err := clientcmd.NewNonInteractiveClientConfig(*config, o.Context, overrides, files).ClientConfig()
