@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 )
 
 func mustParse(t require.TestingT, text string) *Template {
@@ -110,6 +111,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(functionsTemplate)
 	f.Add(`{"Resources": {"A": {"Type": "T", "Condition": "C"}}, "Conditions": {"C": {"Fn::Not": [{"Condition": "C"}]}}}`)
 	f.Add("Resources: {A: &a {Type: T, Properties: {P: !Sub ['${x}', {x: !Select [0, !Split [a, b]]}]}}, B: {<<: *a}}")
+	f.Add("A: &a !Sub >\n  a\n   b\nB: [*a, 'c', \"d\", ~]\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		template, err := Parse("app.yml", text)
 		if err != nil {
@@ -121,5 +123,17 @@ func FuzzParse(f *testing.F) {
 			require.Empty(t, Diff(stack, stack))
 			require.Len(t, Diff(&Stack{}, stack), len(stack.Resources))
 		}
+	})
+}
+
+func TestTextSurvivesWritingOutAliases(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		header := rapid.SampledFrom([]string{"|", "|+", "|-", "|2", ">", ">+", ">-", ">2", "!Sub |", "!Sub >", ""}).Draw(t, "header")
+		lines := rapid.SliceOfN(rapid.SampledFrom([]string{"", "a b", "  indented", "\ttabbed", "# c ", "é😀"}), 0, 5).Draw(t, "lines")
+		template, err := Parse("app.yml", "A: &a "+header+"\n  "+strings.Join(lines, "\n  ")+"\nB: [*a]\nC:\n- *a\n- D: *a\n")
+		if err != nil {
+			t.Skip("not YAML")
+		}
+		require.Equal(t, template.sections, mustParse(t, template.Body).sections)
 	})
 }

@@ -73,8 +73,8 @@ func (r *yamlReader) expand(node *yaml.Node, level int) error {
 		return r.tooLarge(node)
 	}
 	node.Anchor, node.HeadComment, node.LineComment, node.FootComment = "", "", "", ""
-	if node.Kind == yaml.ScalarNode && node.Style == 0 && node.Value == "" {
-		node.Value = "null" // Between braces or brackets it would be written out as empty text.
+	if node.Kind == yaml.ScalarNode {
+		spellOut(node)
 	}
 	for i, child := range node.Content {
 		if child.Kind == yaml.AliasNode {
@@ -88,6 +88,17 @@ func (r *yamlReader) expand(node *yaml.Node, level int) error {
 		return r.merge(node)
 	}
 	return nil
+}
+
+// spellOut gives a scalar a form that the encoder writes faithfully. It would add line breaks to
+// folded text, and make empty text of an omitted value between braces or brackets.
+func spellOut(scalar *yaml.Node) {
+	switch {
+	case scalar.Style == 0 && scalar.Value == "":
+		scalar.Value = "null"
+	case scalar.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 || strings.Contains(scalar.Value, "\n"):
+		scalar.Style = scalar.Style&yaml.TaggedStyle | yaml.DoubleQuotedStyle
+	}
 }
 
 func (r *yamlReader) tooLarge(node *yaml.Node) error {
