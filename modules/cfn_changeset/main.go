@@ -2,7 +2,7 @@
 package main
 
 import (
-	_ "gantry.deploy/modules/internal/headroom"
+	_ "gantry.deploy/modules/internal/util/headroom"
 	"gantry.deploy/moduleutil"
 )
 

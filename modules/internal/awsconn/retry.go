@@ -15,7 +15,7 @@ import (
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/middleware"
 
-	"gantry.deploy/modules/internal/await"
+	"gantry.deploy/modules/internal/util/await"
 )
 
 // A RetryPolicy says how to retry a call that was throttled, met a server error or got no answer.

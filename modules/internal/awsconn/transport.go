@@ -13,8 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 
-	"gantry.deploy/modules/internal/await"
-	"gantry.deploy/modules/internal/textfile"
+	"gantry.deploy/modules/internal/util/await"
+	"gantry.deploy/modules/internal/util/textfile"
 	"gantry.deploy/moduleutil"
 )
 

@@ -15,8 +15,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"gantry.deploy/modules/internal/cfntemplate"
-	"gantry.deploy/modules/internal/optional"
-	"gantry.deploy/modules/internal/textfile"
+	"gantry.deploy/modules/internal/util/optional"
+	"gantry.deploy/modules/internal/util/textfile"
 )
 
 // An object is a file in S3.

@@ -13,8 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
-	"gantry.deploy/modules/internal/await"
-	"gantry.deploy/modules/internal/optional"
+	"gantry.deploy/modules/internal/util/await"
+	"gantry.deploy/modules/internal/util/optional"
 )
 
 // A changeSet is a set's description, with the changes of all its pages.

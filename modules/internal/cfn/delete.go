@@ -10,7 +10,7 @@ import (
 
 	"gantry.deploy/modules/internal/awsconn"
 	"gantry.deploy/modules/internal/cfntemplate"
-	"gantry.deploy/modules/internal/optional"
+	"gantry.deploy/modules/internal/util/optional"
 	"gantry.deploy/moduleutil"
 )
 

@@ -10,9 +10,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
-	"gantry.deploy/modules/internal/await"
 	"gantry.deploy/modules/internal/awsconn"
-	"gantry.deploy/modules/internal/optional"
+	"gantry.deploy/modules/internal/util/await"
+	"gantry.deploy/modules/internal/util/optional"
 	"gantry.deploy/moduleutil"
 )
 

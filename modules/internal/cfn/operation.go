@@ -10,9 +10,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
-	"gantry.deploy/modules/internal/await"
 	"gantry.deploy/modules/internal/awsconn"
-	"gantry.deploy/modules/internal/optional"
+	"gantry.deploy/modules/internal/util/await"
+	"gantry.deploy/modules/internal/util/optional"
 )
 
 // A verb is a kind of operation, spelled as results name it.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
-	"gantry.deploy/modules/internal/await"
 	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/util/await"
 )
 
 // TemplateSource holds the options that name a template.

@@ -9,7 +9,7 @@ import (
 
 	"gantry.deploy/modules/internal/awsconn"
 	"gantry.deploy/modules/internal/cfntemplate"
-	"gantry.deploy/modules/internal/textfile"
+	"gantry.deploy/modules/internal/util/textfile"
 	"gantry.deploy/moduleutil"
 )
 

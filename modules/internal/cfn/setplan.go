@@ -10,7 +10,7 @@ import (
 
 	"gantry.deploy/modules/internal/awsconn"
 	"gantry.deploy/modules/internal/cfntemplate"
-	"gantry.deploy/modules/internal/parallel"
+	"gantry.deploy/modules/internal/util/parallel"
 	"gantry.deploy/moduleutil"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"gantry.deploy/modules/internal/cfntemplate"
-	"gantry.deploy/modules/internal/optional"
-	"gantry.deploy/modules/internal/textfile"
+	"gantry.deploy/modules/internal/util/optional"
+	"gantry.deploy/modules/internal/util/textfile"
 )
 
 // maxInlineBytes is the size of the largest template that a call can carry itself.

@@ -9,7 +9,7 @@ import (
 
 	"gantry.deploy/modules/internal/awsconn"
 	"gantry.deploy/modules/internal/cfntemplate"
-	"gantry.deploy/modules/internal/optional"
+	"gantry.deploy/modules/internal/util/optional"
 )
 
 // stacks describes the stack with this name or ID, or all stacks if it is empty.

@@ -8,7 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/stretchr/testify/assert"
 
-	"gantry.deploy/modules/internal/optional"
+	"gantry.deploy/modules/internal/util/optional"
 )
 
 func stackAt(status types.StackStatus, updated int64) *types.Stack {

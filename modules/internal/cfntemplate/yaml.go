@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"gantry.deploy/modules/internal/yamlfault"
+	"gantry.deploy/modules/internal/util/yamlfault"
 )
 
 // A yamlReader turns a document's nodes into plain data. It works on nodes because decoding would

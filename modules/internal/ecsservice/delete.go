@@ -7,7 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
-	"gantry.deploy/modules/internal/await"
+	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/moduleutil"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
-	"gantry.deploy/modules/internal/await"
 	"gantry.deploy/modules/internal/ecsapi"
+	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/moduleutil"
 )
 

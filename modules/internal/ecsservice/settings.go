@@ -13,7 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"gantry.deploy/modules/internal/ecsapi"
-	"gantry.deploy/modules/internal/optional"
+	"gantry.deploy/modules/internal/util/optional"
 )
 
 // settings is all that can be changed on a service. Both what is and what is wanted are put in this

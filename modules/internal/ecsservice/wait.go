@@ -7,7 +7,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"gantry.deploy/modules/internal/await"
+	"gantry.deploy/modules/internal/util/await"
 )
 
 // follow waits for the rollout's verdict. One that is over already costs no call.

@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"gantry.deploy/modules/internal/ecsapi"
-	"gantry.deploy/modules/internal/parallel"
+	"gantry.deploy/modules/internal/util/parallel"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/ecsdefinition"
-	"gantry.deploy/modules/internal/parallel"
+	"gantry.deploy/modules/internal/util/parallel"
 )
 
 // EvidenceTimeout limits the calls that only explain an outcome, so that they cannot hold it back.

@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"gantry.deploy/modules/internal/ecsapi"
-	"gantry.deploy/modules/internal/optional"
+	"gantry.deploy/modules/internal/util/optional"
 	"gantry.deploy/moduleutil"
 )
 

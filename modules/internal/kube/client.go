@@ -22,7 +22,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
-	"gantry.deploy/modules/internal/await"
+	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/moduleutil"
 )
 

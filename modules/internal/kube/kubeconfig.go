@@ -19,8 +19,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"gantry.deploy/modules/internal/textfile"
-	"gantry.deploy/modules/internal/yamlfault"
+	"gantry.deploy/modules/internal/util/textfile"
+	"gantry.deploy/modules/internal/util/yamlfault"
 	"gantry.deploy/moduleutil"
 )
 

@@ -11,7 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/json"
 
-	"gantry.deploy/modules/internal/parallel"
+	"gantry.deploy/modules/internal/util/parallel"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"gantry.deploy/modules/internal/await"
-	"gantry.deploy/modules/internal/parallel"
+	"gantry.deploy/modules/internal/util/await"
+	"gantry.deploy/modules/internal/util/parallel"
 	"gantry.deploy/moduleutil"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/fields"
 
-	"gantry.deploy/modules/internal/await"
-	"gantry.deploy/modules/internal/parallel"
+	"gantry.deploy/modules/internal/util/await"
+	"gantry.deploy/modules/internal/util/parallel"
 )
 
 // Wait says how to wait.

@@ -12,7 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"gantry.deploy/modules/internal/await"
+	"gantry.deploy/modules/internal/util/await"
 )
 
 const definitionTimeout = time.Minute

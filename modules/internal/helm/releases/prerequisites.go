@@ -9,7 +9,7 @@ import (
 
 	"gantry.deploy/modules/internal/helm/charts"
 	"gantry.deploy/modules/internal/kube"
-	"gantry.deploy/modules/internal/parallel"
+	"gantry.deploy/modules/internal/util/parallel"
 	"gantry.deploy/moduleutil"
 )
 

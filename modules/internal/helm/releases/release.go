@@ -17,8 +17,8 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"gantry.deploy/modules/internal/await"
 	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/moduleutil"
 )
 

@@ -14,8 +14,8 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"gantry.deploy/modules/internal/await"
 	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/util/await"
 )
 
 // A revision is a record as its labels describe it. Records are large, so few are read whole.

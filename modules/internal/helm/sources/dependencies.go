@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"gantry.deploy/modules/internal/helm/charts"
-	"gantry.deploy/modules/internal/parallel"
+	"gantry.deploy/modules/internal/util/parallel"
 )
 
 const parallelDownloads = 4

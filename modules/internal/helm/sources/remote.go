@@ -16,7 +16,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/chart"
 
-	"gantry.deploy/modules/internal/await"
+	"gantry.deploy/modules/internal/util/await"
 )
 
 const (

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"gantry.deploy/modules/internal/kube"
-	"gantry.deploy/modules/internal/textfile"
-	"gantry.deploy/modules/internal/yamlfault"
+	"gantry.deploy/modules/internal/util/textfile"
+	"gantry.deploy/modules/internal/util/yamlfault"
 	"gantry.deploy/moduleutil"
 )
 

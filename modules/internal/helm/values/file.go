@@ -9,8 +9,8 @@ import (
 	yamlnodes "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 
-	"gantry.deploy/modules/internal/textfile"
-	"gantry.deploy/modules/internal/yamlfault"
+	"gantry.deploy/modules/internal/util/textfile"
+	"gantry.deploy/modules/internal/util/yamlfault"
 	"gantry.deploy/moduleutil"
 )
 
