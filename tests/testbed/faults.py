@@ -89,6 +89,7 @@ class Sweep:
                 result = self._modules.finish(process, timeout=DEADLINE_SECONDS)
                 remove()
                 _judge(trial, fault, result, before)
+            assert struck, "the fault never fired"
             self._modules.run(trial.module, trial.args | trial.rerun_args)
             trial.verify()
             assert not self._modules.run(trial.module, trial.args)["changed"], "the rerun did not converge"

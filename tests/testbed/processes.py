@@ -26,7 +26,8 @@ def sealed_environment(home):
         "HOME": str(home),
         "LANG": "C.UTF-8",
         "AWS_EC2_METADATA_DISABLED": "true",
-        "AWS_ENDPOINT_URL": "http://127.0.0.1:9",  # Nothing listens here.
+        # Nothing listens here. Role and SSO profiles of other programs ignore the general variable.
+        **{f"AWS_ENDPOINT_URL{service}": "http://127.0.0.1:9" for service in ("", "_STS", "_SSO", "_SSO_OIDC")},
         "KUBECONFIG": str(home / "no-kubeconfig"),
         "HELM_CACHE_HOME": str(home / "helm/cache"),
         "HELM_CONFIG_HOME": str(home / "helm/config"),
