@@ -65,6 +65,7 @@ func (t *Task) keep(plan Plan) (*planReport, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.plan = newPlanReport(plan, digest)
+	t.target, _ = plan.Target.(Target)
 	return t.plan, nil
 }
 

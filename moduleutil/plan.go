@@ -50,6 +50,12 @@ type Plan struct {
 	Content any
 	// Live holds the observed values of what the task manages.
 	Live any
+	// Files stands for all that the task read besides its options, such as a template or a chart, by
+	// content. It must not depend on the live state, nor on the value of any option.
+	Files any
+	// Retry marks a live state that a failed attempt left behind. An approved plan is then held to
+	// its changes, and not to Live.
+	Retry bool
 
 	// Settings are changes that belong to no resource.
 	Settings []Field

@@ -23,6 +23,7 @@ type Task struct {
 	mu           sync.Mutex
 	changed      bool
 	plan         *planReport
+	target       Target
 	warnings     []string
 	deprecations []string
 	extra        map[string]any
