@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfn"
 	"gantry.deploy/moduleutil"
 )
@@ -41,7 +41,7 @@ type changeSetOptions struct {
 	ImportExistingResources bool `default:"false"`
 	cfn.Inputs
 	cfn.Pacing
-	awsconn.Options
+	aws.Options
 }
 
 func runChangeSet(ctx context.Context, task *moduleutil.Task, options changeSetOptions) (*cfn.Outcome, error) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfn"
 	"gantry.deploy/moduleutil"
 )
@@ -27,7 +27,7 @@ type changeSetInfoOptions struct {
 	ChangesetName string
 	// The ID of a change set.
 	ChangeSetID string `aliases:"changeset_id"`
-	awsconn.Options
+	aws.Options
 }
 
 type changeSetInfoResult struct {

@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfn"
 	"gantry.deploy/moduleutil"
 )
@@ -34,7 +34,7 @@ type stackOptions struct {
 	cfn.Inputs
 	cfn.Safeguards
 	cfn.Pacing
-	awsconn.Options
+	aws.Options
 }
 
 type stackResult struct {

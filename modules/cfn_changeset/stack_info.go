@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfn"
 	"gantry.deploy/moduleutil"
 )
@@ -34,7 +34,7 @@ type stackInfoOptions struct {
 	StackPolicy bool `default:"false"`
 	// Whether to return `stack_change_sets`.
 	StackChangeSets bool `default:"false"`
-	awsconn.Options
+	aws.Options
 }
 
 type stackInfoResult struct {

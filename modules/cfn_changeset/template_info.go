@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfn"
 	"gantry.deploy/moduleutil"
 )
@@ -21,7 +21,7 @@ var templateInfoModule = moduleutil.Define(moduleutil.Info{
 
 type templateInfoOptions struct {
 	cfn.TemplateSource
-	awsconn.Options
+	aws.Options
 }
 
 func runTemplateInfo(ctx context.Context, task *moduleutil.Task, options templateInfoOptions) (*cfn.TemplateFacts, error) {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/ecscluster"
 	"gantry.deploy/moduleutil"
@@ -27,7 +27,7 @@ type clusterOptions struct {
 	State string `choices:"present,absent,has_instances" option:"required"`
 	ecscluster.Spec
 	Patience patience `option:"inline"`
-	awsconn.Options
+	aws.Options
 }
 
 type clusterResult struct {

@@ -3,9 +3,9 @@ package main
 import (
 	"context"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/ecsservice"
 	"gantry.deploy/modules/internal/ecstask"
@@ -39,7 +39,7 @@ type serviceOptions struct {
 	// How many lines of each stopped container's CloudWatch log a failure carries.
 	LogLines int32    `default:"20" validate:"min=0,max=10000"`
 	Patience patience `option:"inline"`
-	awsconn.Options
+	aws.Options
 }
 
 type serviceResult struct {
@@ -98,7 +98,7 @@ func newServiceResult(outcome ecsservice.Outcome) *serviceResult {
 		result.Service["tags"] = ecsapi.TagMap(outcome.Service.Tags)
 	}
 	for _, event := range outcome.Events {
-		result.Events = append(result.Events, aws.ToString(event.Message))
+		result.Events = append(result.Events, ptr.ToString(event.Message))
 	}
 	return result
 }

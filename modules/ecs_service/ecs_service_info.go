@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/ecsservice"
 	"gantry.deploy/moduleutil"
@@ -27,7 +27,7 @@ type serviceInfoOptions struct {
 	Service []string `aliases:"name"`
 	// With `details`, whether to return each service's events.
 	Events bool `default:"true"`
-	awsconn.Options
+	aws.Options
 }
 
 type serviceInfoResult struct {

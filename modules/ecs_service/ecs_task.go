@@ -6,7 +6,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/ecstask"
 	"gantry.deploy/moduleutil"
@@ -44,7 +44,7 @@ type taskOptions struct {
 	WaitTimeout time.Duration `default:"15m"`
 	// How many lines of each stopped container's CloudWatch log to return.
 	LogLines int32 `default:"20" validate:"min=0,max=10000"`
-	awsconn.Options
+	aws.Options
 }
 
 type taskResult struct {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/ecsdefinition"
 	"gantry.deploy/moduleutil"
@@ -28,7 +28,7 @@ type definitionOptions struct {
 	// For `absent`, the revision's ARN.
 	ARN string
 	ecsdefinition.Spec
-	awsconn.Options
+	aws.Options
 }
 
 type definitionResult struct {

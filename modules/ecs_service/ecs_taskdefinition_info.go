@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/ecsdefinition"
 	"gantry.deploy/moduleutil"
@@ -25,7 +25,7 @@ var definitionInfoModule = moduleutil.Define(moduleutil.Info{
 type definitionInfoOptions struct {
 	// `family:revision`, an ARN, or a bare family for its latest active revision.
 	TaskDefinition string `option:"required" validate:"min=1"`
-	awsconn.Options
+	aws.Options
 }
 
 func runDefinitionInfo(ctx context.Context, task *moduleutil.Task, options definitionInfoOptions) (map[string]any, error) {

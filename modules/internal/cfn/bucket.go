@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
+	awssdk "github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
@@ -91,7 +91,7 @@ func (c *Client) inBucketRegion(call func(*s3.Client) error) (region string, err
 	clientIn := func(region string) *s3.Client {
 		return s3.NewFromConfig(c.conn.Config, func(options *s3.Options) {
 			options.Region, options.UsePathStyle = region, options.BaseEndpoint != nil
-			options.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+			options.ResponseChecksumValidation = awssdk.ResponseChecksumValidationWhenRequired
 		})
 	}
 	region = c.conn.Config.Region

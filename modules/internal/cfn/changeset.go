@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/modules/internal/util/optional"
@@ -20,9 +20,9 @@ import (
 // A changeSet is a set's description, with the changes of all its pages.
 type changeSet cloudformation.DescribeChangeSetOutput
 
-func (s *changeSet) id() string     { return aws.ToString(s.ChangeSetId) }
-func (s *changeSet) name() string   { return aws.ToString(s.ChangeSetName) }
-func (s *changeSet) reason() string { return aws.ToString(s.StatusReason) }
+func (s *changeSet) id() string     { return ptr.ToString(s.ChangeSetId) }
+func (s *changeSet) name() string   { return ptr.ToString(s.ChangeSetName) }
+func (s *changeSet) reason() string { return ptr.ToString(s.StatusReason) }
 
 func (s *changeSet) isAvailable() bool {
 	return s != nil && s.Status == types.ChangeSetStatusCreateComplete && s.ExecutionStatus == types.ExecutionStatusAvailable
@@ -44,7 +44,7 @@ func (s *changeSet) hasNoChanges() bool {
 func (c *Client) describeSet(ctx context.Context, stack, set string, withValues bool) (*changeSet, error) {
 	input := &cloudformation.DescribeChangeSetInput{StackName: optional.NonZero(stack), ChangeSetName: &set}
 	if withValues {
-		input.IncludePropertyValues = aws.Bool(true)
+		input.IncludePropertyValues = ptr.Bool(true)
 	}
 	var first *changeSet
 	changes, err := allPages(func(token *string) ([]types.Change, *string, error) {
@@ -86,8 +86,8 @@ func (r *Run) findSet(ctx context.Context, stack *types.Stack, name string) (*ch
 	if stack == nil || name == "" {
 		return nil, nil
 	}
-	set, err := r.settledSet(ctx, r.timeout(), aws.ToString(stack.StackName), name)
-	if err != nil || set == nil || aws.ToString(set.StackId) != aws.ToString(stack.StackId) {
+	set, err := r.settledSet(ctx, r.timeout(), ptr.ToString(stack.StackName), name)
+	if err != nil || set == nil || ptr.ToString(set.StackId) != ptr.ToString(stack.StackId) {
 		return nil, err
 	}
 	return set, nil
@@ -101,7 +101,7 @@ func (c *Client) listSets(ctx context.Context, stackID string) ([]types.ChangeSe
 		}
 		return page.Summaries, page.NextToken, nil
 	})
-	return slices.DeleteFunc(sets, func(set types.ChangeSetSummary) bool { return aws.ToString(set.StackId) != stackID }), err
+	return slices.DeleteFunc(sets, func(set types.ChangeSetSummary) bool { return ptr.ToString(set.StackId) != stackID }), err
 }
 
 var changeSetARN = regexp.MustCompile(`arn:[\w-]+:cloudformation:[\w:-]+:changeSet/[\w/-]+`)
@@ -124,7 +124,7 @@ func (c *Client) setFailure(ctx context.Context, set *changeSet) error {
 			break
 		}
 		set, seen = child, append(seen, id)
-		lines = append(lines, fmt.Sprintf("In nested stack %s: %s", aws.ToString(set.StackName), set.reason()))
+		lines = append(lines, fmt.Sprintf("In nested stack %s: %s", ptr.ToString(set.StackName), set.reason()))
 	}
 	if strings.Contains(set.reason(), earlyValidation) {
 		query := &cloudformation.DescribeEventsInput{StackName: set.StackName, ChangeSetName: set.ChangeSetId}

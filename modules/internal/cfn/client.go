@@ -10,7 +10,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/moduleutil"
 )
 
@@ -20,20 +20,20 @@ const concurrentReads = 4
 // A Client is one task's access to CloudFormation.
 type Client struct {
 	task *moduleutil.Task
-	conn *awsconn.Conn
+	conn *aws.Conn
 	api  *cloudformation.Client
 }
 
 // Open makes a client. It makes no call to AWS.
-func Open(ctx context.Context, task *moduleutil.Task, options awsconn.Options) (*Client, error) {
-	conn, err := awsconn.Open(ctx, task, options)
+func Open(ctx context.Context, task *moduleutil.Task, options aws.Options) (*Client, error) {
+	conn, err := aws.Open(ctx, task, options)
 	if err != nil {
 		return nil, err
 	}
 	return newClient(task, conn), nil
 }
 
-func newClient(task *moduleutil.Task, conn *awsconn.Conn) *Client {
+func newClient(task *moduleutil.Task, conn *aws.Conn) *Client {
 	return &Client{task: task, conn: conn, api: cloudformation.NewFromConfig(conn.Config)}
 }
 
@@ -55,7 +55,7 @@ func allPages[T any](fetch func(token *string) (items []T, next *string, err err
 // refusedWith reports whether CloudFormation refused a call in any of these words. It gives most
 // refusals the same code, so only the words tell them apart.
 func refusedWith(err error, phrases ...string) bool {
-	return awsconn.Code(err) == "ValidationError" && containsAny(awsconn.Message(err), phrases...)
+	return aws.Code(err) == "ValidationError" && containsAny(aws.Message(err), phrases...)
 }
 
 func containsAny(text string, phrases ...string) bool {
@@ -68,7 +68,7 @@ func containsAny(text string, phrases ...string) bool {
 }
 
 func isNotFound(err error) bool {
-	return awsconn.Code(err) == "ChangeSetNotFound" || refusedWith(err, "does not exist")
+	return aws.Code(err) == "ChangeSetNotFound" || refusedWith(err, "does not exist")
 }
 
 // noChanges holds both of the ways in which CloudFormation says that there is nothing to do.

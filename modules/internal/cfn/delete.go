@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfntemplate"
 	"gantry.deploy/modules/internal/util/optional"
 	"gantry.deploy/moduleutil"
@@ -33,7 +33,7 @@ func (r *Run) Delete(ctx context.Context, name, role string) error {
 			return r.reviewNothing()
 		case phaseOfStack(stack) == moving:
 			return r.awaitRest(ctx, stack)
-		case aws.ToBool(stack.EnableTerminationProtection):
+		case ptr.ToBool(stack.EnableTerminationProtection):
 			return fmt.Errorf("stack %s has termination protection, so it was not deleted: "+
 				"first run cfn_stack with state: present and termination_protection: false", name)
 		}
@@ -49,8 +49,8 @@ func (r *Run) reviewNothing() error {
 
 func (r *Run) delete(ctx context.Context, stack *types.Stack, role string) error {
 	where := targetOf(stack.StackId, stack.StackName)
-	removals, err := r.removals(ctx, aws.ToString(stack.StackId), "")
-	if awsconn.IsDenied(err) {
+	removals, err := r.removals(ctx, ptr.ToString(stack.StackId), "")
+	if aws.IsDenied(err) {
 		r.task.Warnf("The stack's resources cannot be listed: %v", err)
 	} else if err != nil {
 		return err
@@ -88,12 +88,12 @@ func (c *Client) removals(ctx context.Context, stack, path string) ([]moduleutil
 		if resource.ResourceStatus == types.ResourceStatusDeleteComplete {
 			continue
 		}
-		kind, name := aws.ToString(resource.ResourceType), path+aws.ToString(resource.LogicalResourceId)
+		kind, name := ptr.ToString(resource.ResourceType), path+ptr.ToString(resource.LogicalResourceId)
 		changes = append(changes, moduleutil.Change{
 			Action: moduleutil.Remove, Kind: kind, Name: name,
 			Fields: moduleutil.Compare("PhysicalResourceId", resource.PhysicalResourceId, nil),
 		})
-		if child := aws.ToString(resource.PhysicalResourceId); kind == cfntemplate.NestedStack && child != "" {
+		if child := ptr.ToString(resource.PhysicalResourceId); kind == cfntemplate.NestedStack && child != "" {
 			inner, err := c.removals(ctx, child, name+"/")
 			if err != nil && !isNotFound(err) {
 				return nil, err

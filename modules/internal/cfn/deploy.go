@@ -3,9 +3,9 @@ package cfn
 import (
 	"context"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/util/optional"
 	"gantry.deploy/moduleutil"
@@ -105,7 +105,7 @@ func (d *deployment) create(ctx context.Context) error {
 	err = d.start(ctx, op, func(ctx context.Context) error {
 		reply, err := d.api.CreateStack(ctx, input)
 		if err == nil {
-			op.stack = aws.ToString(reply.StackId)
+			op.stack = ptr.ToString(reply.StackId)
 		}
 		return err
 	})
@@ -189,7 +189,7 @@ func (d *deployment) usePreviousTemplate() *bool {
 	if d.source.given() {
 		return nil
 	}
-	return aws.Bool(true)
+	return ptr.Bool(true)
 }
 
 // leaveStack ends a deployment that has no update to make, though it may have safeguards to set.

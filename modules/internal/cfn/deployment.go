@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/moduleutil"
 )
@@ -129,7 +129,7 @@ func (d *deployment) newMark() mark {
 func (d *deployment) sendsSecret() bool {
 	for name, value := range d.after.parameters {
 		isKept := slices.ContainsFunc(d.parameters, func(p types.Parameter) bool {
-			return aws.ToString(p.ParameterKey) == name && aws.ToBool(p.UsePreviousValue)
+			return ptr.ToString(p.ParameterKey) == name && ptr.ToBool(p.UsePreviousValue)
 		})
 		if value == moduleutil.Masked && !isKept {
 			return true

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/modules/internal/util/optional"
 	"gantry.deploy/moduleutil"
@@ -35,15 +35,15 @@ func (d *deployment) newDraft(ctx context.Context, name string, onFailure types.
 	reply, err := d.api.CreateChangeSet(ctx, input)
 	switch {
 	case refusedWith(err, noChanges...):
-		d.previewReason(awsconn.Message(err))
+		d.previewReason(aws.Message(err))
 		return made, nil
-	case awsconn.Code(err) == "ValidationError" || awsconn.IsDenied(err) || isOvertaken(asOvertaken(err)):
+	case aws.Code(err) == "ValidationError" || aws.IsDenied(err) || isOvertaken(asOvertaken(err)):
 		return made, asOvertaken(err)
 	case err != nil:
 		d.discard(ctx, name) // The call may have arrived all the same.
 		return made, err
 	}
-	id := aws.ToString(reply.Id)
+	id := ptr.ToString(reply.Id)
 	if made.set, err = d.awaitSet(ctx, id); err == nil {
 		made.difference, err = d.differenceOf(ctx, made.set)
 	}
@@ -56,13 +56,13 @@ func (d *deployment) newDraft(ctx context.Context, name string, onFailure types.
 func (d *deployment) setInput(name string, onFailure types.OnStackFailure) *cloudformation.CreateChangeSetInput {
 	input := &cloudformation.CreateChangeSetInput{
 		StackName: &d.target.Stack, ChangeSetName: &name, ChangeSetType: types.ChangeSetTypeUpdate,
-		ClientToken: aws.String(newToken()), Description: aws.String(d.mark().String()),
+		ClientToken: ptr.String(newToken()), Description: ptr.String(d.mark().String()),
 		Parameters: d.parameters, Tags: tagList(d.tags), NotificationARNs: d.topics,
 		RoleARN: optional.NonZero(d.RoleARN), Capabilities: d.Capabilities,
 		UsePreviousTemplate: d.usePreviousTemplate(), IncludeNestedStacks: &d.IncludeNestedStacks, OnStackFailure: onFailure,
 	}
 	if d.ImportExisting {
-		input.ImportExistingResources = aws.Bool(true)
+		input.ImportExistingResources = ptr.Bool(true)
 	}
 	if !d.exists() {
 		input.ChangeSetType = types.ChangeSetTypeCreate
@@ -148,7 +148,7 @@ func (d *deployment) discard(ctx context.Context, name string) {
 }
 
 func (d *deployment) discardPlaceholder(ctx context.Context, set *changeSet) error {
-	stack, err := d.describe(ctx, aws.ToString(set.StackId))
+	stack, err := d.describe(ctx, ptr.ToString(set.StackId))
 	if err != nil {
 		return err
 	}

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/cfntemplate"
 )
@@ -32,7 +32,7 @@ func (c *Client) eventsBackTo(ctx context.Context, stack string, isLast func(typ
 // eventsAfter returns the events that are newer than the one with this ID, newest first, and
 // whether the stack has that one.
 func (c *Client) eventsAfter(ctx context.Context, stack, id string) (events []types.StackEvent, found bool, err error) {
-	isIt := func(event types.StackEvent) bool { return aws.ToString(event.EventId) == id }
+	isIt := func(event types.StackEvent) bool { return ptr.ToString(event.EventId) == id }
 	events, err = c.eventsBackTo(ctx, stack, isIt)
 	if last := len(events) - 1; last >= 0 && isIt(events[last]) {
 		return events[:last], true, nil
@@ -55,7 +55,7 @@ func (c *Client) newFeed(ctx context.Context, stack string) *feed {
 	if len(events) == 0 {
 		return &feed{unanchored: err}
 	}
-	return &feed{newest: aws.ToString(events[0].EventId)}
+	return &feed{newest: ptr.ToString(events[0].EventId)}
 }
 
 // catchUp adds the events since the last call, shows them as progress, and reports whether it could.
@@ -70,7 +70,7 @@ func (c *Client) catchUp(ctx context.Context, f *feed, stack string) bool {
 	}
 	if found || f.newest == "" { // A history without the newest event that was seen is a stale one.
 		for _, event := range slices.Backward(events) {
-			f.events, f.newest = append(f.events, event), aws.ToString(event.EventId)
+			f.events, f.newest = append(f.events, event), ptr.ToString(event.EventId)
 			c.task.Progressf("%s", summarize(event, ""))
 		}
 	}
@@ -80,7 +80,7 @@ func (c *Client) catchUp(ctx context.Context, f *feed, stack string) bool {
 // operation returns the events of the operation that has this token, and whether a later one has
 // begun. If no event has the token, the first operation that has none at all is taken for it.
 func (f *feed) operation(token string) (own []types.StackEvent, superseded bool) {
-	start := slices.IndexFunc(f.events, func(e types.StackEvent) bool { return aws.ToString(e.ClientRequestToken) == token })
+	start := slices.IndexFunc(f.events, func(e types.StackEvent) bool { return ptr.ToString(e.ClientRequestToken) == token })
 	if start < 0 {
 		start = slices.IndexFunc(f.events, func(e types.StackEvent) bool { return e.ClientRequestToken == nil && isStart(e) })
 	}
@@ -89,7 +89,7 @@ func (f *feed) operation(token string) (own []types.StackEvent, superseded bool)
 	}
 	own = f.events[start:]
 	for i, event := range own {
-		if i > 0 && isStart(event) && aws.ToString(event.ClientRequestToken) != aws.ToString(own[0].ClientRequestToken) {
+		if i > 0 && isStart(event) && ptr.ToString(event.ClientRequestToken) != ptr.ToString(own[0].ClientRequestToken) {
 			return own[:i], true
 		}
 	}
@@ -108,11 +108,11 @@ func lastStatus(events []types.StackEvent) types.StackStatus {
 
 // isOfStack tells the stack's own events from those of a nested stack, which has the same type.
 func isOfStack(event types.StackEvent) bool {
-	if physical := aws.ToString(event.PhysicalResourceId); physical != "" {
-		return physical == aws.ToString(event.StackId)
+	if physical := ptr.ToString(event.PhysicalResourceId); physical != "" {
+		return physical == ptr.ToString(event.StackId)
 	}
-	return aws.ToString(event.ResourceType) == cfntemplate.NestedStack &&
-		aws.ToString(event.LogicalResourceId) == aws.ToString(event.StackName)
+	return ptr.ToString(event.ResourceType) == cfntemplate.NestedStack &&
+		ptr.ToString(event.LogicalResourceId) == ptr.ToString(event.StackName)
 }
 
 func isStart(event types.StackEvent) bool {
@@ -128,8 +128,8 @@ func hasFailed(event types.StackEvent) bool {
 
 // heading names an event. The path leads to the nested stack that it is from.
 func heading(event types.StackEvent, path string) string {
-	name := path + aws.ToString(event.LogicalResourceId)
-	return fmt.Sprintf("%s %s %s", aws.ToString(event.ResourceType), name, event.ResourceStatus)
+	name := path + ptr.ToString(event.LogicalResourceId)
+	return fmt.Sprintf("%s %s %s", ptr.ToString(event.ResourceType), name, event.ResourceStatus)
 }
 
 func summarize(event types.StackEvent, path string) string {
@@ -140,5 +140,5 @@ func summarize(event types.StackEvent, path string) string {
 }
 
 func reasonOf(event types.StackEvent) string {
-	return cmp.Or(aws.ToString(event.ResourceStatusReason), aws.ToString(event.HookStatusReason))
+	return cmp.Or(ptr.ToString(event.ResourceStatusReason), ptr.ToString(event.HookStatusReason))
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/cfntemplate"
 	"gantry.deploy/moduleutil"
@@ -37,7 +37,7 @@ func newEvidence(sides comparison, fromAWS map[string]*types.ResourceChange) evi
 
 func (e evidence) change(listed *types.ResourceChange) moduleutil.Change {
 	change := moduleutil.Change{
-		Action: moduleutil.Unknown, Kind: aws.ToString(listed.ResourceType), Name: aws.ToString(listed.LogicalResourceId),
+		Action: moduleutil.Unknown, Kind: ptr.ToString(listed.ResourceType), Name: ptr.ToString(listed.LogicalResourceId),
 		Fields: e.fields(listed),
 	}
 	switch listed.Action {
@@ -60,7 +60,7 @@ func (e evidence) change(listed *types.ResourceChange) moduleutil.Change {
 // templates. CloudFormation's are passed over where they are cut short or may hold a secret, since
 // the value that a NoEcho parameter had before is not known here and could not be masked.
 func (e evidence) fields(listed *types.ResourceChange) []moduleutil.Field {
-	name := aws.ToString(listed.LogicalResourceId)
+	name := ptr.ToString(listed.LogicalResourceId)
 	reported, derived := byProperty(reportedFields(cmp.Or(e.fromAWS[name], listed))), byProperty(e.fromTemplates[name])
 	properties := slices.Collect(maps.Keys(reported))
 	for _, detail := range listed.Details {
@@ -106,7 +106,7 @@ func reportedFields(change *types.ResourceChange) []moduleutil.Field {
 			continue
 		}
 		// One property is listed again for each cause of its change.
-		if path := cmp.Or(dottedPath(aws.ToString(target.Path)), propertyOf(target)); !seen[path] {
+		if path := cmp.Or(dottedPath(ptr.ToString(target.Path)), propertyOf(target)); !seen[path] {
 			before, _ := decodeDocument(target.BeforeValue)
 			after, _ := decodeDocument(target.AfterValue)
 			fields, seen[path] = append(fields, cfntemplate.Compare(path, before, after)...), true

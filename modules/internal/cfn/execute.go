@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/moduleutil"
 )
@@ -35,11 +35,11 @@ func (c *Client) stackOf(ctx context.Context, ref SetRef) (string, error) {
 	if set, err := c.describeSet(ctx, "", ref.ID, false); err != nil {
 		return "", err
 	} else if set != nil {
-		return aws.ToString(set.StackName), nil
+		return ptr.ToString(set.StackName), nil
 	}
 	stacks, err := c.stacks(ctx, "")
 	if i := slices.IndexFunc(stacks, func(stack types.Stack) bool { return ref.wasLastOn(&stack) }); i >= 0 {
-		return aws.ToString(stacks[i].StackName), nil
+		return ptr.ToString(stacks[i].StackName), nil
 	}
 	return "", err
 }
@@ -136,7 +136,7 @@ func (r *Run) execute(ctx context.Context, set *changeSet, seen observation, dis
 // that the task which made the set returned.
 func (c *Client) storedPlan(ctx context.Context, set *changeSet, seen observation) (moduleutil.Plan, error) {
 	b := basis{target: targetOf(set.StackId, set.StackName), before: stateOf(seen.stack, seen.template)}
-	stored, isOurs := parseMark(aws.ToString(set.Description))
+	stored, isOurs := parseMark(ptr.ToString(set.Description))
 	if !isOurs {
 		stored = mark{inputs: set.id()}
 	}
@@ -156,7 +156,7 @@ func (c *Client) storedPlan(ctx context.Context, set *changeSet, seen observatio
 func (r *Run) startSet(
 	ctx context.Context, set *changeSet, stack *types.Stack, events *feed, disableRollback bool,
 ) (*operation, error) {
-	op := newOperation(update, aws.ToString(set.StackId), stack)
+	op := newOperation(update, ptr.ToString(set.StackId), stack)
 	if op.feed = events; !isDeployed(stack) {
 		op.verb = create
 	}

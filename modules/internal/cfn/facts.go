@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"reflect"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/util/parallel"
 	"gantry.deploy/moduleutil"
@@ -47,14 +47,14 @@ func (c *Client) Facts(ctx context.Context, name string, extras Extras) (map[str
 	}
 	byName := make(map[string]*Facts, len(stacks))
 	for i, stack := range stacks {
-		byName[aws.ToString(stack.StackName)] = all[i]
+		byName[ptr.ToString(stack.StackName)] = all[i]
 	}
 	return byName, nil
 }
 
 func (c *Client) factsOf(ctx context.Context, stack *types.Stack, extras Extras) (*Facts, error) {
 	// By ID, since a deleted stack's name is free or belongs to its successor.
-	id := aws.ToString(stack.StackId)
+	id := ptr.ToString(stack.StackId)
 	facts := &Facts{
 		Description: snakeCased(stack),
 		Outputs:     outputMap(stack.Outputs), Parameters: parameterMap(stack.Parameters), Tags: tagMap(stack.Tags),
@@ -69,7 +69,7 @@ func (c *Client) factsOf(ctx context.Context, stack *types.Stack, extras Extras)
 		resources, err := c.resources(ctx, id)
 		facts.ResourceList, facts.Resources = snakeCasedList(resources), map[string]*string{}
 		for _, resource := range resources {
-			facts.Resources[aws.ToString(resource.LogicalResourceId)] = resource.PhysicalResourceId
+			facts.Resources[ptr.ToString(resource.LogicalResourceId)] = resource.PhysicalResourceId
 		}
 		return err
 	})
@@ -104,7 +104,7 @@ func (c *Client) describeSets(ctx context.Context, stackID string) ([]any, error
 	summaries, err := c.listSets(ctx, stackID)
 	sets := []any{}
 	for _, summary := range summaries {
-		set, err := c.describeSet(ctx, "", aws.ToString(summary.ChangeSetId), false)
+		set, err := c.describeSet(ctx, "", ptr.ToString(summary.ChangeSetId), false)
 		if err != nil {
 			return nil, err
 		}

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/cfntemplate"
 )
@@ -22,7 +22,7 @@ const earlyValidation = "AWS::EarlyValidation"
 func (c *Client) failure(ctx context.Context, lead string, stack *types.Stack, events []types.StackEvent) error {
 	lines := []string{lead}
 	cause := c.rootCause(ctx, events, "")
-	if cause = cmp.Or(cause, stackReason(events), aws.ToString(stack.StackStatusReason)); cause != "" {
+	if cause = cmp.Or(cause, stackReason(events), ptr.ToString(stack.StackStatusReason)); cause != "" {
 		lines[0] += ": " + cause
 	}
 	if strings.Contains(cause, earlyValidation) {
@@ -48,7 +48,7 @@ func (c *Client) failure(ctx context.Context, lead string, stack *types.Stack, e
 
 // pastFailure is [Client.failure] for the stack's last operation, which this task did not follow.
 func (c *Client) pastFailure(ctx context.Context, lead string, stack *types.Stack) error {
-	events, _ := c.eventsBackTo(ctx, aws.ToString(stack.StackId), isStart) // The stack's own reason will do without.
+	events, _ := c.eventsBackTo(ctx, ptr.ToString(stack.StackId), isStart) // The stack's own reason will do without.
 	slices.Reverse(events)
 	return c.failure(ctx, lead, stack, events)
 }
@@ -59,12 +59,12 @@ func (c *Client) rootCause(ctx context.Context, events []types.StackEvent, path 
 		if !hasFailed(event) || isOfStack(event) || wasCancelled(event) {
 			continue
 		}
-		child := aws.ToString(event.PhysicalResourceId)
-		if aws.ToString(event.ResourceType) == cfntemplate.NestedStack && child != "" {
+		child := ptr.ToString(event.PhysicalResourceId)
+		if ptr.ToString(event.ResourceType) == cfntemplate.NestedStack && child != "" {
 			inner, _ := c.eventsBackTo(ctx, child, func(e types.StackEvent) bool { return isOlder(e, events[0]) })
 			inner = slices.DeleteFunc(inner, func(e types.StackEvent) bool { return isOlder(e, events[0]) })
 			slices.Reverse(inner)
-			if cause := c.rootCause(ctx, inner, path+aws.ToString(event.LogicalResourceId)+"/"); cause != "" {
+			if cause := c.rootCause(ctx, inner, path+ptr.ToString(event.LogicalResourceId)+"/"); cause != "" {
 				return cause
 			}
 		}
@@ -79,7 +79,7 @@ func wasCancelled(event types.StackEvent) bool {
 }
 
 func isOlder(event, than types.StackEvent) bool {
-	return aws.ToTime(event.Timestamp).Before(aws.ToTime(than.Timestamp))
+	return ptr.ToTime(event.Timestamp).Before(ptr.ToTime(than.Timestamp))
 }
 
 // stackReason returns the first reason that the stack itself gave, for a failure that is no resource's.
@@ -109,9 +109,9 @@ func (c *Client) validationFailures(ctx context.Context, query *cloudformation.D
 	for _, event := range events {
 		if event.EventType == types.EventTypeValidationError && event.ValidationFailureMode != types.HookFailureModeWarn {
 			where := strings.Fields(strings.Join([]string{
-				aws.ToString(event.ResourceType), aws.ToString(event.LogicalResourceId), aws.ToString(event.ValidationPath),
+				ptr.ToString(event.ResourceType), ptr.ToString(event.LogicalResourceId), ptr.ToString(event.ValidationPath),
 			}, " "))
-			lines = append(lines, fmt.Sprintf("- %s: %s", strings.Join(where, " "), aws.ToString(event.ValidationStatusReason)))
+			lines = append(lines, fmt.Sprintf("- %s: %s", strings.Join(where, " "), ptr.ToString(event.ValidationStatusReason)))
 		}
 	}
 	return lines

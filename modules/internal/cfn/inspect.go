@@ -3,8 +3,8 @@ package cfn
 import (
 	"context"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/moduleutil"
 )
@@ -27,7 +27,7 @@ func (c *Client) ListSets(ctx context.Context, name string) (SetFacts, error) {
 	if stack == nil {
 		return facts, err
 	}
-	summaries, err := c.listSets(ctx, aws.ToString(stack.StackId))
+	summaries, err := c.listSets(ctx, ptr.ToString(stack.StackId))
 	facts.ChangeSets = snakeCasedList(summaries)
 	return facts, err
 }
@@ -39,7 +39,7 @@ func (c *Client) InspectSet(ctx context.Context, ref SetRef) (facts SetFacts, pl
 	if set == nil {
 		return facts, plan, err
 	}
-	stackID := aws.ToString(set.StackId)
+	stackID := ptr.ToString(set.StackId)
 	facts.ChangeSet = set.facts()
 	facts.ChangeSets = snakeCasedList([]types.ChangeSetSummary{{
 		ChangeSetId: set.ChangeSetId, ChangeSetName: set.ChangeSetName, StackId: set.StackId, StackName: set.StackName,

@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfntemplate"
 	"gantry.deploy/moduleutil"
 )
@@ -28,13 +28,13 @@ func (c *Client) withNested(
 	ctx context.Context, change moduleutil.Change, listed *types.ResourceChange, isSecret secrecy,
 ) (inner difference, err error) {
 	isKnown := false
-	switch child := aws.ToString(listed.PhysicalResourceId); {
+	switch child := ptr.ToString(listed.PhysicalResourceId); {
 	case listed.ChangeSetId != nil:
 		inner, isKnown, err = c.readNestedSet(ctx, *listed.ChangeSetId, isSecret)
 	case listed.Action == types.ChangeActionRemove && child != "":
 		inner.Changes, err = c.removals(ctx, child, "")
 	}
-	if err != nil && !awsconn.IsDenied(err) && !isNotFound(err) {
+	if err != nil && !aws.IsDenied(err) && !isNotFound(err) {
 		return inner, err
 	}
 
@@ -66,9 +66,9 @@ func (c *Client) readNestedSet(ctx context.Context, id string, isSecret secrecy)
 		return inner, set != nil && set.hasNoChanges(), err
 	}
 	var before state
-	if seen, err := c.glance(ctx, aws.ToString(set.StackId)); err == nil {
+	if seen, err := c.glance(ctx, ptr.ToString(set.StackId)); err == nil {
 		before = stateOf(seen.stack, seen.template)
-	} else if !awsconn.IsDenied(err) {
+	} else if !aws.IsDenied(err) {
 		return inner, false, err
 	}
 	// A nested stack takes its tags and topics from the root, where they show once.

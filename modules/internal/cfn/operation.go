@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/modules/internal/util/optional"
 )
@@ -48,7 +48,7 @@ type operation struct {
 func newOperation(v verb, name string, before *types.Stack) *operation {
 	op := &operation{verb: v, stack: name, before: before, token: newToken()}
 	if before != nil {
-		op.stack = aws.ToString(before.StackId)
+		op.stack = ptr.ToString(before.StackId)
 	}
 	return op
 }
@@ -63,7 +63,7 @@ func (r *Run) start(ctx context.Context, op *operation, call func(context.Contex
 		op.feed = r.newFeed(ctx, op.stack)
 	}
 	err := r.conn.Write(ctx, func(ctx context.Context) error {
-		if err := call(ctx); awsconn.Code(err) != "TokenAlreadyExistsException" {
+		if err := call(ctx); aws.Code(err) != "TokenAlreadyExistsException" {
 			return err
 		}
 		return nil // An earlier attempt arrived.
@@ -94,7 +94,7 @@ func (r *Run) follow(ctx context.Context, op *operation) error {
 			return false, err
 		}
 		if stack != nil {
-			op.stack = aws.ToString(stack.StackId)
+			op.stack = ptr.ToString(stack.StackId)
 			r.recordStack(stack)
 		}
 		end = op.end(stack, r.catchUp(ctx, op.feed, op.stack))

@@ -5,7 +5,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/util/await"
 )
 
@@ -76,7 +76,7 @@ type Pacing struct {
 
 func (p Pacing) timeout() time.Duration { return time.Duration(p.WaitTimeout) * time.Second }
 
-func (p Pacing) adjust(policy *awsconn.RetryPolicy) {
+func (p Pacing) adjust(policy *aws.RetryPolicy) {
 	if p.BackoffRetries != nil {
 		policy.Attempts = max(*p.BackoffRetries, 1)
 	}

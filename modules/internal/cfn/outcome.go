@@ -3,10 +3,10 @@ package cfn
 import (
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/util/optional"
 	"gantry.deploy/moduleutil"
 )
@@ -58,7 +58,7 @@ func (r *Run) recordStack(stack *types.Stack) {
 // recordResources takes what [Client.resources] returned.
 func (r *Run) recordResources(summaries []types.StackResourceSummary, err error) error {
 	r.StackResources = nil
-	if awsconn.IsDenied(err) {
+	if aws.IsDenied(err) {
 		r.task.Warnf("The stack's resources cannot be listed: %v", err)
 		return nil
 	} else if err != nil {
@@ -67,9 +67,9 @@ func (r *Run) recordResources(summaries []types.StackResourceSummary, err error)
 	r.StackResources = make([]Resource, len(summaries))
 	for i, summary := range summaries {
 		r.StackResources[i] = Resource{
-			LogicalResourceID:  aws.ToString(summary.LogicalResourceId),
-			PhysicalResourceID: aws.ToString(summary.PhysicalResourceId),
-			ResourceType:       aws.ToString(summary.ResourceType),
+			LogicalResourceID:  ptr.ToString(summary.LogicalResourceId),
+			PhysicalResourceID: ptr.ToString(summary.PhysicalResourceId),
+			ResourceType:       ptr.ToString(summary.ResourceType),
 			LastUpdatedTime:    moduleutil.Encode(summary.LastUpdatedTimestamp, nil),
 			Status:             string(summary.ResourceStatus),
 			StatusReason:       summary.ResourceStatusReason,

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/cfntemplate"
 	"gantry.deploy/moduleutil"
@@ -95,7 +95,7 @@ func bind(arguments map[string]argument, template *cfntemplate.Template, previou
 	for _, name := range slices.Sorted(maps.Keys(arguments)) {
 		given := arguments[name]
 		if _, hasPrevious := previous[name]; given.usePrevious && hasPrevious {
-			parameters = append(parameters, types.Parameter{ParameterKey: &name, UsePreviousValue: aws.Bool(true)})
+			parameters = append(parameters, types.Parameter{ParameterKey: &name, UsePreviousValue: ptr.Bool(true)})
 		} else if given.value != nil {
 			value := given.spelledFor(declared(template)[name])
 			parameters = append(parameters, types.Parameter{ParameterKey: &name, ParameterValue: &value})
@@ -116,7 +116,7 @@ func declared(template *cfntemplate.Template) map[string]cfntemplate.Parameter {
 func (r *Run) hideArguments(template *cfntemplate.Template, described []types.Parameter) {
 	for name, given := range r.arguments {
 		isHidden := declared(template)[name].NoEcho || slices.ContainsFunc(described, func(p types.Parameter) bool {
-			return aws.ToString(p.ParameterKey) == name && aws.ToString(p.ParameterValue) == noEcho
+			return ptr.ToString(p.ParameterKey) == name && ptr.ToString(p.ParameterValue) == noEcho
 		})
 		if isHidden && given.value != nil {
 			r.task.Secret(*given.value)

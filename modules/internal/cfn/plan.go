@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/cfntemplate"
 	"gantry.deploy/moduleutil"
@@ -19,8 +19,8 @@ type target struct {
 }
 
 func targetOf(stackID, name *string) target {
-	parsed, _ := arn.Parse(aws.ToString(stackID))
-	return target{Account: parsed.AccountID, Region: parsed.Region, Stack: aws.ToString(name), partition: parsed.Partition}
+	parsed, _ := arn.Parse(ptr.ToString(stackID))
+	return target{Account: parsed.AccountID, Region: parsed.Region, Stack: ptr.ToString(name), partition: parsed.Partition}
 }
 
 func (t target) pseudoParameters() map[string]string {

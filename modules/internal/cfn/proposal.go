@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/moduleutil"
 )
@@ -142,7 +142,7 @@ func (d *deployment) propose(ctx context.Context, name string, onFailure types.O
 
 // reuse returns a set as a proposal if it is what the deployment would make now.
 func (d *deployment) reuse(ctx context.Context, set *changeSet) (none proposal, err error) {
-	if !set.isAvailable() || aws.ToString(set.Description) != d.mark().String() {
+	if !set.isAvailable() || ptr.ToString(set.Description) != d.mark().String() {
 		return none, nil
 	}
 	stored, err := d.differenceOf(ctx, set)

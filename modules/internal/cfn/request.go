@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 )
 
 // A Request is what a task wants a stack to be.
@@ -69,7 +69,7 @@ func tagList(tags map[string]string) []types.Tag {
 	}
 	list := make([]types.Tag, 0, len(tags))
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
-		list = append(list, types.Tag{Key: &key, Value: aws.String(tags[key])})
+		list = append(list, types.Tag{Key: &key, Value: ptr.String(tags[key])})
 	}
 	return list
 }
@@ -90,7 +90,7 @@ func index[T any](items []T, pair func(T) (key, value *string)) map[string]strin
 	entries := make(map[string]string, len(items))
 	for _, item := range items {
 		key, value := pair(item)
-		entries[aws.ToString(key)] = aws.ToString(value)
+		entries[ptr.ToString(key)] = ptr.ToString(value)
 	}
 	return entries
 }

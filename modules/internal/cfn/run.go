@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/modules/internal/util/parallel"
 	"gantry.deploy/moduleutil"
@@ -37,8 +37,8 @@ type Preview struct {
 }
 
 // NewRun prepares for work on a stack. It makes no call to AWS.
-func NewRun(ctx context.Context, task *moduleutil.Task, options awsconn.Options, pacing Pacing) (*Run, error) {
-	conn, err := awsconn.Open(ctx, task, options)
+func NewRun(ctx context.Context, task *moduleutil.Task, options aws.Options, pacing Pacing) (*Run, error) {
+	conn, err := aws.Open(ctx, task, options)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func isOvertaken(err error) bool {
 // asOvertaken marks the refusals that a write meets when what it was planned on is out of date.
 func asOvertaken(err error) error {
 	codes := []string{"AlreadyExistsException", "InvalidChangeSetStatus", "ChangeSetNotFound"}
-	if slices.Contains(codes, awsconn.Code(err)) || refusedWith(err, "_IN_PROGRESS", "already exists and cannot be created") {
+	if slices.Contains(codes, aws.Code(err)) || refusedWith(err, "_IN_PROGRESS", "already exists and cannot be created") {
 		return overtaken{err}
 	}
 	return err
@@ -117,7 +117,7 @@ func (r *Run) observe(ctx context.Context, alongside ...func(context.Context)) (
 // awaitRest waits for an operation that this task did not start. Its error is never nil: once the
 // stack is at rest, whatever was read of it is out of date.
 func (r *Run) awaitRest(ctx context.Context, stack *types.Stack) error {
-	id := aws.ToString(stack.StackId)
+	id := ptr.ToString(stack.StackId)
 	r.task.Progressf("Waiting for stack %s, which is %s", r.name, stack.StackStatus)
 	events := r.newFeed(ctx, id)
 	err := await.Until(ctx, r.timeout(), func(ctx context.Context) (bool, error) {

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfntemplate"
 	"gantry.deploy/modules/internal/util/textfile"
 	"gantry.deploy/moduleutil"
@@ -73,7 +73,7 @@ func (c *Client) stackPolicy(ctx context.Context, stack string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if aws.ToString(reply.StackPolicyBody) == "" {
+	if ptr.ToString(reply.StackPolicyBody) == "" {
 		return map[string]any{}, nil
 	}
 	return cfntemplate.ParseJSON("the stack's policy", *reply.StackPolicyBody)
@@ -88,7 +88,7 @@ type safeguardChanges struct {
 
 func (d *deployment) compareSafeguards(livePolicy any, policyErr error) error {
 	if wanted := d.TerminationProtection; wanted != nil {
-		isProtected := d.exists() && aws.ToBool(d.stack.EnableTerminationProtection)
+		isProtected := d.exists() && ptr.ToBool(d.stack.EnableTerminationProtection)
 		d.safeguards.protection = moduleutil.Compare("TerminationProtection", isProtected, *wanted)
 	}
 	switch {
@@ -97,7 +97,7 @@ func (d *deployment) compareSafeguards(livePolicy any, policyErr error) error {
 		d.safeguards.policyUnknown = true
 	case !d.exists():
 		d.safeguards.policy = cfntemplate.Compare("StackPolicy", nil, d.policy.document)
-	case awsconn.IsDenied(policyErr):
+	case aws.IsDenied(policyErr):
 		d.task.Warnf("The stack's policy cannot be read, so it is set only along with an update: %v", policyErr)
 		d.safeguards.policyUnknown = true
 	case policyErr != nil:

@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfntemplate"
 	"gantry.deploy/modules/internal/util/parallel"
 	"gantry.deploy/moduleutil"
@@ -82,7 +82,7 @@ func (c *Client) propertyValues(ctx context.Context, set *changeSet) (map[string
 	}
 	detailed, err := c.describeSet(ctx, "", set.id(), true)
 	if detailed == nil {
-		if awsconn.IsDenied(err) || awsconn.Code(err) == "ValidationError" {
+		if aws.IsDenied(err) || aws.Code(err) == "ValidationError" {
 			err = nil
 		}
 		return nil, err
@@ -90,7 +90,7 @@ func (c *Client) propertyValues(ctx context.Context, set *changeSet) (map[string
 	values := map[string]*types.ResourceChange{}
 	for _, change := range detailed.Changes {
 		if change.ResourceChange != nil {
-			values[aws.ToString(change.ResourceChange.LogicalResourceId)] = change.ResourceChange
+			values[ptr.ToString(change.ResourceChange.LogicalResourceId)] = change.ResourceChange
 		}
 	}
 	return values, nil
@@ -101,7 +101,7 @@ func (c *Client) propertyValues(ctx context.Context, set *changeSet) (map[string
 func (c *Client) deployedTemplates(
 	ctx context.Context, set *changeSet, before, after *cfntemplate.Template,
 ) (_, _ *cfntemplate.Template, err error) {
-	stack := aws.ToString(set.StackId)
+	stack := ptr.ToString(set.StackId)
 	if before != nil && before.Transformed() {
 		if before, err = c.storedTemplate(ctx, stack, "", types.TemplateStageProcessed); err != nil {
 			return nil, nil, err

@@ -3,11 +3,11 @@ package cfn
 import (
 	"context"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfntemplate"
 	"gantry.deploy/modules/internal/util/optional"
 )
@@ -70,14 +70,14 @@ func (c *Client) templateText(ctx context.Context, stack, set string, stage type
 	if err != nil {
 		return "", err
 	}
-	return aws.ToString(reply.TemplateBody), nil
+	return ptr.ToString(reply.TemplateBody), nil
 }
 
 // storedTemplate is [Client.templateText] for a plan, which can do without: it returns nil if the
 // template is denied or unreadable.
 func (c *Client) storedTemplate(ctx context.Context, stack, set string, stage types.TemplateStage) (*cfntemplate.Template, error) {
 	text, err := c.templateText(ctx, stack, set, stage)
-	if err != nil && !awsconn.IsDenied(err) {
+	if err != nil && !aws.IsDenied(err) {
 		return nil, err
 	}
 	template, _ := cfntemplate.Parse("the stored template", text)

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/cfntemplate"
 	"gantry.deploy/modules/internal/util/optional"
@@ -31,7 +31,7 @@ func stateOf(stack *types.Stack, template *cfntemplate.Template) state {
 	if !isDeployed(stack) {
 		return state{template: &cfntemplate.Template{}}
 	}
-	s := state{template: template, tags: tagMap(stack.Tags), topics: stack.NotificationARNs, role: aws.ToString(stack.RoleARN)}
+	s := state{template: template, tags: tagMap(stack.Tags), topics: stack.NotificationARNs, role: ptr.ToString(stack.RoleARN)}
 	s.setParameters(stack.Parameters, state{})
 	return s
 }
@@ -46,9 +46,9 @@ func (s *state) setParameters(listed []types.Parameter, previous state) {
 		}
 	}
 	for _, parameter := range listed {
-		name := aws.ToString(parameter.ParameterKey)
-		s.parameters[name] = aws.ToString(parameter.ParameterValue)
-		if aws.ToBool(parameter.UsePreviousValue) && parameter.ParameterValue == nil {
+		name := ptr.ToString(parameter.ParameterKey)
+		s.parameters[name] = ptr.ToString(parameter.ParameterValue)
+		if ptr.ToBool(parameter.UsePreviousValue) && parameter.ParameterValue == nil {
 			s.parameters[name] = previous.parameters[name]
 		}
 		if parameter.ResolvedValue != nil {

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/cfntemplate"
 	"gantry.deploy/modules/internal/util/optional"
@@ -79,17 +79,17 @@ func parameterFacts(listed []types.TemplateParameter, declarations map[string]cf
 		})
 	}
 	for _, parameter := range listed {
-		if _, isDeclared := declarations[aws.ToString(parameter.ParameterKey)]; !isDeclared {
+		if _, isDeclared := declarations[ptr.ToString(parameter.ParameterKey)]; !isDeclared {
 			facts = append(facts, ParameterFacts{
-				ParameterKey: aws.ToString(parameter.ParameterKey), DefaultValue: parameter.DefaultValue,
-				NoEcho: aws.ToBool(parameter.NoEcho), Description: parameter.Description,
+				ParameterKey: ptr.ToString(parameter.ParameterKey), DefaultValue: parameter.DefaultValue,
+				NoEcho: ptr.ToBool(parameter.NoEcho), Description: parameter.Description,
 			})
 		}
 	}
 	for i, parameter := range facts {
 		facts[i].AllowedValues = append([]string{}, parameter.AllowedValues...)
 		if parameter.NoEcho && parameter.DefaultValue != nil {
-			facts[i].DefaultValue = aws.String(moduleutil.Masked)
+			facts[i].DefaultValue = ptr.String(moduleutil.Masked)
 		}
 	}
 	slices.SortFunc(facts, func(a, b ParameterFacts) int { return cmp.Compare(a.ParameterKey, b.ParameterKey) })

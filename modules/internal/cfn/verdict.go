@@ -1,8 +1,8 @@
 package cfn
 
 import (
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 )
 
 // How many polls in a row one source may be believed against the other's silence.
@@ -59,9 +59,9 @@ func (op *operation) hasTouched(stack *types.Stack) bool {
 	if op.before == nil {
 		return true
 	}
-	if order := aws.ToTime(stack.LastUpdatedTime).Compare(aws.ToTime(op.before.LastUpdatedTime)); order != 0 {
+	if order := ptr.ToTime(stack.LastUpdatedTime).Compare(ptr.ToTime(op.before.LastUpdatedTime)); order != 0 {
 		return order > 0 || op.verb != update && stack.StackStatus != op.before.StackStatus
 	}
 	return stack.StackStatus != op.before.StackStatus ||
-		aws.ToString(stack.StackStatusReason) != aws.ToString(op.before.StackStatusReason)
+		ptr.ToString(stack.StackStatusReason) != ptr.ToString(op.before.StackStatusReason)
 }

@@ -4,17 +4,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 	"github.com/stretchr/testify/assert"
 
 	"gantry.deploy/modules/internal/util/optional"
 )
 
 func stackAt(status types.StackStatus, updated int64) *types.Stack {
-	stack := &types.Stack{StackId: aws.String("id"), StackStatus: status}
+	stack := &types.Stack{StackId: ptr.String("id"), StackStatus: status}
 	if updated > 0 {
-		stack.LastUpdatedTime = aws.Time(time.Unix(updated, 0))
+		stack.LastUpdatedTime = ptr.Time(time.Unix(updated, 0))
 	}
 	return stack
 }
@@ -22,7 +22,7 @@ func stackAt(status types.StackStatus, updated int64) *types.Stack {
 func stackEvents(token string, statuses ...types.ResourceStatus) (events []types.StackEvent) {
 	for _, status := range statuses {
 		events = append(events, types.StackEvent{
-			StackId: aws.String("id"), PhysicalResourceId: aws.String("id"),
+			StackId: ptr.String("id"), PhysicalResourceId: ptr.String("id"),
 			ClientRequestToken: optional.NonZero(token), ResourceStatus: status,
 		})
 	}

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/moduleutil"
 )
@@ -93,9 +93,9 @@ func (c *Client) isUnusedPlaceholder(ctx context.Context, stack *types.Stack, ex
 	if phaseOfStack(stack) != placeholder {
 		return false, nil
 	}
-	sets, err := c.listSets(ctx, aws.ToString(stack.StackId))
+	sets, err := c.listSets(ctx, ptr.ToString(stack.StackId))
 	isOther := func(set types.ChangeSetSummary) bool {
-		return except == nil || aws.ToString(set.ChangeSetId) != except.id()
+		return except == nil || ptr.ToString(set.ChangeSetId) != except.id()
 	}
 	return err == nil && !slices.ContainsFunc(sets, isOther), err
 }

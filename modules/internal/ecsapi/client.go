@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/moduleutil"
 )
 
@@ -23,13 +23,13 @@ const ConcurrentReads = 8
 // A Client is one task's way to ECS.
 type Client struct {
 	ECS  *ecs.Client
-	Conn *awsconn.Conn
+	Conn *aws.Conn
 	Task *moduleutil.Task
 }
 
 // Open resolves the connection options. It makes no call to AWS.
-func Open(ctx context.Context, task *moduleutil.Task, options awsconn.Options) (*Client, error) {
-	conn, err := awsconn.Open(ctx, task, options)
+func Open(ctx context.Context, task *moduleutil.Task, options aws.Options) (*Client, error) {
+	conn, err := aws.Open(ctx, task, options)
 	if err != nil {
 		return nil, err
 	}
@@ -51,12 +51,12 @@ func (c *Client) Review(ctx context.Context, plan moduleutil.Plan, knownARN stri
 }
 
 // IsClusterMissing reports whether a call failed because its cluster does not exist.
-func IsClusterMissing(err error) bool { return awsconn.Code(err) == "ClusterNotFoundException" }
+func IsClusterMissing(err error) bool { return aws.Code(err) == "ClusterNotFoundException" }
 
 // UnlessMissing returns an error for the failures in a reply, other than for things not found.
 func UnlessMissing(failures []types.Failure) error {
 	for _, failure := range failures {
-		if aws.ToString(failure.Reason) != "MISSING" {
+		if ptr.ToString(failure.Reason) != "MISSING" {
 			return fmt.Errorf("ECS answered %s", DescribeFailure(failure))
 		}
 	}
@@ -65,11 +65,11 @@ func UnlessMissing(failures []types.Failure) error {
 
 // DescribeFailure words one of the failures that ECS reports inside a successful reply.
 func DescribeFailure(failure types.Failure) string {
-	text := cmp.Or(aws.ToString(failure.Reason), "no reason")
-	if detail := aws.ToString(failure.Detail); detail != "" {
+	text := cmp.Or(ptr.ToString(failure.Reason), "no reason")
+	if detail := ptr.ToString(failure.Detail); detail != "" {
 		text += " (" + detail + ")"
 	}
-	if name := ShortName(aws.ToString(failure.Arn)); name != "" {
+	if name := ShortName(ptr.ToString(failure.Arn)); name != "" {
 		text += " for " + name
 	}
 	return text

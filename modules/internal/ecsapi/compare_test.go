@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 	"github.com/stretchr/testify/assert"
 	"pgregory.net/rapid"
 
@@ -56,13 +56,13 @@ func TestTablesNameFieldsOfTheSDK(t *testing.T) {
 }
 
 func TestDiffShowsDefaultsThatChange(t *testing.T) {
-	before := types.ContainerDefinition{HealthCheck: &types.HealthCheck{Command: []string{"CMD"}, Retries: aws.Int32(3)}}
-	after := types.ContainerDefinition{HealthCheck: &types.HealthCheck{Command: []string{"CMD"}}, Essential: aws.Bool(false)}
+	before := types.ContainerDefinition{HealthCheck: &types.HealthCheck{Command: []string{"CMD"}, Retries: ptr.Int32(3)}}
+	after := types.ContainerDefinition{HealthCheck: &types.HealthCheck{Command: []string{"CMD"}}, Essential: ptr.Bool(false)}
 	assert.Equal(t, []moduleutil.Field{{Path: "essential", Before: true, After: false}}, Diff(before, after))
 }
 
 func TestZeroIsAValue(t *testing.T) {
-	assert.NotEmpty(t, Diff(types.LinuxParameters{}, types.LinuxParameters{Swappiness: aws.Int32(0)}))
+	assert.NotEmpty(t, Diff(types.LinuxParameters{}, types.LinuxParameters{Swappiness: ptr.Int32(0)}))
 	assert.NotEmpty(t, Diff(types.ContainerDefinition{}, types.ContainerDefinition{DockerLabels: map[string]string{"a": ""}}))
 	assert.NotEmpty(t, Diff(types.ContainerDefinition{}, types.ContainerDefinition{Command: []string{""}}))
 }
@@ -84,8 +84,8 @@ func TestOrderCountsOnlyWhereItMeansSomething(t *testing.T) {
 }
 
 func TestTheLastOfTwoVariablesWithOneNameWins(t *testing.T) {
-	a := types.KeyValuePair{Name: aws.String("X"), Value: aws.String("a")}
-	b := types.KeyValuePair{Name: aws.String("X"), Value: aws.String("b")}
+	a := types.KeyValuePair{Name: ptr.String("X"), Value: ptr.String("a")}
+	b := types.KeyValuePair{Name: ptr.String("X"), Value: ptr.String("b")}
 	assert.NotEmpty(t, Diff(types.ContainerDefinition{Environment: []types.KeyValuePair{a, b}},
 		types.ContainerDefinition{Environment: []types.KeyValuePair{b, a}}))
 }

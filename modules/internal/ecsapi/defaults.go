@@ -3,8 +3,8 @@ package ecsapi
 import (
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 )
 
 // defaults holds what an omitted field means to ECS, which may or may not write it out in replies.
@@ -77,11 +77,11 @@ func respell(object any) any {
 	switch object := object.(type) {
 	case types.PlacementStrategy:
 		if object.Type == types.PlacementStrategyTypeBinpack {
-			object.Field = aws.String(strings.ToLower(aws.ToString(object.Field)))
+			object.Field = ptr.String(strings.ToLower(ptr.ToString(object.Field)))
 		}
 		return object
 	case types.ServiceConnectService:
-		if aws.ToString(object.DiscoveryName) == aws.ToString(object.PortName) {
+		if ptr.ToString(object.DiscoveryName) == ptr.ToString(object.PortName) {
 			object.DiscoveryName = nil
 		}
 		return object

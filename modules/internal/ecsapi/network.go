@@ -7,10 +7,10 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 )
 
 // Network holds the options for tasks in the awsvpc network mode.
@@ -76,10 +76,10 @@ func (c *Client) securityGroupIDs(ctx context.Context, groups []string, subnet s
 	if len(subnets.Subnets) == 0 {
 		return nil, fmt.Errorf("subnet %s does not exist", subnet)
 	}
-	vpc := aws.ToString(subnets.Subnets[0].VpcId)
+	vpc := ptr.ToString(subnets.Subnets[0].VpcId)
 	pages := ec2.NewDescribeSecurityGroupsPaginator(client, &ec2.DescribeSecurityGroupsInput{Filters: []ec2types.Filter{
-		{Name: aws.String("vpc-id"), Values: []string{vpc}},
-		{Name: aws.String("group-name"), Values: names},
+		{Name: ptr.String("vpc-id"), Values: []string{vpc}},
+		{Name: ptr.String("group-name"), Values: names},
 	}})
 	byName := map[string]string{}
 	for pages.HasMorePages() {
@@ -88,7 +88,7 @@ func (c *Client) securityGroupIDs(ctx context.Context, groups []string, subnet s
 			return nil, fmt.Errorf("cannot look up the names: %w", err)
 		}
 		for _, group := range page.SecurityGroups {
-			byName[aws.ToString(group.GroupName)] = aws.ToString(group.GroupId)
+			byName[ptr.ToString(group.GroupName)] = ptr.ToString(group.GroupId)
 		}
 	}
 	ids := slices.Clone(groups)

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/moduleutil"
 )
@@ -96,7 +96,7 @@ func (c *Client) Retag(ctx context.Context, resourceARN *string, change TagChang
 		}, nil)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot change the tags of %s: %w", ShortName(aws.ToString(resourceARN)), err)
+		return fmt.Errorf("cannot change the tags of %s: %w", ShortName(ptr.ToString(resourceARN)), err)
 	}
 	return nil
 }
@@ -105,7 +105,7 @@ func (c *Client) Retag(ctx context.Context, resourceARN *string, change TagChang
 func TagMap(tags []types.Tag) map[string]string {
 	byKey := map[string]string{}
 	for _, tag := range tags {
-		byKey[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+		byKey[ptr.ToString(tag.Key)] = ptr.ToString(tag.Value)
 	}
 	return byKey
 }
@@ -114,7 +114,7 @@ func TagMap(tags []types.Tag) map[string]string {
 func TagList(tags map[string]string) []types.Tag {
 	var list []types.Tag
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
-		list = append(list, types.Tag{Key: &key, Value: aws.String(tags[key])})
+		list = append(list, types.Tag{Key: &key, Value: ptr.String(tags[key])})
 	}
 	return list
 }

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/moduleutil"
@@ -60,23 +60,23 @@ func (c Cluster) describe(ctx context.Context) (live *types.Cluster, arn string,
 	case err != nil:
 		return nil, "", fmt.Errorf("cannot read cluster %s: %w", c.Spec.Name, err)
 	case len(reply.Clusters) > 0:
-		return &reply.Clusters[0], aws.ToString(reply.Clusters[0].ClusterArn), nil
+		return &reply.Clusters[0], ptr.ToString(reply.Clusters[0].ClusterArn), nil
 	case len(reply.Failures) > 0:
-		return nil, aws.ToString(reply.Failures[0].Arn), nil
+		return nil, ptr.ToString(reply.Failures[0].Arn), nil
 	}
 	return nil, "", nil
 }
 
 // isDeleted reports whether the cluster is gone or going. Deleted clusters linger in replies.
 func isDeleted(live *types.Cluster) bool {
-	return live == nil || aws.ToString(live.Status) == "INACTIVE" || aws.ToString(live.Status) == "DEPROVISIONING"
+	return live == nil || ptr.ToString(live.Status) == "INACTIVE" || ptr.ToString(live.Status) == "DEPROVISIONING"
 }
 
-// write is [awsconn.Conn.Write] for a cluster, which refuses changes while it digests the last one.
+// write is [aws.Conn.Write] for a cluster, which refuses changes while it digests the last one.
 func (c Cluster) write(ctx context.Context, call func(context.Context) error, landed func(context.Context) (bool, error)) error {
 	var refusal error
 	err := await.Until(ctx, c.Timeout, func(context.Context) (bool, error) {
-		if refusal = c.Conn.Write(ctx, call, landed); awsconn.Code(refusal) == "UpdateInProgressException" {
+		if refusal = c.Conn.Write(ctx, call, landed); aws.Code(refusal) == "UpdateInProgressException" {
 			c.Task.Progressf("cluster %s is busy with another update", c.Spec.Name)
 			return false, nil
 		}

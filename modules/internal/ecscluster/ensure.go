@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecsapi"
 )
@@ -18,7 +18,7 @@ func (c Cluster) Ensure(ctx context.Context) (*types.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	isGoing := live != nil && aws.ToString(live.Status) == "DEPROVISIONING"
+	isGoing := live != nil && ptr.ToString(live.Status) == "DEPROVISIONING"
 	if isDeleted(live) {
 		live = nil
 	}
@@ -32,7 +32,7 @@ func (c Cluster) Ensure(ctx context.Context) (*types.Cluster, error) {
 		return live, err
 	}
 	if apply, err := c.Review(ctx, change.plan, arn); !apply {
-		if err == nil && live != nil && aws.ToString(live.Status) == "FAILED" {
+		if err == nil && live != nil && ptr.ToString(live.Status) == "FAILED" {
 			err = fmt.Errorf("cluster %s is FAILED: ECS could not set up its capacity providers", c.Spec.Name)
 		}
 		return live, err
@@ -42,7 +42,7 @@ func (c Cluster) Ensure(ctx context.Context) (*types.Cluster, error) {
 	}
 	if isGoing {
 		if _, err := c.await(ctx, "to be deleted", func(live *types.Cluster) bool {
-			return live == nil || aws.ToString(live.Status) != "DEPROVISIONING"
+			return live == nil || ptr.ToString(live.Status) != "DEPROVISIONING"
 		}); err != nil {
 			return nil, err
 		}
@@ -52,7 +52,7 @@ func (c Cluster) Ensure(ctx context.Context) (*types.Cluster, error) {
 
 func (c Cluster) create(ctx context.Context, change change) (created *types.Cluster, err error) {
 	request := change.wanted
-	request.ClusterName, request.Tags = aws.String(ecsapi.ShortName(c.Spec.Name)), ecsapi.TagList(change.tags.After)
+	request.ClusterName, request.Tags = ptr.String(ecsapi.ShortName(c.Spec.Name)), ecsapi.TagList(change.tags.After)
 	err = c.write(ctx, func(ctx context.Context) error {
 		reply, err := c.ECS.CreateCluster(ctx, &request)
 		if err == nil {

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/moduleutil"
@@ -33,7 +33,7 @@ func planChange(spec Spec, live *types.Cluster) (change, error) {
 	}
 	c := change{plan: spec.plan(), wanted: spec.over(current), tags: spec.PlanTags(tags)}
 	for _, item := range c.wanted.DefaultCapacityProviderStrategy {
-		if provider := aws.ToString(item.CapacityProvider); !slices.Contains(c.wanted.CapacityProviders, provider) {
+		if provider := ptr.ToString(item.CapacityProvider); !slices.Contains(c.wanted.CapacityProviders, provider) {
 			return c, fmt.Errorf("the cluster's strategy uses capacity provider %s, which would not be attached: "+
 				"list it in capacity_providers, or give a capacity_provider_strategy without it", provider)
 		}

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/moduleutil"
@@ -20,10 +20,10 @@ func diff(revision *Revision, wanted content) []moduleutil.Field {
 		return ecsapi.Diff(nil, wanted)
 	}
 	live := asStored(ecsapi.Convert[content](revision.TaskDefinition))
-	if ecsapi.Names(aws.ToString(wanted.TaskRoleArn), aws.ToString(live.TaskRoleArn)) {
+	if ecsapi.Names(ptr.ToString(wanted.TaskRoleArn), ptr.ToString(live.TaskRoleArn)) {
 		wanted.TaskRoleArn = live.TaskRoleArn
 	}
-	if ecsapi.Names(aws.ToString(wanted.ExecutionRoleArn), aws.ToString(live.ExecutionRoleArn)) {
+	if ecsapi.Names(ptr.ToString(wanted.ExecutionRoleArn), ptr.ToString(live.ExecutionRoleArn)) {
 		wanted.ExecutionRoleArn = live.ExecutionRoleArn
 	}
 	return ecsapi.Diff(live, wanted)
@@ -39,7 +39,7 @@ func asStored(c content) content {
 	for i, container := range c.ContainerDefinitions {
 		ports := slices.Clone(container.PortMappings)
 		for j, port := range ports {
-			if aws.ToInt32(port.HostPort) == aws.ToInt32(port.ContainerPort) {
+			if ptr.ToInt32(port.HostPort) == ptr.ToInt32(port.ContainerPort) {
 				ports[j].HostPort = nil
 			}
 		}
@@ -52,7 +52,7 @@ var amountWithUnit = regexp.MustCompile(`^\s*([0-9.]+)\s*([a-z]+)\s*$`)
 
 // inUnits turns vCPUs into CPU units and GB into MiB, of which each has 1,024.
 func inUnits(amount *string, unit string) *string {
-	parts := amountWithUnit.FindStringSubmatch(strings.ToLower(aws.ToString(amount)))
+	parts := amountWithUnit.FindStringSubmatch(strings.ToLower(ptr.ToString(amount)))
 	if parts == nil || parts[2] != unit {
 		return amount
 	}
@@ -60,5 +60,5 @@ func inUnits(amount *string, unit string) *string {
 	if err != nil {
 		return amount
 	}
-	return aws.String(strconv.Itoa(int(number * 1024)))
+	return ptr.String(strconv.Itoa(int(number * 1024)))
 }

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecsapi"
 )
 
@@ -27,7 +27,7 @@ func (r *Revision) ARN() string {
 	if r == nil {
 		return ""
 	}
-	return aws.ToString(r.TaskDefinitionArn)
+	return ptr.ToString(r.TaskDefinitionArn)
 }
 
 // Definition returns the API's object, or nil for nil.
@@ -46,7 +46,7 @@ func Describe(ctx context.Context, client *ecsapi.Client, name string) (*Revisio
 		TaskDefinition: &name, Include: []types.TaskDefinitionField{types.TaskDefinitionFieldTags},
 	})
 	// ClientException also stands for missing permissions, so only these words mean "not found".
-	if awsconn.Code(err) == "ClientException" && strings.HasPrefix(awsconn.Message(err), "Unable to describe task definition") {
+	if aws.Code(err) == "ClientException" && strings.HasPrefix(aws.Message(err), "Unable to describe task definition") {
 		return nil, nil
 	}
 	if err != nil {

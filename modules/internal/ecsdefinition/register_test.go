@@ -3,8 +3,8 @@ package ecsdefinition
 import (
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -45,6 +45,6 @@ func TestInUnits(t *testing.T) {
 	for given, want := range map[string]string{
 		".25 vCPU": "256", "1vcpu": "1024", "512": "512", "2 GB": "2 GB", "1.2.3 vcpu": "1.2.3 vcpu",
 	} {
-		assert.Equal(t, want, *inUnits(aws.String(given), "vcpu"))
+		assert.Equal(t, want, *inUnits(ptr.String(given), "vcpu"))
 	}
 }

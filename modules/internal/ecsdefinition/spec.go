@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/util/optional"
@@ -98,16 +98,16 @@ func (s Spec) check() error {
 		problemIf(len(s.PlacementConstraints) > 0, "a Fargate task definition cannot have placement_constraints")
 	}
 	for i, container := range s.ContainerDefinitions {
-		problemIf(aws.ToString(container.Name) == "" || aws.ToString(container.Image) == "",
+		problemIf(ptr.ToString(container.Name) == "" || ptr.ToString(container.Image) == "",
 			"containers[%d] needs a name and an image", i)
 		if s.NetworkMode != "awsvpc" {
 			continue
 		}
-		problemIf(len(container.Links) > 0 || len(container.ExtraHosts) > 0 || aws.ToString(container.Hostname) != "",
+		problemIf(len(container.Links) > 0 || len(container.ExtraHosts) > 0 || ptr.ToString(container.Hostname) != "",
 			"containers[%d] cannot have links, extraHosts or a hostname in the awsvpc network mode", i)
 		for _, port := range container.PortMappings {
-			host := aws.ToInt32(port.HostPort)
-			problemIf(host != 0 && host != aws.ToInt32(port.ContainerPort),
+			host := ptr.ToInt32(port.HostPort)
+			problemIf(host != 0 && host != ptr.ToInt32(port.ContainerPort),
 				"containers[%d]: in the awsvpc network mode, hostPort %d must equal containerPort or be omitted", i, host)
 		}
 	}

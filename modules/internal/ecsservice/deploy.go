@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecsapi"
 )
 
@@ -53,7 +53,7 @@ func (s Service) Deploy(ctx context.Context) (Outcome, error) {
 func (s Service) conclude(ctx context.Context, r *rollout, outcome *Outcome) error {
 	if !s.Wait {
 		if r.deployment.RolloutState == types.DeploymentRolloutStateFailed {
-			s.Task.Warnf("The service's last deployment failed: %s", aws.ToString(r.deployment.RolloutStateReason))
+			s.Task.Warnf("The service's last deployment failed: %s", ptr.ToString(r.deployment.RolloutStateReason))
 		}
 		return nil
 	}
@@ -97,8 +97,8 @@ func (s Service) apply(ctx context.Context, seen observation, c *change) (*types
 
 func (s Service) create(ctx context.Context, c change) (created *types.Service, err error) {
 	request := *c.create
-	request.Cluster, request.ServiceName = &s.Spec.Cluster, aws.String(ecsapi.ShortName(s.Spec.Name))
-	request.ClientToken, request.Tags = aws.String(cmp.Or(s.Spec.ClientToken, rand.Text())), ecsapi.TagList(c.tags.After)
+	request.Cluster, request.ServiceName = &s.Spec.Cluster, ptr.String(ecsapi.ShortName(s.Spec.Name))
+	request.ClientToken, request.Tags = ptr.String(cmp.Or(s.Spec.ClientToken, rand.Text())), ecsapi.TagList(c.tags.After)
 	err = s.Conn.Write(ctx, func(ctx context.Context) error {
 		reply, err := s.ECS.CreateService(ctx, &request)
 		if err == nil {
@@ -110,7 +110,7 @@ func (s Service) create(ctx context.Context, c change) (created *types.Service, 
 	case ecsapi.IsClusterMissing(err):
 		return nil, fmt.Errorf("cannot create service %s: there is no cluster %s in %s: %w",
 			s.Spec.Name, s.Spec.Cluster, s.Conn.Config.Region, err)
-	case strings.Contains(awsconn.Message(err), "not idempotent"):
+	case strings.Contains(aws.Message(err), "not idempotent"):
 		return nil, fmt.Errorf("service %s was created by someone else just now; run the task again to update it: %w",
 			s.Spec.Name, err)
 	case err != nil:

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecstask"
 )
@@ -39,17 +39,17 @@ func (s Service) stoppedTasks(ctx context.Context, r *rollout) []ecstask.Stopped
 		return nil
 	}
 	tasks = slices.DeleteFunc(tasks, func(task types.Task) bool {
-		return r.deployment.Id != nil && aws.ToString(task.StartedBy) != *r.deployment.Id
+		return r.deployment.Id != nil && ptr.ToString(task.StartedBy) != *r.deployment.Id
 	})
 	slices.SortStableFunc(tasks, func(a, b types.Task) int {
-		return cmp.Or(cmp.Compare(blame(b), blame(a)), aws.ToTime(b.CreatedAt).Compare(aws.ToTime(a.CreatedAt)))
+		return cmp.Or(cmp.Compare(blame(b), blame(a)), ptr.ToTime(b.CreatedAt).Compare(ptr.ToTime(a.CreatedAt)))
 	})
 	return ecstask.Explain(ctx, s.Client, tasks[:min(len(tasks), stoppedTasksReturned)], s.LogLines)
 }
 
 // blame ranks tasks that failed above those that a rollback merely swept away after them.
 func blame(task types.Task) int {
-	if strings.HasPrefix(aws.ToString(task.StoppedReason), "Scaling activity initiated by") {
+	if strings.HasPrefix(ptr.ToString(task.StoppedReason), "Scaling activity initiated by") {
 		return 0
 	}
 	return 1
@@ -65,7 +65,7 @@ func withEvidence(failure error, outcome Outcome) error {
 		evidence.WriteString("\nService events:")
 	}
 	for _, event := range outcome.Events[max(0, len(outcome.Events)-eventsInMessage):] {
-		evidence.WriteString("\n  " + aws.ToString(event.Message))
+		evidence.WriteString("\n  " + ptr.ToString(event.Message))
 	}
 	return fmt.Errorf("%w%s", failure, evidence.String())
 }

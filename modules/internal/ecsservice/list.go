@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/util/parallel"
@@ -23,7 +23,7 @@ const (
 func List(ctx context.Context, client *ecsapi.Client, cluster string) ([]string, error) {
 	arns := []string{}
 	pages := ecs.NewListServicesPaginator(client.ECS,
-		&ecs.ListServicesInput{Cluster: &cluster, MaxResults: aws.Int32(servicesPerPage)})
+		&ecs.ListServicesInput{Cluster: &cluster, MaxResults: ptr.Int32(servicesPerPage)})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {

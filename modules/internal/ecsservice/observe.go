@@ -5,9 +5,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/ecsdefinition"
@@ -63,7 +63,7 @@ func (s Service) resolveTaskDefinition(ctx context.Context, seen *observation) (
 	}
 	definition := given.Value.Spec
 	definition.Family = cmp.Or(definition.Family, ecsapi.ShortName(s.Spec.Name))
-	registration, err := ecsdefinition.Prepare(ctx, s.Client, definition, aws.ToString(seen.current.TaskDefinition))
+	registration, err := ecsdefinition.Prepare(ctx, s.Client, definition, ptr.ToString(seen.current.TaskDefinition))
 	if err != nil {
 		return fmt.Errorf("task_definition: %w", err)
 	}
@@ -90,7 +90,7 @@ func (s Service) readSettings(ctx context.Context, live *types.Service) (setting
 func (s Service) currentRevision(ctx context.Context, live *types.Service) (newest types.ServiceRevision, err error) {
 	var arns []string
 	for _, summary := range live.CurrentServiceRevisions {
-		arns = append(arns, aws.ToString(summary.Arn))
+		arns = append(arns, ptr.ToString(summary.Arn))
 	}
 	if len(arns) == 0 {
 		return newest, nil // The service was last deployed before ECS had revisions, or these settings.
@@ -102,13 +102,13 @@ func (s Service) currentRevision(ctx context.Context, live *types.Service) (newe
 	if len(reply.Failures) > 0 {
 		return newest, fmt.Errorf("ECS answered %s", ecsapi.DescribeFailure(reply.Failures[0]))
 	}
-	primary := ecsapi.ShortName(aws.ToString(primaryOf(live).Id))
+	primary := ecsapi.ShortName(ptr.ToString(primaryOf(live).Id))
 	for _, revision := range reply.ServiceRevisions {
 		// A revision shares its number with its deployment, which after a rollback is not the newest.
-		if ecsapi.ShortName(aws.ToString(revision.ServiceRevisionArn)) == primary {
+		if ecsapi.ShortName(ptr.ToString(revision.ServiceRevisionArn)) == primary {
 			return revision, nil
 		}
-		if !aws.ToTime(revision.CreatedAt).Before(aws.ToTime(newest.CreatedAt)) {
+		if !ptr.ToTime(revision.CreatedAt).Before(ptr.ToTime(newest.CreatedAt)) {
 			newest = revision
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/util/optional"
@@ -65,8 +65,8 @@ func planChange(spec Spec, seen observation) (c change, err error) {
 
 func (c *change) planCreation(spec Spec, wanted settings) error {
 	create := ecsapi.Convert[ecs.CreateServiceInput](wanted)
-	create.EnableECSManagedTags = aws.ToBool(wanted.EnableECSManagedTags)
-	create.EnableExecuteCommand = aws.ToBool(wanted.EnableExecuteCommand)
+	create.EnableECSManagedTags = ptr.ToBool(wanted.EnableECSManagedTags)
+	create.EnableExecuteCommand = ptr.ToBool(wanted.EnableExecuteCommand)
 	create.LaunchType, create.SchedulingStrategy, create.Role = spec.LaunchType, spec.SchedulingStrategy, optional.NonZero(spec.Role)
 	if controller := create.DeploymentController; controller == nil || controller.Type != types.DeploymentControllerTypeExternal {
 		if create.TaskDefinition == nil {
@@ -76,7 +76,7 @@ func (c *change) planCreation(spec Spec, wanted settings) error {
 			return errors.New("a new service with launch_type FARGATE needs a network_configuration")
 		}
 		if spec.SchedulingStrategy != types.SchedulingStrategyDaemon {
-			create.DesiredCount = cmp.Or(create.DesiredCount, aws.Int32(1))
+			create.DesiredCount = cmp.Or(create.DesiredCount, ptr.Int32(1))
 		}
 	}
 	c.create, c.tags = &create, spec.PlanTags(nil)
@@ -90,10 +90,10 @@ func (c *change) planUpdate(spec Spec, seen observation, wanted settings) error 
 		return err
 	}
 	current := seen.current
-	if given, live := aws.ToString(wanted.TaskDefinition), aws.ToString(current.TaskDefinition); given != "" {
+	if given, live := ptr.ToString(wanted.TaskDefinition), ptr.ToString(current.TaskDefinition); given != "" {
 		// Plans show family:revision, unless that would hide a difference in account or region.
 		if ecsapi.Names(given, live) || ecsapi.ShortName(given) != ecsapi.ShortName(live) {
-			current.TaskDefinition = aws.String(ecsapi.ShortName(live))
+			current.TaskDefinition = ptr.String(ecsapi.ShortName(live))
 		}
 		if ecsapi.Names(given, live) {
 			wanted.TaskDefinition = current.TaskDefinition
@@ -139,7 +139,7 @@ func checkFixed(spec Spec, live types.Service) error {
 	if spec.LaunchType != "" && live.LaunchType != "" && spec.LaunchType != live.LaunchType {
 		refuse("launch_type", live.LaunchType, spec.LaunchType)
 	}
-	if now := aws.ToString(live.RoleArn); spec.Role != "" && !ecsapi.Names(spec.Role, now) {
+	if now := ptr.ToString(live.RoleArn); spec.Role != "" && !ecsapi.Names(spec.Role, now) {
 		refuse("role", cmp.Or(now, "none"), spec.Role)
 	}
 	return errors.Join(problems...)

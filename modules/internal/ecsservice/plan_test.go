@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -21,10 +21,10 @@ import (
 func observed(has settings) observation {
 	has.DeploymentController = nil
 	live, primary := ecsapi.Convert[types.Service](has), ecsapi.Convert[types.Deployment](has)
-	primary.Status = aws.String("PRIMARY")
-	live.Deployments, live.DesiredCount = []types.Deployment{primary}, aws.ToInt32(has.DesiredCount)
-	live.EnableECSManagedTags = aws.ToBool(has.EnableECSManagedTags)
-	live.EnableExecuteCommand = aws.ToBool(has.EnableExecuteCommand)
+	primary.Status = ptr.String("PRIMARY")
+	live.Deployments, live.DesiredCount = []types.Deployment{primary}, ptr.ToInt32(has.DesiredCount)
+	live.EnableECSManagedTags = ptr.ToBool(has.EnableECSManagedTags)
+	live.EnableExecuteCommand = ptr.ToBool(has.EnableExecuteCommand)
 	return observation{live: &live, current: settingsOf(live, ecsapi.Convert[types.ServiceRevision](has))}
 }
 
@@ -34,7 +34,7 @@ func planFor(t require.TestingT, request any, seen observation) (change, error) 
 	args := ecstest.Args(t, request)
 	delete(args, "network_configuration") // It has the peer's shape, and arrives resolved.
 	args["name"] = "web"
-	seen.taskDefinition, seen.network = aws.ToString(asked.TaskDefinition), asked.NetworkConfiguration
+	seen.taskDefinition, seen.network = ptr.ToString(asked.TaskDefinition), asked.NetworkConfiguration
 	return planChange(ecstest.Parse[Spec](t, args), seen)
 }
 
@@ -116,8 +116,8 @@ func TestAnAppliedPlanLeavesNothingToDoAndCanBeUndone(t *testing.T) {
 }
 
 func TestUndoRestoresASettingThatECSStoredOtherwise(t *testing.T) {
-	before, update := settings{PlatformVersion: aws.String("1.3.0")}, settings{PlatformVersion: aws.String("LATEST")}
-	stored := settings{PlatformVersion: aws.String("1.4.0")}
+	before, update := settings{PlatformVersion: ptr.String("1.3.0")}, settings{PlatformVersion: ptr.String("LATEST")}
+	stored := settings{PlatformVersion: ptr.String("1.4.0")}
 	undo, spared := planUndo(before, update, stored, stored)
 	assert.Equal(t, before, undo)
 	assert.Empty(t, spared)

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/util/await"
@@ -35,7 +35,7 @@ func (s Service) rollBack(ctx context.Context, seen observation, c change, faile
 	primary := primaryOf(live)
 	isOurs := sameDeployment(primary, failed.deployment)
 	if !isOurs && !isRollback(primary, failed.deployment) {
-		return "Nothing was rolled back, since that would overwrite the newer deployment " + aws.ToString(primary.Id) + ".", nil
+		return "Nothing was rolled back, since that would overwrite the newer deployment " + ptr.ToString(primary.Id) + ".", nil
 	}
 	current, err := s.readSettings(ctx, live)
 	if err != nil {
@@ -87,7 +87,7 @@ func restorable(update settings) []string {
 
 // stillSet returns the names of the update's settings that the service has now.
 func stillSet(update, current settings) []string {
-	if ecsapi.Names(aws.ToString(update.TaskDefinition), aws.ToString(current.TaskDefinition)) {
+	if ecsapi.Names(ptr.ToString(update.TaskDefinition), ptr.ToString(current.TaskDefinition)) {
 		current.TaskDefinition = update.TaskDefinition
 	}
 	names := restorable(update)
@@ -110,7 +110,7 @@ func turnOffAdditions(before, update types.DeploymentConfiguration) *types.Deplo
 		before.LifecycleHooks = []types.DeploymentLifecycleHook{}
 	}
 	if update.BakeTimeInMinutes != nil {
-		before.BakeTimeInMinutes = cmp.Or(before.BakeTimeInMinutes, aws.Int32(0))
+		before.BakeTimeInMinutes = cmp.Or(before.BakeTimeInMinutes, ptr.Int32(0))
 	}
 	if update.Strategy != "" {
 		before.Strategy = cmp.Or(before.Strategy, types.DeploymentStrategyRolling)

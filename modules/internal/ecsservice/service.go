@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/ecstask"
@@ -63,9 +63,9 @@ func (s Service) describe(ctx context.Context) (live *types.Service, arn string,
 	case err != nil:
 		return nil, "", fmt.Errorf("cannot read service %s: %w", s.Spec.Name, err)
 	case len(reply.Services) > 0:
-		return &reply.Services[0], aws.ToString(reply.Services[0].ServiceArn), nil
+		return &reply.Services[0], ptr.ToString(reply.Services[0].ServiceArn), nil
 	case len(reply.Failures) > 0:
-		return nil, aws.ToString(reply.Failures[0].Arn), nil
+		return nil, ptr.ToString(reply.Failures[0].Arn), nil
 	}
 	return nil, "", nil
 }
@@ -74,13 +74,13 @@ func statusOf(live *types.Service) string {
 	if live == nil {
 		return inactive
 	}
-	return aws.ToString(live.Status)
+	return ptr.ToString(live.Status)
 }
 
 // primaryOf returns the deployment that the service is moving to or has reached. It is zero under
 // the controllers that use task sets.
 func primaryOf(live *types.Service) types.Deployment {
-	return findDeployment(live, func(d types.Deployment) bool { return aws.ToString(d.Status) == "PRIMARY" })
+	return findDeployment(live, func(d types.Deployment) bool { return ptr.ToString(d.Status) == "PRIMARY" })
 }
 
 func findDeployment(live *types.Service, matches func(types.Deployment) bool) types.Deployment {
@@ -92,7 +92,7 @@ func findDeployment(live *types.Service, matches func(types.Deployment) bool) ty
 	return types.Deployment{}
 }
 
-func sameDeployment(a, b types.Deployment) bool { return aws.ToString(a.Id) == aws.ToString(b.Id) }
+func sameDeployment(a, b types.Deployment) bool { return ptr.ToString(a.Id) == ptr.ToString(b.Id) }
 
 func (s Spec) plan() moduleutil.Plan {
 	return moduleutil.Plan{Target: []string{kind, ecsapi.ShortName(s.Cluster), ecsapi.ShortName(s.Name)}}

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/util/optional"
@@ -21,7 +21,7 @@ import (
 type settings = ecs.UpdateServiceInput
 
 var defaultMonitoring = types.MonitoringConfiguration{MetricConfigurations: []types.MetricConfiguration{
-	{MetricNames: []string{"CPUUtilization", "MemoryUtilization"}, ResolutionSeconds: aws.Int32(60)},
+	{MetricNames: []string{"CPUUtilization", "MemoryUtilization"}, ResolutionSeconds: ptr.Int32(60)},
 }}
 
 // settingsOf gathers a service's settings from where ECS shows them. What is off is spelled out, since
@@ -35,7 +35,7 @@ func settingsOf(live types.Service, revision types.ServiceRevision) settings {
 
 	current.AvailabilityZoneRebalancing = cmp.Or(live.AvailabilityZoneRebalancing, types.AvailabilityZoneRebalancingDisabled)
 	current.PropagateTags = cmp.Or(live.PropagateTags, types.PropagateTagsNone)
-	current.HealthCheckGracePeriodSeconds = cmp.Or(live.HealthCheckGracePeriodSeconds, aws.Int32(0))
+	current.HealthCheckGracePeriodSeconds = cmp.Or(live.HealthCheckGracePeriodSeconds, ptr.Int32(0))
 	current.DeploymentController = cmp.Or(live.DeploymentController,
 		&types.DeploymentController{Type: types.DeploymentControllerTypeEcs})
 	current.ServiceConnectConfiguration = &types.ServiceConnectConfiguration{}
@@ -108,7 +108,7 @@ func (s Spec) wantedServiceConnect(seen observation) (*types.ServiceConnectConfi
 		return &types.ServiceConnectConfiguration{}, nil
 	case live != nil:
 		wanted.Namespace = cmp.Or(seen.namespace, wanted.Namespace)
-		if aws.ToString(wanted.Namespace) == aws.ToString(live.Namespace) {
+		if ptr.ToString(wanted.Namespace) == ptr.ToString(live.Namespace) {
 			wanted.Services = withDefaultDNSNames(wanted.Services, *live)
 		}
 	}
@@ -120,11 +120,11 @@ func (s Spec) wantedServiceConnect(seen observation) (*types.ServiceConnectConfi
 func withDefaultDNSNames(
 	services []types.ServiceConnectService, live types.ServiceConnectConfiguration,
 ) []types.ServiceConnectService {
-	namespace := aws.ToString(live.Namespace)
+	namespace := ptr.ToString(live.Namespace)
 	madeUp := map[string]*string{}
 	for _, service := range live.Services {
 		for _, alias := range service.ClientAliases {
-			suffix, ok := strings.CutPrefix(aws.ToString(alias.DnsName), discoveryName(service)+".")
+			suffix, ok := strings.CutPrefix(ptr.ToString(alias.DnsName), discoveryName(service)+".")
 			if ok && (suffix == namespace || arn.IsARN(namespace)) {
 				madeUp[discoveryName(service)] = alias.DnsName
 			}
@@ -141,5 +141,5 @@ func withDefaultDNSNames(
 }
 
 func discoveryName(service types.ServiceConnectService) string {
-	return aws.ToString(cmp.Or(service.DiscoveryName, service.PortName))
+	return ptr.ToString(cmp.Or(service.DiscoveryName, service.PortName))
 }

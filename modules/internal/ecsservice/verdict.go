@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecsapi"
 )
@@ -42,7 +42,7 @@ func newRollout(before, after *types.Service) *rollout {
 	// A run that joins a rollout under way reports its events from the start.
 	joined := sameDeployment(primaryOf(before), r.deployment) && r.deployment.RolloutState != types.DeploymentRolloutStateCompleted
 	for _, event := range before.Events {
-		r.knownByID[aws.ToString(event.Id)] = !joined || aws.ToTime(event.CreatedAt).Before(aws.ToTime(r.deployment.CreatedAt))
+		r.knownByID[ptr.ToString(event.Id)] = !joined || ptr.ToTime(event.CreatedAt).Before(ptr.ToTime(r.deployment.CreatedAt))
 	}
 	return r
 }
@@ -55,7 +55,7 @@ func (r *rollout) isStale(live *types.Service) bool {
 	if r.deployment.Id != nil && r.find(live).Id == nil {
 		// A deployment is gone for good only once something has happened after it began.
 		return !slices.ContainsFunc(live.Deployments, func(other types.Deployment) bool {
-			return aws.ToTime(cmp.Or(other.UpdatedAt, other.CreatedAt)).After(aws.ToTime(r.deployment.CreatedAt))
+			return ptr.ToTime(cmp.Or(other.UpdatedAt, other.CreatedAt)).After(ptr.ToTime(r.deployment.CreatedAt))
 		})
 	}
 	return r.oldCount != nil && live.DesiredCount == *r.oldCount && (r.onlyScales || r.deployment.Id == nil)
@@ -71,7 +71,7 @@ func (r *rollout) see(live *types.Service) (news []types.ServiceEvent) {
 		r.deployment = ours
 	}
 	for _, event := range slices.Backward(live.Events) {
-		if id := aws.ToString(event.Id); !r.knownByID[id] {
+		if id := ptr.ToString(event.Id); !r.knownByID[id] {
 			r.knownByID[id], news = true, append(news, event)
 		}
 	}
@@ -107,7 +107,7 @@ func (r *rollout) verdict() (succeeded bool, failure error) {
 	case hasFailed:
 		return false, fmt.Errorf("ECS gave it up%s", because(ours.RolloutStateReason))
 	case !isOurs:
-		return false, fmt.Errorf("it was displaced by deployment %s of %s", aws.ToString(primary.Id), definitionOf(primary))
+		return false, fmt.Errorf("it was displaced by deployment %s of %s", ptr.ToString(primary.Id), definitionOf(primary))
 	}
 	atCount := ours.RunningCount == live.DesiredCount
 	if ours.RolloutState == "" { // As behind a Classic Load Balancer.
@@ -118,8 +118,8 @@ func (r *rollout) verdict() (succeeded bool, failure error) {
 
 // isRollback tells ECS's return to an earlier state from a newer deployment by someone else.
 func isRollback(primary, ours types.Deployment) bool {
-	return aws.ToTime(primary.CreatedAt).Before(aws.ToTime(ours.CreatedAt)) ||
-		strings.Contains(strings.ToLower(aws.ToString(primary.RolloutStateReason)), "rolling back")
+	return ptr.ToTime(primary.CreatedAt).Before(ptr.ToTime(ours.CreatedAt)) ||
+		strings.Contains(strings.ToLower(ptr.ToString(primary.RolloutStateReason)), "rolling back")
 }
 
 // endsEarly reports whether the service counts a deployment as done before it is at full scale.
@@ -129,11 +129,11 @@ func endsEarly(live *types.Service) bool {
 }
 
 func definitionOf(deployment types.Deployment) string {
-	return ecsapi.ShortName(aws.ToString(deployment.TaskDefinition))
+	return ecsapi.ShortName(ptr.ToString(deployment.TaskDefinition))
 }
 
 func because(reason *string) string {
-	if aws.ToString(reason) == "" {
+	if ptr.ToString(reason) == "" {
 		return ""
 	}
 	return ": " + *reason

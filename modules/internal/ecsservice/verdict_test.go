@@ -4,20 +4,20 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 	"github.com/stretchr/testify/assert"
 )
 
 func deployment(id, status string, state types.DeploymentRolloutState, running int32, created, updated int64) types.Deployment {
 	return types.Deployment{
-		Id: &id, TaskDefinition: aws.String("web:" + id), Status: &status, RolloutState: state, RunningCount: running,
-		CreatedAt: aws.Time(time.Unix(created, 0)), UpdatedAt: aws.Time(time.Unix(updated, 0)),
+		Id: &id, TaskDefinition: ptr.String("web:" + id), Status: &status, RolloutState: state, RunningCount: running,
+		CreatedAt: ptr.Time(time.Unix(created, 0)), UpdatedAt: ptr.Time(time.Unix(updated, 0)),
 	}
 }
 
 func serviceWith(deployments ...types.Deployment) *types.Service {
-	return &types.Service{Status: aws.String(active), DesiredCount: 2, Deployments: deployments}
+	return &types.Service{Status: ptr.String(active), DesiredCount: 2, Deployments: deployments}
 }
 
 func TestVerdict(t *testing.T) {
@@ -28,7 +28,7 @@ func TestVerdict(t *testing.T) {
 		EarlySuccessCriteria: &types.DeploymentEarlySuccessCriteria{Enable: true},
 	}
 	anew := deployment("3", "PRIMARY", "IN_PROGRESS", 0, 12, 12)
-	anew.RolloutStateReason = aws.String("ECS deployment circuit breaker: rolling back to deploymentId 1.")
+	anew.RolloutStateReason = ptr.String("ECS deployment circuit breaker: rolling back to deploymentId 1.")
 
 	for name, test := range map[string]struct {
 		live *types.Service

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/util/await"
 )
@@ -24,7 +24,7 @@ func (s Service) follow(ctx context.Context, r *rollout) error {
 			return false, err
 		}
 		for _, event := range r.see(live) {
-			s.Task.Progressf("%s", aws.ToString(event.Message))
+			s.Task.Progressf("%s", ptr.ToString(event.Message))
 		}
 		if counts := r.counts(); counts != shown {
 			s.Task.Progressf("%s: %s", s.Spec.Name, counts)

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/util/parallel"
@@ -68,13 +68,13 @@ func Describe(ctx context.Context, client *ecsapi.Client, cluster string, arns [
 func arnsOf(tasks []types.Task) []string {
 	arns := make([]string, len(tasks))
 	for i, task := range tasks {
-		arns[i] = aws.ToString(task.TaskArn)
+		arns[i] = ptr.ToString(task.TaskArn)
 	}
 	return arns
 }
 
-func idOf(task types.Task) string { return ecsapi.ShortName(aws.ToString(task.TaskArn)) }
+func idOf(task types.Task) string { return ecsapi.ShortName(ptr.ToString(task.TaskArn)) }
 
 func hasStopped(task types.Task) bool {
-	return aws.ToString(task.LastStatus) == "STOPPED" || aws.ToString(task.LastStatus) == "DELETED"
+	return ptr.ToString(task.LastStatus) == "STOPPED" || ptr.ToString(task.LastStatus) == "DELETED"
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/ecsdefinition"
@@ -54,7 +54,7 @@ func Explain(ctx context.Context, client *ecsapi.Client, tasks []types.Task, log
 	defer cancel()
 	definitions := map[string][]types.ContainerDefinition{}
 	for _, task := range tasks {
-		name := aws.ToString(task.TaskDefinitionArn)
+		name := ptr.ToString(task.TaskDefinitionArn)
 		if _, isRead := definitions[name]; isRead {
 			continue
 		}
@@ -68,7 +68,7 @@ func Explain(ctx context.Context, client *ecsapi.Client, tasks []types.Task, log
 	// The exit codes are at hand, and must come back even after an interrupt.
 	stopped, err := parallel.Map(context.WithoutCancel(ctx), ecsapi.ConcurrentReads, tasks,
 		func(_ context.Context, task types.Task) (Stopped, error) {
-			return explain(bounded, client, task, definitions[aws.ToString(task.TaskDefinitionArn)], logLines), nil
+			return explain(bounded, client, task, definitions[ptr.ToString(task.TaskDefinitionArn)], logLines), nil
 		})
 	if err != nil {
 		client.Task.Warnf("%v", err)
@@ -80,17 +80,17 @@ func explain(
 	ctx context.Context, client *ecsapi.Client, task types.Task, definitions []types.ContainerDefinition, logLines int32,
 ) Stopped {
 	stopped := Stopped{
-		TaskARN: aws.ToString(task.TaskArn), StopCode: task.StopCode, Reason: aws.ToString(task.StoppedReason),
+		TaskARN: ptr.ToString(task.TaskArn), StopCode: task.StopCode, Reason: ptr.ToString(task.StoppedReason),
 		Containers: []Exit{},
 	}
 	for _, container := range task.Containers {
 		exit := Exit{
-			Name: aws.ToString(container.Name), ExitCode: container.ExitCode, Reason: aws.ToString(container.Reason),
+			Name: ptr.ToString(container.Name), ExitCode: container.ExitCode, Reason: ptr.ToString(container.Reason),
 			Log: []string{},
 		}
-		i := slices.IndexFunc(definitions, func(d types.ContainerDefinition) bool { return aws.ToString(d.Name) == exit.Name })
+		i := slices.IndexFunc(definitions, func(d types.ContainerDefinition) bool { return ptr.ToString(d.Name) == exit.Name })
 		// A container that the definition lacks is one that ECS added, such as Service Connect's proxy.
-		exit.isOptional = definitions != nil && (i < 0 || !*cmp.Or(definitions[i].Essential, aws.Bool(true)))
+		exit.isOptional = definitions != nil && (i < 0 || !*cmp.Or(definitions[i].Essential, ptr.Bool(true)))
 		if i >= 0 {
 			lines, err := tail(ctx, client, streamOf(task, container, definitions[i].LogConfiguration), logLines)
 			if exit.Log = append(exit.Log, lines...); err != nil {

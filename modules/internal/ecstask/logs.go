@@ -5,11 +5,11 @@ import (
 	"context"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecsapi"
 )
 
@@ -20,9 +20,9 @@ func streamOf(task types.Task, container types.Container, logging *types.LogConf
 	if logging == nil || logging.LogDriver != types.LogDriverAwslogs {
 		return stream{}
 	}
-	name := aws.ToString(container.RuntimeId)
+	name := ptr.ToString(container.RuntimeId)
 	if prefix := logging.Options["awslogs-stream-prefix"]; prefix != "" {
-		name = prefix + "/" + aws.ToString(container.Name) + "/" + idOf(task)
+		name = prefix + "/" + ptr.ToString(container.Name) + "/" + idOf(task)
 	}
 	return stream{region: logging.Options["awslogs-region"], group: logging.Options["awslogs-group"], name: name}
 }
@@ -36,14 +36,14 @@ func tail(ctx context.Context, client *ecsapi.Client, from stream, count int32) 
 		options.Region = cmp.Or(from.region, options.Region)
 	})
 	request := cloudwatchlogs.GetLogEventsInput{
-		LogGroupName: &from.group, LogStreamName: &from.name, StartFromHead: aws.Bool(false),
+		LogGroupName: &from.group, LogStreamName: &from.name, StartFromHead: ptr.Bool(false),
 	}
 	var lines []string
 	// A page may be short or empty. Only a token that comes back unchanged marks the stream's start.
 	for int32(len(lines)) < count {
-		request.Limit = aws.Int32(count - int32(len(lines)))
+		request.Limit = ptr.Int32(count - int32(len(lines)))
 		page, err := logs.GetLogEvents(ctx, &request)
-		if awsconn.Code(err) == "ResourceNotFoundException" {
+		if aws.Code(err) == "ResourceNotFoundException" {
 			break // The container never started.
 		}
 		if err != nil {
@@ -51,10 +51,10 @@ func tail(ctx context.Context, client *ecsapi.Client, from stream, count int32) 
 		}
 		var earlier []string
 		for _, event := range page.Events {
-			earlier = append(earlier, strings.TrimRight(aws.ToString(event.Message), "\r\n"))
+			earlier = append(earlier, strings.TrimRight(ptr.ToString(event.Message), "\r\n"))
 		}
 		lines = append(earlier, lines...)
-		if page.NextBackwardToken == nil || *page.NextBackwardToken == aws.ToString(request.NextToken) {
+		if page.NextBackwardToken == nil || *page.NextBackwardToken == ptr.ToString(request.NextToken) {
 			break
 		}
 		request.NextToken = page.NextBackwardToken

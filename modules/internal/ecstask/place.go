@@ -5,9 +5,9 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/ecsdefinition"
@@ -68,8 +68,8 @@ func (l launch) start(ctx context.Context, client *ecsapi.Client) (tasks []types
 }
 
 func (l launch) couldHaveStarted(task types.Task) bool {
-	return aws.ToString(task.StartedBy) == aws.ToString(l.request.StartedBy) &&
+	return ptr.ToString(task.StartedBy) == ptr.ToString(l.request.StartedBy) &&
 		slices.ContainsFunc(l.instances, func(instance string) bool {
-			return ecsapi.ShortName(instance) == ecsapi.ShortName(aws.ToString(task.ContainerInstanceArn))
+			return ecsapi.ShortName(instance) == ecsapi.ShortName(ptr.ToString(task.ContainerInstanceArn))
 		})
 }

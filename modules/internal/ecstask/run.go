@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/awsconn"
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/ecsdefinition"
 	"gantry.deploy/moduleutil"
@@ -54,14 +54,14 @@ func Run(ctx context.Context, client *ecsapi.Client, spec Spec) ([]types.Task, [
 	}
 
 	l.request.Cluster, l.request.Tags = &spec.Cluster, ecsapi.TagList(l.tags)
-	l.request.ClientToken = aws.String(cmp.Or(spec.ClientToken, rand.Text()))
+	l.request.ClientToken = ptr.String(cmp.Or(spec.ClientToken, rand.Text()))
 	place := l.run
 	if l.instances != nil {
 		place = l.start
 	}
 	tasks, failures, err := place(ctx, client)
 	switch {
-	case awsconn.Code(err) == "ConflictException":
+	case aws.Code(err) == "ConflictException":
 		return nil, nil, fmt.Errorf("client_token was used with other options or another revision, so give a new one: %w", err)
 	case err != nil && !errors.Is(err, nonePlaced{}):
 		return nil, nil, fmt.Errorf("cannot run %s: %w", *l.request.TaskDefinition, err)

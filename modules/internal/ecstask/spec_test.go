@@ -3,8 +3,8 @@ package ecstask
 import (
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/smithy-go/ptr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -23,7 +23,7 @@ func resolved(t *testing.T, request any) launch {
 
 func TestEveryFieldOfRunTaskIsAnOptionAndIsSent(t *testing.T) {
 	full := ecstest.Make[ecs.RunTaskInput](ecstest.Full)
-	full.TaskDefinition = aws.String("web:1")
+	full.TaskDefinition = ptr.String("web:1")
 	byLaunchType, byProvider := full, full
 	byLaunchType.CapacityProviderStrategy, byProvider.LaunchType = nil, ""
 	for _, request := range []ecs.RunTaskInput{byLaunchType, byProvider} {
@@ -35,7 +35,7 @@ func TestEveryFieldOfRunTaskIsAnOptionAndIsSent(t *testing.T) {
 
 func TestEveryFieldOfStartTaskIsAnOptionAndIsSent(t *testing.T) {
 	request := ecstest.Make[ecs.StartTaskInput](ecstest.Full)
-	request.TaskDefinition = aws.String("web:1")
+	request.TaskDefinition = ptr.String("web:1")
 	assert.ElementsMatch(t, []string{"ContainerInstances", "Cluster", "Tags", "NetworkConfiguration"},
 		ecsapi.Differing(request, ecsapi.Convert[ecs.StartTaskInput](resolved(t, request).request), ecsapi.Given(request)))
 }

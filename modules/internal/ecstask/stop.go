@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/util/optional"
@@ -22,7 +22,7 @@ func Stop(ctx context.Context, client *ecsapi.Client, cluster, name, reason stri
 	plan, arn := moduleutil.Plan{Target: []string{kind, ecsapi.ShortName(cluster), ecsapi.ShortName(name)}}, ""
 	if len(tasks) == 0 {
 		client.Task.Warnf("Cluster %s has no task %s. ECS forgets a task about an hour after it stops.", cluster, name)
-	} else if arn = aws.ToString(tasks[0].TaskArn); aws.ToString(tasks[0].DesiredStatus) != "STOPPED" {
+	} else if arn = ptr.ToString(tasks[0].TaskArn); ptr.ToString(tasks[0].DesiredStatus) != "STOPPED" {
 		plan.Changes = []moduleutil.Change{{Action: moduleutil.Remove, Kind: kind, Name: ecsapi.ShortName(name)}}
 	}
 	if apply, err := client.Review(ctx, plan, arn); !apply {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecsapi"
 	"gantry.deploy/modules/internal/util/await"
@@ -28,7 +28,7 @@ func (w Wait) Follow(
 ) ([]types.Task, []Stopped, error) {
 	tasks = slices.Clone(tasks)
 	isUnderWay := func(task types.Task) bool {
-		return !hasStopped(task) && (w.UntilStopped || aws.ToString(task.LastStatus) != "RUNNING")
+		return !hasStopped(task) && (w.UntilStopped || ptr.ToString(task.LastStatus) != "RUNNING")
 	}
 	err := await.Until(ctx, w.Timeout, func(ctx context.Context) (bool, error) {
 		// A new task may be missing from the first replies, and then stays as it was last seen.
@@ -38,8 +38,8 @@ func (w Wait) Follow(
 				if idOf(before) != idOf(now) {
 					continue
 				}
-				if tasks[i] = now; aws.ToString(now.LastStatus) != aws.ToString(before.LastStatus) {
-					client.Task.Progressf("task %s is %s", idOf(now), aws.ToString(now.LastStatus))
+				if tasks[i] = now; ptr.ToString(now.LastStatus) != ptr.ToString(before.LastStatus) {
+					client.Task.Progressf("task %s is %s", idOf(now), ptr.ToString(now.LastStatus))
 				}
 			}
 		}
@@ -47,7 +47,7 @@ func (w Wait) Follow(
 	})
 	if i := slices.IndexFunc(tasks, isUnderWay); err != nil && i >= 0 {
 		err = fmt.Errorf("task %s was last seen %s, and is left to carry on: %w",
-			idOf(tasks[i]), aws.ToString(tasks[i].LastStatus), err)
+			idOf(tasks[i]), ptr.ToString(tasks[i].LastStatus), err)
 	}
 	ended := slices.DeleteFunc(slices.Clone(tasks), func(task types.Task) bool { return !hasStopped(task) })
 	return tasks, Explain(ctx, client, ended, w.LogLines), err

@@ -1,4 +1,4 @@
-package awsconn
+package aws
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package awsconn
+package aws
 
 // Options are the connection options that all AWS modules share.
 type Options struct {

@@ -1,6 +1,6 @@
-// Package awsconn connects the AWS modules to an account: credentials, transport, retries and
+// Package aws connects the AWS modules to an account: credentials, transport, retries and
 // errors that say what to do next.
-package awsconn
+package aws
 
 import (
 	"cmp"
