@@ -23,8 +23,10 @@
 //	option:"required,secret"      flags, see below
 //
 // The flags are required; secret, which masks the value in all output; path, which expands ~ and
-// $VARIABLES; json, which takes JSON text or data to be written as such; and controller_file, which
-// has the launcher look the file up beside the playbook and decrypt it.
+// $VARIABLES; json, which takes JSON text or data to be written as such; controller_file, which has
+// the launcher look the file up beside the playbook and decrypt it; and local, for an option that may
+// differ between the machine that plans and the one that applies, such as a credential. A path and
+// a controller_file are local too.
 //
 // A nested struct, one's own or an SDK's, takes its keys in snake_case or camelCase. The keys of a
 // map are the user's and stay as typed. A field of type any gets the value as Ansible sent it, with
@@ -34,7 +36,10 @@
 //
 // # Changing things
 //
-// A module observes, builds a [Plan], and hands it to [Task.Review], which says whether to go on.
-// It calls [Task.MarkChanged] after each write. Check mode, --diff and the options deny, allow and
-// expect_plan then need no code of its own.
+// A module observes, builds a [Plan], and hands it to [Task.Apply] with the function that writes.
+// It calls [Task.MarkChanged] after each write. Check mode, --diff, the options deny, allow and
+// expect_plan, and a playbook's approved plan then need no code of its own.
+//
+// To let later tasks of a check run see what it would have made, a module uses [Task.Remember] and
+// [Task.Recall]. For values that only the apply can tell, it uses [Task.Unknown] and [Task.Produce].
 package moduleutil

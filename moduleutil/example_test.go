@@ -10,7 +10,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A whole module, with check mode, --diff, deny and expect_plan.
+// A whole module, with check mode, --diff, deny, expect_plan and a place in the playbook's plan.
 func Example() {
 	type options struct {
 		Path string `option:"required,path"`
@@ -19,23 +19,20 @@ func Example() {
 	type result struct {
 		Bytes int `json:"bytes"`
 	}
-	motd := func(_ context.Context, task *moduleutil.Task, o options) (result, error) {
+	motd := func(ctx context.Context, task *moduleutil.Task, o options) (result, error) {
 		live, err := os.ReadFile(o.Path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return result{}, err
 		}
-		plan := moduleutil.Plan{Target: o.Path, Content: o.Text, Live: live}
+		plan := moduleutil.Plan{Target: moduleutil.Target{Kind: "file", Name: o.Path}}
 		if fields := moduleutil.Compare("text", string(live), o.Text); len(fields) > 0 {
 			plan.Changes = []moduleutil.Change{{Action: moduleutil.Modify, Kind: "File", Name: o.Path, Fields: fields}}
 		}
-		if apply, err := task.Review(plan); !apply {
-			return result{len(live)}, err
-		}
-		if err := os.WriteFile(o.Path, []byte(o.Text), 0o644); err != nil {
-			return result{}, err
-		}
-		task.MarkChanged()
-		return result{len(o.Text)}, nil
+		_, err = task.Apply(ctx, plan, func(context.Context) error {
+			task.MarkChanged()
+			return os.WriteFile(o.Path, []byte(o.Text), 0o644)
+		})
+		return result{len(o.Text)}, err
 	}
 	moduleutil.Main(moduleutil.Define(moduleutil.Info{Name: "motd"}, motd))
 }

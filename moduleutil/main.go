@@ -7,6 +7,9 @@ import (
 	"os"
 	"runtime/debug"
 	"time"
+
+	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/playbook"
 )
 
 // interruptGrace is how long an interrupted module may take to leave things in order.
@@ -34,7 +37,7 @@ func Main(modules ...Module) {
 		}
 		result = task.report(value, err)
 	}
-	data, err := marshal(result)
+	data, err := plain.Marshal(result)
 	if err == nil {
 		_, err = fmt.Fprintf(streams.result, "%s\n", data)
 	}
@@ -62,6 +65,7 @@ func invoke(ctx context.Context, task *Task, modules []Module) (any, error) {
 	task.Module, task.CheckMode, task.Diff = module.Name, call.CheckMode, call.Diff
 	task.NoLog, task.Verbosity = call.NoLog, call.Verbosity
 	task.progress.path, task.progress.started = call.ProgressFile, time.Now()
+	task.part.Begin(call.Run, playbook.Task{Module: module.Name, CheckMode: call.CheckMode, NoLog: call.NoLog, Masks: &task.masks})
 	return supervise(ctx, task, func() (any, error) { return module.run(ctx, task, call.options) })
 }
 

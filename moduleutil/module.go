@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"gantry.deploy/moduleutil/internal/options"
 )
 
 // Info names a module and describes it for the generated documentation.
@@ -42,7 +44,7 @@ type arguments[O any] struct {
 // reported beside an error too, so that a failure can carry its evidence.
 //
 // The context ends when the task is interrupted, which leaves run a short while to tidy up.
-func Define[O, R any](info Info, run func(ctx context.Context, task *Task, options O) (R, error)) Module {
+func Define[O, R any](info Info, run func(ctx context.Context, task *Task, given O) (R, error)) Module {
 	return Module{
 		Info:    info,
 		options: reflect.TypeFor[arguments[O]](),
@@ -53,9 +55,28 @@ func Define[O, R any](info Info, run func(ctx context.Context, task *Task, optio
 				return nil, err
 			}
 			task.gate = parsed.Gate
+			task.part.Given(options.Portable(reflect.TypeFor[O](), args))
+			if !info.ReadOnly {
+				warnOfEmptyGuards(task, args)
+			}
 			return run(ctx, task, parsed.Own)
 		},
 	}
+}
+
+// A Description is what a binary tells a documentation generator about one of its modules.
+type Description struct {
+	Info
+	Options []Key `json:"options"`
+	Returns []Key `json:"returns"`
+}
+
+func describe(modules []Module) []Description {
+	descriptions := make([]Description, len(modules))
+	for i, module := range modules {
+		descriptions[i] = Description{module.Info, options.Describe(module.options), options.DescribeResult(module.result)}
+	}
+	return descriptions
 }
 
 // choose picks the module by the first name that fits. A binary of one module answers to any name.

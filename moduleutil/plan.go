@@ -1,115 +1,61 @@
 package moduleutil
 
 import (
-	"cmp"
-	"slices"
+	"gantry.deploy/moduleutil/internal/mask"
+	"gantry.deploy/moduleutil/internal/plan"
 )
 
+// A Plan is what a task is about to do: the Changes to resources and the Settings that belong to
+// none, at a [Target]. Content, Live and Files add to the digest what no field shows.
+type Plan = plan.Plan
+
+// A Target is what a plan acts on: a Kind and a Name, in an Account and Region or in a Cluster and
+// Namespace. It is shown to reviewers, so it holds no secret and no path of one machine.
+type Target = plan.Target
+
+// A Change is the [Action] on the resource of one Kind and Name, with the Fields that change.
+// Conditional marks a replacement that is only possible.
+type Change = plan.Change
+
+// A Field is one value that changes at a Path. Before or After is nil where there is no value.
+type Field = plan.Field
+
 // An Action is what a plan does to one resource.
-type Action string
+type Action = plan.Action
 
 // The actions of a plan. Unknown is for a change whose effect cannot be told beforehand.
 const (
-	Add     Action = "add"
-	Modify  Action = "modify"
-	Replace Action = "replace"
-	Remove  Action = "remove"
-	Import  Action = "import"
-	Unknown Action = "unknown"
+	Add     = plan.Add
+	Modify  = plan.Modify
+	Replace = plan.Replace
+	Remove  = plan.Remove
+	Import  = plan.Import
+	Unknown = plan.Unknown
 )
 
-// Values lists the actions, the most dangerous first.
-func (Action) Values() []Action { return []Action{Replace, Remove, Unknown, Modify, Add, Import} }
+// Masked stands in for a secret.
+const Masked = mask.Masked
 
-// A Field is one value that changes. Before or After is nil where there is no value.
-type Field struct {
-	Path   string `json:"path"`
-	Before any    `json:"before"`
-	After  any    `json:"after"`
-}
+// KnownAfterApply stands as a [Field]'s After where the value differs on each rendering, or is
+// derived from an unknown one. Such a field counts by its path alone, and covers the paths below it.
+var KnownAfterApply any = plan.Volatile{}
 
-// A Change is what happens to one resource.
-type Change struct {
-	Action Action `json:"action"`
-	Kind   string `json:"kind"`
-	Name   string `json:"name"`
-	// Conditional marks a replacement that is only possible.
-	Conditional bool    `json:"conditional"`
-	Fields      []Field `json:"fields"`
-}
+// Sensitive wraps a [Field]'s Before or After as its Value, so that it is not shown. The digest
+// still covers it. Wrap what [Compare] returns, since it cannot see into one.
+type Sensitive = plan.Sensitive
 
-// A Plan is what a task is about to do.
+// Bookkeeping wraps, as its Value, a [Field]'s After that a failed attempt moves on, such as the
+// number of the next revision. It is shown and the digest covers it, but it does not keep a rerun
+// from finishing an approved plan.
+type Bookkeeping = plan.Bookkeeping
+
+// Compare returns the values that differ between two documents, with paths that begin at path.
 //
-// Target, Content and Live are never shown. They make the digest, and may be anything that encodes
-// as JSON, secrets included. They must be the same for a check run and the real run that follows on
-// another machine, so credentials, paths, times and random values stay out.
-type Plan struct {
-	// Target is what identifies the thing deployed to: account, region or cluster, and name.
-	Target any
-	// Content is what was asked for, resolved.
-	Content any
-	// Live holds the observed values of what the task manages.
-	Live any
-	// Files stands for all that the task read besides its options, such as a template or a chart, by
-	// content. It must not depend on the live state, nor on the value of any option.
-	Files any
-	// Retry marks a live state that a failed attempt left behind. An approved plan is then held to
-	// its changes, and not to Live.
-	Retry bool
+// Both may be anything that encodes as JSON. A missing key equals null, and numbers are compared by
+// value. Order in a list counts, so sort first where it means nothing. Mappings in a list are paired
+// by their "name" if each has its own, which gives paths such as containers[web].image.
+func Compare(path string, before, after any) []Field { return plan.Compare(path, before, after) }
 
-	// Settings are changes that belong to no resource.
-	Settings []Field
-	Changes  []Change
-}
-
-// Empty reports whether the plan changes nothing.
-func (p Plan) Empty() bool { return len(p.Settings) == 0 && len(p.Changes) == 0 }
-
-// planReport is a plan as a result shows it.
-type planReport struct {
-	Digest   string         `json:"digest"`
-	Summary  map[Action]int `json:"summary"`
-	Settings []Field        `json:"settings"`
-	Changes  []Change       `json:"changes"`
-}
-
-func newPlanReport(plan Plan, digest string) *planReport {
-	report := &planReport{Digest: digest, Summary: map[Action]int{}, Settings: plan.Settings, Changes: plan.Changes}
-	for _, action := range Action("").Values() {
-		report.Summary[action] = 0
-	}
-	for _, change := range plan.Changes {
-		report.Summary[change.Action]++
-	}
-	return report
-}
-
-// masked returns a copy without secrets, and with empty lists in place of nil ones. Concealed
-// values are masked in values only: a name that merely equals one must stay usable in allow.
-func (r planReport) masked(masks *masker) planReport {
-	maskFields := func(fields []Field) []Field {
-		masked := make([]Field, len(fields))
-		for i, field := range fields {
-			masked[i] = Field{
-				Path:   masks.text(field.Path, everywhere),
-				Before: masks.tree(plain(field.Before), inProse),
-				After:  masks.tree(plain(field.After), inProse),
-			}
-		}
-		return masked
-	}
-	r.Settings = maskFields(r.Settings)
-	r.Changes = append([]Change{}, r.Changes...)
-	for i := range r.Changes {
-		r.Changes[i].Name = masks.text(r.Changes[i].Name, everywhere)
-		r.Changes[i].Fields = maskFields(r.Changes[i].Fields)
-	}
-	return r
-}
-
-func dangerousFirst(changes []Change) []Change {
-	order := Action("").Values()
-	return slices.SortedStableFunc(slices.Values(changes), func(a, b Change) int {
-		return cmp.Compare(slices.Index(order, a.Action), slices.Index(order, b.Action))
-	})
-}
+// SlowHash returns 64 hex digits that identify data and are safe to publish even if it holds a weak
+// password. It takes tens of milliseconds. Hashes get stored, so the same input always gives the same.
+func SlowHash(data, salt []byte) string { return plan.SlowHash(data, salt) }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"gantry.deploy/moduleutil/internal/plain"
 )
 
 // Progressf tells the person who waits what is happening, in one line. It does nothing unless the
@@ -14,7 +16,7 @@ func (t *Task) Progressf(format string, args ...any) {
 	if t.progress.path == "" || t.NoLog {
 		return
 	}
-	t.progress.add(printable(strings.Join(strings.Fields(t.Mask(fmt.Sprintf(format, args...))), " ")))
+	t.progress.add(plain.Line(strings.Join(strings.Fields(t.Mask(fmt.Sprintf(format, args...))), " ")))
 }
 
 // A progressLog is a file that the launcher reads while the module runs. A task that reports

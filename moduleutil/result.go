@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+
+	"gantry.deploy/moduleutil/internal/mask"
+	"gantry.deploy/moduleutil/internal/plain"
 )
 
 // A DetailedError adds keys to a failed task's result, from anywhere in the chain of wrapped errors.
@@ -18,7 +21,7 @@ func (t *Task) report(value any, err error) map[string]any {
 	defer t.mu.Unlock()
 
 	result := map[string]any{}
-	if own := plain(value); own != nil {
+	if own := plain.Of(value); own != nil {
 		fields, isObject := own.(map[string]any)
 		if !isObject {
 			err = errors.Join(err, fmt.Errorf("the module's result, a %T, does not encode as a JSON object", value))
@@ -30,29 +33,38 @@ func (t *Task) report(value any, err error) map[string]any {
 	if detailed, ok := errors.AsType[DetailedError](err); ok {
 		maps.Copy(extra, detailed.ResultKeys())
 	}
-	result = t.masks.tree(result, everywhere).(map[string]any)
+	result = t.masks.Tree(result, mask.Everywhere).(map[string]any)
 	for key, value := range extra {
-		result[key] = t.masks.tree(plain(value), inProse)
+		result[key] = t.masks.Tree(plain.Of(value), mask.InProse)
+	}
+	// Ansible's callbacks print these as they are.
+	for _, key := range []string{"stderr", "module_stderr"} {
+		if text, isText := result[key].(string); isText {
+			result[key] = plain.Lines(text)
+		}
 	}
 
 	result["changed"] = t.changed
 	if err != nil {
 		result["failed"] = true
-		result["msg"] = t.Mask(err.Error())
+		result["msg"] = t.prose(err.Error())
 	}
 	if t.plan != nil {
-		plan := t.plan.masked(&t.masks)
+		plan := t.plan.Masked(&t.masks)
 		result["plan"] = plan
 		if t.Diff {
-			result["diff"] = map[string]string{"prepared": plan.render()}
+			result["diff"] = map[string]string{"prepared": plan.Render()}
 		}
 	}
-	if len(t.warnings) > 0 {
-		result["warnings"] = t.masks.tree(plain(t.warnings), inProse)
+	var warnings, deprecations []any
+	for _, warning := range t.warnings {
+		warnings = append(warnings, t.prose(warning))
 	}
-	var deprecations []any
+	if warnings != nil {
+		result["warnings"] = warnings
+	}
 	for _, notice := range t.deprecations {
-		deprecations = append(deprecations, map[string]string{"msg": t.Mask(notice)})
+		deprecations = append(deprecations, map[string]string{"msg": t.prose(notice)})
 	}
 	if deprecations != nil {
 		result["deprecations"] = deprecations
@@ -60,5 +72,11 @@ func (t *Task) report(value any, err error) map[string]any {
 	if lines := t.progress.end(); lines != nil {
 		result["_gantry_progress"] = lines
 	}
+	if record := t.part.End(err); record != nil {
+		result["_gantry_record"] = record
+	}
 	return result
 }
+
+// prose returns a message as a terminal may show it.
+func (t *Task) prose(text string) string { return plain.Lines(t.Mask(text)) }

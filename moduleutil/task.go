@@ -4,6 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+
+	"gantry.deploy/moduleutil/internal/mask"
+	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/playbook"
 )
 
 // A Task is one run of a module. Its methods are safe for concurrent use, and its zero value is
@@ -17,13 +21,13 @@ type Task struct {
 	Verbosity int
 
 	gate     gateOptions
-	masks    masker
+	masks    mask.Masker
+	part     playbook.Part
 	progress progressLog
 
 	mu           sync.Mutex
 	changed      bool
-	plan         *planReport
-	target       Target
+	plan         *plan.Report
 	warnings     []string
 	deprecations []string
 	extra        map[string]any
@@ -73,16 +77,16 @@ func (t *Task) Return(key string, value any) {
 
 // Secret masks the values, plain or encoded, in all output.
 func (t *Task) Secret(values ...string) {
-	t.masks.add(values, everywhere)
+	t.masks.Add(values, mask.Everywhere)
 }
 
 // Conceal masks the values in plans, diffs, messages and progress, but not in the module's own
 // result. It is for secrets that a result must hand back to the playbook that gave them.
 func (t *Task) Conceal(values ...string) {
-	t.masks.add(values, inProse)
+	t.masks.Add(values, mask.InProse)
 }
 
 // Mask returns text without the values given to [Task.Secret] and [Task.Conceal].
 func (t *Task) Mask(text string) string {
-	return t.masks.text(text, inProse)
+	return t.masks.Text(text, mask.InProse)
 }

@@ -1,0 +1,153 @@
+// Package options converts and checks a task's arguments by the struct that they are meant for, as
+// Ansible would, and describes such structs for the documentation.
+package options
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+
+	"gantry.deploy/moduleutil/internal/plain"
+)
+
+// A Task takes what parsing finds besides the options.
+type Task interface {
+	Warnf(format string, args ...any)
+	Deprecatef(format string, args ...any)
+	Secret(values ...string)
+}
+
+// Parse returns the arguments as an O. The error lists every problem.
+func Parse[O any](task Task, args map[string]any) (O, error) {
+	var options O
+	p := parser{task: task}
+	fields := p.object("", reflect.TypeFor[O](), args)
+	if err := decode(fields, &options); err != nil {
+		return options, err
+	}
+	p.validate(options)
+	switch len(p.problems) {
+	case 0:
+		return options, nil
+	case 1:
+		return options, fmt.Errorf("invalid option %s", p.problems[0])
+	default:
+		return options, fmt.Errorf("%d invalid options:\n- %s", len(p.problems), strings.Join(p.problems, "\n- "))
+	}
+}
+
+// A parser walks arguments beside the type that they are meant for, and collects what is wrong.
+type parser struct {
+	task     Task
+	problems []string
+}
+
+func (p *parser) problemf(path, format string, args ...any) {
+	p.problems = append(p.problems, path+": "+fmt.Sprintf(format, args...))
+}
+
+// structFields holds converted values by Go field name. An omitted field has no key.
+type structFields map[string]any
+
+func (f structFields) set(route []string, value any) {
+	for _, name := range route[:len(route)-1] {
+		if f[name] == nil {
+			f[name] = structFields{}
+		}
+		f = f[name].(structFields)
+	}
+	f[route[len(route)-1]] = value
+}
+
+func (p *parser) object(path string, t reflect.Type, args map[string]any) structFields {
+	options := optionsOf(t)
+	given := p.gather(path, options, args)
+	fields := structFields{}
+	values := map[string]any{}
+	for _, o := range options {
+		raw, isGiven := given[o.name]
+		if notice := o.field.Tag.Get("deprecated"); notice != "" && isGiven {
+			p.task.Deprecatef("Option %s is deprecated. %s", plain.Join(path, o.name), notice)
+		}
+		if !isGiven {
+			var hasDefault bool
+			if raw, hasDefault = o.field.Tag.Lookup("default"); !hasDefault {
+				continue
+			}
+		}
+		if o.is("secret") {
+			p.task.Secret(leaves(raw)...)
+		}
+		if value := p.convert(plain.Join(path, o.name), o.field.Type, o, raw); value != nil {
+			values[o.name] = value
+			fields.set(o.route, value)
+		}
+	}
+	p.checkRelations(path, options, given, values)
+	return fields
+}
+
+// gather returns each option's value under its own name, from args or else the environment.
+func (p *parser) gather(path string, options []option, args map[string]any) map[string]any {
+	// The task's own options are spelled exactly. Nested ones may be spelled as their API does.
+	key := fold
+	if path == "" {
+		key = func(name string) string { return name }
+	}
+	unclaimed := map[string][]string{}
+	for _, typed := range slices.Sorted(maps.Keys(args)) {
+		unclaimed[key(typed)] = append(unclaimed[key(typed)], typed)
+	}
+	given := map[string]any{}
+	var known []string
+	for _, o := range options {
+		var setBy string
+		for _, spelling := range o.spellings() {
+			known = append(known, spelling)
+			for _, typed := range unclaimed[key(spelling)] {
+				if args[typed] == nil {
+					continue
+				}
+				switch {
+				case setBy != "" && key(setBy) == key(typed):
+					p.problemf(plain.Join(path, typed), "is given twice, also as %s", setBy)
+				case setBy != "":
+					p.task.Warnf("Both %s and its alias %s are set; %[2]s is used.", plain.Join(path, setBy), typed)
+				}
+				given[o.name], setBy = args[typed], typed
+			}
+			delete(unclaimed, key(spelling))
+		}
+		for _, variable := range o.env {
+			if value := os.Getenv(variable); value != "" && given[o.name] == nil {
+				given[o.name] = value
+			}
+		}
+	}
+	for _, unknown := range slices.Sorted(maps.Keys(unclaimed)) {
+		for _, typed := range unclaimed[unknown] {
+			p.problemf(plain.Join(path, typed), "unknown option; the nearest valid name is %s", nearest(typed, known))
+		}
+	}
+	return given
+}
+
+// leaves returns the text of every string and number in value.
+func leaves(value any) []string {
+	var texts []string
+	switch value := value.(type) {
+	case map[string]any:
+		return leaves(slices.Collect(maps.Values(value)))
+	case []any:
+		for _, item := range value {
+			texts = append(texts, leaves(item)...)
+		}
+	case nil, bool:
+	default:
+		texts = append(texts, fmt.Sprint(value))
+	}
+	return texts
+}

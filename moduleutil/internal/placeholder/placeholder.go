@@ -1,0 +1,52 @@
+// Package placeholder spells and finds the texts that stand for values which only an apply can tell.
+package placeholder
+
+import (
+	"regexp"
+	"strings"
+
+	"gantry.deploy/moduleutil/internal/plain"
+)
+
+var (
+	whole = regexp.MustCompile(`\(known after apply: [^()]*\)`)
+	// trace also finds what is left of one after filters such as upper, replace, split and urlencode.
+	trace = regexp.MustCompile(`(?i)known(\W|_|%20)?after(\W|_|%20)?apply`)
+	// unsafe is what would end a placeholder early, or be escaped on its way through JSON or YAML.
+	unsafe = regexp.MustCompile(`[()"'\\[:cntrl:]]`)
+)
+
+// New returns the placeholder with that label.
+func New(label string) string {
+	return "(known after apply: " + unsafe.ReplaceAllString(label, "") + ")"
+}
+
+// Index returns where each placeholder in text begins and ends.
+func Index(text string) [][]int { return whole.FindAllStringIndex(text, -1) }
+
+// In returns the placeholders that stand anywhere in a value that encodes as JSON.
+func In(value any) []string { return whole.FindAllString(asText(value), -1) }
+
+// Traces counts the placeholders in a value, whole or changed by a filter.
+func Traces(value any) int { return len(trace.FindAllStringIndex(asText(value), -1)) }
+
+// Split is strings.Split that cuts no placeholder in two.
+func Split(text, separator string) []string {
+	parts, done := []string{""}, 0
+	for _, at := range append(Index(text), []int{len(text), len(text)}) {
+		between := strings.Split(text[done:at[0]], separator)
+		parts[len(parts)-1] += between[0]
+		parts = append(parts, between[1:]...)
+		parts[len(parts)-1] += text[at[0]:at[1]]
+		done = at[1]
+	}
+	return parts
+}
+
+func asText(value any) string {
+	if text, isText := value.(string); isText {
+		return text
+	}
+	data, _ := plain.Marshal(value)
+	return string(data)
+}

@@ -1,0 +1,93 @@
+// Package plain turns values into the maps, lists and scalars that JSON carries, and text into
+// what is safe to print.
+package plain
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Of returns value as JSON would carry it: in maps, lists, strings, booleans and json.Number.
+func Of(value any) any {
+	switch value.(type) {
+	case nil, string, bool, json.Number:
+		return value
+	}
+	var tree any
+	data, err := Marshal(value)
+	if err != nil || Unmarshal(data, &tree) != nil {
+		return fmt.Sprint(value) // Such as infinity, which YAML has and JSON lacks.
+	}
+	return tree
+}
+
+// Unmarshal is json.Unmarshal that keeps every digit of a number.
+func Unmarshal(data []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	if err := decoder.Decode(into); err != nil {
+		return err
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return errors.New("text follows the JSON value")
+	}
+	return nil
+}
+
+// Marshal is json.Marshal that leaves <, > and & readable.
+func Marshal(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}
+
+// The exponent is short so that a few bytes of input cannot ask for an enormous number.
+var decimalNumber = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
+
+// Number returns the exact value of a decimal number.
+func Number(text string) (*big.Rat, bool) {
+	if !decimalNumber.MatchString(text) {
+		return nil, false
+	}
+	return new(big.Rat).SetString(text)
+}
+
+// Join returns the path of a key below path, which is empty at the top.
+func Join(path, key string) string {
+	if path == "" {
+		return key
+	}
+	return path + "." + key
+}
+
+// Line escapes what a terminal would obey rather than show, line breaks included.
+func Line(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if r == '\t' || unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+// Lines is [Line] for a text that keeps its line breaks.
+func Lines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = Line(strings.TrimSuffix(line, "\r"))
+	}
+	return strings.Join(lines, "\n")
+}

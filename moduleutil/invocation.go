@@ -1,0 +1,83 @@
+package moduleutil
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/playbook"
+)
+
+const maxArgsBytes = 64 << 20
+
+// An invocation is what Ansible and the launcher say about a task, beside its options.
+type invocation struct {
+	Module       string            `json:"_ansible_module_name"`
+	CheckMode    bool              `json:"_ansible_check_mode"`
+	Diff         bool              `json:"_ansible_diff"`
+	NoLog        bool              `json:"_ansible_no_log"`
+	Verbosity    int               `json:"_ansible_verbosity"`
+	Environment  map[string]string `json:"_gantry_environment"`
+	ProgressFile string            `json:"_gantry_progress_file"`
+	Run          playbook.Run      `json:"_gantry_run"`
+
+	options map[string]any
+}
+
+// readInvocation reads the args file, or stdin when path is "-".
+func readInvocation(path string) (invocation, error) {
+	source := os.Stdin
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return invocation{}, fmt.Errorf("cannot read the arguments: %w", err)
+		}
+		defer file.Close()
+		source = file
+	}
+	data, err := io.ReadAll(io.LimitReader(source, maxArgsBytes+1))
+	if err != nil {
+		return invocation{}, fmt.Errorf("cannot read the arguments: %w", err)
+	}
+	if len(data) > maxArgsBytes {
+		return invocation{}, fmt.Errorf("the task's arguments are larger than %d MiB", maxArgsBytes>>20)
+	}
+	return parseInvocation(data)
+}
+
+func parseInvocation(data []byte) (invocation, error) {
+	var call invocation
+	if err := errors.Join(plain.Unmarshal(data, &call.options), plain.Unmarshal(data, &call)); err != nil {
+		return invocation{}, fmt.Errorf("the arguments are not a JSON object as Ansible writes it: %w", err)
+	}
+	maps.DeleteFunc(call.options, func(key string, _ any) bool {
+		return strings.HasPrefix(key, "_ansible_") || strings.HasPrefix(key, "_gantry_")
+	})
+	return call, nil
+}
+
+// prepareProcess gives the process the folder and environment that Ansible would have started it
+// with. The launcher starts it in its cache instead, and keeps the environment off the command line.
+func (call *invocation) prepareProcess() error {
+	if call.ProgressFile != "" {
+		call.ProgressFile, _ = filepath.Abs(call.ProgressFile)
+	}
+	call.Run.Folder, _ = os.Getwd()
+	if folder := os.Getenv("GANTRY_WORKDIR"); folder != "" {
+		// After become, the folder may be closed to this user. Relative paths then fail on their own.
+		if os.Chdir(folder) != nil {
+			_ = os.Chdir("/")
+		}
+	}
+	for name, value := range call.Environment {
+		if err := os.Setenv(name, value); err != nil {
+			return fmt.Errorf("cannot set %q from the task's environment: %w", name, err)
+		}
+	}
+	return nil
+}

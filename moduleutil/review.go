@@ -1,0 +1,140 @@
+package moduleutil
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gantry.deploy/moduleutil/internal/plan"
+)
+
+type gateOptions struct {
+	// Fail before any change if the plan holds one of these actions. A replacement that is only
+	// possible, and an action that is unknown, count as `replace`.
+	Deny []Action
+	// Resources that `deny` does not apply to, each a name, a kind or `kind/name` as the plan spells it.
+	Allow []string
+	// Apply the plan only if this is its `plan.digest`, as an earlier run in check mode returned it.
+	// A task with nothing left to change succeeds whatever the digest.
+	ExpectPlan *string `validate:"omitnil,min=1"`
+}
+
+// Apply reviews the plan and, if it is to be applied, calls write. It reports whether it did: not
+// for an empty plan, not in check mode, and not when a guard refuses the plan, which is an error.
+// The module must then end without a write, since the launcher may run the task again.
+//
+// The context that write gets is the only one that passes [CheckWrite]. A module that has each of
+// its clients ask before a request that changes something cannot write outside a reviewed plan.
+func (t *Task) Apply(ctx context.Context, p Plan, write func(ctx context.Context) error) (applied bool, err error) {
+	if apply, err := t.Review(p); !apply {
+		return false, err
+	}
+	return true, write(context.WithValue(ctx, mayWrite{}, true))
+}
+
+// Scratch returns a context for a write that is part of observing and changes nothing that is
+// deployed, such as a change set that is read and then deleted. The module's docs must name each.
+func Scratch(ctx context.Context) context.Context {
+	return context.WithValue(ctx, mayWrite{}, true)
+}
+
+// CheckWrite returns an error unless ctx descends from [Task.Apply] or [Scratch].
+func CheckWrite(ctx context.Context) error {
+	if ctx.Value(mayWrite{}) == nil {
+		return errors.New("the module tried to write outside a reviewed plan, which is a bug in it; nothing was sent")
+	}
+	return nil
+}
+
+type mayWrite struct{}
+
+// Guarded reports whether the task relies on an exact plan: it set deny or expect_plan, or the run
+// writes or applies a playbook's plan.
+func (t *Task) Guarded() bool {
+	return len(t.gate.Deny) > 0 || t.gate.ExpectPlan != nil || t.part.IsGated()
+}
+
+// Review makes the plan part of the result and reports whether to apply it. The answer is no for an
+// empty plan and in check mode, and an error where a guard forbids the plan. Prefer [Task.Apply].
+func (t *Task) Review(p Plan) (apply bool, err error) {
+	report, err := t.keep(p)
+	if err != nil {
+		return false, err
+	}
+	if err := t.part.Review(p, report, t.forbids(p, report), t.Warnf); err != nil || p.Empty() {
+		return false, err
+	}
+	if t.CheckMode {
+		t.MarkChanged()
+	}
+	return !t.CheckMode, nil
+}
+
+// Vet holds a plan that this task will not apply itself to deny and expect_plan. It never marks a
+// change, and is no part of a playbook's plan.
+func (t *Task) Vet(p Plan) error {
+	report, err := t.keep(p)
+	if err != nil {
+		return err
+	}
+	return t.forbids(p, report)
+}
+
+// Show makes the plan part of the result, whatever the guards say. It is for read-only modules.
+func (t *Task) Show(p Plan) error {
+	_, err := t.keep(p)
+	return err
+}
+
+func (t *Task) keep(p Plan) (*plan.Report, error) {
+	digest, err := plan.Digest(p)
+	if err != nil {
+		return nil, err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.plan = plan.NewReport(p, digest)
+	return t.plan, nil
+}
+
+// forbids returns an error if deny or expect_plan forbids the plan.
+func (t *Task) forbids(p Plan, report *plan.Report) error {
+	if p.Empty() {
+		return nil
+	}
+	if denied := t.gate.denied(p.Changes); len(denied) > 0 {
+		return fmt.Errorf("deny forbids this plan, so it was not applied:\n%s\n"+
+			"If that is intended, list the names or kinds under allow", strings.Join(denied, "\n"))
+	}
+	if expected := t.gate.ExpectPlan; expected != nil && strings.TrimSpace(*expected) != report.Digest {
+		return fmt.Errorf("the plan is no longer the one in expect_plan, so it was not applied.\n%s"+
+			"Review this plan, then run again with expect_plan: %s", report.Masked(&t.masks).Render(), report.Digest)
+	}
+	return nil
+}
+
+// denied returns a line for each change that the gate forbids.
+func (g gateOptions) denied(changes []Change) []string {
+	var lines []string
+	for _, change := range plan.DangerousFirst(changes) {
+		forbidden := slices.Contains(g.Deny, change.Action) || change.Action == Unknown && slices.Contains(g.Deny, Replace)
+		exempt := slices.ContainsFunc(g.Allow, func(allowed string) bool {
+			return allowed == change.Name || allowed == change.Kind || allowed == change.Kind+"/"+change.Name
+		})
+		if forbidden && !exempt {
+			lines = append(lines, "  "+change.Heading())
+		}
+	}
+	return lines
+}
+
+// warnOfEmptyGuards is for a guard whose variable came out empty. Null has always meant omitted.
+func warnOfEmptyGuards(task *Task, args map[string]any) {
+	for _, name := range []string{"deny", "expect_plan"} {
+		if value, given := args[name]; given && (value == nil || value == "") {
+			task.Warnf("%s is empty, so it guards nothing in this task. If that is intended, leave it out or use omit.", name)
+		}
+	}
+}
