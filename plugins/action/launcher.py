@@ -15,6 +15,7 @@ from ansible.utils.display import Display
 from ..plugin_utils import binaries, scripts, task_args
 from ..plugin_utils.core import CoreAction, Result
 from ..plugin_utils.progress import Progress
+from ..plugin_utils.step import UNSET, Context, Step
 
 display = Display()
 
@@ -24,9 +25,13 @@ class ActionModule(CoreAction):
 
     _supports_check_mode = True
     _supports_async = True
+    step: Step | None = None
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        # ansible-core 2.16 refuses async in check mode, and a playbook must be planned as it is applied.
+        seconds, self._task.async_val = self._task.async_val, 0
         super().run(tmp, task_vars)
+        self._task.async_val = 0 if self._task.check_mode and self._task.poll else seconds
         self.task_vars = task_vars or {}
         if self.targets_windows():
             raise AnsibleActionFail("gantry.deploy runs on Linux and macOS. Delegate this task to such a host.")
@@ -34,19 +39,49 @@ class ActionModule(CoreAction):
         self.cache = scripts.Cache(str(self.setting("cache_dir", "")))
         task_args.refuse_peer_defaults(self.module, self._task.args, self._task.module_defaults, self.render)
 
+        self.join_run()
+
         decrypted: list[str] = []
         try:
             args = self.arguments(decrypted)
             if self._task.async_val:
-                # Nobody is there to see a miss once the job has started, so look first.
-                probe = self.once_installed(lambda: self.run_script(self.cache.probe(self.known_binaries())))
-                if probe.get("failed"):
-                    return probe
-                return self.run_script_as_module(self.cache.run(self.known_binaries(), '"$1"'), args, self.task_vars)
-            return self.once_installed(lambda: self.run_binary(args))
+                return self.start_job(args)
+            return self.step.run(lambda run: self.run_module(args, run)) if self.step else self.run_module(args, {})
         finally:
             for path in decrypted:
                 self._loader.cleanup_tmp_file(path)
+
+    def join_run(self) -> None:
+        """Makes the task a step of the run, if that checks, plans or applies a plan."""
+        plan_out = self.setting("plan_out", UNSET) or UNSET
+        approved = self.setting("approved", os.environ.get("GANTRY_APPROVED", UNSET))
+        in_check_run = bool(self.task_vars.get("ansible_check_mode"))
+        is_gated = plan_out is not UNSET or approved is not UNSET
+        # Without --check, other plays change things, so what a play in check mode predicts holds within it alone.
+        scope = "run" if in_check_run or is_gated else self.check_play()
+        if scope:
+            preview = bool(self._task.check_mode) and (self.is_preview() or (is_gated and not in_check_run))
+            host, name = str(self.task_vars.get("inventory_hostname")), str(self._task.name or self.module.name)
+            # Each retry has an action of its own, and the same task.
+            self.step = getattr(self._task, "gantry_step", None) or Step(host, name, scope, preview=preview)
+            self._task.gantry_step = self.step
+            self.step.join(plan_out, approved, in_check_run=in_check_run)
+
+    def run_module(self, args: dict[str, Any], run: Context) -> Result:
+        return self.once_installed(lambda: self.run_binary({**args, "_gantry_run": run}))
+
+    def start_job(self, args: dict[str, Any]) -> Result:
+        """Nobody is there to see a missing binary or a record once the job has started, so this looks first."""
+        context: Context = {}
+        if self.step:
+            check_mode = bool(self._task.check_mode)
+            first, context = self.step.run_ahead(lambda run: self.run_module(args, run), check_mode=check_mode)
+        else:
+            first = self.once_installed(lambda: self.run_script(self.cache.probe(self.known_binaries())))
+        if first.get("failed"):
+            return first
+        script = self.cache.run(self.known_binaries(), '"$1"')
+        return self.run_script_as_module(script, {**args, "_gantry_run": context}, self.task_vars, as_job=True)
 
     def arguments(self, decrypted: list[str]) -> dict[str, Any]:
         args = dict(self._task.args)

@@ -3,13 +3,12 @@
 
 from __future__ import annotations
 
-import difflib
-import json
-import re
+import bisect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
 
 from ansible.errors import AnsibleFilterError
+
+from ..plugin_utils.markdown import COMMENT_LIMIT, Data, code, dangerous_first, fenced, field_lines, heading, summary
 
 DOCUMENTATION = r"""
 name: plan_markdown
@@ -46,26 +45,24 @@ _value:
   type: str
 """
 
-Plan = Mapping[str, Any]
 
-# The most dangerous first, each with the mark that colours it in a diff block.
-MARKS = {"replace": "!", "remove": "-", "unknown": "!", "modify": "#", "add": "+", "import": "+"}
-DANGEROUS = ("replace", "remove", "unknown")
-
-
-def plan_markdown(plans: object, limit: int = 65000) -> str:
-    titled = list(_find_plans(plans, ""))
+def plan_markdown(plans: object, limit: int = COMMENT_LIMIT) -> str:
+    titled = [(title, {**plan, "changes": dangerous_first(plan["changes"])}) for title, plan in _find_plans(plans, "")]
     comment = _comment(titled, with_values=True, most_changes=None)
-    most_changes = max((len(plan["changes"]) for _, plan in titled), default=0)
-    while len(comment) > limit:
-        if most_changes < 0:
-            raise AnsibleFilterError(f"plan_markdown: even the plans' summaries are longer than {limit} characters")
-        comment = _comment(titled, with_values=False, most_changes=most_changes)
-        most_changes = min(most_changes - 1, int(most_changes * 0.9))
-    return comment
+    if len(comment) <= limit:
+        return comment
+
+    def without_values(most_changes: int) -> str:
+        return _comment(titled, with_values=False, most_changes=most_changes)
+
+    counts = range(min(limit, max((len(plan["changes"]) for _, plan in titled), default=0)) + 1)
+    fitting = bisect.bisect_right(counts, limit, key=lambda count: len(without_values(count)))
+    if fitting == 0:
+        raise AnsibleFilterError(f"plan_markdown: even the plans' summaries are longer than {limit} characters")
+    return without_values(fitting - 1)
 
 
-def _find_plans(value: object, title: str) -> Iterator[tuple[str, Plan]]:
+def _find_plans(value: object, title: str) -> Iterator[tuple[str, Data]]:
     if isinstance(value, Mapping):
         if {"digest", "summary", "settings", "changes"} <= value.keys():
             yield title, value
@@ -84,74 +81,25 @@ def _find_plans(value: object, title: str) -> Iterator[tuple[str, Plan]]:
         raise AnsibleFilterError(f"plan_markdown: {title or 'the input'} is neither a plan nor a task's result")
 
 
-def _comment(titled: list[tuple[str, Plan]], *, with_values: bool, most_changes: int | None) -> str:
+def _comment(titled: list[tuple[str, Data]], *, with_values: bool, most_changes: int | None) -> str:
     blocks = []
     for title, plan in titled:
-        blocks.append(f"### {_code(title) if title else 'Plan'}: {_summary(plan)}")
-        changes = sorted(plan["changes"], key=lambda change: list(MARKS).index(change["action"]))
-        sections = [(_heading(change), change["fields"]) for change in changes[:most_changes]]
+        blocks.append(f"### {code(title) if title else 'Plan'}: {summary(plan['summary'], len(plan['settings']))}")
+        changes = plan["changes"]
+        sections = [(heading(change), change["fields"]) for change in changes[:most_changes]]
         if plan["settings"]:
             sections.append(("# settings", plan["settings"]))
         lines = []
-        for heading, fields in sections:
-            lines.append(heading)
-            lines += [line for field in fields if with_values for line in _field_lines(field)]
+        for first_line, fields in sections:
+            lines.append(first_line)
+            lines += [line for field in (fields if with_values else ()) for line in field_lines(field)]
         if lines:
-            blocks.append(_fenced(lines))
+            blocks.append(fenced(lines))
         if not with_values and (changes or lines):
             hidden = len(changes) - len(changes[:most_changes])
             blocks.append(f"Values{f' and {hidden} more changes' if hidden else ''} are left out for length.")
-        blocks.append(f"Digest: {_code(plan['digest'])}")
+        blocks.append(f"Digest: {code(plan['digest'])}")
     return "\n\n".join(blocks or ["No plans."]) + "\n"
-
-
-def _summary(plan: Plan) -> str:
-    parts = []
-    for action in MARKS:
-        if count := int(plan["summary"][action]):
-            part = f"{count} unknown" if action == "unknown" else f"{count} to {action}"
-            parts.append(f"**{part}**" if action in DANGEROUS else part)
-    if count := len(plan["settings"]):
-        parts.append(f"{count} setting{'s' if count > 1 else ''} to change")
-    return ", ".join(parts) or "no changes"
-
-
-def _heading(change: Mapping[str, Any]) -> str:
-    action = change["action"]
-    verb = f"may {action}" if change["conditional"] else action
-    return f"{MARKS[action]} {verb.upper() if action in DANGEROUS else verb} {change['kind']} {change['name']}"
-
-
-def _field_lines(field: Mapping[str, Any]) -> list[str]:
-    path, sides = field["path"], (field["before"], field["after"])
-    if any(isinstance(side, str) and "\n" in side.removesuffix("\n") for side in sides):
-        before, after = ([] if s is None else (s if isinstance(s, str) else _json(s)).split("\n") for s in sides)
-        lines = list(difflib.unified_diff(before, after, lineterm=""))[2:]
-        return [f"    {path}:", *("      ..." if line[0] == "@" else f"{line[0]}     {line[1:]}" for line in lines[1:])]
-    return [f"{mark}   {path}: {_json(side)}" for mark, side in zip("-+", sides, strict=True) if side is not None]
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
-
-
-def _printable(text: str) -> str:
-    return "".join(char if char.isprintable() or char == "\t" else ascii(char)[1:-1] for char in text)
-
-
-def _more_backticks_than(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
-def _fenced(lines: list[str]) -> str:
-    text = "\n".join(map(_printable, lines))
-    fence = _more_backticks_than(text, 3)
-    return f"{fence}diff\n{text}\n{fence}"
-
-
-def _code(text: str) -> str:
-    ticks, space = _more_backticks_than(text, 1), " " if "`" in text else ""
-    return f"{ticks}{space}{_printable(text)}{space}{ticks}"
 
 
 class FilterModule:

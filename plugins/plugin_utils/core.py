@@ -4,12 +4,18 @@
 from __future__ import annotations
 
 import copy
+import functools
 import inspect
+import itertools
 import re
 import shlex
+import sys
+from collections.abc import Callable
 from typing import Any
 
+from ansible import context
 from ansible.errors import AnsibleError
+from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 from ansible.vars.clean import remove_internal_keys
 
@@ -27,6 +33,30 @@ if HAS_PROFILES:
     get_module_decoder(PROFILE, Direction.MODULE_TO_CONTROLLER)  # Loaded once here, rather than in every fork.
 
 
+def at_end_of_run(finish: Callable[[bool], None]) -> None:
+    """Has the main process call finish after its last recap, with whether every host got through.
+
+    A collection's callback runs only where it is enabled, so this listens where callbacks are sent.
+    """
+    manager = getattr(sys.modules.get("ansible.executor.task_queue_manager"), "TaskQueueManager", None)
+    if manager is None:  # As in ansible-doc, which runs no task.
+        return
+    send, recaps = manager.send_callback, itertools.count(1)
+    named = context.CLIARGS.get("args")  # The playbooks, each of which has a recap, or an ad-hoc command's hosts.
+    last_recap = len(named) if isinstance(named, tuple) else 1
+
+    @functools.wraps(send)
+    def send_and_listen(self: Any, event: str, *args: object, **kwargs: object) -> None:  # noqa: ANN401
+        send(self, event, *args, **kwargs)
+        if event != "v2_playbook_on_stats":
+            return
+        failed = any(self._stats.failures.values()) or any(self._stats.dark.values())
+        if next(recaps) == last_recap:
+            finish(not failed)
+
+    manager.send_callback = send_and_listen
+
+
 class CoreAction(ActionBase):
     """An action that runs shell scripts which answer as a module does."""
 
@@ -38,6 +68,22 @@ class CoreAction(ActionBase):
             self._task.action, collection_list=self._task.collections
         )
         return str(found.resolved_fqcn or self._task.action).rpartition(".")[2]
+
+    def is_preview(self) -> bool:
+        """Whether the task, or a block or role around it, says check_mode: true itself."""
+        scope = self._task
+        while scope is not None:
+            written = getattr(scope, "_ds", None)
+            if isinstance(written, dict) and "check_mode" in written:
+                follows_run = "ansible_check_mode" in str(written["check_mode"])
+                return not follows_run and bool(boolean(self.render(written["check_mode"]), strict=False))
+            scope = scope._parent
+        return False
+
+    def check_play(self) -> str:
+        """Identifies the task's play if all of that runs in check mode, and is empty otherwise."""
+        play = self._task.get_play()
+        return str(play._uuid) if play.check_mode is True else ""
 
     def connection_name(self) -> str:
         return str(self._connection.transport).rpartition(".")[2]
@@ -103,8 +149,10 @@ class CoreAction(ActionBase):
 
         return dict(wrap_var(result))
 
-    def run_script_as_module(self, script: str, args: dict[str, Any], task_vars: dict[str, Any]) -> Result:
-        """Has Ansible run the script with a private args file as $1, under async if the task says so."""
+    def run_script_as_module(
+        self, script: str, args: dict[str, Any], task_vars: dict[str, Any], *, as_job: bool = False
+    ) -> Result:
+        """Has Ansible run the script with a private args file as $1, and under async if it is a job."""
         self._script = script
         # Ansible would put the environment on the command line. It is in the args already.
         environment, self._task.environment = self._task.environment, []
@@ -114,7 +162,7 @@ class CoreAction(ActionBase):
                     module_name=args["_ansible_module_name"],
                     module_args=dict(args),
                     task_vars=task_vars,
-                    wrap_async=bool(self._task.async_val),
+                    wrap_async=as_job,
                 )
             )
         finally:

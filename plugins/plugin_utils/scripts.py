@@ -43,7 +43,8 @@ sum=$({{ sha256sum || shasum -a 256; }} <$part 2>/dev/null) || sum={sha256}
     fail "The copy in $shown is damaged." "Run the task again."
 chmod 700 $part && mv -f $part {name} || fail "Cannot write to $shown on the target." {hint}
 ls -t {binary}-* | grep -v {name} | tail -n +2 | xargs rm -f
-find . \\( -name 'part-*' -mmin +60 -o -name 'progress-*' -mtime +7 \\) -exec rm -f {{}} + 2>/dev/null
+find . \\( -name 'part-*' -mmin +60 -o -name 'progress-*' -mtime +7 -o -name 'record-*' -mtime +7 \\) \\
+    -exec rm -f {{}} + 2>/dev/null
 echo {{}}"""
 
 

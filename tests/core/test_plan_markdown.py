@@ -1,13 +1,8 @@
-import importlib.util
-
 import pytest
 from ansible.errors import AnsibleFilterError
 from markdown_it import MarkdownIt
 
-from testbed.processes import ROOT
-
-spec = importlib.util.spec_from_file_location("plan_markdown", ROOT / "plugins/filter/plan_markdown.py")
-spec.loader.exec_module(plugin := importlib.util.module_from_spec(spec))
+from plugins.filter import plan_markdown as plugin
 
 
 def change(action, name, *fields, conditional=False):

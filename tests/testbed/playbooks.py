@@ -101,6 +101,22 @@ class Ansible:
         """Runs tasks as one play, which takes the keywords."""
         return self.run("ansible-playbook", self.write_play(tasks, **keywords), *flags, ok=ok)
 
+    def plan(self, tasks, *flags, **how):
+        """Writes the plan of a play, or of the playbook at a path, to plan.json in the folder."""
+        return self._play_with("GANTRY_PLAN_OUT", tasks, "--check", *flags, **how)
+
+    def apply(self, tasks, *flags, **how):
+        """Runs it with that plan as the approved one."""
+        return self._play_with("GANTRY_APPROVED", tasks, *flags, **how)
+
+    def _play_with(self, setting, tasks, *flags, ok=True, **keywords):
+        self.env[setting] = "plan.json"
+        try:
+            playbook = tasks if isinstance(tasks, Path) else self.write_play(tasks, **keywords)
+            return self.run("ansible-playbook", playbook, *flags, ok=ok)
+        finally:
+            del self.env[setting]
+
     def start(self, program, *args, **popen):
         Path(self.env["ANSIBLE_INVENTORY"]).write_text(json.dumps({"all": {"hosts": self.hosts}}, default=str))
         Path(self.env["RECORDED_RESULTS"]).write_text("")

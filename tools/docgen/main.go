@@ -23,6 +23,8 @@ import (
 
 const collection = "gantry.deploy"
 
+var handWritten = []string{"plugins/action/__init__.py", "plugins/action/launcher.py"}
+
 // A module is a binary's description of it, with what only the source tree knows.
 type module struct {
 	moduleutil.Description
@@ -59,7 +61,7 @@ func run(check bool) error {
 	for _, pattern := range []string{"plugins/modules/*.py", "plugins/action/*.py", "docs/modules/*.md"} {
 		existing, _ := filepath.Glob(pattern)
 		for _, path := range existing {
-			if _, wanted := files[path]; !wanted && path != "plugins/action/launcher.py" {
+			if _, wanted := files[path]; !wanted && !slices.Contains(handWritten, path) {
 				files[path] = nil
 			}
 		}
