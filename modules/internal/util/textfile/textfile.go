@@ -3,12 +3,12 @@ package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"io"
 	"os"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
 )
 
 // Read returns a file's text as [Decode] does. A file of more than limit bytes is refused without
@@ -32,11 +32,15 @@ func Read(path string, limit int64) ([]byte, error) {
 // Decode returns UTF-8 or UTF-16 data as UTF-8, with no byte order mark and with LF line ends. Other
 // encodings cannot be told apart, so they are refused, with name and line.
 func Decode(name string, data []byte) ([]byte, error) {
-	if order := utf16Order(data); order != nil {
-		var ok bool
-		if data, ok = fromUTF16(data, order); !ok {
-			return nil, notText(name, data)
+	if order, isUTF16 := utf16Order(data); isUTF16 {
+		codec := unicode.UTF16(order, unicode.IgnoreBOM)
+		text, _ := codec.NewDecoder().Bytes(data)
+		// The decoder puts U+FFFD where it should fail, and then the text no longer encodes to the data.
+		if again, _ := codec.NewEncoder().Bytes(text); !bytes.Equal(again, data) {
+			goodPart, _, _ := bytes.Cut(text, []byte("\ufffd"))
+			return nil, notText(name, goodPart)
 		}
+		data = text
 	}
 	for offset := 0; offset < len(data); {
 		r, size := utf8.DecodeRune(data[offset:])
@@ -51,34 +55,15 @@ func Decode(name string, data []byte) ([]byte, error) {
 }
 
 // utf16Order goes by the byte order mark or, as YAML does, by the zero byte of a first ASCII letter.
-func utf16Order(data []byte) binary.ByteOrder {
+func utf16Order(data []byte) (order unicode.Endianness, isUTF16 bool) {
 	switch {
 	case len(data) < 2:
-		return nil
 	case data[0] == 0xff && data[1] == 0xfe, data[0] != 0 && data[1] == 0:
-		return binary.LittleEndian
+		return unicode.LittleEndian, true
 	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0 && data[1] != 0:
-		return binary.BigEndian
+		return unicode.BigEndian, true
 	}
-	return nil
-}
-
-// fromUTF16 returns the text up to the first fault, and whether that is all of it.
-func fromUTF16(data []byte, order binary.ByteOrder) (text []byte, ok bool) {
-	for ; len(data) >= 2; data = data[2:] {
-		r := rune(order.Uint16(data))
-		if utf16.IsSurrogate(r) {
-			if len(data) < 4 {
-				return text, false
-			}
-			data = data[2:]
-			if r = utf16.DecodeRune(r, rune(order.Uint16(data))); r == utf8.RuneError {
-				return text, false
-			}
-		}
-		text = utf8.AppendRune(text, r)
-	}
-	return text, len(data) == 0
+	return order, false
 }
 
 func notText(name string, goodPart []byte) error {
