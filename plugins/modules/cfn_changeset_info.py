@@ -26,6 +26,31 @@ options:
       - Resources that C(deny) does not apply to, each a name, a kind or C(kind/name) as the plan spells it.
     type: list
     elements: str
+  assume_role:
+    description:
+      - 'A role to assume with those credentials: its ARN, or a mapping. The session is renewed when it expires, however long the task waits.'
+    type: raw
+    suboptions:
+      arn:
+        description:
+          - The role's ARN.
+        type: str
+        required: true
+        aliases: [role_arn]
+      duration:
+        description:
+          - How long each session lasts, in seconds or as in C(1h), from 15 minutes to 12 hours; 15 minutes if omitted.
+        type: str
+        aliases: [duration_seconds]
+      external_id:
+        description:
+          - The external ID that the role's trust policy asks for.
+        type: str
+      session_name:
+        description:
+          - The session's name, which CloudTrail shows; C(gantry.deploy) if omitted.
+        type: str
+        aliases: [role_session_name]
   aws_ca_bundle:
     description:
       - A PEM file of the certificate authorities to trust.
@@ -58,7 +83,7 @@ options:
         type: dict
       read_timeout:
         description:
-          - Seconds to wait for the answer to one attempt; 60 if omitted.
+          - Seconds to wait for the answer to one attempt to begin, and again for it to end; 60 if omitted.
         type: float
       region_name:
         description:
@@ -129,7 +154,7 @@ options:
     choices: [replace, remove, unknown, modify, add, import]
   endpoint_url:
     description:
-      - A URL to call in place of AWS's endpoints.
+      - A URL to call in place of AWS's endpoints, also for the credentials of role and SSO profiles.
       - Falls back on C(AWS_URL) in the environment.
     type: str
     aliases: [aws_endpoint_url]

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -12,14 +13,26 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
+// iamPrefixes holds the services that IAM does not simply name in lower case.
+var iamPrefixes = map[string]string{
+	"Application Auto Scaling":  "application-autoscaling",
+	"CloudWatch Logs":           "logs",
+	"Elastic Load Balancing v2": "elasticloadbalancing",
+}
+
+// actionOf returns the IAM action of the call under way, such as ecs:UpdateService.
+func actionOf(ctx context.Context) string {
+	service := middleware.GetServiceID(ctx)
+	return cmp.Or(iamPrefixes[service], strings.ToLower(service)) + ":" + middleware.GetOperationName(ctx)
+}
+
 // aroundCall passes each call's IAM action and error through after, once all attempts are made.
 func aroundCall(stack *middleware.Stack, id string, after func(action string, err error) error) error {
 	return stack.Initialize.Add(middleware.InitializeMiddlewareFunc(id, func(
 		ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler,
 	) (middleware.InitializeOutput, middleware.Metadata, error) {
 		out, metadata, err := next.HandleInitialize(ctx, in)
-		service := strings.TrimPrefix(strings.ToLower(middleware.GetServiceID(ctx)), "cloudwatch ")
-		return out, metadata, after(service+":"+middleware.GetOperationName(ctx), err)
+		return out, metadata, after(actionOf(ctx), err)
 	}), middleware.Before)
 }
 

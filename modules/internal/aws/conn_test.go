@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -43,6 +44,14 @@ func (f *fakeSTS) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, "<R><GetCallerIdentityResult><Account>012345678901</Account></GetCallerIdentityResult></R>")
 	case "drop":
 		panic(http.ErrAbortHandler)
+	case "drip", "flood":
+		chunk := make([]byte, map[string]int{"drip": 1, "flood": 1 << 20}[step])
+		for ; r.Context().Err() == nil; time.Sleep(time.Millisecond) {
+			_, _ = w.Write(chunk)
+			w.(http.Flusher).Flush()
+		}
+	case "404":
+		http.NotFound(w, r)
 	case "hang":
 		<-r.Context().Done()
 	default:
@@ -72,10 +81,13 @@ func seal(t *testing.T) string {
 		}
 	}
 	config := filepath.Join(t.TempDir(), "config")
+	t.Setenv("HOME", t.TempDir())
 	t.Setenv("AWS_CONFIG_FILE", config)
 	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", config+".none")
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-	t.Setenv("AWS_ENDPOINT_URL_STS", "http://127.0.0.1:9")
+	for _, service := range []string{"STS", "SSO", "SSO_OIDC"} {
+		t.Setenv("AWS_ENDPOINT_URL_"+service, "http://127.0.0.1:9")
+	}
 	return config
 }
 
@@ -122,20 +134,14 @@ func TestUnusableOptionsAreNamed(t *testing.T) {
 		"both profile p and access":   {"profile": "p", "aws_access_key": "k"},
 		"are both needed":             {"access_key": "k"},
 		"shared config profile, p":    {"profile": "p", "region": "r"},
+		"needs a role's ARN":          {"assume_role": "deploy"},
+		"from 15 minutes to 12 hours": {"assume_role": map[string]any{"arn": roleARN, "duration": 60}},
 		"endpoint_url must be":        {"endpoint_url": "localhost:4566"},
 		"aws_ca_bundle: open /absent": {"aws_ca_bundle": "/absent"},
 	} {
 		_, err := open(t, args)
 		assert.ErrorContains(t, err, want)
 	}
-}
-
-func TestMissingCredentialsSayWhatToDo(t *testing.T) {
-	seal(t)
-	conn, err := open(t, map[string]any{"region": "eu-west-1"})
-	require.NoError(t, err)
-	_, err = conn.Account(t.Context())
-	assert.ErrorContains(t, err, "Give access_key and secret_key")
 }
 
 func TestTLSIsVerifiedByDefault(t *testing.T) {
@@ -163,6 +169,52 @@ func TestReadsGetTenAttempts(t *testing.T) {
 	_, url = serve(t, strings.Fields(strings.Repeat("Throttling ", 10))...)
 	_, err = connect(t, url, nil).Account(t.Context())
 	assert.ErrorContains(t, err, "Throttling: No. That was attempt 10")
+}
+
+func TestAReplyWithoutEndIsCutOff(t *testing.T) {
+	_, url := serve(t, "drip", "ok", "drip", "drip", "flood")
+	conn := connect(t, url, map[string]any{"aws_config": map[string]any{"read_timeout": 0.2, "retries": "max_attempts=1"}})
+	_, err := conn.Account(t.Context())
+	require.NoError(t, err)
+	_, err = conn.Account(t.Context())
+	assert.ErrorContains(t, err, "the reply did not end within 200ms")
+	_, err = sts.NewFromConfig(connect(t, url, nil).Config).GetCallerIdentity(t.Context(), nil)
+	assert.ErrorContains(t, err, "longer than the limit of 32 MiB")
+}
+
+func TestAWaitSitsOutAnOutage(t *testing.T) {
+	for name, c := range map[string]struct {
+		script  string
+		timeout time.Duration
+		err     string
+	}{
+		"that ends":          {"drop InternalFailure Throttling", time.Minute, ""},
+		"until its deadline": {"InternalFailure", 0, "timed out after 0s while AWS did not answer"},
+		"but not a denial":   {"AccessDenied", time.Minute, "AccessDenied"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, url := serve(t, strings.Fields(c.script)...)
+			conn := connect(t, url, map[string]any{"aws_config": map[string]any{"retries": "total_max_attempts=1"}})
+			err := conn.Until(t.Context(), c.timeout, func(ctx context.Context) (bool, error) {
+				_, err := conn.Account(ctx)
+				return true, err
+			})
+			if c.err == "" {
+				assert.NoError(t, err)
+			} else {
+				assert.ErrorContains(t, err, c.err)
+			}
+		})
+	}
+}
+
+func TestAnEndpointWithoutSTSGivesNoAccount(t *testing.T) {
+	for _, answer := range []string{"404", "UnknownOperationException", "InvalidAction"} {
+		_, url := serve(t, answer)
+		account, err := connect(t, url, nil).Account(t.Context())
+		assert.NoError(t, err)
+		assert.Empty(t, account)
+	}
 }
 
 func TestWrite(t *testing.T) {

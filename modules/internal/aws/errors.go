@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
 // Code returns the code of the API error in err, or "" if there is none.
@@ -51,46 +51,68 @@ func httpStatus(err error) int {
 type callError struct {
 	cause  error
 	action string
+	source source
 }
 
 func (e callError) Unwrap() error { return e.cause }
 
 func (e callError) Error() string {
-	text := e.cause.Error()
-	if code := Code(e.cause); code != "" {
-		text = code + ": " + Message(e.cause)
-	} else if response, ok := errors.AsType[*awshttp.ResponseError](e.cause); ok {
-		text = response.Err.Error()
+	if missing, ok := errors.AsType[credentialsError](e.cause); ok {
+		return missing.Error()
 	}
+	text := rootCause(e.cause)
 	if advice := e.advice(); advice != "" {
 		return strings.TrimSuffix(text, ".") + ". " + advice
 	}
 	return text
 }
 
-var badCredentialCodes = []string{
-	"ExpiredToken", "ExpiredTokenException", "InvalidClientTokenId", "UnrecognizedClientException",
-	"InvalidSignatureException", "SignatureDoesNotMatch", "InvalidAccessKeyId", "AuthFailure",
+// rootCause leaves out the layers that the SDK wraps around what the server or the network said.
+func rootCause(err error) string {
+	if code := Code(err); code != "" {
+		return code + ": " + Message(err)
+	}
+	if response, ok := errors.AsType[*awshttp.ResponseError](err); ok {
+		return response.Err.Error()
+	}
+	return err.Error()
+}
+
+func hasExpired(err error) bool {
+	return slices.Contains([]string{"ExpiredToken", "ExpiredTokenException", "RequestExpired", "TokenRefreshRequired"}, Code(err))
+}
+
+func isBadKey(err error) bool {
+	return slices.Contains([]string{
+		"InvalidClientTokenId", "UnrecognizedClientException", "InvalidSignatureException", "SignatureDoesNotMatch",
+		"InvalidAccessKeyId", "AuthFailure",
+	}, Code(err))
+}
+
+// networkAdvice returns "" unless the call failed on its way to the server.
+func networkAdvice(err error) string {
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return "Name the endpoint's certificate authority in aws_ca_bundle"
+	}
+	if _, ok := errors.AsType[*smithyhttp.RequestSendError](err); ok {
+		return "Check the network, the region and endpoint_url"
+	}
+	return ""
 }
 
 func (e callError) advice() string {
-	_, noCredentials := errors.AsType[credentialsError](e.cause)
-	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](e.cause)
-	_, noAnswer := errors.AsType[net.Error](e.cause)
 	exhausted, wasRetried := errors.AsType[*retry.MaxAttemptsError](e.cause)
 	switch {
 	case errors.Is(e.cause, context.Canceled):
 		return ""
-	case noCredentials:
-		return "Give access_key and secret_key, a profile, or a role for the machine"
 	case IsDenied(e.cause):
 		return "Check that IAM allows " + e.action
-	case slices.Contains(badCredentialCodes, Code(e.cause)):
-		return "Renew or correct the AWS credentials"
-	case badCertificate:
-		return "Name the endpoint's certificate authority in aws_ca_bundle"
-	case noAnswer:
-		return "Check the network, the region and endpoint_url"
+	case hasExpired(e.cause):
+		return fmt.Sprintf("The credentials from %s have expired. %s", e.source.name, e.source.remedy)
+	case isBadKey(e.cause):
+		return fmt.Sprintf("AWS refused the credentials from %s. %s", e.source.name, e.source.remedy)
+	case networkAdvice(e.cause) != "":
+		return networkAdvice(e.cause)
 	case wasRetried:
 		return fmt.Sprintf("That was attempt %d; try again later", exhausted.Attempt)
 	}
@@ -113,11 +135,13 @@ func (e callError) ResultKeys() map[string]any {
 	}
 }
 
-func explainErrors(stack *middleware.Stack) error {
-	return aroundCall(stack, "ExplainErrors", func(action string, err error) error {
-		if err != nil {
-			return callError{cause: err, action: action}
-		}
-		return nil
-	})
+func explainErrors(from source) func(*middleware.Stack) error {
+	return func(stack *middleware.Stack) error {
+		return aroundCall(stack, "ExplainErrors", func(action string, err error) error {
+			if err != nil {
+				return callError{cause: err, action: action, source: from}
+			}
+			return nil
+		})
+	}
 }

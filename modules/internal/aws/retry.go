@@ -56,6 +56,31 @@ func neverHeals(err error) aws.Ternary {
 	return aws.UnknownTernary
 }
 
+// Until is [await.Until] for a check that reads from AWS. An outage that outlasts a call's attempts
+// does not end the wait, since what is waited for carries on regardless.
+func (c *Conn) Until(ctx context.Context, timeout time.Duration, check func(context.Context) (done bool, err error)) error {
+	var outage error
+	err := await.Until(ctx, timeout, func(ctx context.Context) (bool, error) {
+		done, err := check(ctx)
+		if outage = nil; IsOutage(err) {
+			outage = err
+			c.task.Progressf("still waiting, though AWS does not answer: %v", err)
+			return false, nil
+		}
+		return done, err
+	})
+	if err != nil && outage != nil {
+		return fmt.Errorf("%w while AWS did not answer: %w", err, outage)
+	}
+	return err
+}
+
+// IsOutage reports whether a call used up its attempts on throttling, server errors or no answer.
+func IsOutage(err error) bool {
+	_, exhausted := errors.AsType[*retry.MaxAttemptsError](err)
+	return exhausted && !hasExpired(err)
+}
+
 // Write makes one call that changes something, and marks the task changed if it did or may have.
 //
 // A call that is safe to repeat, by a client token or by nature, needs no landed. For any other,
@@ -104,7 +129,7 @@ func (c *Conn) Write(ctx context.Context, call func(context.Context) error, land
 
 // mayHaveLanded reports whether a call that failed with err could have taken effect all the same.
 func mayHaveLanded(err error) bool {
-	if _, ok := errors.AsType[credentialsError](err); ok {
+	if lacksCredentials(err) {
 		return false
 	}
 	if _, ok := errors.AsType[smithy.InvalidParamsError](err); ok {

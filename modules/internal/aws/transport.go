@@ -1,6 +1,8 @@
 package aws
 
 import (
+	"bytes"
+	"context"
 	"crypto/x509"
 	"fmt"
 	"io"
@@ -12,6 +14,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/modules/internal/util/textfile"
@@ -22,29 +27,68 @@ const (
 	defaultConnectTimeout = 10 * time.Second
 	defaultReadTimeout    = time.Minute
 	maxCABundleBytes      = 16 << 20
+	maxReplyBytes         = 32 << 20
 )
 
-func newHTTPClient(task *moduleutil.Task, options Options) (*awshttp.BuildableClient, error) {
+func newHTTPClient(options Options) (*awshttp.BuildableClient, error) {
 	authorities, err := readAuthorities(options.AWSCABundle)
 	if err != nil {
 		return nil, fmt.Errorf("aws_ca_bundle: %w", err)
 	}
-	proxies, err := parseProxies(task, options.AWSConfig.Proxies)
-	if err != nil {
-		return nil, err
-	}
 	return awshttp.NewBuildableClient().
-		WithReadTimeout(await.Seconds(options.AWSConfig.ReadTimeout, defaultReadTimeout)).
+		WithReadTimeout(options.readTimeout()).
 		WithDialerOptions(func(dialer *net.Dialer) {
 			dialer.Timeout = await.Seconds(options.AWSConfig.ConnectTimeout, defaultConnectTimeout)
 		}).
 		WithTransportOptions(func(transport *http.Transport) {
 			transport.TLSClientConfig.RootCAs = authorities
 			transport.TLSClientConfig.InsecureSkipVerify = !options.ValidateCerts
-			if len(proxies) > 0 {
-				transport.Proxy = func(request *http.Request) (*url.URL, error) { return proxies[request.URL.Scheme], nil }
-			}
+			transport.ResponseHeaderTimeout = options.readTimeout()
 		}), nil
+}
+
+func (o Options) readTimeout() time.Duration {
+	return await.Seconds(o.AWSConfig.ReadTimeout, defaultReadTimeout)
+}
+
+// withProxies returns a client that uses the proxies in place of those that the environment names.
+func withProxies(client *awshttp.BuildableClient, proxies map[string]*url.URL) *awshttp.BuildableClient {
+	if len(proxies) == 0 {
+		return client
+	}
+	return client.WithTransportOptions(func(transport *http.Transport) {
+		transport.Proxy = func(request *http.Request) (*url.URL, error) { return proxies[request.URL.Scheme], nil }
+	})
+}
+
+// boundReplies limits the time and the size of each reply's body. The SDK's own timeout starts anew
+// with every byte, so a server that drips them would hold the task for ever.
+func boundReplies(timeout time.Duration) func(*middleware.Stack) error {
+	bound := middleware.DeserializeMiddlewareFunc("BoundReplies", func(
+		ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler,
+	) (middleware.DeserializeOutput, middleware.Metadata, error) {
+		attempt, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		out, metadata, err := next.HandleDeserialize(attempt, in)
+		if err != nil {
+			return out, metadata, err
+		}
+		defer time.AfterFunc(timeout, func() { cancel(fmt.Errorf("timed out: the reply did not end within %s", timeout)) }).Stop()
+		reply := out.RawResponse.(*smithyhttp.Response)
+		body, err := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes+1))
+		_ = reply.Body.Close()
+		reply.Body = io.NopCloser(bytes.NewReader(body))
+		switch {
+		case err != nil && ctx.Err() != nil:
+			err = &smithy.CanceledError{Err: err}
+		case err != nil:
+			err = &smithyhttp.RequestSendError{Err: err}
+		case len(body) > maxReplyBytes:
+			err = fmt.Errorf("the reply is longer than the limit of %d MiB", maxReplyBytes>>20)
+		}
+		return out, metadata, err
+	})
+	return func(stack *middleware.Stack) error { return stack.Deserialize.Add(bound, middleware.After) }
 }
 
 // plainBodies hides the WriteTo method of request bodies. The SDK closes a body when the reply begins,
