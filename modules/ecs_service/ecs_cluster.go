@@ -6,8 +6,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"gantry.deploy/modules/internal/aws"
-	"gantry.deploy/modules/internal/ecsapi"
-	"gantry.deploy/modules/internal/ecscluster"
+	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/cluster"
 	"gantry.deploy/moduleutil"
 )
 
@@ -25,7 +25,7 @@ type clusterOptions struct {
 	// `present` creates or updates the cluster, and `absent` deletes it. `has_instances` changes
 	// nothing, and waits until a container instance has registered.
 	State string `choices:"present,absent,has_instances" option:"required"`
-	ecscluster.Spec
+	cluster.Spec
 	Patience patience `option:"inline"`
 	aws.Options
 }
@@ -37,11 +37,11 @@ type clusterResult struct {
 }
 
 func runCluster(ctx context.Context, task *moduleutil.Task, options clusterOptions) (*clusterResult, error) {
-	client, err := ecsapi.Open(ctx, task, options.Options)
+	client, err := api.Open(ctx, task, options.Options)
 	if err != nil {
 		return nil, err
 	}
-	cluster := ecscluster.Cluster{Client: client, Spec: options.Spec, Timeout: options.Patience.timeout()}
+	cluster := cluster.Cluster{Client: client, Spec: options.Spec, Timeout: options.Patience.timeout()}
 	var live *types.Cluster
 	switch options.State {
 	case "present":
@@ -51,5 +51,5 @@ func runCluster(ctx context.Context, task *moduleutil.Task, options clusterOptio
 	case "has_instances":
 		live, err = cluster.AwaitInstances(ctx)
 	}
-	return &clusterResult{Cluster: ecsapi.Result(live)}, err
+	return &clusterResult{Cluster: api.Result(live)}, err
 }

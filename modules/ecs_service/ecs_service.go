@@ -6,9 +6,9 @@ import (
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/aws"
-	"gantry.deploy/modules/internal/ecsapi"
-	"gantry.deploy/modules/internal/ecsservice"
-	"gantry.deploy/modules/internal/ecstask"
+	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/service"
+	ecstask "gantry.deploy/modules/internal/ecs/task"
 	"gantry.deploy/moduleutil"
 )
 
@@ -27,7 +27,7 @@ type serviceOptions struct {
 	// `present` creates or updates the service, and `absent` deletes it. `deleting` changes nothing,
 	// and waits until a deleted service has drained.
 	State string `choices:"present,absent,deleting" option:"required"`
-	ecsservice.Spec
+	service.Spec
 	// Whether to delete a service that still has tasks.
 	ForceDeletion bool `default:"false"`
 	// Whether to wait for the deployment to succeed, or for a deleted service to drain. A task that
@@ -59,15 +59,15 @@ type serviceResult struct {
 }
 
 func runService(ctx context.Context, task *moduleutil.Task, options serviceOptions) (*serviceResult, error) {
-	client, err := ecsapi.Open(ctx, task, options.Options)
+	client, err := api.Open(ctx, task, options.Options)
 	if err != nil {
 		return nil, err
 	}
-	service := ecsservice.Service{
+	service := service.Service{
 		Client: client, Spec: options.Spec, Wait: options.Wait, Timeout: options.Patience.timeout(),
 		RollbackOnFailure: options.RollbackOnFailure, LogLines: options.LogLines,
 	}
-	var outcome ecsservice.Outcome
+	var outcome service.Outcome
 	switch options.State {
 	case "present":
 		service.Wait, service.Timeout = options.Wait || options.RollbackOnFailure, options.Patience.deploymentTimeout()
@@ -79,23 +79,23 @@ func runService(ctx context.Context, task *moduleutil.Task, options serviceOptio
 	}
 	result := newServiceResult(outcome)
 	if options.State == "absent" {
-		result.Facts = ecsapi.Result(outcome.Service)
+		result.Facts = api.Result(outcome.Service)
 		delete(result.Facts, "deployments")
 		delete(result.Facts, "events")
 	}
 	return result, err
 }
 
-func newServiceResult(outcome ecsservice.Outcome) *serviceResult {
+func newServiceResult(outcome service.Outcome) *serviceResult {
 	result := &serviceResult{
-		Service:      ecsapi.Result(outcome.Service),
+		Service:      api.Result(outcome.Service),
 		Withheld:     append([]string{}, outcome.Withheld...),
 		Events:       []string{},
 		StoppedTasks: append([]ecstask.Stopped{}, outcome.Stopped...),
 		RolledBack:   outcome.RolledBack,
 	}
 	if outcome.Service != nil {
-		result.Service["tags"] = ecsapi.TagMap(outcome.Service.Tags)
+		result.Service["tags"] = api.TagMap(outcome.Service.Tags)
 	}
 	for _, event := range outcome.Events {
 		result.Events = append(result.Events, ptr.ToString(event.Message))

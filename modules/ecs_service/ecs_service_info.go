@@ -5,8 +5,8 @@ import (
 	"context"
 
 	"gantry.deploy/modules/internal/aws"
-	"gantry.deploy/modules/internal/ecsapi"
-	"gantry.deploy/modules/internal/ecsservice"
+	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/service"
 	"gantry.deploy/moduleutil"
 )
 
@@ -38,13 +38,13 @@ type serviceInfoResult struct {
 }
 
 func runServiceInfo(ctx context.Context, task *moduleutil.Task, options serviceInfoOptions) (*serviceInfoResult, error) {
-	client, err := ecsapi.Open(ctx, task, options.Options)
+	client, err := api.Open(ctx, task, options.Options)
 	if err != nil {
 		return nil, err
 	}
 	cluster, names := cmp.Or(options.Cluster, "default"), options.Service
 	if !options.Details || len(names) == 0 {
-		if names, err = ecsservice.List(ctx, client, cluster); err != nil {
+		if names, err = service.List(ctx, client, cluster); err != nil {
 			return nil, err
 		}
 	}
@@ -55,7 +55,7 @@ func runServiceInfo(ctx context.Context, task *moduleutil.Task, options serviceI
 		}
 		return result, nil
 	}
-	found, missing, err := ecsservice.DescribeAll(ctx, client, cluster, names)
+	found, missing, err := service.DescribeAll(ctx, client, cluster, names)
 	if err != nil {
 		return nil, err
 	}
@@ -63,8 +63,8 @@ func runServiceInfo(ctx context.Context, task *moduleutil.Task, options serviceI
 		if !options.Events {
 			service.Events = nil
 		}
-		result.Services = append(result.Services, ecsapi.Result(&service))
+		result.Services = append(result.Services, api.Result(&service))
 	}
-	result.ServicesNotRunning = ecsapi.Results(missing)
+	result.ServicesNotRunning = api.Results(missing)
 	return result, nil
 }

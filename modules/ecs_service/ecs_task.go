@@ -7,8 +7,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"gantry.deploy/modules/internal/aws"
-	"gantry.deploy/modules/internal/ecsapi"
-	"gantry.deploy/modules/internal/ecstask"
+	"gantry.deploy/modules/internal/ecs/api"
+	ecstask "gantry.deploy/modules/internal/ecs/task"
 	"gantry.deploy/moduleutil"
 )
 
@@ -57,7 +57,7 @@ type taskResult struct {
 }
 
 func runTask(ctx context.Context, task *moduleutil.Task, options taskOptions) (*taskResult, error) {
-	client, err := ecsapi.Open(ctx, task, options.Options)
+	client, err := api.Open(ctx, task, options.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -84,12 +84,12 @@ func runTask(ctx context.Context, task *moduleutil.Task, options taskOptions) (*
 	}
 
 	result := &taskResult{
-		Task:         ecsapi.Results(tasks),
-		Failures:     ecsapi.Results(failures),
+		Task:         api.Results(tasks),
+		Failures:     api.Results(failures),
 		StoppedTasks: append([]ecstask.Stopped{}, stopped...),
 	}
 	if stops && len(tasks) > 0 {
-		result.Task = ecsapi.Result(&tasks[0])
+		result.Task = api.Result(&tasks[0])
 	} else if stops {
 		result.Task = map[string]any{}
 	}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"gantry.deploy/modules/internal/aws"
-	"gantry.deploy/modules/internal/ecsapi"
-	"gantry.deploy/modules/internal/ecsdefinition"
+	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/taskdef"
 	"gantry.deploy/moduleutil"
 )
 
@@ -27,7 +27,7 @@ type definitionOptions struct {
 	State string `choices:"present,absent" option:"required"`
 	// For `absent`, the revision's ARN.
 	ARN string
-	ecsdefinition.Spec
+	taskdef.Spec
 	aws.Options
 }
 
@@ -38,17 +38,17 @@ type definitionResult struct {
 }
 
 func runDefinition(ctx context.Context, task *moduleutil.Task, options definitionOptions) (*definitionResult, error) {
-	client, err := ecsapi.Open(ctx, task, options.Options)
+	client, err := api.Open(ctx, task, options.Options)
 	if err != nil {
 		return nil, err
 	}
-	var revision *ecsdefinition.Revision
+	var revision *taskdef.Revision
 	if options.State == "present" {
-		revision, err = ecsdefinition.Register(ctx, client, options.Spec)
+		revision, err = taskdef.Register(ctx, client, options.Spec)
 	} else {
-		revision, err = ecsdefinition.Deregister(ctx, client, options.revisionName())
+		revision, err = taskdef.Deregister(ctx, client, options.revisionName())
 	}
-	return &definitionResult{TaskDefinition: ecsapi.Result(revision.Definition())}, err
+	return &definitionResult{TaskDefinition: api.Result(revision.Definition())}, err
 }
 
 func (o definitionOptions) revisionName() string {

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"gantry.deploy/modules/internal/aws"
-	"gantry.deploy/modules/internal/ecsapi"
-	"gantry.deploy/modules/internal/ecsdefinition"
+	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/taskdef"
 	"gantry.deploy/moduleutil"
 )
 
@@ -29,15 +29,15 @@ type definitionInfoOptions struct {
 }
 
 func runDefinitionInfo(ctx context.Context, task *moduleutil.Task, options definitionInfoOptions) (map[string]any, error) {
-	client, err := ecsapi.Open(ctx, task, options.Options)
+	client, err := api.Open(ctx, task, options.Options)
 	if err != nil {
 		return nil, err
 	}
-	revision, err := ecsdefinition.Describe(ctx, client, options.TaskDefinition)
+	revision, err := taskdef.Describe(ctx, client, options.TaskDefinition)
 	if revision == nil {
 		return nil, err
 	}
 	result := moduleutil.Encode(revision.TaskDefinition, moduleutil.SnakeCase).(map[string]any)
-	result["tags"] = ecsapi.TagMap(revision.Tags)
+	result["tags"] = api.TagMap(revision.Tags)
 	return result, nil
 }

@@ -1,0 +1,124 @@
+package service
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/api/ecstest"
+)
+
+// observed returns what the module would see of a service that has the settings, under ECS's controller.
+func observed(has settings) observation {
+	has.DeploymentController = nil
+	live, primary := api.Convert[types.Service](has), api.Convert[types.Deployment](has)
+	primary.Status = ptr.String("PRIMARY")
+	live.Deployments, live.DesiredCount = []types.Deployment{primary}, ptr.ToInt32(has.DesiredCount)
+	live.EnableECSManagedTags = ptr.ToBool(has.EnableECSManagedTags)
+	live.EnableExecuteCommand = ptr.ToBool(has.EnableExecuteCommand)
+	return observation{live: &live, current: settingsOf(live, api.Convert[types.ServiceRevision](has))}
+}
+
+// planFor plans a playbook's task that asks for what the request holds.
+func planFor(t require.TestingT, request any, seen observation) (change, error) {
+	asked := api.Convert[settings](request)
+	args := ecstest.Args(t, request)
+	delete(args, "network_configuration") // It has the peer's shape, and arrives resolved.
+	args["name"] = "web"
+	seen.taskDefinition, seen.network = ptr.ToString(asked.TaskDefinition), asked.NetworkConfiguration
+	return planChange(ecstest.Parse[Spec](t, args), seen)
+}
+
+func after(before, update settings) settings {
+	for _, name := range restorable(update) {
+		reflect.ValueOf(&before).Elem().FieldByName(name).Set(reflect.ValueOf(update).FieldByName(name))
+	}
+	return before
+}
+
+func makeSettings(choose ecstest.Choice) settings {
+	made := ecstest.Make[settings](choose)
+	made.Service, made.Cluster, made.ForceNewDeployment = nil, nil, false
+	return made
+}
+
+func TestEveryFieldOfCreateServiceIsAnOptionAndIsSent(t *testing.T) {
+	// The two exclude each other.
+	for _, without := range []string{"LaunchType", "CapacityProviderStrategy"} {
+		request := ecstest.Make[ecs.CreateServiceInput](func(path string) int {
+			if path == without {
+				return 0
+			}
+			return 2
+		})
+		c, err := planFor(t, request, observation{})
+		require.NoError(t, err)
+		request.ServiceName, request.Cluster, request.ClientToken, request.Tags = nil, nil, nil, nil // Added on sending.
+		assert.Empty(t, api.Diff(request, *c.create))
+	}
+}
+
+func TestEveryFieldOfUpdateServiceIsAnOptionAndIsCompared(t *testing.T) {
+	seen := observed(makeSettings(ecstest.Full))
+	c, err := planFor(t, makeSettings(ecstest.Full), seen)
+	require.NoError(t, err)
+	require.Empty(t, c.plan.Changes)
+	for _, leaf := range ecstest.Leaves[settings]() {
+		if field, _, _ := strings.Cut(leaf, "."); !slices.Contains([]string{"Service", "Cluster", "ForceNewDeployment"}, field) {
+			c, err := planFor(t, makeSettings(ecstest.Except(leaf)), seen)
+			require.NoError(t, err)
+			assert.Equal(t, []string{field}, api.Given(c.update), leaf)
+			assert.Len(t, c.plan.Changes, 1, leaf)
+		}
+	}
+}
+
+func TestEveryFieldThatOnlyCreateServiceHasIsAccountedFor(t *testing.T) {
+	create := api.Given(ecstest.Make[ecs.CreateServiceInput](ecstest.Full))
+	update := api.Given(ecstest.Make[settings](ecstest.Full))
+	checkedAsFixed := []string{"LaunchType", "Role", "SchedulingStrategy"}
+	assert.Subset(t, slices.Concat(update, checkedAsFixed, []string{"ServiceName", "ClientToken", "Tags"}), create)
+}
+
+func TestAnAppliedPlanLeavesNothingToDoAndCanBeUndone(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		before, asked := observed(makeSettings(ecstest.Random(t))), makeSettings(ecstest.Random(t))
+		asked.DeploymentController = nil
+		c, err := planFor(t, asked, before)
+		require.NoError(t, err)
+		assert.Equal(t, c.plan.Empty(), len(api.Given(c.update)) == 0)
+
+		applied := observed(after(before.current, c.update))
+		next, err := planFor(t, asked, applied)
+		require.NoError(t, err)
+		assert.Empty(t, next.plan.Changes)
+
+		undo, spared := planUndo(before.current, c.update, applied.current, applied.current)
+		assert.Empty(t, spared)
+		// ECS gives every service a deployment configuration, and cannot take the other three away.
+		for _, name := range restorable(c.update) {
+			if reflect.ValueOf(before.current).FieldByName(name).IsZero() {
+				assert.Contains(t, []string{"DeploymentConfiguration", "TaskDefinition", "NetworkConfiguration", "PlatformVersion"}, name)
+			} else {
+				assert.Empty(t, api.Differing(before.current, undo, []string{name}))
+			}
+		}
+	})
+}
+
+func TestUndoRestoresASettingThatECSStoredOtherwise(t *testing.T) {
+	before, update := settings{PlatformVersion: ptr.String("1.3.0")}, settings{PlatformVersion: ptr.String("LATEST")}
+	stored := settings{PlatformVersion: ptr.String("1.4.0")}
+	undo, spared := planUndo(before, update, stored, stored)
+	assert.Equal(t, before, undo)
+	assert.Empty(t, spared)
+}

@@ -1,0 +1,80 @@
+// Package task runs and stops ECS tasks, and finds out why they ended.
+package task
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/util/parallel"
+)
+
+const (
+	kind             = "AWS::ECS::Task"
+	tasksPerDescribe = 100
+)
+
+// List returns the ARNs of all tasks that pass the filter.
+func List(ctx context.Context, client *api.Client, filter ecs.ListTasksInput) ([]string, error) {
+	var arns []string
+	for pages := ecs.NewListTasksPaginator(client.ECS, &filter); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("cannot list tasks: %w", err)
+		}
+		arns = append(arns, page.TaskArns...)
+	}
+	return arns, nil
+}
+
+// listFamily lists the running tasks before the stopped ones, so that one which stops between the
+// two is not missed.
+func listFamily(ctx context.Context, client *api.Client, cluster, family string) ([]string, error) {
+	var all []string
+	for _, status := range []types.DesiredStatus{types.DesiredStatusRunning, types.DesiredStatusStopped} {
+		arns, err := List(ctx, client, ecs.ListTasksInput{Cluster: &cluster, Family: &family, DesiredStatus: status})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, arns...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all), nil
+}
+
+// Describe reads tasks, and leaves out those that ECS does not know.
+func Describe(ctx context.Context, client *api.Client, cluster string, arns []string) ([]types.Task, error) {
+	batches, err := parallel.Map(ctx, api.ConcurrentReads, slices.Collect(slices.Chunk(arns, tasksPerDescribe)),
+		func(ctx context.Context, batch []string) ([]types.Task, error) {
+			reply, err := client.ECS.DescribeTasks(ctx, &ecs.DescribeTasksInput{
+				Cluster: &cluster, Tasks: batch, Include: []types.TaskField{types.TaskFieldTags},
+			})
+			if err != nil {
+				return nil, err
+			}
+			return reply.Tasks, api.UnlessMissing(reply.Failures)
+		})
+	if err != nil {
+		return nil, fmt.Errorf("cannot read tasks: %w", err)
+	}
+	return slices.Concat(batches...), nil
+}
+
+func arnsOf(tasks []types.Task) []string {
+	arns := make([]string, len(tasks))
+	for i, task := range tasks {
+		arns[i] = ptr.ToString(task.TaskArn)
+	}
+	return arns
+}
+
+func idOf(task types.Task) string { return api.ShortName(ptr.ToString(task.TaskArn)) }
+
+func hasStopped(task types.Task) bool {
+	return ptr.ToString(task.LastStatus) == "STOPPED" || ptr.ToString(task.LastStatus) == "DELETED"
+}

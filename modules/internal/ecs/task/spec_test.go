@@ -1,0 +1,41 @@
+package task
+
+import (
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/smithy-go/ptr"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/api/ecstest"
+)
+
+// resolved returns what is sent for a task that gives all the request's fields as options.
+func resolved(t *testing.T, request any) launch {
+	args := ecstest.Args(t, request)
+	args["network_configuration"] = map[string]any{"subnets": "subnet-1"}
+	l, err := ecstest.Parse[Spec](t, args).resolve(t.Context(), nil)
+	require.NoError(t, err)
+	return l
+}
+
+func TestEveryFieldOfRunTaskIsAnOptionAndIsSent(t *testing.T) {
+	full := ecstest.Make[ecs.RunTaskInput](ecstest.Full)
+	full.TaskDefinition = ptr.String("web:1")
+	byLaunchType, byProvider := full, full
+	byLaunchType.CapacityProviderStrategy, byProvider.LaunchType = nil, ""
+	for _, request := range []ecs.RunTaskInput{byLaunchType, byProvider} {
+		assert.ElementsMatch(t, []string{"ClientToken", "Cluster", "Tags", "NetworkConfiguration"},
+			api.Differing(request, resolved(t, request).request, api.Given(request)),
+			"only these are added later, or reshaped")
+	}
+}
+
+func TestEveryFieldOfStartTaskIsAnOptionAndIsSent(t *testing.T) {
+	request := ecstest.Make[ecs.StartTaskInput](ecstest.Full)
+	request.TaskDefinition = ptr.String("web:1")
+	assert.ElementsMatch(t, []string{"ContainerInstances", "Cluster", "Tags", "NetworkConfiguration"},
+		api.Differing(request, api.Convert[ecs.StartTaskInput](resolved(t, request).request), api.Given(request)))
+}

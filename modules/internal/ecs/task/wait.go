@@ -1,0 +1,75 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/util/await"
+)
+
+// A Wait says how far to follow tasks.
+type Wait struct {
+	// UntilStopped waits for the tasks' end, not just until they run.
+	UntilStopped bool
+	Timeout      time.Duration
+	LogLines     int32
+}
+
+// Follow waits for the tasks. It returns them as last seen, and how those ended that have.
+func (w Wait) Follow(
+	ctx context.Context, client *api.Client, cluster string, tasks []types.Task,
+) ([]types.Task, []Stopped, error) {
+	tasks = slices.Clone(tasks)
+	isUnderWay := func(task types.Task) bool {
+		return !hasStopped(task) && (w.UntilStopped || ptr.ToString(task.LastStatus) != "RUNNING")
+	}
+	err := await.Until(ctx, w.Timeout, func(ctx context.Context) (bool, error) {
+		// A new task may be missing from the first replies, and then stays as it was last seen.
+		seen, err := Describe(ctx, client, cluster, arnsOf(slices.DeleteFunc(slices.Clone(tasks), hasStopped)))
+		for _, now := range seen {
+			for i, before := range tasks {
+				if idOf(before) != idOf(now) {
+					continue
+				}
+				if tasks[i] = now; ptr.ToString(now.LastStatus) != ptr.ToString(before.LastStatus) {
+					client.Task.Progressf("task %s is %s", idOf(now), ptr.ToString(now.LastStatus))
+				}
+			}
+		}
+		return !slices.ContainsFunc(tasks, isUnderWay), err
+	})
+	if i := slices.IndexFunc(tasks, isUnderWay); err != nil && i >= 0 {
+		err = fmt.Errorf("task %s was last seen %s, and is left to carry on: %w",
+			idOf(tasks[i]), ptr.ToString(tasks[i].LastStatus), err)
+	}
+	ended := slices.DeleteFunc(slices.Clone(tasks), func(task types.Task) bool { return !hasStopped(task) })
+	return tasks, Explain(ctx, client, ended, w.LogLines), err
+}
+
+// Judge returns an error for each task that never started and, with byExitCode, each in which a
+// container did not exit with 0. That is the main container if one is named, else any essential one.
+func Judge(tasks []Stopped, byExitCode bool, main string) error {
+	var failures []error
+	for _, task := range tasks {
+		judged := slices.DeleteFunc(slices.Clone(task.Containers), func(exit Exit) bool {
+			return main != "" && exit.Name != main || main == "" && exit.isOptional
+		})
+		switch {
+		case task.StopCode == types.TaskStopCodeTaskFailedToStart:
+			failures = append(failures, fmt.Errorf("the task failed to start.\n%s", task))
+		case !byExitCode:
+		case len(judged) == 0:
+			failures = append(failures, fmt.Errorf("the task has no container %q whose exit code could be judged.\n%s", main, task))
+		case slices.ContainsFunc(judged, func(exit Exit) bool { return !exit.succeeded() }):
+			failures = append(failures, fmt.Errorf("the task failed.\n%s", task))
+		}
+	}
+	return errors.Join(failures...)
+}
