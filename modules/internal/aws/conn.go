@@ -44,7 +44,8 @@ func Open(ctx context.Context, task *moduleutil.Task, options Options) (*Conn, e
 	config.HTTPClient, config.Credentials = plainBodies{config.HTTPClient}, keys
 	config.Retryer, config.RetryMaxAttempts = func() aws.Retryer { return conn.Retry.retryer() }, 0
 	config.APIOptions = slices.Concat(config.APIOptions, []func(*middleware.Stack) error{
-		explainErrors(chain.source()), keys.renewOnExpiry, leaveRetriesToWrite, awsmiddleware.AddUserAgentKey("gantry.deploy"),
+		guardWrites, explainErrors(chain.source()), keys.renewOnExpiry, leaveRetriesToWrite,
+		awsmiddleware.AddUserAgentKey("gantry.deploy"),
 	})
 	if extra := options.AWSConfig.UserAgentExtra; extra != "" {
 		config.APIOptions = append(config.APIOptions, awsmiddleware.AddUserAgentKey(extra))

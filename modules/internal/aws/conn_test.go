@@ -254,3 +254,19 @@ func TestWrite(t *testing.T) {
 		})
 	}
 }
+
+func TestAWriteOutsideAPlanIsNotSent(t *testing.T) {
+	fake, url := serve(t)
+	conn := connect(t, url, nil)
+	write := func(ctx context.Context) error {
+		_, err := sts.NewFromConfig(conn.Config).DecodeAuthorizationMessage(ctx,
+			&sts.DecodeAuthorizationMessageInput{EncodedMessage: new("text")})
+		return err
+	}
+	require.ErrorContains(t, conn.Write(t.Context(), write, nil), "outside a reviewed plan")
+	assert.Zero(t, fake.calls())
+	assert.False(t, conn.task.Changed())
+
+	_ = write(moduleutil.Scratch(t.Context()))
+	assert.Equal(t, 1, fake.calls())
+}

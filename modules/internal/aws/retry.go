@@ -129,7 +129,7 @@ func (c *Conn) Write(ctx context.Context, call func(context.Context) error, land
 
 // mayHaveLanded reports whether a call that failed with err could have taken effect all the same.
 func mayHaveLanded(err error) bool {
-	if lacksCredentials(err) {
+	if _, unsent := errors.AsType[unreviewedError](err); unsent || lacksCredentials(err) {
 		return false
 	}
 	if _, ok := errors.AsType[smithy.InvalidParamsError](err); ok {

@@ -1,0 +1,41 @@
+package aws
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/aws/smithy-go/middleware"
+
+	"gantry.deploy/moduleutil"
+)
+
+// readVerbs begin the names of the operations that change nothing. Any other operation counts as a
+// write, so that one which a module comes to use later is guarded without a change here.
+var readVerbs = []string{"Describe", "Get", "Head", "List", "Validate"}
+
+// unguarded holds the services whose modules do not write through [moduleutil.Task.Apply] yet.
+var unguarded = []string{"CloudFormation", "S3", "ECS"}
+
+func isRead(operation string) bool {
+	return slices.ContainsFunc(readVerbs, func(verb string) bool { return strings.HasPrefix(operation, verb) })
+}
+
+// guardWrites refuses a write that no reviewed plan has allowed, before anything is sent.
+func guardWrites(stack *middleware.Stack) error {
+	return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("GuardWrites", func(
+		ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler,
+	) (out middleware.InitializeOutput, metadata middleware.Metadata, err error) {
+		if !isRead(middleware.GetOperationName(ctx)) && !slices.Contains(unguarded, middleware.GetServiceID(ctx)) {
+			if err := moduleutil.CheckWrite(ctx); err != nil {
+				return out, metadata, unreviewedError{err}
+			}
+		}
+		return next.HandleInitialize(ctx, in)
+	}), middleware.Before)
+}
+
+// An unreviewedError is for a write that was never sent.
+type unreviewedError struct{ error }
+
+func (unreviewedError) RetryableError() bool { return false }
