@@ -35,6 +35,23 @@ func watchForInterrupt(stdout *os.File) context.Context {
 	return ctx
 }
 
+// A taskTimeout is Ansible's task keyword timeout, and how much of it the launcher had left.
+type taskTimeout struct {
+	Seconds int     `json:"seconds"`
+	Left    float64 `json:"left"`
+}
+
+func (t *taskTimeout) Error() string {
+	return fmt.Sprintf("interrupted by the task's timeout of %d s", t.Seconds)
+}
+
+// interrupt ends the context as a signal would. It sets no deadline, which a wait would take for its own.
+func (t *taskTimeout) interrupt(ctx context.Context) context.Context {
+	ctx, cancel := context.WithCancelCause(ctx)
+	time.AfterFunc(time.Duration(t.Left*float64(time.Second)), func() { cancel(t) })
+	return ctx
+}
+
 func hasHungUp(file *os.File) bool {
 	// macOS reports a hang-up only beside an event that was asked for.
 	polled := []unix.PollFd{{Fd: int32(file.Fd()), Events: unix.POLLOUT}}

@@ -24,6 +24,7 @@ type invocation struct {
 	Verbosity    int               `json:"_ansible_verbosity"`
 	Environment  map[string]string `json:"_gantry_environment"`
 	ProgressFile string            `json:"_gantry_progress_file"`
+	Timeout      *taskTimeout      `json:"_gantry_timeout"`
 	Run          playbook.Run      `json:"_gantry_run"`
 
 	options map[string]any

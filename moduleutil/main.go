@@ -66,6 +66,9 @@ func invoke(ctx context.Context, task *Task, modules []Module) (any, error) {
 	task.NoLog, task.Verbosity = call.NoLog, call.Verbosity
 	task.progress.path, task.progress.started = call.ProgressFile, time.Now()
 	task.part.Begin(call.Run, playbook.Task{Module: module.Name, CheckMode: call.CheckMode, NoLog: call.NoLog, Masks: &task.masks})
+	if call.Timeout != nil {
+		ctx = call.Timeout.interrupt(ctx)
+	}
 	return supervise(ctx, task, func() (any, error) { return module.run(ctx, task, call.options) })
 }
 

@@ -33,6 +33,9 @@ func (t *Task) report(value any, err error) map[string]any {
 	if detailed, ok := errors.AsType[DetailedError](err); ok {
 		maps.Copy(extra, detailed.ResultKeys())
 	}
+	if timeout, ok := errors.AsType[*taskTimeout](err); ok {
+		extra["timedout"] = map[string]int{"period": timeout.Seconds} // As Ansible marks a task that it ends.
+	}
 	result = t.masks.Tree(result, mask.Everywhere).(map[string]any)
 	for key, value := range extra {
 		result[key] = t.masks.Tree(plain.Of(value), mask.InProse)

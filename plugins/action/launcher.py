@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import json
 import os
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -19,6 +20,9 @@ from ..plugin_utils.step import UNSET, Context, Step
 
 display = Display()
 
+# An interrupted module has 30 seconds to leave things in order, and its answer must then get back.
+GRACE_SECONDS = 35
+
 
 class ActionModule(CoreAction):
     """Holds no module logic: it delivers a binary and its arguments, and brings back the result."""
@@ -26,6 +30,7 @@ class ActionModule(CoreAction):
     _supports_check_mode = True
     _supports_async = True
     step: Step | None = None
+    deadline: float | None = None
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         # ansible-core 2.16 refuses async in check mode, and a playbook must be planned as it is applied.
@@ -46,6 +51,8 @@ class ActionModule(CoreAction):
             args = self.arguments(decrypted)
             if self._task.async_val:
                 return self.start_job(args)
+            # Ansible would abandon the module at the timeout. This way it stops itself, and says where things stand.
+            self.deadline = self.extend_timeout(GRACE_SECONDS)
             return self.step.run(lambda run: self.run_module(args, run)) if self.step else self.run_module(args, {})
         finally:
             for path in decrypted:
@@ -144,6 +151,8 @@ class ActionModule(CoreAction):
         wanted = boolean(self.setting("progress", True)) and not self._task.no_log
         progress = Progress(self, self.cache, self.host_label(), wanted=wanted)
         args = {**args, "_gantry_progress_file": progress.file_name}
+        if self.deadline:
+            args["_gantry_timeout"] = {"seconds": int(self._task.timeout), "left": self.deadline - time.monotonic()}
         with progress.following():
             if self.can_use_stdin():
                 result = self.run_script(self.cache.run(self.known_binaries(), "-"), json.dumps(args).encode())

@@ -9,7 +9,9 @@ import inspect
 import itertools
 import re
 import shlex
+import signal
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +20,8 @@ from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 from ansible.vars.clean import remove_internal_keys
+
+from . import login
 
 Result = dict[str, Any]
 
@@ -85,6 +89,14 @@ class CoreAction(ActionBase):
         play = self._task.get_play()
         return str(play._uuid) if play.check_mode is True else ""
 
+    def extend_timeout(self, seconds: int) -> float | None:
+        """Puts off the alarm that ends a task at its timeout. Returns when it was due, by time.monotonic."""
+        if not self._task.timeout:
+            return None
+        left, _ = signal.getitimer(signal.ITIMER_REAL)
+        signal.setitimer(signal.ITIMER_REAL, left + seconds)
+        return time.monotonic() + left
+
     def connection_name(self) -> str:
         return str(self._connection.transport).rpartition(".")[2]
 
@@ -124,16 +136,25 @@ class CoreAction(ActionBase):
         return path
 
     def output_of(self, script: str, stdin: bytes | None = None) -> Result:
+        """Runs the script in one command. What the login prints first is no part of the output."""
+        script = login.marked(script)
+        if self._connection.become:
+            script = login.shielded(script)
         command = script if self._play_context.executable == SHELL else f"{SHELL} -c {shlex.quote(script)}"
         if stdin is None or self.connection_name() != "ssh":
-            return dict(self._low_level_execute_command(command, in_data=stdin))
+            return self._low_level_execute_command(command, in_data=stdin)
         # ssh_config can force a terminal too, which would echo the input and never end it.
         extra_args = self._connection.get_option("ssh_extra_args")
         self._connection.set_option("ssh_extra_args", f"{extra_args or ''} -T")
         try:
-            return dict(self._low_level_execute_command(command, in_data=stdin))
+            return self._low_level_execute_command(command, in_data=stdin)
         finally:
             self._connection.set_option("ssh_extra_args", extra_args)
+
+    def _low_level_execute_command(self, *args: object, **kwargs: object) -> Result:
+        output = dict(super()._low_level_execute_command(*args, **kwargs))
+        output["stdout"] = login.without_banner(output["stdout"])
+        return output
 
     def run_script(self, script: str, stdin: bytes | None = None) -> Result:
         """Runs the script in one command, and treats its output as Ansible treats a module's."""
@@ -153,7 +174,7 @@ class CoreAction(ActionBase):
         self, script: str, args: dict[str, Any], task_vars: dict[str, Any], *, as_job: bool = False
     ) -> Result:
         """Has Ansible run the script with a private args file as $1, and under async if it is a job."""
-        self._script = script
+        self._script = login.marked(script)
         # Ansible would put the environment on the command line. It is in the args already.
         environment, self._task.environment = self._task.environment, []
         try:

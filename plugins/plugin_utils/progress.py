@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import threading
 from collections.abc import Iterator
 
@@ -22,6 +23,8 @@ from .scripts import Cache
 INTERVAL_SECONDS = 1.0
 # Other connections may not bear two commands at once. Their lines come when the task ends.
 LIVE_CONNECTIONS = ("local", "ssh")
+# A whole line, which begins with the time that has passed.
+LINE = re.compile(r"^(\d+:\d\d [^\r\n]*)\r*\n", re.MULTILINE)
 
 
 class Progress:
@@ -56,7 +59,7 @@ class Progress:
                 stdin = b"\n" if action.can_use_stdin() else None  # Input keeps ssh from asking for a terminal.
                 output = action.output_of(self._cache.read(self.file_name, self._shown + 1), stdin)["stdout"]
                 if not self._ended.is_set():
-                    self._show([line.rstrip("\r") for line in output.split("\n")[:-1] if line[:1].isdigit()])
+                    self._show(LINE.findall(output))
 
     def _show(self, lines: list[str]) -> None:
         self._shown += len(lines)

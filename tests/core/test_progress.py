@@ -1,4 +1,4 @@
-"""Progress shows while a task waits, and Ctrl-C ends the module."""
+"""Progress shows while a task waits, and Ctrl-C or the task's timeout ends the module."""
 
 import json
 import os
@@ -83,3 +83,17 @@ def test_ctrl_c_leaves_no_process_on_the_target(probed, connection, request):
         (probed.folder / "go").touch()
     probed.finish(process, ok=False)
     assert list(probed.cache.glob("progress-*")) == []
+
+
+@everywhere
+def test_at_the_tasks_timeout_the_module_stops_and_answers(probed, connection, request):
+    aim_at(probed, connection, request)
+    tasks = [{"gantry.deploy.ecs_service": {}, "timeout": 60}, waiting_task(probed, timeout=1)]
+    try:
+        in_time, late = probed.play(tasks, ok=False).results
+    finally:
+        (probed.folder / "go").touch()
+    assert "timedout" not in in_time
+    assert late["msg"].startswith("interrupted by the task's timeout of 1 s: ")
+    assert (late["timedout"], late["module"]) == ({"period": 1}, "ecs_service")
+    assert not is_running(int((probed.folder / "pid").read_text()))

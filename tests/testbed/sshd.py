@@ -18,7 +18,8 @@ class Target:
 
 
 @contextlib.contextmanager
-def sshd(folder):
+def sshd(folder, banner=""):
+    """Each login prints the banner to stdout before it runs its command."""
     folder = Path(folder)
     home, port = folder / "home", free_port()
     environment = sealed_environment(home)
@@ -38,6 +39,9 @@ def sshd(folder):
         "Subsystem": "sftp internal-sftp",
         "SetEnv": " ".join(f"{name}={value}" for name, value in environment.items()),
     }
+    if banner:
+        (folder / "banner").write_text(banner)
+        settings["ForceCommand"] = f'cat {folder}/banner; exec /bin/sh -c "$SSH_ORIGINAL_COMMAND"'
     (folder / "sshd_config").write_text("".join(f"{name} {value}\n" for name, value in settings.items()))
     if os.geteuid() == 0:
         _provide_privilege_separation()
