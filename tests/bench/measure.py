@@ -10,10 +10,6 @@ from bench.work import PEERS
 from testbed.modules import BINARIES
 from testbed.processes import ROOT, tool
 
-EXTRA_TASKS = 10
-# Gantry's ten tasks take about as long as Ansible's start varies by, so it gets more samples.
-OUR_SAMPLES_A_ROUND = 3
-
 # A process inherits its parent's peak memory, so the binary is started from one that is smaller than it.
 METER = """
 import os, sys, time
@@ -45,18 +41,22 @@ def play_seconds(ansible, action, all_args, operation, *flags):
     return seconds
 
 
-def task_seconds(ansible, work, module, args_of, operation, rounds, *flags):
-    """Returns the median time of a task for Gantry and for the peer, which take turns."""
+def task_seconds(ansible, work, module, args_of, operation, *, rounds=1, extra=(16, 4), flags=()):
+    """Returns the median time of a task for Gantry and for the peer, which take turns.
+
+    That is what a play takes longer with extra tasks. Gantry gets more, to outweigh how Ansible's start varies.
+    """
 
     def play(action, count):
         return play_seconds(ansible, action, arrange(work, module, args_of, operation, count), operation, *flags)
 
-    ours, theirs = [], []
-    play(f"gantry.deploy.{module}", 1)  # Opens the connections and fills the cache.
-    for _ in range(rounds):
-        for action, samples in [(f"gantry.deploy.{module}", ours)] * OUR_SAMPLES_A_ROUND + [(PEERS[module], theirs)]:
-            samples.append((play(action, 1 + EXTRA_TASKS) - play(action, 1)) / EXTRA_TASKS)
-    return statistics.median(ours), statistics.median(theirs)
+    def one_task(action, more):
+        return (play(action, 1 + more) - play(action, 1)) / more
+
+    actions = (f"gantry.deploy.{module}", PEERS[module])
+    play(actions[0], 1)  # Opens the connections and fills the cache.
+    turns = [list(map(one_task, actions, extra)) for _ in range(rounds)]
+    return map(statistics.median, zip(*turns, strict=True))
 
 
 def binary_cost(work, module, all_args, operation):

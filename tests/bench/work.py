@@ -30,6 +30,25 @@ data:
 {{- end }}
 """
 
+SECRETS = """\
+{{- range $name, $password := .Values.passwords }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ $name }}
+stringData:
+  password: {{ $password }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ $name }}
+data:
+  url: postgres://shop:{{ $password }}@db
+{{- end }}
+"""
+
 
 class Work:
     """Each method returns a module's arguments for the target of a name, at version 1 or 2."""
@@ -38,7 +57,7 @@ class Work:
         self.modules = Modules(folder)
         self.ecs = ScriptedEcs(aws)
         ScriptedCloudFormation(aws)
-        self._folder, self._aws, self._cluster = folder, aws, cluster
+        self.folder, self.aws, self.cluster = folder, aws, cluster
         self._names = (f"bench{number}" for number in itertools.count())
         self._namespace = functools.cache(lambda _name: cluster.new_namespace())
 
@@ -52,35 +71,40 @@ class Work:
         (folder / "many/templates").mkdir(parents=True)
         (folder / "many/Chart.yaml").write_text("apiVersion: v2\nname: many\nversion: 1.0.0\n")
         (folder / "many/templates/maps.yaml").write_text(CONFIG_MAPS)
+        (folder / "many/templates/secrets.yaml").write_text(SECRETS)
 
     def new_name(self):
         return next(self._names)
 
     def ecs_service(self, name, version):
         service = {"name": name, "state": "present", "task_definition": f"web:{version}", "desired_count": 2}
-        return self._aws.options | service
+        return self.aws.options | service
 
     def ecs_service_info(self, services):
         self.ecs.seed_services(services, cluster := self.new_name())
-        return self._aws.options | {"cluster": cluster, "details": True}
+        return self.aws.options | {"cluster": cluster, "details": True}
 
     def cfn_stack(self, name, version, resources=2):
         queue = {"Type": "AWS::SQS::Queue", "Properties": {"DelaySeconds": version}}
         template = {"Resources": {f"Queue{number}": queue for number in range(resources)}}
-        return self._aws.options | {"stack_name": name, "template_body": json.dumps(template, separators=(",", ":"))}
+        return self.aws.options | {"stack_name": name, "template_body": json.dumps(template, separators=(",", ":"))}
 
     def helm(self, name, version):
         return {
-            "kubeconfig": str(self._cluster.kubeconfig),
+            "kubeconfig": str(self.cluster.kubeconfig),
             "name": name,
             "namespace": self._namespace(name),
-            "chart_ref": str(self._folder / "charts/starter"),
+            "chart_ref": str(self.folder / "charts/starter"),
             "values": {"replicaCount": version},
         }
 
     def large_chart(self, name, version, objects=500):
         values = {"replicaCount": version, "objects": objects}
-        return self.helm(name, version) | {"chart_ref": str(self._folder / "many"), "values": values}
+        return self.helm(name, version) | {"chart_ref": str(self.folder / "many"), "values": values}
+
+    def secret_chart(self, name, version, objects):
+        passwords = {f"user{number}": f"password-{version}-of-{number}" for number in range(objects // 2)}
+        return self.large_chart(name, version) | {"values": {"objects": 0, "passwords": passwords}}
 
     def large_index(self, name, version):
         source = {"chart_ref": "starter", "chart_version": "0.1.0", "chart_repo_url": self._repository_url}
@@ -91,7 +115,7 @@ class Work:
         """Serves the starter chart from an index that other charts fill to 30 MB. It comes last."""
         self._helm("package", "charts/starter", "--destination", "repository")
         self._helm("repo", "index", "repository")
-        index = self._folder / "repository/index.yaml"
+        index = self.folder / "repository/index.yaml"
         head, _, rest = index.read_text().partition("  starter:\n")
         entry = rest.partition("generated:")[0]
         versions = "".join(entry.replace("0.1.0", f"0.{minor}.0") for minor in range(200))
@@ -109,4 +133,4 @@ class Work:
         return f"http://127.0.0.1:{server.server_port}"
 
     def _helm(self, *args):
-        subprocess.run([tool("helm"), *args], cwd=self._folder, env=self.modules.env, check=True, capture_output=True)
+        subprocess.run([tool("helm"), *args], cwd=self.folder, env=self.modules.env, check=True, capture_output=True)
