@@ -81,7 +81,7 @@ def _find_plans(value: object, title: str) -> Iterator[tuple[str, Data]]:
         raise AnsibleFilterError(f"plan_markdown: {title or 'the input'} is neither a plan nor a task's result")
 
 
-def _comment(titled: list[tuple[str, Data]], *, with_values: bool, most_changes: int | None) -> str:
+def _comment(titled: Sequence[tuple[str, Data]], *, with_values: bool, most_changes: int | None) -> str:
     blocks = []
     for title, plan in titled:
         blocks.append(f"### {code(title) if title else 'Plan'}: {summary(plan['summary'], len(plan['settings']))}")
