@@ -9,7 +9,7 @@ CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 PYTHON := .tools/main/bin/python
 TARBALL := dist/gantry-deploy-$(shell sed -n 's/^version: //p' galaxy.yml).tar.gz
 PYTEST := $(PYTHON) -m pytest -n 2 --tarball=$(TARBALL)
-TESTBED := .tools/main/.ready .tools/oldest/.ready
+TESTBED := .tools/main/.ready .tools/oldest/.ready .tools/lint/.ready
 
 # One set of flags for builds and tests, so that they share Go's cache. The launcher uses the same.
 export CGO_ENABLED := 0
@@ -19,7 +19,7 @@ GO_BUILD := go build -ldflags='-s -w'
 export RAPID_SEED ?= 1
 export RAPID_NOFAILFILE := true
 
-.PHONY: build dist docs demo test test-faults fuzz bench lint cross clean FORCE
+.PHONY: build dist release docs demo test test-faults test-arm64 fuzz bench lint cross clean FORCE
 .NOTPARALLEL:
 
 build: $(BINARIES:%=bin/%)
@@ -36,7 +36,10 @@ endif
 PACKED := $(if $(filter $(HOST),$(TARGET)),bin,build/$(TARGET))
 
 dist: $(if $(filter bin,$(PACKED)),build,$(PACKED)) .tools/main/.ready
-	$(PYTHON) tools/dist.py $(TARGET) $(BINARIES:%=$(PACKED)/%)
+	$(PYTHON) -m tools.dist dist $(TARGET)=$(PACKED)
+
+release: cross .tools/main/.ready
+	$(PYTHON) -m tools.dist --companions dist/release $(foreach platform,$(PLATFORMS),$(platform)=build/$(platform))
 
 cross: $(PLATFORMS:%=build/%)
 
@@ -53,6 +56,10 @@ test: dist $(TESTBED)
 
 test-faults: dist $(TESTBED)
 	$(PYTEST) --all-faults -m faults
+
+test-arm64: $(TESTBED) .tools/qemu/.ready
+	$(MAKE) release PLATFORMS='$(sort $(HOST) linux-arm64)'
+	tools/with-arm64.sh $(PYTHON) -m pytest tests/core/arm64.py
 
 fuzz:
 	tools/fuzz.sh

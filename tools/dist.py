@@ -1,97 +1,113 @@
-"""Packs the collection's tarball: the source, one platform's binaries, and their licence notices."""
+"""Packs the collection.
+
+By default that is one tarball with the source and one platform's binaries. With --companions, it is
+a tarball with the source and every platform's hashes, and a companion with the binaries for each.
+"""
 
 from __future__ import annotations
 
 import argparse
 import hashlib
 import lzma
-import os
-import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+import yaml
+
+from .notices import ROOT, notices
+
 GALAXY_LIMIT_BYTES = 20_000_000
-SHIPPED = ("docs", "examples", "meta", "modules", "moduleutil", "plugins")
+SHIPPED = ("changelogs", "docs", "examples", "meta", "modules", "moduleutil", "plugins")
 SHIPPED_FILES = ("LICENSE", "README.md", "galaxy.yml", "go.mod", "go.sum")
-NOTICE_FILE = re.compile(r"(licen[cs]e|copying|notice|patents)([.-].*)?", re.IGNORECASE)
+BINARIES = ("ecs_service", "cfn_changeset", "helm")
 
 
-def pack(binary: Path, platform: str, into: Path) -> None:
-    """Writes the .xz and .sum files that the launcher reads. Compression is slow, so it is remembered."""
-    content = binary.read_bytes()
-    sha256 = hashlib.sha256(content).hexdigest()
-    packed = ROOT / "build" / "xz" / platform / f"{binary.name}-{sha256}.xz"
+def stage_source(stage: Path) -> None:
+    for folder in SHIPPED:
+        shutil.copytree(ROOT / folder, stage / folder)
+    for name in SHIPPED_FILES:
+        shutil.copy(ROOT / name, stage)
+
+
+def stage_companion(stage: Path, platform: str) -> None:
+    galaxy = yaml.safe_load((ROOT / "galaxy.yml").read_text())
+    description = f"The {platform} binaries of gantry.deploy {galaxy['version']}."
+    galaxy |= {"name": f"deploy_{platform.replace('-', '_')}", "description": description}
+    runtime = {"requires_ansible": yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["requires_ansible"]}
+    (stage / "meta").mkdir(parents=True)
+    (stage / "meta/runtime.yml").write_text(yaml.safe_dump(runtime))
+    (stage / "galaxy.yml").write_text(yaml.safe_dump(galaxy))
+    (stage / "README.md").write_text(f"{description} Install both. That collection holds the source and the manual.\n")
+    shutil.copy(ROOT / "LICENSE", stage)
+
+
+def stage_binaries(built: Path, platform: str, *, binaries: Path, sums: Path) -> None:
+    """Writes the .xz and .sum files that the launcher reads, each kind into its collection's stage."""
+    for stage in (binaries, sums):
+        (stage / "binaries" / platform).mkdir(parents=True, exist_ok=True)
+    (binaries / "THIRD_PARTY_NOTICES.txt").write_text(notices(platform))
+
+    def stage_one(name: str) -> None:
+        content = (built / name).read_bytes()
+        sha256 = hashlib.sha256(content).hexdigest()
+        shutil.copy(compressed(content, platform, name, sha256), binaries / "binaries" / platform / f"{name}.xz")
+        (sums / "binaries" / platform / f"{name}.sum").write_text(f"{sha256} {len(content)}\n")
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(stage_one, BINARIES))
+
+
+def compressed(content: bytes, platform: str, name: str, sha256: str) -> Path:
+    """Compression is slow, so the last result for each binary is kept."""
+    packed = ROOT / "build" / "xz" / platform / f"{name}-{sha256}.xz"
     if not packed.exists():
         packed.parent.mkdir(parents=True, exist_ok=True)
-        for old in packed.parent.glob(f"{binary.name}-*"):
+        for old in packed.parent.glob(f"{name}-*"):
             old.unlink()
         branches = [{"id": lzma.FILTER_X86}] if platform.endswith("amd64") else []
         part = packed.with_suffix(".part")
         part.write_bytes(lzma.compress(content, filters=[*branches, {"id": lzma.FILTER_LZMA2, "preset": 9}]))
         part.replace(packed)
-    shutil.copy(packed, into / f"{binary.name}.xz")
-    (into / f"{binary.name}.sum").write_text(f"{sha256} {len(content)}\n")
+    return packed
 
 
-def notices(platform: str) -> str:
-    """Returns the licence and notice texts of Go and of every module linked in, each text once."""
-    system, architecture = platform.split("-")
-    listing = "{{with .Module}}{{if not .Main}}{{.Path}} {{.Version}}\t{{.Dir}}{{end}}{{end}}"
-    linked = go("list", "-deps", "-f", listing, "./modules/...", GOOS=system, GOARCH=architecture)
-    folders = dict(line.split("\t") for line in linked.splitlines() if line)
-    folders["The Go standard library"] = go("env", "GOROOT").strip()
-
-    users: dict[str, list[str]] = {}
-    for name, folder in sorted(folders.items()):
-        files = [path for path in sorted(Path(folder).iterdir()) if path.is_file() and NOTICE_FILE.fullmatch(path.name)]
-        if not files and name.startswith("The Go"):
-            # Some distributions move this file. Go's own modules carry the same text.
-            files = [
-                Path(next(folder for name, folder in folders.items() if name.startswith("golang.org/x/")), "LICENSE")
-            ]
-        if not files:
-            sys.exit(f"{name} has no licence file")
-        for path in files:
-            users.setdefault(path.read_text(errors="replace").strip(), []).append(name)
-    rule = "=" * 79
-    return "".join(f"{rule}\n" + "\n".join(names) + f"\n{rule}\n\n{text}\n\n" for text, names in users.items())
-
-
-def go(*args: str, **environment: str) -> str:
-    return subprocess.check_output(["go", *args], cwd=ROOT, env={**os.environ, **environment}, text=True)
+def pack(stages: list[Path], output: Path) -> list[Path]:
+    for old in output.glob("*.tar.gz"):
+        old.unlink()
+    galaxy = Path(sys.executable).with_name("ansible-galaxy")
+    command = [str(galaxy), "collection", "build", "--output-path", str(output), *map(str, stages)]
+    subprocess.run(command, check=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+    tarballs = sorted(output.glob("*.tar.gz"))
+    for tarball in tarballs:
+        print(f"{tarball}: {tarball.stat().st_size / 1e6:.1f} MB")
+        if tarball.stat().st_size >= GALAXY_LIMIT_BYTES:
+            sys.exit("That is more than the 20 MB that Galaxy takes.")
+    return tarballs
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("platform", help="such as linux-amd64")
-    parser.add_argument("binaries", type=Path, nargs="+")
+    parser.add_argument("--companions", action="store_true")
+    parser.add_argument("output", type=Path, help="the folder for the tarballs")
+    parser.add_argument("builds", nargs="+", help="a platform and the folder of its binaries, as linux-amd64=bin")
     args = parser.parse_args()
 
-    stage = ROOT / "build" / "collection"
-    shutil.rmtree(stage, ignore_errors=True)
-    for folder in SHIPPED:
-        shutil.copytree(ROOT / folder, stage / folder)
-    for name in SHIPPED_FILES:
-        shutil.copy(ROOT / name, stage)
-    (stage / "THIRD_PARTY_NOTICES.txt").write_text(notices(args.platform))
-    into = stage / "binaries" / args.platform
-    into.mkdir(parents=True)
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda binary: pack(binary, args.platform, into), args.binaries))
-
-    shutil.rmtree(ROOT / "dist", ignore_errors=True)
-    galaxy = Path(sys.executable).with_name("ansible-galaxy")
-    command = [str(galaxy), "collection", "build", "--output-path", str(ROOT / "dist"), str(stage)]
-    subprocess.run(command, check=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
-    (tarball,) = (ROOT / "dist").iterdir()
-    size = tarball.stat().st_size
-    print(f"{tarball.relative_to(ROOT)}: {args.platform}, {size / 1e6:.1f} MB")
-    if size >= GALAXY_LIMIT_BYTES:
-        sys.exit("That is more than the 20 MB that Galaxy takes.")
+    with tempfile.TemporaryDirectory() as scratch:
+        stages = [Path(scratch, "main")]
+        stage_source(stages[0])
+        for platform, _, built in (build.partition("=") for build in args.builds):
+            if args.companions:
+                stages.append(Path(scratch, platform))
+                stage_companion(stages[-1], platform)
+            stage_binaries(Path(built), platform, binaries=stages[-1], sums=stages[0])
+        tarballs = pack(stages, args.output)
+    if args.companions:
+        requirements = {"collections": [{"name": tarball.name, "type": "file"} for tarball in tarballs]}
+        (args.output / "requirements.yml").write_text(yaml.safe_dump(requirements, explicit_start=True))
 
 
 if __name__ == "__main__":

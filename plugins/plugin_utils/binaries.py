@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Finds the binaries on the controller: shipped with the collection, or built from its source."""
+"""Finds the binaries on the controller: in the collection, in a companion collection, or built from source."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ import os
 from typing import NamedTuple
 
 from ansible.errors import AnsibleActionFail
+
+from . import companions
 
 ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 
@@ -21,7 +23,10 @@ UNAMES = {
 
 
 class Binary(NamedTuple):
-    """A binary in <folder>/<platform>/, plain or as .xz, with its hash and size in a .sum file beside it."""
+    """A binary whose hash and size stand in <folder>/<platform>/<name>.sum.
+
+    It lies beside that file, plain or as .xz, or else in the platform's companion collection.
+    """
 
     name: str
     platform: str
@@ -33,7 +38,12 @@ class Binary(NamedTuple):
     def cached_name(self) -> str:
         return f"{self.name}-{self.sha256[:32]}"
 
+    def is_installed(self) -> bool:
+        return self._is_beside_its_sum() or companions.find(self.platform) is not None
+
     def content(self) -> bytes:
+        if not self._is_beside_its_sum():
+            return companions.read(ROOT, self.platform, self.name, self.sha256)
         if os.path.exists(self.path):
             with open(self.path, "rb") as plain:
                 return plain.read()
@@ -42,12 +52,15 @@ class Binary(NamedTuple):
         with lzma.open(f"{self.path}.xz") as packed:
             return packed.read()
 
+    def _is_beside_its_sum(self) -> bool:
+        return os.path.exists(self.path) or os.path.exists(f"{self.path}.xz")
+
 
 def at_hand(name: str) -> list[Binary]:
-    """Returns the binary for each platform that needs no build."""
+    """Returns the binaries that a target may run. Of two for one platform, the first counts."""
     found = _listed_in(os.path.join(ROOT, "binaries"), name)
     if os.path.isdir(_builds()):
-        found += _listed_in(_build_folder(), name)
+        found = sorted(found + _listed_in(_build_folder(), name), key=lambda binary: not binary.is_installed())
     return found
 
 
@@ -58,7 +71,7 @@ def obtain(name: str, uname: str) -> Binary:
         raise AnsibleActionFail(
             f"gantry.deploy has no binary for the target's platform, {uname}. It runs on {', '.join(UNAMES)}."
         )
-    if not any(binary.platform == platform for binary in at_hand(name)):
+    if not any(binary.platform == platform and binary.is_installed() for binary in at_hand(name)):
         from .build import build
 
         build(ROOT, name, platform, _build_folder())

@@ -14,6 +14,8 @@ from pathlib import Path
 from ansible.errors import AnsibleActionFail
 from ansible.utils.display import Display
 
+from . import companions
+
 # The Makefile builds with the same.
 GO_FLAGS = ("-trimpath", "-buildvcs=false", "-tags=validator_novalidatefn", "-ldflags=-s -w")
 KEEP_OTHER_BUILDS_SECONDS = 30 * 24 * 3600
@@ -22,9 +24,11 @@ KEEP_OTHER_BUILDS_SECONDS = 30 * 24 * 3600
 def build(source: str, name: str, platform: str, folder: str) -> None:
     go = shutil.which("go")
     if go is None:
+        is_listed = Path(source, "binaries", platform, f"{name}.sum").exists()
+        ready_made = companions.wanted(source, platform) if is_listed else f"the collection's tarball for {platform}"
         raise AnsibleActionFail(
             f"This install of gantry.deploy has no {name} binary for {platform}, and building one needs Go, which is "
-            f"not on the controller's PATH. Install Go 1.26 or later, or the collection's tarball for {platform}."
+            f"not on the controller's PATH. Install {ready_made}, or Go 1.26 or later."
         )
     output = Path(folder, platform, name)
     try:

@@ -46,3 +46,12 @@ def probed(request, tmp_path, probe, ship):
         runner.env["GANTRY_CACHE_DIR"] = str(tmp_path / "cache")
         runner.cache = Path(tmp_path / "cache" / f"gantry-{os.getuid()}")
         yield runner
+
+
+@pytest.fixture(scope="session")
+def path_without_go(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("path")
+    for program in Path("/usr/bin").iterdir():
+        if program.name != "go":
+            (folder / program.name).symlink_to(program)
+    return str(folder)

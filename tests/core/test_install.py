@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -23,15 +22,6 @@ def empty_cluster(cluster):
     for kind in ("secrets", "configmaps", "services"):
         cluster.request("DELETE", f"/api/v1/namespaces/shop/{kind}")
     cluster.request("DELETE", "/apis/apps/v1/namespaces/shop/deployments")
-
-
-@pytest.fixture(scope="module")
-def path_without_go(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("path")
-    for program in Path("/usr/bin").iterdir():
-        if program.name != "go":
-            (folder / program.name).symlink_to(program)
-    return str(folder)
 
 
 @pytest.fixture

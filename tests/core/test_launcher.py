@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from testbed.playbooks import pretend_platform
 from testbed.processes import tool
 
 SECRET = "marker-secret-key"
@@ -228,9 +229,7 @@ def test_the_cache_is_in_the_home_unless_set(probed):
 
 
 def test_an_unsupported_platform_is_named(probed):
-    (probed.folder / "uname").write_text("#!/bin/sh\necho Plan9 mips\n")
-    (probed.folder / "uname").chmod(0o755)
-    probed.env["PATH"] = f"{probed.folder}:{probed.env['PATH']}"
+    pretend_platform(probed, "Plan9 mips")
     assert "no binary for the target's platform, Plan9 mips" in probed.play([task("run")], ok=False)["run"]["msg"]
 
 

@@ -18,11 +18,28 @@ PEERS = next((ROOT / ".tools/main/lib").glob("python3.*/site-packages"), None)
 
 def install(source, collections, env=None):
     """Installs from a tarball or a git URL into the folder, as a user would."""
-    environment = sealed_environment(collections / "home") | (env or {})
-    command = [tool("ansible-galaxy"), "collection", "install", "-p", collections, source]
-    done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    return _galaxy_install(collections, [source], env or {}, None)
+
+
+def install_requirements(path, collections):
+    return _galaxy_install(collections, ["-r", path.name], {}, path.parent)
+
+
+def _galaxy_install(collections, args, env, folder):
+    environment = sealed_environment(collections / "home") | env
+    command = [tool("ansible-galaxy"), "collection", "install", "-p", collections, *args]
+    done = subprocess.run(command, cwd=folder, env=environment, input="", capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return collections
+
+
+def pretend_platform(ansible, uname):
+    """Makes `uname -sm` print that on local targets."""
+    script = ansible.folder / "pretend/uname"
+    script.parent.mkdir(exist_ok=True)
+    script.write_text(f"#!/bin/sh\necho {uname}\n")
+    script.chmod(0o755)
+    ansible.env["PATH"] = f"{script.parent}:{ansible.env['PATH']}"
 
 
 def stage(collections):
