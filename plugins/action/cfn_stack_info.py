@@ -2,3 +2,10 @@
 from .launcher import ActionModule
 
 __all__ = ["ActionModule"]
+
+
+def main() -> None:
+    """For ansible-lint."""
+    from ansible_collections.gantry.deploy.plugins.plugin_utils import option_names
+
+    option_names.check("cfn_stack_info")

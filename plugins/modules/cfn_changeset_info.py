@@ -30,6 +30,7 @@ options:
     description:
       - 'A role to assume with those credentials: its ARN, or a mapping. The session is renewed when it expires, however long the task waits.'
     type: raw
+    version_added: 0.2.0
     suboptions:
       arn:
         description:
@@ -196,6 +197,7 @@ options:
     type: bool
     default: true
 short_description: List a CloudFormation stack's change sets, or show the plan of one
+version_added: 0.1.0
 """
 
 EXAMPLES = r"""
@@ -233,3 +235,10 @@ template:
   type: raw
   returned: success
 """
+
+
+def main() -> None:
+    """For ansible-lint."""
+    from ansible_collections.gantry.deploy.plugins.plugin_utils import option_names
+
+    option_names.check("cfn_changeset_info")

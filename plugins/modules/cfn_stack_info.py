@@ -36,6 +36,7 @@ options:
     description:
       - 'A role to assume with those credentials: its ARN, or a mapping. The session is renewed when it expires, however long the task waits.'
     type: raw
+    version_added: 0.2.0
     suboptions:
       arn:
         description:
@@ -223,6 +224,7 @@ options:
     type: bool
     default: true
 short_description: Describe CloudFormation stacks
+version_added: 0.1.0
 """
 
 EXAMPLES = r"""
@@ -246,3 +248,10 @@ cloudformation:
   type: dict
   returned: success
 """
+
+
+def main() -> None:
+    """For ansible-lint."""
+    from ansible_collections.gantry.deploy.plugins.plugin_utils import option_names
+
+    option_names.check("cfn_stack_info")

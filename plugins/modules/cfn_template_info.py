@@ -30,6 +30,7 @@ options:
     description:
       - 'A role to assume with those credentials: its ARN, or a mapping. The session is renewed when it expires, however long the task waits.'
     type: raw
+    version_added: 0.2.0
     suboptions:
       arn:
         description:
@@ -201,6 +202,7 @@ options:
     type: bool
     default: true
 short_description: Validate a CloudFormation template, and list what it needs
+version_added: 0.1.0
 """
 
 EXAMPLES = r"""
@@ -278,3 +280,10 @@ parameters:
       type: str
       returned: success
 """
+
+
+def main() -> None:
+    """For ansible-lint."""
+    from ansible_collections.gantry.deploy.plugins.plugin_utils import option_names
+
+    option_names.check("cfn_template_info")

@@ -30,6 +30,7 @@ options:
     description:
       - 'A role to assume with those credentials: its ARN, or a mapping. The session is renewed when it expires, however long the task waits.'
     type: raw
+    version_added: 0.2.0
     suboptions:
       arn:
         description:
@@ -203,6 +204,7 @@ options:
     type: bool
     default: true
 short_description: List or describe the services of an ECS cluster
+version_added: 0.1.0
 """
 
 EXAMPLES = r"""
@@ -234,3 +236,10 @@ services_not_running:
   returned: success
   elements: dict
 """
+
+
+def main() -> None:
+    """For ansible-lint."""
+    from ansible_collections.gantry.deploy.plugins.plugin_utils import option_names
+
+    option_names.check("ecs_service_info")

@@ -31,6 +31,7 @@ options:
     description:
       - 'A role to assume with those credentials: its ARN, or a mapping. The session is renewed when it expires, however long the task waits.'
     type: raw
+    version_added: 0.2.0
     suboptions:
       arn:
         description:
@@ -189,6 +190,7 @@ options:
     type: bool
     default: true
 short_description: Describe an ECS task definition
+version_added: 0.1.0
 """
 
 EXAMPLES = r"""
@@ -205,3 +207,10 @@ EXAMPLES = r"""
 RETURN = r"""
 {}
 """
+
+
+def main() -> None:
+    """For ansible-lint."""
+    from ansible_collections.gantry.deploy.plugins.plugin_utils import option_names
+
+    option_names.check("ecs_taskdefinition_info")

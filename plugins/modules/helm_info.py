@@ -98,6 +98,7 @@ options:
     default: true
     aliases: [verify_ssl]
 short_description: Describe a Helm release
+version_added: 0.1.0
 """
 
 EXAMPLES = r"""
@@ -255,3 +256,10 @@ status:
       type: dict
       returned: success
 """
+
+
+def main() -> None:
+    """For ansible-lint."""
+    from ansible_collections.gantry.deploy.plugins.plugin_utils import option_names
+
+    option_names.check("helm_info")

@@ -127,6 +127,7 @@ options:
     default: true
     aliases: [verify_ssl]
 short_description: Add or remove a Helm chart repository
+version_added: 0.1.0
 """
 
 EXAMPLES = r"""
@@ -151,9 +152,75 @@ command:
   returned: success
 plan:
   description:
-    - 'What the task changed or, in check mode, would change: C(digest), C(summary), C(settings), and C(changes) with each resource''s C(action), C(kind), C(name), C(conditional) and C(fields).'
+    - What the task changed or, in check mode, would change.
   type: dict
   returned: success
+  contains:
+    changes:
+      description:
+        - One element for each resource that changes.
+      type: list
+      returned: success
+      elements: dict
+      contains:
+        action:
+          description:
+            - One of C(add), C(modify), C(replace), C(remove), C(import) and C(unknown).
+          type: str
+          returned: success
+        conditional:
+          description:
+            - Whether a replacement is only possible.
+          type: bool
+          returned: success
+        fields:
+          description:
+            - The values that change.
+          type: list
+          returned: success
+          elements: dict
+          contains:
+            after:
+              description:
+                - The planned value, or null where there is none.
+              type: raw
+              returned: success
+            before:
+              description:
+                - The live value, or null where there is none.
+              type: raw
+              returned: success
+            path:
+              description:
+                - Where the value stands, such as C(containers[web].image).
+              type: str
+              returned: success
+        kind:
+          description:
+            - The resource's type.
+          type: str
+          returned: success
+        name:
+          description:
+            - The resource's name.
+          type: str
+          returned: success
+    digest:
+      description:
+        - Identifies this plan, for C(expect_plan).
+      type: str
+      returned: success
+    settings:
+      description:
+        - The changes that belong to no resource, each like an element of C(changes.fields).
+      type: list
+      returned: success
+      elements: dict
+    summary:
+      description:
+        - The number of changes for each action.
+      type: dict
+      returned: success
 repo_name:
   description:
     - The repository's name.
@@ -175,3 +242,10 @@ stdout:
   type: str
   returned: success
 """
+
+
+def main() -> None:
+    """For ansible-lint."""
+    from ansible_collections.gantry.deploy.plugins.plugin_utils import option_names
+
+    option_names.check("helm_repository")

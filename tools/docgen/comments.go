@@ -17,15 +17,9 @@ import (
 type entry struct {
 	moduleutil.Key
 	paragraphs []string
-	// fromSDK marks a field of an API's own type, which that API documents.
-	fromSDK bool
-	entries []entry
-}
-
-var planEntry = entry{
-	Key: moduleutil.Key{Name: "plan", Type: "dict"},
-	paragraphs: []string{"What the task changed or, in check mode, would change: `digest`, `summary`, `settings`, and " +
-		"`changes` with each resource's `action`, `kind`, `name`, `conditional` and `fields`."},
+	// versionAdded is empty where the entry is as old as what holds it.
+	versionAdded string
+	entries      []entry
 }
 
 // comments finds the comments on the struct fields of one binary.
@@ -48,7 +42,7 @@ func (c *comments) document(keys []moduleutil.Key) []entry {
 		e := entry{Key: key, entries: c.document(key.Keys)}
 		owner, field := cutLast(key.Source)
 		pkg, _ := cutLast(owner)
-		if e.fromSDK = pkg != "main" && !strings.HasPrefix(pkg, collection+"/"); e.fromSDK {
+		if pkg != "main" && !strings.HasPrefix(pkg, collection+"/") {
 			e.paragraphs = []string{"The API's `" + moduleutil.CamelCase(field) + "`."}
 		} else {
 			c.parse(pkg)

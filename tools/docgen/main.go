@@ -28,10 +28,11 @@ var handWritten = []string{"plugins/action/__init__.py", "plugins/action/launche
 // A module is a binary's description of it, with what only the source tree knows.
 type module struct {
 	moduleutil.Description
-	binary   string
-	examples string
-	options  []entry
-	returns  []entry
+	binary       string
+	examples     string
+	versionAdded string
+	options      []entry
+	returns      []entry
 }
 
 func main() {
@@ -55,7 +56,7 @@ func run(check bool) error {
 	}
 	for _, m := range modules {
 		files["plugins/modules/"+m.Name+".py"] = ansibleDocPage(m)
-		files["plugins/action/"+m.Name+".py"] = []byte(launcherImport)
+		files["plugins/action/"+m.Name+".py"] = []byte(launcherImport + lintEntry(m))
 		files["docs/modules/"+m.Name+".md"] = referencePage(m)
 	}
 	for _, pattern := range []string{"plugins/modules/*.py", "plugins/action/*.py", "docs/modules/*.md"} {
@@ -96,6 +97,10 @@ func replace(path string, content []byte) error {
 }
 
 func loadModules() ([]module, error) {
+	released, err := loadReleases()
+	if err != nil {
+		return nil, err
+	}
 	var modules []module
 	binaries, _ := filepath.Glob("bin/*")
 	for _, path := range binaries {
@@ -117,6 +122,9 @@ func loadModules() ([]module, error) {
 			m.examples = strings.TrimPrefix(string(examples), "---\n")
 			m.options = source.document(m.Options)
 			m.returns = source.document(m.Returns)
+			m.versionAdded = released.of("module " + m.Name)
+			released.mark(m.options, "option "+m.Name, m.versionAdded)
+			released.mark(m.returns, "result "+m.Name, m.versionAdded)
 			if !m.ReadOnly {
 				m.returns = append(m.returns, planEntry)
 			}

@@ -18,7 +18,7 @@ func referenceIndex(modules []module) []byte {
 
 func referencePage(m module) []byte {
 	var page bytes.Buffer
-	fmt.Fprintf(&page, "<!-- %s -->\n# %s.%s\n\n%s.\n\n", generatedNotice, collection, m.Name, m.Summary)
+	fmt.Fprintf(&page, "<!-- %s -->\n# %s.%s\n\n%s. Since %s.\n\n", generatedNotice, collection, m.Name, m.Summary, m.versionAdded)
 	for _, paragraph := range m.Info.Description {
 		fmt.Fprintf(&page, "%s\n\n", paragraph)
 	}
@@ -36,7 +36,7 @@ func referencePage(m module) []byte {
 	return page.Bytes()
 }
 
-// writeRows gives each entry a row. An API's own keys are only named: ansible-doc has them in full.
+// writeRows gives each entry a row, and each entry within it.
 func writeRows(page *bytes.Buffer, prefix string, entries []entry) {
 	for _, e := range entries {
 		kind := e.Type
@@ -56,15 +56,10 @@ func writeRows(page *bytes.Buffer, prefix string, entries []entry) {
 		if len(e.Aliases) > 0 {
 			text = append(text, "Also spelled "+codeList(e.Aliases, " or ")+".")
 		}
-		nested := e.entries
-		if len(nested) > 0 && nested[0].fromSDK {
-			var names []string
-			for _, inner := range nested {
-				names = append(names, inner.Name)
-			}
-			text, nested = append(text, "Takes the API's keys: "+codeList(names, ", ")+"."), nil
+		if e.versionAdded != "" {
+			text = append(text, "Since "+e.versionAdded+".")
 		}
 		fmt.Fprintf(page, "| `%s%s` | %s | %s |\n", prefix, e.Name, kind, strings.ReplaceAll(strings.Join(text, " "), "|", `\|`))
-		writeRows(page, prefix+e.Name+".", nested)
+		writeRows(page, prefix+e.Name+".", e.entries)
 	}
 }
