@@ -23,21 +23,24 @@ const (
 
 const (
 	firstPollInterval   = 50 * time.Millisecond
+	earlyPollInterval   = time.Second
 	longestPollInterval = 5 * time.Second
 )
 
 // Until calls check until it is done, fails, or timeout has passed. The first call is at once. The
-// pauses then double from 50 ms to 5 s, so that quick work ends quickly and slow work costs few calls.
+// pauses then double from 50 ms to 1 s, and later are a tenth of the time waited, up to 5 s. So the
+// end is seen soon after it comes, and slow work costs few calls.
 //
 // The context given to check ends shortly after the deadline, so a call that hangs cannot outlast it.
 func Until(ctx context.Context, timeout time.Duration, check func(ctx context.Context) (done bool, err error)) error {
 	const lastCheck = 5 * time.Second
 	timedOut := fmt.Errorf("%w after %s", ErrTimeout, timeout)
-	deadline := time.Now().Add(timeout)
+	start := time.Now()
+	deadline := start.Add(timeout)
 	bounded, cancel := context.WithDeadline(ctx, deadline.Add(lastCheck))
 	defer cancel()
 
-	for interval := firstPollInterval; ; interval = min(2*interval, longestPollInterval) {
+	for interval := firstPollInterval; ; interval = nextInterval(interval, time.Since(start)) {
 		done, err := check(bounded)
 		switch {
 		case err != nil && bounded.Err() != nil && ctx.Err() == nil:
@@ -51,6 +54,10 @@ func Until(ctx context.Context, timeout time.Duration, check func(ctx context.Co
 			return err
 		}
 	}
+}
+
+func nextInterval(last, waited time.Duration) time.Duration {
+	return min(2*last, max(earlyPollInterval, waited/10), longestPollInterval)
 }
 
 // Retry calls try until it succeeds, fails in a way that mayPass rules out, or has had its [Attempts].

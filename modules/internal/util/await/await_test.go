@@ -26,6 +26,18 @@ func TestALongWaitMakesFewCallsAndLooksAgainAtTheDeadline(t *testing.T) {
 	})
 }
 
+func TestTheEndIsSeenWithinASecondOrATenthOfTheWait(t *testing.T) {
+	for _, takes := range []time.Duration{3 * time.Second, 10 * time.Second, 30 * time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			start := time.Now()
+			assert.NoError(t, Until(t.Context(), time.Hour, func(context.Context) (bool, error) {
+				return time.Since(start) >= takes, nil
+			}))
+			assert.LessOrEqual(t, time.Since(start), takes+max(time.Second, takes/10))
+		})
+	}
+}
+
 func TestAHangingCheckTimesOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		assert.ErrorIs(t, Until(t.Context(), time.Minute, func(ctx context.Context) (bool, error) {
