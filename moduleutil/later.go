@@ -20,6 +20,12 @@ func (t *Task) ShowsUnknowns() bool { return t.CheckMode && t.part.IsGated() }
 // encodes as JSON. It is always false outside check mode, where such a text is only text.
 func (t *Task) HoldsUnknown(value any) bool { return t.CheckMode && placeholder.In(value) != nil }
 
+// HasPlaceholder is [Task.HoldsUnknown] for code that has no task, and so it answers the same in any mode.
+func HasPlaceholder(value any) bool { return placeholder.In(value) != nil }
+
+// Split is strings.Split that cuts no placeholder in two. Use it to take names and ARNs apart.
+func Split(text, separator string) []string { return placeholder.Split(text, separator) }
+
 // Remember tells the later tasks of a check run what this one would have made, so that they can
 // plan as if it were there. It does nothing outside a check run, or if the task fails. The key names
 // the thing with its region or cluster, and a later value replaces an earlier one. The value encodes

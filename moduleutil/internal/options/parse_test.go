@@ -225,3 +225,14 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAPlaceholderIsNotHeldToTheRulesForItsValue(t *testing.T) {
+	type options struct {
+		Token string `validate:"max=8"`
+	}
+	var p parser
+	p.validate(options{Token: "a-(known after apply: thing net, ID)"})
+	assert.Empty(t, p.problems)
+	p.validate(options{Token: "a-long-value"})
+	assert.Len(t, p.problems, 1)
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-playground/validator/v10"
 
+	"gantry.deploy/moduleutil/internal/placeholder"
 	"gantry.deploy/moduleutil/internal/plain"
 )
 
@@ -59,6 +60,9 @@ func (p *parser) validate(options any) {
 		return
 	}
 	for _, rule := range broken {
+		if text, _ := rule.Value().(string); placeholder.In(text) != nil {
+			continue // The apply checks the value that it stands for.
+		}
 		path := strings.TrimPrefix(rule.Namespace(), reflect.TypeOf(options).Name()+".")
 		path = strings.ReplaceAll(path, inlineMark+".", "")
 		if !slices.ContainsFunc(p.problems, func(problem string) bool { return strings.HasPrefix(problem, path+": ") }) {

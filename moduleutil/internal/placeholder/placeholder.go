@@ -16,8 +16,10 @@ var (
 	unsafe = regexp.MustCompile(`[()"'\\[:cntrl:]]`)
 )
 
-// New returns the placeholder with that label.
+// New returns the placeholder with that label. One that the label holds is left out, since its
+// words would pass for those of a placeholder that a filter has changed.
 func New(label string) string {
+	label = whole.ReplaceAllString(label, "...")
 	return "(known after apply: " + unsafe.ReplaceAllString(label, "") + ")"
 }
 

@@ -28,3 +28,7 @@ func TestFiltersLeaveATraceAndNoPlaceholder(t *testing.T) {
 		assert.Equal(t, 1, Traces(mangled), mangled)
 	}
 }
+
+func TestAPlaceholderInALabelLeavesNoTrace(t *testing.T) {
+	assert.Equal(t, 1, Traces(New("service "+New("stack net, output Cluster")+"/web, ARN")))
+}

@@ -108,8 +108,9 @@ func (p *Part) isFor(entry Entry, target plan.Target) bool {
 	if approved.Kind != target.Kind || !matchesName(approved.Name, target.Name) || !matchesName(approved.Namespace, target.Namespace) {
 		return false
 	}
-	// A plan that changes nothing may not have asked for the account.
-	sameAccount := approved.Account == target.Account || target.Account == ""
+	// A plan that changes nothing may not have asked for the account. At an endpoint without STS,
+	// nothing tells it until the first resource has an ARN.
+	sameAccount := approved.Account == target.Account || target.Account == "" || approved.Account == ""
 	return sameAccount && approved.Region == target.Region && p.producedFor(entry).matchesText(approved.Cluster, target.Cluster)
 }
 
