@@ -54,6 +54,7 @@ func (t *Task) report(value any, err error) map[string]any {
 	}
 	if t.plan != nil {
 		plan := t.plan.Masked(&t.masks)
+		plan.Digest = t.digest()
 		result["plan"] = plan
 		if t.Diff {
 			result["diff"] = map[string]string{"prepared": plan.Render()}

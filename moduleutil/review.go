@@ -95,8 +95,21 @@ func (t *Task) keep(p Plan) (*plan.Report, error) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.plan = plan.NewReport(p, digest)
+	// With no guard to judge it, the digest waits for the result, since a later plan may take this one's place.
+	if t.plan, t.digest = plan.NewReport(p, ""), digest; t.Guarded() {
+		t.plan.Digest = digest()
+	}
 	return t.plan, nil
+}
+
+// CheckDeny returns an error if deny forbids any of the changes. It is for those that a server
+// lists only once a reviewed plan is under way.
+func (t *Task) CheckDeny(changes []Change) error {
+	if denied := t.gate.denied(changes); len(denied) > 0 {
+		return fmt.Errorf("deny forbids this plan, so it was not applied:\n%s\n"+
+			"If that is intended, list the names or kinds under allow", strings.Join(denied, "\n"))
+	}
+	return nil
 }
 
 // forbids returns an error if deny or expect_plan forbids the plan.
@@ -104,9 +117,8 @@ func (t *Task) forbids(p Plan, report *plan.Report) error {
 	if p.Empty() {
 		return nil
 	}
-	if denied := t.gate.denied(p.Changes); len(denied) > 0 {
-		return fmt.Errorf("deny forbids this plan, so it was not applied:\n%s\n"+
-			"If that is intended, list the names or kinds under allow", strings.Join(denied, "\n"))
+	if err := t.CheckDeny(p.Changes); err != nil {
+		return err
 	}
 	if expected := t.gate.ExpectPlan; expected != nil && strings.TrimSpace(*expected) != report.Digest {
 		return fmt.Errorf("the plan is no longer the one in expect_plan, so it was not applied.\n%s"+

@@ -71,7 +71,7 @@ func TestExpectPlan(t *testing.T) {
 	review := func(edit func(*Plan)) (bool, error) {
 		plan := mixedPlan()
 		edit(&plan)
-		return (&Task{gate: gateOptions{ExpectPlan: &check.plan.Digest}}).Review(plan)
+		return (&Task{gate: gateOptions{ExpectPlan: new(check.digest())}}).Review(plan)
 	}
 	apply, err = review(func(*Plan) {})
 	assert.True(t, apply && err == nil, "the reviewed plan")

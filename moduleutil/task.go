@@ -28,6 +28,7 @@ type Task struct {
 	mu           sync.Mutex
 	changed      bool
 	plan         *plan.Report
+	digest       func() string
 	warnings     []string
 	deprecations []string
 	extra        map[string]any

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/crypto/argon2"
 
@@ -22,14 +23,16 @@ const (
 // Digest identifies the plan. Digests get published, and any value may be a weak password, so all
 // of it goes through a slow hash, salted with the target. A plan that changes nothing has nothing to
 // approve: its digest is of the target alone, which spares a converged task the cost.
-func Digest(p Plan) (string, error) {
+//
+// It reads the plan at once, and leaves the slow hash to the function that it returns.
+func Digest(p Plan) (func() string, error) {
 	target, err := plain.Marshal(p.Target)
 	if err != nil {
-		return "", fmt.Errorf("cannot make the plan's digest: %w", err)
+		return nil, fmt.Errorf("cannot make the plan's digest: %w", err)
 	}
 	salt := sha256.Sum256(target)
 	if p.Empty() {
-		return hex.EncodeToString(salt[:]), nil
+		return func() string { return hex.EncodeToString(salt[:]) }, nil
 	}
 	// An API need not list changes in the same order twice.
 	changes := slices.SortedStableFunc(slices.Values(p.Changes), func(a, b Change) int {
@@ -40,9 +43,9 @@ func Digest(p Plan) (string, error) {
 	}
 	basis, err := plain.Marshal([]any{changes, asHashed(p.Settings), p.Content, p.Live, p.Files})
 	if err != nil {
-		return "", fmt.Errorf("cannot make the plan's digest: %w", err)
+		return nil, fmt.Errorf("cannot make the plan's digest: %w", err)
 	}
-	return SlowHash(basis, salt[:]), nil
+	return sync.OnceValue(func() string { return SlowHash(basis, salt[:]) }), nil
 }
 
 func asHashed(fields []Field) []Field {

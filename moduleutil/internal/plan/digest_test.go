@@ -19,7 +19,7 @@ func TestTheDigestCoversAllThatAPlanHolds(t *testing.T) {
 		edit(&p)
 		digest, err := Digest(p)
 		require.NoError(t, err)
-		return digest
+		return digest()
 	}
 	reviewed := digest(func(*Plan) {})
 	for name, edit := range map[string]func(*Plan){

@@ -33,7 +33,7 @@ func (tr trial) review(t *testing.T, run Run) (*Record, error) {
 	part.Given(tr.options)
 	digest, err := plan.Digest(tr.plan)
 	require.NoError(t, err)
-	err = part.Review(tr.plan, plan.NewReport(tr.plan, digest), nil, t.Logf)
+	err = part.Review(tr.plan, plan.NewReport(tr.plan, digest()), nil, t.Logf)
 	return part.End(err), err
 }
 
