@@ -4,6 +4,7 @@ action_groups:
   aws:
     - cfn_changeset
     - cfn_changeset_info
+    - cfn_output_info
     - cfn_stack
     - cfn_stack_info
     - cfn_template_info
@@ -23,6 +24,8 @@ plugin_routing:
     cfn_changeset:
       action_plugin: gantry.deploy.launcher
     cfn_changeset_info:
+      action_plugin: gantry.deploy.launcher
+    cfn_output_info:
       action_plugin: gantry.deploy.launcher
     cfn_stack:
       action_plugin: gantry.deploy.launcher

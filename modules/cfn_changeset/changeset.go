@@ -5,7 +5,8 @@ import (
 	"errors"
 
 	"gantry.deploy/modules/internal/aws"
-	"gantry.deploy/modules/internal/cfn"
+	"gantry.deploy/modules/internal/cfn/changeset"
+	"gantry.deploy/modules/internal/cfn/stack"
 	"gantry.deploy/moduleutil"
 )
 
@@ -26,9 +27,9 @@ type changeSetOptions struct {
 	// `present` makes a change set and leaves it for review. A rerun with the same inputs reuses it,
 	// and one with other inputs replaces it. With no template, the stack keeps the one it has.
 	//
-	// `executed` runs the set that `change_set_id` or `changeset_name` names. Given a template,
-	// parameters, tags, topics or a role, it plans and then runs. Given none of these, as when a plan
-	// had no changes and so no ID, it does nothing.
+	// `executed` runs the set that `change_set_id` or `changeset_name` names. A task whose template,
+	// parameters, tags, topics or role differ from that set's fails. With those and no such set, it plans
+	// and then runs. Given neither, as when a plan had no changes and so no ID, it does nothing.
 	//
 	// `absent` deletes the set, and also the empty stack that it made if no other set uses that.
 	State string `default:"present" choices:"present,executed,absent"`
@@ -39,39 +40,26 @@ type changeSetOptions struct {
 	ChangeSetID string `aliases:"changeset_id"`
 	// Whether to import resources that exist already under the names that the template gives them.
 	ImportExistingResources bool `default:"false"`
-	cfn.Inputs
-	cfn.Pacing
+	stack.Inputs
+	stack.Pacing
 	aws.Options
 }
 
-func runChangeSet(ctx context.Context, task *moduleutil.Task, options changeSetOptions) (*cfn.Outcome, error) {
+var changeSetGoals = map[string]stack.Goal{"present": stack.KeepSet, "executed": stack.ExecuteSet, "absent": stack.DeleteSet}
+
+func runChangeSet(ctx context.Context, task *moduleutil.Task, options changeSetOptions) (*stack.Outcome, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	run, err := cfn.NewRun(ctx, task, options.Options, options.Pacing)
-	if err != nil {
+	result, err := stack.Run(ctx, task, options.Options, stack.Request{
+		Goal:   changeSetGoals[options.State],
+		Set:    changeset.Ref{Stack: options.StackName, Name: options.ChangesetName, ID: options.ChangeSetID},
+		Inputs: options.Inputs, Pacing: options.Pacing, ImportExisting: options.ImportExistingResources,
+	})
+	if result == nil {
 		return nil, err
 	}
-	wanted := cfn.Request{StackName: options.StackName, Inputs: options.Inputs, ImportExisting: options.ImportExistingResources}
-	named := cfn.SetRef{Stack: options.StackName, Name: options.ChangesetName, ID: options.ChangeSetID}
-	switch {
-	case options.State == "present":
-		err = run.KeepSet(ctx, wanted, named.Name)
-	case options.State == "executed" && options.hasInputs():
-		err = run.ApplySet(ctx, wanted, named.Name)
-	case options.State == "executed":
-		err = run.ExecuteSet(ctx, named, options.DisableRollback)
-	case named.String() == "" && options.hasInputs():
-		err = run.WithdrawSetFor(ctx, wanted)
-	default:
-		err = run.WithdrawSet(ctx, named)
-	}
-	return &run.Outcome, err
-}
-
-// hasInputs reports whether the task says what the stack should be.
-func (o changeSetOptions) hasInputs() bool {
-	return o.Given() || o.TemplateParameters != nil || o.Tags != nil || o.NotificationARNs != nil || o.RoleARN != ""
+	return &result.Outcome, err
 }
 
 func (o changeSetOptions) check() error {
@@ -80,7 +68,7 @@ func (o changeSetOptions) check() error {
 		return errors.New("stack_name is required unless change_set_id is given")
 	case o.ChangeSetID != "" && o.State == "present":
 		return errors.New("change_set_id names a set that exists already, so state must be executed or absent")
-	case o.ChangeSetID != "" && o.State == "executed" && o.hasInputs():
+	case o.ChangeSetID != "" && o.State == "executed" && o.SetsContent():
 		return errors.New("change_set_id names a set that is executed as it is, " +
 			"so it cannot be combined with a template, template_parameters, tags, notification_arns or role_arn")
 	}

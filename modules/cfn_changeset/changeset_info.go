@@ -5,7 +5,8 @@ import (
 	"errors"
 
 	"gantry.deploy/modules/internal/aws"
-	"gantry.deploy/modules/internal/cfn"
+	"gantry.deploy/modules/internal/cfn/changeset"
+	"gantry.deploy/modules/internal/cfn/info"
 	"gantry.deploy/moduleutil"
 )
 
@@ -31,7 +32,7 @@ type changeSetInfoOptions struct {
 }
 
 type changeSetInfoResult struct {
-	cfn.SetFacts
+	info.SetFacts
 	// The named change set's plan, shaped as `cfn_changeset` returns it; null if the task names no set.
 	Plan map[string]any `json:"plan"`
 }
@@ -42,17 +43,17 @@ func runChangeSetInfo(
 	if options.StackName == "" && options.ChangeSetID == "" {
 		return result, errors.New("stack_name is required unless change_set_id is given")
 	}
-	client, err := cfn.Open(ctx, task, options.Options)
+	reader, err := info.Open(ctx, task, options.Options)
 	if err != nil {
 		return result, err
 	}
-	named := cfn.SetRef{Stack: options.StackName, Name: options.ChangesetName, ID: options.ChangeSetID}
+	named := changeset.Ref{Stack: options.StackName, Name: options.ChangesetName, ID: options.ChangeSetID}
 	if named.String() == "" {
-		result.SetFacts, err = client.ListSets(ctx, options.StackName)
+		result.SetFacts, err = reader.ListSets(ctx, options.StackName)
 		return result, err
 	}
 	var plan moduleutil.Plan
-	if result.SetFacts, plan, err = client.InspectSet(ctx, named); err != nil {
+	if result.SetFacts, plan, err = reader.InspectSet(ctx, named); err != nil {
 		return result, err
 	}
 	return result, task.Show(plan)

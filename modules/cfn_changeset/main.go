@@ -7,5 +7,5 @@ import (
 )
 
 func main() {
-	moduleutil.Main(changeSetModule, changeSetInfoModule, stackModule, stackInfoModule, templateInfoModule)
+	moduleutil.Main(changeSetModule, changeSetInfoModule, outputInfoModule, stackModule, stackInfoModule, templateInfoModule)
 }

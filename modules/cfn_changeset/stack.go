@@ -4,7 +4,8 @@ import (
 	"context"
 
 	"gantry.deploy/modules/internal/aws"
-	"gantry.deploy/modules/internal/cfn"
+	"gantry.deploy/modules/internal/cfn/changeset"
+	"gantry.deploy/modules/internal/cfn/stack"
 	"gantry.deploy/moduleutil"
 )
 
@@ -16,8 +17,9 @@ var stackModule = moduleutil.Define(moduleutil.Info{
 	Description: []string{
 		"A drop-in for `amazon.aws.cloudformation`. It waits for its own operation, and a failure names the " +
 			"resource that caused it, through nested stacks.",
-		"A plain run updates the stack directly, and its plan comes from the templates, which cannot tell a " +
-			"replacement from a modification. Check mode, `deny` and `expect_plan` use a change set, which can.",
+		"With `template_bucket`, it packages the code, definitions and nested templates that the template names by local paths.",
+		"A plain run updates the stack directly, and its plan is what the templates say. Check mode, `deny`, `expect_plan`, " +
+			"an approved plan, and a template with a transform or a nested stack use a change set, whose plan is exact.",
 	},
 }, runStack)
 
@@ -31,30 +33,22 @@ type stackOptions struct {
 	CreateChangeset bool `default:"false"`
 	// The name of that change set. If omitted, it is made from the inputs.
 	ChangesetName string `validate:"max=128"`
-	cfn.Inputs
-	cfn.Safeguards
-	cfn.Pacing
+	stack.Inputs
+	stack.Safeguards
+	stack.Pacing
 	aws.Options
 }
 
-type stackResult struct {
-	cfn.Outcome
-	cfn.Preview
-}
-
-func runStack(ctx context.Context, task *moduleutil.Task, options stackOptions) (*stackResult, error) {
-	run, err := cfn.NewRun(ctx, task, options.Options, options.Pacing)
-	if err != nil {
-		return nil, err
+func runStack(ctx context.Context, task *moduleutil.Task, options stackOptions) (*stack.Result, error) {
+	request := stack.Request{
+		Goal: stack.Deploy, Set: changeset.Ref{Stack: options.StackName},
+		Inputs: options.Inputs, Safeguards: options.Safeguards, Pacing: options.Pacing,
 	}
-	wanted := cfn.Request{StackName: options.StackName, Inputs: options.Inputs, Safeguards: options.Safeguards}
 	switch {
 	case options.State == "absent":
-		err = run.Delete(ctx, options.StackName, options.RoleARN)
+		request.Goal = stack.DeleteStack
 	case options.CreateChangeset:
-		err = run.Propose(ctx, wanted, options.ChangesetName)
-	default:
-		err = run.Deploy(ctx, wanted)
+		request.Goal, request.Set.Name = stack.CreateOrKeepSet, options.ChangesetName
 	}
-	return &stackResult{run.Outcome, run.Preview}, err
+	return stack.Run(ctx, task, options.Options, request)
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"gantry.deploy/modules/internal/aws"
-	"gantry.deploy/modules/internal/cfn"
+	"gantry.deploy/modules/internal/cfn/info"
 	"gantry.deploy/moduleutil"
 )
 
@@ -40,16 +40,16 @@ type stackInfoOptions struct {
 type stackInfoResult struct {
 	// The stacks by name. Each has `stack_description`, `stack_outputs`, `stack_parameters` and
 	// `stack_tags`, and whatever else the options ask for.
-	Stacks map[string]*cfn.Facts `json:"cloudformation"`
+	Stacks map[string]*info.Facts `json:"cloudformation"`
 }
 
 func runStackInfo(ctx context.Context, task *moduleutil.Task, options stackInfoOptions) (result stackInfoResult, err error) {
-	client, err := cfn.Open(ctx, task, options.Options)
+	reader, err := info.Open(ctx, task, options.Options)
 	if err != nil {
 		return result, err
 	}
 	all := options.AllFacts
-	result.Stacks, err = client.Facts(ctx, options.StackName, cfn.Extras{
+	result.Stacks, err = reader.Facts(ctx, options.StackName, info.Extras{
 		Events: all || options.StackEvents || options.EventsAfter != "", EventsAfter: options.EventsAfter,
 		Template: all || options.StackTemplate, Resources: all || options.StackResources,
 		Policy: all || options.StackPolicy, ChangeSets: all || options.StackChangeSets,

@@ -4,7 +4,8 @@ import (
 	"context"
 
 	"gantry.deploy/modules/internal/aws"
-	"gantry.deploy/modules/internal/cfn"
+	"gantry.deploy/modules/internal/cfn/info"
+	"gantry.deploy/modules/internal/cfn/stack"
 	"gantry.deploy/moduleutil"
 )
 
@@ -20,14 +21,14 @@ var templateInfoModule = moduleutil.Define(moduleutil.Info{
 }, runTemplateInfo)
 
 type templateInfoOptions struct {
-	cfn.TemplateSource
+	stack.TemplateOptions
 	aws.Options
 }
 
-func runTemplateInfo(ctx context.Context, task *moduleutil.Task, options templateInfoOptions) (*cfn.TemplateFacts, error) {
-	client, err := cfn.Open(ctx, task, options.Options)
+func runTemplateInfo(ctx context.Context, task *moduleutil.Task, options templateInfoOptions) (*info.TemplateFacts, error) {
+	reader, err := info.Open(ctx, task, options.Options)
 	if err != nil {
 		return nil, err
 	}
-	return client.Validate(ctx, options.TemplateSource)
+	return reader.Validate(ctx, options.TemplateOptions)
 }

@@ -181,6 +181,13 @@ options:
       - Cannot be combined with C(on_create_failure).
     type: bool
     default: false
+  drift:
+    description:
+      - What to do about resources that were changed or deleted by hand. C(report) has CloudFormation detect them, returns them with their values, and warns. C(repair), or C(revert) in AWS's word, also restores them through a drift-aware change set, as part of the plan.
+    type: str
+    default: ignore
+    choices: [ignore, report, repair, revert]
+    version_added: 0.2.0
   endpoint_url:
     description:
       - A URL to call in place of AWS's endpoints, also for the credentials of role and SSO profiles.
@@ -256,7 +263,7 @@ options:
   state:
     description:
       - C(present) makes a change set and leaves it for review. A rerun with the same inputs reuses it, and one with other inputs replaces it. With no template, the stack keeps the one it has.
-      - C(executed) runs the set that C(change_set_id) or C(changeset_name) names. Given a template, parameters, tags, topics or a role, it plans and then runs. Given none of these, as when a plan had no changes and so no ID, it does nothing.
+      - C(executed) runs the set that C(change_set_id) or C(changeset_name) names. A task whose template, parameters, tags, topics or role differ from that set's fails. With those and no such set, it plans and then runs. Given neither, as when a plan had no changes and so no ID, it does nothing.
       - C(absent) deletes the set, and also the empty stack that it made if no other set uses that.
     type: str
     default: present
@@ -277,11 +284,11 @@ options:
     type: raw
   template_bucket:
     description:
-      - An S3 bucket for templates of more than 51,200 bytes, which CloudFormation takes only by URL. Each is stored under C(gantry/) and the hash of its content. Smaller ones are not uploaded.
+      - 'An S3 bucket for what CloudFormation takes only from there: a template of more than 51,200 bytes and, when deploying, the code, definitions and nested templates that it names by local paths. Each is stored once, under C(gantry/) and the hash of its content.'
     type: str
   template_parameters:
     description:
-      - Values for the template's parameters. One that is left out goes back to its default.
+      - Values for the template's parameters. One that is left out goes back to its default, but a task that gives neither a template nor any parameter leaves them all alone.
       - 'A list is joined with commas. A boolean is sent as C(True) or C(False), unless the parameter''s C(AllowedValues) spell it another way. C({use_previous_value: true}) keeps the stack''s value; a C(value) beside it is used where the stack has none yet.'
     type: dict
   template_url:
@@ -344,6 +351,51 @@ change_set_id:
     - The ID of the change set that was kept or executed, or null if there is none.
   type: str
   returned: success
+drift:
+  description:
+    - 'The resources that were found changed or deleted by hand. It is empty with C(drift: ignore).'
+  type: list
+  returned: success
+  elements: dict
+  version_added: 0.2.0
+  contains:
+    deleted:
+      description:
+        - Whether the resource is gone.
+      type: bool
+      returned: success
+    fields:
+      description:
+        - The properties that were edited. One that may hold a secret is masked.
+      type: list
+      returned: success
+      elements: dict
+      contains:
+        declared:
+          description:
+            - The value that the template gives it, or null if that has none.
+          type: raw
+          returned: success
+        live:
+          description:
+            - The value that it has, or null if it has none.
+          type: raw
+          returned: success
+        path:
+          description:
+            - The property's path, such as C(Properties.DelaySeconds).
+          type: str
+          returned: success
+    kind:
+      description:
+        - Its type, such as C(AWS::SQS::Queue).
+      type: str
+      returned: success
+    name:
+      description:
+        - Its logical ID or, in a nested stack, its path.
+      type: str
+      returned: success
 events:
   description:
     - The events of the operation that the task waited for, newest first.
@@ -439,7 +491,7 @@ stack_id:
   returned: success
 stack_outputs:
   description:
-    - The stack's outputs by name.
+    - The stack's outputs by name. In the plan of a playbook, one that only the apply can tell is a placeholder.
   type: dict
   returned: success
 stack_resources:

@@ -13,7 +13,8 @@ author:
   - The Gantry project
 description:
   - A drop-in for C(amazon.aws.cloudformation). It waits for its own operation, and a failure names the resource that caused it, through nested stacks.
-  - A plain run updates the stack directly, and its plan comes from the templates, which cannot tell a replacement from a modification. Check mode, C(deny) and C(expect_plan) use a change set, which can.
+  - With C(template_bucket), it packages the code, definitions and nested templates that the template names by local paths.
+  - A plain run updates the stack directly, and its plan is what the templates say. Check mode, C(deny), C(expect_plan), an approved plan, and a template with a transform or a nested stack use a change set, whose plan is exact.
   - Also answers to C(cloudformation).
 module: cfn_stack
 options:
@@ -186,6 +187,13 @@ options:
       - Cannot be combined with C(on_create_failure).
     type: bool
     default: false
+  drift:
+    description:
+      - What to do about resources that were changed or deleted by hand. C(report) has CloudFormation detect them, returns them with their values, and warns. C(repair), or C(revert) in AWS's word, also restores them through a drift-aware change set, as part of the plan.
+    type: str
+    default: ignore
+    choices: [ignore, report, repair, revert]
+    version_added: 0.2.0
   endpoint_url:
     description:
       - A URL to call in place of AWS's endpoints, also for the credentials of role and SSO profiles.
@@ -260,7 +268,7 @@ options:
     type: path
   stack_policy_body:
     description:
-      - The stack policy, as JSON text or as a mapping. If no policy is given, the stack keeps its own.
+      - The stack policy, as JSON text or as a mapping. If no policy is given, the stack keeps its own. A new policy governs later updates, and not the one that it comes with.
     type: json
   stack_policy_on_update_body:
     description:
@@ -293,11 +301,11 @@ options:
     type: raw
   template_bucket:
     description:
-      - An S3 bucket for templates of more than 51,200 bytes, which CloudFormation takes only by URL. Each is stored under C(gantry/) and the hash of its content. Smaller ones are not uploaded.
+      - 'An S3 bucket for what CloudFormation takes only from there: a template of more than 51,200 bytes and, when deploying, the code, definitions and nested templates that it names by local paths. Each is stored once, under C(gantry/) and the hash of its content.'
     type: str
   template_parameters:
     description:
-      - Values for the template's parameters. One that is left out goes back to its default.
+      - Values for the template's parameters. One that is left out goes back to its default, but a task that gives neither a template nor any parameter leaves them all alone.
       - 'A list is joined with commas. A boolean is sent as C(True) or C(False), unless the parameter''s C(AllowedValues) spell it another way. C({use_previous_value: true}) keeps the stack''s value; a C(value) beside it is used where the stack has none yet.'
     type: dict
   template_url:
@@ -306,7 +314,7 @@ options:
     type: str
   termination_protection:
     description:
-      - Whether the stack is protected from deletion. If omitted, that stays as it is.
+      - Whether the stack is protected from deletion. If omitted, that stays as it is. It is set before any update, and also with C(create_changeset).
     type: bool
   validate_certs:
     description:
@@ -360,6 +368,51 @@ change_set_id:
     - The ID of the change set that was kept or executed, or null if there is none.
   type: str
   returned: success
+drift:
+  description:
+    - 'The resources that were found changed or deleted by hand. It is empty with C(drift: ignore).'
+  type: list
+  returned: success
+  elements: dict
+  version_added: 0.2.0
+  contains:
+    deleted:
+      description:
+        - Whether the resource is gone.
+      type: bool
+      returned: success
+    fields:
+      description:
+        - The properties that were edited. One that may hold a secret is masked.
+      type: list
+      returned: success
+      elements: dict
+      contains:
+        declared:
+          description:
+            - The value that the template gives it, or null if that has none.
+          type: raw
+          returned: success
+        live:
+          description:
+            - The value that it has, or null if it has none.
+          type: raw
+          returned: success
+        path:
+          description:
+            - The property's path, such as C(Properties.DelaySeconds).
+          type: str
+          returned: success
+    kind:
+      description:
+        - Its type, such as C(AWS::SQS::Queue).
+      type: str
+      returned: success
+    name:
+      description:
+        - Its logical ID or, in a nested stack, its path.
+      type: str
+      returned: success
 events:
   description:
     - The events of the operation that the task waited for, newest first.
@@ -465,7 +518,7 @@ stack_id:
   returned: success
 stack_outputs:
   description:
-    - The stack's outputs by name.
+    - The stack's outputs by name. In the plan of a playbook, one that only the apply can tell is a placeholder.
   type: dict
   returned: success
 stack_resources:

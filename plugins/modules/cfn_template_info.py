@@ -190,7 +190,7 @@ options:
     type: raw
   template_bucket:
     description:
-      - An S3 bucket for templates of more than 51,200 bytes, which CloudFormation takes only by URL. Each is stored under C(gantry/) and the hash of its content. Smaller ones are not uploaded.
+      - 'An S3 bucket for what CloudFormation takes only from there: a template of more than 51,200 bytes and, when deploying, the code, definitions and nested templates that it names by local paths. Each is stored once, under C(gantry/) and the hash of its content.'
     type: str
   template_url:
     description:

@@ -66,8 +66,6 @@ def test_a_mapping_keeps_its_digits_and_characters(cfn, stack):
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
 REFUSED = {
     "latin-1": (ACCENTED.encode("latin-1"), "line 14: not UTF-8"),
-    "tab": (b"Resources:\n\tA: 1\n", "line 2: found character that cannot start any token"),
-    "json": (b'{\n"Resources": {\n"A": 1 "B": 2}}', "line 3: not valid JSON"),
     "two documents": (b"Resources: {}\n---\nResources: {}\n", "line 2: a second YAML document"),
     "unrendered": (b"Resources:\n  A: {{ name }}\n", "line 2: a key must be text"),
     "empty": (b"", "is not a template"),
@@ -83,6 +81,29 @@ def test_a_bad_template_is_refused_with_file_and_cause(aws, stack, tmp_path, cas
     (tmp_path / "app.yml").write_bytes(content)
     message = stack.fail(template="app.yml")["msg"]
     assert ("app.yml" in message, cause in message, aws.calls) == (True, True, []), message
+
+
+@pytest.mark.parametrize("check", [True, False])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("Resources:\n\tA: 1\n", "app.yml, line 2: found character that cannot start any token"),
+        ('{\n"Resources": {\n"A": 1 "B": 2}}', "app.yml, line 3: not valid JSON"),
+    ],
+)
+def test_what_cloudformation_cannot_read_either_is_refused_with_file_and_line(cfn, stack, tmp_path, content, cause, check):
+    (tmp_path / "app.yml").write_text(content)
+    message = stack.fail(template="app.yml", check=check)["msg"]
+    assert ("not well-formed" in message, cause in message, cfn.stacks) == (True, True, [])
+
+
+def test_what_only_cloudformation_can_read_is_sent_as_it_is(cfn, stack):
+    body = r'{"Description": "in\/out", "Resources": {"News": {"Type": "AWS::SNS::Topic"},}}'
+    assert stack(body, check=True)["changed"]
+    stack(body)
+    assert cfn["app"].definition.body == body
+    assert is_unchanged(stack(body))
+    assert is_unchanged(stack(body, check=True))
 
 
 def test_a_bad_policy_is_refused_with_file_and_line(stack, tmp_path):

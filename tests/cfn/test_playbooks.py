@@ -69,7 +69,7 @@ def test_the_peer_returns_nothing_that_is_not_returned_here(ansible, moto_port):
 def test_the_examples_run(ansible, aws, cfn):
     shutil.copytree(ROOT / "examples/stacks", ansible.folder / "stacks")
     ansible.env |= aws.env
-    order = ["cfn_stack", "cfn_template_info", "cfn_stack_info", "cfn_changeset_info", "cfn_changeset"]
+    order = ["cfn_stack", "cfn_template_info", "cfn_output_info", "cfn_stack_info", "cfn_changeset_info", "cfn_changeset"]
     files = [ROOT / f"modules/cfn_changeset/examples/{module}.yml" for module in order]
     ansible.play([task for file in files for task in yaml.safe_load(file.read_text())])
     assert [stack.status for stack in cfn.stacks] == ["DELETE_COMPLETE", "UPDATE_COMPLETE"]

@@ -216,12 +216,15 @@ def test_a_policy_override_is_sent_directly_but_only_after_review(cfn, stack):
     assert cfn.pending == []
 
 
-def test_create_changeset_changes_nothing_else(cfn, stack):
+def test_create_changeset_sets_protection_at_once_and_leaves_the_policy(cfn, stack):
     stack(QUEUE)
     options = {"template_parameters": {"Timeout": 1}, "create_changeset": True, "termination_protection": True}
-    result = stack(QUEUE, **options)
+    assert settings(stack(QUEUE, check=True, **options))["TerminationProtection"] == (False, True)
+    assert not cfn["app"].protected
+    result = stack(QUEUE, stack_policy_body=POLICY, **options)
     assert [s.id for s in cfn.pending] == [result["change_set_id"]]
-    assert (cfn["app"].status, cfn["app"].protected) == ("CREATE_COMPLETE", False)
+    assert (cfn["app"].status, cfn["app"].protected, cfn["app"].policy) == ("CREATE_COMPLETE", True, None)
+    assert "carries no stack policy" in result["warnings"][0]
     again = stack(QUEUE, **options)
     assert (again["changed"], again["change_set_id"]) == (False, result["change_set_id"])
 

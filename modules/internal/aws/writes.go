@@ -15,7 +15,7 @@ import (
 var readVerbs = []string{"Describe", "Get", "Head", "List", "Validate"}
 
 // unguarded holds the services whose modules do not write through [moduleutil.Task.Apply] yet.
-var unguarded = []string{"CloudFormation", "S3", "ECS"}
+var unguarded = []string{"ECS"}
 
 func isRead(operation string) bool {
 	return slices.ContainsFunc(readVerbs, func(verb string) bool { return strings.HasPrefix(operation, verb) })

@@ -1,0 +1,134 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"regexp"
+	"strings"
+
+	awssdk "github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"gantry.deploy/modules/internal/cfn/template"
+	"gantry.deploy/modules/internal/util/optional"
+	"gantry.deploy/modules/internal/util/textfile"
+)
+
+// An object is a file in S3.
+type object struct{ bucket, key, version string }
+
+var bucketHost = regexp.MustCompile(`^(.+)\.s3([.-][a-z0-9-]+)*\.amazonaws\.com(\.cn)?$`)
+
+// parseObjectURL reads a URL that has the bucket in its host or else first in its path.
+func parseObjectURL(address string) (object, error) {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Scheme != "https" && parsed.Scheme != "http" {
+		return object{}, errors.New("it is not the URL of an S3 object")
+	}
+	found := object{key: strings.TrimPrefix(parsed.Path, "/"), version: parsed.Query().Get("versionId")}
+	if match := bucketHost.FindStringSubmatch(parsed.Hostname()); match != nil {
+		found.bucket = match[1]
+	} else {
+		found.bucket, found.key, _ = strings.Cut(found.key, "/")
+	}
+	return found, nil
+}
+
+// Download returns the text of an S3 object. It asks S3 itself and never the host in the URL.
+func (c *Client) Download(ctx context.Context, address string) (string, error) {
+	source, err := parseObjectURL(address)
+	if err != nil {
+		return "", err
+	}
+	var data []byte
+	_, err = c.inBucketRegion(func(client *s3.Client) error {
+		reply, err := client.GetObject(ctx, &s3.GetObjectInput{
+			Bucket: &source.bucket, Key: &source.key, VersionId: optional.NonZero(source.version),
+		})
+		if err != nil {
+			return err
+		}
+		defer reply.Body.Close()
+		data, err = io.ReadAll(io.LimitReader(reply.Body, template.MaxBytes+1))
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	if len(data) > template.MaxBytes {
+		return "", fmt.Errorf("it is larger than %d bytes", template.MaxBytes)
+	}
+	text, err := textfile.Decode(source.key, data)
+	return string(text), err
+}
+
+// A Body gives the content of an upload. It is asked only if S3 lacks that.
+type Body func() (io.ReadSeekCloser, error)
+
+// Upload stores content under a key that is made from it, unless the bucket has that key. It
+// returns the bucket's region. Nothing that is deployed changes by it, so it counts as no change.
+func (c *Client) Upload(ctx context.Context, bucket, key string, body Body) (region string, err error) {
+	region, err = c.inBucketRegion(func(client *s3.Client) error {
+		_, err := client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &bucket, Key: &key})
+		return err
+	})
+	if err == nil {
+		return region, nil
+	}
+	// Any error leads here: S3 denies a missing key to those who may not list the bucket.
+	content, err := body()
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	region, err = c.inBucketRegion(func(client *s3.Client) error {
+		if _, err := content.Seek(0, io.SeekStart); err != nil {
+			return err
+		}
+		_, err := client.PutObject(ctx, &s3.PutObjectInput{Bucket: &bucket, Key: &key, Body: content})
+		return err
+	})
+	if err != nil {
+		return "", fmt.Errorf("cannot upload %s to bucket %s: %w", key, bucket, err)
+	}
+	return region, nil
+}
+
+// TextBody returns a text as a [Body].
+func TextBody(text string) Body {
+	return func() (io.ReadSeekCloser, error) { return textBody{strings.NewReader(text)}, nil }
+}
+
+type textBody struct{ *strings.Reader }
+
+func (textBody) Close() error { return nil }
+
+// S3Address returns the public address of a bucket or, if that is empty, of S3 in the region.
+// CloudFormation takes only that, whichever endpoint an upload went through.
+func S3Address(ctx context.Context, region, bucket string) (string, error) {
+	parameters := s3.EndpointParameters{Bucket: optional.NonZero(bucket), Region: &region}
+	endpoint, err := s3.NewDefaultEndpointResolverV2().ResolveEndpoint(ctx, parameters)
+	return strings.TrimSuffix(endpoint.URI.String(), "/"), err
+}
+
+// inBucketRegion makes a call in the task's region, and again if S3 says that the bucket is in another.
+func (c *Client) inBucketRegion(call func(*s3.Client) error) (region string, err error) {
+	clientIn := func(region string) *s3.Client {
+		return s3.NewFromConfig(c.Conn.Config, func(options *s3.Options) {
+			options.Region, options.UsePathStyle = region, options.BaseEndpoint != nil
+			options.ResponseChecksumValidation = awssdk.ResponseChecksumValidationWhenRequired
+		})
+	}
+	region = c.Conn.Config.Region
+	err = call(clientIn(region))
+	if failure, ok := errors.AsType[*awshttp.ResponseError](err); ok && failure.Response.Response != nil {
+		if actual := failure.Response.Header.Get("X-Amz-Bucket-Region"); actual != "" && actual != region {
+			return actual, call(clientIn(actual))
+		}
+	}
+	return region, err
+}

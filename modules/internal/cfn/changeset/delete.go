@@ -1,0 +1,122 @@
+package changeset
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/cfn/api"
+	"gantry.deploy/modules/internal/util/await"
+	"gantry.deploy/moduleutil"
+)
+
+// cleanUpTimeout fits in the time that an interrupted module gets.
+const cleanUpTimeout = 25 * time.Second
+
+// A scratchSet is one that this task made, or may have made.
+type scratchSet struct {
+	stack, name string
+	// id is empty if the call that makes the set got no answer.
+	id string
+	// settled is nil while the set may still be busy.
+	settled   *api.ChangeSet
+	madeStack bool
+}
+
+// Keep takes a set off the list for [Manager.CleanUp].
+func (m *Manager) Keep(set *api.ChangeSet) {
+	m.scratch = slices.DeleteFunc(m.scratch, func(made *scratchSet) bool { return made.id == set.ID() })
+}
+
+// Recheck has [Manager.CleanUp] look at a set again before it deletes it, since it may be executed by then.
+func (m *Manager) Recheck(set *api.ChangeSet) {
+	for _, made := range m.scratch {
+		if made.id == set.ID() {
+			made.settled = nil
+		}
+	}
+}
+
+// CleanUp deletes the scratch sets, each with the empty stack that it made. It works after an
+// interrupt too, and its own failure does not hide the task's result.
+func (m *Manager) CleanUp(ctx context.Context) {
+	ctx, cancel := context.WithTimeoutCause(moduleutil.Scratch(context.WithoutCancel(ctx)), cleanUpTimeout, await.ErrTimeout)
+	defer cancel()
+	for _, made := range m.scratch {
+		if err := m.deleteScratch(ctx, made); err != nil && !api.IsConflict(api.AsConflict(err)) {
+			m.Task.Warnf("Change set %s may be left on stack %s; delete it with cfn_changeset and state: absent. The cause: %v",
+				made.name, made.stack, err)
+		}
+	}
+	m.scratch = nil
+}
+
+func (m *Manager) deleteScratch(ctx context.Context, made *scratchSet) (err error) {
+	set := made.settled
+	if set == nil {
+		// A set that is deleted while it is being made can get stuck.
+		set, err = m.await(ctx, made.stack, cmp.Or(made.id, made.name))
+	}
+	if set == nil || set.WasStarted() {
+		return err
+	}
+	if !made.madeStack {
+		return m.requestDeletion(ctx, set)
+	}
+	if err := m.Delete(ctx, set, false); err != nil {
+		return err
+	}
+	stack, err := m.Client.Stack(ctx, ptr.ToString(set.StackId))
+	if err != nil {
+		return err
+	}
+	if isUnused, err := m.IsUnused(ctx, stack, set); !isUnused {
+		return err
+	}
+	_, err = m.Client.SDK.DeleteStack(ctx, &cloudformation.DeleteStackInput{StackName: stack.StackId})
+	return err
+}
+
+// Delete deletes a set and waits until its name is free. With isChange, the task then counts as changed.
+func (m *Manager) Delete(ctx context.Context, set *api.ChangeSet, isChange bool) (err error) {
+	if isChange {
+		err = m.Client.Conn.Write(ctx, func(ctx context.Context) error { return m.requestDeletion(ctx, set) }, nil)
+	} else {
+		err = m.requestDeletion(ctx, set)
+	}
+	if err != nil {
+		return err
+	}
+	// A set with nested ones is deleted in the background.
+	left, err := m.await(ctx, "", set.ID())
+	if left != nil && left.Status == types.ChangeSetStatusDeleteFailed {
+		return fmt.Errorf("change set %s could not be deleted: %s", set.Name(), left.Reason())
+	}
+	return err
+}
+
+func (m *Manager) requestDeletion(ctx context.Context, set *api.ChangeSet) error {
+	_, err := m.Client.SDK.DeleteChangeSet(ctx, &cloudformation.DeleteChangeSetInput{StackName: set.StackName, ChangeSetName: set.ChangeSetId})
+	if api.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// IsUnused reports whether a stack is in review and has no set but, perhaps, this one.
+func (m *Manager) IsUnused(ctx context.Context, stack *types.Stack, except *api.ChangeSet) (bool, error) {
+	if api.PhaseOfStack(stack) != api.InReview {
+		return false, nil
+	}
+	sets, err := m.Client.ChangeSets(ctx, ptr.ToString(stack.StackId))
+	isOther := func(set types.ChangeSetSummary) bool {
+		return except == nil || ptr.ToString(set.ChangeSetId) != except.ID()
+	}
+	return err == nil && !slices.ContainsFunc(sets, isOther), err
+}

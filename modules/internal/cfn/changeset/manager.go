@@ -1,0 +1,124 @@
+// Package changeset makes, reads and deletes change sets.
+package changeset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/aws"
+	"gantry.deploy/modules/internal/cfn/api"
+	"gantry.deploy/modules/internal/util/await"
+	"gantry.deploy/moduleutil"
+)
+
+// A Manager looks after one task's change sets. Each that it makes is a scratch set, which
+// [Manager.CleanUp] deletes, until [Manager.Keep] says otherwise.
+type Manager struct {
+	Client *api.Client
+	Task   *moduleutil.Task
+	// Timeout is how long each wait may take.
+	Timeout time.Duration
+
+	scratch []*scratchSet
+}
+
+// Create makes a set and waits for it, whether it then fails or not. With makesStack, there is
+// no stack yet, so the set makes an empty one in review.
+func (m *Manager) Create(ctx context.Context, input *cloudformation.CreateChangeSetInput, makesStack bool) (*api.ChangeSet, error) {
+	reply, err := m.Client.SDK.CreateChangeSet(ctx, input)
+	switch {
+	case api.IsNoChange(err):
+		return &api.ChangeSet{Status: types.ChangeSetStatusFailed, StatusReason: new(aws.Message(err))}, nil
+	case api.IsInvalid(err) || aws.IsDenied(err) || api.IsConflict(api.AsConflict(err)):
+		return nil, api.AsConflict(err)
+	}
+	// After any other error, the call may have arrived all the same.
+	made := &scratchSet{stack: *input.StackName, name: *input.ChangeSetName, madeStack: makesStack}
+	m.scratch = append(m.scratch, made)
+	if err != nil {
+		return nil, err
+	}
+	made.id = ptr.ToString(reply.Id)
+	made.settled, err = m.awaitNew(ctx, made.id)
+	return made.settled, err
+}
+
+// awaitNew waits for a set that was just made, which a stale read may not find at first.
+func (m *Manager) awaitNew(ctx context.Context, id string) (*api.ChangeSet, error) {
+	const visibleWithin = 3 * time.Second
+	for began, attempt := time.Now(), 1; time.Since(began) < visibleWithin; attempt++ {
+		if set, err := m.await(ctx, "", id); set != nil || err != nil {
+			return set, err
+		}
+		if err := await.Sleep(ctx, await.Backoff(attempt)); err != nil {
+			return nil, err
+		}
+	}
+	return nil, api.Conflict{Cause: fmt.Errorf("change set %s was deleted as soon as it was made", id)}
+}
+
+// await returns a set once it is no longer being made or deleted, or nil if there is none.
+func (m *Manager) await(ctx context.Context, stack, name string) (set *api.ChangeSet, err error) {
+	err = m.Client.Conn.Until(ctx, m.Timeout, func(ctx context.Context) (done bool, err error) {
+		if set, err = m.Client.ChangeSet(ctx, stack, name); set.IsBusy() {
+			m.Task.Progressf("Change set %s is %s", set.Name(), set.Status)
+		}
+		return !set.IsBusy(), err
+	})
+	if errors.Is(err, await.ErrTimeout) {
+		err = fmt.Errorf("%w waiting for change set %s; run the task again, or raise wait_timeout", err, name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return set, nil
+}
+
+// Find returns the set that has this name or ID on this stack, or nil.
+func (m *Manager) Find(ctx context.Context, stack *types.Stack, name string) (*api.ChangeSet, error) {
+	if stack == nil || name == "" {
+		return nil, nil
+	}
+	set, err := m.await(ctx, ptr.ToString(stack.StackName), name)
+	if set == nil || ptr.ToString(set.StackId) != ptr.ToString(stack.StackId) {
+		return nil, err
+	}
+	return set, nil
+}
+
+var changeSetARN = regexp.MustCompile(`arn:[\w-]+:cloudformation:[\w:-]+:changeSet/[\w/-]+`)
+
+// Failure explains why a set cannot be executed.
+func (m *Manager) Failure(ctx context.Context, set *api.ChangeSet) error {
+	if set.Status != types.ChangeSetStatusFailed {
+		return fmt.Errorf("change set %s is %s and %s, so it cannot be executed; plan again", set.Name(), set.Status, set.ExecutionStatus)
+	}
+	lines := []string{fmt.Sprintf("change set %s failed: %s", set.Name(), set.Reason())}
+	// A parent only names the nested set that failed.
+	for seen := []string{set.ID()}; ; {
+		id := changeSetARN.FindString(set.Reason())
+		if id == "" || slices.Contains(seen, id) {
+			break
+		}
+		child, _ := m.Client.ChangeSet(ctx, "", id)
+		if child == nil {
+			break
+		}
+		set, seen = child, append(seen, id)
+		lines = append(lines, fmt.Sprintf("In nested stack %s: %s", ptr.ToString(set.StackName), set.Reason()))
+	}
+	if api.FailedValidation(set.Reason()) {
+		query := &cloudformation.DescribeEventsInput{StackName: set.StackName, ChangeSetName: set.ChangeSetId}
+		lines = append(lines, m.Client.ValidationFailures(ctx, query)...)
+	}
+	return errors.New(strings.Join(lines, "\n"))
+}

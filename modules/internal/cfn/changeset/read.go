@@ -1,0 +1,117 @@
+package changeset
+
+import (
+	"context"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/aws"
+	"gantry.deploy/modules/internal/cfn/api"
+	"gantry.deploy/modules/internal/cfn/plan"
+	"gantry.deploy/modules/internal/cfn/template"
+	"gantry.deploy/modules/internal/util/parallel"
+)
+
+// Read gathers what a set's plan is made from, through all its nested sets. It fills in what after
+// lacks from the set itself.
+func Read(ctx context.Context, client *api.Client, set *api.ChangeSet, before, after plan.State) (*plan.ChangeSet, error) {
+	read := &plan.ChangeSet{
+		Target: plan.TargetOf(set.StackId, set.StackName), Before: before, After: after,
+		Values: map[string]*types.ResourceChange{}, Nested: map[string]*plan.ChangeSet{}, Removed: map[string]api.Tree{},
+	}
+	for _, change := range set.Changes {
+		if change.ResourceChange != nil {
+			read.Changes = append(read.Changes, *change.ResourceChange)
+		}
+	}
+	stack := ptr.ToString(set.StackId)
+	err := parallel.Do(ctx,
+		func(ctx context.Context) error { return readValues(ctx, client, set, read) },
+		func(ctx context.Context) error { return readNested(ctx, client, read) },
+		func(ctx context.Context) (err error) {
+			if before.Template != nil && before.Template.Transformed() {
+				read.Before.Template, err = client.Template(ctx, stack, "", types.TemplateStageProcessed)
+			}
+			return err
+		},
+		func(ctx context.Context) (err error) {
+			if after.Template == nil || after.Template.Transformed() {
+				read.After.Template, err = client.Template(ctx, stack, set.ID(), types.TemplateStageProcessed)
+			}
+			return err
+		},
+	)
+	if len(set.Parameters) > 0 || after.Parameters == nil {
+		read.After = read.After.WithParameters(set.Parameters, read.Before)
+	}
+	return read, err
+}
+
+func readValues(ctx context.Context, client *api.Client, set *api.ChangeSet, into *plan.ChangeSet) error {
+	if len(set.Changes) == 0 {
+		return nil
+	}
+	detailed, err := client.ChangeSetWithValues(ctx, set.ID())
+	if aws.IsDenied(err) || api.IsInvalid(err) {
+		return nil // The templates tell values too.
+	} else if detailed == nil {
+		return err
+	}
+	for _, change := range detailed.Changes {
+		if change.ResourceChange != nil {
+			into.Values[ptr.ToString(change.ResourceChange.LogicalResourceId)] = change.ResourceChange
+		}
+	}
+	return nil
+}
+
+// readNested leaves out a nested stack that it may not look into, which the plan then shows as unknown.
+func readNested(ctx context.Context, client *api.Client, into *plan.ChangeSet) error {
+	var mu sync.Mutex
+	return parallel.Each(ctx, api.ConcurrentReads, into.Changes, func(ctx context.Context, listed types.ResourceChange) (err error) {
+		var nested *plan.ChangeSet
+		var removed api.Tree
+		switch child := ptr.ToString(listed.PhysicalResourceId); {
+		case ptr.ToString(listed.ResourceType) != template.NestedStack:
+			return nil
+		case listed.ChangeSetId != nil:
+			nested, err = readNestedSet(ctx, client, *listed.ChangeSetId)
+		case listed.Action == types.ChangeActionRemove && child != "":
+			var resources []types.StackResourceSummary
+			if resources, err = client.Resources(ctx, child); err == nil {
+				removed, err = client.WithNested(ctx, resources)
+			}
+		}
+		if aws.IsDenied(err) || api.IsNotFound(err) {
+			return nil
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		name := ptr.ToString(listed.LogicalResourceId)
+		if into.Removed[name] = removed; nested != nil {
+			into.Nested[name] = nested
+		}
+		return err
+	})
+}
+
+func readNestedSet(ctx context.Context, client *api.Client, id string) (*plan.ChangeSet, error) {
+	set, err := client.ChangeSet(ctx, "", id)
+	switch {
+	case set != nil && set.HasNoChanges():
+		same := plan.State{Template: &template.Template{}}
+		return &plan.ChangeSet{Before: same, After: same}, nil
+	case set == nil || set.Status != types.ChangeSetStatusCreateComplete:
+		return nil, err
+	}
+	var before plan.State
+	if stack, stored, err := client.StackWithTemplate(ctx, ptr.ToString(set.StackId), types.TemplateStageOriginal); err == nil {
+		before = plan.StateOf(stack, stored)
+	} else if !aws.IsDenied(err) {
+		return nil, err
+	}
+	// A nested stack takes its tags and topics from the root, where they show once.
+	return Read(ctx, client, set, before, plan.State{Tags: before.Tags, Topics: before.Topics})
+}

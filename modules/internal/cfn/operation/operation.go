@@ -1,0 +1,116 @@
+// Package operation starts a create, update, delete or rollback, follows it to its end, and says why it failed.
+package operation
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/aws"
+	"gantry.deploy/modules/internal/cfn/api"
+	"gantry.deploy/modules/internal/cfn/secrets"
+	"gantry.deploy/moduleutil"
+)
+
+// A Verb is a kind of operation, spelled as results name it.
+type Verb string
+
+// The kinds of operation.
+const (
+	Create   Verb = "CREATE"
+	Update   Verb = "UPDATE"
+	Delete   Verb = "DELETE"
+	RollBack Verb = "ROLLBACK"
+)
+
+// goal returns the phase that a successful operation leaves a stack in.
+func (v Verb) goal() api.Phase {
+	return map[Verb]api.Phase{Create: api.Healthy, Update: api.Healthy, Delete: api.Absent, RollBack: api.RolledBack}[v]
+}
+
+// An Operation is one that this task starts.
+type Operation struct {
+	Verb Verb
+	// Stack is the stack's ID or, until that is known, its name.
+	Stack string
+
+	// before is the stack as it was, or nil if there was none.
+	before *types.Stack
+	feed   *Feed
+	// token marks the operation's events, and makes it safe to send the call again.
+	token string
+
+	seenMoving bool
+	doubts     int
+}
+
+// New prepares an operation on the stack of this name, which is nil if there is none yet. The feed
+// may be nil too; one that was begun earlier saves a round trip.
+func New(verb Verb, name string, before *types.Stack, feed *Feed) *Operation {
+	if before == nil {
+		return &Operation{Verb: verb, Stack: name, feed: &Feed{}, token: NewToken()}
+	}
+	return &Operation{Verb: verb, Stack: ptr.ToString(before.StackId), before: before, feed: feed, token: NewToken()}
+}
+
+// NewToken returns a random client token, which is also a valid name for a change set.
+func NewToken() string { return "gantry-" + strings.ToLower(rand.Text()) }
+
+// A Waiter runs one task's operations on one stack.
+type Waiter struct {
+	Client  *api.Client
+	Task    *moduleutil.Task
+	Secrets *secrets.Values
+	// OnParameters gets the stack's parameters before any event is shown. They may be all that tells which are NoEcho.
+	OnParameters func([]types.Parameter)
+	// Name is the stack as messages name it.
+	Name string
+	// Timeout is how long each wait may take.
+	Timeout time.Duration
+}
+
+// Start makes the call that begins the operation, which must send the token that it is given.
+func (w Waiter) Start(ctx context.Context, op *Operation, call func(ctx context.Context, token *string) error) error {
+	if op.feed == nil {
+		op.feed = w.Watch(ctx, op.Stack)
+	}
+	op.feed.awaitBeginning()
+	err := w.Client.Conn.Write(ctx, func(ctx context.Context) error {
+		if err := call(ctx, &op.token); aws.Code(err) != "TokenAlreadyExistsException" {
+			return err
+		}
+		return nil // An earlier attempt arrived.
+	}, func(ctx context.Context) (bool, error) {
+		w.catchUp(ctx, op.feed, op.Stack)
+		own, _ := op.feed.operation(op.token)
+		return len(own) > 0, nil
+	})
+	if api.IsInvalid(err) && api.FailedValidation(aws.Message(err)) {
+		details := w.Client.ValidationFailures(ctx, &cloudformation.DescribeEventsInput{StackName: &op.Stack})
+		return fmt.Errorf("%w\n%s", err, strings.Join(details, "\n"))
+	}
+	return api.AsConflict(err)
+}
+
+// output words an end as amazon.aws does.
+func (op *Operation) output(end types.StackStatus) string {
+	switch succeeded := api.PhaseOf(end) == op.Verb.goal(); {
+	case succeeded && op.Verb == Delete:
+		return "Stack Deleted"
+	case succeeded:
+		return fmt.Sprintf("Stack %s complete", op.Verb)
+	case strings.HasSuffix(string(end), "ROLLBACK_COMPLETE") && op.Verb != Delete:
+		return fmt.Sprintf("Problem with %s. Rollback complete", op.Verb)
+	case api.PhaseOf(end) == api.Absent && op.Verb == Create:
+		return "Stack create failed. Delete complete."
+	case strings.HasSuffix(string(end), "_ROLLBACK_FAILED"):
+		return fmt.Sprintf("Stack %s rollback failed", op.Verb)
+	}
+	return fmt.Sprintf("Stack %s failed", op.Verb)
+}

@@ -1,0 +1,204 @@
+// Package packaging turns a template with local paths into one that CloudFormation can deploy, and
+// lists what must be in S3 for that. It reads files, and calls no service.
+//
+// A key is a hash of content alone: no time, owner, path of this machine or bucket goes into it.
+// So a plan needs no upload, and an untouched folder or nested template is no change.
+package packaging
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"gantry.deploy/modules/internal/cfn/template"
+)
+
+// Prefix begins the key of everything that is uploaded.
+const Prefix = "gantry/"
+
+// A Bucket is where artifacts go.
+type Bucket struct {
+	// Name is empty if the task gave none.
+	Name string
+	// Endpoint returns S3's public address, which a nested template's URL begins with.
+	Endpoint func() (string, error)
+}
+
+// A Package is a template that is ready to deploy once its artifacts are uploaded.
+type Package struct {
+	Template  *template.Template
+	Artifacts []Artifact
+	// Nested holds the local nested templates, at any depth, by the URLs that they will have.
+	Nested map[string]*template.Template
+	// Open is [template.Template.Open], given that a local nested template is fixed by its URL.
+	Open bool
+	// Warnings are about the nested templates.
+	Warnings []string
+}
+
+// An Artifact is one object to store.
+type Artifact struct {
+	Key string
+	// Text is the content of a nested template. For anything else, Open returns it.
+	Text string
+	Open func() (io.ReadSeekCloser, error)
+	// ForChangeSet says that CloudFormation reads it already while it makes a change set.
+	ForChangeSet bool
+}
+
+// Keys returns the keys of the artifacts, which stand for their content.
+func (p *Package) Keys() (keys []string) {
+	for _, artifact := range p.Artifacts {
+		keys = append(keys, artifact.Key)
+	}
+	return keys
+}
+
+// Build packages a template. The name is for messages, and relative paths begin at folder.
+func Build(root *template.Template, name, folder string, bucket Bucket) (*Package, error) {
+	b := builder{bucket: bucket, result: &Package{Nested: map[string]*template.Template{}}, keys: map[source]string{}}
+	var err error
+	b.result.Template, _, err = b.rewrite(root, name, folder)
+	return b.result, err
+}
+
+type builder struct {
+	bucket Bucket
+	result *Package
+	// keys holds what is packaged already. The key is empty while a template's own paths are being followed.
+	keys map[source]string
+}
+
+type source struct {
+	path string
+	form form
+}
+
+// rewrite returns the template with S3's locations for its local paths, and their keys.
+func (b *builder) rewrite(t *template.Template, name, folder string) (*template.Template, []string, error) {
+	paths, nestsRemote := localPaths(t)
+	b.result.Open = b.result.Open || nestsRemote || t.LooksUp()
+	var edits []template.Edit
+	var keys []string
+	for _, local := range paths {
+		if b.bucket.Name == "" && local.at[0] == "Metadata" && local.property.form != asSnippet {
+			continue // Only publishing an application reads these.
+		} else if b.bucket.Name == "" {
+			return nil, nil, fmt.Errorf("%s: %s is the local path %s, which CloudFormation can read only from S3: "+
+				"name a bucket in template_bucket", name, local.at, local.path)
+		}
+		key, err := b.add(local, folder)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %s: %w", name, local.at, err)
+		}
+		location, err := b.location(local.property, key)
+		if err != nil {
+			return nil, nil, err
+		}
+		edits, keys = append(edits, template.Edit{Path: local.at, Value: location}), append(keys, key)
+	}
+	if edits == nil {
+		return t, nil, nil
+	}
+	rewritten, err := t.Edit(name, edits)
+	return rewritten, keys, err
+}
+
+func (b *builder) location(place property, key string) (any, error) {
+	switch {
+	case place.form == asTemplate:
+		return b.url(key)
+	case place.bucketKey != "":
+		return map[string]any{place.bucketKey: b.bucket.Name, place.objectKey: key}, nil
+	}
+	return "s3://" + b.bucket.Name + "/" + key, nil
+}
+
+func (b *builder) url(key string) (string, error) {
+	endpoint, err := b.bucket.Endpoint()
+	return endpoint + "/" + b.bucket.Name + "/" + key, err
+}
+
+// add makes an artifact of a path, once, and returns its key.
+func (b *builder) add(local localPath, folder string) (string, error) {
+	path := local.path
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(folder, path)
+	}
+	resolved, err := realPath(path)
+	if err != nil {
+		return "", err
+	}
+	from := source{path: resolved, form: local.property.form}
+	if key, isMet := b.keys[from]; isMet && key == "" {
+		return "", fmt.Errorf("%s nests itself", path)
+	} else if isMet {
+		return key, nil
+	}
+
+	b.keys[from] = ""
+	var artifact Artifact
+	if from.form == asTemplate {
+		artifact, err = b.nested(path)
+	} else {
+		artifact, err = pack(path, from.form)
+	}
+	if err != nil {
+		return "", err
+	}
+	if !slices.Contains(b.result.Keys(), artifact.Key) {
+		b.result.Artifacts = append(b.result.Artifacts, artifact)
+	}
+	b.keys[from] = artifact.Key
+	return artifact.Key, nil
+}
+
+func (b *builder) nested(path string) (Artifact, error) {
+	text, err := template.ReadFile(path)
+	if err != nil {
+		return Artifact{}, err
+	}
+	parsed, err := template.Parse(path, text)
+	if template.IsSyntaxError(err) {
+		// CloudFormation may read it all the same, and what it then draws on is not known.
+		b.result.Open = true
+		b.result.Warnings = append(b.result.Warnings, fmt.Sprintf("A nested template is uploaded as it is, since it cannot be read: %v", err))
+		return Artifact{Key: TemplateKey(text), Text: text, ForChangeSet: true}, nil
+	} else if err != nil {
+		return Artifact{}, err
+	}
+	b.result.Warnings = append(b.result.Warnings, parsed.Warnings...)
+	rewritten, keys, err := b.rewrite(parsed, path, filepath.Dir(path))
+	if err != nil {
+		return Artifact{}, err
+	}
+	// The key is not made from the rewritten text, which names a bucket that may not exist yet.
+	key := TemplateKey(parsed.Body, keys...)
+	url, err := b.url(key)
+	b.result.Nested[url] = rewritten
+	return Artifact{Key: key, Text: rewritten.Body, ForChangeSet: true}, err
+}
+
+// TemplateKey returns the key of a template, given those of what it refers to.
+func TemplateKey(body string, keys ...string) string {
+	hash := sha256.New()
+	_, _ = io.WriteString(hash, body) // A hash takes any write.
+	for _, key := range keys {
+		_, _ = io.WriteString(hash, "\x00"+key)
+	}
+	return fmt.Sprintf("%s%x.template", Prefix, hash.Sum(nil))
+}
+
+func realPath(path string) (string, error) {
+	if _, err := os.Stat(path); err != nil {
+		return "", err
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}

@@ -1,0 +1,105 @@
+package packaging
+
+import (
+	"strings"
+
+	"gantry.deploy/modules/internal/cfn/template"
+)
+
+// A form is how a local path is stored in S3.
+type form int
+
+const (
+	// asFile: a file as it is, or a folder as a zip archive.
+	asFile form = iota
+	// asArchive: a zip archive, also of a single file unless that is one already.
+	asArchive
+	// asSnippet: a file that AWS::Include reads while a change set is made.
+	asSnippet
+	// asTemplate: a nested template, which is packaged in turn.
+	asTemplate
+)
+
+// A property is a place in a resource where a local path may stand.
+type property struct {
+	// path is below Properties, with dots.
+	path string
+	form form
+	// bucketKey and objectKey name the two parts where the property takes a mapping and not a URL.
+	bucketKey, objectKey string
+}
+
+var mappingTemplates = []property{
+	{path: "RequestMappingTemplateS3Location"}, {path: "ResponseMappingTemplateS3Location"}, {path: "CodeS3Location"},
+}
+
+// properties holds, by resource type, all that "aws cloudformation package" handles, and their like.
+var properties = map[string][]property{
+	"AWS::ApiGateway::RestApi":                  {{"BodyS3Location", asFile, "Bucket", "Key"}},
+	"AWS::ApiGatewayV2::Api":                    {{"BodyS3Location", asFile, "Bucket", "Key"}},
+	"AWS::AppSync::FunctionConfiguration":       mappingTemplates,
+	"AWS::AppSync::GraphQLSchema":               {{path: "DefinitionS3Location"}},
+	"AWS::AppSync::Resolver":                    mappingTemplates,
+	"AWS::CloudFormation::Stack":                {{path: "TemplateURL", form: asTemplate}},
+	"AWS::CodeCommit::Repository":               {{"Code.S3", asArchive, "Bucket", "Key"}},
+	"AWS::ElasticBeanstalk::ApplicationVersion": {{"SourceBundle", asFile, "S3Bucket", "S3Key"}},
+	"AWS::Glue::Job":                            {{path: "Command.ScriptLocation"}},
+	"AWS::Lambda::Function":                     {{"Code", asArchive, "S3Bucket", "S3Key"}},
+	"AWS::Lambda::LayerVersion":                 {{"Content", asArchive, "S3Bucket", "S3Key"}},
+	"AWS::Serverless::Api":                      {{path: "DefinitionUri"}},
+	"AWS::Serverless::Application":              {{path: "Location", form: asTemplate}},
+	"AWS::Serverless::Function":                 {{path: "CodeUri", form: asArchive}},
+	"AWS::Serverless::HttpApi":                  {{path: "DefinitionUri"}},
+	"AWS::Serverless::LayerVersion":             {{path: "ContentUri", form: asArchive}},
+	"AWS::Serverless::StateMachine":             {{"DefinitionUri", asFile, "Bucket", "Key"}},
+	"AWS::StepFunctions::StateMachine":          {{"DefinitionS3Location", asFile, "Bucket", "Key"}},
+}
+
+// sectionProperties is [properties] for what lies outside the resources, by its path.
+var sectionProperties = map[string][]property{
+	"Globals.Function":                          {{path: "CodeUri", form: asArchive}},
+	"Metadata.AWS::ServerlessRepo::Application": {{path: "ReadmeUrl"}, {path: "LicenseUrl"}},
+}
+
+// A localPath is one path in a template.
+type localPath struct {
+	at       template.Path
+	path     string
+	property property
+}
+
+// localPaths also reports whether the template nests one that is not local.
+func localPaths(t *template.Template) (found []localPath, nestsRemote bool) {
+	t.Walk(func(at template.Path, entries map[string]any) {
+		kind, _ := entries["Type"].(string)
+		places, below := sectionProperties[at.String()], ""
+		switch {
+		case len(at) > 1 && at[0] == "Resources" && properties[kind] != nil:
+			places, below = properties[kind], "Properties."
+		case entries["Name"] == "AWS::Include":
+			places = []property{{path: "Parameters.Location", form: asSnippet}}
+		}
+		for _, place := range places {
+			steps := strings.Split(below+place.path, ".")
+			if path, ok := valueAt(entries, steps).(string); ok && isLocal(path) {
+				found = append(found, localPath{at: append(at, steps...), path: path, property: place})
+			} else if place.form == asTemplate {
+				nestsRemote = true
+			}
+		}
+	})
+	return found, nestsRemote
+}
+
+func valueAt(value any, steps []string) any {
+	for _, step := range steps {
+		entries, _ := value.(map[string]any)
+		value = entries[step]
+	}
+	return value
+}
+
+func isLocal(path string) bool {
+	_, isKnown := template.Known(path)
+	return isKnown && path != "" && !strings.Contains(path, "://")
+}

@@ -1,0 +1,110 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/cfn/api"
+	"gantry.deploy/modules/internal/cfn/template"
+	"gantry.deploy/moduleutil"
+)
+
+// A ChangeSet is all that was read of one, and of the stack that it changes.
+type ChangeSet struct {
+	Target Target
+	// Before and After hold the templates as they are deployed, which is after their transforms.
+	Before, After State
+	// Changes is CloudFormation's list, and Values has the same with their values, by logical ID.
+	Changes []types.ResourceChange
+	Values  map[string]*types.ResourceChange
+	// Nested holds the set of each nested stack that could be looked into, by logical ID.
+	Nested map[string]*ChangeSet
+	// Removed holds the resources of each nested stack that goes, by logical ID.
+	Removed map[string]api.Tree
+}
+
+// FromChangeSet returns what an executable set changes, through all its nested sets. It is empty
+// only where a set holds nothing but untouched nested stacks and mayHideChange is false.
+func FromChangeSet(set *ChangeSet, mayHideChange bool) (Diff, error) {
+	diff, err := set.diff(func(string) bool { return false })
+	if err == nil && diff.IsEmpty() && (len(set.Changes) == 0 || mayHideChange) {
+		// Such as a NoEcho value that no resource uses, or outputs where the templates are denied.
+		diff.Settings = []moduleutil.Field{{Path: "Stack", After: "(changes in a way that CloudFormation does not show)"}}
+	}
+	return diff, err
+}
+
+// diff masks the parameters that isSecret names, which are those that get a secret from the parent.
+func (s *ChangeSet) diff(isSecret func(parameter string) bool) (diff Diff, err error) {
+	sides, err := compare(s.Target, s.Before.Hiding(isSecret), s.After.Hiding(isSecret))
+	if err != nil {
+		return diff, err
+	}
+	values := newValueSources(sides, s.Values)
+	diff.Settings = sides.settings()
+	for _, listed := range s.Changes {
+		change := values.change(&listed)
+		if change.Kind == template.NestedStack {
+			inner, isKnown, err := s.nestedDiff(change.Name, values.secretsOf(change.Name))
+			switch {
+			case err != nil:
+				return diff, err
+			case change.Action != moduleutil.Modify:
+			case !isKnown:
+				change.Action = moduleutil.Unknown
+			case inner.IsEmpty() && isAutomatic(listed) && len(change.Fields) == 0:
+				continue
+			}
+			diff.addNested(change.Name, inner)
+		}
+		diff.Changes = append(diff.Changes, change)
+	}
+	sortByName(diff.Changes)
+	diff.Outputs = sides.outputs(diff.Changes)
+	return diff, nil
+}
+
+// nestedDiff reports whether the diff is all that changes in the nested stack.
+func (s *ChangeSet) nestedDiff(name string, isSecret func(string) bool) (inner Diff, isKnown bool, err error) {
+	set := s.Nested[name]
+	if set == nil {
+		return Diff{Changes: Removals(s.Removed[name])}, false, nil
+	}
+	inner, err = set.diff(isSecret)
+	return inner, !inner.IsEmpty() || set.Before.Template != nil, err
+}
+
+// isAutomatic reports whether a nested stack is listed only because CloudFormation lists every one.
+func isAutomatic(listed types.ResourceChange) bool {
+	return !slices.ContainsFunc(listed.Details, func(detail types.ResourceChangeDetail) bool {
+		return detail.ChangeSource != types.ChangeSourceAutomatic
+	})
+}
+
+// NestedTemplates returns the templates that the nested sets deploy, by their paths.
+func (s *ChangeSet) NestedTemplates() map[string]*template.Template {
+	templates := map[string]*template.Template{}
+	for name, nested := range s.Nested {
+		if nested.After.Template != nil && nested.After.Template.Body != "" {
+			templates[name] = nested.After.Template
+		}
+		for path, inner := range nested.NestedTemplates() {
+			templates[name+"/"+path] = inner
+		}
+	}
+	return templates
+}
+
+// Removals lists what goes when a stack with these resources is deleted.
+func Removals(resources api.Tree) (changes []moduleutil.Change) {
+	for _, path := range slices.Sorted(maps.Keys(resources)) {
+		changes = append(changes, moduleutil.Change{
+			Action: moduleutil.Remove, Kind: ptr.ToString(resources[path].ResourceType), Name: path,
+			Fields: moduleutil.Compare("PhysicalResourceId", resources[path].PhysicalResourceId, nil),
+		})
+	}
+	return changes
+}

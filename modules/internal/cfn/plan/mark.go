@@ -1,0 +1,104 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"gantry.deploy/moduleutil"
+)
+
+// markVersion begins the description of each change set that these modules make. Users keep such
+// sets, so every later release must read this version.
+const markVersion = "gantry.deploy/1"
+
+// A Mark is what a change set's description records, since the API does not give it back:
+//
+//	gantry.deploy/1 inputs=<64 hex digits> [open] [no-tags] [no-topics] [role=<ARN>] [files=<64 hex digits>] [replaces=<UUID>]
+type Mark struct {
+	// Inputs is a hash of all that the set was made from.
+	Inputs string
+	// Open says that the same inputs may give another plan tomorrow.
+	Open bool
+	// NoTags and NoTopics tell a set that removes them all from one that keeps the stack's.
+	NoTags, NoTopics bool
+	Role             string
+	// Files is a hash of those inputs that were read from files. It is empty if there were none.
+	Files string
+	// Replaces is the [SetKey] of the set that had this one's name, and was deleted for it.
+	Replaces string
+}
+
+func (m Mark) String() string {
+	words := []string{markVersion, "inputs=" + m.Inputs}
+	if m.Open {
+		words = append(words, "open")
+	}
+	if m.NoTags {
+		words = append(words, "no-tags")
+	}
+	if m.NoTopics {
+		words = append(words, "no-topics")
+	}
+	if m.Role != "" {
+		words = append(words, "role="+m.Role)
+	}
+	if m.Files != "" {
+		words = append(words, "files="+m.Files)
+	}
+	if m.Replaces != "" {
+		words = append(words, "replaces="+m.Replaces)
+	}
+	return strings.Join(words, " ")
+}
+
+// ParseMark reports false for a description that something else wrote.
+func ParseMark(description string) (m Mark, ok bool) {
+	words := strings.Fields(description)
+	if len(words) == 0 || words[0] != markVersion {
+		return m, false
+	}
+	for _, word := range words[1:] {
+		switch key, value, _ := strings.Cut(word, "="); key {
+		case "inputs":
+			m.Inputs = value
+		case "open":
+			m.Open = true
+		case "no-tags":
+			m.NoTags = true
+		case "no-topics":
+			m.NoTopics = true
+		case "role":
+			m.Role = value
+		case "files":
+			m.Files = value
+		case "replaces":
+			m.Replaces = value
+		}
+	}
+	return m, m.Inputs != ""
+}
+
+// SetName returns the name of a change set that the task gave none.
+func (m Mark) SetName() string { return "gantry-" + m.Inputs[:32] }
+
+// SetKey returns the end of a change set's ID, which tells it from the others of its name.
+func SetKey(id string) string { return id[strings.LastIndex(id, "/")+1:] }
+
+// ReplacedSet returns the field by which a set's plan shows that another was deleted for it.
+func ReplacedSet(id string) moduleutil.Field {
+	return moduleutil.Field{Path: "ReplacesChangeSet", After: SetKey(id)}
+}
+
+// Hash makes one of a mark's hashes. Anyone who may list change sets sees it, so where the inputs
+// may hold a secret it is Argon2id, salted with the target.
+func Hash(target Target, inputs any, mayHoldSecret bool) string {
+	// Both are made of text and booleans, which always encode.
+	salt, _ := json.Marshal(target)
+	data, _ := json.Marshal([]any{target, inputs})
+	if mayHoldSecret {
+		return moduleutil.SlowHash(data, salt)
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(data))
+}

@@ -1,0 +1,28 @@
+package plan
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestVersion1MarksAreRead(t *testing.T) {
+	for description, want := range map[string]Mark{
+		"gantry.deploy/1 inputs=ab12":                        {Inputs: "ab12"},
+		"gantry.deploy/1 inputs=ab12 no-tags no-topics":      {Inputs: "ab12", NoTags: true, NoTopics: true},
+		"gantry.deploy/1 inputs=ab12 files=cd34":             {Inputs: "ab12", Files: "cd34"},
+		"gantry.deploy/1 inputs=ab12 open role=arn:role/a=b": {Inputs: "ab12", Open: true, Role: "arn:role/a=b"},
+	} {
+		got, isOurs := ParseMark(description)
+		assert.True(t, isOurs)
+		assert.Equal(t, want, got)
+		assert.Equal(t, description, want.String())
+	}
+}
+
+func TestOtherDescriptionsAreNoMarks(t *testing.T) {
+	for _, description := range []string{"", "Release 42", "gantry.deploy/1", "gantry.deploy/2 inputs=ab12"} {
+		_, isOurs := ParseMark(description)
+		assert.False(t, isOurs, description)
+	}
+}

@@ -1,0 +1,132 @@
+// Package plan works out what a deploy changes, from two templates or from a change set. It makes
+// no call: all that it needs is passed in.
+package plan
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+
+	"gantry.deploy/modules/internal/cfn/template"
+	"gantry.deploy/moduleutil"
+)
+
+// A Diff is the part of a plan that is shown.
+type Diff struct {
+	Changes  []moduleutil.Change
+	Settings []moduleutil.Field
+	// Outputs are those that the stack will have. A value is nil if only the apply can tell it.
+	Outputs []types.Output
+}
+
+// IsEmpty reports whether nothing changes.
+func (d Diff) IsEmpty() bool { return len(d.Changes) == 0 && len(d.Settings) == 0 }
+
+// And returns both diffs in one, with the outputs of the second.
+func (d Diff) And(other Diff) Diff {
+	return Diff{Changes: slices.Concat(d.Changes, other.Changes), Settings: slices.Concat(d.Settings, other.Settings), Outputs: other.Outputs}
+}
+
+// Replacing returns the diff of a set for which the set with this ID was deleted.
+func (d Diff) Replacing(id string) Diff {
+	return Diff{Settings: []moduleutil.Field{ReplacedSet(id)}}.And(d)
+}
+
+// SameAs reports whether both show the same.
+func (d Diff) SameAs(other Diff) bool {
+	return len(moduleutil.Compare("", []any{d.Changes, d.Settings}, []any{other.Changes, other.Settings})) == 0
+}
+
+// ListsSame reports whether both do the same to the same resources, whatever their values.
+func (d Diff) ListsSame(other Diff) bool {
+	return slices.EqualFunc(d.Changes, other.Changes, func(a, b moduleutil.Change) bool { return a.Heading() == b.Heading() })
+}
+
+// addUnknown says that the stack may change in more ways than are listed.
+func (d *Diff) addUnknown(target Target) {
+	if !slices.ContainsFunc(d.Changes, target.IsUnknownAsWhole) {
+		d.Changes = append(d.Changes, target.Change(moduleutil.Unknown))
+	}
+}
+
+// addNested adds what changes in a nested stack, named by its path.
+func (d *Diff) addNested(name string, inner Diff) {
+	for _, change := range inner.Changes {
+		change.Name = name + "/" + change.Name
+		d.Changes = append(d.Changes, change)
+	}
+	for _, field := range inner.Settings {
+		field.Path = name + "/" + field.Path
+		d.Settings = append(d.Settings, field)
+	}
+}
+
+func sortByName(changes []moduleutil.Change) {
+	slices.SortStableFunc(changes, func(a, b moduleutil.Change) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+func byName(changes []moduleutil.Change) map[string]moduleutil.Change {
+	named := make(map[string]moduleutil.Change, len(changes))
+	for _, change := range changes {
+		named[change.Name] = change
+	}
+	return named
+}
+
+// A Basis is what a plan's digest covers besides its diff. A change set that is executed later has
+// the same basis as the task that made it.
+type Basis struct {
+	Target Target
+	// Inputs and Files are the hashes of a [Mark].
+	Inputs, Files string
+	// Live is a hash of the stack's template and parameters.
+	Live string
+	// Retry says that the stack's last operation failed.
+	Retry bool
+}
+
+// NewBasis returns the basis for a change to a stack that is in the state before.
+func NewBasis(target Target, before State, mark Mark) Basis {
+	live := []any{before.Parameters}
+	if before.Template != nil {
+		live = append(live, strings.TrimSpace(before.Template.Body))
+	}
+	data, _ := json.Marshal(live) // Text always encodes.
+	return Basis{Target: target, Inputs: mark.Inputs, Files: mark.Files, Live: fmt.Sprintf("%x", sha256.Sum256(data)), Retry: before.failed}
+}
+
+// Plan returns the plan for a diff.
+func (b Basis) Plan(d Diff) moduleutil.Plan {
+	plan := moduleutil.Plan{
+		Target: b.Target.ForPlan(), Content: b.Inputs, Live: b.Live, Files: b.Files, Retry: b.Retry,
+		Changes: slices.Clone(d.Changes), Settings: typed(d.Settings),
+	}
+	for i := range plan.Changes {
+		plan.Changes[i].Fields = typed(plan.Changes[i].Fields)
+	}
+	return plan
+}
+
+// typed gives masked and unknown values the types that the review knows them by. Up to here they
+// are text, since a template can join them with other text. The hash of the inputs covers a secret.
+func typed(fields []moduleutil.Field) []moduleutil.Field {
+	convert := func(value any) any {
+		switch value {
+		case moduleutil.Masked:
+			return moduleutil.Sensitive{}
+		case template.Derived:
+			return moduleutil.KnownAfterApply
+		}
+		return value
+	}
+	fields = slices.Clone(fields)
+	for i, field := range fields {
+		fields[i].Before, fields[i].After = convert(field.Before), convert(field.After)
+	}
+	return fields
+}

@@ -1,0 +1,150 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/cfn/api"
+	"gantry.deploy/modules/internal/cfn/template"
+	"gantry.deploy/modules/internal/util/optional"
+	"gantry.deploy/moduleutil"
+)
+
+// A State is one side of a plan: a stack as it is, or as it will be.
+type State struct {
+	// Template is nil if it is not known.
+	Template *template.Template
+	// Nested holds the templates of nested stacks by their paths. One that is missing or nil is not known.
+	Nested map[string]*template.Template
+	// Parameters holds [moduleutil.Masked] for each value that must not be shown.
+	Parameters map[string]string
+	Tags       map[string]string
+	Topics     []string
+	Role       string
+
+	// fromSSM holds the values that were looked up for parameters from Systems Manager.
+	fromSSM map[string]string
+	// The rest is set only for a stack as it is.
+	outputs map[string]string
+	failed  bool
+	isNew   bool
+}
+
+// StateOf describes a stack. One that is not deployed has an empty template and nothing else.
+func StateOf(stack *types.Stack, stored *template.Template) State {
+	if !api.IsDeployed(stack) {
+		return State{Template: &template.Template{}, isNew: true}
+	}
+	s := State{
+		Template: stored, Tags: api.TagMap(stack.Tags), Topics: stack.NotificationARNs, Role: ptr.ToString(stack.RoleARN),
+		outputs: api.OutputMap(stack.Outputs), failed: api.PhaseOfStack(stack) != api.Healthy,
+	}
+	return s.WithParameters(stack.Parameters, State{})
+}
+
+// WithParameters takes the template's defaults, then the listed values. The previous state supplies
+// what is to be kept, and the likeliest result of a look-up that is still to come.
+func (s State) WithParameters(listed []types.Parameter, previous State) State {
+	s.Parameters, s.fromSSM = map[string]string{}, map[string]string{}
+	declared := s.Template.Declared()
+	for name, parameter := range declared {
+		if parameter.Default != nil {
+			s.Parameters[name] = *parameter.Default
+		}
+	}
+	for _, parameter := range listed {
+		name := ptr.ToString(parameter.ParameterKey)
+		s.Parameters[name] = ptr.ToString(parameter.ParameterValue)
+		if ptr.ToBool(parameter.UsePreviousValue) && parameter.ParameterValue == nil {
+			s.Parameters[name] = previous.Parameters[name]
+		}
+		// A new stack is planned alike with and without a change set, so it uses no look-up.
+		if parameter.ResolvedValue != nil && !previous.isNew {
+			s.fromSSM[name] = *parameter.ResolvedValue
+		}
+	}
+	for name, known := range previous.fromSSM {
+		if _, isResolved := s.fromSSM[name]; !isResolved && s.Parameters[name] == previous.Parameters[name] {
+			s.fromSSM[name] = known
+		}
+	}
+	return s.Hiding(func(name string) bool { return s.Parameters[name] == api.NoEcho || declared[name].NoEcho })
+}
+
+// Hiding returns a copy in which the values of secret parameters are masked.
+func (s State) Hiding(isSecret func(name string) bool) State {
+	return s.replacing(moduleutil.Masked, isSecret)
+}
+
+// Doubting returns a copy in which only the apply can tell the values of some parameters.
+func (s State) Doubting(isUnknown func(name string) bool) State {
+	return s.replacing(template.Derived, isUnknown)
+}
+
+func (s State) replacing(value string, matches func(name string) bool) State {
+	s.Parameters, s.fromSSM = maps.Clone(s.Parameters), maps.Clone(s.fromSSM)
+	for name := range s.Parameters {
+		if matches(name) {
+			s.Parameters[name] = value
+			delete(s.fromSSM, name)
+		}
+	}
+	return s
+}
+
+// HasSecrets reports whether any parameter is masked.
+func (s State) HasSecrets() bool {
+	return slices.Contains(slices.Collect(maps.Values(s.Parameters)), moduleutil.Masked)
+}
+
+// Resolve returns nil if the template is not known.
+func (s State) Resolve(target Target) (*template.Stack, error) {
+	if s.Template == nil {
+		return nil, nil
+	}
+	values := target.PseudoParameters(s.Topics)
+	for name, value := range s.Parameters {
+		if !s.Template.Parameters[name].FromSSM() {
+			values[name] = value
+		} else if template.IsUnknown(value) {
+			values[name] = template.Derived
+		}
+	}
+	for name, value := range s.fromSSM {
+		values[name] = value
+	}
+	return s.Template.Resolve(values)
+}
+
+// SameAs reports whether the two have the same template text and the same values, as far as those can be read.
+func (s State) SameAs(other State) bool {
+	return s.Template != nil && other.Template != nil && s.Template.Body == other.Template.Body &&
+		maps.Equal(s.Parameters, other.Parameters) && maps.Equal(s.Tags, other.Tags) && len(CompareAttachments(s, other)) == 0
+}
+
+// compareParameters shows a parameter from Systems Manager both by its name there and by its value.
+func compareParameters(before, after State) []moduleutil.Field {
+	fields := template.Compare("Parameters", before.Parameters, after.Parameters)
+	resolvedBefore := maps.Clone(before.fromSSM)
+	maps.DeleteFunc(resolvedBefore, func(name, _ string) bool { _, isKnown := after.fromSSM[name]; return !isKnown })
+	return append(fields, template.Compare("ResolvedParameters", resolvedBefore, after.fromSSM)...)
+}
+
+// CompareAttachments compares what a stack has besides its template and parameters.
+func CompareAttachments(before, after State) []moduleutil.Field {
+	sorted := func(topics []string) []string {
+		return append([]string{}, slices.Compact(slices.Sorted(slices.Values(topics)))...)
+	}
+	topics := moduleutil.Compare("NotificationARNs", sorted(before.Topics), sorted(after.Topics))
+	if len(topics) > 0 && len(after.Topics) > 1 && slices.ContainsFunc(after.Topics, template.IsUnknown) {
+		topics[0].After = template.Derived // Their order is not known.
+	}
+	return slices.Concat(
+		template.Compare("Tags", before.Tags, after.Tags), topics,
+		moduleutil.Compare("RoleARN", optional.NonZero(before.Role), optional.NonZero(cmp.Or(after.Role, before.Role))),
+	)
+}

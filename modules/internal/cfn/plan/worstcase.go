@@ -1,0 +1,107 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"gantry.deploy/modules/internal/cfn/template"
+	"gantry.deploy/moduleutil"
+)
+
+// WorstCase is [FromTemplates] for an update that CloudFormation cannot be asked about yet. It
+// holds all that the change set may list later. With isOpen, the templates do not tell all of that.
+func WorstCase(target Target, before, after State, isOpen bool) (Diff, error) {
+	diff, err := fromTemplates(target, before, after, true)
+	if isOpen {
+		diff.addUnknown(target)
+	}
+	for name, parameter := range after.Template.Declared() {
+		if parameter.FromSSM() && template.IsUnknown(after.Parameters[name]) {
+			diff.Settings = append(diff.Settings, anyValue("ResolvedParameters"))
+			break
+		}
+	}
+	return diff, err
+}
+
+// WithUnknowns plans an update whose inputs hold unknown values, from a change set that kept the
+// stack's present values in their place. What those inputs do not reach stays as exact as the set
+// has it; the rest is the worst case. Kept and wanted are the states with and without those stand-ins.
+func WithUnknowns(target Target, exact Diff, before, kept, wanted State) (Diff, error) {
+	reached, err := fromTemplates(target, kept, wanted, true)
+	if err != nil {
+		return reached, err
+	}
+	diff, err := WorstCase(target, before, wanted, false)
+	isReached := byName(reached.Changes)
+	diff.Changes = slices.DeleteFunc(diff.Changes, func(change moduleutil.Change) bool { return isReached[change.Name].Action == "" })
+	worst := byName(diff.Changes)
+	for _, change := range exact.Changes {
+		if worst[change.Name].Action == "" {
+			diff.Changes = append(diff.Changes, change)
+		}
+	}
+	sortByName(diff.Changes)
+	for _, setting := range exact.Settings {
+		if !slices.ContainsFunc(diff.Settings, func(field moduleutil.Field) bool { return field.Path == setting.Path }) {
+			diff.Settings = append(diff.Settings, setting)
+		}
+	}
+	if c, err := compare(target, before, wanted); err == nil {
+		diff.Outputs = c.outputs(diff.Changes)
+	}
+	return diff, err
+}
+
+// widen adds to the changes of one stack what only its change set will tell.
+func (c comparison) widen(changes []moduleutil.Change, from, to *template.Stack) []moduleutil.Change {
+	listed := byName(changes)
+	for i, change := range changes {
+		isConditionOnly := len(change.Fields) == 1 && change.Fields[0].Path == "Condition"
+		if change.Action == moduleutil.Unknown && isConditionOnly {
+			change.Action, change.Fields = moduleutil.Remove, template.Compare("", from.Resources[change.Name].Attributes, nil)
+		}
+		if change.Action == moduleutil.Add || change.Action == moduleutil.Remove {
+			change.Fields = asAnySetShows(change)
+		}
+		changes[i] = change
+	}
+	if maps.Equal(c.before.Tags, c.after.Tags) {
+		return changes
+	}
+	for _, name := range slices.Sorted(maps.Keys(from.Resources)) {
+		if resource, stays := to.Resources[name]; stays && listed[name].Action == "" {
+			changes = append(changes, moduleutil.Change{Action: moduleutil.Unknown, Kind: resource.Type, Name: name})
+		}
+	}
+	return changes
+}
+
+// asAnySetShows returns fields that fit however a change set spells an added or removed resource.
+// It gives numbers as text and fills references in, so only plain text is sure to come back as it is.
+func asAnySetShows(change moduleutil.Change) (fields []moduleutil.Field) {
+	attributes := []string{"Properties", "Metadata"}
+	for _, field := range change.Fields {
+		text, isText := field.After.(string)
+		attribute, _, _ := strings.Cut(field.Path, ".")
+		if attributes = append(attributes, attribute); change.Action == moduleutil.Remove {
+			continue
+		}
+		if !isText || strings.Contains(text, "${") || strings.Contains(text, "{{resolve:") || strings.Contains(field.Path, "Fn::") {
+			field.After = template.Derived
+		}
+		fields = append(fields, field)
+	}
+	for _, attribute := range slices.Compact(slices.Sorted(slices.Values(attributes))) {
+		if !slices.ContainsFunc(fields, func(field moduleutil.Field) bool { return field.Path == attribute }) {
+			fields = append(fields, anyValue(attribute))
+		}
+	}
+	return fields
+}
+
+// anyValue returns a field that stands for whatever the apply brings at a path or below it.
+func anyValue(path string) moduleutil.Field {
+	return moduleutil.Field{Path: path, After: template.Derived}
+}

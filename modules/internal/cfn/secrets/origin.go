@@ -1,0 +1,59 @@
+package secrets
+
+import (
+	"strings"
+
+	"gantry.deploy/modules/internal/cfn/template"
+	"gantry.deploy/moduleutil"
+)
+
+// An Origin is how an output or an ID relates to the NoEcho parameters.
+type Origin int
+
+const (
+	// Derived: it is made from one, or nothing tells that it is not.
+	Derived Origin = iota
+	// Opaque: a resource gives it, and is not named after one.
+	Opaque
+	// Literal: the template gives it outright.
+	Literal
+)
+
+// Origins tells them for a stack, which is nil if its template is not known.
+type Origins struct{ Stack *template.Stack }
+
+// OfOutput returns the origin of an output's value.
+func (o Origins) OfOutput(key string) Origin {
+	if o.Stack == nil {
+		return Derived
+	}
+	output := o.Stack.Outputs[key]
+	if template.Mentions(output.Attributes, moduleutil.Masked) {
+		return Derived
+	}
+	for _, reference := range output.References["Value"] {
+		attribute := o.Stack.Resources[reference.Resource].Property("Properties." + reference.Attribute)
+		if o.OfResource(reference.Resource) == Derived || template.Mentions(attribute, moduleutil.Masked) {
+			return Derived
+		}
+	}
+	if _, isKnown := template.Known(output.Property("Value")); isKnown {
+		return Literal
+	}
+	return Opaque
+}
+
+// OfResource returns the origin of a resource's physical ID.
+func (o Origins) OfResource(name string) Origin {
+	if o.Stack == nil {
+		return Derived
+	}
+	resource := o.Stack.Resources[name]
+	noun := resource.Type[strings.LastIndex(resource.Type, ":")+1:]
+	for _, property := range []string{"Name", noun + "Name", noun + "Identifier"} {
+		if template.Mentions(resource.Property("Properties."+property), moduleutil.Masked) {
+			return Derived
+		}
+	}
+	return Opaque
+}

@@ -1,0 +1,101 @@
+// Package secrets keeps the values of NoEcho parameters out of a task's output.
+//
+// A password is masked wherever its text turns up. That would garble too much for a value such as
+// the user name postgres, which is also part of host names and images. So such a word is masked
+// only in what is made from its parameter, and in what AWS says in prose.
+package secrets
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"gantry.deploy/moduleutil"
+)
+
+var (
+	plainWord    = regexp.MustCompile(`^[a-z]{1,12}$`)
+	plainName    = regexp.MustCompile(`^[A-Za-z][a-z0-9_-]{0,15}$`)
+	passwordName = regexp.MustCompile(`(?i)pass|pwd|secret|token|key`)
+)
+
+// Values holds one task's NoEcho values.
+type Values struct {
+	task *moduleutil.Task
+
+	mu    sync.Mutex
+	words []string
+	// masker knows the words in all their encodings. It is no task but for that.
+	masker moduleutil.Task
+}
+
+// New returns an empty set.
+func New(task *moduleutil.Task) *Values { return &Values{task: task} }
+
+// Add takes the value that the task gave a parameter. Public returns the text of its other inputs.
+func (v *Values) Add(parameter, value string, public func() string) {
+	if !v.addWord(parameter, value, public) {
+		v.task.Secret(value)
+	}
+}
+
+// AddDefault takes a parameter's default, which a result may hold since the template does.
+func (v *Values) AddDefault(parameter, value string, public func() string) {
+	if !v.addWord(parameter, value, public) {
+		v.task.Conceal(value)
+	}
+}
+
+// addWord reports whether the value is a word that may well turn up for other reasons: it stands in
+// the task's other inputs, or is a plain word that its parameter does not call a password.
+func (v *Values) addWord(parameter, value string, public func() string) bool {
+	if !plainName.MatchString(value) {
+		return false
+	}
+	if !strings.Contains(public(), value) {
+		if !plainWord.MatchString(value) || passwordName.MatchString(parameter) {
+			return false
+		}
+		v.task.Conceal(value)
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.words = append(v.words, value)
+	v.masker.Conceal(value)
+	return true
+}
+
+// HasWords reports whether any value is masked only by where it goes.
+func (v *Values) HasWords() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return len(v.words) > 0
+}
+
+// MaskProse masks all values in a text from AWS, such as the reason of an event.
+func (v *Values) MaskProse(text string) string { return v.task.Mask(v.masker.Mask(text)) }
+
+// MaskResult masks the words in an output or an ID: any part of one that is made from a NoEcho
+// parameter, and all of one that a resource gives, if it is just such a word.
+func (v *Values) MaskResult(text string, origin Origin) string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if origin != Literal && slices.Contains(v.words, text) {
+		return moduleutil.Masked
+	}
+	if origin != Derived || len(v.words) == 0 {
+		return text
+	}
+	for _, word := range v.words {
+		text = strings.ReplaceAll(text, word, moduleutil.Masked)
+	}
+	return v.masker.Mask(text)
+}
+
+// ConcealAll masks the words in all prose from now on. It is for a failure, whose message may quote one.
+func (v *Values) ConcealAll() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.task.Conceal(v.words...)
+}

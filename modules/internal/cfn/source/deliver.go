@@ -1,0 +1,102 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+
+	"gantry.deploy/modules/internal/cfn/api"
+	"gantry.deploy/modules/internal/cfn/packaging"
+	"gantry.deploy/modules/internal/cfn/template"
+	"gantry.deploy/modules/internal/util/optional"
+	"gantry.deploy/modules/internal/util/parallel"
+	"gantry.deploy/moduleutil"
+)
+
+// maxInlineBytes is the size of the largest template that a call can carry itself.
+const maxInlineBytes = 51200
+
+const concurrentUploads = 8
+
+func (s *Source) checkSize() error {
+	if size := len(s.Identity()); size > maxInlineBytes && s.options.TemplateBucket == "" {
+		return fmt.Errorf("the template has %d bytes, and CloudFormation takes more than 51,200 only from S3: "+
+			"name a bucket in template_bucket", size)
+	}
+	return nil
+}
+
+// Upload stores all artifacts that the bucket lacks.
+func (s *Source) Upload(ctx context.Context) error {
+	return s.upload(ctx, func(packaging.Artifact) bool { return true })
+}
+
+// UploadForChangeSet stores only those that CloudFormation reads while it makes a change set.
+func (s *Source) UploadForChangeSet(ctx context.Context) error {
+	return s.upload(moduleutil.Scratch(ctx), func(artifact packaging.Artifact) bool { return artifact.ForChangeSet })
+}
+
+func (s *Source) upload(ctx context.Context, isWanted func(packaging.Artifact) bool) error {
+	pending := slices.DeleteFunc(slices.Clone(s.packaged.Artifacts), func(artifact packaging.Artifact) bool {
+		return s.uploaded[artifact.Key] || !isWanted(artifact)
+	})
+	bucket := s.options.TemplateBucket
+	err := parallel.Each(ctx, concurrentUploads, pending, func(ctx context.Context, artifact packaging.Artifact) error {
+		body := api.Body(artifact.Open)
+		if body == nil {
+			body = api.TextBody(artifact.Text)
+		}
+		region, err := s.client.Upload(ctx, bucket, artifact.Key, body)
+		if err == nil && region != s.client.Region() {
+			err = fmt.Errorf("bucket %s is in %s, and packaged files must be in the stack's region, %s: "+
+				"name another in template_bucket", bucket, region, s.client.Region())
+		}
+		return err
+	})
+	for _, artifact := range pending {
+		s.uploaded[artifact.Key] = err == nil
+	}
+	return err
+}
+
+// Deliver returns the template as a call takes it: its body, its URL, or neither if none was given.
+// A large one is uploaded for that.
+func (s *Source) Deliver(ctx context.Context) (body, url *string, err error) {
+	text := s.Identity()
+	switch {
+	case s.options.TemplateURL != "" || !s.Given():
+		return nil, optional.NonZero(s.options.TemplateURL), nil
+	case len(text) <= maxInlineBytes:
+		return &text, nil, nil
+	}
+	bucket, key := s.options.TemplateBucket, packaging.TemplateKey(text)
+	region, err := s.client.Upload(ctx, bucket, key, api.TextBody(text))
+	if err != nil {
+		return nil, nil, err
+	}
+	address, err := api.S3Address(ctx, region, bucket)
+	return nil, new(address + "/" + key), err
+}
+
+// Validate has CloudFormation read the template.
+func (s *Source) Validate(ctx context.Context) (reply *cloudformation.ValidateTemplateOutput, err error) {
+	if s.NeedsUnknownBucket() {
+		return nil, errors.New("the template can be validated only from S3, and template_bucket is known only after apply")
+	}
+	input := &cloudformation.ValidateTemplateInput{}
+	if input.TemplateBody, input.TemplateURL, err = s.Deliver(moduleutil.Scratch(ctx)); err != nil {
+		return nil, err
+	}
+	if input.TemplateBody != nil {
+		input.TemplateBody = new(template.WithoutPlaceholders(*input.TemplateBody))
+	}
+	return s.client.SDK.ValidateTemplate(ctx, input)
+}
+
+// NeedsUnknownBucket reports whether the template must go through a bucket that an earlier task is yet to make.
+func (s *Source) NeedsUnknownBucket() bool {
+	return s.options.TemplateURL == "" && len(s.Identity()) > maxInlineBytes && template.IsUnknown(s.options.TemplateBucket)
+}

@@ -1,0 +1,181 @@
+// Package source reads the template that a task names, and delivers it to CloudFormation.
+package source
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"gantry.deploy/modules/internal/cfn/api"
+	"gantry.deploy/modules/internal/cfn/packaging"
+	"gantry.deploy/modules/internal/cfn/template"
+	"gantry.deploy/modules/internal/util/textfile"
+	"gantry.deploy/moduleutil"
+)
+
+// Options holds the options that name a template.
+type Options struct {
+	// The path of a JSON or YAML template, on the host where the module runs.
+	Template string `option:"path" excludes:"template_body,template_url"`
+	// The template itself, as JSON or YAML text or as a mapping.
+	TemplateBody any `excludes:"template_url"`
+	// The URL of a template in S3, or of a Systems Manager document.
+	TemplateURL string
+	// An S3 bucket for what CloudFormation takes only from there: a template of more than 51,200 bytes
+	// and, when deploying, the code, definitions and nested templates that it names by local paths.
+	// Each is stored once, under `gantry/` and the hash of its content.
+	TemplateBucket string
+}
+
+// Given reports whether the options name a template.
+func (o Options) Given() bool {
+	return o.Template != "" || o.TemplateBody != nil || o.TemplateURL != ""
+}
+
+// A Source is a task's template. It is not safe for concurrent use.
+type Source struct {
+	// Template is nil where none was given, or where only CloudFormation can read it.
+	Template *template.Template
+
+	client  *api.Client
+	options Options
+	// name is for messages, and text is the template as it was read.
+	name, text string
+	// syntaxErr is why a text could not be parsed here.
+	syntaxErr error
+	packaged  packaging.Package
+	uploaded  map[string]bool
+}
+
+// Read reads and parses the template. Only a URL makes it call AWS.
+func Read(ctx context.Context, client *api.Client, task *moduleutil.Task, options Options) (s *Source, err error) {
+	s = &Source{client: client, options: options, uploaded: map[string]bool{}}
+	switch {
+	case options.Template != "":
+		s.name = options.Template
+		s.text, err = template.ReadFile(options.Template)
+	case options.TemplateBody != nil:
+		s.name = "template_body"
+		s.text, err = bodyText(s.name, options.TemplateBody)
+	case task.HoldsUnknown(options.TemplateURL):
+		return nil, errors.New("template_url is known only after apply, so there is no template to review: " +
+			"give the file in template, or apply the earlier tasks first")
+	case options.TemplateURL != "":
+		s.readURL(ctx, task)
+		return s, nil
+	default:
+		return s, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s.Template, err = template.Parse(s.name, s.text); template.IsSyntaxError(err) {
+		s.syntaxErr = err
+		task.Warnf("The template is sent as it is, and the plan may lack detail, since it cannot be read here: %v", err)
+	} else if err != nil {
+		return nil, err
+	} else {
+		warnOf(task, s.Template.Warnings)
+	}
+	return s, s.checkSize()
+}
+
+func bodyText(name string, body any) (string, error) {
+	switch body := body.(type) {
+	case string:
+		text, err := textfile.Decode(name, []byte(body))
+		return string(text), err
+	case map[string]any:
+		return template.EncodeJSON(body)
+	}
+	return "", errors.New("template_body must be text or a mapping")
+}
+
+// readURL only warns of a failure, since CloudFormation may be able to read what the task cannot.
+func (s *Source) readURL(ctx context.Context, task *moduleutil.Task) {
+	var err error
+	if s.text, err = s.client.Download(ctx, s.options.TemplateURL); err == nil {
+		s.Template, err = template.Parse("template_url", s.text)
+	}
+	if err != nil {
+		task.Warnf("The template at template_url cannot be read, so the plan may lack detail: %v", err)
+		return
+	}
+	warnOf(task, s.Template.Warnings)
+}
+
+func warnOf(task *moduleutil.Task, warnings []string) {
+	for _, warning := range warnings {
+		task.Warnf("%s", warning)
+	}
+}
+
+// Package replaces the template's local paths with the places in S3 that [Source.Upload] fills.
+func (s *Source) Package(ctx context.Context, task *moduleutil.Task) error {
+	if s.Template == nil || s.options.TemplateURL != "" {
+		return nil
+	}
+	bucket := packaging.Bucket{
+		Name:     s.options.TemplateBucket,
+		Endpoint: func() (string, error) { return api.S3Address(ctx, s.client.Region(), "") },
+	}
+	packaged, err := packaging.Build(s.Template, s.name, filepath.Dir(s.options.Template), bucket)
+	if err != nil {
+		return err
+	}
+	warnOf(task, packaged.Warnings)
+	s.packaged, s.Template = *packaged, packaged.Template
+	return s.checkSize()
+}
+
+// Given reports whether the task names a template.
+func (s *Source) Given() bool { return s.options.Given() }
+
+// Nested returns the local nested templates, by the URLs that they will have.
+func (s *Source) Nested() map[string]*template.Template { return s.packaged.Nested }
+
+// IsOpen reports whether deploying the same template and values again can change the stack.
+func (s *Source) IsOpen() bool {
+	if s.packaged.Template != nil {
+		return s.packaged.Open
+	}
+	return s.Template == nil || s.Template.Open()
+}
+
+// Identity returns the text that is deployed or, if that cannot be read, its URL.
+func (s *Source) Identity() string {
+	switch {
+	case s.Template != nil:
+		return s.Template.Body
+	case s.text != "":
+		return s.text
+	}
+	return s.options.TemplateURL
+}
+
+// Files returns a hash of all that was read besides the task's options, or "" if that is nothing.
+func (s *Source) Files() string {
+	content := s.packaged.Keys()
+	if s.options.TemplateBody == nil && s.text != "" {
+		content = append(content, s.text)
+	}
+	if content == nil {
+		return ""
+	}
+	data, _ := json.Marshal(content) // Text always encodes.
+	return fmt.Sprintf("%x", sha256.Sum256(data))
+}
+
+// Explain adds the file and line that our own parser stopped at, once CloudFormation refuses the template too.
+func (s *Source) Explain(err error) error {
+	if s.syntaxErr == nil || !api.IsInvalid(err) {
+		return err
+	}
+	return fmt.Errorf("%w\n%w", err, s.syntaxErr)
+}
+
+// HasSyntaxError reports whether the template is a text that could not be parsed here.
+func (s *Source) HasSyntaxError() bool { return s.syntaxErr != nil }

@@ -1,0 +1,112 @@
+package stack
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+
+	"gantry.deploy/modules/internal/cfn/template"
+	"gantry.deploy/moduleutil"
+)
+
+// An argument is what the task gave for one parameter.
+type argument struct {
+	// value is nil if there is only usePrevious.
+	value       *string
+	isBoolean   bool
+	usePrevious bool
+}
+
+func readArguments(given map[string]any) (map[string]argument, error) {
+	arguments := make(map[string]argument, len(given))
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		var err error
+		if arguments[name], err = readArgument(given[name]); err != nil {
+			return nil, fmt.Errorf("invalid option template_parameters.%s: %w", name, err)
+		}
+	}
+	return arguments, nil
+}
+
+func readArgument(raw any) (a argument, err error) {
+	if fields, isMapping := raw.(map[string]any); isMapping {
+		for key := range fields {
+			if key != "value" && key != "use_previous_value" {
+				return a, fmt.Errorf("a mapping takes only value and use_previous_value, not %s", key)
+			}
+		}
+		if previous := fields["use_previous_value"]; previous != nil {
+			if a.usePrevious, err = moduleutil.ToBool(previous); err != nil {
+				return a, fmt.Errorf("use_previous_value %w", err)
+			}
+		}
+		var hasValue bool
+		if raw, hasValue = fields["value"]; !hasValue {
+			return a, nil
+		}
+	}
+	text, err := spell(raw)
+	_, a.isBoolean = raw.(bool)
+	a.value = &text
+	return a, err
+}
+
+// spell writes a scalar as amazon.aws does, so that switching modules changes no stack.
+func spell(raw any) (string, error) {
+	switch raw := raw.(type) {
+	case nil:
+		return "None", nil
+	case []any:
+		texts := make([]string, len(raw))
+		for i, item := range raw {
+			var err error
+			if texts[i], err = moduleutil.ToString(item); err != nil {
+				return "", fmt.Errorf("each item %w", err)
+			}
+		}
+		return strings.Join(texts, ","), nil
+	}
+	return moduleutil.ToString(raw)
+}
+
+// spelledFor returns the value, with a boolean in the spelling that the parameter allows.
+func (a argument) spelledFor(parameter template.Parameter) string {
+	if a.isBoolean && !slices.Contains(parameter.AllowedValues, *a.value) {
+		for _, allowed := range parameter.AllowedValues {
+			if truth, err := moduleutil.ToBool(allowed); err == nil && truth == (*a.value == "True") {
+				return allowed
+			}
+		}
+	}
+	return *a.value
+}
+
+// bind returns the parameters to send. CloudFormation refuses a previous value where there is none,
+// so the value beside it, or else the default, is used there.
+func bind(arguments map[string]argument, declared map[string]template.Parameter, previous map[string]string) []types.Parameter {
+	var parameters []types.Parameter
+	for _, name := range slices.Sorted(maps.Keys(arguments)) {
+		given := arguments[name]
+		if _, hasPrevious := previous[name]; given.usePrevious && hasPrevious {
+			parameters = append(parameters, keep(name))
+		} else if given.value != nil {
+			parameters = append(parameters, types.Parameter{ParameterKey: &name, ParameterValue: new(given.spelledFor(declared[name]))})
+		}
+	}
+	return parameters
+}
+
+// keepAll returns the parameters that leave all of a stack's values as they are.
+func keepAll(previous map[string]string) (parameters []types.Parameter) {
+	for _, name := range slices.Sorted(maps.Keys(previous)) {
+		parameters = append(parameters, keep(name))
+	}
+	return parameters
+}
+
+func keep(name string) types.Parameter {
+	return types.Parameter{ParameterKey: &name, UsePreviousValue: new(true)}
+}

@@ -1,0 +1,89 @@
+package template
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Check finds the mistakes that CloudFormation would refuse at once, for a plan that it is not
+// asked about. It takes the values given for parameters, and those of the pseudo parameters.
+func (t *Template) Check(given map[string]string, pseudo map[string]any) error {
+	var problems []error
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if _, isDeclared := t.Parameters[name]; !isDeclared {
+			problems = append(problems, fmt.Errorf("the template has no parameter %s", name))
+		}
+	}
+	values := map[string]any{}
+	maps.Copy(values, pseudo)
+	for _, name := range slices.Sorted(maps.Keys(t.Parameters)) {
+		parameter := t.Parameters[name]
+		value, isGiven := given[name]
+		if !isGiven && parameter.Default == nil {
+			problems = append(problems, fmt.Errorf("parameter %s has no default, so template_parameters must give it", name))
+			continue
+		} else if !isGiven {
+			value = *parameter.Default
+		}
+		if err := parameter.check(value); err != nil {
+			problems = append(problems, fmt.Errorf("parameter %s %w", name, err))
+		}
+		if !parameter.FromSSM() {
+			values[name] = value
+		}
+	}
+	r := t.newResolver(values)
+	problems = append(problems, r.checkRules()...)
+	if !t.Transformed() {
+		problems = append(problems, r.checkResources()...)
+	}
+	return errors.Join(problems...)
+}
+
+func (r *resolver) checkRules() (problems []error) {
+	for _, name := range slices.Sorted(maps.Keys(r.section("Rules"))) {
+		rule := mapping(r.section("Rules")[name])
+		if condition := rule["RuleCondition"]; condition != nil && r.decide(condition) != true {
+			continue
+		}
+		for _, assertion := range list(rule["Assertions"]) {
+			if r.decide(mapping(assertion)["Assert"]) != false {
+				continue
+			}
+			problem := fmt.Errorf("the parameters break rule %s", name)
+			if description, ok := scalarText(mapping(assertion)["AssertDescription"]); ok {
+				problem = fmt.Errorf("%w: %s", problem, description)
+			}
+			problems = append(problems, problem)
+		}
+	}
+	return problems
+}
+
+func (r *resolver) checkResources() (problems []error) {
+	resources := r.section("Resources")
+	if len(resources) == 0 {
+		return []error{errors.New("the template has no Resources")}
+	}
+	for _, name := range slices.Sorted(maps.Keys(resources)) {
+		if mapping(resources[name])["Type"] == nil {
+			problems = append(problems, fmt.Errorf("resource %s has no Type", name))
+		}
+	}
+	missing := map[string]bool{}
+	for _, section := range []string{"Resources", "Outputs"} {
+		for _, entry := range r.entries(section) {
+			for _, reference := range slices.Concat(slices.Collect(maps.Values(entry.References))...) {
+				if resources[reference.Resource] == nil && !IsUnknown(reference.Resource) {
+					missing[reference.Resource] = true
+				}
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(missing)) {
+		problems = append(problems, fmt.Errorf("the template refers to %s, which is neither a parameter nor a resource", name))
+	}
+	return problems
+}

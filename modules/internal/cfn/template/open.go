@@ -1,0 +1,46 @@
+package template
+
+import "strings"
+
+// NestedStack is the type of a resource that is a stack itself.
+const NestedStack = "AWS::CloudFormation::Stack"
+
+// Transformed reports whether a transform, macro or module rewrites the template before it is deployed.
+func (t *Template) Transformed() bool {
+	return t.HasMacro() || t.hasResource(func(kind string) bool { return strings.HasSuffix(kind, "::MODULE") })
+}
+
+// HasMacro is [Template.Transformed] for every cause but a module.
+func (t *Template) HasMacro() bool { return t.sections["Transform"] != nil || t.calls("Fn::Transform") }
+
+// Open reports whether the template draws on something outside itself and its parameters' values,
+// so that deploying the same text again can change the stack.
+func (t *Template) Open() bool { return t.Nests() || t.LooksUp() }
+
+// Nests reports whether the template has a nested stack.
+func (t *Template) Nests() bool {
+	return t.hasResource(func(kind string) bool { return kind == NestedStack })
+}
+
+// LooksUp is [Template.Open] for every cause but a nested stack.
+func (t *Template) LooksUp() bool {
+	for _, parameter := range t.Parameters {
+		if parameter.FromSSM() {
+			return true
+		}
+	}
+	return t.Transformed() || Mentions(t.sections, "{{resolve:") || t.calls("Fn::GetStackOutput")
+}
+
+func (t *Template) calls(function string) bool {
+	return contains(t.sections, func(value any) bool { return mapping(value)[function] != nil })
+}
+
+func (t *Template) hasResource(matches func(kind string) bool) bool {
+	for _, resource := range t.section("Resources") {
+		if kind, _ := scalarText(mapping(resource)["Type"]); matches(kind) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,248 @@
+package template
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gantry.deploy/moduleutil"
+)
+
+// maxResolvedBytes bounds what references may add to a template, since nested ones multiply.
+const maxResolvedBytes = 16 << 20
+
+// A Stack is what a template comes to, given values for its parameters.
+type Stack struct {
+	Resources map[string]Entry
+	Outputs   map[string]Entry
+	// Unexpanded holds the calls among the resources that only CloudFormation can turn into some:
+	// a macro, or a loop over a list that is not known.
+	Unexpanded map[string]any
+	// Imports names the exports of other stacks that it uses.
+	Imports []string
+
+	description any
+}
+
+// An Entry is one resource or output of a [Stack].
+type Entry struct {
+	// Type is empty for an output.
+	Type string
+	// Attributes holds everything but the type: Properties, DeletionPolicy and so on.
+	Attributes map[string]any
+	// References holds what each property, such as Properties.VpcId, takes from resources.
+	References map[string][]Reference
+}
+
+// A Reference is the use of a resource's ID or, if Attribute is not empty, of that attribute.
+type Reference struct{ Resource, Attribute string }
+
+// Property returns the value of Properties.QueueName, say, or of an attribute such as Metadata.
+func (e Entry) Property(path string) any {
+	attribute, name, isProperty := strings.Cut(path, ".")
+	if isProperty {
+		return mapping(e.Attributes[attribute])[name]
+	}
+	return e.Attributes[attribute]
+}
+
+// Settings returns the parts of the stack that are no resource.
+func (s *Stack) Settings() map[string]any {
+	outputs := map[string]any{}
+	for name, output := range s.Outputs {
+		outputs[name] = output.Attributes
+	}
+	return map[string]any{"Outputs": outputs, "Description": s.description, "Resources": s.Unexpanded}
+}
+
+// A symbol is text with a part that only a deploy can fill in, written as in Fn::Sub: ${Queue.Arn}.
+type symbol string
+
+// anyText is [scalarText] that also takes a symbol.
+func anyText(value any) (string, bool) {
+	if text, ok := value.(symbol); ok {
+		return string(text), true
+	}
+	return scalarText(value)
+}
+
+// Known returns the text of a resolved value, if no deploy is needed to tell it.
+func Known(value any) (string, bool) {
+	text, isText := scalarText(value)
+	return text, isText && !IsUnknown(text) && !strings.Contains(text, "{{resolve:")
+}
+
+type resolver struct {
+	*Template
+	values     map[string]any
+	conditions map[string]any
+	budget     int
+	// references and imports collect what resolving comes across.
+	references []Reference
+	imports    []string
+}
+
+func (t *Template) newResolver(values map[string]any) *resolver {
+	r := &resolver{Template: t, values: values, conditions: map[string]any{}, budget: maxResolvedBytes}
+	if t.Transformed() {
+		r.Template = &Template{Parameters: t.Parameters, sections: mapping(r.expandLoops(t.sections))}
+	}
+	return r
+}
+
+// Resolve works out conditions and functions as far as the values of parameters and pseudo
+// parameters allow, and leaves out what is under a false condition. A value is text, or what the
+// parent's template resolved to. A NoEcho parameter, and one whose value is [moduleutil.Masked],
+// stays masked in all that is made from it.
+func (t *Template) Resolve(values map[string]any) (*Stack, error) {
+	r := t.newResolver(values)
+	stack := &Stack{
+		Resources: r.entries("Resources"), Outputs: r.entries("Outputs"),
+		Unexpanded: map[string]any{}, description: t.sections["Description"],
+	}
+	for name, call := range r.section("Resources") {
+		if isCall(name) {
+			stack.Unexpanded[name] = r.resolve(call)
+		}
+	}
+	if r.budget < 0 {
+		return nil, fmt.Errorf("with its references filled in, the template is larger than the limit of %d bytes", maxResolvedBytes)
+	}
+	stack.Imports = slices.Compact(slices.Sorted(slices.Values(r.imports)))
+	return stack, nil
+}
+
+func isCall(key string) bool { return key == "Ref" || strings.HasPrefix(key, "Fn::") }
+
+// entries resolves the members of a section that are not under a false condition.
+func (r *resolver) entries(section string) map[string]Entry {
+	entries := map[string]Entry{}
+	for name, definition := range r.section(section) {
+		var verdict any = true
+		if condition, ok := scalarText(mapping(definition)["Condition"]); ok {
+			verdict = r.condition(condition)
+		}
+		if verdict == false || strings.HasPrefix(name, "Fn::") {
+			continue
+		}
+		entries[name] = r.entry(mapping(definition))
+		if verdict != true {
+			entries[name].Attributes["Condition"] = verdict
+		}
+	}
+	return entries
+}
+
+func (r *resolver) entry(definition map[string]any) Entry {
+	entry := Entry{Attributes: map[string]any{}, References: map[string][]Reference{}}
+	resolveInto := func(into map[string]any, key, path string, value any) {
+		r.references = nil
+		if value = r.resolve(value); value != nil {
+			into[key] = value
+		}
+		if r.references != nil {
+			entry.References[path] = r.references
+		}
+	}
+	for attribute, value := range definition {
+		switch _, _, isComputed := asCall(value); {
+		case attribute == "Type":
+			entry.Type, _ = scalarText(value)
+		case attribute == "Condition":
+		case attribute == "Properties" && mapping(value) != nil && !isComputed:
+			properties := map[string]any{}
+			for name, property := range mapping(value) {
+				resolveInto(properties, name, "Properties."+name, property)
+			}
+			entry.Attributes[attribute] = properties
+		default:
+			resolveInto(entry.Attributes, attribute, attribute, value)
+		}
+	}
+	return entry
+}
+
+func asCall(value any) (function string, argument any, ok bool) {
+	if len(mapping(value)) == 1 {
+		for function, argument = range mapping(value) {
+			ok = isCall(function)
+		}
+	}
+	return function, argument, ok
+}
+
+// resolve returns a copy of value with its functions worked out. AWS::NoValue becomes nil.
+func (r *resolver) resolve(value any) any {
+	if r.budget < 0 {
+		return nil
+	}
+	switch value := value.(type) {
+	case []any:
+		items := make([]any, 0, len(value))
+		for _, item := range value {
+			if item = r.resolve(item); item != nil {
+				items = append(items, item)
+			}
+		}
+		return items
+	case map[string]any:
+		if function, argument, ok := asCall(value); ok {
+			return r.call(function, argument)
+		}
+		return r.resolveEach(value)
+	}
+	return value
+}
+
+func (r *resolver) resolveEach(entries map[string]any) map[string]any {
+	resolved := make(map[string]any, len(entries))
+	for key, entry := range entries {
+		if entry = r.resolve(entry); entry != nil {
+			resolved[key] = entry
+		}
+	}
+	return resolved
+}
+
+// spend charges a value that a reference adds to the template.
+func (r *resolver) spend(value any) any {
+	if r.budget >= 0 {
+		r.budget -= weight(value)
+	}
+	return value
+}
+
+func (r *resolver) reference(name string) any {
+	value, isGiven := r.values[name]
+	text, isText := scalarText(value)
+	switch parameter, isDeclared := r.Parameters[name]; {
+	case name == "AWS::NoValue":
+		return nil
+	case text == Derived || IsUnknown(text) && parameter.isList():
+		return Derived
+	case parameter.NoEcho || text == moduleutil.Masked:
+		return symbol(moduleutil.Masked)
+	case !isGiven && (isDeclared || strings.HasPrefix(name, "AWS::")):
+		return symbol("${" + name + "}")
+	case !isGiven:
+		return r.refer(name)
+	case !isText:
+		return r.spend(value)
+	case parameter.isList():
+		var items []any
+		for _, item := range splitList(text) {
+			items = append(items, item)
+		}
+		return r.spend(items)
+	case parameter.Type == "Number":
+		return r.spend(numberOrText(text))
+	}
+	return r.spend(text)
+}
+
+// refer notes the use of a resource, named as Queue or Queue.Arn.
+func (r *resolver) refer(name string) symbol {
+	resource, attribute, _ := strings.Cut(name, ".")
+	r.references = append(r.references, Reference{Resource: resource, Attribute: attribute})
+	return symbol("${" + name + "}")
+}
