@@ -12,7 +12,7 @@ import (
 
 const mangledAdvice = "An option holds a placeholder that a filter has changed, or that no earlier task gave. It " +
 	"cannot be matched with its value, so the apply refuses this task. Pass the value on as it is, or apply its " +
-	"source first and then plan again."
+	"source first and then plan again"
 
 // errHandOver ends a task that may go on once the launcher has locked its entry.
 var errHandOver = errors.New("the task stopped for the launcher to lock its entry in the approved plan")
