@@ -9,6 +9,7 @@ action_groups:
     - cfn_stack_info
     - cfn_template_info
     - ecs_cluster
+    - ecs_deployment
     - ecs_service
     - ecs_service_info
     - ecs_task
@@ -38,6 +39,8 @@ plugin_routing:
     cloudformation_info:
       redirect: gantry.deploy.cfn_stack_info
     ecs_cluster:
+      action_plugin: gantry.deploy.launcher
+    ecs_deployment:
       action_plugin: gantry.deploy.launcher
     ecs_service:
       action_plugin: gantry.deploy.launcher

@@ -22,17 +22,17 @@ var clusterModule = moduleutil.Define(moduleutil.Info{
 }, runCluster)
 
 type clusterOptions struct {
-	// `present` creates or updates the cluster, and `absent` deletes it. `has_instances` changes
-	// nothing, and waits until a container instance has registered.
+	// `present` creates or updates the cluster, and waits while ECS sets it up. `absent` deletes it.
+	// `has_instances` changes nothing, and waits until a container instance has registered.
 	State string `choices:"present,absent,has_instances" option:"required"`
 	cluster.Spec
-	Patience patience `option:"inline"`
+	Timeouts timeouts `option:"inline"`
 	aws.Options
 }
 
 type clusterResult struct {
 	// The cluster in the API's spelling. It is as it was before in check mode and for `absent`, and
-	// empty if there is none.
+	// empty if there is none. A run that writes a playbook's plan gives it as it will be.
 	Cluster map[string]any `json:"cluster"`
 }
 
@@ -41,7 +41,8 @@ func runCluster(ctx context.Context, task *moduleutil.Task, options clusterOptio
 	if err != nil {
 		return nil, err
 	}
-	cluster := cluster.Cluster{Client: client, Spec: options.Spec, Timeout: options.Patience.timeout()}
+	client.Timeout = options.Timeouts.timeout()
+	cluster := cluster.Cluster{Client: client, Spec: options.Spec}
 	var live *types.Cluster
 	switch options.State {
 	case "present":

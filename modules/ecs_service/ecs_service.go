@@ -3,12 +3,11 @@ package main
 import (
 	"context"
 
-	"github.com/aws/smithy-go/ptr"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/service"
-	ecstask "gantry.deploy/modules/internal/ecs/task"
 	"gantry.deploy/moduleutil"
 )
 
@@ -30,7 +29,7 @@ type serviceOptions struct {
 	service.Spec
 	// Whether to delete a service that still has tasks.
 	ForceDeletion bool `default:"false"`
-	// Whether to wait for the deployment to succeed, or for a deleted service to drain. A task that
+	// Whether to wait for the deployment to succeed or pause, or for a deleted service to drain. A task that
 	// changes nothing still waits for a deployment under way.
 	Wait bool `default:"false"`
 	// Whether to restore what the task changed if the deployment fails or times out. The task waits
@@ -38,20 +37,17 @@ type serviceOptions struct {
 	RollbackOnFailure bool `default:"false"`
 	// How many lines of each stopped container's CloudWatch log a failure carries.
 	LogLines int32    `default:"20" validate:"min=0,max=10000"`
-	Patience patience `option:"inline"`
+	Timeouts timeouts `option:"inline"`
 	aws.Options
 }
 
 type serviceResult struct {
 	// The service in the API's spelling, with `tags` as a mapping. It is as it was before in check mode
-	// and for `absent`, and empty if there is none.
+	// and for `absent`, and empty if there is none. A run that writes a playbook's plan gives it as it will be.
 	Service map[string]any `json:"service"`
 	// The options that differ but were not applied, since the service's controller owns them.
 	Withheld []string `json:"withheld"`
-	// The messages of the service's events during the wait, oldest first.
-	Events []string `json:"events"`
-	// After a failed wait, up to five of the deployment's tasks that stopped.
-	StoppedTasks []ecstask.Stopped `json:"stopped_tasks"`
+	rolloutResult
 	// Whether `rollback_on_failure` brought the service back to what it was.
 	RolledBack bool `json:"rolled_back"`
 	// For `absent`, the service's keys but for `deployments` and `events`, as community.aws sets them.
@@ -63,21 +59,24 @@ func runService(ctx context.Context, task *moduleutil.Task, options serviceOptio
 	if err != nil {
 		return nil, err
 	}
-	service := service.Service{
-		Client: client, Spec: options.Spec, Wait: options.Wait, Timeout: options.Patience.timeout(),
-		RollbackOnFailure: options.RollbackOnFailure, LogLines: options.LogLines,
-	}
+	client.Timeout = options.Timeouts.timeout()
 	var outcome service.Outcome
+	service := service.Service{
+		Client: client, Spec: options.Spec, Wait: options.Wait, RollbackOnFailure: options.RollbackOnFailure, LogLines: options.LogLines,
+	}
 	switch options.State {
 	case "present":
-		service.Wait, service.Timeout = options.Wait || options.RollbackOnFailure, options.Patience.deploymentTimeout()
+		service.Wait, client.Timeout = options.Wait || options.RollbackOnFailure, options.Timeouts.deploymentTimeout()
 		outcome, err = service.Deploy(ctx)
 	case "absent":
 		outcome.Service, err = service.Delete(ctx, options.ForceDeletion)
 	case "deleting":
 		outcome.Service, err = service.AwaitDeletion(ctx)
 	}
-	result := newServiceResult(outcome)
+	result := &serviceResult{
+		Service: showService(outcome.Service), Withheld: append([]string{}, outcome.Withheld...),
+		rolloutResult: newRolloutResult(outcome.Outcome), RolledBack: outcome.RolledBack,
+	}
 	if options.State == "absent" {
 		result.Facts = api.Result(outcome.Service)
 		delete(result.Facts, "deployments")
@@ -86,19 +85,11 @@ func runService(ctx context.Context, task *moduleutil.Task, options serviceOptio
 	return result, err
 }
 
-func newServiceResult(outcome service.Outcome) *serviceResult {
-	result := &serviceResult{
-		Service:      api.Result(outcome.Service),
-		Withheld:     append([]string{}, outcome.Withheld...),
-		Events:       []string{},
-		StoppedTasks: append([]ecstask.Stopped{}, outcome.Stopped...),
-		RolledBack:   outcome.RolledBack,
+func showService(live *types.Service) map[string]any {
+	shown := api.Result(live)
+	if live != nil {
+		tags, _ := api.WithoutMark(live.Tags)
+		shown["tags"] = api.TagMap(tags)
 	}
-	if outcome.Service != nil {
-		result.Service["tags"] = api.TagMap(outcome.Service.Tags)
-	}
-	for _, event := range outcome.Events {
-		result.Events = append(result.Events, ptr.ToString(event.Message))
-	}
-	return result
+	return shown
 }

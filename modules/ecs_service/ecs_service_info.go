@@ -6,6 +6,7 @@ import (
 
 	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/rollout"
 	"gantry.deploy/modules/internal/ecs/service"
 	"gantry.deploy/moduleutil"
 )
@@ -27,6 +28,11 @@ type serviceInfoOptions struct {
 	Service []string `aliases:"name"`
 	// With `details`, whether to return each service's events.
 	Events bool `default:"true"`
+	// Whether to gather, for each service, the evidence that a failed deployment gives. What the role
+	// may not read is left out with a warning. It implies `details`.
+	Diagnose bool `default:"false"`
+	// With `diagnose`, how many lines of each stopped container's CloudWatch log to return.
+	LogLines int32 `default:"20" validate:"min=0,max=10000"`
 	aws.Options
 }
 
@@ -35,6 +41,8 @@ type serviceInfoResult struct {
 	Services []any `json:"services"`
 	// With `details`, the `arn` and `reason` of each service that was not found.
 	ServicesNotRunning []map[string]any `json:"services_not_running,omitzero"`
+	// With `diagnose`, how each service is doing.
+	Diagnoses []rollout.Diagnosis `json:"diagnoses,omitzero"`
 }
 
 func runServiceInfo(ctx context.Context, task *moduleutil.Task, options serviceInfoOptions) (*serviceInfoResult, error) {
@@ -42,20 +50,24 @@ func runServiceInfo(ctx context.Context, task *moduleutil.Task, options serviceI
 	if err != nil {
 		return nil, err
 	}
-	cluster, names := cmp.Or(options.Cluster, "default"), options.Service
-	if !options.Details || len(names) == 0 {
-		if names, err = service.List(ctx, client, cluster); err != nil {
+	listing, err := service.NewListing(ctx, client, cmp.Or(options.Cluster, "default"))
+	if err != nil {
+		return nil, err
+	}
+	names, details := options.Service, options.Details || options.Diagnose
+	if !details || len(names) == 0 {
+		if names, err = listing.ARNs(ctx); err != nil {
 			return nil, err
 		}
 	}
 	result := &serviceInfoResult{Services: []any{}}
-	if !options.Details {
+	if !details {
 		for _, arn := range names {
 			result.Services = append(result.Services, arn)
 		}
 		return result, nil
 	}
-	found, missing, err := service.DescribeAll(ctx, client, cluster, names)
+	found, missing, err := listing.Describe(ctx, names)
 	if err != nil {
 		return nil, err
 	}
@@ -65,6 +77,8 @@ func runServiceInfo(ctx context.Context, task *moduleutil.Task, options serviceI
 		}
 		result.Services = append(result.Services, api.Result(&service))
 	}
-	result.ServicesNotRunning = api.Results(missing)
-	return result, nil
+	if result.ServicesNotRunning = api.Results(missing); options.Diagnose {
+		result.Diagnoses, err = listing.Diagnose(ctx, found, options.LogLines)
+	}
+	return result, err
 }

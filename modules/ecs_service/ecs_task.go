@@ -61,6 +61,7 @@ func runTask(ctx context.Context, task *moduleutil.Task, options taskOptions) (*
 	if err != nil {
 		return nil, err
 	}
+	client.Timeout = options.WaitTimeout
 	if options.Operation != "start" {
 		options.ContainerInstances = nil
 	}
@@ -77,12 +78,15 @@ func runTask(ctx context.Context, task *moduleutil.Task, options taskOptions) (*
 	}
 	untilStopped := options.WaitComplete || options.FailOnNonzeroExit
 	if err == nil && !task.CheckMode && (options.Wait || untilStopped) {
-		wait := ecstask.Wait{UntilStopped: untilStopped || stops, Timeout: options.WaitTimeout, LogLines: options.LogLines}
+		wait := ecstask.Wait{UntilStopped: untilStopped || stops, LogLines: options.LogLines}
 		if tasks, stopped, err = wait.Follow(ctx, client, options.Cluster, tasks); err == nil && !stops {
 			err = ecstask.Judge(stopped, options.FailOnNonzeroExit || !untilStopped, options.MainContainer)
 		}
 	}
 
+	for i := range tasks {
+		tasks[i].Tags, _ = api.WithoutMark(tasks[i].Tags) // propagate_tags may have copied it.
+	}
 	result := &taskResult{
 		Task:         api.Results(tasks),
 		Failures:     api.Results(failures),

@@ -33,7 +33,7 @@ type definitionOptions struct {
 
 type definitionResult struct {
 	// The revision in the API's spelling. In check mode, one that is yet to be registered has no ARN
-	// and revision 0. For `absent` it is as it was before, and empty if there is none.
+	// and revision 0, or placeholders for both in a run that writes a playbook's plan. For `absent` it is as it was before, and empty if there is none.
 	TaskDefinition map[string]any `json:"taskdefinition"`
 }
 
@@ -48,7 +48,7 @@ func runDefinition(ctx context.Context, task *moduleutil.Task, options definitio
 	} else {
 		revision, err = taskdef.Deregister(ctx, client, options.revisionName())
 	}
-	return &definitionResult{TaskDefinition: api.Result(revision.Definition())}, err
+	return &definitionResult{TaskDefinition: revision.Result(task)}, err
 }
 
 func (o definitionOptions) revisionName() string {

@@ -17,6 +17,8 @@ var definitionInfoModule = moduleutil.Define(moduleutil.Info{
 		"Returns every field of the revision as a key of the result, in snake_case: `task_definition_arn`, `family`, " +
 			"`revision`, `status`, `container_definitions`, `volumes` and so on, and `tags` as a mapping. " +
 			"Keys of your own, such as labels and log options, stay as typed.",
+		"It also returns `options`, the options of `ecs_taskdefinition` that stand for the revision. With `state: present`, " +
+			"they are no change for a family's latest revision, and register a copy of any other.",
 		"If there is no such task definition, the result has none of these keys. Any other error fails the task.",
 	},
 	ReadOnly: true,
@@ -37,7 +39,5 @@ func runDefinitionInfo(ctx context.Context, task *moduleutil.Task, options defin
 	if revision == nil {
 		return nil, err
 	}
-	result := moduleutil.Encode(revision.TaskDefinition, moduleutil.SnakeCase).(map[string]any)
-	result["tags"] = api.TagMap(revision.Tags)
-	return result, nil
+	return revision.Info(task), nil
 }

@@ -7,5 +7,7 @@ import (
 )
 
 func main() {
-	moduleutil.Main(serviceModule, serviceInfoModule, definitionModule, definitionInfoModule, clusterModule, taskModule)
+	moduleutil.Main(
+		serviceModule, serviceInfoModule, deploymentModule, definitionModule, definitionInfoModule, clusterModule, taskModule,
+	)
 }

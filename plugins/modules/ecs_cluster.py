@@ -312,7 +312,7 @@ options:
         type: str
   state:
     description:
-      - C(present) creates or updates the cluster, and C(absent) deletes it. C(has_instances) changes nothing, and waits until a container instance has registered.
+      - C(present) creates or updates the cluster, and waits while ECS sets it up. C(absent) deletes it. C(has_instances) changes nothing, and waits until a container instance has registered.
     type: str
     required: true
     choices: [present, absent, has_instances]
@@ -358,7 +358,7 @@ EXAMPLES = r"""
 RETURN = r"""
 cluster:
   description:
-    - The cluster in the API's spelling. It is as it was before in check mode and for C(absent), and empty if there is none.
+    - The cluster in the API's spelling. It is as it was before in check mode and for C(absent), and empty if there is none. A run that writes a playbook's plan gives it as it will be.
   type: dict
   returned: success
 plan:

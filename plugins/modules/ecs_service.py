@@ -54,6 +54,174 @@ options:
           - The session's name, which CloudTrail shows; C(gantry.deploy) if omitted.
         type: str
         aliases: [role_session_name]
+  autoscaling:
+    description:
+      - 'The bounds and policies by which Application Auto Scaling sets the count. If it is omitted, they stay. If it is given with C(state: absent), they are deleted with the service.'
+    type: dict
+    version_added: 0.2.0
+    suboptions:
+      max_capacity:
+        description:
+          - The most tasks. It is needed to turn autoscaling on.
+        type: int
+      min_capacity:
+        description:
+          - The fewest tasks. It is needed to turn autoscaling on.
+        type: int
+      policies:
+        description:
+          - The target-tracking policies. Those not listed are deleted, unless this is omitted. Policies of other types are left alone.
+        type: list
+        elements: dict
+        suboptions:
+          customized_metric_specification:
+            description:
+              - A CloudWatch metric of your own.
+            type: dict
+            suboptions:
+              dimensions:
+                description:
+                  - The API's C(dimensions).
+                type: list
+                elements: dict
+                suboptions:
+                  name:
+                    description:
+                      - The API's C(name).
+                    type: str
+                  value:
+                    description:
+                      - The API's C(value).
+                    type: str
+              metric_name:
+                description:
+                  - The API's C(metricName).
+                type: str
+              metrics:
+                description:
+                  - The API's C(metrics).
+                type: list
+                elements: dict
+                suboptions:
+                  expression:
+                    description:
+                      - The API's C(expression).
+                    type: str
+                  id:
+                    description:
+                      - The API's C(id).
+                    type: str
+                  label:
+                    description:
+                      - The API's C(label).
+                    type: str
+                  metric_stat:
+                    description:
+                      - The API's C(metricStat).
+                    type: dict
+                    suboptions:
+                      metric:
+                        description:
+                          - The API's C(metric).
+                        type: dict
+                        suboptions:
+                          dimensions:
+                            description:
+                              - The API's C(dimensions).
+                            type: list
+                            elements: dict
+                            suboptions:
+                              name:
+                                description:
+                                  - The API's C(name).
+                                type: str
+                              value:
+                                description:
+                                  - The API's C(value).
+                                type: str
+                          metric_name:
+                            description:
+                              - The API's C(metricName).
+                            type: str
+                          namespace:
+                            description:
+                              - The API's C(namespace).
+                            type: str
+                      stat:
+                        description:
+                          - The API's C(stat).
+                        type: str
+                      unit:
+                        description:
+                          - The API's C(unit).
+                        type: str
+                  return_data:
+                    description:
+                      - The API's C(returnData).
+                    type: bool
+              namespace:
+                description:
+                  - The API's C(namespace).
+                type: str
+              statistic:
+                description:
+                  - The API's C(statistic).
+                type: str
+                choices: [Average, Minimum, Maximum, SampleCount, Sum]
+              unit:
+                description:
+                  - The API's C(unit).
+                type: str
+          disable_scale_in:
+            description:
+              - Whether the policy only ever adds tasks.
+            type: bool
+          metric:
+            description:
+              - The service's average use of CPU or memory, in percent.
+              - Cannot be combined with C(predefined_metric_specification) or C(customized_metric_specification).
+            type: str
+            choices: [cpu, memory]
+          name:
+            description:
+              - The policy's name.
+            type: str
+            required: true
+            aliases: [policy_name]
+          predefined_metric_specification:
+            description:
+              - Any metric that Application Auto Scaling knows, such as C(ALBRequestCountPerTarget).
+              - Cannot be combined with C(customized_metric_specification).
+            type: dict
+            suboptions:
+              predefined_metric_type:
+                description:
+                  - The API's C(predefinedMetricType).
+                type: str
+                choices: [DynamoDBReadCapacityUtilization, DynamoDBWriteCapacityUtilization, ALBRequestCountPerTarget, RDSReaderAverageCPUUtilization, RDSReaderAverageDatabaseConnections, EC2SpotFleetRequestAverageCPUUtilization, EC2SpotFleetRequestAverageNetworkIn, EC2SpotFleetRequestAverageNetworkOut, SageMakerVariantInvocationsPerInstance, ECSServiceAverageCPUUtilization, ECSServiceAverageMemoryUtilization, AppStreamAverageCapacityUtilization, ComprehendInferenceUtilization, LambdaProvisionedConcurrencyUtilization, CassandraReadCapacityUtilization, CassandraWriteCapacityUtilization, KafkaBrokerStorageUtilization, ElastiCacheEngineCPUUtilization, ElastiCacheDatabaseMemoryUsagePercentage, ElastiCachePrimaryEngineCPUUtilization, ElastiCacheReplicaEngineCPUUtilization, ElastiCacheDatabaseMemoryUsageCountedForEvictPercentage, NeptuneReaderAverageCPUUtilization, SageMakerVariantProvisionedConcurrencyUtilization, ElastiCacheDatabaseCapacityUsageCountedForEvictPercentage, SageMakerInferenceComponentInvocationsPerCopy, WorkSpacesAverageUserSessionsCapacityUtilization, SageMakerInferenceComponentConcurrentRequestsPerCopyHighResolution, SageMakerVariantConcurrentRequestsPerModelHighResolution, ECSServiceAverageCPUUtilizationHighResolution, ECSServiceAverageMemoryUtilizationHighResolution]
+              resource_label:
+                description:
+                  - The API's C(resourceLabel).
+                type: str
+          scale_in_cooldown:
+            description:
+              - Seconds to wait after removing tasks before removing more; 300 if omitted.
+            type: int
+          scale_out_cooldown:
+            description:
+              - Seconds to wait after adding tasks before adding more; 300 if omitted.
+            type: int
+          target_value:
+            description:
+              - The value to keep the metric at.
+            type: float
+            required: true
+      state:
+        description:
+          - C(absent) turns autoscaling off, which deletes all its policies. The service keeps its count.
+        type: str
+        default: present
+        choices: [present, absent]
   availability_zone_rebalancing:
     description:
       - Whether ECS moves tasks to keep them spread evenly over availability zones.
@@ -353,7 +521,7 @@ options:
         choices: [ECS, CODE_DEPLOY, EXTERNAL]
   desired_count:
     description:
-      - How many tasks to run. Omit it to leave the count to autoscaling; a new service then starts with one.
+      - How many tasks to run. If it is omitted, the count stays, and a new service starts with one. With C(autoscaling), it is only the count that a new service starts with.
     type: int
   enable_ecs_managed_tags:
     description:
@@ -464,6 +632,11 @@ options:
     description:
       - For how long a new task's failed health checks are ignored.
     type: int
+  images:
+    description:
+      - Images by container name. The task copies the revision that the service runs with these images, keeps all else, and deploys the copy. With C(task_definition), it copies that instead.
+    type: dict
+    version_added: 0.2.0
   launch_type:
     description:
       - Where tasks run. A service can go back to its launch type from a capacity provider strategy, but not from one launch type to another.
@@ -1482,7 +1655,7 @@ options:
         type: int
       runtime_platform:
         description:
-          - The operating system and architecture; Linux on X86_64 if omitted.
+          - The operating system and architecture. If it is omitted, C(ecs_taskdefinition) sends Linux on X86_64, and C(ecs_service) sends none.
         type: dict
         suboptions:
           cpu_architecture:
@@ -1783,7 +1956,7 @@ options:
         type: str
   wait:
     description:
-      - Whether to wait for the deployment to succeed, or for a deleted service to drain. A task that changes nothing still waits for a deployment under way.
+      - Whether to wait for the deployment to succeed or pause, or for a deleted service to drain. A task that changes nothing still waits for a deployment under way.
     type: bool
     default: false
   wait_timeout:
@@ -1842,12 +2015,24 @@ ansible_facts:
     - For C(absent), the service's keys but for C(deployments) and C(events), as community.aws sets them.
   type: dict
   returned: success
+deployment:
+  description:
+    - The service deployment in the API's spelling, with its C(status), C(lifecycleStage) and hooks. It is empty where it was not read, as in the wait for a rolling deployment without hooks.
+  type: dict
+  returned: success
+  version_added: 0.2.0
 events:
   description:
-    - The messages of the service's events during the wait, oldest first.
+    - The messages of the service's events, oldest first. After a wait, those since the task began.
   type: list
   returned: success
   elements: str
+paused:
+  description:
+    - Whether the deployment waits at a lifecycle hook until someone continues it.
+  type: bool
+  returned: success
+  version_added: 0.2.0
 plan:
   description:
     - What the task changed or, in check mode, would change.
@@ -1926,12 +2111,12 @@ rolled_back:
   returned: success
 service:
   description:
-    - The service in the API's spelling, with C(tags) as a mapping. It is as it was before in check mode and for C(absent), and empty if there is none.
+    - The service in the API's spelling, with C(tags) as a mapping. It is as it was before in check mode and for C(absent), and empty if there is none. A run that writes a playbook's plan gives it as it will be.
   type: dict
   returned: success
 stopped_tasks:
   description:
-    - After a failed wait, up to five of the deployment's tasks that stopped.
+    - Up to five tasks that stopped. After a wait, only if it failed, and only the deployment's.
   type: list
   returned: success
   elements: dict
@@ -1977,6 +2162,44 @@ stopped_tasks:
     task_arn:
       description:
         - The task's ARN.
+      type: str
+      returned: success
+unhealthy_targets:
+  description:
+    - The targets that the load balancer does not find healthy. After a wait, only if it failed.
+  type: list
+  returned: success
+  elements: dict
+  version_added: 0.2.0
+  contains:
+    description:
+      description:
+        - The same in words.
+      type: str
+      returned: success
+    id:
+      description:
+        - The target's IP address or instance.
+      type: str
+      returned: success
+    port:
+      description:
+        - The target's port.
+      type: int
+      returned: success
+    reason:
+      description:
+        - The load balancer's code for why, such as C(Target.ResponseCodeMismatch).
+      type: str
+      returned: success
+    state:
+      description:
+        - The target's state, such as C(unhealthy).
+      type: str
+      returned: success
+    target_group_arn:
+      description:
+        - The target group's ARN.
       type: str
       returned: success
 withheld:

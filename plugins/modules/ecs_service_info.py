@@ -153,6 +153,12 @@ options:
       - Whether to describe the services, rather than list their ARNs.
     type: bool
     default: false
+  diagnose:
+    description:
+      - Whether to gather, for each service, the evidence that a failed deployment gives. What the role may not read is left out with a warning. It implies C(details).
+    type: bool
+    default: false
+    version_added: 0.2.0
   endpoint_url:
     description:
       - A URL to call in place of AWS's endpoints, also for the credentials of role and SSO profiles.
@@ -168,6 +174,12 @@ options:
     description:
       - Apply the plan only if this is its C(plan.digest), as an earlier run in check mode returned it. A task with nothing left to change succeeds whatever the digest.
     type: str
+  log_lines:
+    description:
+      - With C(diagnose), how many lines of each stopped container's CloudWatch log to return.
+    type: int
+    default: 20
+    version_added: 0.2.0
   profile:
     description:
       - A profile in the shared AWS files. It cannot be combined with keys, also not with keys from the environment, since the two may be of different accounts.
@@ -223,6 +235,117 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+diagnoses:
+  description:
+    - With C(diagnose), how each service is doing.
+  type: list
+  returned: success
+  elements: dict
+  version_added: 0.2.0
+  contains:
+    events:
+      description:
+        - The messages of the service's events, oldest first. After a wait, those since the task began.
+      type: list
+      returned: success
+      elements: str
+    service:
+      description:
+        - The service's name.
+      type: str
+      returned: success
+    stopped_tasks:
+      description:
+        - Up to five tasks that stopped. After a wait, only if it failed, and only the deployment's.
+      type: list
+      returned: success
+      elements: dict
+      contains:
+        containers:
+          description:
+            - How each container ended.
+          type: list
+          returned: success
+          elements: dict
+          contains:
+            exit_code:
+              description:
+                - The exit code, or null if the container never ran.
+              type: int
+              returned: success
+            log:
+              description:
+                - The last lines that the container sent to CloudWatch through the C(awslogs) driver.
+              type: list
+              returned: success
+              elements: str
+            name:
+              description:
+                - The container's name.
+              type: str
+              returned: success
+            reason:
+              description:
+                - What ECS adds, such as that the container ran out of memory.
+              type: str
+              returned: success
+        reason:
+          description:
+            - Why the task stopped, in ECS's words.
+          type: str
+          returned: success
+        stop_code:
+          description:
+            - ECS's code for why the task stopped, such as C(EssentialContainerExited).
+          type: str
+          returned: success
+        task_arn:
+          description:
+            - The task's ARN.
+          type: str
+          returned: success
+    summary:
+      description:
+        - How far its deployment is, and why that failed if it did.
+      type: str
+      returned: success
+    unhealthy_targets:
+      description:
+        - The targets that the load balancer does not find healthy. After a wait, only if it failed.
+      type: list
+      returned: success
+      elements: dict
+      contains:
+        description:
+          description:
+            - The same in words.
+          type: str
+          returned: success
+        id:
+          description:
+            - The target's IP address or instance.
+          type: str
+          returned: success
+        port:
+          description:
+            - The target's port.
+          type: int
+          returned: success
+        reason:
+          description:
+            - The load balancer's code for why, such as C(Target.ResponseCodeMismatch).
+          type: str
+          returned: success
+        state:
+          description:
+            - The target's state, such as C(unhealthy).
+          type: str
+          returned: success
+        target_group_arn:
+          description:
+            - The target group's ARN.
+          type: str
+          returned: success
 services:
   description:
     - The ARNs of all services or, with C(details), the services in the API's spelling.

@@ -787,7 +787,7 @@ options:
     type: int
   runtime_platform:
     description:
-      - The operating system and architecture; Linux on X86_64 if omitted.
+      - The operating system and architecture. If it is omitted, C(ecs_taskdefinition) sends Linux on X86_64, and C(ecs_service) sends none.
     type: dict
     suboptions:
       cpu_architecture:
@@ -1082,7 +1082,7 @@ plan:
       returned: success
 taskdefinition:
   description:
-    - The revision in the API's spelling. In check mode, one that is yet to be registered has no ARN and revision 0. For C(absent) it is as it was before, and empty if there is none.
+    - The revision in the API's spelling. In check mode, one that is yet to be registered has no ARN and revision 0, or placeholders for both in a run that writes a playbook's plan. For C(absent) it is as it was before, and empty if there is none.
   type: dict
   returned: success
 """

@@ -13,6 +13,7 @@ author:
   - The Gantry project
 description:
   - 'Returns every field of the revision as a key of the result, in snake_case: C(task_definition_arn), C(family), C(revision), C(status), C(container_definitions), C(volumes) and so on, and C(tags) as a mapping. Keys of your own, such as labels and log options, stay as typed.'
+  - 'It also returns C(options), the options of C(ecs_taskdefinition) that stand for the revision. With C(state: present), they are no change for a family''s latest revision, and register a copy of any other.'
   - If there is no such task definition, the result has none of these keys. Any other error fails the task.
 module: ecs_taskdefinition_info
 options:

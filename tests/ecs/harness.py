@@ -6,6 +6,7 @@ LOGGING = {"logDriver": "awslogs", "options": {"awslogs-group": "/ecs/web", "aws
 NETWORK = {"subnets": ["subnet-0a", "subnet-0b"], "security_groups": ["sg-0a"]}
 DEFAULTS = {
     "ecs_service": {"name": "web", "state": "present"},
+    "ecs_deployment": {"service": "web"},
     "ecs_cluster": {"name": "shop", "state": "present"},
     "ecs_taskdefinition": {"family": "app", "state": "present"},
     "ecs_task": {"operation": "run", "task_definition": "web:1"},

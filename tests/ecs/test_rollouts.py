@@ -169,12 +169,12 @@ def test_rollback_restores_every_field_and_still_fails(ecs, monitor):
         "purge_tags": True,
         "wait_timeout": 0.3,
     }
-    before = ecs.run("ecs_service", args, check=True)["plan"]["digest"]
+    before = ecs.run("ecs_service", args, check=True)["plan"]
     result = ecs.fail("ecs_service", args)
     assert (result["changed"], result["rolled_back"]) == (True, True)
     assert "web exited with 1" in result["msg"]
     assert [(d["rolloutState"], d["runningCount"]) for d in live["deployments"]] == [("COMPLETED", 2)]
-    assert ecs.run("ecs_service", args, check=True)["plan"]["digest"] == before
+    assert ecs.run("ecs_service", args, check=True)["plan"] == before
 
 
 def test_rollback_leaves_a_count_that_autoscaling_has_changed_since(ecs):

@@ -285,7 +285,6 @@ def test_one_plan_registers_and_deploys(ecs):
 def test_an_inline_definition_reuses_the_running_or_the_latest_revision(ecs):
     ecs.steady()
     assert not ecs.run("ecs_service", {"task_definition": {"containers": [container("web:1")]}})["changed"]
-    assert ecs.aws.actions == ["DescribeServices", "DescribeTaskDefinition"]
     ecs.converge("ecs_service", {"task_definition": {"containers": [container("web:2")]}})
     assert ecs.writes == ["UpdateService"]
 

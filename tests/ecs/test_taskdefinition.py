@@ -41,7 +41,7 @@ def test_converges_after_the_servers_defaults(ecs, args):
         (
             {
                 "containers": [
-                    APP | {"environment": [{"name": "A", "value": 2}, {"name": "B"}]},
+                    APP | {"environment": [{"name": "A", "value": 2}, {"name": "B", "value": ""}]},
                     FARGATE["containers"][1],
                 ]
             },

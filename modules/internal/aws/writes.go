@@ -14,9 +14,6 @@ import (
 // write, so that one which a module comes to use later is guarded without a change here.
 var readVerbs = []string{"Describe", "Get", "Head", "List", "Validate"}
 
-// unguarded holds the services whose modules do not write through [moduleutil.Task.Apply] yet.
-var unguarded = []string{"ECS"}
-
 func isRead(operation string) bool {
 	return slices.ContainsFunc(readVerbs, func(verb string) bool { return strings.HasPrefix(operation, verb) })
 }
@@ -26,7 +23,7 @@ func guardWrites(stack *middleware.Stack) error {
 	return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("GuardWrites", func(
 		ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler,
 	) (out middleware.InitializeOutput, metadata middleware.Metadata, err error) {
-		if !isRead(middleware.GetOperationName(ctx)) && !slices.Contains(unguarded, middleware.GetServiceID(ctx)) {
+		if !isRead(middleware.GetOperationName(ctx)) {
 			if err := moduleutil.CheckWrite(ctx); err != nil {
 				return out, metadata, unreviewedError{err}
 			}

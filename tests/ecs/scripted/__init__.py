@@ -1,7 +1,7 @@
-"""ECS as its documentation describes it, with the defaults, rollouts, tokens and limits that moto lacks.
+"""ECS as its documentation and public recordings show it, with the defaults, rollouts and limits that moto lacks.
 
-ScriptedEcs(aws) answers the proxy's ECS calls and leaves the other services to moto. Time moves when
-a client reads: each DescribeServices or DescribeTasks takes what it reads one step further.
+ScriptedEcs(aws) answers the proxy's calls about ECS and leaves the rest to moto. Time moves when a client
+reads: each DescribeServices or DescribeTasks takes what it reads one step further.
 """
 
 import copy
@@ -9,11 +9,14 @@ import re
 import threading
 from dataclasses import replace
 from json import dumps, loads
+from xml.sax.saxutils import escape
 
 from ecs.scripted.account import Refusal
 from ecs.scripted.clusters import Clusters
 from ecs.scripted.definitions import Definitions
+from ecs.scripted.deployments import Deployments
 from ecs.scripted.rollouts import Rollouts
+from ecs.scripted.scaling import Scaling
 from ecs.scripted.services import Services
 from ecs.scripted.tasks import Tasks
 from testbed.aws import error_reply, json_reply
@@ -29,11 +32,28 @@ def cbor(value):
     return bytes([0xA0 + len(value)]) + b"".join(cbor(key) + cbor(item) for key, item in value.items())
 
 
-class ScriptedEcs(Clusters, Definitions, Services, Rollouts, Tasks):
+def target_health_reply(targets):
+    members = "".join(
+        f"<member><Target><Id>10.0.0.{number}</Id><Port>80</Port></Target><TargetHealth><State>{state}</State>"
+        f"<Reason>{reason}</Reason><Description>{escape(description)}</Description></TargetHealth></member>"
+        for number, (state, reason, description) in enumerate(targets, 1)
+    )
+    result = f"<TargetHealthDescriptions>{members}</TargetHealthDescriptions>"
+    body = f"<Response><DescribeTargetHealthResult>{result}</DescribeTargetHealthResult></Response>"
+    return Reply(body=body.encode(), headers={"content-type": "text/xml"})
+
+
+class ScriptedEcs(Clusters, Definitions, Services, Deployments, Rollouts, Scaling, Tasks):
     def __init__(self, aws):
         super().__init__(aws.account)
         # How many reads see a rollout, a draining service or a task under way before it ends.
         self.steps = 0
+        # How long a rollout takes by the clock, whatever the steps. It is for the benchmark.
+        self.rollout_seconds = 0
+        # The status in which a new cluster ends, if it is to be PROVISIONING for the steps first.
+        self.provisions = None
+        # What the load balancer says of the targets in each target group, as (state, reason, description).
+        self.target_health = {}
         # How many reads after each write to a service or task still show what was before.
         self.lag = 0
         # Containers of these images exit with the code. None stands for an image that cannot be pulled.
@@ -60,7 +80,10 @@ class ScriptedEcs(Clusters, Definitions, Services, Rollouts, Tasks):
         if call.path.endswith("/operation/GetNamespace"):
             (name,) = (name for key, name in self.namespaces.items() if key.encode() in call.body)
             return Reply(body=cbor({"Namespace": {"Name": name}}), headers={"smithy-protocol": "rpc-v2-cbor"})
-        if not is_ecs and call.action != "GetLogEvents":
+        if call.action == "DescribeTargetHealth":
+            return target_health_reply(self.target_health.get(call.params["TargetGroupArn"], []))
+        is_scaling = call.headers.get("x-amz-target", "").startswith("AnyScaleFrontendService")
+        if not is_ecs and not is_scaling and call.action != "GetLogEvents":
             return forward(call)
         params = call.params
         if is_ecs and "cluster" in params:

@@ -36,6 +36,8 @@ class Account:
         self.clusters = {}
         self.definitions = {}
         self.services = {}
+        self.revisions = {}
+        self.scaling = {}
         self.tasks = {}
         self.tags = {}
         self._tokens = {}

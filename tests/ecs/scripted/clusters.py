@@ -29,6 +29,8 @@ class Clusters(Account):
                 "settings": [{"name": "containerInsights", "value": "disabled"}],
             }
             self._configure(self.clusters[name], without(params, "tags"))
+            if self.provisions:
+                self.clusters[name]["status"], self._provisioning = "PROVISIONING", self.steps
         cluster = self.clusters[name]
         return {"cluster": cluster | {"tags": self.tag_list(cluster["clusterArn"])}}
 
@@ -47,6 +49,9 @@ class Clusters(Account):
         reply = {"clusters": [], "failures": []}
         for name in params["clusters"]:
             if cluster := self.find_cluster(name):
+                if cluster["status"] == "PROVISIONING":
+                    self._provisioning -= 1
+                    cluster["status"] = self.provisions if self._provisioning < 0 else "PROVISIONING"
                 shown = {"settings": [], "tags": []} | without(cluster, *hidden)
                 reply["clusters"].append(self.shown(shown, cluster["clusterArn"], params))
             else:

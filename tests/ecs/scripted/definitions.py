@@ -11,7 +11,11 @@ def in_units(amount):
 def stored_container(container, network_mode):
     lists = ("portMappings", "environment", "mountPoints", "volumesFrom", "systemControls")
     stored = {"cpu": 0, "essential": True, **{key: [] for key in lists}} | container
-    stored["environment"] = sorted(stored["environment"], key=lambda variable: variable["name"], reverse=True)
+    variables = [variable for variable in stored["environment"] if "value" in variable]
+    stored["environment"] = sorted(variables, key=lambda variable: variable["name"], reverse=True)
+    stored["volumesFrom"] = sorted(stored["volumesFrom"], key=lambda volume: volume["sourceContainer"])
+    if "firelensConfiguration" in stored:
+        stored.setdefault("user", "0")
     stored["portMappings"] = [
         {"protocol": "tcp", "hostPort": port.get("containerPort", 0) if network_mode in ("awsvpc", "host") else 0}
         | port

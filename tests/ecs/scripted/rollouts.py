@@ -1,5 +1,7 @@
 """ECS's scheduler: what becomes of a deployment after the call that started it."""
 
+import time
+
 from ecs.scripted.account import Account, without
 from ecs.scripted.services import DEPLOYED, ON_REVISION
 
@@ -25,6 +27,7 @@ class Rollouts(Account):
         service["deployments"].insert(0, deployment)
         service["_reads"] = 0
         self._report(service, "IN_PROGRESS", f"ECS deployment {name} in progress.")
+        self.record_deployment(service)
 
     def _report(self, service, state, reason):
         primary = service["deployments"][0]
@@ -34,6 +37,17 @@ class Rollouts(Account):
 
     def advance(self, service):
         service["_reads"] = service.get("_reads", 0) + 1
+        if service["status"] == "ACTIVE" and service["deployments"]:
+            primary = service["deployments"][0]
+            if service["_history"][0]["status"] == "ROLLBACK_REQUESTED":
+                return self._roll_back(service, "stopped by user")
+            if time.time() < primary["createdAt"] + self.rollout_seconds and self.rollout_seconds:
+                return None
+            if not self._crashes(primary) and self.next_stage(service):
+                return None
+        return self._step(service)
+
+    def _step(self, service):
         if service["_reads"] > self.steps:
             self.settle(service)
         elif service["status"] == "ACTIVE" and service["deployments"] and not self._is_steady(service):
@@ -77,6 +91,9 @@ class Rollouts(Account):
             service |= counts | {"deployments": [primary | counts]}
             self._report(service, "COMPLETED", f"ECS deployment {primary['id']} completed.")
             self.event(service, "has reached a steady state.")
+            if "currentServiceDeployment" in service:
+                rolls_back = service["_history"][0]["status"].startswith("ROLLBACK")
+                self.end_deployment(service, "ROLLBACK_SUCCESSFUL" if rolls_back else "SUCCESSFUL")
 
     def _trip(self, service, monitor, name, cause):
         if not monitor["enable"]:
@@ -85,10 +102,17 @@ class Rollouts(Account):
         self._report(service, "FAILED", f"ECS deployment {name}: {cause}.")
         self.event(service, f"(deployment {failed['id']}) deployment failed: {cause}.")
         if monitor["rollback"] and earlier:
-            good = earlier[-1]
-            failed["status"], good["status"] = "ACTIVE", "PRIMARY"
-            for key in DEPLOYED:
-                service.pop(key, None)
-            service |= good["_deployed"] | {"deployments": [good, failed], "_reads": 0}
-            self._report(service, "IN_PROGRESS", f"ECS deployment {name}: rolling back to deploymentId {good['id']}.")
-            self.event(service, f"rolling back to deployment {good['id']}.")
+            service["_history"][0]["statusReason"] = f"ECS deployment {name}: {cause}."
+            self._roll_back(service, name)
+        else:
+            self.end_deployment(service, "STOPPED", f"ECS deployment {name}: {cause}.")
+
+    def _roll_back(self, service, name):
+        failed, *_, good = service["deployments"]
+        failed["status"], good["status"] = "ACTIVE", "PRIMARY"
+        for key in DEPLOYED:
+            service.pop(key, None)
+        service |= good["_deployed"] | {"deployments": [good, failed], "_reads": 0}
+        service["_history"][0]["status"] = "ROLLBACK_IN_PROGRESS"
+        self._report(service, "IN_PROGRESS", f"ECS deployment {name}: rolling back to deploymentId {good['id']}.")
+        self.event(service, f"rolling back to deployment {good['id']}.")

@@ -39,10 +39,10 @@ class Services(Account):
     def _view(self, service):
         view = without(service, *ON_DEPLOYMENT, *ON_REVISION, *(key for key in service if key.startswith("_")))
         view["deployments"] = [without(d, "_deployed", "_reads") for d in service["deployments"]]
-        view["currentServiceRevisions"] = [{"arn": self._revision_arn(service, d)} for d in service["deployments"]]
+        view["currentServiceRevisions"] = [{"arn": self.revision_arn(service, d)} for d in service["deployments"]]
         return view
 
-    def _revision_arn(self, service, deployment):
+    def revision_arn(self, service, deployment):
         return f"{service['serviceArn'].replace(':service/', ':service-revision/')}/{short(deployment['id'])}"
 
     def _set(self, service, params):
@@ -64,15 +64,19 @@ class Services(Account):
             "resetOnHealthyTask": True,
             "thresholdConfiguration": {"type": "BOUNDED_PERCENT", "value": 50},
         } | configuration["deploymentCircuitBreaker"]
+        configuration["deploymentCircuitBreaker"]["rollback"] &= configuration["deploymentCircuitBreaker"]["enable"]
         for hook in configuration.get("lifecycleHooks", []):
             timeout = {"action": "ROLLBACK", "timeoutInMinutes": 1440}
             hook |= {"targetType": "AWS_LAMBDA", "timeoutConfiguration": timeout} | hook
         service |= params | {"deploymentConfiguration": configuration}
+        if not service.get("capacityProviderStrategy") and not service["_launchType"]:
+            default = self.find_cluster(service["clusterArn"])["defaultCapacityProviderStrategy"]
+            service["capacityProviderStrategy"] = copy.deepcopy(default)
         if service.get("capacityProviderStrategy"):
             service.pop("launchType", None)
         else:
             service.pop("capacityProviderStrategy", None)
-            service["launchType"] = service["_launchType"]
+            service["launchType"] = service["_launchType"] or "EC2"
 
     def _fill_service_connect(self, connect, cluster):
         arn = self.namespace_arn(connect.get("namespace") or cluster["serviceConnectDefaults"]["namespace"])
@@ -98,8 +102,6 @@ class Services(Account):
         is_external = params.get("deploymentController", {}).get("type") == "EXTERNAL"
         if not is_external and is_daemon == ("desiredCount" in params):
             raise invalid("A REPLICA service needs a desiredCount, and a DAEMON service takes none.")
-        if "launchType" not in params and not params.get("capacityProviderStrategy"):
-            params["capacityProviderStrategy"] = copy.deepcopy(cluster["defaultCapacityProviderStrategy"])
         service = {
             "serviceArn": self.arn(f"service/{cluster['clusterName']}/{name}"),
             "clusterArn": cluster["clusterArn"],
@@ -119,7 +121,8 @@ class Services(Account):
             "propagateTags": "NONE",
             "enableECSManagedTags": False,
             "enableExecuteCommand": False,
-            "_launchType": params.get("launchType", "EC2"),
+            "_launchType": params.get("launchType"),
+            "_history": [],
             "_stale": [None] * self.lag,
         }
         service |= dict.fromkeys(("desiredCount", "runningCount", "pendingCount", "healthCheckGracePeriodSeconds"), 0)
@@ -189,15 +192,6 @@ class Services(Account):
             return service["_stale"].pop()
         self.advance(service)
         return self._view(service)
-
-    def describe_service_revisions(self, params):
-        revisions = [
-            {"serviceRevisionArn": arn, "createdAt": deployment["createdAt"], **deployment["_deployed"]}
-            for service in self.services.values()
-            for deployment in service["deployments"]
-            if (arn := self._revision_arn(service, deployment)) in params["serviceRevisionArns"]
-        ]
-        return {"serviceRevisions": revisions, "failures": []}
 
     def list_services(self, params):
         cluster = self.cluster_of(params)["clusterArn"]

@@ -3,6 +3,7 @@ package api
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -17,8 +18,9 @@ func Canonical(value any) any { return canonical(reflect.ValueOf(value), false) 
 
 // Diff returns the fields in which two SDK values mean something different.
 func Diff(before, after any) []moduleutil.Field {
-	fields := moduleutil.Compare("", Canonical(before), Canonical(after))
-	if len(fields) == 0 {
+	live, wanted := Canonical(before), Canonical(after)
+	fields := moduleutil.Compare("", live, wanted)
+	if len(fields) == 0 || isEmpty(live) && isEmpty(wanted) {
 		return nil
 	}
 	// A reader wants to see true become false, rather than vanish.
@@ -32,7 +34,45 @@ func Diff(before, after any) []moduleutil.Field {
 			fields[i] = full
 		}
 	}
+	if moduleutil.HasPlaceholder(wanted) {
+		return collapseUnsortable(fields, "", wanted)
+	}
 	return fields
+}
+
+// collapseUnsortable puts one field in place of those of each list that cannot be sorted yet. The
+// paths into a list hold positions, and the values for its placeholders may sort otherwise.
+func collapseUnsortable(fields []moduleutil.Field, path string, wanted any) []moduleutil.Field {
+	switch wanted := wanted.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(wanted)) {
+			fields = collapseUnsortable(fields, strings.TrimPrefix(path+"."+key, "."), wanted[key])
+		}
+	case []any:
+		for i, item := range wanted {
+			entries, isMapping := item.(map[string]any)
+			switch name, isNamed := entries["name"].(string); {
+			case isNamed:
+				fields = collapseUnsortable(fields, path+"["+name+"]", item)
+			case isMapping && len(wanted) > 1 && moduleutil.HasPlaceholder(wanted):
+				return KnownAfterApply(fields, path)
+			default:
+				fields = collapseUnsortable(fields, fmt.Sprintf("%s[%d]", path, i), item)
+			}
+		}
+	}
+	return fields
+}
+
+// KnownAfterApply puts one field, whose value only the apply can tell, in place of those at or below path.
+func KnownAfterApply(fields []moduleutil.Field, path string) []moduleutil.Field {
+	others := slices.DeleteFunc(slices.Clone(fields), func(field moduleutil.Field) bool {
+		return field.Path == path || strings.HasPrefix(field.Path, path+"[") || strings.HasPrefix(field.Path, path+".")
+	})
+	if len(others) == len(fields) {
+		return fields
+	}
+	return append(others, moduleutil.Field{Path: path, After: moduleutil.KnownAfterApply})
 }
 
 func canonical(v reflect.Value, withDefaults bool) any {
@@ -42,7 +82,7 @@ func canonical(v reflect.Value, withDefaults bool) any {
 	case reflect.Pointer:
 		return canonical(v.Elem(), withDefaults)
 	case reflect.Struct:
-		return canonicalStruct(reflect.ValueOf(respell(v.Interface())), withDefaults)
+		return canonicalStruct(reflect.ValueOf(normalize(v.Interface())), withDefaults)
 	case reflect.Slice:
 		items := make([]any, v.Len())
 		for i := range items {

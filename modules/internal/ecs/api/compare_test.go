@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/applicationautoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
@@ -48,7 +49,10 @@ func TestTablesNameFieldsOfTheSDK(t *testing.T) {
 			}
 		}
 	}
-	for _, request := range []any{ecs.CreateServiceInput{}, ecs.RegisterTaskDefinitionInput{}, ecs.CreateClusterInput{}} {
+	for _, request := range []any{
+		ecs.CreateServiceInput{}, ecs.RegisterTaskDefinitionInput{}, ecs.CreateClusterInput{},
+		applicationautoscaling.PutScalingPolicyInput{},
+	} {
 		walk(reflect.TypeOf(request))
 	}
 	assert.Subset(t, fields, slices.Collect(maps.Keys(defaults)))

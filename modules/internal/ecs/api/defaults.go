@@ -1,6 +1,7 @@
 package api
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
@@ -54,6 +55,9 @@ var defaults = map[string]any{
 	"ServiceConnectAccessLogConfiguration.IncludeQueryParameters":  "DISABLED",
 	"ServiceManagedEBSVolumeConfiguration.Encrypted":               true,
 	"ServiceManagedEBSVolumeConfiguration.FilesystemType":          "xfs",
+	"TargetTrackingScalingPolicyConfiguration.DisableScaleIn":      false,
+	"TargetTrackingScalingPolicyConfiguration.ScaleInCooldown":     300,
+	"TargetTrackingScalingPolicyConfiguration.ScaleOutCooldown":    300,
 	"ThresholdConfiguration.Type":                                  "BOUNDED_PERCENT",
 	"ThresholdConfiguration.Value":                                 50,
 	"Volume.ConfiguredAtLaunch":                                    false,
@@ -64,17 +68,28 @@ var defaults = map[string]any{
 // strategy or environment files, a new order is a change.
 var unordered = []string{
 	"AccessTypes", "Add", "AlarmNames", "CapacityProviderStrategy", "CapacityProviders", "ClientAliases",
-	"ContainerDefinitions", "DefaultCapacityProviderStrategy", "DependsOn", "Devices", "Drop", "Environment",
-	"IgnoredExitCodes", "InferenceAccelerators", "LifecycleStages", "Links", "LoadBalancers", "MetricConfigurations",
-	"MetricNames", "MountPoints", "Permissions", "PlacementConstraints", "PortMappings", "Properties",
-	"RequiresCompatibilities", "ResourceRequirements", "SecretOptions", "Secrets", "SecurityGroups",
+	"ContainerDefinitions", "DefaultCapacityProviderStrategy", "DependsOn", "Devices", "Dimensions", "Drop",
+	"Environment", "IgnoredExitCodes", "InferenceAccelerators", "LifecycleStages", "Links", "LoadBalancers",
+	"MetricConfigurations", "MetricNames", "MountPoints", "Permissions", "PlacementConstraints", "PortMappings",
+	"Properties", "RequiresCompatibilities", "ResourceRequirements", "SecretOptions", "Secrets", "SecurityGroups",
 	"ServiceRegistries", "Services", "Settings", "Subnets", "Tags", "Tmpfs", "Ulimits", "VolumeConfigurations",
-	"Volumes", "VpcLatticeConfigurations",
+	"Volumes", "VolumesFrom", "VpcLatticeConfigurations",
 }
 
-// respell settles the values that have several spellings, or a default that depends on another field.
-func respell(object any) any {
+// normalize settles the values that have several spellings, or that depend on another field.
+func normalize(object any) any {
 	switch object := object.(type) {
+	case types.ContainerDefinition:
+		if object.FirelensConfiguration != nil && ptr.ToString(object.User) == "0" {
+			object.User = nil // ECS runs a log router as root unless it is told otherwise, and says so.
+		}
+		object.Environment = slices.DeleteFunc(slices.Clone(object.Environment), func(variable types.KeyValuePair) bool {
+			return variable.Value == nil
+		})
+		return object
+	case types.DeploymentCircuitBreaker:
+		object.Rollback = object.Rollback && object.Enable
+		return object
 	case types.PlacementStrategy:
 		if object.Type == types.PlacementStrategyTypeBinpack {
 			object.Field = ptr.String(strings.ToLower(ptr.ToString(object.Field)))

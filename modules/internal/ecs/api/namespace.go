@@ -14,7 +14,7 @@ import (
 // ResolveNamespace returns live if given is its name, and otherwise given. ECS takes a Cloud Map
 // namespace by name but may show its ARN, which holds only an ID.
 func (c *Client) ResolveNamespace(ctx context.Context, given, live *string) (*string, error) {
-	if ptr.ToString(given) == "" || arn.IsARN(*given) || !arn.IsARN(ptr.ToString(live)) {
+	if ptr.ToString(given) == "" || arn.IsARN(*given) || c.Task.HoldsUnknown([]*string{given, live}) || !arn.IsARN(ptr.ToString(live)) {
 		return given, nil
 	}
 	reply, err := servicediscovery.NewFromConfig(c.Conn.Config).GetNamespace(ctx,

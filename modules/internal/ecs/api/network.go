@@ -11,6 +11,9 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/util/parallel"
+	"gantry.deploy/moduleutil"
 )
 
 // Network holds the options for tasks in the awsvpc network mode.
@@ -57,48 +60,88 @@ func (c *Client) ResolveNetwork(
 	if len(groups) > 0 {
 		var err error
 		if vpc.SecurityGroups, err = c.securityGroupIDs(ctx, groups, vpc.Subnets[0]); err != nil {
-			return nil, fmt.Errorf("network_configuration.security_groups: %w", err)
+			return nil, err
 		}
 	}
 	return &types.NetworkConfiguration{AwsvpcConfiguration: &vpc}, nil
 }
 
+// WithGroupIDs returns the options with the security groups' names turned into IDs, if that can be
+// done without the live configuration. It lets the lookup overlap the read of the service.
+func (c *Client) WithGroupIDs(ctx context.Context, given Network) (_ Network, err error) {
+	if len(given.Subnets) > 0 {
+		given.SecurityGroups, err = c.securityGroupIDs(ctx, given.SecurityGroups, given.Subnets[0])
+	}
+	return given, err
+}
+
+// MarkUnresolved shows the security groups as known after apply if names are left among them, as
+// they are while the subnet is unknown.
+func MarkUnresolved(fields []moduleutil.Field, network *types.NetworkConfiguration) []moduleutil.Field {
+	if network == nil || network.AwsvpcConfiguration == nil || !moduleutil.HasPlaceholder(network.AwsvpcConfiguration.Subnets) ||
+		len(groupNames(network.AwsvpcConfiguration.SecurityGroups)) == 0 {
+		return fields
+	}
+	return KnownAfterApply(fields, "networkConfiguration.awsvpcConfiguration.securityGroups")
+}
+
+func groupNames(groups []string) []string {
+	return slices.DeleteFunc(slices.Clone(groups), func(group string) bool {
+		return securityGroupID.MatchString(group) || moduleutil.HasPlaceholder(group)
+	})
+}
+
 func (c *Client) securityGroupIDs(ctx context.Context, groups []string, subnet string) ([]string, error) {
-	names := slices.DeleteFunc(slices.Clone(groups), securityGroupID.MatchString)
-	if len(names) == 0 {
+	names := groupNames(groups)
+	if len(names) == 0 || c.Task.HoldsUnknown(subnet) {
 		return groups, nil
 	}
+	var vpc string
+	var found []ec2types.SecurityGroup
 	client := ec2.NewFromConfig(c.Conn.Config)
-	subnets, err := client.DescribeSubnets(ctx, &ec2.DescribeSubnetsInput{SubnetIds: []string{subnet}})
+	if err := parallel.Do(ctx,
+		func(ctx context.Context) (err error) { vpc, err = vpcOf(ctx, client, subnet); return err },
+		func(ctx context.Context) (err error) { found, err = groupsNamed(ctx, client, names); return err },
+	); err != nil {
+		return nil, fmt.Errorf("network_configuration.security_groups: %w", err)
+	}
+	ids := slices.Clone(groups)
+	for i, name := range groups {
+		if !slices.Contains(names, name) {
+			continue
+		}
+		at := slices.IndexFunc(found, func(group ec2types.SecurityGroup) bool {
+			return ptr.ToString(group.VpcId) == vpc && ptr.ToString(group.GroupName) == name
+		})
+		if at < 0 {
+			return nil, fmt.Errorf("network_configuration.security_groups: %s has no security group named %q", vpc, name)
+		}
+		ids[i] = ptr.ToString(found[at].GroupId)
+	}
+	return ids, nil
+}
+
+func vpcOf(ctx context.Context, client *ec2.Client, subnet string) (string, error) {
+	reply, err := client.DescribeSubnets(ctx, &ec2.DescribeSubnetsInput{SubnetIds: []string{subnet}})
 	if err != nil {
-		return nil, fmt.Errorf("cannot find the VPC of %s: %w", subnet, err)
+		return "", fmt.Errorf("cannot find the VPC of %s: %w", subnet, err)
 	}
-	if len(subnets.Subnets) == 0 {
-		return nil, fmt.Errorf("subnet %s does not exist", subnet)
+	if len(reply.Subnets) == 0 {
+		return "", fmt.Errorf("subnet %s does not exist", subnet)
 	}
-	vpc := ptr.ToString(subnets.Subnets[0].VpcId)
-	pages := ec2.NewDescribeSecurityGroupsPaginator(client, &ec2.DescribeSecurityGroupsInput{Filters: []ec2types.Filter{
-		{Name: ptr.String("vpc-id"), Values: []string{vpc}},
-		{Name: ptr.String("group-name"), Values: names},
-	}})
-	byName := map[string]string{}
-	for pages.HasMorePages() {
+	return ptr.ToString(reply.Subnets[0].VpcId), nil
+}
+
+// groupsNamed looks in all VPCs, so that it need not wait to hear which one is meant.
+func groupsNamed(ctx context.Context, client *ec2.Client, names []string) ([]ec2types.SecurityGroup, error) {
+	var groups []ec2types.SecurityGroup
+	request := ec2.DescribeSecurityGroupsInput{Filters: []ec2types.Filter{{Name: ptr.String("group-name"), Values: names}}}
+	for pages := ec2.NewDescribeSecurityGroupsPaginator(client, &request); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("cannot look up the names: %w", err)
 		}
-		for _, group := range page.SecurityGroups {
-			byName[ptr.ToString(group.GroupName)] = ptr.ToString(group.GroupId)
-		}
+		groups = append(groups, page.SecurityGroups...)
 	}
-	ids := slices.Clone(groups)
-	for i, group := range groups {
-		if !slices.Contains(names, group) {
-			continue
-		}
-		if ids[i] = byName[group]; ids[i] == "" {
-			return nil, fmt.Errorf("%s has no security group named %q", vpc, group)
-		}
-	}
-	return ids, nil
+	return groups, nil
 }

@@ -28,6 +28,7 @@ type TagChange struct{ Before, After map[string]string }
 
 // PlanTags compares the options with a resource's tags.
 func (t Tagging) PlanTags(live []types.Tag) TagChange {
+	live, _ = WithoutMark(live)
 	before := TagMap(live)
 	maps.DeleteFunc(before, func(key, _ string) bool {
 		_, listed := t.Tags[key]
@@ -84,13 +85,13 @@ func (c *Client) Retag(ctx context.Context, resourceARN *string, change TagChang
 	var err error
 	// Removal comes first, to make room under the limit of fifty.
 	if len(removed) > 0 {
-		err = c.Conn.Write(ctx, func(ctx context.Context) error {
+		err = c.Write(ctx, func(ctx context.Context) error {
 			_, err := c.ECS.UntagResource(ctx, &ecs.UntagResourceInput{ResourceArn: resourceARN, TagKeys: removed})
 			return err
 		}, nil)
 	}
 	if err == nil && len(set) > 0 {
-		err = c.Conn.Write(ctx, func(ctx context.Context) error {
+		err = c.Write(ctx, func(ctx context.Context) error {
 			_, err := c.ECS.TagResource(ctx, &ecs.TagResourceInput{ResourceArn: resourceARN, Tags: TagList(set)})
 			return err
 		}, nil)

@@ -4,19 +4,27 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecs/api"
-	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/moduleutil"
 )
 
 const kind = "AWS::ECS::Cluster"
+
+// noun is what targets and later tasks call a cluster.
+const noun = "cluster"
+
+// Some of a cluster's statuses.
+const (
+	active         = "ACTIVE"
+	provisioning   = "PROVISIONING"
+	deprovisioning = "DEPROVISIONING"
+	inactive       = "INACTIVE"
+)
 
 // Spec is a cluster as a task asks for it.
 type Spec struct {
@@ -41,17 +49,15 @@ type Spec struct {
 
 // A Cluster is the means to act on one cluster.
 type Cluster struct {
-	*api.Client
-	Spec Spec
-	// Timeout limits each wait.
-	Timeout time.Duration
+	Client *api.Client
+	Spec   Spec
 }
 
-// describe returns nil for a cluster that ECS does not know, and the cluster's ARN if ECS gave one.
-func (c Cluster) describe(ctx context.Context) (live *types.Cluster, arn string, err error) {
-	reply, err := c.ECS.DescribeClusters(ctx, &ecs.DescribeClustersInput{
+// read returns nil for a cluster that ECS does not know, and the cluster's ARN if ECS gave one.
+func (c Cluster) read(ctx context.Context, include ...types.ClusterField) (live *types.Cluster, arn string, err error) {
+	reply, err := c.Client.ECS.DescribeClusters(ctx, &ecs.DescribeClustersInput{
 		Clusters: []string{c.Spec.Name},
-		Include:  []types.ClusterField{types.ClusterFieldSettings, types.ClusterFieldConfigurations, types.ClusterFieldTags},
+		Include:  append(include, types.ClusterFieldSettings, types.ClusterFieldConfigurations, types.ClusterFieldTags),
 	})
 	if err == nil {
 		err = api.UnlessMissing(reply.Failures)
@@ -60,36 +66,28 @@ func (c Cluster) describe(ctx context.Context) (live *types.Cluster, arn string,
 	case err != nil:
 		return nil, "", fmt.Errorf("cannot read cluster %s: %w", c.Spec.Name, err)
 	case len(reply.Clusters) > 0:
-		return &reply.Clusters[0], ptr.ToString(reply.Clusters[0].ClusterArn), nil
+		live, arn = &reply.Clusters[0], ptr.ToString(reply.Clusters[0].ClusterArn)
 	case len(reply.Failures) > 0:
-		return nil, ptr.ToString(reply.Failures[0].Arn), nil
+		arn = ptr.ToString(reply.Failures[0].Arn)
 	}
-	return nil, "", nil
+	c.Client.LearnAccount(&arn)
+	return live, arn, nil
+}
+
+func statusOf(live *types.Cluster) string {
+	if live == nil {
+		return inactive
+	}
+	return ptr.ToString(live.Status)
 }
 
 // isDeleted reports whether the cluster is gone or going. Deleted clusters linger in replies.
 func isDeleted(live *types.Cluster) bool {
-	return live == nil || ptr.ToString(live.Status) == "INACTIVE" || ptr.ToString(live.Status) == "DEPROVISIONING"
-}
-
-// write is [aws.Conn.Write] for a cluster, which refuses changes while it digests the last one.
-func (c Cluster) write(ctx context.Context, call func(context.Context) error, landed func(context.Context) (bool, error)) error {
-	var refusal error
-	err := await.Until(ctx, c.Timeout, func(context.Context) (bool, error) {
-		if refusal = c.Conn.Write(ctx, call, landed); aws.Code(refusal) == "UpdateInProgressException" {
-			c.Task.Progressf("cluster %s is busy with another update", c.Spec.Name)
-			return false, nil
-		}
-		return true, nil
-	})
-	if err != nil {
-		return fmt.Errorf("%w: %w", err, refusal)
-	}
-	return refusal
+	return statusOf(live) == inactive || statusOf(live) == deprovisioning
 }
 
 func (s Spec) plan() moduleutil.Plan {
-	return moduleutil.Plan{Target: []string{kind, api.ShortName(s.Name)}}
+	return moduleutil.Plan{Target: moduleutil.Target{Kind: noun, Name: api.ShortName(s.Name)}}
 }
 
 func (s Spec) change(action moduleutil.Action, fields []moduleutil.Field) []moduleutil.Change {

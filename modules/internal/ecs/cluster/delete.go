@@ -2,36 +2,50 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
+	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/moduleutil"
 )
 
 // Delete deletes the cluster, and returns it as it was.
 func (c Cluster) Delete(ctx context.Context) (*types.Cluster, error) {
-	live, arn, err := c.describe(ctx)
+	live, _, err := c.describe(ctx)
 	if err != nil {
 		return nil, err
 	}
 	plan := c.Spec.plan()
-	if !isDeleted(live) {
+	if !isDeleted(live) || c.Client.Task.HoldsUnknown(c.Spec.Name) {
 		plan.Changes = c.Spec.change(moduleutil.Remove, nil)
 	}
-	if apply, err := c.Review(ctx, plan, arn); !apply {
-		return live, err
+	_, err = c.Client.Apply(ctx, plan, func(ctx context.Context) error { return c.delete(ctx, live.ClusterArn) })
+	if !plan.Empty() {
+		c.Client.Remember(noun, api.ShortName(c.Spec.Name), planned{Deleted: true})
 	}
-	err = c.write(ctx, func(ctx context.Context) error {
-		_, err := c.ECS.DeleteCluster(ctx, &ecs.DeleteClusterInput{Cluster: &arn})
+	return live, err
+}
+
+func (c Cluster) delete(ctx context.Context, arn *string) error {
+	var after *types.Cluster
+	err := c.Client.Write(ctx, func(ctx context.Context) error {
+		reply, err := c.Client.ECS.DeleteCluster(ctx, &ecs.DeleteClusterInput{Cluster: arn})
+		if err == nil {
+			after = reply.Cluster
+		}
 		return err
 	}, func(ctx context.Context) (bool, error) {
-		now, _, err := c.describe(ctx)
+		now, _, err := c.read(ctx)
 		return isDeleted(now), err
 	})
-	if err != nil {
-		return live, fmt.Errorf("cannot delete cluster %s: %w", c.Spec.Name, err)
+	if statusOf(after) == active {
+		err = errors.New("ECS took the request, but its status is still ACTIVE")
 	}
-	return live, nil
+	if err != nil {
+		return fmt.Errorf("cannot delete cluster %s: %w", c.Spec.Name, err)
+	}
+	return nil
 }

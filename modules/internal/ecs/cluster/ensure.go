@@ -18,12 +18,12 @@ func (c Cluster) Ensure(ctx context.Context) (*types.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	isGoing := live != nil && ptr.ToString(live.Status) == "DEPROVISIONING"
+	isGoing := statusOf(live) == deprovisioning
 	if isDeleted(live) {
 		live = nil
 	}
 	if given := c.Spec.ServiceConnectDefaults; given != nil && live != nil && live.ServiceConnectDefaults != nil {
-		if given.Namespace, err = c.ResolveNamespace(ctx, given.Namespace, live.ServiceConnectDefaults.Namespace); err != nil {
+		if given.Namespace, err = c.Client.ResolveNamespace(ctx, given.Namespace, live.ServiceConnectDefaults.Namespace); err != nil {
 			return live, err
 		}
 	}
@@ -31,36 +31,42 @@ func (c Cluster) Ensure(ctx context.Context) (*types.Cluster, error) {
 	if err != nil {
 		return live, err
 	}
-	if apply, err := c.Review(ctx, change.plan, arn); !apply {
-		if err == nil && live != nil && ptr.ToString(live.Status) == "FAILED" {
-			err = fmt.Errorf("cluster %s is FAILED: ECS could not set up its capacity providers", c.Spec.Name)
+	applied, err := c.Client.Apply(ctx, change.plan, func(ctx context.Context) (err error) {
+		if live != nil {
+			err = c.update(ctx, live, change)
+		} else {
+			live, err = c.create(ctx, change, isGoing)
 		}
+		return err
+	})
+	switch {
+	case err != nil:
 		return live, err
+	case c.Client.Task.CheckMode && !change.plan.Empty():
+		return c.predict(ctx, live, arn, change)
+	case applied:
+		c.verify(change, live)
 	}
-	if live != nil {
-		return live, c.update(ctx, live, change)
-	}
+	c.Client.Task.Produce(arnKey, ptr.ToString(live.ClusterArn))
+	return live, c.awaitReady(ctx, live)
+}
+
+func (c Cluster) create(ctx context.Context, change change, isGoing bool) (created *types.Cluster, err error) {
 	if isGoing {
-		if _, err := c.await(ctx, "to be deleted", func(live *types.Cluster) bool {
-			return live == nil || ptr.ToString(live.Status) != "DEPROVISIONING"
-		}); err != nil {
+		if _, err := c.await(ctx, "to be deleted", func(live *types.Cluster) bool { return statusOf(live) != deprovisioning }); err != nil {
 			return nil, err
 		}
 	}
-	return c.create(ctx, change)
-}
-
-func (c Cluster) create(ctx context.Context, change change) (created *types.Cluster, err error) {
 	request := change.wanted
 	request.ClusterName, request.Tags = ptr.String(api.ShortName(c.Spec.Name)), api.TagList(change.tags.After)
-	err = c.write(ctx, func(ctx context.Context) error {
-		reply, err := c.ECS.CreateCluster(ctx, &request)
+	err = c.Client.Write(ctx, func(ctx context.Context) error {
+		reply, err := c.Client.ECS.CreateCluster(ctx, &request)
 		if err == nil {
 			created = reply.Cluster
 		}
 		return err
 	}, func(ctx context.Context) (landed bool, err error) {
-		created, _, err = c.describe(ctx)
+		created, _, err = c.read(ctx)
 		return !isDeleted(created), err
 	})
 	if err != nil {
@@ -69,7 +75,7 @@ func (c Cluster) create(ctx context.Context, change change) (created *types.Clus
 	return created, nil
 }
 
-// update builds the result up call by call, since each reply leaves out what its call does not change.
+// update takes from each reply only what its call changes, since a reply may leave out the rest.
 func (c Cluster) update(ctx context.Context, cluster *types.Cluster, change change) error {
 	if err := c.configure(ctx, cluster, change); err != nil {
 		return fmt.Errorf("cannot update cluster %s: %w", c.Spec.Name, err)
@@ -77,7 +83,7 @@ func (c Cluster) update(ctx context.Context, cluster *types.Cluster, change chan
 	if err := c.attachProviders(ctx, cluster, change); err != nil {
 		return fmt.Errorf("cannot set the capacity providers of cluster %s: %w", c.Spec.Name, err)
 	}
-	if err := c.Retag(ctx, cluster.ClusterArn, change.tags); err != nil {
+	if err := c.Client.Retag(ctx, cluster.ClusterArn, change.tags); err != nil {
 		return err
 	}
 	cluster.Tags = append([]types.Tag{}, change.tags.Over(cluster.Tags)...)
@@ -86,38 +92,41 @@ func (c Cluster) update(ctx context.Context, cluster *types.Cluster, change chan
 
 func (c Cluster) configure(ctx context.Context, cluster *types.Cluster, change change) error {
 	request := api.Convert[ecs.UpdateClusterInput](api.Only(change.wanted, change.differing...))
-	if len(api.Given(request)) == 0 {
+	sent := api.Given(request)
+	if len(sent) == 0 {
 		return nil
 	}
 	request.Cluster = cluster.ClusterArn
-	return c.write(ctx, func(ctx context.Context) error {
-		reply, err := c.ECS.UpdateCluster(ctx, &request)
-		if err != nil {
-			return err
+	return c.Client.Write(ctx, func(ctx context.Context) error {
+		reply, err := c.Client.ECS.UpdateCluster(ctx, &request)
+		if err == nil {
+			api.CopyFields(cluster, *reply.Cluster, sent...)
 		}
-		cluster.Settings, cluster.Configuration = change.wanted.Settings, change.wanted.Configuration
-		if request.ServiceConnectDefaults != nil {
-			cluster.ServiceConnectDefaults = reply.Cluster.ServiceConnectDefaults
-		}
-		return nil
+		return err
 	}, nil)
 }
 
 func (c Cluster) attachProviders(ctx context.Context, cluster *types.Cluster, change change) error {
-	differs := func(name string) bool { return slices.Contains(change.differing, name) }
-	if !differs("CapacityProviders") && !differs("DefaultCapacityProviderStrategy") {
+	lists := []string{"CapacityProviders", "DefaultCapacityProviderStrategy"}
+	if !slices.ContainsFunc(lists, func(name string) bool { return slices.Contains(change.differing, name) }) {
 		return nil
 	}
-	// The call replaces both lists, and takes neither as nil.
-	providers := append([]string{}, change.wanted.CapacityProviders...)
-	strategy := append([]types.CapacityProviderStrategyItem{}, change.wanted.DefaultCapacityProviderStrategy...)
-	return c.write(ctx, func(ctx context.Context) error {
-		_, err := c.ECS.PutClusterCapacityProviders(ctx, &ecs.PutClusterCapacityProvidersInput{
-			Cluster: cluster.ClusterArn, CapacityProviders: providers, DefaultCapacityProviderStrategy: strategy,
+	return c.Client.Write(ctx, func(ctx context.Context) error {
+		// The call replaces both lists, and takes neither as nil.
+		reply, err := c.Client.ECS.PutClusterCapacityProviders(ctx, &ecs.PutClusterCapacityProvidersInput{
+			Cluster: cluster.ClusterArn, CapacityProviders: append([]string{}, change.wanted.CapacityProviders...),
+			DefaultCapacityProviderStrategy: append([]types.CapacityProviderStrategyItem{}, change.wanted.DefaultCapacityProviderStrategy...),
 		})
 		if err == nil {
-			cluster.CapacityProviders, cluster.DefaultCapacityProviderStrategy = providers, strategy
+			api.CopyFields(cluster, *reply.Cluster, append(lists, "AttachmentsStatus")...)
 		}
 		return err
 	}, nil)
+}
+
+// verify warns of what the replies to the writes do not show as it was planned.
+func (c Cluster) verify(change change, stored *types.Cluster) {
+	if differences := unmet(c.Spec, change, *stored); len(differences) > 0 {
+		c.Client.Task.Warnf("ECS did not store cluster %s as it was sent: %s.", c.Spec.Name, api.DescribeDifferences(differences))
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
@@ -33,7 +34,8 @@ func planChange(spec Spec, live *types.Cluster) (change, error) {
 	}
 	c := change{plan: spec.plan(), wanted: spec.over(current), tags: spec.PlanTags(tags)}
 	for _, item := range c.wanted.DefaultCapacityProviderStrategy {
-		if provider := ptr.ToString(item.CapacityProvider); !slices.Contains(c.wanted.CapacityProviders, provider) {
+		provider := ptr.ToString(item.CapacityProvider)
+		if !slices.Contains(c.wanted.CapacityProviders, provider) && !moduleutil.HasPlaceholder([]any{spec.Name, provider, spec.CapacityProviders}) {
 			return c, fmt.Errorf("the cluster's strategy uses capacity provider %s, which would not be attached: "+
 				"list it in capacity_providers, or give a capacity_provider_strategy without it", provider)
 		}
@@ -42,11 +44,22 @@ func planChange(spec Spec, live *types.Cluster) (change, error) {
 	c.plan.Content = []any{api.Canonical(api.Only(c.wanted, c.differing...)), c.tags.After}
 	c.plan.Live = []any{live != nil, api.Canonical(api.Only(current, c.differing...)), c.tags.Before}
 	if fields := append(api.Diff(current, c.wanted), c.tags.Fields()...); live == nil {
-		c.plan.Changes = spec.change(moduleutil.Add, fields)
+		c.plan.Changes = spec.change(api.AddUnless(moduleutil.HasPlaceholder(spec.Name)), fields)
 	} else if len(fields) > 0 {
 		c.plan.Changes = spec.change(moduleutil.Modify, fields)
 	}
 	return c, nil
+}
+
+// unmet returns the planned fields that a cluster does not have after the change.
+func unmet(spec Spec, c change, stored types.Cluster) []moduleutil.Field {
+	current := settingsOf(stored)
+	wanted := spec.over(current)
+	if given, live := wanted.ServiceConnectDefaults, current.ServiceConnectDefaults; given != nil && live != nil &&
+		ptr.ToString(given.Namespace) != "" && !arn.IsARN(*given.Namespace) && arn.IsARN(ptr.ToString(live.Namespace)) {
+		wanted.ServiceConnectDefaults = live // ECS answers with the ARN of a namespace that it was sent by name.
+	}
+	return api.Diff(api.Only(current, c.differing...), api.Only(wanted, c.differing...))
 }
 
 func settingsOf(live types.Cluster) settings {

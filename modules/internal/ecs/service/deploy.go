@@ -3,157 +3,110 @@ package service
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/rollout"
+	"gantry.deploy/modules/internal/ecs/taskdef"
+)
+
+// The keys of the values that only the apply can tell.
+const (
+	arnKey           = "ARN"
+	definitionPrefix = "task definition "
 )
 
 // Deploy creates the service or brings it to the spec.
-func (s Service) Deploy(ctx context.Context) (Outcome, error) {
+func (s Service) Deploy(ctx context.Context) (outcome Outcome, err error) {
 	seen, err := s.observe(ctx)
-	if err != nil {
-		return Outcome{Service: seen.live}, err
+	if outcome.Service = seen.live; err != nil {
+		return outcome, err
 	}
 	change, err := planChange(s.Spec, seen)
-	outcome := Outcome{Service: seen.live, Withheld: change.withheld}
-	if err != nil {
+	if outcome.Withheld = change.withheld; err != nil {
 		return outcome, err
 	}
-	for _, warning := range change.warnings {
-		s.Task.Warnf("%s", warning)
-	}
-	apply, err := s.Review(ctx, change.plan, seen.arn)
-	if err != nil || s.Task.CheckMode {
-		return outcome, err
-	}
-	if apply {
-		outcome.Service, err = s.apply(ctx, seen, &change)
-	}
-	rollout := newRollout(seen.live, outcome.Service)
-	if err == nil {
-		err = s.conclude(ctx, rollout, &outcome)
-	}
-	if err != nil && apply && s.RollbackOnFailure && ctx.Err() == nil {
-		report, rollbackErr := s.rollBack(ctx, seen, change, rollout, &outcome)
-		if rollbackErr != nil {
-			report = "The rollback failed too: " + rollbackErr.Error()
-		}
-		err = fmt.Errorf("%w\n%s", err, report)
-	}
-	return outcome, err
-}
-
-// conclude waits for the verdict if the task asks for one, and gathers the evidence of a failure.
-func (s Service) conclude(ctx context.Context, r *rollout, outcome *Outcome) error {
-	if !s.Wait {
-		if r.deployment.RolloutState == types.DeploymentRolloutStateFailed {
-			s.Task.Warnf("The service's last deployment failed: %s", ptr.ToString(r.deployment.RolloutStateReason))
-		}
-		return nil
-	}
-	err := s.follow(ctx, r)
-	outcome.Service, outcome.Events = r.last, r.events
-	if err == nil {
-		return nil
-	}
-	outcome.Stopped = s.stoppedTasks(ctx, r)
-	return withEvidence(err, *outcome)
-}
-
-// apply makes the change, in which it fills in a new revision's ARN, and returns the service.
-func (s Service) apply(ctx context.Context, seen observation, c *change) (*types.Service, error) {
-	if seen.isDraining {
-		if _, err := s.awaitInactive(ctx); err != nil {
-			return nil, fmt.Errorf("cannot create the service while an earlier one of its name drains: %w", err)
-		}
-	}
-	if seen.registration != nil {
-		revision, err := seen.registration.Apply(ctx, s.Client)
-		if err != nil {
-			return seen.live, err
-		}
-		if c.create != nil {
-			c.create.TaskDefinition = revision.TaskDefinitionArn
-		} else if c.update.TaskDefinition != nil {
-			c.update.TaskDefinition = revision.TaskDefinitionArn
-		}
-	}
-	if c.create != nil {
-		return s.create(ctx, *c)
-	}
-	updated, err := s.update(ctx, seen.live, c.update, c.tags)
-	if wanted := s.Spec.LaunchType; err == nil && wanted != "" && updated.LaunchType != "" && updated.LaunchType != wanted {
-		err = fmt.Errorf("without its capacity providers, service %s went back to launch type %s, and ECS cannot change that to %s",
-			s.Spec.Name, updated.LaunchType, wanted)
-	}
-	return updated, err
-}
-
-func (s Service) create(ctx context.Context, c change) (created *types.Service, err error) {
-	request := *c.create
-	request.Cluster, request.ServiceName = &s.Spec.Cluster, ptr.String(api.ShortName(s.Spec.Name))
-	request.ClientToken, request.Tags = ptr.String(cmp.Or(s.Spec.ClientToken, rand.Text())), api.TagList(c.tags.After)
-	err = s.Conn.Write(ctx, func(ctx context.Context) error {
-		reply, err := s.ECS.CreateService(ctx, &request)
-		if err == nil {
-			created = reply.Service
-		}
-		return err
-	}, nil)
+	s.warn(seen, change)
+	applied, err := s.Client.Apply(ctx, change.plan, func(ctx context.Context) error { return s.deploy(ctx, seen, change, &outcome) })
 	switch {
-	case api.IsClusterMissing(err):
-		return nil, fmt.Errorf("cannot create service %s: there is no cluster %s in %s: %w",
-			s.Spec.Name, s.Spec.Cluster, s.Conn.Config.Region, err)
-	case strings.Contains(aws.Message(err), "not idempotent"):
-		return nil, fmt.Errorf("service %s was created by someone else just now; run the task again to update it: %w",
-			s.Spec.Name, err)
-	case err != nil:
-		return nil, fmt.Errorf("cannot create service %s: %w", s.Spec.Name, err)
-	case statusOf(created) != active:
-		return created, fmt.Errorf("client_token belongs to an earlier service %s, which is %s: give another token, or none",
-			s.Spec.Name, statusOf(created))
+	case applied || err != nil:
+		return outcome, err
+	case s.Client.Task.CheckMode:
+		outcome.Service = s.predict(seen, change)
+		return outcome, nil
 	}
-	return created, nil
+	s.publish(seen, nil, seen.live)
+	return outcome, s.await(ctx, rollout.New(seen.live, seen.live), &outcome)
 }
 
-// update changes the tags first, so that the tasks of a new deployment can inherit them.
-func (s Service) update(ctx context.Context, live *types.Service, request settings, tags api.TagChange) (*types.Service, error) {
-	if err := s.Retag(ctx, live.ServiceArn, tags); err != nil {
-		return live, err
+// deploy carries out a reviewed plan, and takes it back if it fails and the task asks for that.
+func (s Service) deploy(ctx context.Context, seen observation, c change, outcome *Outcome) (err error) {
+	var revision *taskdef.Revision
+	if outcome.Service, revision, err = s.write(ctx, seen, &c); err == nil {
+		s.publish(seen, revision, outcome.Service)
 	}
-	updated := *live
-	if len(api.Given(request)) > 0 {
-		request.Cluster, request.Service = &s.Spec.Cluster, &s.Spec.Name
-		// ECS moves a service between capacity providers only in a forced deployment.
-		request.ForceNewDeployment = request.ForceNewDeployment || request.CapacityProviderStrategy != nil
-		var landed func(context.Context) (bool, error)
-		if request.ForceNewDeployment { // Any other update is safe to repeat.
-			landed = func(ctx context.Context) (bool, error) {
-				now, _, err := s.describe(ctx)
-				if statusOf(now) != active || sameDeployment(primaryOf(now), primaryOf(live)) {
-					return false, err
-				}
-				updated = *now
-				current, err := s.readSettings(ctx, now)
-				return len(stillSet(request, current)) == len(restorable(request)), err
-			}
-		}
-		if err := s.Conn.Write(ctx, func(ctx context.Context) error {
-			reply, err := s.ECS.UpdateService(ctx, &request)
-			if err == nil {
-				updated = *reply.Service
-			}
-			return err
-		}, landed); err != nil {
-			return live, fmt.Errorf("cannot update service %s: %w", s.Spec.Name, err)
+	started := rollout.New(seen.live, outcome.Service)
+	if err == nil {
+		err = s.await(ctx, started, outcome)
+	}
+	switch {
+	case err == nil || !s.RollbackOnFailure:
+		return err
+	case ctx.Err() != nil && !started.HasFailed():
+		return fmt.Errorf("%w\n%s", err, "Nothing was rolled back, since the deployment had not failed.")
+	}
+	report, rollbackErr := s.rollBack(ctx, seen, c, started, outcome)
+	if rollbackErr != nil {
+		report = "The rollback failed too: " + rollbackErr.Error()
+	}
+	return fmt.Errorf("%w\n%s", err, report)
+}
+
+func (s Service) await(ctx context.Context, r *rollout.Rollout, outcome *Outcome) (err error) {
+	if s.Wait {
+		outcome.Outcome, err = r.Await(ctx, s.Client, s.Spec.Cluster, s.Spec.Name, s.LogLines)
+	}
+	return err
+}
+
+// publish records the values that an approved plan may hold placeholders for. revision is nil unless
+// the task has just made sure of one.
+func (s Service) publish(seen observation, revision *taskdef.Revision, live *types.Service) {
+	s.Client.Task.Produce(arnKey, ptr.ToString(live.ServiceArn))
+	if registration := seen.definition.registration; registration != nil {
+		registration.Publish(s.Client, revision, definitionPrefix)
+	} else {
+		s.Client.Task.Produce(definitionPrefix+arnKey, ptr.ToString(live.TaskDefinition))
+	}
+}
+
+// warn says what a reviewer should know and the plan's fields do not show.
+func (s Service) warn(seen observation, c change) {
+	task := s.Client.Task
+	for _, warning := range c.warnings {
+		task.Warnf("%s", warning)
+	}
+	// A real run that waits has the failure as its verdict, or replaces the deployment.
+	if failure := rollout.LastFailure(seen.live); failure != "" && (task.CheckMode || !s.Wait && !c.deploys()) {
+		if task.Warnf("%s", failure); s.Wait && !c.deploys() && api.PrimaryOf(seen.live).RolloutState == types.DeploymentRolloutStateFailed {
+			task.Warnf("This task starts no other deployment, so its wait will fail. Change something, or set force_new_deployment.")
 		}
 	}
-	updated.Tags = tags.Over(live.Tags)
-	return &updated, nil
+	configuration := cmp.Or(c.wanted.DeploymentConfiguration, seen.current.DeploymentConfiguration)
+	if least := rollout.BakeTime(configuration); s.Wait && least > 0 && least >= s.Client.Timeout {
+		fate := "fail"
+		if s.RollbackOnFailure {
+			fate = "roll it back"
+		}
+		task.Warnf("A %s deployment of service %s bakes for %s, and wait_timeout is %s. The task will time out and %s, "+
+			"unless a hook pauses it before that: raise wait_timeout.", configuration.Strategy, s.Spec.Name, least, s.Client.Timeout, fate)
+	}
+}
+
+// deploys reports whether the change starts a deployment.
+func (c change) deploys() bool {
+	return c.create != nil || c.update.ForceNewDeployment || len(api.Given(api.Only(c.update, deployedSettings...))) > 0
 }

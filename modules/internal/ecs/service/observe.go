@@ -1,16 +1,17 @@
 package service
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
-	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/scaling"
 	"gantry.deploy/modules/internal/ecs/taskdef"
+	"gantry.deploy/modules/internal/util/parallel"
 )
 
 // An observation is a service as it is, and what the names in its spec stand for.
@@ -18,67 +19,74 @@ type observation struct {
 	// live is nil unless the service is active.
 	live       *types.Service
 	isDraining bool
-	arn        string
-	current    settings
+	// planned is nil unless an earlier task of this check run would have changed the service.
+	planned *Planned
+	current settings
+	scaling scaling.State
 
-	taskDefinition string
-	// registration is nil unless the spec holds a whole task definition.
-	registration *taskdef.Registration
-	network      *types.NetworkConfiguration
-	namespace    *string
+	definition definition
+	network    *types.NetworkConfiguration
+	namespace  *string
 }
 
-// observe makes one call, and one more for each thing that the spec gives by name only.
+// observe reads in two rounds: all that the spec names, and then all that the service names.
 func (s Service) observe(ctx context.Context) (seen observation, err error) {
-	live, arn, err := s.describe(ctx)
-	if err != nil {
+	var named *taskdef.Revision
+	network := s.Spec.NetworkConfiguration
+	if err := parallel.Do(ctx,
+		func(ctx context.Context) error { return s.observeService(ctx, &seen) },
+		func(ctx context.Context) (err error) {
+			named, seen.definition.name, err = s.readNamedDefinition(ctx)
+			return err
+		},
+		func(ctx context.Context) (err error) { network, err = s.Client.WithGroupIDs(ctx, network); return err },
+		func(ctx context.Context) (err error) { seen.scaling, err = s.observeScaling(ctx); return err },
+	); err != nil {
 		return seen, err
 	}
-	seen.arn, seen.isDraining = arn, statusOf(live) == draining
-	if statusOf(live) == active {
-		seen.live = live
-		if seen.current, err = s.readSettings(ctx, live); err != nil {
-			return seen, err
+	connect := seen.current.ServiceConnectConfiguration
+	err = parallel.Do(ctx, func(ctx context.Context) (err error) {
+		if s.Spec.registers() {
+			seen.definition, err = s.resolveDefinition(ctx, named, ptr.ToString(seen.current.TaskDefinition))
 		}
-	}
-	if err := s.resolveTaskDefinition(ctx, &seen); err != nil {
-		return seen, err
-	}
-	if seen.network, err = s.ResolveNetwork(ctx, s.Spec.NetworkConfiguration, seen.current.NetworkConfiguration); err != nil {
-		return seen, err
-	}
-	if connect := seen.current.ServiceConnectConfiguration; connect != nil {
-		seen.namespace, err = s.ResolveNamespace(ctx, s.Spec.ServiceConnectConfiguration.Value.Namespace, connect.Namespace)
-	}
+		return err
+	}, func(ctx context.Context) (err error) {
+		seen.network, err = s.Client.ResolveNetwork(ctx, network, seen.current.NetworkConfiguration)
+		return err
+	}, func(ctx context.Context) (err error) {
+		if connect != nil {
+			seen.namespace, err = s.Client.ResolveNamespace(ctx, s.Spec.ServiceConnectConfiguration.Value.Namespace, connect.Namespace)
+		}
+		return err
+	})
 	return seen, err
 }
 
-func (s Service) resolveTaskDefinition(ctx context.Context, seen *observation) (err error) {
-	given := s.Spec.TaskDefinition
-	if given.Value == nil {
-		if given.Text != "" {
-			seen.taskDefinition, err = taskdef.Pin(ctx, s.Client, given.Text)
-		}
+func (s Service) observeService(ctx context.Context, seen *observation) error {
+	live, planned, err := s.Describe(ctx)
+	seen.planned, seen.isDraining = planned, api.StatusOf(live) == api.Draining
+	if api.StatusOf(live) != api.Active {
 		return err
 	}
-	definition := given.Value.Spec
-	definition.Family = cmp.Or(definition.Family, api.ShortName(s.Spec.Name))
-	registration, err := taskdef.Prepare(ctx, s.Client, definition, ptr.ToString(seen.current.TaskDefinition))
-	if err != nil {
-		return fmt.Errorf("task_definition: %w", err)
+	seen.live = live
+	if seen.current, err = s.readSettings(ctx, live); planned != nil {
+		api.Overlay(&seen.current, planned.Settings)
 	}
-	seen.registration, seen.taskDefinition = &registration, api.ShortName(registration.Base.ARN())
-	if registration.IsNew {
-		seen.taskDefinition = definition.Family + ":(new revision)"
+	return err
+}
+
+func (s Service) observeScaling(ctx context.Context) (scaling.State, error) {
+	if s.Spec.Autoscaling == nil {
+		return scaling.State{}, nil
 	}
-	return nil
+	return scaling.Observe(ctx, s.Client, s.Spec.id())
 }
 
 // readSettings returns a service's settings. Two are only on its revision, which is read if the spec
 // gives either.
 func (s Service) readSettings(ctx context.Context, live *types.Service) (settings, error) {
 	var revision types.ServiceRevision
-	if (s.Spec.Monitoring != nil || s.Spec.GatewayConnectors != nil) && primaryOf(live).Id != nil {
+	if (s.Spec.Monitoring != nil || s.Spec.GatewayConnectors != nil) && api.PrimaryOf(live).Id != nil {
 		var err error
 		if revision, err = s.currentRevision(ctx, live); err != nil {
 			return settings{}, fmt.Errorf("cannot read monitoring and gateway_connectors of service %s: %w", s.Spec.Name, err)
@@ -87,30 +95,24 @@ func (s Service) readSettings(ctx context.Context, live *types.Service) (setting
 	return settingsOf(*live, revision), nil
 }
 
+// currentRevision is zero for a service that was last deployed before ECS had revisions.
 func (s Service) currentRevision(ctx context.Context, live *types.Service) (newest types.ServiceRevision, err error) {
 	var arns []string
 	for _, summary := range live.CurrentServiceRevisions {
 		arns = append(arns, ptr.ToString(summary.Arn))
 	}
-	if len(arns) == 0 {
-		return newest, nil // The service was last deployed before ECS had revisions, or these settings.
+	revisions, err := s.Client.DescribeServiceRevisions(ctx, arns)
+	if err == nil && len(revisions) < len(arns) {
+		err = errors.New("ECS does not know a revision that the service names")
 	}
-	reply, err := s.ECS.DescribeServiceRevisions(ctx, &ecs.DescribeServiceRevisionsInput{ServiceRevisionArns: arns})
-	if err != nil {
-		return newest, err
-	}
-	if len(reply.Failures) > 0 {
-		return newest, fmt.Errorf("ECS answered %s", api.DescribeFailure(reply.Failures[0]))
-	}
-	primary := api.ShortName(ptr.ToString(primaryOf(live).Id))
-	for _, revision := range reply.ServiceRevisions {
-		// A revision shares its number with its deployment, which after a rollback is not the newest.
-		if api.ShortName(ptr.ToString(revision.ServiceRevisionArn)) == primary {
+	for _, revision := range revisions {
+		// After a rollback, the primary deployment's is not the newest.
+		if api.IsRevisionOf(revision.ServiceRevisionArn, api.PrimaryOf(live)) {
 			return revision, nil
 		}
 		if !ptr.ToTime(revision.CreatedAt).Before(ptr.ToTime(newest.CreatedAt)) {
 			newest = revision
 		}
 	}
-	return newest, nil
+	return newest, err
 }

@@ -34,7 +34,7 @@ func planFor(t require.TestingT, request any, seen observation) (change, error) 
 	args := ecstest.Args(t, request)
 	delete(args, "network_configuration") // It has the peer's shape, and arrives resolved.
 	args["name"] = "web"
-	seen.taskDefinition, seen.network = ptr.ToString(asked.TaskDefinition), asked.NetworkConfiguration
+	seen.definition.name, seen.network = ptr.ToString(asked.TaskDefinition), asked.NetworkConfiguration
 	return planChange(ecstest.Parse[Spec](t, args), seen)
 }
 
@@ -76,7 +76,7 @@ func TestEveryFieldOfUpdateServiceIsAnOptionAndIsCompared(t *testing.T) {
 		if field, _, _ := strings.Cut(leaf, "."); !slices.Contains([]string{"Service", "Cluster", "ForceNewDeployment"}, field) {
 			c, err := planFor(t, makeSettings(ecstest.Except(leaf)), seen)
 			require.NoError(t, err)
-			assert.Equal(t, []string{field}, api.Given(c.update), leaf)
+			assert.Equal(t, []string{field}, restorable(c.update), leaf)
 			assert.Len(t, c.plan.Changes, 1, leaf)
 		}
 	}

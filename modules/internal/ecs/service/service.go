@@ -1,103 +1,65 @@
-// Package service deploys ECS services, and follows each deployment to a verdict.
+// Package service creates, updates and deletes ECS services.
 package service
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecs/api"
-	ecstask "gantry.deploy/modules/internal/ecs/task"
+	"gantry.deploy/modules/internal/ecs/rollout"
 	"gantry.deploy/moduleutil"
 )
 
-const kind = "AWS::ECS::Service"
+// Kind is what plans call a service.
+const Kind = "AWS::ECS::Service"
 
-// A service's status. A deleted one drains, and then lingers as inactive.
-const (
-	active   = "ACTIVE"
-	draining = "DRAINING"
-	inactive = "INACTIVE"
-)
+// noun is what targets and later tasks call one.
+const noun = "service"
 
 // A Service is the means to act on one service.
 type Service struct {
-	*api.Client
-	Spec Spec
+	Client *api.Client
+	Spec   Spec
 	// Wait says whether to follow a deployment or deletion to its end.
-	Wait bool
-	// Timeout limits each wait.
-	Timeout           time.Duration
+	Wait              bool
 	RollbackOnFailure bool
 	// LogLines is how much of each stopped container's log a failure carries.
 	LogLines int32
 }
 
-// An Outcome is what a deployment leaves, whether or not it succeeded.
+// An Outcome is what a task leaves, whether or not it succeeded.
 type Outcome struct {
-	// Service is as last seen, or nil if there is none.
-	Service *types.Service
+	rollout.Outcome
 	// Withheld names the options that the service's controller does not let ECS change.
 	Withheld   []string
-	Events     []types.ServiceEvent
-	Stopped    []ecstask.Stopped
 	RolledBack bool
 }
 
-// describe returns nil for a service that ECS does not know, and the service's ARN if ECS gave one.
-func (s Service) describe(ctx context.Context) (live *types.Service, arn string, err error) {
-	reply, err := s.ECS.DescribeServices(ctx, &ecs.DescribeServicesInput{
-		Cluster: &s.Spec.Cluster, Services: []string{s.Spec.Name}, Include: []types.ServiceField{types.ServiceFieldTags},
-	})
-	if err == nil {
-		err = api.UnlessMissing(reply.Failures)
-	}
-	switch {
-	case api.IsClusterMissing(err):
-		return nil, "", nil
-	case err != nil:
-		return nil, "", fmt.Errorf("cannot read service %s: %w", s.Spec.Name, err)
-	case len(reply.Services) > 0:
-		return &reply.Services[0], ptr.ToString(reply.Services[0].ServiceArn), nil
-	case len(reply.Failures) > 0:
-		return nil, ptr.ToString(reply.Failures[0].Arn), nil
-	}
-	return nil, "", nil
+// read returns nil for a service that ECS does not know.
+func (s Service) read(ctx context.Context) (*types.Service, error) {
+	return s.Client.DescribeService(ctx, s.Spec.Cluster, s.Spec.Name)
 }
 
-func statusOf(live *types.Service) string {
-	if live == nil {
-		return inactive
+// id returns cluster/name.
+func (s Spec) id() string { return api.InCluster(s.Cluster, s.Name) }
+
+// isUnknown reports whether only the apply can tell which service is meant.
+func (s Spec) isUnknown() bool { return moduleutil.HasPlaceholder(s.id()) }
+
+// unknownPart returns the cluster or the name, whichever holds a placeholder.
+func (s Spec) unknownPart() string {
+	if moduleutil.HasPlaceholder(s.Name) {
+		return s.Name
 	}
-	return ptr.ToString(live.Status)
+	return api.ShortName(s.Cluster)
 }
 
-// primaryOf returns the deployment that the service is moving to or has reached. It is zero under
-// the controllers that use task sets.
-func primaryOf(live *types.Service) types.Deployment {
-	return findDeployment(live, func(d types.Deployment) bool { return ptr.ToString(d.Status) == "PRIMARY" })
-}
-
-func findDeployment(live *types.Service, matches func(types.Deployment) bool) types.Deployment {
-	if live != nil {
-		if i := slices.IndexFunc(live.Deployments, matches); i >= 0 {
-			return live.Deployments[i]
-		}
-	}
-	return types.Deployment{}
-}
-
-func sameDeployment(a, b types.Deployment) bool { return ptr.ToString(a.Id) == ptr.ToString(b.Id) }
-
-func (s Spec) plan() moduleutil.Plan {
-	return moduleutil.Plan{Target: []string{kind, api.ShortName(s.Cluster), api.ShortName(s.Name)}}
+// Plan returns an empty plan for the service.
+func (s Spec) Plan() moduleutil.Plan {
+	return moduleutil.Plan{Target: moduleutil.Target{Kind: noun, Name: s.id()}}
 }
 
 func (s Spec) change(action moduleutil.Action, fields []moduleutil.Field) []moduleutil.Change {
-	return []moduleutil.Change{{Action: action, Kind: kind, Name: api.ShortName(s.Name), Fields: fields}}
+	return []moduleutil.Change{{Action: action, Kind: Kind, Name: api.ShortName(s.Name), Fields: fields}}
 }

@@ -20,6 +20,18 @@ import (
 // form and compared field by field, so whatever can be sent is also compared, and can be restored.
 type settings = ecs.UpdateServiceInput
 
+// deployedSettings make up a service revision. A change to one starts a deployment, and ECS's own
+// rollback restores them and no others.
+var deployedSettings = []string{
+	"CapacityProviderStrategy", "GatewayConnectors", "LoadBalancers", "Monitoring", "NetworkConfiguration", "PlatformVersion",
+	"ServiceConnectConfiguration", "ServiceRegistries", "TaskDefinition", "VolumeConfigurations", "VpcLatticeConfigurations",
+}
+
+// mustForce reports whether the update needs a forced deployment, as a move between capacity providers does.
+func mustForce(update settings) bool {
+	return update.ForceNewDeployment || update.CapacityProviderStrategy != nil
+}
+
 var defaultMonitoring = types.MonitoringConfiguration{MetricConfigurations: []types.MetricConfiguration{
 	{MetricNames: []string{"CPUUtilization", "MemoryUtilization"}, ResolutionSeconds: ptr.Int32(60)},
 }}
@@ -27,7 +39,7 @@ var defaultMonitoring = types.MonitoringConfiguration{MetricConfigurations: []ty
 // settingsOf gathers a service's settings from where ECS shows them. What is off is spelled out, since
 // sending nothing would not turn it off again.
 func settingsOf(live types.Service, revision types.ServiceRevision) settings {
-	current, primary := api.Convert[settings](live), primaryOf(&live)
+	current, primary := api.Convert[settings](live), api.PrimaryOf(&live)
 	current.DesiredCount = &live.DesiredCount
 	current.EnableECSManagedTags, current.EnableExecuteCommand = &live.EnableECSManagedTags, &live.EnableExecuteCommand
 	current.VolumeConfigurations, current.VpcLatticeConfigurations = primary.VolumeConfigurations, primary.VpcLatticeConfigurations
@@ -42,6 +54,7 @@ func settingsOf(live types.Service, revision types.ServiceRevision) settings {
 	if connect := primary.ServiceConnectConfiguration; connect != nil && connect.Enabled {
 		current.ServiceConnectConfiguration = connect
 	}
+	current.DeploymentConfiguration = withoutUnusedParts(live.DeploymentConfiguration)
 	current.Monitoring = cmp.Or(revision.Monitoring, &defaultMonitoring)
 	for _, value := range reflect.ValueOf(&current).Elem().Fields() {
 		if value.Kind() == reflect.Slice && value.IsNil() {
@@ -51,11 +64,27 @@ func settingsOf(live types.Service, revision types.ServiceRevision) settings {
 	return current
 }
 
+// withoutUnusedParts leaves out what a rollback has turned off but cannot remove, so that the plan
+// after a rollback is the one that was approved before it.
+func withoutUnusedParts(live *types.DeploymentConfiguration) *types.DeploymentConfiguration {
+	if live == nil {
+		return nil
+	}
+	used := *live
+	if len(api.Diff(nil, live.Alarms)) == 0 {
+		used.Alarms = nil
+	}
+	if len(api.Diff(nil, live.EarlySuccessCriteria)) == 0 {
+		used.EarlySuccessCriteria = nil
+	}
+	return &used
+}
+
 // wanted returns the settings that the spec manages. The rest are unset.
 func (s Spec) wanted(seen observation) (settings, error) {
 	wanted := api.Convert[settings](s)
 	wanted.ForceNewDeployment = false
-	wanted.TaskDefinition, wanted.PlatformVersion = optional.NonZero(seen.taskDefinition), optional.NonZero(s.PlatformVersion)
+	wanted.TaskDefinition, wanted.PlatformVersion = optional.NonZero(seen.definition.name), optional.NonZero(s.PlatformVersion)
 	wanted.NetworkConfiguration = seen.network
 	wanted.LoadBalancers = listOrPurge(s.LoadBalancers, s.PurgeLoadBalancers)
 	wanted.ServiceRegistries = listOrPurge(s.ServiceRegistries, s.PurgeServiceRegistries)

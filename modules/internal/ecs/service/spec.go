@@ -4,6 +4,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/scaling"
 	"gantry.deploy/modules/internal/ecs/taskdef"
 	"gantry.deploy/moduleutil"
 )
@@ -20,8 +21,15 @@ type Spec struct {
 	// It may also be a mapping of `ecs_taskdefinition`'s options. The task then registers a revision,
 	// unless the running or the latest one matches, and deploys it. `family` defaults to `name`.
 	TaskDefinition moduleutil.TextOr[InlineDefinition]
-	// How many tasks to run. Omit it to leave the count to autoscaling; a new service then starts with one.
+	// Images by container name. The task copies the revision that the service runs with these images,
+	// keeps all else, and deploys the copy. With `task_definition`, it copies that instead.
+	Images map[string]string
+	// How many tasks to run. If it is omitted, the count stays, and a new service starts with one. With
+	// `autoscaling`, it is only the count that a new service starts with.
 	DesiredCount *int32 `validate:"omitnil,min=0"`
+	// The bounds and policies by which Application Auto Scaling sets the count. If it is omitted, they
+	// stay. If it is given with `state: absent`, they are deleted with the service.
+	Autoscaling *scaling.Spec
 	// Whether to start a deployment even if nothing differs, as to pull a moved image tag.
 	ForceNewDeployment bool `default:"false"`
 	// The token that makes creating the service safe to repeat. One is made up if it is omitted.

@@ -57,6 +57,9 @@ func Describe(ctx context.Context, client *api.Client, cluster string, arns []st
 			if err != nil {
 				return nil, err
 			}
+			if len(reply.Tasks) > 0 {
+				client.LearnAccount(reply.Tasks[0].TaskArn)
+			}
 			return reply.Tasks, api.UnlessMissing(reply.Failures)
 		})
 	if err != nil {

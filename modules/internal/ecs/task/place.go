@@ -27,7 +27,7 @@ func unlessPlaced(tasks []types.Task) error {
 }
 
 func (l launch) run(ctx context.Context, client *api.Client) (tasks []types.Task, failures []types.Failure, err error) {
-	err = client.Conn.Write(ctx, func(ctx context.Context) error {
+	err = client.Write(ctx, func(ctx context.Context) error {
 		reply, err := client.ECS.RunTask(ctx, &l.request)
 		if err != nil {
 			return err
@@ -47,7 +47,7 @@ func (l launch) start(ctx context.Context, client *api.Client) (tasks []types.Ta
 	}
 	request := api.Convert[ecs.StartTaskInput](l.request)
 	request.ContainerInstances = l.instances
-	err = client.Conn.Write(ctx, func(ctx context.Context) error {
+	err = client.Write(ctx, func(ctx context.Context) error {
 		reply, err := client.ECS.StartTask(ctx, &request)
 		if err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/taskdef"
 	"gantry.deploy/modules/internal/util/optional"
+	"gantry.deploy/modules/internal/util/parallel"
 	"gantry.deploy/moduleutil"
 )
 
@@ -84,12 +85,14 @@ func (s Spec) resolve(ctx context.Context, client *api.Client) (launch, error) {
 			return launch{}, err
 		}
 	}
-	definition, err := taskdef.Pin(ctx, client, s.TaskDefinition)
-	if err != nil {
-		return launch{}, err
-	}
-	request.TaskDefinition = &definition
-	if request.NetworkConfiguration, err = client.ResolveNetwork(ctx, s.NetworkConfiguration, nil); err != nil {
+	request.TaskDefinition = new(string)
+	if err := parallel.Do(ctx, func(ctx context.Context) (err error) {
+		*request.TaskDefinition, err = taskdef.Pin(ctx, client, s.TaskDefinition)
+		return err
+	}, func(ctx context.Context) (err error) {
+		request.NetworkConfiguration, err = client.ResolveNetwork(ctx, s.NetworkConfiguration, nil)
+		return err
+	}); err != nil {
 		return launch{}, err
 	}
 	if s.LaunchType == types.LaunchTypeFargate && request.NetworkConfiguration == nil {

@@ -10,13 +10,14 @@ import (
 
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/api/ecstest"
+	"gantry.deploy/moduleutil"
 )
 
 // resolved returns what is sent for a task that gives all the request's fields as options.
 func resolved(t *testing.T, request any) launch {
 	args := ecstest.Args(t, request)
 	args["network_configuration"] = map[string]any{"subnets": "subnet-1"}
-	l, err := ecstest.Parse[Spec](t, args).resolve(t.Context(), nil)
+	l, err := ecstest.Parse[Spec](t, args).resolve(t.Context(), &api.Client{Task: &moduleutil.Task{}})
 	require.NoError(t, err)
 	return l
 }

@@ -18,19 +18,29 @@ const runTag = "gantry.deploy/run"
 
 // fingerprint covers the options as well as the token, so that a token which is used again for
 // something else reaches ECS and is refused, rather than pass for a run that is done.
+//
+// Tasks carry it, and a later release must find them by it. So what it is made of must not change.
 func fingerprint(content any) string {
 	data, _ := json.Marshal(content)
 	return fmt.Sprintf("%.16x", sha256.Sum256(data))
 }
 
-func findMarked(ctx context.Context, client *api.Client, cluster, family, mark string) ([]types.Task, error) {
-	arns, err := listFamily(ctx, client, cluster, family)
-	if api.IsClusterMissing(err) {
+// recentTasks returns the family's tasks that ECS still knows, if there is a token to find among them.
+func (s Spec) recentTasks(ctx context.Context, client *api.Client, family string) (tasks []types.Task, err error) {
+	if s.ClientToken == "" || client.Task.HoldsUnknown([]string{s.Cluster, s.TaskDefinition}) {
 		return nil, nil
 	}
-	if err != nil {
-		return nil, err
+	arns, err := listFamily(ctx, client, s.Cluster, family)
+	if err == nil {
+		tasks, err = Describe(ctx, client, s.Cluster, arns)
 	}
-	tasks, err := Describe(ctx, client, cluster, arns)
-	return slices.DeleteFunc(tasks, func(task types.Task) bool { return api.TagMap(task.Tags)[runTag] != mark }), err
+	if err != nil && !api.IsClusterMissing(err) {
+		return nil, fmt.Errorf("cannot tell whether client_token has been used: %w", err)
+	}
+	return tasks, nil
+}
+
+// marked returns the tasks that carry the fingerprint.
+func marked(tasks []types.Task, mark string) []types.Task {
+	return slices.DeleteFunc(slices.Clone(tasks), func(task types.Task) bool { return api.TagMap(task.Tags)[runTag] != mark })
 }

@@ -5,20 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecs/api"
-	"gantry.deploy/modules/internal/util/await"
 )
 
 // A Wait says how far to follow tasks.
 type Wait struct {
 	// UntilStopped waits for the tasks' end, not just until they run.
 	UntilStopped bool
-	Timeout      time.Duration
 	LogLines     int32
 }
 
@@ -30,7 +27,7 @@ func (w Wait) Follow(
 	isUnderWay := func(task types.Task) bool {
 		return !hasStopped(task) && (w.UntilStopped || ptr.ToString(task.LastStatus) != "RUNNING")
 	}
-	err := await.Until(ctx, w.Timeout, func(ctx context.Context) (bool, error) {
+	err := client.Conn.Until(ctx, client.Timeout, func(ctx context.Context) (bool, error) {
 		// A new task may be missing from the first replies, and then stays as it was last seen.
 		seen, err := Describe(ctx, client, cluster, arnsOf(slices.DeleteFunc(slices.Clone(tasks), hasStopped)))
 		for _, now := range seen {

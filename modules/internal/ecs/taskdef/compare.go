@@ -19,7 +19,7 @@ func diff(revision *Revision, wanted content) []moduleutil.Field {
 	if revision == nil {
 		return api.Diff(nil, wanted)
 	}
-	live := asStored(api.Convert[content](revision.TaskDefinition))
+	live := asStored(revision.content())
 	if api.Names(ptr.ToString(wanted.TaskRoleArn), ptr.ToString(live.TaskRoleArn)) {
 		wanted.TaskRoleArn = live.TaskRoleArn
 	}

@@ -8,40 +8,49 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/moduleutil"
 )
 
-const kind = "AWS::ECS::TaskDefinition"
+// Kind is what plans call a task definition.
+const Kind = "AWS::ECS::TaskDefinition"
 
-// A Revision is one registered task definition.
-type Revision struct {
-	types.TaskDefinition
-	Tags []types.Tag
-}
+// noun is what targets and later tasks call one.
+const noun = "task definition"
 
-// ARN returns the revision's ARN, or "" for nil.
-func (r *Revision) ARN() string {
-	if r == nil {
-		return ""
-	}
-	return ptr.ToString(r.TaskDefinitionArn)
-}
-
-// Definition returns the API's object, or nil for nil.
-func (r *Revision) Definition() *types.TaskDefinition {
-	if r == nil {
-		return nil
-	}
-	return &r.TaskDefinition
-}
-
-func (r *Revision) isActive() bool { return r != nil && r.Status == types.TaskDefinitionStatusActive }
-
-// Describe reads a revision, or for a bare family its latest active one. It returns nil if there is none.
+// Describe reads a revision, or for a bare family its latest active one. It returns nil if there is
+// none. In a check run, it is as the earlier tasks would have left it.
 func Describe(ctx context.Context, client *api.Client, name string) (*Revision, error) {
+	if planned, err := recallNew(ctx, client, name); planned != nil || err != nil || client.Task.HoldsUnknown(name) {
+		return planned, err
+	}
+	live, err := read(ctx, client, name)
+	if live == nil {
+		return nil, err
+	}
+	wasActive := live.IsActive()
+	if err := live.recallChanges(ctx, client); err != nil {
+		return nil, err
+	}
+	if wasActive && !live.IsActive() && !hasRevision(name) {
+		return latestBefore(ctx, client, live)
+	}
+	return live, nil
+}
+
+// latestBefore finds what a bare family will mean once an earlier task has deregistered its latest revision.
+func latestBefore(ctx context.Context, client *api.Client, latest *Revision) (*Revision, error) {
+	for number := latest.Revision - 1; number > 0; number-- {
+		if earlier, err := Describe(ctx, client, fmt.Sprintf("%s:%d", *latest.Family, number)); err != nil || earlier.IsActive() {
+			return earlier, err
+		}
+	}
+	return nil, nil
+}
+
+func read(ctx context.Context, client *api.Client, name string) (*Revision, error) {
 	reply, err := client.ECS.DescribeTaskDefinition(ctx, &ecs.DescribeTaskDefinitionInput{
 		TaskDefinition: &name, Include: []types.TaskDefinitionField{types.TaskDefinitionFieldTags},
 	})
@@ -52,13 +61,14 @@ func Describe(ctx context.Context, client *api.Client, name string) (*Revision, 
 	if err != nil {
 		return nil, fmt.Errorf("cannot read task definition %s: %w", name, err)
 	}
-	return &Revision{TaskDefinition: *reply.TaskDefinition, Tags: reply.Tags}, nil
+	client.LearnAccount(reply.TaskDefinition.TaskDefinitionArn)
+	return newRevision(*reply.TaskDefinition, reply.Tags), nil
 }
 
 // Pin returns the name of one revision, so that what is planned is what runs. Only a bare family
-// costs a call. In check mode the family may be one that an earlier task has yet to register.
+// costs a call. In check mode the family may be one that something else has yet to register.
 func Pin(ctx context.Context, client *api.Client, name string) (string, error) {
-	if hasRevision(name) {
+	if hasRevision(name) && !isUnnumbered(client, name) || client.Task.HoldsUnknown(name) {
 		return name, nil
 	}
 	latest, err := Describe(ctx, client, name)
@@ -66,7 +76,7 @@ func Pin(ctx context.Context, client *api.Client, name string) (string, error) {
 	case err != nil:
 		return "", err
 	case latest != nil:
-		return api.ShortName(latest.ARN()), nil
+		return latest.Name(), nil
 	case client.Task.CheckMode:
 		client.Task.Warnf("Task definition %s has no active revision yet.", name)
 		return name, nil
@@ -75,9 +85,8 @@ func Pin(ctx context.Context, client *api.Client, name string) (string, error) {
 }
 
 // Family returns the family in a task definition's name or ARN.
-func Family(name string) string {
-	family, _, _ := strings.Cut(api.ShortName(name), ":")
-	return family
-}
+func Family(name string) string { return moduleutil.Split(api.ShortName(name), ":")[0] }
 
-func hasRevision(name string) bool { return strings.Contains(api.ShortName(name), ":") }
+func hasRevision(name string) bool { return len(moduleutil.Split(api.ShortName(name), ":")) > 1 }
+
+func targetOf(name string) moduleutil.Target { return moduleutil.Target{Kind: noun, Name: name} }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 
@@ -44,7 +43,8 @@ type Spec struct {
 	Memory string
 	// Rules for where tasks may be placed. Fargate takes none.
 	PlacementConstraints []types.TaskDefinitionPlacementConstraint
-	// The operating system and architecture; Linux on X86_64 if omitted.
+	// The operating system and architecture. If it is omitted, `ecs_taskdefinition` sends Linux on X86_64,
+	// and `ecs_service` sends none.
 	RuntimePlatform *types.RuntimePlatform
 	// The task's scratch space on Fargate.
 	EphemeralStorage *types.EphemeralStorage
@@ -63,8 +63,20 @@ type Spec struct {
 	api.Tagging
 }
 
-// content is all that makes a revision. Tags are not part of it, since they can be changed in place.
-type content = ecs.RegisterTaskDefinitionInput
+// Request checks the spec, and returns what it asks for.
+func (s Spec) Request() (Request, error) { return s.request(), s.check() }
+
+func (s Spec) request() Request {
+	return Request{content: s.content(), tagging: s.Tagging, number: s.Revision, forceCreate: s.ForceCreate}
+}
+
+// withPeerPlatform fills in the platform that community.aws.ecs_taskdefinition sends when it is omitted.
+func (s Spec) withPeerPlatform() Spec {
+	s.RuntimePlatform = cmp.Or(s.RuntimePlatform, &types.RuntimePlatform{
+		OperatingSystemFamily: types.OSFamilyLinux, CpuArchitecture: types.CPUArchitectureX8664,
+	})
+	return s
+}
 
 func (s Spec) content() content {
 	c := api.Convert[content](s)
@@ -76,9 +88,6 @@ func (s Spec) content() content {
 	if s.LaunchType != "" && !slices.Contains(c.RequiresCompatibilities, s.LaunchType) {
 		c.RequiresCompatibilities = append(slices.Clone(c.RequiresCompatibilities), s.LaunchType)
 	}
-	c.RuntimePlatform = cmp.Or(s.RuntimePlatform, &types.RuntimePlatform{
-		OperatingSystemFamily: types.OSFamilyLinux, CpuArchitecture: types.CPUArchitectureX8664,
-	})
 	return c
 }
 

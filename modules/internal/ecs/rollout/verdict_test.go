@@ -1,4 +1,4 @@
-package service
+package rollout
 
 import (
 	"testing"
@@ -7,6 +7,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 	"github.com/stretchr/testify/assert"
+
+	"gantry.deploy/modules/internal/ecs/api"
 )
 
 func deployment(id, status string, state types.DeploymentRolloutState, running int32, created, updated int64) types.Deployment {
@@ -17,7 +19,7 @@ func deployment(id, status string, state types.DeploymentRolloutState, running i
 }
 
 func serviceWith(deployments ...types.Deployment) *types.Service {
-	return &types.Service{Status: ptr.String(active), DesiredCount: 2, Deployments: deployments}
+	return &types.Service{Status: ptr.String(api.Active), DesiredCount: 2, Deployments: deployments}
 }
 
 func TestVerdict(t *testing.T) {
@@ -48,8 +50,8 @@ func TestVerdict(t *testing.T) {
 		"deleted":                       {nil, "deleted"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, got := newRollout(serviceWith(old), serviceWith(ours, retired)), "stale"
-			if !r.isStale(test.live) {
+			r, got := New(serviceWith(old), serviceWith(ours, retired)), "stale"
+			if !r.IsStale(test.live) {
 				r.see(test.live)
 				switch succeeded, failure := r.verdict(); {
 				case failure != nil:
@@ -68,9 +70,9 @@ func TestVerdict(t *testing.T) {
 func TestTaskSetsMustBeSteady(t *testing.T) {
 	live := serviceWith()
 	live.RunningCount, live.TaskSets = 2, []types.TaskSet{{StabilityStatus: types.StabilityStatusStabilizing}}
-	succeeded, _ := newRollout(live, live).verdict()
+	succeeded, _ := New(live, live).verdict()
 	assert.False(t, succeeded)
 	live.TaskSets[0].StabilityStatus = types.StabilityStatusSteadyState
-	succeeded, _ = newRollout(live, live).verdict()
+	succeeded, _ = New(live, live).verdict()
 	assert.True(t, succeeded)
 }

@@ -25,11 +25,11 @@ func registered(spec Spec) *Revision {
 
 func TestEveryFieldIsAnOptionAndIsCompared(t *testing.T) {
 	live := registered(specOf(t, ecstest.Full))
-	require.False(t, planRegistration(specOf(t, ecstest.Full), live).IsNew)
+	require.False(t, planRegistration(specOf(t, ecstest.Full).request(), live).IsNew)
 	for _, leaf := range ecstest.Leaves[content]() {
 		isTag, onlyValueIsDefault := leaf == "Tags.Key" || leaf == "Tags.Value", leaf == "ProxyConfiguration.Type"
 		if !isTag && !onlyValueIsDefault {
-			assert.True(t, planRegistration(specOf(t, ecstest.Except(leaf)), live).IsNew, leaf)
+			assert.True(t, planRegistration(specOf(t, ecstest.Except(leaf)).request(), live).IsNew, leaf)
 		}
 	}
 }
@@ -37,7 +37,7 @@ func TestEveryFieldIsAnOptionAndIsCompared(t *testing.T) {
 func TestARegisteredSpecLeavesNothingToDo(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		spec := specOf(t, ecstest.Random(t))
-		assert.Empty(t, planRegistration(spec, registered(spec)).Plan.Changes)
+		assert.Empty(t, planRegistration(spec.request(), registered(spec)).Plan.Changes)
 	})
 }
 

@@ -2,8 +2,8 @@ package main
 
 import "time"
 
-// patience holds the options that limit a wait.
-type patience struct {
+// timeouts holds the options that limit a wait.
+type timeouts struct {
 	// How long each wait may take, in seconds or as in `20m`. If omitted, a service's deployment gets
 	// 15 minutes, and anything else `delay` times `repeat` seconds.
 	WaitTimeout *time.Duration
@@ -15,16 +15,16 @@ type patience struct {
 
 const defaultDeploymentTimeout = 15 * time.Minute
 
-func (p patience) timeout() time.Duration {
-	if p.WaitTimeout != nil {
-		return *p.WaitTimeout
+func (t timeouts) timeout() time.Duration {
+	if t.WaitTimeout != nil {
+		return *t.WaitTimeout
 	}
-	return time.Duration(p.Delay) * time.Duration(p.Repeat) * time.Second
+	return time.Duration(t.Delay) * time.Duration(t.Repeat) * time.Second
 }
 
-func (p patience) deploymentTimeout() time.Duration {
-	if p.WaitTimeout != nil {
-		return *p.WaitTimeout
+func (t timeouts) deploymentTimeout() time.Duration {
+	if t.WaitTimeout != nil {
+		return *t.WaitTimeout
 	}
 	return defaultDeploymentTimeout
 }

@@ -1,0 +1,83 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
+)
+
+// A service's status. A deleted one drains, and then lingers as inactive.
+const (
+	Active   = "ACTIVE"
+	Draining = "DRAINING"
+	Inactive = "INACTIVE"
+)
+
+// DescribeService returns nil for a service that ECS does not know.
+func (c *Client) DescribeService(ctx context.Context, cluster, name string) (*types.Service, error) {
+	reply, err := c.ECS.DescribeServices(ctx, &ecs.DescribeServicesInput{
+		Cluster: &cluster, Services: []string{name}, Include: []types.ServiceField{types.ServiceFieldTags},
+	})
+	if err == nil {
+		err = UnlessMissing(reply.Failures)
+	}
+	switch {
+	case IsClusterMissing(err):
+	case err != nil:
+		return nil, fmt.Errorf("cannot read service %s: %w", name, err)
+	case len(reply.Services) > 0:
+		c.LearnAccount(reply.Services[0].ServiceArn)
+		return &reply.Services[0], nil
+	case len(reply.Failures) > 0:
+		c.LearnAccount(reply.Failures[0].Arn)
+	}
+	return nil, nil
+}
+
+// DescribeServiceRevisions reads up to twenty service revisions.
+func (c *Client) DescribeServiceRevisions(ctx context.Context, arns []string) ([]types.ServiceRevision, error) {
+	if len(arns) == 0 {
+		return nil, nil
+	}
+	reply, err := c.ECS.DescribeServiceRevisions(ctx, &ecs.DescribeServiceRevisionsInput{ServiceRevisionArns: arns})
+	if err != nil {
+		return nil, err
+	}
+	return reply.ServiceRevisions, UnlessMissing(reply.Failures)
+}
+
+// StatusOf returns the status of a service, which may be nil.
+func StatusOf(live *types.Service) string {
+	if live == nil {
+		return Inactive
+	}
+	return ptr.ToString(live.Status)
+}
+
+// PrimaryOf returns the deployment that the service is moving to or has reached. It is zero under
+// the controllers that use task sets.
+func PrimaryOf(live *types.Service) types.Deployment {
+	return FindDeployment(live, func(d types.Deployment) bool { return ptr.ToString(d.Status) == "PRIMARY" })
+}
+
+// FindDeployment returns the first of the service's deployments that matches, or else zero.
+func FindDeployment(live *types.Service, matches func(types.Deployment) bool) types.Deployment {
+	if live != nil {
+		if i := slices.IndexFunc(live.Deployments, matches); i >= 0 {
+			return live.Deployments[i]
+		}
+	}
+	return types.Deployment{}
+}
+
+// SameDeployment reports whether two reads are of one deployment.
+func SameDeployment(a, b types.Deployment) bool { return ptr.ToString(a.Id) == ptr.ToString(b.Id) }
+
+// IsRevisionOf reports whether a service revision is the deployment's. The two share their number.
+func IsRevisionOf(revisionARN *string, deployment types.Deployment) bool {
+	return revisionARN != nil && ShortName(*revisionARN) == ShortName(ptr.ToString(deployment.Id))
+}

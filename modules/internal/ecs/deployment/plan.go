@@ -1,0 +1,91 @@
+package deployment
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/rollout"
+	"gantry.deploy/modules/internal/ecs/service"
+	"gantry.deploy/moduleutil"
+)
+
+const kind = "AWS::ECS::ServiceDeployment"
+
+// A step is what an operation comes to. At most one of hooks, stop and deploy is set.
+type step struct {
+	plan moduleutil.Plan
+	// hooks holds the IDs of those to continue.
+	hooks []string
+	stop  types.StopServiceDeploymentStopType
+	// deploy names the task definition to go back to, which is planned as any change to a service is.
+	deploy  string
+	warning string
+}
+
+func (d Deployment) decide(seen observation) step {
+	if seen.isPlanned {
+		return d.worstCase(seen.live)
+	}
+	s, name := step{plan: d.Service.Spec.Plan()}, d.Service.Spec.Name
+	hooks := rollout.WaitingHooks(seen.current)
+	switch {
+	case d.Operation == Wait:
+	case d.Operation == Continue && len(hooks) > 0:
+		s.hooks = hooks
+	case d.Operation == Continue && rollout.IsUnderWay(seen.current):
+		s.warning = fmt.Sprintf("The deployment of service %s is not paused, so there is nothing to continue yet.", name)
+	case d.Operation == Continue:
+	case rollout.IsUnderWay(seen.current):
+		s.stop = d.stopType()
+	case d.Operation == Stop || rollout.IsRollingBack(seen.current):
+	case seen.previous.isNewer:
+		s.warning = fmt.Sprintf("Service %s has gone back from %s already. To go further, give ecs_service the task_definition.",
+			name, seen.previous.name)
+	default:
+		s.deploy = seen.previous.name
+	}
+	if s.hooks != nil || s.stop != "" {
+		// The digest then holds an approval to this one deployment, and this one pause.
+		s.plan.Live = []any{seen.current.ServiceDeploymentArn, s.hooks}
+		s.plan.Changes = d.change(api.ShortName(ptr.ToString(seen.live.TaskDefinition)), string(seen.current.LifecycleStage))
+	}
+	return s
+}
+
+// worstCase plans for a deployment that is yet to begin.
+func (d Deployment) worstCase(live *types.Service) step {
+	s := step{plan: d.Service.Spec.Plan()}
+	if d.Operation == Wait || d.Operation == Continue && live != nil && !rollout.Pauses(live.DeploymentConfiguration) {
+		return s
+	}
+	s.plan.Changes = d.change(moduleutil.KnownAfterApply, moduleutil.KnownAfterApply)
+	if d.Operation == Rollback { // The deployment may be over by then.
+		s.plan.Changes = append(s.plan.Changes, moduleutil.Change{
+			Action: moduleutil.Modify, Kind: service.Kind, Name: api.ShortName(d.Service.Spec.Name),
+			Fields: []moduleutil.Field{{Path: "taskDefinition", After: moduleutil.KnownAfterApply}},
+		})
+	}
+	return s
+}
+
+func (d Deployment) stopType() types.StopServiceDeploymentStopType {
+	if d.Operation == Rollback {
+		return types.StopServiceDeploymentStopTypeRollback
+	}
+	return cmp.Or(d.StopType, types.StopServiceDeploymentStopTypeRollback)
+}
+
+// change shows the action with what it acts on. A deployment moves on by itself unless it is paused,
+// so only the plan to continue one has its stage.
+func (d Deployment) change(definition, stage any) []moduleutil.Change {
+	fields := []moduleutil.Field{{Path: "action", After: string(d.stopType())}, {Path: "taskDefinition", After: definition}}
+	if d.Operation == Continue {
+		fields[0].After = string(types.DeploymentLifecycleHookActionContinue)
+		fields = append(fields, moduleutil.Field{Path: "lifecycleStage", After: stage})
+	}
+	return []moduleutil.Change{{Action: moduleutil.Modify, Kind: kind, Name: api.ShortName(d.Service.Spec.Name), Fields: fields}}
+}

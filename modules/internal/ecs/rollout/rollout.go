@@ -1,0 +1,109 @@
+// Package rollout follows the deployment of an ECS service to a verdict, and explains a failure.
+package rollout
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/ecs/api"
+)
+
+// A Rollout is one run's deployment, and what has been seen of it. A stable service proves nothing:
+// it is also what a finished rollback looks like.
+type Rollout struct {
+	// Deployment is the one to follow, as last seen. It is zero under a controller that uses task sets.
+	Deployment types.Deployment
+	// ServiceDeployment is the same as the service deployment API shows it. It is nil until that has
+	// been read, which it is only for a deployment that has stages.
+	ServiceDeployment *types.ServiceDeployment
+	// First is the service as the run's writes left it, and Last is as last seen.
+	First, Last *types.Service
+	// Events holds those since the run began, oldest first.
+	Events []types.ServiceEvent
+	// Continued holds the IDs of the hooks that the run has answered, which a stale read still shows waiting.
+	Continued []string
+
+	controller Controller
+	knownByID  map[string]bool
+	// oldCount is set until a read shows that the service no longer has the count from before the run.
+	oldCount  *int32
+	hasFailed bool
+	// onlyScales marks a run that changed the count and started no deployment.
+	onlyScales bool
+	// unconfirmed marks a service that no read has shown since it was created.
+	unconfirmed bool
+}
+
+// New starts from the service before the run, nil if there was none, and after its writes.
+func New(before, after *types.Service) *Rollout {
+	r := &Rollout{
+		Deployment: api.PrimaryOf(after), First: after, Last: after,
+		controller: runningController(after), knownByID: map[string]bool{}, unconfirmed: before == nil,
+	}
+	if before == nil || after == nil {
+		return r
+	}
+	isSame := api.SameDeployment(api.PrimaryOf(before), r.Deployment)
+	if before.DesiredCount != after.DesiredCount {
+		r.oldCount, r.onlyScales = &before.DesiredCount, isSame
+	}
+	// A run that joins a rollout under way reports its events from the start.
+	joined := isSame && r.Deployment.RolloutState != types.DeploymentRolloutStateCompleted
+	for _, event := range before.Events {
+		r.knownByID[ptr.ToString(event.Id)] = !joined || ptr.ToTime(event.CreatedAt).Before(ptr.ToTime(r.Deployment.CreatedAt))
+	}
+	return r
+}
+
+// IsStale reports whether a read is from before the run's writes. ECS is eventually consistent.
+func (r *Rollout) IsStale(live *types.Service) bool {
+	if api.StatusOf(live) != api.Active {
+		return r.unconfirmed
+	}
+	if r.Deployment.Id != nil && r.find(live).Id == nil {
+		// A deployment is gone for good only once something has happened after it began.
+		return !slices.ContainsFunc(live.Deployments, func(other types.Deployment) bool {
+			return ptr.ToTime(cmp.Or(other.UpdatedAt, other.CreatedAt)).After(ptr.ToTime(r.Deployment.CreatedAt))
+		})
+	}
+	return r.oldCount != nil && live.DesiredCount == *r.oldCount && (r.onlyScales || r.Deployment.Id == nil)
+}
+
+// IsDisplaced reports whether someone has started a newer deployment, as of a read that is not stale.
+func (r *Rollout) IsDisplaced(live *types.Service) bool {
+	primary := api.PrimaryOf(live)
+	return !api.SameDeployment(primary, r.Deployment) && !isRollback(primary, r.Deployment) && !IsRollingBack(r.ServiceDeployment)
+}
+
+// HasFailed reports whether a read has shown that the rollout failed, or its wait has timed out.
+func (r *Rollout) HasFailed() bool { return r.hasFailed }
+
+// IsPaused reports whether the deployment waits at a hook until someone continues it.
+func (r *Rollout) IsPaused() bool {
+	return slices.ContainsFunc(WaitingHooks(r.ServiceDeployment), func(id string) bool { return !slices.Contains(r.Continued, id) })
+}
+
+// see takes in a read that is not stale, and returns the events that are new.
+func (r *Rollout) see(live *types.Service) (news []types.ServiceEvent) {
+	r.Last, r.oldCount, r.unconfirmed = live, nil, false
+	if live == nil {
+		return nil
+	}
+	if ours := r.find(live); ours.Id != nil {
+		r.Deployment = ours
+	}
+	for _, event := range slices.Backward(live.Events) {
+		if id := ptr.ToString(event.Id); !r.knownByID[id] {
+			r.knownByID[id], news = true, append(news, event)
+		}
+	}
+	r.Events = append(r.Events, news...)
+	return news
+}
+
+func (r *Rollout) find(live *types.Service) types.Deployment {
+	return api.FindDeployment(live, func(d types.Deployment) bool { return api.SameDeployment(d, r.Deployment) })
+}

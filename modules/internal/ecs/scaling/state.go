@@ -1,0 +1,93 @@
+package scaling
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	autoscaling "github.com/aws/aws-sdk-go-v2/service/applicationautoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/applicationautoscaling/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/util/parallel"
+)
+
+const (
+	namespace = types.ServiceNamespaceEcs
+	dimension = types.ScalableDimensionECSServiceDesiredCount
+	noun      = "autoscaling"
+)
+
+// A State is a service's autoscaling. It is zero for a service that has none.
+type State struct {
+	MinCapacity, MaxCapacity *int32
+	// Policies holds the target-tracking policies by name.
+	Policies map[string]tracking
+	// OtherPolicies names those of other types.
+	OtherPolicies []string
+}
+
+// IsOn reports whether autoscaling owns the service's count.
+func (s State) IsOn() bool { return s.MinCapacity != nil }
+
+// Clamp returns the count that is nearest to the given one and within the bounds.
+func (s State) Clamp(count int32) int32 {
+	if !s.IsOn() {
+		return count
+	}
+	return min(max(count, *s.MinCapacity), *s.MaxCapacity)
+}
+
+// resourceID takes a service as cluster/name.
+func resourceID(service string) *string { return ptr.String("service/" + service) }
+
+// Observe reads the autoscaling of a service, given as cluster/name. In a check run, it is as the
+// earlier tasks would have left it.
+func Observe(ctx context.Context, client *api.Client, service string) (live State, err error) {
+	planned, err := api.Recall[State](ctx, client, noun, service)
+	switch {
+	case planned != nil:
+		return *planned, nil
+	case err != nil || client.Task.HoldsUnknown(service):
+		return live, err
+	}
+	scaler := autoscaling.NewFromConfig(client.Conn.Config)
+	if err := parallel.Do(ctx,
+		func(ctx context.Context) error { return live.readBounds(ctx, scaler, service) },
+		func(ctx context.Context) error { return live.readPolicies(ctx, scaler, service) },
+	); err != nil {
+		return State{}, fmt.Errorf("cannot read the autoscaling of service %s: %w", service, err)
+	}
+	return live, nil
+}
+
+func (s *State) readBounds(ctx context.Context, scaler *autoscaling.Client, service string) error {
+	reply, err := scaler.DescribeScalableTargets(ctx, &autoscaling.DescribeScalableTargetsInput{
+		ServiceNamespace: namespace, ScalableDimension: dimension, ResourceIds: []string{*resourceID(service)},
+	})
+	if err == nil && len(reply.ScalableTargets) > 0 {
+		s.MinCapacity, s.MaxCapacity = reply.ScalableTargets[0].MinCapacity, reply.ScalableTargets[0].MaxCapacity
+	}
+	return err
+}
+
+func (s *State) readPolicies(ctx context.Context, scaler *autoscaling.Client, service string) error {
+	s.Policies = map[string]tracking{}
+	request := autoscaling.DescribeScalingPoliciesInput{ServiceNamespace: namespace, ScalableDimension: dimension, ResourceId: resourceID(service)}
+	for pages := autoscaling.NewDescribeScalingPoliciesPaginator(scaler, &request); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return err
+		}
+		for _, policy := range page.ScalingPolicies {
+			if name := ptr.ToString(policy.PolicyName); policy.TargetTrackingScalingPolicyConfiguration != nil {
+				s.Policies[name] = *policy.TargetTrackingScalingPolicyConfiguration
+			} else {
+				s.OtherPolicies = append(s.OtherPolicies, name)
+			}
+		}
+	}
+	slices.Sort(s.OtherPolicies)
+	return nil
+}

@@ -1,0 +1,110 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/ecs/api"
+)
+
+// essentialSettings say what runs. ECS has one spelling for each, so a difference is no mere rewrite.
+var essentialSettings = []string{"TaskDefinition", "DesiredCount"}
+
+// compareReply compares the service in the reply to a write with what the task wants, as its next
+// run will.
+func compareReply(wanted settings, reply *types.Service) comparison {
+	// A reply has no revision, which is the only place for two of the settings.
+	stored := settingsOf(*reply, api.Convert[types.ServiceRevision](wanted))
+	if connect := wanted.ServiceConnectConfiguration; connect != nil && connect.Enabled && stored.ServiceConnectConfiguration.Enabled {
+		// ECS fills these in, and answers with the ARN of a namespace that it was sent by name.
+		filled := *connect
+		if given := ptr.ToString(filled.Namespace); given == "" || !arn.IsARN(given) && arn.IsARN(ptr.ToString(stored.ServiceConnectConfiguration.Namespace)) {
+			filled.Namespace = stored.ServiceConnectConfiguration.Namespace
+		}
+		filled.Services = withDefaultDNSNames(filled.Services, *stored.ServiceConnectConfiguration)
+		wanted.ServiceConnectConfiguration = &filled
+	}
+	if sent, has := vpcOf(wanted), vpcOf(stored); sent != nil && has != nil && len(sent.SecurityGroups) == 0 {
+		filled := *sent
+		filled.SecurityGroups = has.SecurityGroups // ECS takes the VPC's default group.
+		wanted.NetworkConfiguration = &types.NetworkConfiguration{AwsvpcConfiguration: &filled}
+	}
+	if wanted.DeploymentConfiguration != nil && stored.DeploymentConfiguration != nil {
+		filled := *stored.DeploymentConfiguration
+		api.Overlay(&filled, *wanted.DeploymentConfiguration) // What was not sent is ECS's to choose.
+		wanted.DeploymentConfiguration = &filled
+	}
+	return compare(stored, wanted)
+}
+
+func vpcOf(s settings) *types.AwsVpcConfiguration {
+	if s.NetworkConfiguration == nil {
+		return nil
+	}
+	return s.NetworkConfiguration.AwsvpcConfiguration
+}
+
+// verifyCreation sends once more what ECS left out of a new service, and returns the service.
+func (s Service) verifyCreation(ctx context.Context, c change, created *types.Service) (*types.Service, error) {
+	if missing := compareReply(c.wanted, created).update(); len(api.Given(missing)) > 0 {
+		var err error
+		if created, err = s.update(ctx, created, missing, api.TagChange{}); err != nil {
+			return created, fmt.Errorf("service %s was created, but %s: %w",
+				s.Spec.Name, api.DescribeDifferences(compareReply(c.wanted, created).fields()), err)
+		}
+	}
+	return created, s.verify(ctx, c, created)
+}
+
+// verify holds the reply to an update to what was planned. It fails if the service runs something
+// else, or somewhere else. It warns of any other difference, and marks the service so that the task
+// does not send the same again on every run.
+func (s Service) verify(ctx context.Context, c change, reply *types.Service) error {
+	if !slices.Contains(c.withheld, "capacity_provider_strategy") {
+		if err := checkLaunchType(s.Spec, reply); err != nil {
+			return err
+		}
+	}
+	compared := compareReply(c.wanted, reply)
+	differences := compared.fields()
+	if len(differences) == 0 {
+		return nil
+	}
+	text := fmt.Sprintf("ECS did not store service %s as it was sent: %s", s.Spec.Name, api.DescribeDifferences(differences))
+	if slices.ContainsFunc(compared.differing, func(name string) bool { return slices.Contains(essentialSettings, name) }) {
+		return errors.New(text)
+	}
+	s.Client.Task.Warnf("%s.", text)
+	if err := s.Client.SetMark(ctx, reply.ServiceArn, api.Mark(differences)); err != nil {
+		s.Client.Task.Warnf("The task will report a change on every run until it states those values: %v", err)
+	}
+	return nil
+}
+
+// checkLaunchType finds out what ECS fell back on, once the service had lost its capacity providers.
+func checkLaunchType(spec Spec, reply *types.Service) error {
+	if spec.LaunchType == "" {
+		return nil
+	}
+	var providers []string
+	for _, item := range reply.CapacityProviderStrategy {
+		providers = append(providers, ptr.ToString(item.CapacityProvider))
+	}
+	switch {
+	case providers != nil:
+		return fmt.Errorf("service %s is not on launch_type %s: it was created without one, so ECS gave it its cluster's default "+
+			"capacity provider strategy, and it now runs on %s. Give a capacity_provider_strategy in place of launch_type, "+
+			"or create the service anew", spec.Name, spec.LaunchType, strings.Join(providers, " and "))
+	case reply.LaunchType != "" && reply.LaunchType != spec.LaunchType:
+		return fmt.Errorf("without its capacity providers, service %s went back to launch type %s, and ECS cannot change that to %s",
+			spec.Name, reply.LaunchType, spec.LaunchType)
+	}
+	return nil
+}
