@@ -3,7 +3,6 @@ package stack
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -59,6 +58,8 @@ func (r *runner) take(ctx context.Context, o *observation, decided decision, nex
 		return r.executeSet(ctx, o, decided)
 	case setPolicy:
 		return r.setPolicy(ctx)
+	case verifyPolicy:
+		return r.verifyPolicy(ctx, o)
 	case deleteStack:
 		op := operation.New(operation.Delete, r.waiter.Name, o.live.description, o.feed)
 		return r.operate(ctx, op, r.given.Pacing.Wait, r.deletion(op))
@@ -172,10 +173,7 @@ func (r *runner) updateStack(ctx context.Context, o *observation, decided decisi
 		}
 		return err
 	}
-	if err := r.dropUpdate(ctx, o, decided); err != nil || len(o.situation.safeguards.policy) == 0 {
-		return err
-	}
-	return r.setPolicy(ctx)
+	return r.dropUpdate(ctx, o, decided)
 }
 
 // dropUpdate takes an update that CloudFormation finds empty out of the plan.
@@ -249,27 +247,4 @@ func (r *runner) executeSet(ctx context.Context, o *observation, decided decisio
 		}
 		return err
 	})
-}
-
-func (r *runner) setProtection(ctx context.Context) error {
-	input := &cloudformation.UpdateTerminationProtectionInput{
-		StackName: r.report.stack.StackId, EnableTerminationProtection: r.request.safeguards.TerminationProtection,
-	}
-	return r.client.Conn.Write(ctx, func(ctx context.Context) error {
-		_, err := r.client.SDK.UpdateTerminationProtection(ctx, input)
-		return err
-	}, nil)
-}
-
-func (r *runner) setPolicy(ctx context.Context) error {
-	input := &cloudformation.SetStackPolicyInput{StackName: r.report.stack.StackId}
-	input.StackPolicyBody, input.StackPolicyURL = r.request.policy.fields()
-	err := r.client.Conn.Write(ctx, func(ctx context.Context) error {
-		_, err := r.client.SDK.SetStackPolicy(ctx, input)
-		return err
-	}, nil)
-	if err != nil {
-		return fmt.Errorf("the stack's policy was not set: %w", err)
-	}
-	return nil
 }

@@ -60,6 +60,7 @@ const (
 	keepSet           step = "keep the set"
 	executeSet        step = "execute the set"
 	setPolicy         step = "set the policy"
+	verifyPolicy      step = "verify the policy"
 	deleteStack       step = "delete the stack"
 )
 
@@ -159,7 +160,9 @@ func (d *decision) deploy(s situation) {
 	case s.goal == Deploy && !s.exists() && s.phase != api.InReview: // CreateStack finds a name in review taken.
 		d.add(createStack, guards.protection...)
 	case s.exists() && s.direct:
-		d.add(updateStack)
+		if d.add(updateStack); len(guards.policy)+len(guards.blindPolicy) > 0 {
+			d.add(verifyPolicy)
+		}
 	default:
 		if s.set == noSet {
 			d.add(createSet)

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/smithy-go/ptr"
+
 	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/template"
 	"gantry.deploy/modules/internal/util/textfile"
@@ -96,4 +99,47 @@ func (r *request) compareSafeguards(exists, isProtected bool, livePolicy any) (c
 		changes.override = moduleutil.Compare("StackPolicyDuringUpdate", nil, r.override)
 	}
 	return changes
+}
+
+func (r *runner) setProtection(ctx context.Context) error {
+	input := &cloudformation.UpdateTerminationProtectionInput{
+		StackName: r.report.stack.StackId, EnableTerminationProtection: r.request.safeguards.TerminationProtection,
+	}
+	return r.client.Conn.Write(ctx, func(ctx context.Context) error {
+		_, err := r.client.SDK.UpdateTerminationProtection(ctx, input)
+		return err
+	}, nil)
+}
+
+func (r *runner) setPolicy(ctx context.Context) error {
+	input := &cloudformation.SetStackPolicyInput{StackName: r.report.stack.StackId}
+	input.StackPolicyBody, input.StackPolicyURL = r.request.policy.fields()
+	err := r.client.Conn.Write(ctx, func(ctx context.Context) error {
+		_, err := r.client.SDK.SetStackPolicy(ctx, input)
+		return err
+	}, nil)
+	if err != nil {
+		return fmt.Errorf("the stack's policy was not set: %w", err)
+	}
+	return nil
+}
+
+// verifyPolicy sets the policy that an update carried, unless the stack now has it. CloudFormation
+// has been recorded to accept one in UpdateStack and not to store it.
+func (r *runner) verifyPolicy(ctx context.Context, o *observation) error {
+	wasUpdated := r.report.operation.Stack != nil
+	switch {
+	case len(o.situation.safeguards.policy) == 0 && !wasUpdated:
+		return nil
+	case wasUpdated && !r.given.Pacing.Wait:
+		r.task.Warnf("The stack policy was sent with the update, and CloudFormation may not store it. " +
+			"Run the task again once the update has ended, which sets it if need be.")
+		return nil
+	case wasUpdated && r.request.policy.document != nil:
+		held, err := r.client.Policy(ctx, ptr.ToString(r.report.stack.StackId))
+		if err == nil && len(template.Compare("", held, r.request.policy.document)) == 0 {
+			return nil
+		}
+	}
+	return r.setPolicy(ctx)
 }
