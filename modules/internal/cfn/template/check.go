@@ -37,7 +37,7 @@ func (t *Template) Check(given map[string]string, pseudo map[string]any) error {
 	r := t.newResolver(values)
 	problems = append(problems, r.checkRules()...)
 	if !t.Transformed() {
-		problems = append(problems, r.checkResources()...)
+		problems = append(problems, r.checkStructure()...)
 	}
 	return errors.Join(problems...)
 }
@@ -58,32 +58,6 @@ func (r *resolver) checkRules() (problems []error) {
 			}
 			problems = append(problems, problem)
 		}
-	}
-	return problems
-}
-
-func (r *resolver) checkResources() (problems []error) {
-	resources := r.section("Resources")
-	if len(resources) == 0 {
-		return []error{errors.New("the template has no Resources")}
-	}
-	for _, name := range slices.Sorted(maps.Keys(resources)) {
-		if mapping(resources[name])["Type"] == nil {
-			problems = append(problems, fmt.Errorf("resource %s has no Type", name))
-		}
-	}
-	missing := map[string]bool{}
-	for _, section := range []string{"Resources", "Outputs"} {
-		for _, entry := range r.entries(section) {
-			for _, reference := range slices.Concat(slices.Collect(maps.Values(entry.References))...) {
-				if resources[reference.Resource] == nil && !IsUnknown(reference.Resource) {
-					missing[reference.Resource] = true
-				}
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(missing)) {
-		problems = append(problems, fmt.Errorf("the template refers to %s, which is neither a parameter nor a resource", name))
 	}
 	return problems
 }

@@ -27,7 +27,8 @@ func TestParameterConstraints(t *testing.T) {
 		{`Type: List<Number>`, "1, 2", "1,x", "must be a number"},
 		{`Type: CommaDelimitedList, AllowedValues: [a, b]`, "b, a", "a,c", "must be one of its AllowedValues"},
 		{`Type: CommaDelimitedList, AllowedPattern: "[a-z]"`, "a,b", "a,B", "must match its AllowedPattern [a-z]"},
-		{`Type: String, AllowedPattern: "(?!x).*", MaxLength: 1`, "a", "ab", "is above its MaxLength of 1"},
+		{`Type: String, AllowedPattern: "(?=.*[0-9]).{2,}"`, "a1", "ab", "must match its AllowedPattern (?=.*[0-9]).{2,}"},
+		{`Type: String, AllowedPattern: "[a-z&&[^b]]++", MaxLength: 1`, "a", "ab", "is above its MaxLength of 1"},
 	} {
 		text := "{Parameters: {P: {" + c.declaration + "}}, Resources: {A: {Type: T}}}"
 		assert.Empty(t, problem(t, text, map[string]string{"P": c.good}), c.declaration)
@@ -37,10 +38,24 @@ func TestParameterConstraints(t *testing.T) {
 
 func TestMistakesInATemplate(t *testing.T) {
 	const parameter = "Resources: {A: {Type: T}}\nParameters: {P: {Type: String, Default: a}}\n"
+	const regional = "Mappings: {M: {us-east-1: {Size: 1}}}\n" +
+		"Conditions: {US: !Equals [!Ref AWS::Region, us-east-1], Open: !Equals [!Ref AWS::StackName, a]}\n"
 	for text, want := range map[string]string{
-		"resources: {A: 1}":                     "the template has no Resources",
-		"Resources: {A: {type: T}}":             "resource A has no Type",
-		"Resources: {A: {Type: T, P: !Ref Bb}}": "the template refers to Bb, which is neither a parameter nor a resource",
+		"resources: {A: 1}":                                  "the template has no Resources",
+		"Resources: {A: {type: T}}":                          "resource A has no Type",
+		"Resources: {A: {Type: T, Metadata: !Ref Bb}}":       "the template refers to Bb, which is neither a parameter nor a resource",
+		"Resources: {A: {Type: T, DependsOn: [Bb]}}":         "the template refers to Bb, which is neither a parameter nor a resource",
+		"Resources: {A: {Type: T, Size: 1}}":                 "resource A has the unknown attribute Size; a property belongs under Properties",
+		"Resources: {a-b: {Type: T}}":                        "the name a-b in Resources is not made of letters and digits alone",
+		"Resources: {A: {Type: T, Condition: C}}":            "A is under the condition C, which the template does not define",
+		"Resources: {A: {Type: T, Metadata: !If [C, 1, 2]}}": "Fn::If uses the condition C, which the template does not define",
+		"Resources: {A: {Type: T}}\nOutputs: {O: {Value: }}": "output O has no Value",
+		"Resources: {A: {Type: T, Metadata: !Ref B}, B: {Type: T, DependsOn: A}, C: {Type: T}}": "these resources depend on each other " +
+			"in a circle, or on those that do: A, B",
+		regional + "Resources: {A: {Type: T, Metadata: !FindInMap [M, !Ref AWS::Region, Size]}}":              "Fn::FindInMap finds nothing at [M eu-west-1]",
+		regional + "Resources: {A: {Type: T, Condition: US}, B: {Type: T, DependsOn: A}}":                     "B needs resource A, whose condition is false",
+		regional + "Resources: {A: {Type: T, Condition: US}, B: {Type: T, Metadata: !If [US, !Ref A, none]}}": "",
+		regional + "Resources: {A: {Type: T, Condition: Open, Metadata: !FindInMap [M, eu-west-1, Size]}}":    "",
 
 		"Transform: M\nResources: {A: {Type: T, P: !Ref Made}}":                             "",
 		"Resources: {A: {Type: T}}\nParameters: {P: {Type: Number, Default: x}}":            "parameter P must be a number",

@@ -1,6 +1,7 @@
 package template
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -80,12 +81,17 @@ func textAnd[T any](arguments []any) (text string, second T, ok bool) {
 
 func (r *resolver) choose(condition, ifTrue, ifFalse any) any {
 	name, _ := scalarText(condition)
+	if r.section("Conditions")[name] == nil {
+		r.mistakes = append(r.mistakes, "Fn::If uses the condition "+name+", which the template does not define")
+	}
 	switch verdict := r.condition(name); verdict {
 	case true:
 		return r.resolve(ifTrue)
 	case false:
 		return r.resolve(ifFalse)
 	default:
+		r.undecided++
+		defer func() { r.undecided-- }()
 		return unresolved("Fn::If", []any{verdict, r.resolve(ifTrue), r.resolve(ifFalse)})
 	}
 }
@@ -164,6 +170,9 @@ func (r *resolver) findInMap(keys []any) any {
 		}
 		if len(keys) > levels && !isUnresolved(keys[level]) && mapping(keys[levels])["DefaultValue"] != nil {
 			return mapping(keys[levels])["DefaultValue"]
+		}
+		if len(keys) == levels && !isUnresolved(keys[level]) && r.undecided == 0 {
+			r.mistakes = append(r.mistakes, fmt.Sprintf("Fn::FindInMap finds nothing at %v", keys[:level+1]))
 		}
 		return unresolved("Fn::FindInMap", map[string]any{"Keys": keys, "Among": r.spend(found)})
 	}

@@ -7,7 +7,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf16"
+
+	"github.com/dlclark/regexp2/v2"
 )
 
 // A Parameter is a template's declaration of one.
@@ -117,11 +120,23 @@ func number(text string) *big.Float {
 	return value
 }
 
-// mayMatch leaves a pattern to CloudFormation if it uses what only Java has: a look-around or a
-// back reference, which Go refuses, or an intersection of classes, which Go would misread.
+// mayMatch reads a pattern of Java's. Go's own engine has the same classes but no look-around, which
+// rules for passwords use. What neither engine reads as Java does is left to CloudFormation.
 func mayMatch(pattern, text string) bool {
-	whole, err := regexp.Compile(`^(?:` + pattern + `)$`)
-	return err != nil || strings.Contains(pattern, "&&") || whole.MatchString(text)
+	if strings.Contains(pattern, "&&") { // An intersection of classes.
+		return true
+	}
+	whole := `\A(?:` + pattern + `)\z`
+	if plain, err := regexp.Compile(whole); err == nil {
+		return plain.MatchString(text)
+	}
+	backtracking, err := regexp2.Compile(whole, regexp2.RE2)
+	if err != nil {
+		return true
+	}
+	backtracking.MatchTimeout = time.Second
+	matches, err := backtracking.MatchString(text)
+	return matches || err != nil
 }
 
 func splitList(value string) []string {

@@ -80,6 +80,10 @@ type resolver struct {
 	// references and imports collect what resolving comes across.
 	references []Reference
 	imports    []string
+	// mistakes holds the calls that CloudFormation is sure to refuse.
+	mistakes []string
+	// undecided counts the conditions around the value being resolved that are not known.
+	undecided int
 }
 
 func (t *Template) newResolver(values map[string]any) *resolver {
@@ -125,10 +129,14 @@ func (r *resolver) entries(section string) map[string]Entry {
 		if verdict == false || strings.HasPrefix(name, "Fn::") {
 			continue
 		}
-		entries[name] = r.entry(mapping(definition))
-		if verdict != true {
-			entries[name].Attributes["Condition"] = verdict
+		if verdict == true {
+			entries[name] = r.entry(mapping(definition))
+			continue
 		}
+		r.undecided++
+		entries[name] = r.entry(mapping(definition))
+		entries[name].Attributes["Condition"] = verdict
+		r.undecided--
 	}
 	return entries
 }
