@@ -109,7 +109,7 @@ func IsConflict(err error) bool {
 // AsConflict marks the refusals that a write meets when another operation got ahead of it.
 func AsConflict(err error) error {
 	codes := []string{"AlreadyExistsException", "InvalidChangeSetStatus", "ChangeSetNotFound"}
-	if slices.Contains(codes, aws.Code(err)) || refusedWith(err, "_IN_PROGRESS", "already exists and cannot be created") {
+	if slices.Contains(codes, aws.Code(err)) || refusedWith(err, "_IN_PROGRESS", "already exists and cannot be created", "cannot be called from current stack status") {
 		return Conflict{err}
 	}
 	return err

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/aws/smithy-go/ptr"
 
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/template"
 	"gantry.deploy/modules/internal/util/optional"
@@ -60,7 +61,8 @@ func (w Waiter) catchUp(ctx context.Context, f *Feed, stack string) bool {
 	if err == nil {
 		events, found, err = w.Client.EventsAfter(ctx, stack, f.newest)
 	}
-	if err != nil && !api.IsNotFound(err) && ctx.Err() == nil {
+	mayPass := aws.IsOutage(err) && f.unreadable == nil
+	if err != nil && !mayPass && !api.IsNotFound(err) && ctx.Err() == nil {
 		w.Task.Warnf("The stack's events cannot be read: %v", err)
 	}
 	if found || f.newest == "" { // A history without the newest event that was seen is a stale one.

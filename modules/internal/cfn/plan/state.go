@@ -128,10 +128,18 @@ func (s State) SameAs(other State) bool {
 
 // compareParameters shows a parameter from Systems Manager both by its name there and by its value.
 func compareParameters(before, after State) []moduleutil.Field {
-	fields := template.Compare("Parameters", before.Parameters, after.Parameters)
+	fields := compareTexts("Parameters", before.Parameters, after.Parameters)
 	resolvedBefore := maps.Clone(before.fromSSM)
 	maps.DeleteFunc(resolvedBefore, func(name, _ string) bool { _, isKnown := after.fromSSM[name]; return !isKnown })
-	return append(fields, template.Compare("ResolvedParameters", resolvedBefore, after.fromSSM)...)
+	return append(fields, compareTexts("ResolvedParameters", resolvedBefore, after.fromSSM)...)
+}
+
+// compareTexts takes no entries for no entries, whether the map is nil or not.
+func compareTexts(path string, before, after map[string]string) []moduleutil.Field {
+	if len(before)+len(after) == 0 {
+		return nil
+	}
+	return template.Compare(path, before, after)
 }
 
 // CompareAttachments compares what a stack has besides its template and parameters.
@@ -144,7 +152,7 @@ func CompareAttachments(before, after State) []moduleutil.Field {
 		topics[0].After = template.Derived // Their order is not known.
 	}
 	return slices.Concat(
-		template.Compare("Tags", before.Tags, after.Tags), topics,
+		compareTexts("Tags", before.Tags, after.Tags), topics,
 		moduleutil.Compare("RoleARN", optional.NonZero(before.Role), optional.NonZero(cmp.Or(after.Role, before.Role))),
 	)
 }

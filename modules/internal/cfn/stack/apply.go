@@ -18,7 +18,6 @@ import (
 
 // apply takes the steps of a plan that has passed its review.
 func (r *runner) apply(ctx context.Context, o *observation, decided decision) error {
-	r.report.output = "Stack UPDATE complete"
 	for _, next := range decided.steps {
 		if err := r.take(ctx, o, decided, next); err != nil {
 			return err
@@ -29,6 +28,8 @@ func (r *runner) apply(ctx context.Context, o *observation, decided decision) er
 		r.report.output = "Change set deleted"
 	case o.situation.goal == KeepSet && !decided.has(keepSet):
 		r.report.output = decided.output
+	case r.report.output == "": // Only the policy or the protection has changed.
+		r.report.output = "Stack UPDATE complete"
 	}
 	return nil
 }
