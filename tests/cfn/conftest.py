@@ -19,3 +19,11 @@ def stack(modules, aws):
 def changeset(modules, aws):
     """Runs cfn_changeset on the stack "app"."""
     return Tasks(modules, aws, "cfn_changeset")
+
+
+@pytest.fixture
+def bucket(aws):
+    """The name of an empty bucket."""
+    name = f"artifacts-{aws.account}"
+    aws.client("s3").create_bucket(Bucket=name)
+    return name

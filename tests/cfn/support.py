@@ -58,6 +58,10 @@ def is_unchanged(result):
     return not result["changed"] and not actions(result) and not settings(result)
 
 
+def uploads(aws):
+    return [action.rpartition("/")[2] for action in aws.actions if action.startswith("PUT ") and "/gantry/" in action]
+
+
 def writes(aws):
     return [action for action in aws.actions if action.startswith(WRITES)]
 

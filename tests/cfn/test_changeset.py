@@ -1,7 +1,11 @@
 """cfn_changeset: the life of a plan."""
 
+import json
 import signal
 import time
+from pathlib import Path
+from urllib.parse import urlencode
+from urllib.request import Request, urlopen
 
 import pytest
 
@@ -97,6 +101,68 @@ def test_the_planned_set_is_the_one_executed(cfn, deployed, changeset, by):
     assert is_unchanged(changeset(**options))
     cfn.sets.clear()
     assert is_unchanged(changeset(**options))
+
+
+@pytest.mark.parametrize(
+    "held", [{"tags": {"a": "b"}}, {"role_arn": "arn:aws:iam::1:role/r"}, {"notification_arns": []}, LONGER]
+)
+@pytest.mark.parametrize("is_repeated", [True, False])
+def test_a_set_is_executed_by_name_whichever_of_its_inputs_the_task_repeats(
+    cfn, deployed, changeset, held, is_repeated
+):
+    planned = changeset(QUEUE.replace("VisibilityTimeout", "DelaySeconds"), changeset_name="rel", **held)
+    for changed in (True, False):
+        assert changeset(changeset_name="rel", state="executed", **held if is_repeated else {})["changed"] == changed
+        assert deployed.last_set == planned["change_set_id"]
+
+
+@pytest.mark.parametrize(
+    "other", [{"tags": {"a": "c"}}, {"template_parameters": {"Timeout": 1}}, {"template_body": QUEUE}]
+)
+def test_a_named_set_is_never_swapped_for_another_by_the_task_that_executes_it(aws, deployed, stack, changeset, other):
+    changeset(QUEUE, changeset_name="rel", tags={"a": "b"}, **LONGER)
+    aws.calls.clear()
+    assert "nothing was executed" in changeset.fail(changeset_name="rel", state="executed", **other)["msg"]
+    assert writes(aws) == []
+
+
+@pytest.mark.usefixtures("deployed")
+def test_the_set_that_is_replaced_is_in_the_plan(changeset):
+    old = changeset(QUEUE, changeset_name="rel", tags={"a": "b"})["change_set_id"]
+    previewed = changeset(QUEUE, changeset_name="rel", check=True, **LONGER)
+    assert settings(previewed)["ReplacesChangeSet"] == (None, old.rpartition("/")[2])
+    guard = {"changeset_name": "rel", "expect_plan": previewed["plan"]["digest"]}
+    assert (
+        changeset(QUEUE, **guard, **LONGER)["plan"] == changeset(state="executed", **guard)["plan"] == previewed["plan"]
+    )
+
+
+def test_a_new_stack_shows_what_only_its_set_can_tell_and_deny_sees_it(cfn, changeset):
+    cfn.importable = {"Jobs"}
+    assert (
+        "import AWS::SQS::Queue Jobs" in changeset.fail(QUEUE, import_existing_resources=True, deny=["import"])["msg"]
+    )
+    assert (cfn.live, cfn.sets) == ({}, [])
+    planned = changeset(QUEUE, import_existing_resources=True)
+    assert actions(planned) == {"Jobs": "import"}
+    changeset(state="executed", change_set_id=planned["change_set_id"], expect_plan=planned["plan"]["digest"])
+
+
+RELEASED = json.loads(Path(__file__).with_name("released_change_sets.json").read_text())
+
+
+@pytest.mark.parametrize("case", RELEASED)
+def test_a_set_that_release_0_1_0_made_is_read_whole_reused_and_executed(aws, cfn, stack, changeset, case):
+    aws.account = "123456789012"  # The mark's hash covers it.
+    stack(template(News=TOPIC), tags={"Old": "tag"})
+    signed = {"authorization": "AWS4-HMAC-SHA256 Credential=key/20260101/us-east-1/cloudformation/aws4_request"}
+    urlopen(Request(aws.url, urlencode(RELEASED[case]["request"]).encode(), signed)).close()
+    (stored,) = cfn.pending
+    reused = changeset(**RELEASED[case]["options"])
+    assert (reused["changed"], reused["change_set_id"]) == (False, stored.id)
+    executed = changeset(state="executed", change_set_id=stored.id)
+    assert (executed["plan"]["settings"], actions(executed)) == (RELEASED[case]["settings"], {"Jobs": "add"})
+    assert cfn["app"].last_set == stored.id
 
 
 @pytest.mark.usefixtures("deployed")
@@ -218,7 +284,7 @@ def test_a_failed_set_fails_with_its_validation_details(aws, cfn, request, modul
     assert "cloudformation:DescribeEvents" in message
 
 
-def test_a_failed_set_in_a_nested_stack_is_named_and_leaves_no_placeholder(cfn, changeset):
+def test_a_failed_set_in_a_nested_stack_is_named_and_leaves_no_empty_stack(cfn, changeset):
     cfn.urls["https://child"], cfn.invalid["Data"] = template(Data=queue()), "Name is taken"
     message = changeset.fail(template(Child=nested("https://child")))["msg"]
     assert "In nested stack app-Child" in message
@@ -226,7 +292,7 @@ def test_a_failed_set_in_a_nested_stack_is_named_and_leaves_no_placeholder(cfn, 
     assert ("app" in cfn.live, cfn.sets) == (False, [])
 
 
-def test_absent_deletes_the_placeholder_with_its_last_set(cfn, changeset):
+def test_absent_deletes_the_empty_stack_with_its_last_set(cfn, changeset):
     first = changeset(QUEUE)["change_set_id"]
     changeset(QUEUE, **LONGER)
     assert changeset(state="absent", change_set_id=first, check=True)["changed"]

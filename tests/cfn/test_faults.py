@@ -13,15 +13,25 @@ WANTED = {"template_body": QUEUE, "template_parameters": {"Timeout": 60}}
 EXECUTED = {"state": "executed"}
 
 
-def nothing(stack, changeset):
+def nothing(cfn, stack, changeset):
     pass
 
 
-def deployed(stack, changeset):
+def deployed(cfn, stack, changeset):
     stack(QUEUE)
 
 
-def planned(stack, changeset):
+def rolled_back(cfn, stack, changeset):
+    stack(QUEUE)
+    cfn["app"].status = "ROLLBACK_COMPLETE"
+
+
+def stuck(cfn, stack, changeset):
+    stack(QUEUE)
+    cfn["app"].status = "UPDATE_ROLLBACK_FAILED"
+
+
+def planned(cfn, stack, changeset):
     changeset(changeset_name="release", **WANTED)
 
 
@@ -51,13 +61,15 @@ OPERATIONS = {
     "stack create": (nothing, "cfn_stack", WANTED, is_deployed),
     "stack update": (deployed, "cfn_stack", WANTED | SAFEGUARDS, is_protected),
     "stack guarded update": (deployed, "cfn_stack", WANTED | SAFEGUARDS | {"deny": ["remove"]}, is_protected),
+    "recover and create": (rolled_back, "cfn_stack", WANTED | {"recover": True}, is_deployed),
+    "recover and update": (stuck, "cfn_stack", WANTED | {"recover": True, "deny": ["replace"]}, is_deployed),
     "stack delete": (deployed, "cfn_stack", {"state": "absent"}, is_gone),
     "set for a new stack": (nothing, "cfn_changeset", WANTED, is_planned),
     "set for an update": (deployed, "cfn_changeset", WANTED, is_planned),
     "plan and create": (nothing, "cfn_changeset", WANTED | EXECUTED, is_deployed),
     "plan and update": (deployed, "cfn_changeset", WANTED | EXECUTED, is_deployed),
     "execute by name": (planned, "cfn_changeset", EXECUTED | {"changeset_name": "release"}, is_deployed),
-    "withdraw": (planned, "cfn_changeset", {"state": "absent", "changeset_name": "release"}, is_gone),
+    "set delete": (planned, "cfn_changeset", {"state": "absent", "changeset_name": "release"}, is_gone),
 }
 
 
@@ -70,7 +82,7 @@ def test_sweep(moto_port, modules, sweep, operation):
     def arrange():
         with Aws(moto_port) as aws:
             cfn = ScriptedCloudFormation(aws)
-            prepare(Tasks(modules, aws, "cfn_stack"), Tasks(modules, aws, "cfn_changeset"))
+            prepare(cfn, Tasks(modules, aws, "cfn_stack"), Tasks(modules, aws, "cfn_changeset"))
 
             def snapshot():
                 stacks = [(s.status, s.protected, s.policy) for s in cfn.stacks if s.name in cfn.live]
@@ -85,7 +97,7 @@ def test_sweep(moto_port, modules, sweep, operation):
 @pytest.mark.parametrize("operation", OPERATIONS)
 def test_runs_at_once_do_the_work_once(aws, cfn, modules, stack, changeset, operation):
     prepare, module, options, verify = OPERATIONS[operation]
-    prepare(stack, changeset)
+    prepare(cfn, stack, changeset)
     cfn.stepwise = True
     task = Tasks(modules, aws, module)
     results = [modules.finish(process) for process in [task.start(**options) for _ in range(3)]]

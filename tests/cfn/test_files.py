@@ -91,7 +91,9 @@ def test_a_bad_template_is_refused_with_file_and_cause(aws, stack, tmp_path, cas
         ('{\n"Resources": {\n"A": 1 "B": 2}}', "app.yml, line 3: not valid JSON"),
     ],
 )
-def test_what_cloudformation_cannot_read_either_is_refused_with_file_and_line(cfn, stack, tmp_path, content, cause, check):
+def test_what_cloudformation_cannot_read_either_is_refused_with_file_and_line(
+    cfn, stack, tmp_path, content, cause, check
+):
     (tmp_path / "app.yml").write_text(content)
     message = stack.fail(template="app.yml", check=check)["msg"]
     assert ("not well-formed" in message, cause in message, cfn.stacks) == (True, True, [])

@@ -1,6 +1,6 @@
 """Happy paths on bare moto, where people try the modules first."""
 
-from cfn.support import QUEUE, TOPIC, actions, fields, is_unchanged, queue, template
+from cfn.support import QUEUE, TOPIC, actions, fields, is_unchanged, nested, queue, template
 
 
 def timeout_of(aws):
@@ -50,7 +50,7 @@ def test_an_update_is_planned_and_executed_in_one_task(changeset):
         assert is_unchanged(changeset(body, state="executed"))
 
 
-def test_a_withdrawn_plan_takes_its_placeholder_along(aws, changeset):
+def test_a_deleted_set_takes_its_empty_stack_along(aws, changeset):
     changeset(QUEUE, changeset_name="first")
     assert changeset(changeset_name="first", state="absent")["changed"]
     assert aws.client("cloudformation").describe_stacks()["Stacks"] == []
@@ -77,3 +77,11 @@ def test_the_info_modules_describe_what_was_deployed(aws, modules, stack, change
     assert facts["stack_template"] == QUEUE
     listed = modules.run("cfn_changeset_info", aws.options | {"stack_name": "app"})
     assert [summary["change_set_name"] for summary in listed["change_sets"]] == ["next"]
+
+
+def test_a_nested_template_is_packaged(aws, stack, bucket, tmp_path):
+    (tmp_path / "child.yml").write_text(QUEUE)
+    options = {"template_body": template(Child=nested("./child.yml", Name="inner")), "template_bucket": bucket}
+    assert actions(stack(**options)) == {"Child": "add", "Child/Jobs": "add"}
+    assert timeout_of(aws) == "30"
+    assert is_unchanged(stack(**options))

@@ -69,7 +69,14 @@ def test_the_peer_returns_nothing_that_is_not_returned_here(ansible, moto_port):
 def test_the_examples_run(ansible, aws, cfn):
     shutil.copytree(ROOT / "examples/stacks", ansible.folder / "stacks")
     ansible.env |= aws.env
-    order = ["cfn_stack", "cfn_template_info", "cfn_output_info", "cfn_stack_info", "cfn_changeset_info", "cfn_changeset"]
+    order = [
+        "cfn_stack",
+        "cfn_template_info",
+        "cfn_output_info",
+        "cfn_stack_info",
+        "cfn_changeset_info",
+        "cfn_changeset",
+    ]
     files = [ROOT / f"modules/cfn_changeset/examples/{module}.yml" for module in order]
     ansible.play([task for file in files for task in yaml.safe_load(file.read_text())])
     assert [stack.status for stack in cfn.stacks] == ["DELETE_COMPLETE", "UPDATE_COMPLETE"]
@@ -88,7 +95,8 @@ def test_the_guide_plans_approves_and_applies(ansible, aws, cfn):
     assert "changed=0" in ansible.run("ansible-playbook", GUIDE).stdout
 
 
-def test_the_guide_quotes_its_playbook():
-    quoted = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/cloudformation.md").read_text(), re.DOTALL)[0]
-    (play,) = yaml.safe_load(GUIDE.read_text())
-    assert [task for task in yaml.safe_load(quoted) if task not in play["tasks"]] == []
+def test_the_guide_quotes_the_examples():
+    quoted = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/cloudformation.md").read_text(), re.DOTALL)
+    tasks = [task for path in ROOT.glob("examples/cfn_*.yml") for task in yaml.safe_load(path.read_text())[0]["tasks"]]
+    assert quoted
+    assert [task for block in quoted for task in yaml.safe_load(block) if task not in tasks] == []

@@ -85,3 +85,23 @@ def test_a_failure_that_quotes_the_value_is_masked(cfn, stack, is_readable):
 def test_a_default_is_masked(aws, cfn, modules, stack):
     body = BODY.replace('"NoEcho"', f'"Default": "{OLD}", "NoEcho"')
     assert_silent(stack(body, **LOUD), modules.run("cfn_template_info", aws.options | {"template_body": body}))
+
+
+@pytest.mark.parametrize("host", ["shop-postgres.db.example.com", {"Fn::GetAtt": ["Db", "shop-postgres.example.com"]}])
+def test_a_common_word_is_masked_only_in_what_is_made_from_it(cfn, stack, host):
+    outputs = {"Host": host, "Engine": "postgres", "Url": {"Fn::Sub": "sql://${User}@db"}}
+    body = template(
+        {"Parameters": {"User": {"Type": "String", "NoEcho": True}}}
+        | {"Outputs": {key: {"Value": value} for key, value in outputs.items()}},
+        Db={"Type": "AWS::RDS::DBInstance", "Properties": {"MasterUsername": {"Ref": "User"}, "Engine": "postgres"}},
+    )
+    created = stack(body, template_parameters={"User": "postgres"})
+    assert fields(created, "Db") == {
+        "Properties.Engine": (None, "postgres"),
+        "Properties.MasterUsername": (None, "********"),
+    }
+    for result in (created, stack(body, template_parameters={"User": "postgres"})):
+        assert result["stack_outputs"] == cfn["app"].definition.outputs | {"Url": "sql://********@db"}
+    cfn.failures["Db"] = "The user postgres is reserved"
+    failed = stack.fail(body.replace("Engine", "Motor"), template_parameters={"User": "postgres"}, progress=True)
+    assert "user postgres" not in json.dumps(failed)

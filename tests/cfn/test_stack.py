@@ -121,6 +121,47 @@ def test_a_new_result_of_a_transform_is_deployed(cfn, stack):
     assert stack(body)["changed"]
 
 
+def test_a_transform_is_deployed_directly_where_change_sets_are_denied(aws, stack):
+    body = template({"Transform": "Expand"}, Jobs=queue())
+    stack(body)
+    aws.on("CreateChangeSet", aws.denied)
+    result = stack(body)
+    assert (result["changed"], "cloudformation:CreateChangeSet" in result["warnings"][0]) == (True, True)
+    stack.fail(body, deny=["remove"])
+
+
+@pytest.mark.parametrize("options", [{"termination_protection": True}, {"tags": {"a": "b"}, "template_parameters": {}}])
+@pytest.mark.parametrize("guard", [{}, {"deny": ["replace"]}])
+def test_a_task_with_no_template_and_no_parameters_leaves_them_alone(cfn, stack, options, guard):
+    stack(QUEUE, template_parameters={"Timeout": 60, "Name": "other"})
+    for check in (True, False):
+        result = stack(check=check, **options, **guard)
+        assert (actions(result), len(settings(result))) == ({}, 1)
+    assert cfn["app"].definition.parameters == {"Timeout": "60", "Name": "other"}
+
+
+def test_a_plain_plan_has_what_refers_to_a_replaced_resource(stack):
+    def body(name):
+        return template(Jobs=queue(QueueName=name), Alarm={"Type": "Custom::A", "Properties": {"On": {"Ref": "Jobs"}}})
+
+    stack(body("a"))
+    result = stack(body("b"))
+    assert actions(result) == {"Jobs": "replace", "Alarm": "modify"}
+    assert fields(result, "Alarm") == {"Properties.On": ("${Jobs}", "(known after apply)")}
+
+
+def test_what_the_stack_does_not_show_after_an_update_is_reported(aws, stack):
+    def drop_tags(call, forward):
+        call.body = b"&".join(field for field in call.body.split(b"&") if not field.startswith(b"Tags"))
+        return forward(call)
+
+    stack(QUEUE)
+    assert "warnings" not in stack(QUEUE, tags={"a": "b"})
+    aws.on("UpdateStack", drop_tags)
+    (warning,) = stack(QUEUE, tags={"a": "c"}, template_parameters={"Timeout": 1})["warnings"]
+    assert warning.endswith("does not show what was planned for Tags.a.")
+
+
 def test_omitted_tags_topics_and_role_stay_and_empty_ones_go(cfn, stack):
     stack(QUEUE, tags={"a": "1", "b": "2"}, notification_arns=TOPICS, role_arn=ROLE)
     stack(QUEUE, template_parameters={"Timeout": 5})
@@ -195,8 +236,45 @@ def test_a_policy_that_cannot_be_compared_travels_with_the_update(aws, cfn, stac
     stack(QUEUE)
     aws.on("GetStackPolicy", aws.denied)
     result = stack(QUEUE, template_parameters={"Timeout": 1}, stack_policy_body=POLICY)
-    assert "GetStackPolicy" in result["warnings"][0]
+    assert ("GetStackPolicy" in result["warnings"][0], "StackPolicy.Statement[0].Effect" in settings(result)) == (
+        True,
+        True,
+    )
     assert json.loads(cfn["app"].policy) == POLICY
+
+
+@pytest.mark.parametrize(
+    ("guard", "is_stored", "expected"),
+    [
+        ({}, True, ["UpdateTerminationProtection", "UpdateStack"]),
+        ({}, False, ["UpdateTerminationProtection", "UpdateStack", "SetStackPolicy"]),
+        (
+            {"deny": ["remove"]},
+            True,
+            ["CreateChangeSet", "UpdateTerminationProtection", "ExecuteChangeSet", "SetStackPolicy"],
+        ),
+    ],
+)
+def test_protection_comes_before_an_update_and_a_policy_after_it(aws, cfn, stack, guard, is_stored, expected):
+    def set_at_rest(call, forward):
+        assert cfn["app"].status == "UPDATE_COMPLETE"
+        return forward(call)
+
+    stack(QUEUE)
+    cfn.stepwise, cfn.update_stores_policy = True, is_stored
+    aws.on("SetStackPolicy", set_at_rest)
+    aws.calls.clear()
+    result = stack(QUEUE, tags={"a": "b"}, stack_policy_body=STRICT_POLICY, termination_protection=True, **guard)
+    assert (writes(aws), json.loads(cfn["app"].policy)) == (expected, STRICT_POLICY)
+    assert {"TerminationProtection", "StackPolicy.Statement[0].Effect"} <= settings(result).keys()
+
+
+def test_a_task_that_does_not_wait_sets_no_policy_during_its_update(aws, cfn, stack):
+    stack(QUEUE)
+    cfn.held = True
+    result = stack(QUEUE, tags={"a": "b"}, stack_policy_body=STRICT_POLICY, wait=False, deny=["remove"])
+    assert ("SetStackPolicy" in aws.actions, "may not store it" in result["warnings"][0]) == (False, True)
+    assert json.loads(cfn.requests("UpdateStack")[0]["StackPolicyBody"]) == STRICT_POLICY
 
 
 def test_a_guarded_update_sets_what_a_change_set_cannot_carry(cfn, stack):
@@ -229,7 +307,7 @@ def test_create_changeset_sets_protection_at_once_and_leaves_the_policy(cfn, sta
     assert (again["changed"], again["change_set_id"]) == (False, result["change_set_id"])
 
 
-def test_a_placeholder_is_filled_in(cfn, stack, changeset):
+def test_a_stack_in_review_is_created(cfn, stack, changeset):
     changeset(QUEUE, template_parameters={"Timeout": 1})
     assert stack(QUEUE, termination_protection=True)["output"] == "Stack CREATE complete"
     assert (len(cfn.stacks), cfn["app"].protected, cfn.pending) == (1, True, [])
@@ -243,6 +321,29 @@ def test_check_mode_finds_mistakes_in_a_new_stack_and_writes_nothing(aws, stack)
     assert stack(QUEUE, check=True)["changed"]
     assert "template_url is required" in stack.fail()["msg"]
     assert writes(aws) == []
+
+
+def test_check_mode_holds_a_new_stack_to_its_constraints_and_capabilities(stack):
+    declared = {"Password": {"Type": "String", "NoEcho": True, "AllowedPattern": "[a-z]+"}}
+    body = template({"Parameters": declared}, Role={"Type": "AWS::IAM::Role", "Properties": {"RoleName": "a"}})
+    result = stack.fail(body, template_parameters={"Password": "A1"}, capabilities=["CAPABILITY_IAM"], check=True)
+    assert result["msg"].splitlines() == [
+        "parameter Password must match its AllowedPattern [a-z]+",
+        "resource Role needs CAPABILITY_NAMED_IAM in capabilities",
+    ]
+
+
+def test_check_mode_lists_what_conditions_and_loops_make(stack):
+    body = """
+Transform: AWS::LanguageExtensions
+Conditions: {Gov: !Equals [!Ref AWS::Partition, aws-us-gov]}
+Resources:
+  Audit: {Type: AWS::SNS::Topic, Condition: Gov}
+  Fn::ForEach::Topics: [Name, [A, B], {"Topic${Name}": {Type: AWS::SNS::Topic}}]
+"""
+    result = stack(body, check=True)
+    assert (actions(result), "AUTO_EXPAND" in result["warnings"][0]) == ({"TopicA": "add", "TopicB": "add"}, True)
+    assert actions(stack(body.replace("[A, B]", "!GetAZs ''"), check=True)) == {"app": "unknown"}
 
 
 def test_a_delete_lists_every_resource_through_nested_stacks(cfn, stack):

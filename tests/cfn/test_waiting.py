@@ -1,11 +1,12 @@
 """Following an operation to its end, and saying why it failed."""
 
+import signal
 import time
 
 import pytest
 
 from cfn.scripted.wire import xml_reply
-from cfn.support import QUEUE, TOPIC, actions, is_unchanged, nested, queue, settings, template, writes
+from cfn.support import POLICY, QUEUE, TOPIC, actions, is_unchanged, nested, queue, settings, template, writes
 from testbed.aws import error_reply
 
 pytestmark = pytest.mark.usefixtures("cfn")
@@ -66,6 +67,21 @@ def test_a_direct_create_that_fails_validation_gives_the_details(aws, cfn, stack
     assert "unusual" not in message
 
 
+@pytest.mark.parametrize("action", ["CreateStack", "UpdateStack"])
+def test_a_call_that_fails_validation_names_resource_path_and_reason(aws, stack, action):
+    if action == "UpdateStack":
+        stack(QUEUE, **LONGER)
+    refusal = "Validation failed with 1 error(s). Call DescribeEvents to retrieve the full list of issues."
+    events = [
+        {"EventType": "VALIDATION_ERROR", "OperationId": operation, "LogicalResourceId": "Jobs"}
+        | {"ValidationPath": "/Resources/Jobs/Properties/Colour", "ValidationStatusReason": reason}
+        for operation, reason in {"latest": "Unsupported property", "earlier": "Long mended"}.items()
+    ]
+    aws.on(action, lambda call, _: error_reply(call, "ValidationError", refusal))
+    aws.on("DescribeEvents", xml_reply("DescribeEvents", {"OperationEvents": events}))
+    assert stack.fail(QUEUE)["msg"].endswith("\n- Jobs /Resources/Jobs/Properties/Colour: Unsupported property")
+
+
 def test_a_failure_is_one_without_events_too(aws, cfn, stack):
     stack(QUEUE)
     aws.on("DescribeStackEvents", aws.denied)
@@ -109,6 +125,54 @@ def test_a_later_success_does_not_hide_this_runs_failure(aws, cfn, stack):
     aws.on("UpdateStack", update_again, times=1)
     assert "Too long" in stack.fail(QUEUE, **LONGER)["msg"]
     assert cfn["app"].status == "UPDATE_COMPLETE"
+
+
+def test_an_update_that_overtakes_this_runs_is_told(aws, stack):
+    def update_again(call, forward):
+        reply = forward(call)
+        aws.client("cloudformation").update_stack(StackName="app", TemplateBody=QUEUE.replace("30", "31"))
+        return reply
+
+    stack(QUEUE)
+    aws.on("UpdateStack", update_again, times=1)
+    (warning,) = stack(QUEUE, **LONGER)["warnings"]
+    assert "overtook this task's, so stack_outputs" in warning
+
+
+def test_a_wait_outlasts_an_outage(aws, stack):
+    def fail_a_while(call, forward):
+        is_down = "CreateStack" in aws.actions and aws.actions.count("DescribeStacks") < 8
+        return aws.broken(call) if is_down else forward(call)
+
+    aws.use(lambda call, forward: forward(call) if call.action == "CreateStack" else fail_a_while(call, forward))
+    result = stack(QUEUE, backoff_retries=2, backoff_delay=0)
+    assert (result["stack_status"], result["stack_outputs"], "warnings" in result) == (
+        "CREATE_COMPLETE",
+        {"Timeout": "30"},
+        False,
+    )
+
+
+def test_an_interrupt_says_where_things_stand_and_a_rerun_finishes(aws, cfn, modules, stack):
+    stack(QUEUE)
+    cfn.held, wanted = True, LONGER | {"stack_policy_body": POLICY, "deny": ["remove"]}
+    aws.calls.clear()
+    process = stack.start(QUEUE, **wanted)
+    wait_for(lambda: aws.actions.count("DescribeStacks") > 2)
+    process.send_signal(signal.SIGTERM)
+    result = modules.finish(process)
+    assert ("last seen UPDATE_IN_PROGRESS" in result["msg"], "goes on" in result["msg"], result["changed"]) == (
+        True,
+    ) * 3
+    cfn.release()
+    assert (actions(stack(QUEUE, **wanted)), bool(cfn["app"].policy)) == ({}, True)
+
+
+def test_terminal_codes_in_an_event_stay_text(cfn, stack):
+    cfn.failures["Jobs"] = "Gone\x9b2J\r"
+    result = stack.fail(QUEUE, progress=True)
+    shown = result["msg"] + "".join(result["_gantry_progress"])
+    assert ("Gone" in shown, "\x9b" in shown, "\r" in shown) == (True, False, False)
 
 
 @pytest.mark.parametrize("has_events", [True, False])
@@ -257,6 +321,25 @@ def test_recover_continues_a_failed_rollback(cfn, stack, wanted):
         ("UPDATE_ROLLBACK_FAILED", "UPDATE_ROLLBACK_COMPLETE"),
     )
     assert is_unchanged(stack(QUEUE, recover=True, **wanted))
+
+
+@pytest.mark.parametrize(
+    "resource", [queue(QueueName="b"), {"Type": "AWS::Rare::Thing", "Properties": {"TableName": "b"}}]
+)
+def test_recover_writes_nothing_for_a_plan_that_is_refused(aws, cfn, stack, resource):
+    stack(template(Jobs=resource).replace('"b"', '"a"'))
+    cfn["app"].status = "UPDATE_ROLLBACK_FAILED"
+    aws.calls.clear()
+    assert "deny forbids" in stack.fail(template(Jobs=resource), recover=True, deny=["replace"])["msg"]
+    assert writes(aws) == []
+
+
+def test_recover_stops_at_a_change_set_that_goes_beyond_the_plan(cfn, stack):
+    stack(template(Jobs=queue(TableName="a")))  # The scripted service replaces any resource for that.
+    cfn["app"].status = "UPDATE_ROLLBACK_FAILED"
+    result = stack.fail(template(Jobs=queue(TableName="b")), recover=True, deny=["remove"])
+    assert "recovered but not updated, since its change set goes beyond the plan: REPLACE" in result["msg"]
+    assert (cfn["app"].status, cfn.sets) == ("UPDATE_ROLLBACK_COMPLETE", [])
 
 
 def test_events_are_shown_as_progress_and_a_converged_run_shows_none(cfn, stack):

@@ -55,11 +55,11 @@ class ChangeSet:
         return summary
 
 
-def list_changes(stack, after, nested_set, importable):
-    """Returns each resource's change with all its values. nested_set(name) gives the ID of a child's set."""
-    before, changes = stack.definition, []
-    for name in sorted(before.resources.keys() | after.resources.keys()):
-        old, new = before.resources.get(name), after.resources.get(name)
+def list_changes(stack, before, after, nested_set, importable):
+    """Returns each change from the resources in before, with all its values. nested_set(name) gives a child's set."""
+    changes = []
+    for name in sorted(before.keys() | after.resources.keys()):
+        old, new = before.get(name), after.resources.get(name)
         kind = (new or old)["Type"]
         change = {"LogicalResourceId": name, "ResourceType": kind, "Details": []}
         change |= {"BeforeContext": _context(old), "AfterContext": _context(new)}

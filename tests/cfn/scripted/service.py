@@ -7,8 +7,9 @@ import uuid
 from urllib.parse import urlparse
 
 from cfn.scripted.changesets import NO_CHANGES, ChangeSet, list_changes, shown
+from cfn.scripted.drift import actual_resources, resource_drifts
 from cfn.scripted.stacks import Stack
-from cfn.scripted.templates import NESTED, Definition, bind, evaluate, is_no_echo, parse
+from cfn.scripted.templates import NESTED, Definition, bind, evaluate, exports, is_no_echo, parse
 from cfn.scripted.wire import Refusal, unflatten, xml_reply
 from testbed.aws import REGION, error_reply
 from testbed.proxy import Call
@@ -33,6 +34,8 @@ class ScriptedCloudFormation:
         # How many reads find a new change set still being made.
         self.planning_reads = 0
         self.page_size = 100
+        # A recording of AWS shows UpdateStack taking a policy and not storing it.
+        self.update_stores_policy = True
         # What IncludePropertyValues adds: "contexts", "values", "names" (nothing), or "nothing" (no details at all).
         self.detail = "contexts"
         # Systems Manager's parameters, templates by URL beside those in moto's S3, and importable logical IDs.
@@ -138,7 +141,7 @@ class ScriptedCloudFormation:
         tags = {tag["Key"]: tag["Value"] for tag in request["Tags"]} if "Tags" in request else previous.tags
         topics, role = request.get("NotificationARNs", previous.topics), request.get("RoleARN", previous.role)
         scope = values | resolved | {"AWS::StackName": name, "AWS::Region": REGION, "AWS::AccountId": self._aws.account}
-        resources, outputs = evaluate(template, scope, lambda logical: f"{name}-{logical}")
+        resources, outputs = evaluate(template, scope, lambda logical: f"{name}-{logical}", self._import)
         children = {}
         for logical, resource in resources.items():
             if resource["Type"] == NESTED:
@@ -148,6 +151,12 @@ class ScriptedCloudFormation:
                 }
                 children[logical] = self._define(f"{name}-{logical}", inner, Definition())
         return Definition(body, template, values, resolved, tags, topics, role, resources, outputs, children)
+
+    def _import(self, name):
+        for stack in self.stacks:
+            if stack.name in self.live and name in exports(stack.definition):
+                return exports(stack.definition)[name]
+        raise Refusal(f"No export named {name} found")
 
     def _validate_template(self, request):
         template = parse(self._body(request))
@@ -204,9 +213,11 @@ class ScriptedCloudFormation:
     def _update_stack(self, request):
         stack = self._updatable(request, request.get("DisableRollback") == "true")
         definition = self._define(stack.name, request, stack.definition)
-        if definition.effect == stack.definition.effect and not definition.children and stack.status not in HALTED:
+        is_always_updated = definition.children or "Transform" in parse(definition.body) or stack.status in HALTED
+        if definition.effect == stack.definition.effect and not is_always_updated:
             raise Refusal("No updates are to be performed.")
-        stack.policy = self._policy(request) or stack.policy
+        if self.update_stores_policy:
+            stack.policy = self._policy(request) or stack.policy
         for change_set in self.pending:
             if change_set.stack is stack:
                 change_set.execution = "OBSOLETE"
@@ -282,6 +293,16 @@ class ScriptedCloudFormation:
         ]
         return self._page(request, "OperationEvents", events)
 
+    def _detect_stack_drift(self, request):
+        return {"StackDriftDetectionId": self[request["StackName"]].id}
+
+    def _describe_stack_drift_detection_status(self, request):
+        status = "DRIFTED" if self[request["StackDriftDetectionId"]].edits else "IN_SYNC"
+        return {"DetectionStatus": "DETECTION_COMPLETE", "StackDriftStatus": status}
+
+    def _describe_stack_resource_drifts(self, request):
+        return self._page(request, "StackResourceDrifts", resource_drifts(self[request["StackName"]]))
+
     # Change sets
 
     def _set(self, request):
@@ -327,13 +348,14 @@ class ScriptedCloudFormation:
             return nested[-1].id
 
         importable = self.importable if request.get("ImportExistingResources") == "true" else ()
-        change_set.changes = list_changes(stack, definition, plan_child, importable)
+        before = actual_resources(stack) if _reverts_drift(request) else stack.definition.resources
+        change_set.changes = list_changes(stack, before, definition, plan_child, importable)
         failed = [child for child in nested if child.reason not in (None, NO_CHANGES)]
         if failed:
             change_set.fail(f"Nested change set {failed[0].id} was not successfully created: Currently in FAILED.")
         elif self.invalid.keys() & definition.resources.keys():
             change_set.fail("The following hook(s)/validation failed: [AWS::EarlyValidation::PropertyValidation].")
-        elif definition.effect == stack.definition.effect and not definition.children and stack.status not in HALTED:
+        elif definition.effect == stack.definition.effect and not change_set.changes and stack.status not in HALTED:
             change_set.fail(NO_CHANGES)
         elif parent:
             change_set.execution = "UNAVAILABLE"
@@ -373,9 +395,16 @@ class ScriptedCloudFormation:
             raise Refusal("DisableRollback cannot be given for a change set that has OnStackFailure")
         stack = change_set.stack
         self.sets = [other for other in self.sets if other is change_set or other.stack is not stack]
+        if _reverts_drift(change_set.request):
+            for reverted in (stack, *stack.children.values()):
+                reverted.edits = {}
         operation = stack.create if stack.status == "REVIEW_IN_PROGRESS" else stack.update
         self._begin(stack, request, operation(change_set.definition, carried or _on_failure(request, "true")))
         change_set.execution, stack.last_set = "EXECUTE_IN_PROGRESS", change_set.id
+
+
+def _reverts_drift(request):
+    return request.get("DeploymentMode") == "REVERT_DRIFT"
 
 
 def _on_failure(request, default="false"):

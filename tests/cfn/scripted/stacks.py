@@ -24,6 +24,8 @@ class Stack:
     # Oldest first.
     events: list = field(default_factory=list)
     children: dict = field(default_factory=dict)
+    # The properties that were edited by hand, by logical ID; None for a resource that was deleted.
+    edits: dict = field(default_factory=dict)
     # What is left of the operation under way.
     steps: object = None
 

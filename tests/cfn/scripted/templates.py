@@ -108,8 +108,8 @@ def bind(template, given, previous):
     return values
 
 
-def evaluate(template, values, physical_id):
-    """Returns the resources and outputs, with Ref, Fn::GetAtt, Fn::Sub, Fn::If and Fn::Equals worked out."""
+def evaluate(template, values, physical_id, import_value):
+    """Returns the resources and outputs, with the common functions worked out."""
 
     def look_up(name):
         resource, _, attribute = name.partition(".")
@@ -123,6 +123,8 @@ def evaluate(template, values, physical_id):
                 return look_up(".".join(parts))
             case {"Fn::Sub": str(text)}:
                 return re.sub(r"\$\{(.*?)\}", lambda match: look_up(match[1]), text)
+            case {"Fn::ImportValue": name}:
+                return import_value(resolve(name))
             case {"Fn::Equals": [left, right]}:
                 return resolve(left) == resolve(right)
             case {"Fn::If": [condition, if_true, if_false]}:
@@ -142,3 +144,10 @@ def evaluate(template, values, physical_id):
         }
 
     return section("Resources"), {name: output["Value"] for name, output in section("Outputs").items()}
+
+
+def exports(definition):
+    declared = definition.template.get("Outputs", {})
+    return {
+        declared[key]["Export"]["Name"]: value for key, value in definition.outputs.items() if "Export" in declared[key]
+    }

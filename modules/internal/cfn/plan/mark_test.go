@@ -8,10 +8,10 @@ import (
 
 func TestVersion1MarksAreRead(t *testing.T) {
 	for description, want := range map[string]Mark{
-		"gantry.deploy/1 inputs=ab12":                        {Inputs: "ab12"},
-		"gantry.deploy/1 inputs=ab12 no-tags no-topics":      {Inputs: "ab12", NoTags: true, NoTopics: true},
-		"gantry.deploy/1 inputs=ab12 files=cd34":             {Inputs: "ab12", Files: "cd34"},
-		"gantry.deploy/1 inputs=ab12 open role=arn:role/a=b": {Inputs: "ab12", Open: true, Role: "arn:role/a=b"},
+		"gantry.deploy/1 inputs=ab12":                         {Inputs: "ab12"},
+		"gantry.deploy/1 inputs=ab12 no-tags no-topics":       {Inputs: "ab12", NoTags: true, NoTopics: true},
+		"gantry.deploy/1 inputs=ab12 files=cd34 replaces=e-f": {Inputs: "ab12", Files: "cd34", Replaces: "e-f"},
+		"gantry.deploy/1 inputs=ab12 open role=arn:role/a=b":  {Inputs: "ab12", Open: true, Role: "arn:role/a=b"},
 	} {
 		got, isOurs := ParseMark(description)
 		assert.True(t, isOurs)

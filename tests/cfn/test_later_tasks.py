@@ -1,0 +1,161 @@
+"""One plan for a whole playbook: later tasks see what earlier ones would make."""
+
+import json
+
+import boto3
+import pytest
+from samtranslator.parser.parser import Parser
+from samtranslator.translator.translator import Translator
+
+from cfn.support import QUEUE, TOPIC, actions, fields, queue, template, uploads, writes
+from testbed.aws import ACCESS_KEY, REGION, SECRET_KEY
+from testbed.processes import ROOT
+
+NETWORK = template(
+    {
+        "Outputs": {
+            "Arn": {"Value": {"Fn::GetAtt": ["News", "Arn"]}, "Export": {"Name": "news"}},
+            "Zone": {"Value": "a"},
+        }
+    },
+    News=TOPIC,
+)
+PLACEHOLDER = "(known after apply: stack net, output Arn)"
+
+
+@pytest.fixture(autouse=True)
+def _connect(ansible, aws, cfn):
+    ansible.env |= aws.env
+
+
+def task(name, module="cfn_stack", body=None, register=None, **options):
+    args = options | ({"template_body": json.loads(body) if body[0] == "{" else body} if body else {})
+    return {"name": name, f"gantry.deploy.{module}": args} | ({"register": register} if register else {})
+
+
+def lookup(term, keywords=""):
+    return f"{{{{ lookup('gantry.deploy.cfn_output', '{term}'{keywords}) }}}}"
+
+
+def show(name, value):
+    return {"name": name, "ansible.builtin.debug": {"msg": value}}
+
+
+NET = task("net", body=NETWORK, stack_name="net", register="net")
+
+
+def consumer(value, **options):
+    return task("app", body=QUEUE, stack_name="app", template_parameters={"Name": value}, **options)
+
+
+def test_a_first_deploy_takes_one_plan_and_an_unknown_is_no_blank_cheque(ansible, aws, cfn):
+    tasks = [
+        NET,
+        task("info", "cfn_stack_info", stack_name="net", all_facts=True, register="info"),
+        consumer("x-{{ other | default(info.cloudformation.net.stack_outputs.Arn) }}", tags={"on": lookup("net.Arn")}),
+        task("again", body=NETWORK, stack_name="net"),
+        task("protect", stack_name="{{ net.stack_id }}", termination_protection=True),
+    ]
+    planned = ansible.plan(tasks)
+    assert planned["net"]["stack_outputs"] == {"Arn": PLACEHOLDER, "Zone": "a"}
+    assert fields(planned["app"], "Jobs")["Properties.QueueName"] == (None, f"app-x-{PLACEHOLDER}")
+    assert ([result["changed"] for result in planned.results], writes(aws)) == ([True, False, True, False, True], [])
+
+    refused = ansible.apply(tasks, "-e", "other=evil", ok=False)
+    assert ("holds something else" in refused["app"]["msg"], list(cfn.live)) == (True, ["net"])
+    ansible.apply(tasks)
+    assert (cfn["app"].definition.parameters["Name"], cfn["net"].protected) == ("x-net-News/Arn", True)
+    assert not any(result["changed"] for result in ansible.apply(tasks).results)
+
+
+def test_an_update_with_an_unknown_input_is_planned_for_the_worst_case(ansible, aws, cfn, stack):
+    def body(delay, **more):
+        named = {"Parameters": {"Name": {"Type": "String"}}}
+        return template(named, Jobs=queue(QueueName={"Ref": "Name"}), Other=queue(DelaySeconds=delay), **more)
+
+    def importer(**more):
+        return template(News=TOPIC, **more)
+
+    stack(body(1), template_parameters={"Name": "old"})
+    stack(importer(), stack_name="importer")
+    added = queue(QueueName={"Ref": "Name"}, DelaySeconds=5, Peer={"Ref": "Jobs"})
+    tasks = [
+        NET,
+        task(
+            "app",
+            body=body(2, New=added),
+            stack_name="app",
+            template_parameters={"Name": "{{ net.stack_outputs.Arn }}"},
+        ),
+        task("importer", body=importer(Feed=queue(From={"Fn::ImportValue": "news"})), stack_name="importer"),
+    ]
+    planned = ansible.plan(tasks)
+    assert actions(planned["app"]) == {"Jobs": "unknown", "New": "add", "Other": "modify"}
+    assert not any(b"known+after" in call.body for call in aws.calls)
+    assert actions(ansible.apply(tasks)["app"]) == {"Jobs": "replace", "New": "add", "Other": "modify"}
+    assert cfn["importer"].definition.resources["Feed"]["Properties"] == {"From": "net-News/Arn"}
+
+
+def test_a_stack_is_created_updated_deleted_and_created_again_in_one_plan(ansible, cfn):
+    gone = task("gone", stack_name="app", state="absent")
+    tasks = [consumer("a"), consumer("b") | {"name": "rename"}, gone, gone | {"name": "still"}, consumer("c")]
+    planned = ansible.plan(tasks)
+    assert [actions(result).get("Jobs") for result in planned.results] == ["add", "unknown", "remove", None, "add"]
+    ansible.apply(tasks)
+    assert cfn["app"].definition.parameters["Name"] == "c"
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+def test_a_kept_set_and_its_execution_are_one_plan(ansible, cfn, stack, is_new):
+    if not is_new:
+        stack(template=ROOT / "examples/stacks/jobs.yml", stack_name="jobs")
+    playbook = ROOT / "examples/cfn_plan_approve_apply.yml"
+    planned = ansible.plan(playbook, "-e", "answer=yes")
+    assert planned["Apply"]["plan"] == planned["Plan"]["plan"]
+    ansible.apply(playbook, "-e", "answer=yes")
+    assert cfn["workers"].definition.parameters == {"QueueUrl": cfn["jobs"].physical_id("Jobs")}
+
+
+def test_a_plain_check_run_sees_earlier_plans_and_keeps_its_results_free_of_placeholders(ansible):
+    tasks = [NET, task("info", "cfn_stack_info"), NET | {"name": "again"}, show("zone", lookup("net.Zone"))]
+    checked = ansible.play(tasks, "--check")
+    assert (checked["net"]["stack_outputs"], checked["again"]["changed"], checked["zone"]["msg"]) == ({}, False, "a")
+    assert checked["info"]["cloudformation"]["net"]["stack_outputs"] == {"Zone": "a"}
+    assert "known after apply" not in json.dumps([checked["info"], checked["again"]])
+
+
+@pytest.mark.parametrize("ansible", ["main", "oldest"], indirect=True)
+def test_the_lookup_connects_as_the_modules_do_and_lists_what_there_is(ansible, aws, stack):
+    stack(NETWORK, stack_name="net")
+    ansible.env["AWS_URL"] = "http://127.0.0.1:9"
+    from_play = {"environment": {"AWS_URL": "{{ url }}", "ZONE": lookup("net.Zone")}, "ignore_errors": True}
+    tasks = [
+        show("keyword", lookup("net.Arn", ", endpoint_url=url")),
+        *(show(term, lookup(term)) | from_play for term in ("net.Zone", "net.Arm", "nett.Arn", "net")),
+    ]
+    run = ansible.play(tasks, vars={"url": aws.url})
+    assert (run["keyword"]["msg"], run["net.Zone"]["msg"]) == ("net-News/Arn", "a")
+    assert "stack net has no output Arm. Its outputs are: Arn, Zone" in run.output
+    assert "stack nett does not exist in us-east-1. The stacks there are: net" in run.output
+    assert "write it as stack.Key" in run.output
+
+
+def test_the_sam_example_deploys_from_an_empty_account_with_one_plan(ansible, aws, cfn):
+    def make_bucket(call, forward):
+        if call.params["StackName"] == "artifacts":
+            aws.client("s3").create_bucket(Bucket="artifacts-Artifacts")
+        return forward(call)
+
+    sam = Translator({}, Parser(), boto_session=boto3.Session(ACCESS_KEY, SECRET_KEY, region_name=REGION))
+    cfn.macro = lambda parsed: sam.translate(parsed, {})
+    aws.on("CreateStack", make_bucket)
+    playbook = ROOT / "examples/cfn_sam.yml"
+    assert list(actions(ansible.plan(playbook).results[1])) == ["Api", "Queues", "Queues/Orders"]
+    ansible.apply(playbook)
+    code = cfn["shop"].definition.resources["Api"]["Properties"]["Code"]
+    assert b"index.mjs" in aws.client("s3").get_object(Bucket=code["S3Bucket"], Key=code["S3Key"])["Body"].read()
+    assert list(cfn.live) == ["artifacts", "shop", "shop-Queues"]
+
+    aws.calls.clear()
+    assert not any(result["changed"] for result in ansible.run("ansible-playbook", playbook).results)
+    assert (uploads(aws), cfn.pending) == ([], [])
