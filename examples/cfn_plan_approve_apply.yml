@@ -25,7 +25,7 @@
     - name: Stop unless it is approved
       when: planned.change_set_id is truthy and (answer | default(asked.user_input)) != "yes"
       block:
-        - name: Withdraw the plan
+        - name: Delete the change set
           gantry.deploy.cfn_changeset:
             change_set_id: "{{ planned.change_set_id }}"
             state: absent

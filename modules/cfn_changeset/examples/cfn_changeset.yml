@@ -22,7 +22,7 @@
     state: executed
     deny: [replace, remove]
 
-- name: Withdraw a plan
+- name: Delete a change set that is not to be executed
   gantry.deploy.cfn_changeset:
     stack_name: jobs
     changeset_name: release-42

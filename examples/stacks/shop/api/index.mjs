@@ -1,0 +1,1 @@
+export const handler = async () => ({ statusCode: 200, body: process.env.QUEUE_URL });
