@@ -41,14 +41,14 @@ func (c *comments) document(keys []moduleutil.Key) []entry {
 	for i, key := range keys {
 		e := entry{Key: key, entries: c.document(key.Keys)}
 		owner, field := cutLast(key.Source)
-		pkg, _ := cutLast(owner)
-		if pkg != "main" && !strings.HasPrefix(pkg, collection+"/") {
-			e.paragraphs = []string{"The API's `" + moduleutil.CamelCase(field) + "`."}
-		} else {
+		pkg, typeName := cutLast(owner)
+		comment, place := sdkComment(typeName, field), "an entry in sdkfields.yml"
+		if pkg == "main" || strings.HasPrefix(pkg, collection+"/") {
 			c.parse(pkg)
-			if e.paragraphs = paragraphs(c.byField[key.Source]); len(e.paragraphs) == 0 {
-				c.problems = append(c.problems, fmt.Errorf("%s needs a comment, which documents %s", key.Source, key.Name))
-			}
+			comment, place = c.byField[key.Source], "a comment"
+		}
+		if e.paragraphs = paragraphs(comment); len(e.paragraphs) == 0 {
+			c.problems = append(c.problems, fmt.Errorf("%s needs %s, which documents %s", key.Source, place, key.Name))
 		}
 		e.paragraphs = append(e.paragraphs, rules(key)...)
 		entries[i] = e
