@@ -24,9 +24,10 @@
 //
 // The flags are required; secret, which masks the value in all output; path, which expands ~ and
 // $VARIABLES; json, which takes JSON text or data to be written as such; controller_file, which has
-// the launcher look the file up beside the playbook and decrypt it; and local, for an option that may
-// differ between the machine that plans and the one that applies, such as a credential. A path and
-// a controller_file are local too.
+// the launcher look the file up beside the playbook and decrypt it; controller_template, which has it
+// render the Jinja templates that the option names and send their list under the key "rendered"; and
+// local, for an option that may differ between the machine that plans and the one that applies, such
+// as a credential. A path and a controller_file are local too.
 //
 // A nested struct, one's own or an SDK's, takes its keys in snake_case or camelCase. The keys of a
 // map are the user's and stay as typed. A field of type any gets the value as Ansible sent it, with

@@ -13,7 +13,7 @@ from ansible.errors import AnsibleActionFail
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.utils.display import Display
 
-from ..plugin_utils import binaries, scripts, task_args
+from ..plugin_utils import binaries, scripts, task_args, templates
 from ..plugin_utils.core import CoreAction, Result
 from ..plugin_utils.progress import Progress
 from ..plugin_utils.step import UNSET, Context, Step
@@ -96,6 +96,9 @@ class ActionModule(CoreAction):
             for option in self.module.controller_files:
                 if option in args:
                     args[option] = task_args.map_paths(args[option], lambda path: self.readable_file(path, decrypted))
+        for option in self.module.controller_templates:
+            if args.get(option) is not None:
+                args[option] = templates.rendered(self, option, args[option])
         args.update(
             _ansible_module_name=self.module.name,
             _ansible_check_mode=bool(self._task.check_mode),

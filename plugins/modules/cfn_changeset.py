@@ -338,7 +338,7 @@ EXAMPLES = r"""
     state: executed
     deny: [replace, remove]
 
-- name: Withdraw a plan
+- name: Delete a change set that is not to be executed
   gantry.deploy.cfn_changeset:
     stack_name: jobs
     changeset_name: release-42

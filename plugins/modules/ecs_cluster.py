@@ -142,15 +142,15 @@ options:
     suboptions:
       base:
         description:
-          - The API's C(base).
+          - How many tasks run there before the weights apply.
         type: int
       capacity_provider:
         description:
-          - The API's C(capacityProvider).
+          - The provider's name.
         type: str
       weight:
         description:
-          - The API's C(weight).
+          - Its share of the other tasks.
         type: int
   capacity_providers:
     description:
@@ -164,55 +164,55 @@ options:
     suboptions:
       execute_command_configuration:
         description:
-          - The API's C(executeCommandConfiguration).
+          - Settings for ECS Exec.
         type: dict
         suboptions:
           kms_key_id:
             description:
-              - The API's C(kmsKeyId).
+              - The KMS key to encrypt with.
             type: str
           log_configuration:
             description:
-              - The API's C(logConfiguration).
+              - The destinations, for C(OVERRIDE).
             type: dict
             suboptions:
               cloud_watch_encryption_enabled:
                 description:
-                  - The API's C(cloudWatchEncryptionEnabled).
+                  - Whether the log group must be encrypted.
                 type: bool
               cloud_watch_log_group_name:
                 description:
-                  - The API's C(cloudWatchLogGroupName).
+                  - The log group.
                 type: str
               s3_bucket_name:
                 description:
-                  - The API's C(s3BucketName).
+                  - The bucket.
                 type: str
               s3_encryption_enabled:
                 description:
-                  - The API's C(s3EncryptionEnabled).
+                  - Whether the bucket must be encrypted.
                 type: bool
               s3_key_prefix:
                 description:
-                  - The API's C(s3KeyPrefix).
+                  - The folder in it.
                 type: str
           logging:
             description:
-              - The API's C(logging).
+              - Where its sessions are logged.
             type: str
             choices: [NONE, DEFAULT, OVERRIDE]
       managed_storage_configuration:
         description:
-          - The API's C(managedStorageConfiguration).
+          - The keys for storage that ECS manages.
         type: dict
         suboptions:
           fargate_ephemeral_storage_kms_key_id:
             description:
-              - The API's C(fargateEphemeralStorageKmsKeyId).
+              - The KMS key for the scratch space of Fargate tasks.
             type: str
           kms_key_id:
             description:
-              - The API's C(kmsKeyId).
+              - The KMS key to encrypt with.
             type: str
   debug_botocore_endpoint_logs:
     description:
@@ -287,7 +287,7 @@ options:
     suboptions:
       namespace:
         description:
-          - The API's C(namespace).
+          - The Cloud Map namespace, by name or ARN.
         type: str
   session_token:
     description:
@@ -303,12 +303,12 @@ options:
     suboptions:
       name:
         description:
-          - The API's C(name).
+          - Its name.
         type: str
         choices: [containerInsights]
       value:
         description:
-          - The API's C(value).
+          - Its value.
         type: str
   state:
     description:

@@ -81,96 +81,96 @@ options:
             suboptions:
               dimensions:
                 description:
-                  - The API's C(dimensions).
+                  - The metric's dimensions.
                 type: list
                 elements: dict
                 suboptions:
                   name:
                     description:
-                      - The API's C(name).
+                      - Its name.
                     type: str
                   value:
                     description:
-                      - The API's C(value).
+                      - Its value.
                     type: str
               metric_name:
                 description:
-                  - The API's C(metricName).
+                  - The metric's name.
                 type: str
               metrics:
                 description:
-                  - The API's C(metrics).
+                  - Queries that compute the value to track, in place of one metric.
                 type: list
                 elements: dict
                 suboptions:
                   expression:
                     description:
-                      - The API's C(expression).
+                      - A formula over other queries.
                     type: str
                   id:
                     description:
-                      - The API's C(id).
+                      - The name by which expressions refer to this query.
                     type: str
                   label:
                     description:
-                      - The API's C(label).
+                      - A name for people to read.
                     type: str
                   metric_stat:
                     description:
-                      - The API's C(metricStat).
+                      - The metric to fetch, and how.
                     type: dict
                     suboptions:
                       metric:
                         description:
-                          - The API's C(metric).
+                          - The metric.
                         type: dict
                         suboptions:
                           dimensions:
                             description:
-                              - The API's C(dimensions).
+                              - The metric's dimensions.
                             type: list
                             elements: dict
                             suboptions:
                               name:
                                 description:
-                                  - The API's C(name).
+                                  - Its name.
                                 type: str
                               value:
                                 description:
-                                  - The API's C(value).
+                                  - Its value.
                                 type: str
                           metric_name:
                             description:
-                              - The API's C(metricName).
+                              - The metric's name.
                             type: str
                           namespace:
                             description:
-                              - The API's C(namespace).
+                              - The metric's CloudWatch namespace.
                             type: str
                       stat:
                         description:
-                          - The API's C(stat).
+                          - How samples are combined, such as C(Average).
                         type: str
                       unit:
                         description:
-                          - The API's C(unit).
+                          - The metric's unit.
                         type: str
                   return_data:
                     description:
-                      - The API's C(returnData).
+                      - Whether this query is the value to track.
                     type: bool
               namespace:
                 description:
-                  - The API's C(namespace).
+                  - The metric's CloudWatch namespace.
                 type: str
               statistic:
                 description:
-                  - The API's C(statistic).
+                  - How samples are combined.
                 type: str
                 choices: [Average, Minimum, Maximum, SampleCount, Sum]
               unit:
                 description:
-                  - The API's C(unit).
+                  - The metric's unit.
                 type: str
           disable_scale_in:
             description:
@@ -196,12 +196,12 @@ options:
             suboptions:
               predefined_metric_type:
                 description:
-                  - The API's C(predefinedMetricType).
+                  - The metric to track.
                 type: str
                 choices: [DynamoDBReadCapacityUtilization, DynamoDBWriteCapacityUtilization, ALBRequestCountPerTarget, RDSReaderAverageCPUUtilization, RDSReaderAverageDatabaseConnections, EC2SpotFleetRequestAverageCPUUtilization, EC2SpotFleetRequestAverageNetworkIn, EC2SpotFleetRequestAverageNetworkOut, SageMakerVariantInvocationsPerInstance, ECSServiceAverageCPUUtilization, ECSServiceAverageMemoryUtilization, AppStreamAverageCapacityUtilization, ComprehendInferenceUtilization, LambdaProvisionedConcurrencyUtilization, CassandraReadCapacityUtilization, CassandraWriteCapacityUtilization, KafkaBrokerStorageUtilization, ElastiCacheEngineCPUUtilization, ElastiCacheDatabaseMemoryUsagePercentage, ElastiCachePrimaryEngineCPUUtilization, ElastiCacheReplicaEngineCPUUtilization, ElastiCacheDatabaseMemoryUsageCountedForEvictPercentage, NeptuneReaderAverageCPUUtilization, SageMakerVariantProvisionedConcurrencyUtilization, ElastiCacheDatabaseCapacityUsageCountedForEvictPercentage, SageMakerInferenceComponentInvocationsPerCopy, WorkSpacesAverageUserSessionsCapacityUtilization, SageMakerInferenceComponentConcurrentRequestsPerCopyHighResolution, SageMakerVariantConcurrentRequestsPerModelHighResolution, ECSServiceAverageCPUUtilizationHighResolution, ECSServiceAverageMemoryUtilizationHighResolution]
               resource_label:
                 description:
-                  - The API's C(resourceLabel).
+                  - The load balancer and target group, for C(ALBRequestCountPerTarget).
                 type: str
           scale_in_cooldown:
             description:
@@ -315,15 +315,15 @@ options:
     suboptions:
       base:
         description:
-          - The API's C(base).
+          - How many tasks run there before the weights apply.
         type: int
       capacity_provider:
         description:
-          - The API's C(capacityProvider).
+          - The provider's name.
         type: str
       weight:
         description:
-          - The API's C(weight).
+          - Its share of the other tasks.
         type: int
   client_token:
     description:
@@ -358,155 +358,155 @@ options:
     suboptions:
       alarms:
         description:
-          - The API's C(alarms).
+          - CloudWatch alarms that fail a deployment.
         type: dict
         suboptions:
           alarm_names:
             description:
-              - The API's C(alarmNames).
+              - The alarms.
             type: list
             elements: str
           enable:
             description:
-              - The API's C(enable).
+              - Whether this is on.
             type: bool
           rollback:
             description:
-              - The API's C(rollback).
+              - Whether ECS rolls a failed deployment back.
             type: bool
       bake_time_in_minutes:
         description:
-          - The API's C(bakeTimeInMinutes).
+          - How long the old revision stays after all traffic has left it.
         type: int
       canary_configuration:
         description:
-          - The API's C(canaryConfiguration).
+          - The first step of a C(CANARY) deployment.
         type: dict
         suboptions:
           canary_bake_time_in_minutes:
             description:
-              - The API's C(canaryBakeTimeInMinutes).
+              - How long it lasts.
             type: int
           canary_percent:
             description:
-              - The API's C(canaryPercent).
+              - The share of traffic in that step.
             type: float
       deployment_circuit_breaker:
         description:
-          - The API's C(deploymentCircuitBreaker).
+          - Fails a deployment whose tasks keep failing.
         type: dict
         suboptions:
           enable:
             description:
-              - The API's C(enable).
+              - Whether this is on.
             type: bool
           reset_on_healthy_task:
             description:
-              - The API's C(resetOnHealthyTask).
+              - Whether a healthy task resets the count of failures.
             type: bool
           rollback:
             description:
-              - The API's C(rollback).
+              - Whether ECS rolls a failed deployment back.
             type: bool
           threshold_configuration:
             description:
-              - The API's C(thresholdConfiguration).
+              - How many failures trip the breaker.
             type: dict
             suboptions:
               type:
                 description:
-                  - The API's C(type).
+                  - Whether the value is a count or a percentage of the desired count.
                 type: str
                 choices: [COUNT, BOUNDED_PERCENT, UNBOUNDED_PERCENT]
               value:
                 description:
-                  - The API's C(value).
+                  - That count or percentage.
                 type: int
       early_success_criteria:
         description:
-          - The API's C(earlySuccessCriteria).
+          - Lets a deployment succeed before all of its tasks run.
         type: dict
         suboptions:
           enable:
             description:
-              - The API's C(enable).
+              - Whether this is on.
             type: bool
           healthy_percent:
             description:
-              - The API's C(healthyPercent).
+              - How many must be healthy, in percent of the desired count.
             type: int
           source_service_revision_cleanup:
             description:
-              - The API's C(sourceServiceRevisionCleanup).
+              - Whether the old tasks are removed before the deployment counts as a success.
             type: str
             choices: [BLOCKING, DEFERRED]
       lifecycle_hooks:
         description:
-          - The API's C(lifecycleHooks).
+          - Functions to call, and pauses to make, at stages of a deployment.
         type: list
         elements: dict
         suboptions:
           hook_details:
             description:
-              - The API's C(hookDetails).
+              - Data to pass to the function.
             type: raw
           hook_target_arn:
             description:
-              - The API's C(hookTargetArn).
+              - The function to call.
             type: str
           lifecycle_stages:
             description:
-              - The API's C(lifecycleStages).
+              - The stages.
             type: list
             elements: str
             choices: [RECONCILE_SERVICE, PRE_SCALE_UP, POST_SCALE_UP, TEST_TRAFFIC_SHIFT, POST_TEST_TRAFFIC_SHIFT, PRE_PRODUCTION_TRAFFIC_SHIFT, PRODUCTION_TRAFFIC_SHIFT, POST_PRODUCTION_TRAFFIC_SHIFT]
           role_arn:
             description:
-              - The API's C(roleArn).
+              - The role that ECS assumes to do this.
             type: str
           target_type:
             description:
-              - The API's C(targetType).
+              - Whether the hook calls a function or pauses.
             type: str
             choices: [AWS_LAMBDA, PAUSE]
           timeout_configuration:
             description:
-              - The API's C(timeoutConfiguration).
+              - What happens if the hook does not end.
             type: dict
             suboptions:
               action:
                 description:
-                  - The API's C(action).
+                  - Whether the deployment then goes on or is rolled back.
                 type: str
                 choices: [ROLLBACK, CONTINUE]
               timeout_in_minutes:
                 description:
-                  - The API's C(timeoutInMinutes).
+                  - How long ECS waits for the hook.
                 type: int
       linear_configuration:
         description:
-          - The API's C(linearConfiguration).
+          - The steps of a C(LINEAR) deployment.
         type: dict
         suboptions:
           step_bake_time_in_minutes:
             description:
-              - The API's C(stepBakeTimeInMinutes).
+              - The pause after each.
             type: int
           step_percent:
             description:
-              - The API's C(stepPercent).
+              - The share of traffic that each step moves.
             type: float
       maximum_percent:
         description:
-          - The API's C(maximumPercent).
+          - The most tasks during a deployment, in percent of the desired count.
         type: int
       minimum_healthy_percent:
         description:
-          - The API's C(minimumHealthyPercent).
+          - The fewest healthy tasks during a deployment, in percent of the desired count.
         type: int
       strategy:
         description:
-          - The API's C(strategy).
+          - How traffic moves to a new revision.
         type: str
         choices: [ROLLING, BLUE_GREEN, LINEAR, CANARY]
   deployment_controller:
@@ -516,7 +516,7 @@ options:
     suboptions:
       type:
         description:
-          - The API's C(type).
+          - Who carries out deployments.
         type: str
         choices: [ECS, CODE_DEPLOY, EXTERNAL]
   desired_count:
@@ -559,74 +559,74 @@ options:
     suboptions:
       deregistration_delay:
         description:
-          - The API's C(deregistrationDelay).
+          - How long a leaving task may finish its requests.
         type: dict
         suboptions:
           timeout_seconds:
             description:
-              - The API's C(timeoutSeconds).
+              - That time.
             type: int
       filters:
         description:
-          - The API's C(filters).
+          - Which of the gateway's ingress paths this is for.
         type: dict
         suboptions:
           access_types:
             description:
-              - The API's C(accessTypes).
+              - Whether public or private ones.
             type: list
             elements: str
             choices: [PUBLIC, PRIVATE]
       health_check:
         description:
-          - The API's C(healthCheck).
+          - How the gateway tells healthy tasks.
         type: dict
         suboptions:
           health_check_interval_seconds:
             description:
-              - The API's C(healthCheckIntervalSeconds).
+              - The time between checks.
             type: int
           health_check_path:
             description:
-              - The API's C(healthCheckPath).
+              - The path to ask for.
             type: str
           health_check_port:
             description:
-              - The API's C(healthCheckPort).
+              - The port to ask at.
             type: int
           health_check_protocol:
             description:
-              - The API's C(healthCheckProtocol).
+              - The protocol to ask in.
             type: str
             choices: [HTTP, HTTPS]
           health_check_timeout_seconds:
             description:
-              - The API's C(healthCheckTimeoutSeconds).
+              - How long one check may take.
             type: int
           healthy_threshold_count:
             description:
-              - The API's C(healthyThresholdCount).
+              - How many successes in a row make a task healthy.
             type: int
           matcher:
             description:
-              - The API's C(matcher).
+              - The answers that count as a success.
             type: dict
             suboptions:
               grpc_code:
                 description:
-                  - The API's C(grpcCode).
+                  - The gRPC status codes.
                 type: str
               http_code:
                 description:
-                  - The API's C(httpCode).
+                  - The HTTP status codes.
                 type: str
           unhealthy_threshold_count:
             description:
-              - The API's C(unhealthyThresholdCount).
+              - How many failures in a row make it unhealthy.
             type: int
       port_name:
         description:
-          - The API's C(portName).
+          - The name of one of the task definition's port mappings.
         type: str
   health_check_grace_period_seconds:
     description:
@@ -651,40 +651,40 @@ options:
     suboptions:
       advanced_configuration:
         description:
-          - The API's C(advancedConfiguration).
+          - What a deployment needs to shift traffic.
         type: dict
         suboptions:
           alternate_target_group_arn:
             description:
-              - The API's C(alternateTargetGroupArn).
+              - The second target group, which takes turns with the first.
             type: str
           production_listener_rule:
             description:
-              - The API's C(productionListenerRule).
+              - The ARN of the rule that routes production traffic.
             type: str
           role_arn:
             description:
-              - The API's C(roleArn).
+              - The role that ECS assumes to do this.
             type: str
           test_listener_rule:
             description:
-              - The API's C(testListenerRule).
+              - The ARN of the rule that routes test traffic.
             type: str
       container_name:
         description:
-          - The API's C(containerName).
+          - The container that takes the traffic.
         type: str
       container_port:
         description:
-          - The API's C(containerPort).
+          - The container's port.
         type: int
       load_balancer_name:
         description:
-          - The API's C(loadBalancerName).
+          - The name of a Classic Load Balancer.
         type: str
       target_group_arn:
         description:
-          - The API's C(targetGroupArn).
+          - The target group that tasks register with.
         type: str
   log_lines:
     description:
@@ -698,18 +698,18 @@ options:
     suboptions:
       metric_configurations:
         description:
-          - The API's C(metricConfigurations).
+          - Which metrics are gathered how often.
         type: list
         elements: dict
         suboptions:
           metric_names:
             description:
-              - The API's C(metricNames).
+              - The metrics, such as C(CPUUtilization).
             type: list
             elements: str
           resolution_seconds:
             description:
-              - The API's C(resolutionSeconds).
+              - The time between samples.
             type: int
   name:
     description:
@@ -744,11 +744,11 @@ options:
     suboptions:
       expression:
         description:
-          - The API's C(expression).
+          - A condition in the cluster query language.
         type: str
       type:
         description:
-          - The API's C(type).
+          - The kind of constraint.
         type: str
         choices: [distinctInstance, memberOf]
   placement_strategy:
@@ -759,11 +759,11 @@ options:
     suboptions:
       field:
         description:
-          - The API's C(field).
+          - What to spread over or pack by, such as C(attribute:ecs.availability-zone) or C(memory).
         type: str
       type:
         description:
-          - The API's C(type).
+          - How tasks are laid out.
         type: str
         choices: [random, spread, binpack]
   platform_version:
@@ -844,155 +844,155 @@ options:
     suboptions:
       access_log_configuration:
         description:
-          - The API's C(accessLogConfiguration).
+          - The proxy's log of requests.
         type: dict
         suboptions:
           format:
             description:
-              - The API's C(format).
+              - The format of that log.
             type: str
             choices: [TEXT, JSON]
           include_query_parameters:
             description:
-              - The API's C(includeQueryParameters).
+              - Whether it shows query strings.
             type: str
             choices: [DISABLED, ENABLED]
       container_configurations:
         description:
-          - The API's C(containerConfigurations).
+          - Settings for the proxy's container.
         type: list
         elements: dict
         suboptions:
           log_level:
             description:
-              - The API's C(logLevel).
+              - How much the proxy logs.
             type: str
             choices: [debug, info]
       enabled:
         description:
-          - The API's C(enabled).
+          - Whether the service uses Service Connect.
         type: bool
       log_configuration:
         description:
-          - The API's C(logConfiguration).
+          - Where the proxy's output goes.
         type: dict
         suboptions:
           log_driver:
             description:
-              - The API's C(logDriver).
+              - The driver.
             type: str
             choices: [json-file, syslog, journald, gelf, fluentd, awslogs, splunk, awsfirelens]
           options:
             description:
-              - The API's C(options).
+              - The driver's settings, such as C(awslogs-group).
             type: dict
           secret_options:
             description:
-              - The API's C(secretOptions).
+              - The driver's settings that are secret.
             type: list
             elements: dict
             suboptions:
               name:
                 description:
-                  - The API's C(name).
+                  - Its name.
                 type: str
               value_from:
                 description:
-                  - The API's C(valueFrom).
+                  - The ARN of the secret or parameter.
                 type: str
       namespace:
         description:
-          - The API's C(namespace).
+          - The Cloud Map namespace, by name or ARN.
         type: str
       services:
         description:
-          - The API's C(services).
+          - The ports to offer to other services.
         type: list
         elements: dict
         suboptions:
           client_aliases:
             description:
-              - The API's C(clientAliases).
+              - The name and port by which clients reach it.
             type: list
             elements: dict
             suboptions:
               dns_name:
                 description:
-                  - The API's C(dnsName).
+                  - That name.
                 type: str
               port:
                 description:
-                  - The API's C(port).
+                  - That port.
                 type: int
               test_traffic_rules:
                 description:
-                  - The API's C(testTrafficRules).
+                  - Which requests go to the new revision during a deployment's test stage.
                 type: dict
                 suboptions:
                   header:
                     description:
-                      - The API's C(header).
+                      - The HTTP header that marks them.
                     type: dict
                     suboptions:
                       name:
                         description:
-                          - The API's C(name).
+                          - Its name.
                         type: str
                       value:
                         description:
-                          - The API's C(value).
+                          - What the header must say.
                         type: dict
                         suboptions:
                           exact:
                             description:
-                              - The API's C(exact).
+                              - Its exact value.
                             type: str
           discovery_name:
             description:
-              - The API's C(discoveryName).
+              - The name in Cloud Map; the port's name if omitted.
             type: str
           ingress_port_override:
             description:
-              - The API's C(ingressPortOverride).
+              - The port on which the proxy takes this traffic.
             type: int
           port_name:
             description:
-              - The API's C(portName).
+              - The name of one of the task definition's port mappings.
             type: str
           timeout:
             description:
-              - The API's C(timeout).
+              - The proxy's time limits.
             type: dict
             suboptions:
               idle_timeout_seconds:
                 description:
-                  - The API's C(idleTimeoutSeconds).
+                  - How long a connection may be idle.
                 type: int
               per_request_timeout_seconds:
                 description:
-                  - The API's C(perRequestTimeoutSeconds).
+                  - How long an answer may take.
                 type: int
           tls:
             description:
-              - The API's C(tls).
+              - Encrypts the traffic between proxies.
             type: dict
             suboptions:
               issuer_certificate_authority:
                 description:
-                  - The API's C(issuerCertificateAuthority).
+                  - Who signs the certificates.
                 type: dict
                 suboptions:
                   aws_pca_authority_arn:
                     description:
-                      - The API's C(awsPcaAuthorityArn).
+                      - The ARN of the private certificate authority.
                     type: str
               kms_key:
                 description:
-                  - The API's C(kmsKey).
+                  - The KMS key that protects the private keys.
                 type: str
               role_arn:
                 description:
-                  - The API's C(roleArn).
+                  - The role that ECS assumes to do this.
                 type: str
   service_registries:
     description:
@@ -1002,19 +1002,19 @@ options:
     suboptions:
       container_name:
         description:
-          - The API's C(containerName).
+          - The container that takes the traffic.
         type: str
       container_port:
         description:
-          - The API's C(containerPort).
+          - The container's port.
         type: int
       port:
         description:
-          - The API's C(port).
+          - The port for an SRV record.
         type: int
       registry_arn:
         description:
-          - The API's C(registryArn).
+          - The ARN of the Cloud Map service.
         type: str
   session_token:
     description:
@@ -1048,483 +1048,483 @@ options:
         suboptions:
           command:
             description:
-              - The API's C(command).
+              - The arguments, in place of the image's CMD.
             type: list
             elements: str
           cpu:
             description:
-              - The API's C(cpu).
+              - CPU units to reserve, of which 1024 are one vCPU.
             type: int
           credential_specs:
             description:
-              - The API's C(credentialSpecs).
+              - ARNs of the credential specifications for Active Directory.
             type: list
             elements: str
           depends_on:
             description:
-              - The API's C(dependsOn).
+              - The containers that must reach a state before this one starts.
             type: list
             elements: dict
             suboptions:
               condition:
                 description:
-                  - The API's C(condition).
+                  - The state that the other container must reach.
                 type: str
                 choices: [START, COMPLETE, SUCCESS, HEALTHY]
               container_name:
                 description:
-                  - The API's C(containerName).
+                  - The other container.
                 type: str
           disable_networking:
             description:
-              - The API's C(disableNetworking).
+              - Whether the container has no network.
             type: bool
           dns_search_domains:
             description:
-              - The API's C(dnsSearchDomains).
+              - Domains to search for names.
             type: list
             elements: str
           dns_servers:
             description:
-              - The API's C(dnsServers).
+              - Addresses of name servers.
             type: list
             elements: str
           docker_labels:
             description:
-              - The API's C(dockerLabels).
+              - Labels for the container.
             type: dict
           docker_security_options:
             description:
-              - The API's C(dockerSecurityOptions).
+              - Settings for SELinux, AppArmor and the like, such as C(no-new-privileges).
             type: list
             elements: str
           entry_point:
             description:
-              - The API's C(entryPoint).
+              - The program to run, in place of the image's ENTRYPOINT.
             type: list
             elements: str
           environment:
             description:
-              - The API's C(environment).
+              - Variables for the container. They show in plans, so put secrets under C(secrets).
             type: list
             elements: dict
             suboptions:
               name:
                 description:
-                  - The API's C(name).
+                  - Its name.
                 type: str
               value:
                 description:
-                  - The API's C(value).
+                  - Its value.
                 type: str
           environment_files:
             description:
-              - The API's C(environmentFiles).
+              - Files in S3 that hold further variables.
             type: list
             elements: dict
             suboptions:
               type:
                 description:
-                  - The API's C(type).
+                  - Where the file is kept.
                 type: str
                 choices: [s3]
               value:
                 description:
-                  - The API's C(value).
+                  - The ARN of the S3 object.
                 type: str
           essential:
             description:
-              - The API's C(essential).
+              - Whether the task stops when this container does.
             type: bool
           extra_hosts:
             description:
-              - The API's C(extraHosts).
+              - Entries for C(/etc/hosts).
             type: list
             elements: dict
             suboptions:
               hostname:
                 description:
-                  - The API's C(hostname).
+                  - The host name.
                 type: str
               ip_address:
                 description:
-                  - The API's C(ipAddress).
+                  - The address that the name stands for.
                 type: str
           firelens_configuration:
             description:
-              - The API's C(firelensConfiguration).
+              - Makes this container the task's log router.
             type: dict
             suboptions:
               options:
                 description:
-                  - The API's C(options).
+                  - The router's settings.
                 type: dict
               type:
                 description:
-                  - The API's C(type).
+                  - The router.
                 type: str
                 choices: [fluentd, fluentbit]
           health_check:
             description:
-              - The API's C(healthCheck).
+              - A command by which ECS tells whether the container is healthy.
             type: dict
             suboptions:
               command:
                 description:
-                  - The API's C(command).
+                  - The check, beginning with C(CMD) or C(CMD-SHELL).
                 type: list
                 elements: str
               interval:
                 description:
-                  - The API's C(interval).
+                  - Seconds between checks.
                 type: int
               retries:
                 description:
-                  - The API's C(retries).
+                  - How many failures in a row make the container unhealthy.
                 type: int
               start_period:
                 description:
-                  - The API's C(startPeriod).
+                  - Seconds after the start in which failures do not count.
                 type: int
               timeout:
                 description:
-                  - The API's C(timeout).
+                  - Seconds that one check may take.
                 type: int
           hostname:
             description:
-              - The API's C(hostname).
+              - The host name.
             type: str
           image:
             description:
-              - The API's C(image).
+              - The image, with a tag or a digest.
             type: str
           interactive:
             description:
-              - The API's C(interactive).
+              - Whether stdin stays open.
             type: bool
           links:
             description:
-              - The API's C(links).
+              - Other containers to reach by name, in C(bridge) mode.
             type: list
             elements: str
           linux_parameters:
             description:
-              - The API's C(linuxParameters).
+              - Settings for the Linux kernel.
             type: dict
             suboptions:
               capabilities:
                 description:
-                  - The API's C(capabilities).
+                  - Changes to Docker's default capabilities.
                 type: dict
                 suboptions:
                   add:
                     description:
-                      - The API's C(add).
+                      - Capabilities to grant.
                     type: list
                     elements: str
                   drop:
                     description:
-                      - The API's C(drop).
+                      - Capabilities to take away.
                     type: list
                     elements: str
               devices:
                 description:
-                  - The API's C(devices).
+                  - Devices of the host to pass in.
                 type: list
                 elements: dict
                 suboptions:
                   container_path:
                     description:
-                      - The API's C(containerPath).
+                      - The path in the container.
                     type: str
                   host_path:
                     description:
-                      - The API's C(hostPath).
+                      - The path on the host.
                     type: str
                   permissions:
                     description:
-                      - The API's C(permissions).
+                      - What the container may do with the device.
                     type: list
                     elements: str
                     choices: [read, write, mknod]
               init_process_enabled:
                 description:
-                  - The API's C(initProcessEnabled).
+                  - Whether an init process forwards signals and reaps children.
                 type: bool
               max_swap:
                 description:
-                  - The API's C(maxSwap).
+                  - The most MiB of swap.
                 type: int
               shared_memory_size:
                 description:
-                  - The API's C(sharedMemorySize).
+                  - The MiB of C(/dev/shm).
                 type: int
               swappiness:
                 description:
-                  - The API's C(swappiness).
+                  - How readily pages are swapped, from 0 to 100.
                 type: int
               tmpfs:
                 description:
-                  - The API's C(tmpfs).
+                  - File systems in memory.
                 type: list
                 elements: dict
                 suboptions:
                   container_path:
                     description:
-                      - The API's C(containerPath).
+                      - The path in the container.
                     type: str
                   mount_options:
                     description:
-                      - The API's C(mountOptions).
+                      - Options such as C(noexec).
                     type: list
                     elements: str
                   size:
                     description:
-                      - The API's C(size).
+                      - The most MiB that it holds.
                     type: int
           log_configuration:
             description:
-              - The API's C(logConfiguration).
+              - Where the container's output goes.
             type: dict
             suboptions:
               log_driver:
                 description:
-                  - The API's C(logDriver).
+                  - The driver.
                 type: str
                 choices: [json-file, syslog, journald, gelf, fluentd, awslogs, splunk, awsfirelens]
               options:
                 description:
-                  - The API's C(options).
+                  - The driver's settings, such as C(awslogs-group).
                 type: dict
               secret_options:
                 description:
-                  - The API's C(secretOptions).
+                  - The driver's settings that are secret.
                 type: list
                 elements: dict
                 suboptions:
                   name:
                     description:
-                      - The API's C(name).
+                      - Its name.
                     type: str
                   value_from:
                     description:
-                      - The API's C(valueFrom).
+                      - The ARN of the secret or parameter.
                     type: str
           memory:
             description:
-              - The API's C(memory).
+              - The MiB of memory above which the container is killed.
             type: int
           memory_reservation:
             description:
-              - The API's C(memoryReservation).
+              - The MiB of memory to reserve, which the container may exceed.
             type: int
           mount_points:
             description:
-              - The API's C(mountPoints).
+              - The task's volumes to mount.
             type: list
             elements: dict
             suboptions:
               container_path:
                 description:
-                  - The API's C(containerPath).
+                  - The path in the container.
                 type: str
               read_only:
                 description:
-                  - The API's C(readOnly).
+                  - Whether the container may only read.
                 type: bool
               source_volume:
                 description:
-                  - The API's C(sourceVolume).
+                  - The name of one of the task's volumes.
                 type: str
           name:
             description:
-              - The API's C(name).
+              - The container's name.
             type: str
           port_mappings:
             description:
-              - The API's C(portMappings).
+              - The ports that the container listens on.
             type: list
             elements: dict
             suboptions:
               app_protocol:
                 description:
-                  - The API's C(appProtocol).
+                  - The protocol for which Service Connect gathers metrics.
                 type: str
                 choices: [http, http2, grpc]
               container_port:
                 description:
-                  - The API's C(containerPort).
+                  - The container's port.
                 type: int
               container_port_range:
                 description:
-                  - The API's C(containerPortRange).
+                  - A range of the container's ports, such as C(8000-8010).
                 type: str
               host_port:
                 description:
-                  - The API's C(hostPort).
+                  - The port on the host. In C(bridge) mode, 0 picks a free one.
                 type: int
               name:
                 description:
-                  - The API's C(name).
+                  - The name by which Service Connect and others refer to the port.
                 type: str
               protocol:
                 description:
-                  - The API's C(protocol).
+                  - The transport protocol.
                 type: str
                 choices: [tcp, udp]
           privileged:
             description:
-              - The API's C(privileged).
+              - Whether the container has root's powers on its host.
             type: bool
           pseudo_terminal:
             description:
-              - The API's C(pseudoTerminal).
+              - Whether the container gets a terminal.
             type: bool
           readonly_root_filesystem:
             description:
-              - The API's C(readonlyRootFilesystem).
+              - Whether its root file system is read-only.
             type: bool
           repository_credentials:
             description:
-              - The API's C(repositoryCredentials).
+              - The login for a private registry.
             type: dict
             suboptions:
               credentials_parameter:
                 description:
-                  - The API's C(credentialsParameter).
+                  - The ARN of the secret that holds the login.
                 type: str
           resource_requirements:
             description:
-              - The API's C(resourceRequirements).
+              - GPUs and other accelerators for the container.
             type: list
             elements: dict
             suboptions:
               sharing_strategy:
                 description:
-                  - The API's C(sharingStrategy).
+                  - How the container shares a GPU.
                 type: dict
                 suboptions:
                   nvidia_mps:
                     description:
-                      - The API's C(nvidiaMps).
+                      - Sharing through NVIDIA's Multi-Process Service.
                     type: dict
                     suboptions:
                       max_compute_percent:
                         description:
-                          - The API's C(maxComputePercent).
+                          - The most of the GPU's computing power that it may use.
                         type: int
                       memory:
                         description:
-                          - The API's C(memory).
+                          - The container's MiB of GPU memory.
                         type: int
               type:
                 description:
-                  - The API's C(type).
+                  - The kind of accelerator.
                 type: str
                 choices: [GPU, InferenceAccelerator, NeuronDevice]
               value:
                 description:
-                  - The API's C(value).
+                  - How many, or for an inference accelerator its device name.
                 type: str
           restart_policy:
             description:
-              - The API's C(restartPolicy).
+              - Whether ECS restarts the container within its task.
             type: dict
             suboptions:
               enabled:
                 description:
-                  - The API's C(enabled).
+                  - Whether to restart the container.
                 type: bool
               ignored_exit_codes:
                 description:
-                  - The API's C(ignoredExitCodes).
+                  - Exit codes after which it stays stopped.
                 type: list
                 elements: int
               restart_attempt_period:
                 description:
-                  - The API's C(restartAttemptPeriod).
+                  - Seconds that it must have run to be restarted.
                 type: int
           secrets:
             description:
-              - The API's C(secrets).
+              - Variables whose values come from Secrets Manager or Parameter Store.
             type: list
             elements: dict
             suboptions:
               name:
                 description:
-                  - The API's C(name).
+                  - Its name.
                 type: str
               value_from:
                 description:
-                  - The API's C(valueFrom).
+                  - The ARN of the secret or parameter.
                 type: str
           start_timeout:
             description:
-              - The API's C(startTimeout).
+              - Seconds that other containers wait for this one to reach the state that they depend on.
             type: int
           stop_timeout:
             description:
-              - The API's C(stopTimeout).
+              - Seconds between the signal to stop and the kill.
             type: int
           system_controls:
             description:
-              - The API's C(systemControls).
+              - Kernel parameters, as C(sysctl) sets them.
             type: list
             elements: dict
             suboptions:
               namespace:
                 description:
-                  - The API's C(namespace).
+                  - The parameter, such as C(net.core.somaxconn).
                 type: str
               value:
                 description:
-                  - The API's C(value).
+                  - Its value.
                 type: str
           ulimits:
             description:
-              - The API's C(ulimits).
+              - Limits on the process's resources.
             type: list
             elements: dict
             suboptions:
               hard_limit:
                 description:
-                  - The API's C(hardLimit).
+                  - The ceiling of the soft limit.
                 type: int
               name:
                 description:
-                  - The API's C(name).
+                  - The resource.
                 type: str
                 choices: [core, cpu, data, fsize, locks, memlock, msgqueue, nice, nofile, nproc, rss, rtprio, rttime, sigpending, stack]
               soft_limit:
                 description:
-                  - The API's C(softLimit).
+                  - The limit in force.
                 type: int
           user:
             description:
-              - The API's C(user).
+              - The user to run as, by name or ID, with an optional group after a colon.
             type: str
           version_consistency:
             description:
-              - The API's C(versionConsistency).
+              - Whether a service pins the image's tag to one digest for a deployment.
             type: str
             choices: [enabled, disabled]
           volumes_from:
             description:
-              - The API's C(volumesFrom).
+              - Containers whose mounts this one gets too.
             type: list
             elements: dict
             suboptions:
               read_only:
                 description:
-                  - The API's C(readOnly).
+                  - Whether the container may only read.
                 type: bool
               source_container:
                 description:
-                  - The API's C(sourceContainer).
+                  - The container whose mounts are shared.
                 type: str
           working_directory:
             description:
-              - The API's C(workingDirectory).
+              - The folder to start in.
             type: str
       cpu:
         description:
@@ -1541,7 +1541,7 @@ options:
         suboptions:
           size_in_gi_b:
             description:
-              - The API's C(sizeInGiB).
+              - Its size in GiB.
             type: int
       execution_role_arn:
         description:
@@ -1564,11 +1564,11 @@ options:
         suboptions:
           device_name:
             description:
-              - The API's C(deviceName).
+              - The name by which a container asks for the accelerator.
             type: str
           device_type:
             description:
-              - The API's C(deviceType).
+              - The accelerator's type.
             type: str
       ipc_mode:
         description:
@@ -1603,11 +1603,11 @@ options:
         suboptions:
           expression:
             description:
-              - The API's C(expression).
+              - A condition in the cluster query language.
             type: str
           type:
             description:
-              - The API's C(type).
+              - The kind of constraint.
             type: str
             choices: [memberOf]
       proxy_configuration:
@@ -1617,25 +1617,25 @@ options:
         suboptions:
           container_name:
             description:
-              - The API's C(containerName).
+              - The container that is the proxy.
             type: str
           properties:
             description:
-              - The API's C(properties).
+              - The proxy's network settings.
             type: list
             elements: dict
             suboptions:
               name:
                 description:
-                  - The API's C(name).
+                  - Its name.
                 type: str
               value:
                 description:
-                  - The API's C(value).
+                  - Its value.
                 type: str
           type:
             description:
-              - The API's C(type).
+              - The kind of proxy.
             type: str
             choices: [APPMESH]
       purge_tags:
@@ -1660,12 +1660,12 @@ options:
         suboptions:
           cpu_architecture:
             description:
-              - The API's C(cpuArchitecture).
+              - The processor's architecture.
             type: str
             choices: [X86_64, ARM64]
           operating_system_family:
             description:
-              - The API's C(operatingSystemFamily).
+              - The operating system.
             type: str
             choices: [WINDOWS_SERVER_2019_FULL, WINDOWS_SERVER_2019_CORE, WINDOWS_SERVER_2016_FULL, WINDOWS_SERVER_2004_CORE, WINDOWS_SERVER_2022_CORE, WINDOWS_SERVER_2022_FULL, WINDOWS_SERVER_2025_CORE, WINDOWS_SERVER_2025_FULL, WINDOWS_SERVER_20H2_CORE, LINUX]
       state:
@@ -1689,11 +1689,11 @@ options:
         suboptions:
           attestation_policy:
             description:
-              - The API's C(attestationPolicy).
+              - The policy for the attestation of a confidential sandbox.
             type: str
           isolation_mode:
             description:
-              - The API's C(isolationMode).
+              - Whether the task shares its instance with others, or runs in a sandbox.
             type: str
             choices: [SHARED, ISOLATED_SANDBOX, CONFIDENTIAL_SANDBOX]
       volumes:
@@ -1704,129 +1704,129 @@ options:
         suboptions:
           configured_at_launch:
             description:
-              - The API's C(configuredAtLaunch).
+              - Whether the service or the run supplies the volume, as for EBS.
             type: bool
           docker_volume_configuration:
             description:
-              - The API's C(dockerVolumeConfiguration).
+              - Makes it a Docker volume.
             type: dict
             suboptions:
               autoprovision:
                 description:
-                  - The API's C(autoprovision).
+                  - Whether a shared volume is made if it is missing.
                 type: bool
               driver:
                 description:
-                  - The API's C(driver).
+                  - The volume driver.
                 type: str
               driver_opts:
                 description:
-                  - The API's C(driverOpts).
+                  - The driver's settings.
                 type: dict
               labels:
                 description:
-                  - The API's C(labels).
+                  - Labels for the volume.
                 type: dict
               scope:
                 description:
-                  - The API's C(scope).
+                  - Whether the volume ends with the task or outlives it.
                 type: str
                 choices: [task, shared]
           efs_volume_configuration:
             description:
-              - The API's C(efsVolumeConfiguration).
+              - Makes it an EFS file system.
             type: dict
             suboptions:
               authorization_config:
                 description:
-                  - The API's C(authorizationConfig).
+                  - How the task gets access.
                 type: dict
                 suboptions:
                   access_point_id:
                     description:
-                      - The API's C(accessPointId).
+                      - The ID of the access point to go through.
                     type: str
                   iam:
                     description:
-                      - The API's C(iam).
+                      - Whether to mount with the task's role.
                     type: str
                     choices: [ENABLED, DISABLED]
               file_system_id:
                 description:
-                  - The API's C(fileSystemId).
+                  - The file system's ID.
                 type: str
               root_directory:
                 description:
-                  - The API's C(rootDirectory).
+                  - The folder of the file system to mount.
                 type: str
               transit_encryption:
                 description:
-                  - The API's C(transitEncryption).
+                  - Whether traffic to the file system is encrypted.
                 type: str
                 choices: [ENABLED, DISABLED]
               transit_encryption_port:
                 description:
-                  - The API's C(transitEncryptionPort).
+                  - The port for encrypted traffic.
                 type: int
           fsx_windows_file_server_volume_configuration:
             description:
-              - The API's C(fsxWindowsFileServerVolumeConfiguration).
+              - Makes it an FSx for Windows file system.
             type: dict
             suboptions:
               authorization_config:
                 description:
-                  - The API's C(authorizationConfig).
+                  - How the task gets access.
                 type: dict
                 suboptions:
                   credentials_parameter:
                     description:
-                      - The API's C(credentialsParameter).
+                      - The ARN of the secret that holds the login.
                     type: str
                   domain:
                     description:
-                      - The API's C(domain).
+                      - The Active Directory domain.
                     type: str
               file_system_id:
                 description:
-                  - The API's C(fileSystemId).
+                  - The file system's ID.
                 type: str
               root_directory:
                 description:
-                  - The API's C(rootDirectory).
+                  - The folder of the file system to mount.
                 type: str
           host:
             description:
-              - The API's C(host).
+              - Makes it a folder of the host.
             type: dict
             suboptions:
               source_path:
                 description:
-                  - The API's C(sourcePath).
+                  - The folder. If omitted, Docker makes a temporary one.
                 type: str
           name:
             description:
-              - The API's C(name).
+              - Its name.
             type: str
           s3files_volume_configuration:
             description:
-              - The API's C(s3filesVolumeConfiguration).
+              - Makes it an S3 Files file system.
             type: dict
             suboptions:
               access_point_arn:
                 description:
-                  - The API's C(accessPointArn).
+                  - The ARN of the access point to go through.
                 type: str
               file_system_arn:
                 description:
-                  - The API's C(fileSystemArn).
+                  - The file system's ARN.
                 type: str
               root_directory:
                 description:
-                  - The API's C(rootDirectory).
+                  - The folder of the file system to mount.
                 type: str
               transit_encryption_port:
                 description:
-                  - The API's C(transitEncryptionPort).
+                  - The port for encrypted traffic.
                 type: int
   validate_certs:
     description:
@@ -1841,83 +1841,83 @@ options:
     suboptions:
       managed_ebs_volume:
         description:
-          - The API's C(managedEBSVolume).
+          - The EBS volume that ECS makes for each task.
         type: dict
         suboptions:
           encrypted:
             description:
-              - The API's C(encrypted).
+              - Whether the volume is encrypted.
             type: bool
           filesystem_type:
             description:
-              - The API's C(filesystemType).
+              - The file system to format it with.
             type: str
             choices: [ext3, ext4, xfs, ntfs]
           iops:
             description:
-              - The API's C(iops).
+              - Its operations a second.
             type: int
           kms_key_id:
             description:
-              - The API's C(kmsKeyId).
+              - The KMS key to encrypt with.
             type: str
           role_arn:
             description:
-              - The API's C(roleArn).
+              - The role that ECS assumes to do this.
             type: str
           size_in_gi_b:
             description:
-              - The API's C(sizeInGiB).
+              - Its size in GiB.
             type: int
           snapshot_id:
             description:
-              - The API's C(snapshotId).
+              - A snapshot to make it from.
             type: str
           tag_specifications:
             description:
-              - The API's C(tagSpecifications).
+              - Tags for the volume.
             type: list
             elements: dict
             suboptions:
               propagate_tags:
                 description:
-                  - The API's C(propagateTags).
+                  - Where to copy further tags from.
                 type: str
                 choices: [TASK_DEFINITION, SERVICE, NONE]
               resource_type:
                 description:
-                  - The API's C(resourceType).
+                  - What is tagged, which is C(volume).
                 type: str
                 choices: [volume]
               tags:
                 description:
-                  - The API's C(tags).
+                  - The tags.
                 type: list
                 elements: dict
                 suboptions:
                   key:
                     description:
-                      - The API's C(key).
+                      - Its key.
                     type: str
                   value:
                     description:
-                      - The API's C(value).
+                      - Its value.
                     type: str
           throughput:
             description:
-              - The API's C(throughput).
+              - Its MiB a second.
             type: int
           volume_initialization_rate:
             description:
-              - The API's C(volumeInitializationRate).
+              - The MiB a second at which the snapshot is fetched.
             type: int
           volume_type:
             description:
-              - The API's C(volumeType).
+              - The EBS type, such as C(gp3).
             type: str
       name:
         description:
-          - The API's C(name).
+          - The name of the task definition's volume.
         type: str
   vpc_lattice_configurations:
     description:
@@ -1927,32 +1927,32 @@ options:
     suboptions:
       advanced_configuration:
         description:
-          - The API's C(advancedConfiguration).
+          - What a deployment needs to shift traffic.
         type: dict
         suboptions:
           alternate_target_group_arn:
             description:
-              - The API's C(alternateTargetGroupArn).
+              - The second target group, which takes turns with the first.
             type: str
           production_listener_rule:
             description:
-              - The API's C(productionListenerRule).
+              - The ARN of the rule that routes production traffic.
             type: str
           test_listener_rule:
             description:
-              - The API's C(testListenerRule).
+              - The ARN of the rule that routes test traffic.
             type: str
       port_name:
         description:
-          - The API's C(portName).
+          - The name of one of the task definition's port mappings.
         type: str
       role_arn:
         description:
-          - The API's C(roleArn).
+          - The role that ECS assumes to do this.
         type: str
       target_group_arn:
         description:
-          - The API's C(targetGroupArn).
+          - The target group that tasks register with.
         type: str
   wait:
     description:

@@ -141,15 +141,15 @@ options:
     suboptions:
       base:
         description:
-          - The API's C(base).
+          - How many tasks run there before the weights apply.
         type: int
       capacity_provider:
         description:
-          - The API's C(capacityProvider).
+          - The provider's name.
         type: str
       weight:
         description:
-          - The API's C(weight).
+          - Its share of the other tasks.
         type: int
   client_token:
     description:
@@ -258,131 +258,131 @@ options:
     suboptions:
       container_overrides:
         description:
-          - The API's C(containerOverrides).
+          - Changes to single containers.
         type: list
         elements: dict
         suboptions:
           command:
             description:
-              - The API's C(command).
+              - The arguments, in place of the image's CMD.
             type: list
             elements: str
           cpu:
             description:
-              - The API's C(cpu).
+              - CPU units to reserve, of which 1024 are one vCPU.
             type: int
           environment:
             description:
-              - The API's C(environment).
+              - Variables for the container. They show in plans, so put secrets under C(secrets).
             type: list
             elements: dict
             suboptions:
               name:
                 description:
-                  - The API's C(name).
+                  - Its name.
                 type: str
               value:
                 description:
-                  - The API's C(value).
+                  - Its value.
                 type: str
           environment_files:
             description:
-              - The API's C(environmentFiles).
+              - Files in S3 that hold further variables.
             type: list
             elements: dict
             suboptions:
               type:
                 description:
-                  - The API's C(type).
+                  - Where the file is kept.
                 type: str
                 choices: [s3]
               value:
                 description:
-                  - The API's C(value).
+                  - The ARN of the S3 object.
                 type: str
           memory:
             description:
-              - The API's C(memory).
+              - The MiB of memory above which the container is killed.
             type: int
           memory_reservation:
             description:
-              - The API's C(memoryReservation).
+              - The MiB of memory to reserve, which the container may exceed.
             type: int
           name:
             description:
-              - The API's C(name).
+              - The container to change.
             type: str
           resource_requirements:
             description:
-              - The API's C(resourceRequirements).
+              - GPUs and other accelerators for the container.
             type: list
             elements: dict
             suboptions:
               sharing_strategy:
                 description:
-                  - The API's C(sharingStrategy).
+                  - How the container shares a GPU.
                 type: dict
                 suboptions:
                   nvidia_mps:
                     description:
-                      - The API's C(nvidiaMps).
+                      - Sharing through NVIDIA's Multi-Process Service.
                     type: dict
                     suboptions:
                       max_compute_percent:
                         description:
-                          - The API's C(maxComputePercent).
+                          - The most of the GPU's computing power that it may use.
                         type: int
                       memory:
                         description:
-                          - The API's C(memory).
+                          - The container's MiB of GPU memory.
                         type: int
               type:
                 description:
-                  - The API's C(type).
+                  - The kind of accelerator.
                 type: str
                 choices: [GPU, InferenceAccelerator, NeuronDevice]
               value:
                 description:
-                  - The API's C(value).
+                  - How many, or for an inference accelerator its device name.
                 type: str
       cpu:
         description:
-          - The API's C(cpu).
+          - The task's CPU units.
         type: str
       ephemeral_storage:
         description:
-          - The API's C(ephemeralStorage).
+          - The task's scratch space on Fargate.
         type: dict
         suboptions:
           size_in_gi_b:
             description:
-              - The API's C(sizeInGiB).
+              - Its size in GiB.
             type: int
       execution_role_arn:
         description:
-          - The API's C(executionRoleArn).
+          - The role that pulls images and fetches secrets.
         type: str
       inference_accelerator_overrides:
         description:
-          - The API's C(inferenceAcceleratorOverrides).
+          - Changes to the task's accelerators.
         type: list
         elements: dict
         suboptions:
           device_name:
             description:
-              - The API's C(deviceName).
+              - The name by which a container asks for the accelerator.
             type: str
           device_type:
             description:
-              - The API's C(deviceType).
+              - The accelerator's type.
             type: str
       memory:
         description:
-          - The API's C(memory).
+          - The task's MiB of memory.
         type: str
       task_role_arn:
         description:
-          - The API's C(taskRoleArn).
+          - The role that the containers act as.
         type: str
   placement_constraints:
     description:
@@ -392,11 +392,11 @@ options:
     suboptions:
       expression:
         description:
-          - The API's C(expression).
+          - A condition in the cluster query language.
         type: str
       type:
         description:
-          - The API's C(type).
+          - The kind of constraint.
         type: str
         choices: [distinctInstance, memberOf]
   placement_strategy:
@@ -407,11 +407,11 @@ options:
     suboptions:
       field:
         description:
-          - The API's C(field).
+          - What to spread over or pack by, such as C(attribute:ecs.availability-zone) or C(memory).
         type: str
       type:
         description:
-          - The API's C(type).
+          - How tasks are laid out.
         type: str
         choices: [random, spread, binpack]
   platform_version:
@@ -487,92 +487,92 @@ options:
     suboptions:
       managed_ebs_volume:
         description:
-          - The API's C(managedEBSVolume).
+          - The EBS volume that ECS makes for each task.
         type: dict
         suboptions:
           encrypted:
             description:
-              - The API's C(encrypted).
+              - Whether the volume is encrypted.
             type: bool
           filesystem_type:
             description:
-              - The API's C(filesystemType).
+              - The file system to format it with.
             type: str
             choices: [ext3, ext4, xfs, ntfs]
           iops:
             description:
-              - The API's C(iops).
+              - Its operations a second.
             type: int
           kms_key_id:
             description:
-              - The API's C(kmsKeyId).
+              - The KMS key to encrypt with.
             type: str
           role_arn:
             description:
-              - The API's C(roleArn).
+              - The role that ECS assumes to do this.
             type: str
           size_in_gi_b:
             description:
-              - The API's C(sizeInGiB).
+              - Its size in GiB.
             type: int
           snapshot_id:
             description:
-              - The API's C(snapshotId).
+              - A snapshot to make it from.
             type: str
           tag_specifications:
             description:
-              - The API's C(tagSpecifications).
+              - Tags for the volume.
             type: list
             elements: dict
             suboptions:
               propagate_tags:
                 description:
-                  - The API's C(propagateTags).
+                  - Where to copy further tags from.
                 type: str
                 choices: [TASK_DEFINITION, SERVICE, NONE]
               resource_type:
                 description:
-                  - The API's C(resourceType).
+                  - What is tagged, which is C(volume).
                 type: str
                 choices: [volume]
               tags:
                 description:
-                  - The API's C(tags).
+                  - The tags.
                 type: list
                 elements: dict
                 suboptions:
                   key:
                     description:
-                      - The API's C(key).
+                      - Its key.
                     type: str
                   value:
                     description:
-                      - The API's C(value).
+                      - Its value.
                     type: str
           termination_policy:
             description:
-              - The API's C(terminationPolicy).
+              - What becomes of the volume when the task ends.
             type: dict
             suboptions:
               delete_on_termination:
                 description:
-                  - The API's C(deleteOnTermination).
+                  - Whether it is deleted.
                 type: bool
           throughput:
             description:
-              - The API's C(throughput).
+              - Its MiB a second.
             type: int
           volume_initialization_rate:
             description:
-              - The API's C(volumeInitializationRate).
+              - The MiB a second at which the snapshot is fetched.
             type: int
           volume_type:
             description:
-              - The API's C(volumeType).
+              - The EBS type, such as C(gp3).
             type: str
       name:
         description:
-          - The API's C(name).
+          - The name of the task definition's volume.
         type: str
   wait:
     description:

@@ -146,483 +146,483 @@ options:
     suboptions:
       command:
         description:
-          - The API's C(command).
+          - The arguments, in place of the image's CMD.
         type: list
         elements: str
       cpu:
         description:
-          - The API's C(cpu).
+          - CPU units to reserve, of which 1024 are one vCPU.
         type: int
       credential_specs:
         description:
-          - The API's C(credentialSpecs).
+          - ARNs of the credential specifications for Active Directory.
         type: list
         elements: str
       depends_on:
         description:
-          - The API's C(dependsOn).
+          - The containers that must reach a state before this one starts.
         type: list
         elements: dict
         suboptions:
           condition:
             description:
-              - The API's C(condition).
+              - The state that the other container must reach.
             type: str
             choices: [START, COMPLETE, SUCCESS, HEALTHY]
           container_name:
             description:
-              - The API's C(containerName).
+              - The other container.
             type: str
       disable_networking:
         description:
-          - The API's C(disableNetworking).
+          - Whether the container has no network.
         type: bool
       dns_search_domains:
         description:
-          - The API's C(dnsSearchDomains).
+          - Domains to search for names.
         type: list
         elements: str
       dns_servers:
         description:
-          - The API's C(dnsServers).
+          - Addresses of name servers.
         type: list
         elements: str
       docker_labels:
         description:
-          - The API's C(dockerLabels).
+          - Labels for the container.
         type: dict
       docker_security_options:
         description:
-          - The API's C(dockerSecurityOptions).
+          - Settings for SELinux, AppArmor and the like, such as C(no-new-privileges).
         type: list
         elements: str
       entry_point:
         description:
-          - The API's C(entryPoint).
+          - The program to run, in place of the image's ENTRYPOINT.
         type: list
         elements: str
       environment:
         description:
-          - The API's C(environment).
+          - Variables for the container. They show in plans, so put secrets under C(secrets).
         type: list
         elements: dict
         suboptions:
           name:
             description:
-              - The API's C(name).
+              - Its name.
             type: str
           value:
             description:
-              - The API's C(value).
+              - Its value.
             type: str
       environment_files:
         description:
-          - The API's C(environmentFiles).
+          - Files in S3 that hold further variables.
         type: list
         elements: dict
         suboptions:
           type:
             description:
-              - The API's C(type).
+              - Where the file is kept.
             type: str
             choices: [s3]
           value:
             description:
-              - The API's C(value).
+              - The ARN of the S3 object.
             type: str
       essential:
         description:
-          - The API's C(essential).
+          - Whether the task stops when this container does.
         type: bool
       extra_hosts:
         description:
-          - The API's C(extraHosts).
+          - Entries for C(/etc/hosts).
         type: list
         elements: dict
         suboptions:
           hostname:
             description:
-              - The API's C(hostname).
+              - The host name.
             type: str
           ip_address:
             description:
-              - The API's C(ipAddress).
+              - The address that the name stands for.
             type: str
       firelens_configuration:
         description:
-          - The API's C(firelensConfiguration).
+          - Makes this container the task's log router.
         type: dict
         suboptions:
           options:
             description:
-              - The API's C(options).
+              - The router's settings.
             type: dict
           type:
             description:
-              - The API's C(type).
+              - The router.
             type: str
             choices: [fluentd, fluentbit]
       health_check:
         description:
-          - The API's C(healthCheck).
+          - A command by which ECS tells whether the container is healthy.
         type: dict
         suboptions:
           command:
             description:
-              - The API's C(command).
+              - The check, beginning with C(CMD) or C(CMD-SHELL).
             type: list
             elements: str
           interval:
             description:
-              - The API's C(interval).
+              - Seconds between checks.
             type: int
           retries:
             description:
-              - The API's C(retries).
+              - How many failures in a row make the container unhealthy.
             type: int
           start_period:
             description:
-              - The API's C(startPeriod).
+              - Seconds after the start in which failures do not count.
             type: int
           timeout:
             description:
-              - The API's C(timeout).
+              - Seconds that one check may take.
             type: int
       hostname:
         description:
-          - The API's C(hostname).
+          - The host name.
         type: str
       image:
         description:
-          - The API's C(image).
+          - The image, with a tag or a digest.
         type: str
       interactive:
         description:
-          - The API's C(interactive).
+          - Whether stdin stays open.
         type: bool
       links:
         description:
-          - The API's C(links).
+          - Other containers to reach by name, in C(bridge) mode.
         type: list
         elements: str
       linux_parameters:
         description:
-          - The API's C(linuxParameters).
+          - Settings for the Linux kernel.
         type: dict
         suboptions:
           capabilities:
             description:
-              - The API's C(capabilities).
+              - Changes to Docker's default capabilities.
             type: dict
             suboptions:
               add:
                 description:
-                  - The API's C(add).
+                  - Capabilities to grant.
                 type: list
                 elements: str
               drop:
                 description:
-                  - The API's C(drop).
+                  - Capabilities to take away.
                 type: list
                 elements: str
           devices:
             description:
-              - The API's C(devices).
+              - Devices of the host to pass in.
             type: list
             elements: dict
             suboptions:
               container_path:
                 description:
-                  - The API's C(containerPath).
+                  - The path in the container.
                 type: str
               host_path:
                 description:
-                  - The API's C(hostPath).
+                  - The path on the host.
                 type: str
               permissions:
                 description:
-                  - The API's C(permissions).
+                  - What the container may do with the device.
                 type: list
                 elements: str
                 choices: [read, write, mknod]
           init_process_enabled:
             description:
-              - The API's C(initProcessEnabled).
+              - Whether an init process forwards signals and reaps children.
             type: bool
           max_swap:
             description:
-              - The API's C(maxSwap).
+              - The most MiB of swap.
             type: int
           shared_memory_size:
             description:
-              - The API's C(sharedMemorySize).
+              - The MiB of C(/dev/shm).
             type: int
           swappiness:
             description:
-              - The API's C(swappiness).
+              - How readily pages are swapped, from 0 to 100.
             type: int
           tmpfs:
             description:
-              - The API's C(tmpfs).
+              - File systems in memory.
             type: list
             elements: dict
             suboptions:
               container_path:
                 description:
-                  - The API's C(containerPath).
+                  - The path in the container.
                 type: str
               mount_options:
                 description:
-                  - The API's C(mountOptions).
+                  - Options such as C(noexec).
                 type: list
                 elements: str
               size:
                 description:
-                  - The API's C(size).
+                  - The most MiB that it holds.
                 type: int
       log_configuration:
         description:
-          - The API's C(logConfiguration).
+          - Where the container's output goes.
         type: dict
         suboptions:
           log_driver:
             description:
-              - The API's C(logDriver).
+              - The driver.
             type: str
             choices: [json-file, syslog, journald, gelf, fluentd, awslogs, splunk, awsfirelens]
           options:
             description:
-              - The API's C(options).
+              - The driver's settings, such as C(awslogs-group).
             type: dict
           secret_options:
             description:
-              - The API's C(secretOptions).
+              - The driver's settings that are secret.
             type: list
             elements: dict
             suboptions:
               name:
                 description:
-                  - The API's C(name).
+                  - Its name.
                 type: str
               value_from:
                 description:
-                  - The API's C(valueFrom).
+                  - The ARN of the secret or parameter.
                 type: str
       memory:
         description:
-          - The API's C(memory).
+          - The MiB of memory above which the container is killed.
         type: int
       memory_reservation:
         description:
-          - The API's C(memoryReservation).
+          - The MiB of memory to reserve, which the container may exceed.
         type: int
       mount_points:
         description:
-          - The API's C(mountPoints).
+          - The task's volumes to mount.
         type: list
         elements: dict
         suboptions:
           container_path:
             description:
-              - The API's C(containerPath).
+              - The path in the container.
             type: str
           read_only:
             description:
-              - The API's C(readOnly).
+              - Whether the container may only read.
             type: bool
           source_volume:
             description:
-              - The API's C(sourceVolume).
+              - The name of one of the task's volumes.
             type: str
       name:
         description:
-          - The API's C(name).
+          - The container's name.
         type: str
       port_mappings:
         description:
-          - The API's C(portMappings).
+          - The ports that the container listens on.
         type: list
         elements: dict
         suboptions:
           app_protocol:
             description:
-              - The API's C(appProtocol).
+              - The protocol for which Service Connect gathers metrics.
             type: str
             choices: [http, http2, grpc]
           container_port:
             description:
-              - The API's C(containerPort).
+              - The container's port.
             type: int
           container_port_range:
             description:
-              - The API's C(containerPortRange).
+              - A range of the container's ports, such as C(8000-8010).
             type: str
           host_port:
             description:
-              - The API's C(hostPort).
+              - The port on the host. In C(bridge) mode, 0 picks a free one.
             type: int
           name:
             description:
-              - The API's C(name).
+              - The name by which Service Connect and others refer to the port.
             type: str
           protocol:
             description:
-              - The API's C(protocol).
+              - The transport protocol.
             type: str
             choices: [tcp, udp]
       privileged:
         description:
-          - The API's C(privileged).
+          - Whether the container has root's powers on its host.
         type: bool
       pseudo_terminal:
         description:
-          - The API's C(pseudoTerminal).
+          - Whether the container gets a terminal.
         type: bool
       readonly_root_filesystem:
         description:
-          - The API's C(readonlyRootFilesystem).
+          - Whether its root file system is read-only.
         type: bool
       repository_credentials:
         description:
-          - The API's C(repositoryCredentials).
+          - The login for a private registry.
         type: dict
         suboptions:
           credentials_parameter:
             description:
-              - The API's C(credentialsParameter).
+              - The ARN of the secret that holds the login.
             type: str
       resource_requirements:
         description:
-          - The API's C(resourceRequirements).
+          - GPUs and other accelerators for the container.
         type: list
         elements: dict
         suboptions:
           sharing_strategy:
             description:
-              - The API's C(sharingStrategy).
+              - How the container shares a GPU.
             type: dict
             suboptions:
               nvidia_mps:
                 description:
-                  - The API's C(nvidiaMps).
+                  - Sharing through NVIDIA's Multi-Process Service.
                 type: dict
                 suboptions:
                   max_compute_percent:
                     description:
-                      - The API's C(maxComputePercent).
+                      - The most of the GPU's computing power that it may use.
                     type: int
                   memory:
                     description:
-                      - The API's C(memory).
+                      - The container's MiB of GPU memory.
                     type: int
           type:
             description:
-              - The API's C(type).
+              - The kind of accelerator.
             type: str
             choices: [GPU, InferenceAccelerator, NeuronDevice]
           value:
             description:
-              - The API's C(value).
+              - How many, or for an inference accelerator its device name.
             type: str
       restart_policy:
         description:
-          - The API's C(restartPolicy).
+          - Whether ECS restarts the container within its task.
         type: dict
         suboptions:
           enabled:
             description:
-              - The API's C(enabled).
+              - Whether to restart the container.
             type: bool
           ignored_exit_codes:
             description:
-              - The API's C(ignoredExitCodes).
+              - Exit codes after which it stays stopped.
             type: list
             elements: int
           restart_attempt_period:
             description:
-              - The API's C(restartAttemptPeriod).
+              - Seconds that it must have run to be restarted.
             type: int
       secrets:
         description:
-          - The API's C(secrets).
+          - Variables whose values come from Secrets Manager or Parameter Store.
         type: list
         elements: dict
         suboptions:
           name:
             description:
-              - The API's C(name).
+              - Its name.
             type: str
           value_from:
             description:
-              - The API's C(valueFrom).
+              - The ARN of the secret or parameter.
             type: str
       start_timeout:
         description:
-          - The API's C(startTimeout).
+          - Seconds that other containers wait for this one to reach the state that they depend on.
         type: int
       stop_timeout:
         description:
-          - The API's C(stopTimeout).
+          - Seconds between the signal to stop and the kill.
         type: int
       system_controls:
         description:
-          - The API's C(systemControls).
+          - Kernel parameters, as C(sysctl) sets them.
         type: list
         elements: dict
         suboptions:
           namespace:
             description:
-              - The API's C(namespace).
+              - The parameter, such as C(net.core.somaxconn).
             type: str
           value:
             description:
-              - The API's C(value).
+              - Its value.
             type: str
       ulimits:
         description:
-          - The API's C(ulimits).
+          - Limits on the process's resources.
         type: list
         elements: dict
         suboptions:
           hard_limit:
             description:
-              - The API's C(hardLimit).
+              - The ceiling of the soft limit.
             type: int
           name:
             description:
-              - The API's C(name).
+              - The resource.
             type: str
             choices: [core, cpu, data, fsize, locks, memlock, msgqueue, nice, nofile, nproc, rss, rtprio, rttime, sigpending, stack]
           soft_limit:
             description:
-              - The API's C(softLimit).
+              - The limit in force.
             type: int
       user:
         description:
-          - The API's C(user).
+          - The user to run as, by name or ID, with an optional group after a colon.
         type: str
       version_consistency:
         description:
-          - The API's C(versionConsistency).
+          - Whether a service pins the image's tag to one digest for a deployment.
         type: str
         choices: [enabled, disabled]
       volumes_from:
         description:
-          - The API's C(volumesFrom).
+          - Containers whose mounts this one gets too.
         type: list
         elements: dict
         suboptions:
           read_only:
             description:
-              - The API's C(readOnly).
+              - Whether the container may only read.
             type: bool
           source_container:
             description:
-              - The API's C(sourceContainer).
+              - The container whose mounts are shared.
             type: str
       working_directory:
         description:
-          - The API's C(workingDirectory).
+          - The folder to start in.
         type: str
   cpu:
     description:
@@ -657,7 +657,7 @@ options:
     suboptions:
       size_in_gi_b:
         description:
-          - The API's C(sizeInGiB).
+          - Its size in GiB.
         type: int
   execution_role_arn:
     description:
@@ -684,11 +684,11 @@ options:
     suboptions:
       device_name:
         description:
-          - The API's C(deviceName).
+          - The name by which a container asks for the accelerator.
         type: str
       device_type:
         description:
-          - The API's C(deviceType).
+          - The accelerator's type.
         type: str
   ipc_mode:
     description:
@@ -723,11 +723,11 @@ options:
     suboptions:
       expression:
         description:
-          - The API's C(expression).
+          - A condition in the cluster query language.
         type: str
       type:
         description:
-          - The API's C(type).
+          - The kind of constraint.
         type: str
         choices: [memberOf]
   profile:
@@ -743,25 +743,25 @@ options:
     suboptions:
       container_name:
         description:
-          - The API's C(containerName).
+          - The container that is the proxy.
         type: str
       properties:
         description:
-          - The API's C(properties).
+          - The proxy's network settings.
         type: list
         elements: dict
         suboptions:
           name:
             description:
-              - The API's C(name).
+              - Its name.
             type: str
           value:
             description:
-              - The API's C(value).
+              - Its value.
             type: str
       type:
         description:
-          - The API's C(type).
+          - The kind of proxy.
         type: str
         choices: [APPMESH]
   purge_tags:
@@ -792,12 +792,12 @@ options:
     suboptions:
       cpu_architecture:
         description:
-          - The API's C(cpuArchitecture).
+          - The processor's architecture.
         type: str
         choices: [X86_64, ARM64]
       operating_system_family:
         description:
-          - The API's C(operatingSystemFamily).
+          - The operating system.
         type: str
         choices: [WINDOWS_SERVER_2019_FULL, WINDOWS_SERVER_2019_CORE, WINDOWS_SERVER_2016_FULL, WINDOWS_SERVER_2004_CORE, WINDOWS_SERVER_2022_CORE, WINDOWS_SERVER_2022_FULL, WINDOWS_SERVER_2025_CORE, WINDOWS_SERVER_2025_FULL, WINDOWS_SERVER_20H2_CORE, LINUX]
   secret_key:
@@ -834,11 +834,11 @@ options:
     suboptions:
       attestation_policy:
         description:
-          - The API's C(attestationPolicy).
+          - The policy for the attestation of a confidential sandbox.
         type: str
       isolation_mode:
         description:
-          - The API's C(isolationMode).
+          - Whether the task shares its instance with others, or runs in a sandbox.
         type: str
         choices: [SHARED, ISOLATED_SANDBOX, CONFIDENTIAL_SANDBOX]
   validate_certs:
@@ -854,129 +854,129 @@ options:
     suboptions:
       configured_at_launch:
         description:
-          - The API's C(configuredAtLaunch).
+          - Whether the service or the run supplies the volume, as for EBS.
         type: bool
       docker_volume_configuration:
         description:
-          - The API's C(dockerVolumeConfiguration).
+          - Makes it a Docker volume.
         type: dict
         suboptions:
           autoprovision:
             description:
-              - The API's C(autoprovision).
+              - Whether a shared volume is made if it is missing.
             type: bool
           driver:
             description:
-              - The API's C(driver).
+              - The volume driver.
             type: str
           driver_opts:
             description:
-              - The API's C(driverOpts).
+              - The driver's settings.
             type: dict
           labels:
             description:
-              - The API's C(labels).
+              - Labels for the volume.
             type: dict
           scope:
             description:
-              - The API's C(scope).
+              - Whether the volume ends with the task or outlives it.
             type: str
             choices: [task, shared]
       efs_volume_configuration:
         description:
-          - The API's C(efsVolumeConfiguration).
+          - Makes it an EFS file system.
         type: dict
         suboptions:
           authorization_config:
             description:
-              - The API's C(authorizationConfig).
+              - How the task gets access.
             type: dict
             suboptions:
               access_point_id:
                 description:
-                  - The API's C(accessPointId).
+                  - The ID of the access point to go through.
                 type: str
               iam:
                 description:
-                  - The API's C(iam).
+                  - Whether to mount with the task's role.
                 type: str
                 choices: [ENABLED, DISABLED]
           file_system_id:
             description:
-              - The API's C(fileSystemId).
+              - The file system's ID.
             type: str
           root_directory:
             description:
-              - The API's C(rootDirectory).
+              - The folder of the file system to mount.
             type: str
           transit_encryption:
             description:
-              - The API's C(transitEncryption).
+              - Whether traffic to the file system is encrypted.
             type: str
             choices: [ENABLED, DISABLED]
           transit_encryption_port:
             description:
-              - The API's C(transitEncryptionPort).
+              - The port for encrypted traffic.
             type: int
       fsx_windows_file_server_volume_configuration:
         description:
-          - The API's C(fsxWindowsFileServerVolumeConfiguration).
+          - Makes it an FSx for Windows file system.
         type: dict
         suboptions:
           authorization_config:
             description:
-              - The API's C(authorizationConfig).
+              - How the task gets access.
             type: dict
             suboptions:
               credentials_parameter:
                 description:
-                  - The API's C(credentialsParameter).
+                  - The ARN of the secret that holds the login.
                 type: str
               domain:
                 description:
-                  - The API's C(domain).
+                  - The Active Directory domain.
                 type: str
           file_system_id:
             description:
-              - The API's C(fileSystemId).
+              - The file system's ID.
             type: str
           root_directory:
             description:
-              - The API's C(rootDirectory).
+              - The folder of the file system to mount.
             type: str
       host:
         description:
-          - The API's C(host).
+          - Makes it a folder of the host.
         type: dict
         suboptions:
           source_path:
             description:
-              - The API's C(sourcePath).
+              - The folder. If omitted, Docker makes a temporary one.
             type: str
       name:
         description:
-          - The API's C(name).
+          - Its name.
         type: str
       s3files_volume_configuration:
         description:
-          - The API's C(s3filesVolumeConfiguration).
+          - Makes it an S3 Files file system.
         type: dict
         suboptions:
           access_point_arn:
             description:
-              - The API's C(accessPointArn).
+              - The ARN of the access point to go through.
             type: str
           file_system_arn:
             description:
-              - The API's C(fileSystemArn).
+              - The file system's ARN.
             type: str
           root_directory:
             description:
-              - The API's C(rootDirectory).
+              - The folder of the file system to mount.
             type: str
           transit_encryption_port:
             description:
-              - The API's C(transitEncryptionPort).
+              - The port for encrypted traffic.
             type: int
 short_description: Register or deregister a revision of an ECS task definition
 version_added: 0.1.0

@@ -7,6 +7,7 @@ import copy
 import functools
 import inspect
 import itertools
+import os
 import re
 import shlex
 import signal
@@ -16,7 +17,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ansible import context
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 from ansible.vars.clean import remove_internal_keys
@@ -105,6 +106,23 @@ class CoreAction(ActionBase):
 
     def render(self, value: object) -> object:
         return self._templar.template(value)
+
+    def render_file(self, path: str, settings: dict[str, object]) -> object:
+        """Finds, decrypts and renders a template as the module of that name does, with Jinja's settings."""
+        found = str(self._find_needle("templates", path))
+        content, _ = self._loader._get_file_contents(found)
+        try:
+            text = content.decode("utf-8-sig")
+        except UnicodeError:
+            raise AnsibleActionFail(f"The template {path} is not UTF-8 text. Save it as UTF-8.") from None
+        folders = [*self._task.get_search_path(), self._loader.get_basedir()]
+        searched = [os.path.dirname(found), *(os.path.join(f, sub) for f in folders for sub in ("templates", ""))]
+        templar = self._templar.copy_with_new_env(searchpath=searched)
+        if not HAS_PROFILES:
+            return templar.template(text, escape_backslashes=False, overrides=settings, convert_data=False)
+        from ansible.template import trust_as_template
+
+        return templar.template(trust_as_template(text), escape_backslashes=False, overrides=settings)
 
     def task_environment(self) -> dict[str, object]:
         environment: dict[str, object] = {}

@@ -15,6 +15,7 @@ from ansible.errors import AnsibleActionFail, AnsibleError
 PEER_GROUPS = {
     "aws": ("ansible.builtin.aws", "amazon.aws.aws", "community.aws.aws"),
     "helm": ("ansible.builtin.helm", "kubernetes.core.helm", "community.kubernetes.helm"),
+    "k8s": ("ansible.builtin.k8s", "kubernetes.core.k8s", "community.kubernetes.k8s"),
 }
 PEER_COLLECTIONS = ("amazon.aws", "community.aws", "kubernetes.core")
 
@@ -27,6 +28,7 @@ class Module(NamedTuple):
     group: str
     aliases: list[str]
     controller_files: list[str]
+    controller_templates: list[str]
     spellings: dict[str, str]
 
 

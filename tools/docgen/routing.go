@@ -37,21 +37,25 @@ func runtimeFile(modules []module) []byte {
 // catalogFile tells the launcher the little that it must know about each module.
 func catalogFile(modules []module) []byte {
 	type listing struct {
-		Binary          string   `json:"binary"`
-		Group           string   `json:"group"`
-		Aliases         []string `json:"aliases"`
-		ControllerFiles []string `json:"controller_files"`
+		Binary              string   `json:"binary"`
+		Group               string   `json:"group"`
+		Aliases             []string `json:"aliases"`
+		ControllerFiles     []string `json:"controller_files"`
+		ControllerTemplates []string `json:"controller_templates"`
 		// Spellings maps each option's name and aliases to its name.
 		Spellings map[string]string `json:"spellings"`
 	}
 	catalog := map[string]listing{}
 	for _, m := range modules {
-		listed := listing{m.binary, m.Group, append([]string{}, m.Aliases...), []string{}, map[string]string{}}
+		listed := listing{m.binary, m.Group, append([]string{}, m.Aliases...), []string{}, []string{}, map[string]string{}}
 		for _, option := range m.Options {
 			for _, spelling := range append([]string{option.Name}, option.Aliases...) {
 				listed.Spellings[spelling] = option.Name
 				if slices.Contains(option.Flags, "controller_file") {
 					listed.ControllerFiles = append(listed.ControllerFiles, spelling)
+				}
+				if slices.Contains(option.Flags, "controller_template") {
+					listed.ControllerTemplates = append(listed.ControllerTemplates, spelling)
 				}
 			}
 		}

@@ -19,14 +19,19 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	return ReadFrom(path, file, limit)
+}
+
+// ReadFrom is [Read] for a stream, which errors call by name.
+func ReadFrom(name string, stream io.Reader, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(stream, limit+1))
 	if err != nil {
 		return nil, err
 	}
 	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("%s is larger than the limit of %d bytes", path, limit)
+		return nil, fmt.Errorf("%s is larger than the limit of %d bytes", name, limit)
 	}
-	return Decode(path, data)
+	return Decode(name, data)
 }
 
 // Decode returns UTF-8 or UTF-16 data as UTF-8, with no byte order mark and with LF line ends. Other
