@@ -1,7 +1,9 @@
 ---
 # Deploys a web application to Fargate: a cluster, a database migration, then the service.
 #
-#   ansible-playbook ecs_fargate.yml -e @production.yml -e release=1.28 --check --diff
+#   args='-e @production.yml -e release=1.28'
+#   GANTRY_PLAN_OUT=plan.json ansible-playbook ecs_fargate.yml $args --check
+#   GANTRY_APPROVED=plan.json ansible-playbook ecs_fargate.yml $args
 #
 # production.yml names what exists already: region, subnets, security_groups, target_group_arn,
 # execution_role, log_group, and image without its tag.
@@ -11,7 +13,6 @@
   module_defaults:
     group/gantry.deploy.aws:
       region: "{{ region }}"
-      deny: [remove]
   vars:
     network:
       subnets: "{{ subnets }}"
@@ -50,12 +51,12 @@
                 awslogs-stream-prefix: shop
       register: registered
 
-    # In check mode a new revision has no ARN yet, and the family stands in for it.
+    # The family stands for the revision above, in the plan too.
     - name: Migrate the database
       gantry.deploy.ecs_task:
         operation: run
         cluster: shop
-        task_definition: "{{ registered.taskdefinition.taskDefinitionArn | default('web') }}"
+        task_definition: web
         launch_type: FARGATE
         network_configuration: "{{ network }}"
         overrides:
@@ -70,7 +71,7 @@
         name: web
         cluster: shop
         state: present
-        task_definition: "{{ registered.taskdefinition.taskDefinitionArn | default('web') }}"
+        task_definition: web
         launch_type: FARGATE
         network_configuration: "{{ network }}"
         load_balancers:

@@ -75,3 +75,24 @@ def test_waits_for_instances(ecs):
 def test_a_denied_describe_is_not_absence(ecs, state):
     ecs.aws.on("DescribeClusters", ecs.aws.denied)
     assert "ecs:DescribeClusters" in ecs.fail(MODULE, {"state": state})["msg"]
+
+
+def test_a_cluster_is_made_only_once_ecs_has_set_it_up(ecs):
+    ecs.steps, ecs.provisions = 2, "ACTIVE"
+    assert ecs.run(MODULE, PROVIDERS)["cluster"]["status"] == "ACTIVE"
+    ecs.provisions = "FAILED"
+    for changed in (True, False):
+        result = ecs.fail(MODULE, PROVIDERS | {"name": "other"})
+        assert ("cluster other is FAILED" in result["msg"], result["changed"]) == (True, changed)
+
+
+def test_capacity_providers_that_fail_to_attach_are_a_failure(ecs):
+    def fail_later(call, forward):
+        ecs.clusters["shop"]["attachmentsStatus"] = "UPDATE_IN_PROGRESS"
+        reply = forward(call)
+        ecs.clusters["shop"]["attachmentsStatus"] = "UPDATE_FAILED"
+        return reply
+
+    ecs.run(MODULE)
+    ecs.aws.on("PutClusterCapacityProviders", fail_later)
+    assert "UPDATE_FAILED" in ecs.fail(MODULE, PROVIDERS)["msg"]

@@ -4,9 +4,9 @@ import re
 
 import yaml
 
-from ecs.harness import NETWORK, container
+from ecs.harness import NETWORK, container, fields
 from ecs.scripted import ScriptedEcs
-from testbed.aws import REGION, Aws
+from testbed.aws import ACCESS_KEY, REGION, Aws
 from testbed.processes import ROOT
 
 EXAMPLES = ("cluster", "taskdefinition", "taskdefinition_info", "service", "service_info", "task")
@@ -17,9 +17,12 @@ def test_the_examples_run(ansible, aws):
     ansible.env |= aws.env
     texts = [(ROOT / f"modules/ecs_service/examples/ecs_{name}.yml").read_text() for name in EXAMPLES]
     texts += re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/ecs.md").read_text(), re.DOTALL)
+    texts.append((ROOT / "modules/ecs_service/examples/ecs_deployment.yml").read_text())
     ansible.play([task for text in texts for task in yaml.safe_load(text)])
     service = ecs.service("web", "shop")
-    assert (service["runningCount"], service["taskDefinition"][-5:], len(ecs.tasks)) == (4, "web:3", 1)
+    images = [ecs.definition(name)["containerDefinitions"][0]["image"] for name in (service["taskDefinition"], "web")]
+    assert images == ["nginx:1.29", "nginx:1.30"], "the last example goes back from the guide's last release"
+    assert (service["runningCount"], len(ecs.scaling), len(ecs.tasks)) == (4, 1, 2)
 
 
 def test_the_fargate_example_plans_deploys_converges_and_stops_at_a_bad_migration(ansible, aws):
@@ -34,16 +37,21 @@ def test_the_fargate_example_plans_deploys_converges_and_stops_at_a_bad_migratio
     }
     (ansible.folder / "production.yml").write_text(yaml.safe_dump(settings | NETWORK))
 
-    def deploy(release, *flags, ok=True):
-        arguments = [ROOT / "examples/ecs_fargate.yml", "-e", "@production.yml", "-e", f"release={release}", *flags]
-        return [result["changed"] for result in ansible.run("ansible-playbook", *arguments, ok=ok).results]
+    def deploy(step, release, ok=True):
+        return step(ROOT / "examples/ecs_fargate.yml", "-e", "@production.yml", "-e", f"release={release}", ok=ok).results
 
-    assert deploy("1.10", "--check", "--diff") == [True] * 4
+    def changes(*args, **how):
+        return [result["changed"] for result in deploy(*args, **how)]
+
+    assert changes(ansible.plan, "1.10") == [True] * 4
     assert ecs.clusters == {}
-    assert deploy("1.10") == [True] * 4
-    assert deploy("1.10") == [False] * 4
+    assert changes(ansible.apply, "1.10") == [True] * 4
+    assert changes(ansible.apply, "1.10") == [False] * 4
+
+    migration = deploy(ansible.plan, "2")[2]
+    assert fields(migration)["taskDefinition"][1] == "web:(known after apply: task definition web, revision)"
     ecs.exit_codes["shop:2"] = 1
-    assert deploy("2", ok=False) == [False, True, True]
+    assert changes(ansible.apply, "2", ok=False) == [False, True, True]
     assert ecs.service("web", "shop")["taskDefinition"].endswith("/web:1")
 
 
@@ -138,3 +146,14 @@ def test_the_happy_path_also_works_on_plain_moto(modules, aws):
     for module, args, more in reversed(steps):
         absent = aws.options | args | more | {"state": "absent"}
         assert [modules.run(module, absent)["changed"] for _ in "12"] == [True, False]
+
+
+def test_the_example_of_a_role_runs(ansible, aws):
+    ecs = ScriptedEcs(aws)
+    ansible.env |= aws.env
+    (playbook,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/credentials.md").read_text(), re.DOTALL)
+    (ansible.folder / "role.yml").write_text(playbook)
+    ansible.run("ansible-playbook", "role.yml")
+    assert aws.calls[0].params["RoleSessionName"] == "release-1.29"
+    assert ACCESS_KEY not in aws.calls[-1].headers["authorization"]
+    assert "shop" in ecs.clusters

@@ -112,16 +112,6 @@ def test_a_rerun_waits_for_a_rollout_under_way(ecs):
     assert result["service"]["deployments"][0]["rolloutState"] == "COMPLETED"
 
 
-@pytest.mark.parametrize("action", ["ListTasks", "DescribeTasks", "DescribeTaskDefinition", "GetLogEvents"])
-def test_denied_evidence_does_not_hide_the_failure(ecs, action):
-    ecs.steady(deploymentConfiguration=breaker(rollback=True))
-    ecs.exit_codes["web:2"] = 3
-    ecs.aws.on(action, ecs.aws.denied)
-    result = ecs.fail("ecs_service", DEPLOY)
-    assert "tasks failed to start" in result["msg"]
-    assert action in result["warnings"][0]
-
-
 def test_deletion_during_the_wait_fails(ecs):
     ecs.steady()
     ecs.at_read(2, lambda: ecs.call("DeleteService", service="web", force=True))

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import pytest
 
 from ecs.harness import actions, container
@@ -114,3 +117,13 @@ def test_stops_a_task_once(ecs):
     result = ecs.converge(MODULE, args)
     assert (result["task"]["lastStatus"], result["task"]["stoppedReason"]) == ("STOPPED", "done")
     assert "has no task" in ecs.run(MODULE, args | {"task": "forgotten"})["warnings"][0]
+
+
+@pytest.mark.parametrize("run", json.loads((Path(__file__).parent / "run-tags-0.1.0.json").read_text()))
+def test_the_tasks_that_a_release_started_are_still_found(ecs, run):
+    """The file holds the tags that release 0.1.0 gave the tasks of each run. It is never edited."""
+    tags = [{"key": key, "value": value} for key, value in run["tags"].items()]
+    started = ecs.call("RunTask", taskDefinition="web", count=run["tasks"], tags=tags)["tasks"]
+    result = ecs.run(MODULE, run["options"])
+    assert not result["changed"]
+    assert [task["taskArn"] for task in result["task"]] == [task["taskArn"] for task in started]

@@ -69,7 +69,7 @@ class ScriptedEcs(Clusters, Definitions, Services, Deployments, Rollouts, Scalin
         self._lock = threading.RLock()
         aws.use(self._handle)
 
-    def call(self, action, **params):
+    def call(self, action, /, **params):
         """Acts as another client would, unseen by the proxy."""
         with self._lock:
             method = getattr(self, re.sub(r"(?<!^)(?=[A-Z])", "_", action).lower())

@@ -93,3 +93,35 @@ func TestTheLastOfTwoVariablesWithOneNameWins(t *testing.T) {
 	assert.NotEmpty(t, Diff(types.ContainerDefinition{Environment: []types.KeyValuePair{a, b}},
 		types.ContainerDefinition{Environment: []types.KeyValuePair{b, a}}))
 }
+
+func TestHabitsOfECSAreNoDifference(t *testing.T) {
+	type container = types.ContainerDefinition
+	router := &types.FirelensConfiguration{Type: "fluentbit"}
+	a, b := types.VolumeFrom{SourceContainer: ptr.String("a")}, types.VolumeFrom{SourceContainer: ptr.String("b")}
+	variable := func(value *string) container {
+		return container{Environment: []types.KeyValuePair{{Name: ptr.String("A"), Value: value}}}
+	}
+	for name, test := range map[string]struct {
+		stored, sent any
+		differs      bool
+	}{
+		"a log router's root":   {container{FirelensConfiguration: router, User: ptr.String("0")}, container{FirelensConfiguration: router}, false},
+		"its other user":        {container{FirelensConfiguration: router, User: ptr.String("1")}, container{FirelensConfiguration: router}, true},
+		"any other's root":      {container{User: ptr.String("0")}, container{}, true},
+		"a null variable":       {container{}, variable(nil), false},
+		"an empty variable":     {container{}, variable(ptr.String("")), true},
+		"the order of volumes":  {container{VolumesFrom: []types.VolumeFrom{a, b}}, container{VolumesFrom: []types.VolumeFrom{b, a}}, false},
+		"a breaker that is off": {types.DeploymentCircuitBreaker{}, types.DeploymentCircuitBreaker{Rollback: true}, false},
+	} {
+		assert.Equal(t, test.differs, len(Diff(test.stored, test.sent)) > 0, name)
+	}
+}
+
+func TestAListThatCannotBeSortedYetIsKnownAfterApply(t *testing.T) {
+	const unknown = "(known after apply: stack net, output Group)"
+	balancers := []types.LoadBalancer{{TargetGroupArn: ptr.String(unknown)}, {TargetGroupArn: ptr.String("arn:b")}}
+	assert.Equal(t, []moduleutil.Field{{Path: "loadBalancers", After: moduleutil.KnownAfterApply}},
+		Diff(nil, ecs.UpdateServiceInput{LoadBalancers: balancers}))
+	assert.Equal(t, []moduleutil.Field{{Path: "loadBalancers[0].targetGroupArn", After: unknown}},
+		Diff(nil, ecs.UpdateServiceInput{LoadBalancers: balancers[:1]}))
+}

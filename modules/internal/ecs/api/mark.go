@@ -44,11 +44,14 @@ func WithoutMark(tags []types.Tag) (own []types.Tag, mark string) {
 		TagMap(tags)[MarkKey]
 }
 
-// DescribeDifferences words the result of comparing what ECS stored with what it was sent.
-func DescribeDifferences(differences []moduleutil.Field) string {
+// DescribeDifferences words the result of comparing what ECS stored with what it was sent. Under
+// no_log it gives only the paths, since Ansible shows warnings all the same.
+func (c *Client) DescribeDifferences(differences []moduleutil.Field) string {
 	texts := make([]string, len(differences))
 	for i, field := range differences {
-		texts[i] = field.Path + " is " + describeValue(field.Before) + " instead of " + describeValue(field.After)
+		if texts[i] = field.Path; !c.Task.NoLog {
+			texts[i] += " is " + describeValue(field.Before) + " instead of " + describeValue(field.After)
+		}
 	}
 	return strings.Join(texts, "; ")
 }

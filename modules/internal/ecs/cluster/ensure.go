@@ -127,6 +127,6 @@ func (c Cluster) attachProviders(ctx context.Context, cluster *types.Cluster, ch
 // verify warns of what the replies to the writes do not show as it was planned.
 func (c Cluster) verify(change change, stored *types.Cluster) {
 	if differences := unmet(c.Spec, change, *stored); len(differences) > 0 {
-		c.Client.Task.Warnf("ECS did not store cluster %s as it was sent: %s.", c.Spec.Name, api.DescribeDifferences(differences))
+		c.Client.Task.Warnf("ECS did not store cluster %s as it was sent: %s.", c.Spec.Name, c.Client.DescribeDifferences(differences))
 	}
 }

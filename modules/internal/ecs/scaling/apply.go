@@ -34,13 +34,6 @@ func (c Change) Apply(ctx context.Context, client *api.Client) error {
 
 func (c Change) calls(scaler *autoscaling.Client) (calls []func(context.Context) error) {
 	id := resourceID(c.Service)
-	if !c.After.IsOn() { // The policies go with the target.
-		return append(calls, func(ctx context.Context) error {
-			return unlessGone(scaler.DeregisterScalableTarget(ctx, &autoscaling.DeregisterScalableTargetInput{
-				ServiceNamespace: namespace, ScalableDimension: dimension, ResourceId: id,
-			}))
-		})
-	}
 	// Deletion comes first, since AWS takes only one policy for each metric.
 	for _, name := range c.removedPolicies() {
 		calls = append(calls, func(ctx context.Context) error {
@@ -49,7 +42,13 @@ func (c Change) calls(scaler *autoscaling.Client) (calls []func(context.Context)
 			}))
 		})
 	}
-	if len(c.bounds()) > 0 {
+	if c.Before.IsOn() && !c.After.IsOn() {
+		calls = append(calls, func(ctx context.Context) error {
+			return unlessGone(scaler.DeregisterScalableTarget(ctx, &autoscaling.DeregisterScalableTargetInput{
+				ServiceNamespace: namespace, ScalableDimension: dimension, ResourceId: id,
+			}))
+		})
+	} else if len(c.bounds()) > 0 {
 		calls = append(calls, func(ctx context.Context) error {
 			_, err := scaler.RegisterScalableTarget(ctx, &autoscaling.RegisterScalableTargetInput{
 				ServiceNamespace: namespace, ScalableDimension: dimension, ResourceId: id,
@@ -87,7 +86,7 @@ func (c Change) verify(ctx context.Context, client *api.Client) {
 		return len(differences) == 0, err
 	})
 	if errors.Is(err, await.ErrTimeout) {
-		client.Task.Warnf("AWS did not store the autoscaling of service %s as it was sent: %s.", c.Service, api.DescribeDifferences(differences))
+		client.Task.Warnf("AWS did not store the autoscaling of service %s as it was sent: %s.", c.Service, client.DescribeDifferences(differences))
 	} else if err != nil {
 		client.Task.Warnf("The autoscaling was sent, but not verified: %v", err)
 	}

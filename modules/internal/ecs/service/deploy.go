@@ -45,18 +45,18 @@ func (s Service) Deploy(ctx context.Context) (outcome Outcome, err error) {
 // deploy carries out a reviewed plan, and takes it back if it fails and the task asks for that.
 func (s Service) deploy(ctx context.Context, seen observation, c change, outcome *Outcome) (err error) {
 	var revision *taskdef.Revision
-	if outcome.Service, revision, err = s.write(ctx, seen, &c); err == nil {
-		s.publish(seen, revision, outcome.Service)
-	}
-	started := rollout.New(seen.live, outcome.Service)
+	outcome.Service, revision, err = s.write(ctx, seen, &c)
+	started, hasFailed := rollout.New(seen.live, outcome.Service), err != nil && ctx.Err() == nil
 	if err == nil {
+		s.publish(seen, revision, outcome.Service)
 		err = s.await(ctx, started, outcome)
+		hasFailed = started.HasFailed()
 	}
 	switch {
 	case err == nil || !s.RollbackOnFailure:
 		return err
-	case ctx.Err() != nil && !started.HasFailed():
-		return fmt.Errorf("%w\n%s", err, "Nothing was rolled back, since the deployment had not failed.")
+	case !hasFailed:
+		return fmt.Errorf("%w\n%s", err, "Nothing was rolled back, since the deployment was not seen to fail.")
 	}
 	report, rollbackErr := s.rollBack(ctx, seen, c, started, outcome)
 	if rollbackErr != nil {
@@ -88,6 +88,9 @@ func (s Service) warn(seen observation, c change) {
 	task := s.Client.Task
 	for _, warning := range c.warnings {
 		task.Warnf("%s", warning)
+	}
+	if len(c.rewritten) > 0 {
+		task.Warnf("ECS did not store these values when they were last sent, so they count as no change: %s.", s.Client.DescribeDifferences(c.rewritten))
 	}
 	// A real run that waits has the failure as its verdict, or replaces the deployment.
 	if failure := rollout.LastFailure(seen.live); failure != "" && (task.CheckMode || !s.Wait && !c.deploys()) {

@@ -28,7 +28,9 @@ type change struct {
 	tags     api.TagChange
 	scaling  scaling.Change
 	withheld []string
-	warnings []string
+	// rewritten holds the differences that count as no change, because ECS made them itself.
+	rewritten []moduleutil.Field
+	warnings  []string
 }
 
 func (c *change) warnf(format string, args ...any) {
@@ -109,8 +111,7 @@ func (c *change) planUpdate(spec Spec, seen observation) error {
 	compared := compare(seen.current, c.wanted)
 	_, mark := api.WithoutMark(seen.live.Tags)
 	if differences := compared.fields(); api.IsMarked(differences, mark) {
-		c.warnf("ECS did not store these values when they were last sent, so they count as no change: %s.", api.DescribeDifferences(differences))
-		compared.differing = nil
+		c.rewritten, compared.differing = differences, nil
 	}
 	if spec.ForceNewDeployment || mustForce(compared.update()) {
 		compared.wanted.ForceNewDeployment = true

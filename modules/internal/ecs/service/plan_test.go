@@ -15,6 +15,7 @@ import (
 
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/api/ecstest"
+	"gantry.deploy/modules/internal/ecs/scaling"
 )
 
 // observed returns what the module would see of a service that has the settings, under ECS's controller.
@@ -121,4 +122,53 @@ func TestUndoRestoresASettingThatECSStoredOtherwise(t *testing.T) {
 	undo, spared := planUndo(before, update, stored, stored)
 	assert.Equal(t, before, undo)
 	assert.Empty(t, spared)
+}
+
+func TestWhoOwnsTheCount(t *testing.T) {
+	bounds := &scaling.Spec{MinCapacity: ptr.Int32(3), MaxCapacity: ptr.Int32(6)}
+	replica, daemon := &types.Service{DesiredCount: 4}, &types.Service{SchedulingStrategy: types.SchedulingStrategyDaemon}
+	for name, test := range map[string]struct {
+		live        *types.Service
+		autoscaling *scaling.Spec
+		given, want *int32
+		warns       bool
+	}{
+		"the task":                  {live: replica, given: ptr.Int32(9), want: ptr.Int32(9)},
+		"nobody":                    {live: replica},
+		"ECS, for a daemon":         {live: daemon, given: ptr.Int32(9), warns: true},
+		"autoscaling":               {live: replica, autoscaling: bounds, given: ptr.Int32(5), warns: true},
+		"the task again":            {live: replica, autoscaling: &scaling.Spec{State: "absent"}, given: ptr.Int32(9), want: ptr.Int32(9)},
+		"new, within the bounds":    {autoscaling: bounds, given: ptr.Int32(5), want: ptr.Int32(5)},
+		"new, beyond the bounds":    {autoscaling: bounds, given: ptr.Int32(9), want: ptr.Int32(6)},
+		"new, at the lower of them": {autoscaling: bounds, want: ptr.Int32(3)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			seen := observation{definition: definition{name: "web:1"}}
+			if seen.live = test.live; test.live != nil {
+				seen.current = settingsOf(*test.live, types.ServiceRevision{})
+			}
+			c, err := planChange(Spec{Name: "web", DesiredCount: test.given, Autoscaling: test.autoscaling}, seen)
+			require.NoError(t, err)
+			assert.Equal(t, test.want, c.wanted.DesiredCount)
+			assert.Equal(t, test.warns, len(c.warnings) > 0)
+		})
+	}
+}
+
+func TestAReplyThatHoldsWhatWasSentIsNoDifference(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		before, asked := observed(makeSettings(ecstest.Random(t))), makeSettings(ecstest.Random(t))
+		asked.DeploymentController = nil
+		c, err := planFor(t, asked, before)
+		require.NoError(t, err)
+		assert.Empty(t, compareReply(c.wanted, observed(after(before.current, c.update)).live).fields())
+	})
+}
+
+func TestWhatIsPlannedSurvivesTheTripToALaterTask(t *testing.T) {
+	sent := makeSettings(ecstest.Full)
+	sent.LoadBalancers = []types.LoadBalancer{}
+	received := ecstest.Parse[struct{ State *Planned }](t, map[string]any{"state": ecstest.Args(t, Planned{Settings: sent})}).State.Settings
+	assert.Empty(t, api.Diff(sent, received))
+	assert.Equal(t, api.Given(sent), api.Given(received))
 }

@@ -57,7 +57,7 @@ func (s Service) verifyCreation(ctx context.Context, c change, created *types.Se
 		var err error
 		if created, err = s.update(ctx, created, missing, api.TagChange{}); err != nil {
 			return created, fmt.Errorf("service %s was created, but %s: %w",
-				s.Spec.Name, api.DescribeDifferences(compareReply(c.wanted, created).fields()), err)
+				s.Spec.Name, s.Client.DescribeDifferences(compareReply(c.wanted, created).fields()), err)
 		}
 	}
 	return created, s.verify(ctx, c, created)
@@ -77,7 +77,7 @@ func (s Service) verify(ctx context.Context, c change, reply *types.Service) err
 	if len(differences) == 0 {
 		return nil
 	}
-	text := fmt.Sprintf("ECS did not store service %s as it was sent: %s", s.Spec.Name, api.DescribeDifferences(differences))
+	text := fmt.Sprintf("ECS did not store service %s as it was sent: %s", s.Spec.Name, s.Client.DescribeDifferences(differences))
 	if slices.ContainsFunc(compared.differing, func(name string) bool { return slices.Contains(essentialSettings, name) }) {
 		return errors.New(text)
 	}

@@ -48,3 +48,44 @@ func TestInUnits(t *testing.T) {
 		assert.Equal(t, want, *inUnits(ptr.String(given), "vcpu"))
 	}
 }
+
+func TestChoose(t *testing.T) {
+	specFor := func(image string) Spec {
+		return Spec{Family: "web", ContainerDefinitions: []types.ContainerDefinition{{Name: ptr.String("web"), Image: &image}}}
+	}
+	revision := func(number, image string, status types.TaskDefinitionStatus) *Revision {
+		r := registered(specFor(image))
+		r.TaskDefinitionArn, r.Status = ptr.String("web:"+number), status
+		return r
+	}
+	running, latest := revision("1", "a", "ACTIVE"), revision("2", "b", "ACTIVE")
+	rewritten := revision("2", "B", "ACTIVE")
+	rewritten.tagMark = api.Mark(diff(rewritten, specFor("b").content()))
+
+	for name, test := range map[string]struct {
+		image           string
+		latest, running *Revision
+		// use is empty for a new revision, whose plan shows imageBefore.
+		use         string
+		imageBefore any
+	}{
+		"the first":                   {image: "a"},
+		"the running one matches":     {image: "a", latest: latest, running: running, use: "web:1"},
+		"the latest matches":          {image: "b", latest: latest, running: running, use: "web:2"},
+		"neither matches":             {image: "c", latest: latest, running: running, imageBefore: "a"},
+		"an older one matches":        {image: "a", latest: latest, imageBefore: "b"},
+		"the running one is inactive": {image: "b", latest: latest, running: revision("1", "b", "INACTIVE"), use: "web:2"},
+		"ECS rewrote the same":        {image: "b", latest: rewritten, use: "web:2"},
+		"ECS rewrote something else":  {image: "c", latest: rewritten, imageBefore: "B"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got := choose(specFor(test.image).request(), test.latest, test.running)
+			require.Equal(t, test.use == "", got.IsNew)
+			if got.IsNew {
+				assert.Equal(t, test.imageBefore, got.Plan.Changes[0].Fields[0].Before)
+			} else {
+				assert.Equal(t, test.use, got.Base.Name())
+			}
+		})
+	}
+}

@@ -86,7 +86,7 @@ func (r Registration) verify(ctx context.Context, client *api.Client, registered
 	if len(differences) == 0 {
 		return registered, nil
 	}
-	client.Task.Warnf("ECS did not store task definition %s as it was sent: %s.", r.request.Family(), api.DescribeDifferences(differences))
+	client.Task.Warnf("ECS did not store task definition %s as it was sent: %s.", r.request.Family(), client.DescribeDifferences(differences))
 	mark := api.Mark(differences)
 	if mark == registered.labelMark {
 		return registered, nil

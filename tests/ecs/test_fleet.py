@@ -1,0 +1,47 @@
+"""The example that deploys twenty services at once."""
+
+import collections
+import threading
+
+from ecs.scripted import ScriptedEcs
+from testbed.processes import ROOT
+
+PLAYBOOK = ROOT / "examples/ecs_fleet.yml"
+FLAGS = ("-i", ROOT / "examples/ecs_fleet_inventory.yml", "--forks", "20", "-e", "release=2")
+NAMES = [f"service-{number:02}" for number in range(1, 21)]
+
+
+def make_fleet(ecs):
+    ecs.call("CreateCluster", clusterName="shop")
+    for name in NAMES:
+        app = {"name": "app", "image": f"registry.example.com/shop/{name}:1", "memory": 128}
+        ecs.call("RegisterTaskDefinition", family=name, containerDefinitions=[app])
+        ecs.call("CreateService", cluster="shop", serviceName=name, taskDefinition=name, desiredCount=2)
+        ecs.settle(ecs.service(name, "shop"))
+
+
+def test_all_deploy_at_once_under_one_plan_though_every_call_is_throttled(ansible, aws):
+    ecs = ScriptedEcs(aws)
+    make_fleet(ecs)
+    ansible.env |= aws.env
+    ansible.plan(PLAYBOOK, *FLAGS)
+    assert "service-20:2" in (ansible.folder / "plan.md").read_text()
+
+    together, seen = threading.Barrier(len(NAMES), timeout=120), collections.Counter()
+
+    def meet(call, forward):
+        together.wait()
+        return forward(call)
+
+    def throttle_every_other(call, forward):
+        seen[call.action, call.body] += 1
+        return aws.throttled(call) if seen[call.action, call.body] % 2 else forward(call)
+
+    aws.on("UpdateService", meet)
+    aws.use(throttle_every_other)
+    ecs.steps = 1
+    assert [result["changed"] for result in ansible.apply(PLAYBOOK, *FLAGS).results] == [True] * 20
+    for name in NAMES:
+        (deployment,) = ecs.service(name, "shop")["deployments"]
+        assert (deployment["rolloutState"], len(ecs.definitions[name])) == ("COMPLETED", 2)
+        assert ecs.definition(deployment["taskDefinition"])["containerDefinitions"][0]["image"].endswith(f"{name}:2")
