@@ -26,6 +26,15 @@ func HasPlaceholder(value any) bool { return placeholder.In(value) != nil }
 // Split is strings.Split that cuts no placeholder in two. Use it to take names and ARNs apart.
 func Split(text, separator string) []string { return placeholder.Split(text, separator) }
 
+// ReplaceUnknowns returns text with what with returns in the place of each placeholder. Outside check
+// mode it returns text as it is.
+func (t *Task) ReplaceUnknowns(text string, with func(placeholder string) string) string {
+	if !t.CheckMode {
+		return text
+	}
+	return placeholder.Replace(text, with)
+}
+
 // Remember tells the later tasks of a check run what this one would have made, so that they can
 // plan as if it were there. It does nothing outside a check run, or if the task fails. The key names
 // the thing with its region or cluster, and a later value replaces an earlier one. The value encodes

@@ -26,6 +26,11 @@ func New(label string) string {
 // Index returns where each placeholder in text begins and ends.
 func Index(text string) [][]int { return whole.FindAllStringIndex(text, -1) }
 
+// Replace puts what with returns in the place of each placeholder in text.
+func Replace(text string, with func(string) string) string {
+	return whole.ReplaceAllStringFunc(text, with)
+}
+
 // In returns the placeholders that stand anywhere in a value that encodes as JSON.
 func In(value any) []string { return whole.FindAllString(asText(value), -1) }
 

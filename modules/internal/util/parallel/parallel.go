@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -46,4 +47,14 @@ func Do(ctx context.Context, jobs ...func(context.Context) error) error {
 		return nil, job(ctx)
 	})
 	return err
+}
+
+// Start runs job in the background, and returns a function that waits for its result.
+func Start[R any](ctx context.Context, job func(context.Context) (R, error)) (result func() (R, error)) {
+	result = sync.OnceValues(func() (R, error) {
+		results, err := Map(ctx, 1, []any{nil}, func(ctx context.Context, _ any) (R, error) { return job(ctx) })
+		return results[0], err
+	})
+	go func() { _, _ = result() }()
+	return result
 }
