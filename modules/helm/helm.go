@@ -57,6 +57,8 @@ type helmOptions struct {
 	Replace bool `default:"false"`
 	// Whether to roll back an upgrade that fails, and to remove an install that fails. It implies `wait`.
 	Atomic bool `default:"false"`
+	// Whether to run the chart's tests after an install or upgrade, which fails with them. It implies `wait`.
+	RunTests bool `default:"false"`
 	// What to do about objects that were edited or deleted by hand. `report` returns them and warns.
 	// `repair` also restores them, without a new revision if nothing else changed.
 	Drift releases.DriftPolicy `default:"ignore"`
@@ -65,12 +67,8 @@ type helmOptions struct {
 	Purge *bool
 	// The older name of `timeout`.
 	WaitTimeout *time.Duration `excludes:"timeout" deprecated:"Use timeout instead."`
-	// Needs Helm 4, so any value fails the task.
-	ServerSide string `choices:"auto,true,false"`
-	// Needs Helm 4, so true fails the task.
-	ForceConflicts bool `default:"false"`
 
-	ConductOptions
+	RolloutOptions
 	Connection kube.Options `option:"inline"`
 	ProgramOptions
 	TillerOptions
@@ -92,6 +90,14 @@ type helmResult struct {
 
 func runHelm(ctx context.Context, task *moduleutil.Task, o helmOptions) (result helmResult, err error) {
 	result.Endpoints, result.Drift = []kube.Endpoint{}, []releases.Drifted{}
+	var outcome releases.Outcome
+	defer func() {
+		if outcome.Existed {
+			returnStderr(task, "UPGRADE FAILED: ", err)
+		} else {
+			returnStderr(task, "", err)
+		}
+	}()
 	finder := sources.Finder{Task: task}
 	if err := o.translateTiller(task, &finder); err != nil {
 		return result, err
@@ -107,11 +113,10 @@ func runHelm(ctx context.Context, task *moduleutil.Task, o helmOptions) (result 
 		return result, err
 	}
 
-	var outcome releases.Outcome
 	if o.ReleaseState == "present" {
 		outcome, err = o.deploy(ctx, release, finder)
 	} else {
-		err = release.Remove(ctx, o.conduct(), o.keepsHistory())
+		err = release.Remove(ctx, o.options(), o.keepsHistory())
 	}
 	result.Status, result.Drift = release.Status(), append(result.Drift, outcome.Drift...)
 	switch {
@@ -131,13 +136,10 @@ func (o *helmOptions) check() error {
 	if o.WaitTimeout != nil {
 		o.Timeout = o.WaitTimeout
 	}
-	switch {
-	case o.ReleaseNamespace == "":
+	if o.ReleaseNamespace == "" {
 		return errors.New("invalid option release_namespace: is required")
-	case o.ServerSide != "" || o.ForceConflicts:
-		return errors.New("server_side and force_conflicts need Helm 4, and this module works as Helm 3 does: remove them")
 	}
-	return nil
+	return o.RolloutOptions.check()
 }
 
 func (o *helmOptions) keepsHistory() bool {
@@ -145,15 +147,20 @@ func (o *helmOptions) keepsHistory() bool {
 }
 
 func (o *helmOptions) deploy(ctx context.Context, release *releases.Release, finder sources.Finder) (releases.Outcome, error) {
-	input, err := loadInput(ctx, finder, o.Values)
+	if err := finder.Check(); err != nil {
+		return releases.Outcome{}, err
+	}
+	release.Prefetch(ctx)
+	in, err := loadInput(ctx, finder, o.Values, release.StandIns)
 	if err != nil {
 		return releases.Outcome{}, err
 	}
 	return release.Deploy(ctx, releases.Spec{
-		Chart: input.Chart, Values: input.Values, Reuse: o.reuse(), PostRenderer: o.PostRenderer, Drift: o.Drift,
+		Chart: in.chart, Update: in.update, Values: in.values, ValuesFiles: in.valuesFiles,
+		Reuse: o.reuse(), PostRenderer: o.PostRenderer, Drift: o.Drift,
 		CreateNamespace: o.CreateNamespace, SkipCRDs: o.SkipCRDs, SkipSchemaValidation: o.SkipSchemaValidation,
-		TakeOwnership: o.TakeOwnership, Reinstall: o.Replace, Atomic: o.Atomic,
-	}, o.conduct())
+		TakeOwnership: o.TakeOwnership, Reinstall: o.Replace, Atomic: o.Atomic, RunTests: o.RunTests,
+	}, o.options())
 }
 
 func (o *helmOptions) reuse() releases.Reuse {
@@ -178,7 +185,8 @@ func (o *helmOptions) command() string {
 	return command("upgrade", "--install", o.ReleaseName, o.Source.ChartRef, flag("namespace", o.ReleaseNamespace),
 		flag("repo", o.Source.ChartRepoURL), flag("version", o.Source.ChartVersion),
 		flag(string(o.reuse())+"-values", o.reuse() != releases.ReuseIfNoneGiven), flag("wait", o.Wait), flag("atomic", o.Atomic),
-		flag("force", o.Force), flag("no-hooks", o.DisableHook), flag("create-namespace", o.CreateNamespace))
+		flag("force", o.Force), flag("server-side", o.ServerSide), flag("force-conflicts", o.ForceConflicts),
+		flag("no-hooks", o.DisableHook), flag("create-namespace", o.CreateNamespace))
 }
 
 func checkStatus(current *releases.Status, declared map[string]any) map[string]any {

@@ -64,6 +64,7 @@ func runRepository(ctx context.Context, task *moduleutil.Task, o repositoryOptio
 		result.Command, outcome = command("repo", "remove", o.RepoName), "removed from"
 	}
 	err := sources.EditRepository(ctx, task, o.RepoName, o.ForceUpdate, o.wanted)
+	returnStderr(task, "", err)
 	if task.Changed() && !task.CheckMode {
 		result.Stdout = fmt.Sprintf("%q has been %s your repositories\n", o.RepoName, outcome)
 	}

@@ -23,7 +23,7 @@ type rollbackOptions struct {
 	// The revision to restore. If omitted or 0, the last good one before the current; but nothing is
 	// done if the current one is itself a rollback that succeeded.
 	Revision int `validate:"min=0"`
-	ConductOptions
+	RolloutOptions
 }
 
 type rollbackResult struct {
@@ -35,11 +35,14 @@ type rollbackResult struct {
 
 func runRollback(ctx context.Context, task *moduleutil.Task, o rollbackOptions) (result rollbackResult, err error) {
 	result.Endpoints = []kube.Endpoint{}
+	if err := o.check(); err != nil {
+		return result, err
+	}
 	release, err := o.open(task)
 	if err != nil {
 		return result, err
 	}
-	if err := release.Rollback(ctx, o.conduct(), o.Revision); err != nil {
+	if err := release.Rollback(ctx, o.options(), o.Revision); err != nil {
 		result.Status = release.Status().WithoutValues()
 		return result, err
 	}

@@ -47,7 +47,7 @@ type templateResult struct {
 	Command string `json:"command"`
 	// The manifest, with the data of Secrets not masked. With `output_dir`, a line for each file.
 	Stdout string `json:"stdout"`
-	// Always empty.
+	// After a failure, `msg` in the form in which the helm program prints an error. Otherwise empty.
 	Stderr string `json:"stderr"`
 	// 0, or 1 if the task failed.
 	RC int `json:"rc"`
@@ -61,34 +61,42 @@ func runTemplate(ctx context.Context, task *moduleutil.Task, o templateOptions) 
 	var err error
 	if result.Stdout, err = o.render(ctx, task); err != nil {
 		result.RC = 1
+		returnStderr(task, "", err)
 	}
 	return result, err
 }
 
 func (o templateOptions) render(ctx context.Context, task *moduleutil.Task) (stdout string, err error) {
-	input, err := loadInput(ctx, sources.Finder{Options: o.Source, Task: task}, o.Values)
+	standIns := values.StandIns{}
+	in, err := loadInput(ctx, sources.Finder{Options: o.Source, Task: task}, o.Values, standIns)
 	if err != nil {
 		return "", err
 	}
-	if err := charts.CheckInstallable(input.Chart); err != nil {
+	if err := in.chart.CheckInstallable(); err != nil {
 		return "", err
 	}
 	documents, err := charts.Template{
-		Name: o.ReleaseName, Namespace: cmp.Or(o.ReleaseNamespace, kube.DefaultNamespace()), KubeVersion: o.KubeVersion,
-		CRDs: o.IncludeCRDs, Hooks: !o.DisableHook, Only: o.ShowOnly,
-	}.Render(ctx, input)
+		Name: standIns.Insert(task, o.ReleaseName), Namespace: standIns.Insert(task, cmp.Or(o.ReleaseNamespace, kube.DefaultNamespace())),
+		KubeVersion: o.KubeVersion, CRDs: o.IncludeCRDs, Hooks: !o.DisableHook, Only: o.ShowOnly,
+	}.Render(ctx, charts.Input{Chart: in.chart, Values: in.values, SkipSchemaValidation: len(standIns) > 0})
 	if err != nil {
-		charts.ConcealSuspects(task, input.Chart, input.Values)
-		return "", fmt.Errorf("cannot render %s: %w", input.Chart.Name(), err)
+		charts.ConcealSuspects(task, in.chart, in.values)
+		return "", fmt.Errorf("cannot render %s: %w", in.chart.Name(), err)
 	}
-	if o.OutputDir != "" {
-		origin := []any{charts.Digest(input.Chart), input.Values, o.ReleaseName, o.ReleaseNamespace, o.KubeVersion}
-		return charts.WriteFiles(task, o.OutputDir, documents, origin)
+	target := moduleutil.Target{Kind: "rendered chart", Name: in.chart.Name() + " as " + o.ReleaseName}
+	if o.OutputDir == "" {
+		var manifest strings.Builder
+		for _, document := range documents {
+			manifest.WriteString(document.Text)
+		}
+		return standIns.Restore(manifest.String()), in.update.Apply(ctx, task, moduleutil.Plan{Target: target}, nil)
 	}
-	var manifest strings.Builder
-	for _, document := range documents {
-		manifest.WriteString(document.Text)
+	files, err := charts.PlanFiles(o.OutputDir, documents)
+	if err != nil {
+		return "", err
 	}
-	_, err = task.Review(moduleutil.Plan{})
-	return manifest.String(), err
+	plan := files.Plan
+	plan.Target, plan.Files = target, []any{in.chart.Digest(), in.valuesFiles}
+	plan.Content = []any{in.values, o.ReleaseNamespace, o.KubeVersion, o.IncludeCRDs, o.DisableHook, o.ShowOnly}
+	return files.Listing, in.update.Apply(ctx, task, plan, func(ctx context.Context) error { return files.Write(ctx, task) })
 }

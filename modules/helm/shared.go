@@ -1,26 +1,19 @@
 package main
 
 import (
-	"context"
+	"errors"
 	"os"
-	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
-	"gantry.deploy/modules/internal/helm/charts"
 	"gantry.deploy/modules/internal/helm/releases"
-	"gantry.deploy/modules/internal/helm/sources"
-	"gantry.deploy/modules/internal/helm/values"
 	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/kube/wait"
 	"gantry.deploy/moduleutil"
 )
 
-// The helm program's defaults.
-const (
-	defaultTimeout    = 5 * time.Minute
-	defaultHistoryMax = 10
-)
+// defaultHistoryMax is the helm program's.
+const defaultHistoryMax = 10
 
 // ProgramOptions are accepted for the sake of tasks written for kubernetes.core.
 type ProgramOptions struct {
@@ -42,15 +35,18 @@ func (o ReleaseOptions) open(task *moduleutil.Task) (*releases.Release, error) {
 	return releases.Open(task, o.Connection, o.ReleaseName, o.ReleaseNamespace)
 }
 
-// ConductOptions say how a release is changed.
-type ConductOptions struct {
+// RolloutOptions say how a release is changed.
+type RolloutOptions struct {
 	// Whether to wait until the objects are ready or, after a removal, gone. A wait that fails names
-	// the objects, their pods' reasons and their warning events.
+	// the objects, their pods' reasons and last log lines, and their warning events.
 	Wait bool `default:"false"`
+	// What counts as ready. `legacy` knows workloads, volumes and load balancers, as Helm 3 does. `watcher`
+	// judges every kind by kstatus, as Helm 4 does, and so also waits for a custom resource's `Ready` condition.
+	WaitStrategy wait.Strategy `default:"legacy"`
 	// Whether `wait` also waits for Jobs to complete.
 	WaitForJobs bool `default:"false"`
-	// How long each of these may take: the wait for another run's pending revision, one hook, and
-	// `wait`. Five minutes if omitted.
+	// How long each of these may take: the wait for another run's pending revision, the wait for a kind
+	// to be served, one hook, and `wait`. Five minutes if omitted.
 	Timeout *time.Duration
 	// The age from which a pending revision counts as abandoned, is marked as failed and is followed
 	// by this task's. Choose more than the longest run takes. Without it, such a release fails the task.
@@ -59,67 +55,37 @@ type ConductOptions struct {
 	DisableHook bool `default:"false"`
 	// Whether to replace objects whole where they would be patched. It has `helm` upgrade on every run.
 	Force bool `default:"false"`
+	// Whether objects are applied server-side, as Helm 4 does. `auto` keeps the release's method, and is
+	// server-side for an install. If omitted, a release keeps its method too, but an install is client-side.
+	ServerSide string `choices:"auto,true,false"`
+	// Whether a server-side apply takes the fields that another manager owns, where it would fail.
+	ForceConflicts bool `default:"false"`
 	// Whether to delete the objects that an upgrade or rollback added, if it fails.
 	CleanupOnFail bool `default:"false"`
 	// The number of revisions to keep, or 0 for all. If omitted, `HELM_MAX_HISTORY` or else 10.
 	HistoryMax *int `validate:"omitnil,min=0"`
 }
 
-func (o ConductOptions) conduct() releases.Conduct {
-	how := releases.Conduct{
-		Timeout: defaultTimeout, UnlockAfter: o.UnlockAfter, Wait: o.Wait, WaitForJobs: o.WaitForJobs,
-		SkipHooks: o.DisableHook, Overwrite: o.Force, CleanupOnFail: o.CleanupOnFail, HistoryMax: defaultHistoryMax,
+func (o RolloutOptions) check() error {
+	switch {
+	case o.Force && (o.ServerSide == "true" || o.ForceConflicts):
+		return errors.New("force replaces objects, so it cannot go with server_side: true or with force_conflicts")
+	case o.ForceConflicts && o.ServerSide == "false":
+		return errors.New("force_conflicts is for a server-side apply, so it cannot go with server_side: false")
 	}
-	if o.Timeout != nil {
-		how.Timeout = *o.Timeout
+	return nil
+}
+
+func (o RolloutOptions) options() releases.Options {
+	options := releases.Options{
+		Timeout: o.Timeout, UnlockAfter: o.UnlockAfter, Wait: o.Wait, WaitForJobs: o.WaitForJobs, WaitStrategy: o.WaitStrategy,
+		SkipHooks: o.DisableHook, Force: o.Force, ServerSide: o.ServerSide, ForceConflicts: o.ForceConflicts,
+		CleanupOnFail: o.CleanupOnFail, HistoryMax: defaultHistoryMax,
 	}
 	if o.HistoryMax != nil {
-		how.HistoryMax = *o.HistoryMax
+		options.HistoryMax = *o.HistoryMax
 	} else if number, err := strconv.Atoi(os.Getenv("HELM_MAX_HISTORY")); err == nil {
-		how.HistoryMax = number
+		options.HistoryMax = number
 	}
-	return how
-}
-
-// Transcript holds the keys in which kubernetes.core reports on the helm program.
-type Transcript struct {
-	// The helm command that comes closest to the task, without its values and credentials. It is not run.
-	Command string `json:"command"`
-	// What that command would print, if anything was changed.
-	Stdout string `json:"stdout"`
-	// Always empty.
-	Stderr string `json:"stderr"`
-}
-
-var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// command joins the words that are not empty as a shell would take them.
-func command(words ...string) string {
-	line := "helm"
-	for _, word := range words {
-		if shellSafe.MatchString(word) {
-			line += " " + word
-		} else if word != "" {
-			line += " '" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return line
-}
-
-// flag returns --name=value, --name for true, or "" for an empty or false value.
-func flag[T string | bool](name string, value T) string {
-	if text, isText := any(value).(string); isText && text != "" {
-		return "--" + name + "=" + text
-	}
-	if any(value) == true {
-		return "--" + name
-	}
-	return ""
-}
-
-func loadInput(ctx context.Context, finder sources.Finder, given values.Options) (input charts.Input, err error) {
-	if input.Values, err = given.Merge(ctx, finder.Task, finder.Read); err == nil {
-		input.Chart, err = finder.Chart(ctx)
-	}
-	return input, err
+	return options
 }

@@ -124,7 +124,7 @@ options:
     choices: [replace, remove, unknown, modify, add, import]
   dependency_update:
     description:
-      - Whether to fetch the dependencies in C(Chart.yaml) afresh. Outside check mode, a chart's folder gets them in C(charts/) and C(Chart.lock), as from C(helm dependency update).
+      - Whether to fetch the dependencies in C(Chart.yaml) afresh. Once the plan has passed its guards, a chart's folder gets them in C(charts/) and C(Chart.lock), as from C(helm dependency update).
     type: bool
     default: false
     aliases: [dep_up]
@@ -154,7 +154,7 @@ options:
     default: false
   force_conflicts:
     description:
-      - Needs Helm 4, so true fails the task.
+      - Whether a server-side apply takes the fields that another manager owns, where it would fail.
     type: bool
     default: false
   history_max:
@@ -261,9 +261,15 @@ options:
     description:
       - 'Whether an upgrade merges the task''s values into those of the deployed revision, and keeps that revision''s chart defaults. Only C(reset_values: true) overrules it.'
     type: bool
+  run_tests:
+    description:
+      - Whether to run the chart's tests after an install or upgrade, which fails with them. It implies C(wait).
+    type: bool
+    default: false
+    version_added: 0.2.0
   server_side:
     description:
-      - Needs Helm 4, so any value fails the task.
+      - Whether objects are applied server-side, as Helm 4 does. C(auto) keeps the release's method, and is server-side for an install. If omitted, a release keeps its method too, but an install is client-side.
     type: str
     choices: [auto, "true", "false"]
   set_values:
@@ -300,7 +306,7 @@ options:
     default: false
   timeout:
     description:
-      - 'How long each of these may take: the wait for another run''s pending revision, one hook, and C(wait). Five minutes if omitted.'
+      - 'How long each of these may take: the wait for another run''s pending revision, the wait for a kind to be served, one hook, and C(wait). Five minutes if omitted.'
     type: str
   unlock_after:
     description:
@@ -325,7 +331,7 @@ options:
     elements: path
   wait:
     description:
-      - Whether to wait until the objects are ready or, after a removal, gone. A wait that fails names the objects, their pods' reasons and their warning events.
+      - Whether to wait until the objects are ready or, after a removal, gone. A wait that fails names the objects, their pods' reasons and last log lines, and their warning events.
     type: bool
     default: false
   wait_for_jobs:
@@ -333,6 +339,13 @@ options:
       - Whether C(wait) also waits for Jobs to complete.
     type: bool
     default: false
+  wait_strategy:
+    description:
+      - What counts as ready. C(legacy) knows workloads, volumes and load balancers, as Helm 3 does. C(watcher) judges every kind by kstatus, as Helm 4 does, and so also waits for a custom resource's C(Ready) condition.
+    type: str
+    default: legacy
+    choices: [legacy, watcher]
+    version_added: 0.2.0
   wait_timeout:
     description:
       - The older name of C(timeout).
@@ -590,7 +603,7 @@ status:
   returned: success
 stderr:
   description:
-    - Always empty.
+    - After a failure, C(msg) in the form in which the helm program prints an error. Otherwise empty.
   type: str
   returned: success
 stdout:

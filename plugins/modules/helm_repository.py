@@ -233,7 +233,7 @@ repo_url:
   returned: success
 stderr:
   description:
-    - Always empty.
+    - After a failure, C(msg) in the form in which the helm program prints an error. Otherwise empty.
   type: str
   returned: success
 stdout:

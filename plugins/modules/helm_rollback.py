@@ -66,6 +66,12 @@ options:
       - Whether to replace objects whole where they would be patched. It has C(helm) upgrade on every run.
     type: bool
     default: false
+  force_conflicts:
+    description:
+      - Whether a server-side apply takes the fields that another manager owns, where it would fail.
+    type: bool
+    default: false
+    version_added: 0.2.0
   history_max:
     description:
       - The number of revisions to keep, or 0 for all. If omitted, C(HELM_MAX_HISTORY) or else 10.
@@ -103,9 +109,15 @@ options:
     description:
       - The revision to restore. If omitted or 0, the last good one before the current; but nothing is done if the current one is itself a rollback that succeeded.
     type: int
+  server_side:
+    description:
+      - Whether objects are applied server-side, as Helm 4 does. C(auto) keeps the release's method, and is server-side for an install. If omitted, a release keeps its method too, but an install is client-side.
+    type: str
+    choices: [auto, "true", "false"]
+    version_added: 0.2.0
   timeout:
     description:
-      - 'How long each of these may take: the wait for another run''s pending revision, one hook, and C(wait). Five minutes if omitted.'
+      - 'How long each of these may take: the wait for another run''s pending revision, the wait for a kind to be served, one hook, and C(wait). Five minutes if omitted.'
     type: str
   unlock_after:
     description:
@@ -120,7 +132,7 @@ options:
     aliases: [verify_ssl]
   wait:
     description:
-      - Whether to wait until the objects are ready or, after a removal, gone. A wait that fails names the objects, their pods' reasons and their warning events.
+      - Whether to wait until the objects are ready or, after a removal, gone. A wait that fails names the objects, their pods' reasons and last log lines, and their warning events.
     type: bool
     default: false
   wait_for_jobs:
@@ -128,6 +140,13 @@ options:
       - Whether C(wait) also waits for Jobs to complete.
     type: bool
     default: false
+  wait_strategy:
+    description:
+      - What counts as ready. C(legacy) knows workloads, volumes and load balancers, as Helm 3 does. C(watcher) judges every kind by kstatus, as Helm 4 does, and so also waits for a custom resource's C(Ready) condition.
+    type: str
+    default: legacy
+    choices: [legacy, watcher]
+    version_added: 0.2.0
 short_description: Roll a Helm release back to an earlier revision
 version_added: 0.1.0
 """

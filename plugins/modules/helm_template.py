@@ -44,7 +44,7 @@ options:
     choices: [replace, remove, unknown, modify, add, import]
   dependency_update:
     description:
-      - Whether to fetch the dependencies in C(Chart.yaml) afresh. Outside check mode, a chart's folder gets them in C(charts/) and C(Chart.lock), as from C(helm dependency update).
+      - Whether to fetch the dependencies in C(Chart.yaml) afresh. Once the plan has passed its guards, a chart's folder gets them in C(charts/) and C(Chart.lock), as from C(helm dependency update).
     type: bool
     default: false
     aliases: [dep_up]
@@ -253,7 +253,7 @@ rc:
   returned: success
 stderr:
   description:
-    - Always empty.
+    - After a failure, C(msg) in the form in which the helm program prints an error. Otherwise empty.
   type: str
   returned: success
 stdout:

@@ -113,9 +113,8 @@ def test_refusal_of_one_object_lets_the_write_of_another_end(web, small):
     under_way = threading.Event()
 
     def slowly(call, forward):
-        if "dryRun" not in call.path:
-            under_way.set()
-            time.sleep(0.5)
+        under_way.set()
+        time.sleep(0.5)
         return forward(call)
 
     def refuse(call, _forward):
@@ -188,11 +187,16 @@ def test_history_is_read_to_its_last_page(web):
     assert web.assert_converged(values={"replicaCount": 3})["status"]["revision"] == "3"
 
 
-def test_converged_task_makes_three_calls(web):
+def test_converged_task_makes_three_calls_at_once(web):
+    def when_all_are_there(call, forward):
+        together.wait(timeout=10)
+        return forward(call)
+
+    together = threading.Barrier(3)
     web.run()
-    web.assert_converged()
-    record = web.path("secrets", "sh.helm.release.v1.web.v1")
-    assert web.api.actions == [f"GET {path}" for path in (web.path("secrets"), record, web.path("services", "web"))]
+    web.api.use(when_all_are_there)
+    assert web.assert_converged()["endpoints"]
+    assert sorted(web.api.actions) == [f"GET {web.path(plural)}" for plural in ("secrets", "services", "ingresses")]
 
 
 def test_calls_grow_with_what_changes_and_not_with_the_chart(web, tmp_path):
@@ -201,4 +205,4 @@ def test_calls_grow_with_what_changes_and_not_with_the_chart(web, tmp_path):
     web.run()
     web.api.calls.clear()
     web.run(values={"a": 1})
-    assert len(web.api.calls) <= 12, json.dumps(web.api.actions, indent=1)
+    assert len(web.api.calls) <= 14, json.dumps(web.api.actions, indent=1)

@@ -145,10 +145,11 @@ def test_kept_and_given_away_objects_are_not_removed(web, tmp_path):
 
 def test_upgrade_after_a_failure_clears_what_that_left(web, tmp_path):
     extra = "{{ if .Values.bad }}\n" + config_map("extra", a="1") + "{{ end }}"
-    broken = "{{ if .Values.bad }}\n" + manifest("v1", "Service", "broken", "spec: {}") + "{{ end }}"
+    broken = "{{ if .Values.bad }}\n" + manifest("v1", "Service", "broken", "spec: {ports: [port: 80]}") + "{{ end }}"
     main = config_map("web", a="1") + "{{ if .Values.bad }}  b: '2'{{ end }}"
     web.chart = chart(tmp_path / "app", {"a.yaml": main, "b.yaml": extra, "c.yaml": broken})
     web.run()
+    web.api.on(f"POST {web.path('services')}", web.api.denied)
     failed = web.fail(values={"bad": True})
     assert "cannot create Service broken" in failed["msg"]
     assert (failed["changed"], failed["status"]["status"]) == (True, "failed")
@@ -191,8 +192,8 @@ def test_releases_in_config_maps(web):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"server_side": "auto"}, "need Helm 4"),
-        ({"force_conflicts": True}, "need Helm 4"),
+        ({"server_side": True, "force": True}, "cannot go with server_side: true"),
+        ({"server_side": False, "force_conflicts": True}, "cannot go with server_side: false"),
         ({"namespace": None}, "release_namespace: is required"),
         ({"chart_ref": None}, "chart_ref: is required"),
         ({"chart_ref": "./nothing"}, "no such file"),

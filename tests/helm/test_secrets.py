@@ -67,7 +67,11 @@ def test_messages(web, tmp_path):
     ):
         result = web.fail(chart_ref=chart(tmp_path / f"app{number}", {"a.yaml": template}), check=False, **values)
         assert "marker" not in result["msg"]
-    assert "marker" not in json.dumps(web.record(2)["info"])
+    web.chart = chart(tmp_path / "app", {"a.yaml": secret("web", a=".Values.word"), "b.yaml": config_map("web", a="1")})
+    echo = Reply(400, json.dumps({"kind": "Status", "message": "no marker word! here"}).encode())
+    web.api.on(f"POST {web.path('configmaps')}", echo)
+    assert "no ******** here" in web.fail(**values)["msg"]
+    assert "no ******** here" in web.record(1)["info"]["description"]
     assert "marker" not in web.fail(set_values=[{"value": "password=one,marker"}])["msg"]
 
 

@@ -169,7 +169,7 @@ def test_registry_login_does_not_follow_a_redirect(registry, repository, render)
         repository.files[path] = registry.files[path]
         registry.files[path] = Reply(307, headers={"location": repository.url + path})
     assert render(chart_ref=reference, plain_http=True, **LOGIN) == {"index.html": "Hello"}
-    assert [call.headers.get("authorization") for call in repository.calls] == [None, None]
+    assert [call.headers.get("authorization") for call in repository.calls] == [None]
 
 
 def test_dependencies(web, modules, repository, registry, tmp_path):

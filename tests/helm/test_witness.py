@@ -75,10 +75,9 @@ def test_cli_carries_on_from_the_module(web, version):
 @pytest.mark.parametrize("version", ["main", "oldest"])
 def test_module_carries_on_from_the_cli(web, modules, version):
     web.cli("install", "web", web.chart, "--labels", "team=shop", version=version)
-    upgraded = web.run(values={"greeting": "Two"})
-    assert any("server-side" in warning for warning in upgraded.get("warnings", [])) == (version == "oldest")
+    assert "warnings" not in web.run(values={"greeting": "Two"})
     assert web.get("secrets", "sh.helm.release.v1.web.v2")["metadata"]["labels"]["team"] == "shop"
-    assert web.record(1).get("apply_method") == ("ssa" if version == "oldest" else None)
+    assert {web.record(n).get("apply_method") for n in (1, 2)} == {"ssa" if version == "oldest" else None}
     modules.run("helm_rollback", web.target)
     assert web.data() == {"index.html": "Hello"}
     server_side = ["--server-side=true"] if version == "oldest" else []

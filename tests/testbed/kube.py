@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 from testbed.processes import accepts, free_port, server, tool
-from testbed.proxy import Proxy, Reply
+from testbed.proxy import Call, Proxy, Reply
 
 TOKEN = "testbed-cluster-admin-token"
 
@@ -105,8 +105,17 @@ class Cluster:
         return name
 
 
+class KubeCall(Call):
+    @property
+    def action(self):
+        """A dry run has an action of its own, so that a handler for a write does not take it for one."""
+        return super().action + (" (dry run)" if "dryRun=All" in self.path else "")
+
+
 class KubeProxy(Proxy):
     """Plain HTTP in front of the API server. It adds the token, since clients send none without TLS."""
+
+    call_type = KubeCall
 
     def __init__(self, cluster):
         super().__init__(cluster.port)

@@ -5,10 +5,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -22,61 +20,84 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
-	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/moduleutil"
 )
 
-const (
-	// concurrency is how many requests run at once. The server's own flow control does the rest.
-	concurrency = 16
-	// silentAttempts is how often a request is tried that costs a whole timeout each time.
-	silentAttempts    = 3
-	longestRetryAfter = 30 * time.Second
-)
+// Concurrency is how many requests run at once. The server's own flow control does the rest.
+const Concurrency = 32
 
-var errNoAnswer = errors.New("no answer from the API server")
+const maxAnswerBytes = 256 << 20
 
 // A Client calls one cluster's API server for one task, and marks the task changed when it writes.
+// It refuses a write whose context does not pass [moduleutil.CheckWrite].
 type Client struct {
+	*connection
+	dryRun bool
+}
+
+type connection struct {
 	task    *moduleutil.Task
+	options Options
 	manager string
 	server  string
-	http    *http.Client
-	timeout time.Duration
-	// reached is set by the first answer. Until then, a refused connection means a wrong address.
-	reached atomic.Bool
-	kinds   kindCache
+	// address is server without the login that it may hold.
+	address string
+	http    atomic.Pointer[http.Client]
+	// reached is set by the first answer, and admitted by the first that is not 401.
+	reached, admitted atomic.Bool
+	kinds             kindCache
 }
 
 // Connect returns a client that writes under the name of the field manager. It makes no request.
 func Connect(task *moduleutil.Task, options Options, manager string) (*Client, error) {
-	config, err := options.restConfig(task)
+	server, httpClient, err := options.dial(task)
 	if err != nil {
 		return nil, err
+	}
+	c := &Client{connection: &connection{task: task, options: options, manager: manager}}
+	c.server = serverURL(server)
+	server.User = nil
+	c.address = serverURL(server)
+	c.http.Store(httpClient)
+	return c, nil
+}
+
+func (o Options) dial(task *moduleutil.Task) (*url.URL, *http.Client, error) {
+	config, err := o.restConfig(task)
+	if err != nil {
+		return nil, nil, err
 	}
 	config.UserAgent = "gantry.deploy"
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the API server's address: %w", err)
+		return nil, nil, fmt.Errorf("cannot use the API server's address: %w", err)
 	}
 	if password, has := server.User.Password(); has {
 		task.Secret(password)
 	}
 	transport, err := rest.TransportFor(config)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
+		return nil, nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
 	}
-	return &Client{
-		task: task, manager: manager, server: strings.TrimSuffix(server.String(), "/"), timeout: options.RequestTimeout,
-		// The transport would add the credentials wherever a redirect led.
-		http: &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error {
-			return http.ErrUseLastResponse
-		}},
-	}, nil
+	// The transport would add the credentials wherever a redirect led.
+	return server, &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error {
+		return http.ErrUseLastResponse
+	}}, nil
 }
 
-// Server returns the API server's URL.
-func (c *Client) Server() string { return c.server }
+func serverURL(server *url.URL) string { return strings.TrimSuffix(server.String(), "/") }
+
+// Server returns the API server's URL, as a plan's target names it.
+func (c *Client) Server() string { return c.address }
+
+// Task returns the task that the client works for.
+func (c *Client) Task() *moduleutil.Task { return c.task }
+
+// Manager returns the name of the field manager.
+func (c *Client) Manager() string { return c.manager }
+
+// DryRun returns a client whose writes the server checks and answers, but does not store.
+func (c *Client) DryRun() *Client { return &Client{connection: c.connection, dryRun: true} }
 
 type request struct {
 	method, path string
@@ -102,47 +123,15 @@ func (c *Client) call(ctx context.Context, r request) (got answer, err error) {
 	return got, err
 }
 
-// retry calls try until it succeeds, or fails in a way that another attempt would not mend.
-func (c *Client) retry(ctx context.Context, try func() error) error {
-	silences := 0
-	for attempt := 1; ; attempt++ {
-		err := try()
-		if err == nil || ctx.Err() != nil || !c.isTransient(err) {
-			return err
-		}
-		if errors.Is(err, errNoAnswer) {
-			silences++
-		}
-		if attempt == await.Attempts || silences == silentAttempts {
-			return fmt.Errorf("%w (tried %d times)", err, attempt)
-		}
-		seconds, _ := apierrors.SuggestsClientDelay(err)
-		if await.Sleep(ctx, max(await.Backoff(attempt), min(time.Duration(seconds)*time.Second, longestRetryAfter))) != nil {
-			return err
-		}
-	}
-}
-
-func (c *Client) isTransient(err error) bool {
-	if code := statusCode(err); code != 0 {
-		return code == http.StatusTooManyRequests || code >= 500 && code != http.StatusNotImplemented
-	}
-	_, isNetwork := errors.AsType[*net.OpError](err)
-	return errors.Is(err, errNoAnswer) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) ||
-		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) || isNetwork && c.reached.Load()
-}
-
-// statusCode returns the HTTP status behind err, or 0 if the server gave none.
-func statusCode(err error) int {
-	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
-		return int(refusal.ErrStatus.Code)
-	}
-	return 0
-}
-
 // attempt makes a request once, within the timeout.
 func (c *Client) attempt(ctx context.Context, r request) (answer, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, c.timeout+r.lasts, fmt.Errorf("%w %s within %s", errNoAnswer, c.server, c.timeout))
+	if r.method != http.MethodGet && !r.query.Has("dryRun") {
+		if err := moduleutil.CheckWrite(ctx); err != nil {
+			return answer{}, err
+		}
+	}
+	timeout := c.options.RequestTimeout
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout+r.lasts, fmt.Errorf("%w %s within %s", errNoAnswer, c.address, timeout))
 	defer cancel()
 	type outcome struct {
 		answer
@@ -177,13 +166,19 @@ func (c *Client) exchange(ctx context.Context, r request) (answer, error) {
 	if r.body != nil {
 		outgoing.Header.Set("Content-Type", cmp.Or(r.contentType, "application/json"))
 	}
-	response, err := c.http.Do(outgoing)
+	response, err := c.http.Load().Do(outgoing)
 	if err != nil {
 		return answer{}, err
 	}
 	defer response.Body.Close()
 	c.reached.Store(true)
-	body, err := io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusUnauthorized {
+		c.admitted.Store(true)
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes+1))
+	if len(body) > maxAnswerBytes {
+		return answer{}, fmt.Errorf("the API server's answer is larger than the limit of %d bytes", maxAnswerBytes)
+	}
 	if err != nil {
 		return answer{}, fmt.Errorf("the connection to the API server broke: %w", err)
 	}
@@ -211,32 +206,4 @@ func refusal(method string, response *http.Response, body []byte) error {
 		status.Message += ": the API server does not accept the credentials; check the kubeconfig or api_key"
 	}
 	return &apierrors.StatusError{ErrStatus: status}
-}
-
-// borrowed lets client-go's own clients read through a Client, with its deadlines and retries.
-type borrowed struct {
-	ctx    context.Context
-	client *Client
-}
-
-// borrowedHost is never called: only the path and query of their requests are used.
-const borrowedHost = "kubernetes"
-
-func (c *Client) lend(ctx context.Context) (*rest.Config, *http.Client) {
-	const unlimited = -1
-	return &rest.Config{Host: borrowedHost, QPS: unlimited}, &http.Client{Transport: borrowed{ctx, c}}
-}
-
-func (b borrowed) RoundTrip(r *http.Request) (*http.Response, error) {
-	query := r.URL.Query()
-	query.Del("timeout")
-	got, err := b.client.call(b.ctx, request{
-		method: http.MethodGet, path: r.URL.EscapedPath(), query: query, accept: r.Header.Get("Accept"),
-	})
-	if err != nil {
-		return nil, err
-	}
-	return &http.Response{
-		StatusCode: http.StatusOK, Header: got.header, Body: io.NopCloser(bytes.NewReader(got.body)), Request: r,
-	}, nil
 }

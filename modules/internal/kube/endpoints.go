@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"gantry.deploy/modules/internal/util/optional"
+	"gantry.deploy/modules/internal/util/parallel"
 )
 
 // An Endpoint is one port of a Service or one rule of an Ingress.
@@ -51,9 +53,22 @@ type Endpoint struct {
 
 var defaultPorts = map[string]int32{"http": 80, "https": 443}
 
-// Endpoints returns those of the manifest's live Services and Ingresses. They only enrich a result,
-// so what cannot be read gives a warning. The selector is as for [Client.GetAll].
-func (c *Client) Endpoints(ctx context.Context, manifest, namespace, selector string) []Endpoint {
+var endpointKinds = []Object{New("v1", "Service", "", ""), New("networking.k8s.io/v1", "Ingress", "", "")}
+
+// ListExposed returns the Services and Ingresses that match a selector, for [Client.Endpoints]. What
+// cannot be listed is left out.
+func (c *Client) ListExposed(ctx context.Context, namespace, selector string) []Object {
+	lists, _ := parallel.Map(ctx, Concurrency, endpointKinds, func(ctx context.Context, kind Object) ([]Object, error) {
+		found, _ := c.List(ctx, Query{Like: New(kind.Text("apiVersion"), kind.Kind(), namespace, ""), Labels: selector})
+		return found, nil
+	})
+	return slices.Concat(lists...)
+}
+
+// Endpoints returns those of the manifest's live Services and Ingresses, and reads the ones that are
+// not among known. They only enrich a result, so what cannot be read gives a warning. The selector is
+// as for [Client.GetAll].
+func (c *Client) Endpoints(ctx context.Context, manifest, namespace, selector string, known []Object) []Endpoint {
 	nodeAddress := sync.OnceValue(func() string {
 		nodes, err := c.List(ctx, Query{Like: New("v1", "Node", "", "")})
 		if err != nil {
@@ -61,19 +76,25 @@ func (c *Client) Endpoints(ctx context.Context, manifest, namespace, selector st
 		}
 		return readyNodeAddress(nodes)
 	})
+	var declared []Object
+	for _, kind := range endpointKinds {
+		declared = append(declared, objectsLike(kind, manifest, namespace)...)
+	}
+	live := ByID(known)
+	read, err := c.GetAll(ctx, slices.DeleteFunc(slices.Clone(declared), func(o Object) bool { return live[o.ID()] != nil }), selector)
+	if err != nil {
+		c.task.Warnf("The endpoints are incomplete: %v", err)
+	}
+	maps.Copy(live, ByID(read))
+
 	endpoints := []Endpoint{}
-	for _, like := range []Object{New("v1", "Service", "", ""), New("networking.k8s.io/v1", "Ingress", "", "")} {
-		live, err := c.GetAll(ctx, objectsLike(like, manifest, namespace), selector)
-		if err != nil {
-			c.task.Warnf("The endpoints are incomplete: %v", err)
-		}
-		for _, o := range live {
-			switch o.Kind() {
-			case "Service":
-				endpoints = append(endpoints, serviceEndpoints(as[corev1.Service](o), nodeAddress)...)
-			case "Ingress":
-				endpoints = append(endpoints, ingressEndpoints(as[networkingv1.Ingress](o))...)
-			}
+	for _, o := range declared {
+		switch o := live[o.ID()]; {
+		case o.IsPlanned():
+		case o.Kind() == "Service":
+			endpoints = append(endpoints, serviceEndpoints(As[corev1.Service](o), nodeAddress)...)
+		case o.Kind() == "Ingress":
+			endpoints = append(endpoints, ingressEndpoints(As[networkingv1.Ingress](o))...)
 		}
 	}
 	return endpoints
@@ -88,7 +109,7 @@ func objectsLike(like Object, manifest, namespace string) []Object {
 		}
 		objects, _ := Parse(document) // What does not parse was never applied.
 		for _, o := range objects {
-			if o.groupKind() == like.groupKind() {
+			if o.GroupKind() == like.GroupKind() {
 				found = append(found, New(like.Text("apiVersion"), o.Kind(), cmp.Or(o.Namespace(), namespace), o.Name()))
 			}
 		}
@@ -182,10 +203,10 @@ func covers(certified []string, host string) bool {
 func readyNodeAddress(nodes []Object) string {
 	for _, wanted := range []corev1.NodeAddressType{corev1.NodeExternalIP, corev1.NodeExternalDNS, corev1.NodeInternalIP} {
 		for _, node := range nodes {
-			if !node.is("Ready") {
+			if !node.Is("Ready") {
 				continue
 			}
-			for _, address := range as[corev1.Node](node).Status.Addresses {
+			for _, address := range As[corev1.Node](node).Status.Addresses {
 				if address.Type == wanted {
 					return address.Address
 				}

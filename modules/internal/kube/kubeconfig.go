@@ -108,10 +108,12 @@ func DefaultNamespace() string {
 	return cmp.Or(config.Contexts[config.CurrentContext].Namespace, "default")
 }
 
+// loadKubeconfig merges files as client-go's loading rules do. Those cannot be given the files: they
+// read any size, refuse UTF-16 without a byte order mark, and took HOME before the task could set it.
 func loadKubeconfig(given any) (config *api.Config, paths []string, err error) {
 	switch given := given.(type) {
 	case nil:
-		paths = filepath.SplitList(cmp.Or(os.Getenv("KUBECONFIG"), "~/.kube/config"))
+		paths = filepath.SplitList(cmp.Or(os.Getenv(clientcmd.RecommendedConfigPathEnvVar), "~/.kube/config"))
 	case map[string]any:
 		data, _ := json.Marshal(given) // It came as JSON.
 		config, err = parseKubeconfig(data)

@@ -1,15 +1,20 @@
 package kube
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
+	"slices"
 	"strings"
 
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"gantry.deploy/modules/internal/util/parallel"
 )
 
 // Documents splits a manifest at each "---" that opens a document.
@@ -43,6 +48,14 @@ func Parse(manifest string) (objects []Object, err error) {
 	return objects, nil
 }
 
+// ParseConcurrently is [Parse] for a manifest that may be large.
+func ParseConcurrently(ctx context.Context, manifest string) ([]Object, error) {
+	parsed, err := parallel.Map(ctx, runtime.GOMAXPROCS(0), Documents(manifest), func(_ context.Context, document string) ([]Object, error) {
+		return Parse(document)
+	})
+	return slices.Concat(parsed...), err
+}
+
 // Decode returns the data in a document: none for comments alone, and several for a stream of JSON.
 func Decode(document string) (values []any, err error) {
 	const lookAhead = 256
@@ -74,6 +87,9 @@ func Source(document string) string {
 	return source
 }
 
+// Objects returns what one decoded document stands for: an object, or the items of a List.
+func Objects(document any) ([]Object, error) { return appendObjects(nil, document) }
+
 func appendObjects(objects []Object, value any) (_ []Object, err error) {
 	fields, _ := value.(map[string]any)
 	object := Object(fields)
@@ -92,7 +108,7 @@ func appendObjects(objects []Object, value any) (_ []Object, err error) {
 		}
 		return objects, nil
 	}
-	if object.isSecret() {
+	if object.IsSecret() {
 		foldStringData(object)
 	}
 	return append(objects, object), nil

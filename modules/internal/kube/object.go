@@ -1,10 +1,15 @@
-// Package kube reads, compares, writes and waits for Kubernetes objects. It knows nothing of Helm.
+// Package kube connects to a cluster, and reads and writes single objects. Package apply plans and
+// writes sets of them, and package wait waits for them. None of the three knows Helm.
 package kube
 
 import (
+	"encoding/json"
+	"errors"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // An Object is a Kubernetes object as JSON has it. Nil stands for one that does not exist.
@@ -22,25 +27,53 @@ func New(apiVersion, kind, namespace, name string) Object {
 	return Object{"apiVersion": apiVersion, "kind": kind, "metadata": metadata}
 }
 
+// FromJSON reads an object, and keeps integers apart from floats.
+func FromJSON(data []byte) (Object, error) {
+	var fields map[string]any
+	if err := kubejson.Unmarshal(data, &fields); err != nil || fields == nil {
+		return nil, errors.New("the answer is not a Kubernetes object: check that the address is an API server's")
+	}
+	return fields, nil
+}
+
+// JSON returns the object as it is sent.
+func (o Object) JSON() []byte {
+	data, _ := json.Marshal(o) // It holds only what JSON has.
+	return data
+}
+
 // Text returns the string at path, or "" if there is none.
 func (o Object) Text(path ...string) string {
-	text, _ := o.at(path...).(string)
+	text, _ := o.At(path...).(string)
 	return text
 }
 
 // Texts returns the strings in the mapping at path.
 func (o Object) Texts(path ...string) map[string]string {
 	texts := map[string]string{}
-	entries, _ := o.at(path...).(map[string]any)
+	entries, _ := o.At(path...).(map[string]any)
 	for key, value := range entries {
 		texts[key], _ = value.(string)
 	}
 	return texts
 }
 
-func (o Object) at(path ...string) any {
+// At returns the value at path, or nil.
+func (o Object) At(path ...string) any {
 	value, _, _ := unstructured.NestedFieldNoCopy(o, path...)
 	return value
+}
+
+// Items returns the mappings in the list at path.
+func (o Object) Items(path ...string) []Object {
+	var items []Object
+	list, _ := o.At(path...).([]any)
+	for _, item := range list {
+		if fields, ok := item.(map[string]any); ok {
+			items = append(items, fields)
+		}
+	}
+	return items
 }
 
 // Set puts value at path, making mappings on the way.
@@ -78,20 +111,43 @@ func (o Object) Version() string { return o.Text("metadata", "resourceVersion") 
 // UID returns what tells the object from an earlier one of the same name.
 func (o Object) UID() string { return o.Text("metadata", "uid") }
 
+// IsTerminating reports whether the object was deleted and has yet to go.
+func (o Object) IsTerminating() bool { return o.Text("metadata", "deletionTimestamp") != "" }
+
+// Finalizers returns the names of what must let go before the object can.
+func (o Object) Finalizers() []string {
+	names, _, _ := unstructured.NestedStringSlice(o, "metadata", "finalizers")
+	return names
+}
+
+// Condition returns the entry of status.conditions with that type, or nil.
+func (o Object) Condition(name string) Object {
+	for _, condition := range o.Items("status", "conditions") {
+		if condition["type"] == name {
+			return condition
+		}
+	}
+	return nil
+}
+
+// Is reports whether a condition is true.
+func (o Object) Is(condition string) bool { return o.Condition(condition).Text("status") == "True" }
+
 // ID returns the object's identity.
-func (o Object) ID() ID { return ID{o.gvk().Group, o.Kind(), o.Namespace(), o.Name()} }
+func (o Object) ID() ID { return ID{o.GVK().Group, o.Kind(), o.Namespace(), o.Name()} }
 
 func (o Object) String() string { return o.Kind() + " " + o.Name() }
 
-func (o Object) gvk() schema.GroupVersionKind {
+// GVK returns the object's group, version and kind.
+func (o Object) GVK() schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(o.Text("apiVersion"), o.Kind())
 }
 
-// groupKind returns a name such as Deployment.apps, or Service for the core group.
-func (o Object) groupKind() string { return o.gvk().GroupKind().String() }
+// GroupKind returns a name such as Deployment.apps, or Service for the core group.
+func (o Object) GroupKind() string { return o.GVK().GroupKind().String() }
 
-// as converts an object that the API server sent to the API's own type.
-func as[T any](o Object) *T {
+// As converts an object that the API server sent to the API's own type.
+func As[T any](o Object) *T {
 	typed := new(T)
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(o, typed) // The server has checked it.
 	return typed

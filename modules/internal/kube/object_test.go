@@ -1,10 +1,16 @@
 package kube
 
 import (
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"gantry.deploy/moduleutil"
 )
 
 const untidyManifest = `# Only a comment
@@ -41,12 +47,35 @@ func TestParse(t *testing.T) {
 
 func TestNoNameAddressesMoreThanOneObject(t *testing.T) {
 	for _, name := range []string{"", ".", "..", "a/b", "%2e"} {
-		_, err := new(Client).objectPath(t.Context(), New("v1", "Secret", "home", name))
+		_, err := (&Client{connection: &connection{}}).objectPath(t.Context(), New("v1", "Secret", "home", name))
 		assert.ErrorContains(t, err, "is not a valid name")
 	}
-	path, err := new(Client).objectPath(t.Context(), New("v1", "Secret", "home", "a?b"))
+	path, err := (&Client{connection: &connection{}}).objectPath(t.Context(), New("v1", "Secret", "home", "a?b"))
 	require.NoError(t, err)
 	assert.Equal(t, "/api/v1/namespaces/home/secrets/a%3Fb", path)
+}
+
+func TestOnlyAReviewedPlanMayWrite(t *testing.T) {
+	var methods []string
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		methods = append(methods, r.Method+" "+r.URL.Query().Get("dryRun"))
+		_, _ = io.WriteString(w, "{}")
+	}))
+	defer server.Close()
+	c, err := Connect(new(moduleutil.Task), Options{Kubeconfig: "{}", Host: server.URL, RequestTimeout: time.Minute}, "test")
+	require.NoError(t, err)
+	o := New("v1", "Secret", "home", "a")
+
+	_, createErr := c.Create(t.Context(), o)
+	_, replaceErr := c.Replace(t.Context(), o)
+	_, patchErr := c.Patch(t.Context(), o, Patch{})
+	for _, err := range []error{createErr, replaceErr, patchErr, c.Delete(t.Context(), o)} {
+		assert.ErrorContains(t, err, "outside a reviewed plan")
+	}
+	_, err = c.DryRun().Create(t.Context(), o)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"POST All"}, methods)
+	assert.False(t, c.Task().Changed())
 }
 
 func FuzzParse(f *testing.F) {
@@ -57,8 +86,8 @@ func FuzzParse(f *testing.F) {
 		objects, _ := Parse(manifest)
 		for _, o := range objects {
 			require.NotEmpty(t, o.Kind())
-			SecretData(o)
-			differences(o, New(o.Text("apiVersion"), o.Kind(), "", "a"))
+			ConcealSecrets(&moduleutil.Task{}, o)
+			VocabularyOf(o)
 			require.Equal(t, o, o.Clone())
 		}
 	})

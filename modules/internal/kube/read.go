@@ -1,15 +1,19 @@
 package kube
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
+	"strconv"
+	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/fields"
 
 	"gantry.deploy/modules/internal/util/parallel"
 )
@@ -22,6 +26,9 @@ const (
 
 // Get returns the live object with o's identity, or nil if there is none.
 func (c *Client) Get(ctx context.Context, o Object) (Object, error) {
+	if planned, isPlanned := c.recall(o.ID()); isPlanned {
+		return planned, nil
+	}
 	path, err := c.objectPath(ctx, o)
 	var got answer
 	if err == nil {
@@ -33,43 +40,44 @@ func (c *Client) Get(ctx context.Context, o Object) (Object, error) {
 	case err != nil:
 		return nil, fmt.Errorf("cannot read %s: %w", o, err)
 	}
-	return got.object()
-}
-
-func (a answer) object() (Object, error) {
-	var fields map[string]any
-	if err := json.Unmarshal(a.body, &fields); err != nil || fields == nil {
-		return nil, errors.New("the answer is not a Kubernetes object: check that the address is an API server's")
-	}
-	return fields, nil
+	return FromJSON(got.body)
 }
 
 // GetAll is [Client.Get] for many objects. Most of them should match the label selector, which
 // makes it faster and does not change the result.
 func (c *Client) GetAll(ctx context.Context, objects []Object, selector string) ([]Object, error) {
 	type collection struct{ apiVersion, kind, namespace string }
+	collectionOf := func(o Object) collection { return collection{o.Text("apiVersion"), o.Kind(), o.Namespace()} }
 	counts := map[collection]int{}
-	listed := map[ID]Object{}
+	lists := map[collection]func() map[ID]Object{}
 	for _, o := range objects {
-		in := collection{o.Text("apiVersion"), o.Kind(), o.Namespace()}
-		if counts[in]++; counts[in] == worthListing {
-			items, _ := c.List(ctx, Query{Like: o, Labels: selector}) // One may be allowed to get and not to list.
-			for _, item := range items {
-				listed[item.ID()] = item
-			}
+		if counts[collectionOf(o)]++; counts[collectionOf(o)] == worthListing && selector != "" {
+			lists[collectionOf(o)] = sync.OnceValue(func() map[ID]Object {
+				items, _ := c.List(ctx, Query{Like: o, Labels: selector}) // One may be allowed to get and not to list.
+				return ByID(items)
+			})
 		}
 	}
-	return parallel.Map(ctx, concurrency, objects, func(ctx context.Context, o Object) (Object, error) {
-		if live := listed[o.ID()]; live != nil {
-			return live, nil
+	return parallel.Map(ctx, Concurrency, objects, func(ctx context.Context, o Object) (Object, error) {
+		if list := lists[collectionOf(o)]; list != nil && list()[o.ID()] != nil {
+			return list()[o.ID()], nil
 		}
 		return c.Get(ctx, o)
 	})
 }
 
+// ByID indexes objects. Of two with one identity, the later wins.
+func ByID(objects []Object) map[ID]Object {
+	index := make(map[ID]Object, len(objects))
+	for _, o := range objects {
+		index[o.ID()] = o
+	}
+	return index
+}
+
 // A Query selects objects.
 type Query struct {
-	// Like gives the kind and the namespace.
+	// Like gives the kind and the namespace. Without one, all namespaces are searched.
 	Like Object
 	// Labels and Fields are selectors.
 	Labels, Fields string
@@ -78,7 +86,15 @@ type Query struct {
 
 // List returns all objects that match.
 func (c *Client) List(ctx context.Context, q Query) ([]Object, error) {
-	path, err := c.collectionPath(ctx, q.Like)
+	objects, err := c.list(ctx, q)
+	if err != nil && !(apierrors.IsNotFound(err) && c.isPlannedKind(q.Like)) {
+		return nil, err
+	}
+	return c.withPlanned(objects, q), nil
+}
+
+func (c *Client) list(ctx context.Context, q Query) ([]Object, error) {
+	path, err := c.searchPath(ctx, q.Like)
 	if err != nil {
 		return nil, err
 	}
@@ -94,22 +110,54 @@ func (c *Client) List(ctx context.Context, q Query) ([]Object, error) {
 		if err != nil {
 			return nil, err
 		}
-		page, err := got.object()
+		page, err := FromJSON(got.body)
 		if err != nil {
 			return nil, err
 		}
 		if _, isList := page["items"]; !isList {
 			return nil, errors.New("the answer is not a Kubernetes list: check that the address is an API server's")
 		}
-		items, _ := page["items"].([]any)
-		for _, item := range items {
-			if fields, ok := item.(map[string]any); ok {
-				fields["apiVersion"], fields["kind"] = q.Like["apiVersion"], q.Like["kind"]
-				objects = append(objects, fields)
-			}
+		for _, item := range page.Items("items") {
+			item["apiVersion"], item["kind"] = q.Like["apiVersion"], q.Like["kind"]
+			objects = append(objects, item)
 		}
 		if next = page.Text("metadata", "continue"); next == "" {
 			return objects, nil
 		}
 	}
+}
+
+// LastState returns a deleted object as it was in the end, or nil if the server no longer knows. seen
+// is any earlier state of it.
+func (c *Client) LastState(ctx context.Context, seen Object) (Object, error) {
+	path, err := c.collectionPath(ctx, seen)
+	if err != nil {
+		return nil, err
+	}
+	got, err := c.call(ctx, request{method: http.MethodGet, path: path, lasts: time.Second, query: url.Values{
+		"watch": {"true"}, "timeoutSeconds": {"1"}, "resourceVersion": {seen.Version()},
+		"fieldSelector": {fields.OneTermEqualSelector("metadata.name", seen.Name()).String()},
+	}})
+	for line := range bytes.Lines(got.body) {
+		event, _ := FromJSON(line)
+		if last, ok := event["object"].(map[string]any); ok && event.Text("type") == "DELETED" {
+			return last, nil
+		}
+	}
+	return nil, err
+}
+
+// Log returns the last lines of a container's output or, with previous, of its run before this one.
+func (c *Client) Log(ctx context.Context, pod Object, container string, lines int, previous bool) (string, error) {
+	const mostBytes = "65536"
+	path, err := c.objectPath(ctx, pod)
+	if err != nil {
+		return "", err
+	}
+	// One attempt, since a node that cannot be reached is often why the log is wanted.
+	got, err := c.attempt(ctx, request{method: http.MethodGet, path: path + "/log", accept: "*/*", query: url.Values{
+		"container": {container}, "tailLines": {strconv.Itoa(lines)}, "limitBytes": {mostBytes},
+		"previous": {strconv.FormatBool(previous)},
+	}})
+	return string(got.body), err
 }

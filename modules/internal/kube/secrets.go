@@ -3,10 +3,15 @@ package kube
 import (
 	"encoding/base64"
 	"fmt"
+	"iter"
 	"regexp"
+	"sync"
 
 	"gantry.deploy/moduleutil"
 )
+
+// LastAppliedAnnotation is where kubectl keeps a copy of the object that it applied.
+const LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 
 var (
 	secretName = regexp.MustCompile(`(?i)pass|secret|token|key|credential|auth`)
@@ -18,45 +23,41 @@ var (
 // LooksSecret reports whether a key's name suggests that its value is confidential.
 func LooksSecret(name string) bool { return secretName.MatchString(name) }
 
-func (o Object) isSecret() bool { return o.groupKind() == "Secret" }
+// IsSecret reports whether o is a Secret.
+func (o Object) IsSecret() bool { return o.GroupKind() == "Secret" }
 
-// SecretData returns the values that the Secrets among objects hold, decoded where they can be.
-func SecretData(objects ...Object) []string {
-	var values []string
-	for _, o := range objects {
-		if !o.isSecret() {
-			continue
-		}
-		for _, section := range []string{"data", "stringData"} {
-			entries, _ := o[section].(map[string]any)
-			for _, entry := range entries {
-				text := fmt.Sprint(entry)
-				if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && section == "data" {
-					text = string(decoded)
-				}
-				if entry != nil {
-					values = append(values, text)
+// SecretData yields the keys and values that the Secrets among objects hold, decoded where they can be.
+func SecretData(objects ...Object) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for _, o := range objects {
+			for _, section := range []string{"data", "stringData"} {
+				entries, _ := o[section].(map[string]any)
+				for key, entry := range entries {
+					text := fmt.Sprint(entry)
+					if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && section == "data" {
+						text = string(decoded)
+					}
+					if o.IsSecret() && entry != nil && text != moduleutil.Masked && !yield(key, text) {
+						return
+					}
 				}
 			}
 		}
 	}
-	return values
 }
 
-func maskSecretFields(o Object, fields []moduleutil.Field) {
-	for i, field := range fields {
-		if o.isSecret() && secretPath.MatchString(field.Path) || secretChecksumPath.MatchString(field.Path) {
-			fields[i] = Masked(field)
-		}
-	}
+// IsSecretField reports whether the value at a plan's path in o must never be shown.
+func (o Object) IsSecretField(path string) bool {
+	return o.IsSecret() && secretPath.MatchString(path) || secretChecksumPath.MatchString(path)
 }
 
-// Masked returns a field that shows only whether there is a value before and after.
-func Masked(field moduleutil.Field) moduleutil.Field {
-	for _, value := range []*any{&field.Before, &field.After} {
-		if *value != nil {
-			*value = moduleutil.Masked
+// ConcealSecrets keeps the data of the Secrets among objects out of plans and messages, but for what
+// the [Vocabulary] of the same objects excuses.
+func ConcealSecrets(task *moduleutil.Task, objects ...Object) {
+	vocabulary := sync.OnceValue(func() Vocabulary { return VocabularyOf(objects...) })
+	for key, text := range SecretData(objects...) {
+		if !vocabulary().Excuses(key, text) {
+			task.Conceal(text)
 		}
 	}
-	return field
 }

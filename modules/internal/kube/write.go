@@ -2,39 +2,48 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 
 	"gantry.deploy/modules/internal/util/await"
+	"gantry.deploy/moduleutil"
 )
-
-const definitionTimeout = time.Minute
 
 // write makes a request that changes o. Once an attempt's outcome is unknown, o is read back before
 // each further one, and landed says whether what was read shows the write.
 func (c *Client) write(ctx context.Context, o Object, r request, landed func(live Object) bool) (written Object, err error) {
-	if r.method != http.MethodDelete {
-		r.query = url.Values{"fieldManager": {c.manager}}
+	if r.query == nil {
+		r.query = url.Values{}
 	}
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+	if r.method != http.MethodDelete {
+		r.query.Set("fieldManager", c.manager)
+	}
+	if c.dryRun {
+		r.query.Set("dryRun", "All")
+		got, err := c.call(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		return FromJSON(got.body)
+	}
+	if err := errors.Join(context.Cause(ctx), moduleutil.CheckWrite(ctx)); err != nil {
+		return nil, err
 	}
 	uncertain := false
 	err = c.retry(ctx, func() error {
 		got, err := c.attempt(ctx, r)
 		if err == nil {
-			written, err = got.object()
+			written, err = FromJSON(got.body)
 			return err
 		}
 		code := statusCode(err)
-		if uncertain = uncertain || code == 0 || code >= 500; !uncertain {
+		if uncertain = uncertain || code == 0 || code >= 500 && DownWebhook(err) == ""; !uncertain {
 			return err
 		}
 		live, readErr := c.Get(ctx, o)
@@ -44,6 +53,8 @@ func (c *Client) write(ctx context.Context, o Object, r request, landed func(liv
 		}
 		if landed(live) {
 			written, err = live, nil
+		} else if r.method != http.MethodPost && live.Version() != o.Version() {
+			c.task.MarkChanged()
 		}
 		return err
 	})
@@ -53,12 +64,12 @@ func (c *Client) write(ctx context.Context, o Object, r request, landed func(liv
 	return written, err
 }
 
-// Create makes o and returns it as stored. It waits for a CustomResourceDefinition to be usable.
+// Create makes o and returns it as stored.
 func (c *Client) Create(ctx context.Context, o Object) (live Object, err error) {
 	path, err := c.collectionPath(ctx, o)
 	if err == nil {
 		err = await.Retry(ctx, apierrors.IsConflict, func() error { // With a quota's counter.
-			live, err = c.write(ctx, o, request{method: http.MethodPost, path: path, body: encode(o)}, func(live Object) bool {
+			live, err = c.write(ctx, o, request{method: http.MethodPost, path: path, body: o.JSON()}, func(live Object) bool {
 				return live != nil && holdsData(live, o)
 			})
 			return err
@@ -67,18 +78,15 @@ func (c *Client) Create(ctx context.Context, o Object) (live Object, err error) 
 	if err != nil {
 		return nil, fmt.Errorf("cannot create %s: %w", o, err)
 	}
-	if len(c.Expect(o)) > 0 {
-		err = c.WaitUntilReady(ctx, []Object{o}, Wait{Timeout: definitionTimeout})
-	}
-	return live, err
+	return live, nil
 }
 
 // Replace overwrites the object with o, unless it has changed since the version that o names.
 func (c *Client) Replace(ctx context.Context, o Object) (live Object, err error) {
 	path, err := c.objectPath(ctx, o)
 	if err == nil {
-		live, err = c.write(ctx, o, request{method: http.MethodPut, path: path, body: encode(o)}, func(live Object) bool {
-			return live != nil && live.Version() != o.Version() && holdsData(live, o) && len(differences(o, live)) == 0
+		live, err = c.write(ctx, o, request{method: http.MethodPut, path: path, body: o.JSON()}, func(live Object) bool {
+			return live != nil && live.Version() != o.Version() && o["data"] != nil && holdsData(live, o)
 		})
 	}
 	if err != nil {
@@ -90,22 +98,27 @@ func (c *Client) Replace(ctx context.Context, o Object) (live Object, err error)
 // holdsData tells one's own Secret or ConfigMap from one that another run wrote under that name.
 func holdsData(live, o Object) bool { return maps.Equal(live.Texts("data"), o.Texts("data")) }
 
-// patch takes the live object from written to wanted.
-func (c *Client) patch(ctx context.Context, written, wanted, live Object, strategy Strategy) error {
-	p, err := newPatch(written, wanted, live, strategy)
-	if err != nil || p.isEmpty() {
-		return err
+// A Patch must be safe to send twice: it states values and not steps, or names a resourceVersion.
+type Patch struct {
+	Type types.PatchType
+	Body []byte
+	// Force has a server-side apply take the fields that other managers own.
+	Force bool
+}
+
+// Patch changes the object that was read as live, and returns it as stored.
+func (c *Client) Patch(ctx context.Context, live Object, patch Patch) (patched Object, err error) {
+	r := request{method: http.MethodPatch, contentType: string(patch.Type), body: patch.Body}
+	if patch.Force {
+		r.query = url.Values{"force": {"true"}}
 	}
-	path, err := c.objectPath(ctx, live)
+	if r.path, err = c.objectPath(ctx, live); err == nil {
+		patched, err = c.write(ctx, live, r, func(Object) bool { return false })
+	}
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("cannot patch %s: %w", live, err)
 	}
-	_, err = c.write(ctx, live, p.request(path), func(now Object) bool {
-		// A patch states values and not steps, so it is safe to send again where this cannot tell.
-		left, err := newPatch(written, wanted, now, strategy)
-		return now != nil && err == nil && left.isEmpty()
-	})
-	return err
+	return patched, nil
 }
 
 // Delete removes o if it exists, and leaves its dependants to the garbage collector. Where o has a
@@ -115,10 +128,13 @@ func (c *Client) Delete(ctx context.Context, o Object) error {
 	if o.UID() != "" {
 		options.Set(o.UID(), "preconditions", "uid")
 	}
+	if c.dryRun {
+		options["dryRun"] = []any{"All"} // The server reads no query beside a body.
+	}
 	path, err := c.objectPath(ctx, o)
 	if err == nil {
-		_, err = c.write(ctx, o, request{method: http.MethodDelete, path: path, body: encode(options)}, func(live Object) bool {
-			return live == nil || live.isTerminating()
+		_, err = c.write(ctx, o, request{method: http.MethodDelete, path: path, body: options.JSON()}, func(live Object) bool {
+			return live == nil || live.IsTerminating()
 		})
 	}
 	spared := apierrors.IsConflict(err) && o.UID() != ""
@@ -128,14 +144,7 @@ func (c *Client) Delete(ctx context.Context, o Object) error {
 	return nil
 }
 
-func (o Object) isTerminating() bool { return o.Text("metadata", "deletionTimestamp") != "" }
-
 // IsRace reports whether a write failed because someone else made, changed or removed the object.
 func IsRace(err error) bool {
 	return apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) || apierrors.IsNotFound(err)
-}
-
-func encode(o Object) []byte {
-	data, _ := json.Marshal(o) // It holds only what JSON has.
-	return data
 }

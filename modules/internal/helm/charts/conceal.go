@@ -2,57 +2,154 @@ package charts
 
 import (
 	"encoding/base64"
-	"net/url"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chart"
-
+	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/modules/internal/helm/values"
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/moduleutil"
 )
 
-// shortestTelling is the length from which a value inside a Secret's data is not there by chance.
-const shortestTelling = 4
+// Secrets says what is secret about a revision, besides the data of its Secrets. A release's mark
+// stores it, since the record lacks the subcharts with which to work it out again.
+type Secrets struct {
+	// Values holds a short hash of each value that is masked wherever its text stands.
+	Values []string `json:"values,omitempty"`
+	// Fields holds, by the [Key] of their objects, the paths of the fields that are masked whole.
+	Fields map[string][]string `json:"fields,omitempty"`
+}
 
-// Conceal hides the data of the Secrets in a manifest, and each of the values that went into it.
-func Conceal(task *moduleutil.Task, manifest string, trees ...map[string]any) {
-	var data []string
-	for _, document := range kube.Documents(manifest) {
-		if strings.Contains(document, "Secret") {
-			objects, _ := kube.Parse(document) // The caller hears of it when it parses the manifest.
-			data = append(data, kube.SecretData(objects...)...)
-		}
-	}
-	if len(data) == 0 {
-		return
-	}
-	task.Conceal(data...)
-	all := strings.Join(data, "\x00")
+func (l leaf) hash() string { return sdk.Hash([]string{l.key, l.text})[:12] }
+
+// Conceal hides the secrets of the revision that s was made for, given its manifest and values.
+func (s *Secrets) Conceal(task *moduleutil.Task, manifest string, trees ...map[string]any) {
+	secrets, _ := secretsIn(manifest)
+	concealData(task, secrets, manifest)
 	for _, tree := range trees {
-		for _, text := range values.Leaves(tree) {
-			if len(text) >= shortestTelling && holds(all, text) {
+		for keys, text := range values.Leaves(tree) {
+			if _, isSecret := slices.BinarySearch(s.Values, leaf{keys[len(keys)-1], text}.hash()); isSecret {
 				task.Conceal(text)
 			}
 		}
 	}
 }
 
-// holds reports whether data has text, as it is or as a template may have encoded it.
-func holds(data, text string) bool {
-	quoted, encoded := strings.Trim(strconv.Quote(text), `"`), base64.RawStdEncoding.EncodeToString([]byte(text))
-	return slices.ContainsFunc([]string{text, quoted, encoded, url.QueryEscape(text)}, func(form string) bool {
-		return strings.Contains(data, form)
+// conceal hides what was traced, and returns it as a mark stores it. A random field may be made of
+// the same chance as a Secret, so it counts as dependent.
+func (t *trace) conceal(task *moduleutil.Task, volatile Differences) *Secrets {
+	if t == nil {
+		return nil
+	}
+	s := &Secrets{Fields: map[string][]string{}}
+	concealData(task, t.secrets, t.perturbed)
+	var restoring, deleting []string
+	for _, l := range slices.Concat(t.leaves, t.unprobed) {
+		if !isShownAnyway(l, t.perturbed) {
+			task.Conceal(l.text)
+			s.Values = append(s.Values, l.hash())
+		}
+		restoring, deleting = append(restoring, perturb(l.text), l.text), append(deleting, l.text, "")
+	}
+	for _, l := range t.unprobed {
+		concealInParts(task, l)
+	}
+	slices.Sort(s.Values)
+
+	restore, strip := strings.NewReplacer(restoring...).Replace, strings.NewReplacer(deleting...).Replace
+	fields := maps.Clone(volatile)
+	for id, difference := range t.dependent {
+		// Where the secrets stand in a field as they are, the rest of it can stay readable.
+		masked := values.EditValue(difference.Own, task.Mask)
+		if _, isText := masked.(string); isText && isReplaced(difference.Other, difference.Own, restore) && isReplaced(masked, masked, strip) {
+			continue
+		}
+		_, isVolatile := volatile[id]
+		if text, isText := masked.(string); isText && !isVolatile && !kube.IsPlainWord(text) && !strings.Contains(t.perturbed, text) {
+			task.Conceal(difference.Own.(string)) // The server may quote it in a refusal.
+		}
+		fields[id] = difference
+	}
+	for id := range fields {
+		s.Fields[id.Object] = append(s.Fields[id.Object], id.Path)
+	}
+	for _, paths := range s.Fields {
+		slices.Sort(paths)
+	}
+	return s
+}
+
+// isShownAnyway reports whether a manifest's other objects have a secret's text for reasons of their own.
+func isShownAnyway(l leaf, manifest string) bool {
+	const longestName = 253
+	if len(l.text) > longestName || !strings.Contains(manifest, l.text) {
+		return false
+	}
+	return slices.ContainsFunc(kube.Documents(manifest), func(document string) bool {
+		if !strings.Contains(document, l.text) {
+			return false
+		}
+		objects, _ := kube.Parse(document)
+		return kube.VocabularyOf(objects...).Excuses(l.key, l.text)
 	})
+}
+
+func concealData(task *moduleutil.Task, secrets []kube.Object, manifest string) {
+	for key, text := range kube.SecretData(secrets...) {
+		if !isShownAnyway(leaf{key, text}, manifest) {
+			task.Conceal(text)
+		}
+	}
+}
+
+// concealInParts is for a secret whose way through the templates is not known. Escaping and indenting
+// leave its words as they are.
+func concealInParts(task *moduleutil.Task, l leaf) {
+	parts := words(l.text)
+	if len(parts) < 2 {
+		return
+	}
+	for _, word := range parts {
+		if len(word) >= shortestTelling && (!kube.IsPlainWord(word) || kube.NamesPassword(l.key) || len(word) >= shortestTellingNumber) {
+			task.Conceal(word)
+		}
+	}
+	task.Conceal(strings.Split(l.text, "\n")...)
+}
+
+// ConcealUntraced is for a manifest that cannot be rendered again. It hides the data of its Secrets,
+// and each value whose words are in that data.
+func ConcealUntraced(task *moduleutil.Task, manifest string, trees ...map[string]any) {
+	secrets, _ := secretsIn(manifest)
+	if len(secrets) == 0 {
+		return
+	}
+	concealData(task, secrets, manifest)
+	data := joinData(secrets)
+	for _, tree := range trees {
+		for keys, text := range values.Leaves(tree) {
+			l := leaf{keys[len(keys)-1], text}
+			isInData := l.isIn(data) || strings.Contains(data, base64.RawStdEncoding.EncodeToString([]byte(text)))
+			if l.isTelling() && isInData && !isShownAnyway(l, manifest) {
+				task.Conceal(text)
+				concealInParts(task, l)
+			}
+		}
+	}
+}
+
+// HasSecrets reports whether a manifest holds a Secret.
+func HasSecrets(manifest string) bool {
+	secrets, _ := secretsIn(manifest)
+	return len(secrets) > 0
 }
 
 // ConcealSuspects is for a chart that did not render, where nobody can tell which values end up in
 // a Secret. It hides those that are named like a secret, or named in a template of one.
-func ConcealSuspects(task *moduleutil.Task, c *chart.Chart, given map[string]any) {
+func ConcealSuspects(task *moduleutil.Task, c *sdk.Chart, given map[string]any) {
 	templates := secretTemplates(c)
-	for _, tree := range []map[string]any{given, c.Values} {
+	for _, tree := range []map[string]any{given, c.Defaults()} {
 		for path, text := range values.Leaves(tree) {
 			if slices.ContainsFunc(path, func(key string) bool { return kube.LooksSecret(key) || mentions(templates, key) }) {
 				task.Conceal(text)
@@ -61,14 +158,11 @@ func ConcealSuspects(task *moduleutil.Task, c *chart.Chart, given map[string]any
 	}
 }
 
-func secretTemplates(c *chart.Chart) (text string) {
-	for _, template := range c.Templates {
-		if content := string(template.Data); strings.Contains(strings.ReplaceAll(content, `"`, ""), "kind: Secret") {
-			text += content
+func secretTemplates(c *sdk.Chart) (text string) {
+	for _, template := range c.Templates() {
+		if secretKind.MatchString(template) {
+			text += template
 		}
-	}
-	for _, subchart := range c.Dependencies() {
-		text += secretTemplates(subchart)
 	}
 	return text
 }

@@ -1,179 +1,135 @@
+// Package charts renders charts within limits, and works out what a plan may show of the result: which
+// fields differ on each rendering, which are not known yet, and which depend on a secret.
+//
+// It finds that out by probes: it renders again with one input changed, and compares. It leaves the
+// charts and values that it is given as they are.
 package charts
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"path"
-	"regexp"
-	"runtime/debug"
-	"strings"
+	"slices"
 
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
-	"helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/releaseutil"
-	"k8s.io/client-go/dynamic"
-
+	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/modules/internal/helm/values"
-	"gantry.deploy/modules/internal/kube"
 )
 
 // Input is all that a rendering depends on, apart from chance and the clock.
 type Input struct {
-	Chart  *chart.Chart
+	Chart  *sdk.Chart
 	Values map[string]any
 	// Defaults, if not nil, stand in for the chart's own values.
 	Defaults     map[string]any
-	Release      chartutil.ReleaseOptions
-	Capabilities kube.Capabilities
+	Release      sdk.Release
+	Capabilities sdk.Capabilities
 	// Cluster answers lookup, which finds nothing without one.
-	Cluster *kube.Client
+	Cluster *Cluster
 	// InstallsCRDs has templates see the kinds in crds/ as served.
 	InstallsCRDs         bool
 	SkipSchemaValidation bool
-	// Later moves the templates' clock on, which shows what depends on it.
-	Later bool
+	PostRenderer         string
+
+	probe probe
+}
+
+// A probe is what a rendering does otherwise than the real one.
+type probe struct {
+	// editAction rewrites each {{ }} in the templates, and in the values, which tpl may run.
+	editAction func(action string) string
+	editValue  func(key string, scalar any) any
+	// keepTemplate, if set, picks the templates that are needed.
+	keepTemplate func(name string) bool
+	lookups      lookupEdits
 }
 
 // A Rendering is what a chart comes to.
 type Rendering struct {
+	// Output has its manifest as the post-renderer leaves it.
+	sdk.Output
 	// Chart is as a release stores it: with its subcharts' values, and without the disabled ones.
-	Chart    *chart.Chart
-	Manifest string
-	Hooks    []*release.Hook
-	Notes    string
+	Chart *sdk.Chart
+	// Rendered is the manifest that the post-renderer was given.
+	Rendered string
 }
 
-// Render does what `helm install` does before its post-renderer.
+// WithHooks returns the manifest followed by the hooks.
+func WithHooks(manifest string, hooks []*sdk.Hook) string {
+	return manifest + "\n" + sdk.HookManifest(hooks)
+}
+
+func (r *Rendering) withHooks() string { return WithHooks(r.Manifest, r.Hooks) }
+
+// Render does what `helm install` does before it writes. If only the post-renderer fails, the rendering
+// comes with the error.
 func Render(ctx context.Context, in Input) (*Rendering, error) {
-	edit := func(text string) string { return text }
-	if in.Later {
-		edit = moveClock
+	rendering, err := withinLimits(ctx, in.Cluster.isAsking, func() (*Rendering, error) { return in.render(ctx) })
+	if err != nil {
+		return nil, err
 	}
-	c, given := clone(in.Chart, edit), values.Edit(in.Values, edit)
+	rendering.Manifest, err = PostRender(ctx, in.PostRenderer, rendering.Rendered)
+	return rendering, err
+}
+
+func (in Input) render(ctx context.Context) (*Rendering, error) {
+	c := in.Chart.Clone(in.probe.values, in.probe.template)
 	if in.Defaults != nil {
-		c.Values = values.Edit(in.Defaults, edit)
+		c.SetDefaults(in.probe.values(in.Defaults))
 	}
-	if err := chartutil.ProcessDependenciesWithMerge(c, given); err != nil {
+	scope := sdk.Scope{
+		Values: in.probe.values(in.Values), Release: in.Release, Capabilities: in.Capabilities,
+		SkipSchemaValidation: in.SkipSchemaValidation,
+	}
+	if err := c.ResolveDependencies(scope.Values); err != nil {
 		return nil, err
 	}
-	capabilities, err := in.capabilities(c)
-	if err != nil {
-		return nil, err
-	}
-	scope, err := chartutil.ToRenderValuesWithSchemaValidation(c, given, in.Release, capabilities, in.SkipSchemaValidation)
-	if err != nil {
-		return nil, err
-	}
-	var files map[string]string
-	if in.Cluster == nil {
-		files, err = engine.Render(c, scope)
-	} else {
-		files, err = engine.RenderWithClientProvider(c, scope, lookups{ctx, in.Cluster})
-	}
-	if err != nil {
-		return nil, err
-	}
-
-	rendering := &Rendering{Chart: c, Notes: files[path.Join(c.Name(), "templates/NOTES.txt")]}
-	for name := range files {
-		if strings.HasSuffix(name, "NOTES.txt") {
-			delete(files, name)
-		}
-	}
-	hooks, documents, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
-	if err != nil {
-		return nil, err
-	}
-	var manifest strings.Builder
-	for _, d := range documents {
-		manifest.WriteString(document(d.Name, d.Content))
-	}
-	rendering.Manifest, rendering.Hooks = manifest.String(), hooks
-	return rendering, nil
-}
-
-func document(source, content string) string {
-	return "---\n# Source: " + source + "\n" + content + "\n"
-}
-
-// HookManifest returns hooks as `helm get hooks` prints them.
-func HookManifest(hooks []*release.Hook) string {
-	var manifest strings.Builder
-	for _, hook := range hooks {
-		manifest.WriteString(document(hook.Path, hook.Manifest))
-	}
-	return manifest.String()
-}
-
-// CRDManifest returns the files in the crds/ folders of a chart and its subcharts.
-func CRDManifest(c *chart.Chart) string {
-	var manifest strings.Builder
-	for _, crd := range c.CRDObjects() {
-		manifest.WriteString(document(crd.Filename, string(crd.File.Data)))
-	}
-	return manifest.String()
-}
-
-func (in Input) capabilities(c *chart.Chart) (*chartutil.Capabilities, error) {
-	version := in.Capabilities.Version
-	capabilities := &chartutil.Capabilities{
-		KubeVersion: chartutil.KubeVersion{Version: version.GitVersion, Major: version.Major, Minor: version.Minor},
-		APIVersions: in.Capabilities.APIs,
-		HelmVersion: chartutil.DefaultCapabilities.HelmVersion,
-	}
-	if exact := linkedVersion("helm.sh/helm/v3"); exact != "" {
-		capabilities.HelmVersion.Version = exact
-	}
-	if wanted := c.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, version.GitVersion) {
-		return nil, fmt.Errorf("the chart requires kubeVersion %s, which Kubernetes %s is not", wanted, version.GitVersion)
-	}
-	if in.InstallsCRDs && in.Cluster != nil {
-		definitions, err := kube.Parse(CRDManifest(c))
+	if in.Cluster != nil && in.InstallsCRDs {
+		added, err := in.Cluster.expectCRDs(ctx, c)
 		if err != nil {
 			return nil, err
 		}
-		capabilities.APIVersions = append(in.Cluster.Expect(definitions...), capabilities.APIVersions...)
+		scope.Capabilities.APIs = slices.Concat(added, scope.Capabilities.APIs)
 	}
-	return capabilities, nil
+	if in.Cluster != nil {
+		scope.Lookup = in.Cluster.lookup(ctx, scope.Capabilities, in.probe.lookups)
+	}
+	files, err := c.Render(scope)
+	if err == nil {
+		err = checkSize(files)
+	}
+	if err != nil {
+		return nil, err
+	}
+	output, err := c.Sort(files)
+	return &Rendering{Output: output, Chart: c, Rendered: output.Manifest}, err
 }
 
-// linkedVersion returns the version of a Go module in this binary.
-func linkedVersion(module string) string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, dependency := range build.Deps {
-			if dependency.Path == module {
-				return dependency.Version
-			}
+// try renders a probe. It returns nil for one that the chart refuses, which tells nothing.
+func (in Input) try(ctx context.Context, p probe) (*Rendering, error) {
+	in.probe, in.SkipSchemaValidation = p, true
+	rendering, err := Render(ctx, in)
+	if err != nil && !IsFatal(ctx, err) {
+		return nil, nil
+	}
+	return rendering, err
+}
+
+func (p probe) values(tree map[string]any) map[string]any {
+	return values.Map(tree, func(key string, scalar any) any {
+		if p.editValue != nil {
+			scalar = p.editValue(key, scalar)
 		}
-	}
-	return ""
-}
-
-type lookups struct {
-	ctx     context.Context
-	cluster *kube.Client
-}
-
-func (l lookups) GetClientFor(apiVersion, kind string) (dynamic.NamespaceableResourceInterface, bool, error) {
-	reader, namespaced, err := l.cluster.Reader(l.ctx, apiVersion, kind)
-	if errors.Is(err, kube.ErrUnknownKind) {
-		err = fmt.Errorf("%w, so guard the lookup with .Capabilities.APIVersions.Has", err)
-	}
-	return reader, namespaced, err
-}
-
-var (
-	templateAction = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
-	clockCall      = regexp.MustCompile(`([\s(|{=])now\b`)
-)
-
-// moveClock rewrites a template, since the engine has no way to replace a function. The 397 days
-// and 3,661 seconds change every part of a date.
-func moveClock(template string) string {
-	return templateAction.ReplaceAllStringFunc(template, func(action string) string {
-		return clockCall.ReplaceAllString(action, "${1}(now.Add 34304461000000000)")
+		if text, isText := scalar.(string); isText && p.editAction != nil {
+			return editActions(text, p.editAction)
+		}
+		return scalar
 	})
+}
+
+func (p probe) template(name, text string) (edited string, keep bool) {
+	if p.keepTemplate != nil && !p.keepTemplate(name) {
+		return "", false
+	}
+	if p.editAction != nil {
+		text = editActions(text, p.editAction)
+	}
+	return text, true
 }

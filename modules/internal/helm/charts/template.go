@@ -1,15 +1,12 @@
 package charts
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chartutil"
-	"k8s.io/apimachinery/pkg/version"
-
+	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/modules/internal/kube"
 )
 
@@ -28,19 +25,14 @@ type Document struct{ Source, Text string }
 
 // Render renders the chart and values of in without a cluster.
 func (t Template) Render(ctx context.Context, in Input) ([]Document, error) {
-	if err := chartutil.ValidateReleaseName(t.Name); err != nil {
+	if err := sdk.ValidateReleaseName(t.Name); err != nil {
 		return nil, fmt.Errorf("release name %q: %w", t.Name, err)
 	}
-	linked := strings.Replace(linkedVersion("k8s.io/client-go"), "v0.", "v1.", 1)
-	kubernetes, err := chartutil.ParseKubeVersion(cmp.Or(t.KubeVersion, linked, chartutil.DefaultCapabilities.KubeVersion.Version))
-	if err != nil {
+	var err error
+	if in.Capabilities, err = sdk.OfflineCapabilities(t.KubeVersion); err != nil {
 		return nil, fmt.Errorf("invalid option kube_version: %w", err)
 	}
-	in.Release = chartutil.ReleaseOptions{Name: t.Name, Namespace: t.Namespace, Revision: 1, IsInstall: true}
-	in.Capabilities = kube.Capabilities{
-		Version: version.Info{GitVersion: kubernetes.Version, Major: kubernetes.Major, Minor: kubernetes.Minor},
-		APIs:    chartutil.DefaultVersionSet,
-	}
+	in.Release = sdk.Release{Name: t.Name, Namespace: t.Namespace, Revision: 1, IsInstall: true}
 	rendering, err := Render(ctx, in)
 	if err != nil {
 		return nil, err
@@ -48,13 +40,13 @@ func (t Template) Render(ctx context.Context, in Input) ([]Document, error) {
 
 	manifest := rendering.Manifest
 	if t.CRDs {
-		manifest = CRDManifest(rendering.Chart) + manifest
+		manifest = rendering.Chart.CRDs() + manifest
 	}
 	if manifest != "" {
 		manifest = strings.TrimSpace(manifest) + "\n"
 	}
 	if t.Hooks {
-		manifest += HookManifest(rendering.Hooks)
+		manifest += sdk.HookManifest(rendering.Hooks)
 	}
 	return t.choose(split(manifest))
 }

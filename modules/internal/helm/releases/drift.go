@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"gantry.deploy/modules/internal/helm/values"
-	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/kube/apply"
 	"gantry.deploy/moduleutil"
 )
 
@@ -47,61 +47,73 @@ type DriftedField struct {
 	Declared any `json:"declared"`
 }
 
-// findDrift puts the drift of an observed changeover in the outcome.
-func (d *deployment) findDrift(ctx context.Context, c *changeover) error {
-	if err := d.cluster.ConfirmDrift(ctx, c.transitions); err != nil {
-		return err
+// reportDrift puts the drift of observed objects in the outcome.
+func (d *deployment) reportDrift(objects *apply.Set) {
+	if d.spec.Drift == IgnoreDrift || d.last.IsPlanned() {
+		return
 	}
 	var names []string
-	for _, t := range c.transitions {
-		if t.Written == nil || t.Wanted == nil || !d.hasDrifted(t) {
+	for _, t := range objects.Transitions {
+		if !hasDrifted(objects, t) {
 			continue
 		}
-		repair := kube.Transition{Written: t.Written, Wanted: t.Written, Live: t.Live, Drift: t.Drift, Strategy: kube.Restore}
-		change, _ := repair.Change(d.namespace)
-		drifted := Drifted{Kind: change.Kind, Name: change.Name, Deleted: t.Live == nil, Fields: []DriftedField{}}
-		for _, field := range change.Fields {
-			if !drifted.Deleted {
-				live, declared := values.EditValue(field.Before, d.task.Mask), values.EditValue(field.After, d.task.Mask)
-				drifted.Fields = append(drifted.Fields, DriftedField{field.Path, live, declared})
-			}
+		stored := &apply.Transition{Previous: t.Previous, Live: t.Live, Hidden: t.Hidden}
+		heading := objects.Heading(stored)
+		drifted := Drifted{Kind: heading.Kind, Name: heading.Name, Deleted: t.Live == nil, Fields: []DriftedField{}}
+		for _, field := range stored.Present(t.Drift) {
+			live, declared := values.EditValue(field.Before, d.task.Mask), values.EditValue(field.After, d.task.Mask)
+			drifted.Fields = append(drifted.Fields, DriftedField{field.Path, live, declared})
 		}
-		d.outcome.Drift, names = append(d.outcome.Drift, drifted), append(names, change.Kind+" "+change.Name)
+		d.outcome.Drift, names = append(d.outcome.Drift, drifted), append(names, heading.Kind+" "+heading.Name)
 	}
-	if names != nil && d.Drift == ReportDrift {
+	if names != nil && d.spec.Drift == ReportDrift {
 		d.task.Warnf("Release %s has drifted: %s.", d.name, strings.Join(names, ", "))
 	}
-	return nil
 }
 
 // hasDrifted spares a Job that was meant to disappear, and what another release has taken over.
-func (r *Release) hasDrifted(t *kube.Transition) bool {
-	if t.Live == nil {
-		spec, _ := t.Written["spec"].(map[string]any)
-		return t.Written.Kind() != "Job" || spec["ttlSecondsAfterFinished"] == nil
+func hasDrifted(objects *apply.Set, t *apply.Transition) bool {
+	switch {
+	case t.Previous == nil || t.Desired == nil:
+		return false
+	case t.Live == nil:
+		return t.Previous.Kind() != "Job" || t.Previous.At("spec", "ttlSecondsAfterFinished") == nil
 	}
-	return len(t.Drift) > 0 && !r.isAnothers(t.Live)
+	return len(t.Drift) > 0 && !objects.Owner.IsAnothers(t.Live)
 }
 
 // prepareRepair is for a release that needs no upgrade. A repair makes no revision and runs no hook.
 func (d *deployment) prepareRepair(ctx context.Context) (operation, error) {
-	written, err := d.footprint(ctx, d.history)
+	declared, err := d.declaredSoFar(ctx)
 	if err != nil {
 		return operation{}, err
 	}
-	c := d.newChangeover(written, written.objects, kube.Restore)
-	if err := d.observe(ctx, c); err != nil {
+	objects := d.newSet(d.options, declared, declared.objects, d.options.method(d.last, true))
+	objects.ForceConflicts = true // Whoever edited a field has become its manager.
+	if err := objects.Observe(ctx); err != nil {
 		return operation{}, err
 	}
-	if err := d.findDrift(ctx, c); err != nil || d.Drift != RepairDrift {
+	if err := objects.ConfirmDrift(ctx); err != nil {
 		return operation{}, err
 	}
-	c.transitions = slices.DeleteFunc(c.transitions, func(t *kube.Transition) bool { return !d.hasDrifted(t) })
-	plan := moduleutil.Plan{Content: RepairDrift, Live: d.liveState(c.transitions), Changes: d.changes(c.transitions)}
-	return operation{plan, func(ctx context.Context) error {
-		if _, err := d.confirmLast(ctx); err != nil {
+	all := objects.Objects((*apply.Transition).Subject)
+	objects.Transitions = slices.DeleteFunc(objects.Transitions, func(t *apply.Transition) bool { return !hasDrifted(objects, t) })
+	if len(objects.Transitions) == 0 {
+		return operation{}, nil
+	}
+	annotate(objects.Transitions, nil, d.traceEarlier(ctx, nil)())
+	if d.reportDrift(objects); d.spec.Drift != RepairDrift {
+		return operation{}, nil
+	}
+	if err := objects.DryRun(ctx, apply.Prelude{Creates: all}); err != nil {
+		return operation{}, err
+	}
+	changes, err := objects.Changes()
+	plan := moduleutil.Plan{Content: RepairDrift, Live: d.liveState(objects), Changes: changes}
+	return operation{plan: plan, remember: objects.Remember, write: func(ctx context.Context) error {
+		if _, err := d.store.Confirm(ctx, d.last); err != nil {
 			return err
 		}
-		return d.apply(ctx, d.how, c)
-	}}, nil
+		return d.writeAndWait(ctx, d.options, objects)
+	}}, err
 }

@@ -3,15 +3,14 @@ package releases
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"helm.sh/helm/v3/pkg/release"
-
-	"gantry.deploy/modules/internal/helm/charts"
+	"gantry.deploy/modules/internal/helm/sdk"
+	"gantry.deploy/modules/internal/helm/storage"
 	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/kube/apply"
+	"gantry.deploy/modules/internal/kube/wait"
 )
 
 // How Helm tells whose an object is, and whether it may be deleted.
@@ -23,84 +22,92 @@ const (
 	policyAnnotation    = "helm.sh/resource-policy"
 )
 
-// place parses a manifest and gives its objects their namespaces. The error for kinds that the
-// cluster lacks comes with all objects.
-func (r *Release) place(ctx context.Context, manifest string) (objects []kube.Object, err error) {
-	if objects, err = kube.Parse(manifest); err != nil {
-		return nil, err
+func (r *Release) owner() *apply.Owner {
+	return &apply.Owner{
+		Labels:      map[string]string{managedByLabel: "Helm"},
+		Annotations: map[string]string{nameAnnotation: r.name, namespaceAnnotation: r.namespace},
+		Refusal: func(live kube.Object) string {
+			whose := "no release"
+			if name := live.Annotation(nameAnnotation); name != "" {
+				whose = fmt.Sprintf("release %s in %s", name, live.Annotation(namespaceAnnotation))
+			}
+			return "belongs to " + whose + "; delete it, or deploy with take_ownership"
+		},
+		Keep: hasKeepPolicy,
 	}
-	r.cluster.Expect(objects...)
-	var unknown error
-	for _, o := range objects {
-		switch err := r.cluster.Place(ctx, o, r.namespace); {
-		case errors.Is(err, kube.ErrUnknownKind):
-			unknown = cmp.Or(unknown, fmt.Errorf("%s: %w; install its CRD first, or use an API version that is served", o, err))
-		case err != nil:
-			return nil, err
-		}
-	}
-	return objects, unknown
 }
 
-// owned is place for objects that are stamped as the release's.
-func (r *Release) owned(ctx context.Context, manifest string) ([]kube.Object, error) {
-	objects, err := r.place(ctx, manifest)
-	for _, o := range objects {
-		o.Set("Helm", "metadata", "labels", managedByLabel)
-		o.Set(r.name, "metadata", "annotations", nameAnnotation)
-		o.Set(r.namespace, "metadata", "annotations", namespaceAnnotation)
-	}
-	return objects, err
+func hasKeepPolicy(t *apply.Transition) bool {
+	return t.Previous.Annotation(policyAnnotation) == "keep" || t.Live.Annotation(policyAnnotation) == "keep"
 }
 
-// A footprint is what a release may have put in the cluster.
-type footprint struct {
+// declared is what a release may have put in the cluster.
+type declared struct {
 	objects []kube.Object
-	// doubtful are known from failed revisions only, which may not have got as far as them.
-	doubtful map[kube.ID]bool
+	// unconfirmed are known from failed revisions only, which may not have got as far as them.
+	unconfirmed map[kube.ID]bool
 }
 
-// footprint returns the objects of the deployed revision, overlaid with those of the later ones.
-func (r *Release) footprint(ctx context.Context, h history) (footprint, error) {
-	f := footprint{doubtful: map[kube.ID]bool{}}
+// declaredSoFar returns the objects of the deployed revision, overlaid with those of the later ones.
+func (r *Release) declaredSoFar(ctx context.Context) (declared, error) {
+	d := declared{unconfirmed: map[kube.ID]bool{}}
 	position := map[kube.ID]int{}
-	for _, rev := range h.inEffect() {
-		rec, err := r.earlier(ctx, rev.number)
+	for _, rev := range r.history.InEffect() {
+		rec, err := r.store.Load(ctx, rev)
 		if err != nil {
-			return f, err
+			return d, err
 		}
-		r.conceal(rec)
-		objects, err := r.owned(ctx, rec.Manifest)
-		if err != nil && !errors.Is(err, kube.ErrUnknownKind) { // A kind that is gone has no objects left.
-			return f, fmt.Errorf("revision %d: %w", rev.number, err)
+		objects, _, err := r.parse(ctx, rec.Manifest) // A kind that is gone has no objects left.
+		if err != nil {
+			return d, fmt.Errorf("revision %d: %w", rev.Number, err)
 		}
 		for _, o := range objects {
 			if i, seen := position[o.ID()]; seen {
-				f.objects[i] = kube.Overlay(f.objects[i], o)
+				d.objects[i] = apply.Overlay(d.objects[i], o)
 				continue
 			}
-			position[o.ID()], f.objects = len(f.objects), append(f.objects, o)
-			f.doubtful[o.ID()] = rev.status == release.StatusFailed && rec.Info.Deleted.IsZero() || rev.status.IsPending()
+			position[o.ID()], d.objects = len(d.objects), append(d.objects, o)
+			d.unconfirmed[o.ID()] = rev.Status == storage.Failed && rec.Info.Deleted.IsZero() || rev.Status.IsPending()
 		}
 	}
-	return f, nil
+	return d, nil
 }
 
-// inEffect returns the revisions from the last one that succeeded, or since the last removal.
-func (h history) inEffect() history {
-	for i, rev := range slices.Backward(h) {
-		switch rev.status {
-		case release.StatusUninstalled:
-			return h[i+1:]
-		case release.StatusDeployed, release.StatusSuperseded:
-			return h[i:]
-		}
+// parse returns a manifest's objects with their namespaces, and those of them whose kind the cluster lacks.
+func (r *Release) parse(ctx context.Context, manifest string) (objects, unserved []kube.Object, err error) {
+	if objects, err = kube.ParseConcurrently(ctx, manifest); err == nil {
+		unserved, err = r.client.Place(ctx, r.namespace, objects...)
 	}
-	return h
+	return objects, unserved, err
 }
 
-func (r *Release) conceal(rec *record) {
-	if manifest := rec.Manifest + "\n" + charts.HookManifest(rec.Hooks); strings.Contains(manifest, "Secret") {
-		charts.Conceal(r.task, manifest, rec.templateValues(), rec.chart().Values)
+// newSet returns the way from the objects that the release has to those that it is to have.
+func (r *Release) newSet(options Options, from declared, desired []kube.Object, method apply.Method) *apply.Set {
+	previous := slices.SortedStableFunc(slices.Values(from.objects), func(a, b kube.Object) int {
+		return cmp.Compare(sdk.UninstallRank(a.Kind()), sdk.UninstallRank(b.Kind()))
+	})
+	set := apply.NewSet(r.client, apply.Options{
+		Namespace: r.namespace, Owner: r.owner(), Selector: managedSelector, Method: method,
+		ForceConflicts: options.ForceConflicts, Timeout: options.timeout(),
+	}, previous, desired)
+	for _, t := range set.Transitions {
+		t.Unconfirmed = from.unconfirmed[t.Subject().ID()]
 	}
+	return set
+}
+
+func (r *Release) writeAndWait(ctx context.Context, options Options, objects *apply.Set) error {
+	if err := objects.Write(ctx); err != nil {
+		return err
+	}
+	if !options.Wait {
+		r.exposed = func() ([]kube.Object, error) { return objects.Results(), nil }
+		return nil
+	}
+	ctx, cancel := options.untilInterrupt(ctx, 0)
+	defer cancel()
+	if err := wait.UntilReady(ctx, r.client, objects.Results(), options.waiting()); !options.isInterrupted() {
+		return err
+	}
+	return nil
 }

@@ -3,126 +3,123 @@ package releases
 import (
 	"fmt"
 	"slices"
-	"strings"
 
-	"helm.sh/helm/v3/pkg/release"
-
-	"gantry.deploy/modules/internal/helm/charts"
-	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/helm/storage"
+	"gantry.deploy/modules/internal/helm/values"
+	"gantry.deploy/modules/internal/kube/apply"
 	"gantry.deploy/moduleutil"
 )
 
-// changes returns what the transitions do, for a plan.
-func (r *Release) changes(transitions []*kube.Transition) []moduleutil.Change {
-	var changes []moduleutil.Change
-	for _, t := range transitions {
-		change, changed := t.Change(r.namespace)
-		if change.Action == moduleutil.Add || change.Action == moduleutil.Remove {
-			change.Fields = slices.DeleteFunc(change.Fields, isOwnershipField)
-		}
-		if changed {
-			changes = append(changes, change)
-		}
+// plan returns the rollout's plan but for its Content and Files.
+func (ro *rollout) plan(reason string) (moduleutil.Plan, error) {
+	changes, err := ro.objects.Changes()
+	plan := moduleutil.Plan{
+		Live:     ro.liveState(ro.objects),
+		Changes:  slices.Concat(ro.prerequisites.changes(), changes, ro.hooks.changes()),
+		Settings: revisionSettings(ro.last, ro.next, storage.Deployed),
 	}
-	return changes
+	if ro.verb != install {
+		plan.Settings = append(plan.Settings, valueSettings(ro.last.Values(), ro.next.Values(), plan.Changes, ro.StandIns)...)
+	}
+	if before, after := applyMethod(ro.last), applyMethod(ro.next); before != after {
+		plan.Settings = append(plan.Settings, moduleutil.Field{Path: "apply_method", Before: before, After: after})
+	}
+	plan.Settings = slices.Concat(plan.Settings, keptSettings(ro.objects), ro.hooks.settings())
+	if pruned := ro.excess(); len(pruned) > 0 {
+		var numbers []int
+		for _, rev := range pruned {
+			numbers = append(numbers, rev.Number)
+		}
+		plan.Settings = append(plan.Settings, bookkeeping("pruned_revisions", numbers))
+	}
+	if reason != "" {
+		plan.Settings = append(plan.Settings, bookkeeping("reason", reason))
+	}
+	return plan, err
 }
 
-func isOwnershipField(field moduleutil.Field) bool {
-	return slices.ContainsFunc([]string{managedByLabel, nameAnnotation, namespaceAnnotation}, func(key string) bool {
-		return strings.HasPrefix(field.Path, "metadata.") && strings.HasSuffix(field.Path, `["`+key+`"]`)
-	})
+func applyMethod(rec *storage.Record) string {
+	if rec != nil && rec.ApplyMethod == storage.ServerSideApply {
+		return "server-side"
+	}
+	return "client-side"
+}
+
+// bookkeeping returns a setting that may be another when a failed attempt is tried again.
+func bookkeeping(path string, after any) moduleutil.Field {
+	return moduleutil.Field{Path: path, After: moduleutil.Bookkeeping{Value: after}}
 }
 
 // liveState returns what a plan's digest holds of the cluster: the last revision, and how the
 // objects stand against it. It takes nothing from a new rendering, which may be random.
-func (r *Release) liveState(transitions []*kube.Transition) []any {
-	var state []any
+func (r *Release) liveState(objects *apply.Set) (state []any) {
 	if r.last != nil {
-		state = append(state, r.last.stored.UID(), r.last.Version, r.last.Info.Status, r.last.Manifest)
-	}
-	for _, t := range transitions {
-		if t.Written == nil && t.Live == nil {
-			continue
+		state = append(state, r.last.Version, r.last.Info.Status)
+		if mark := r.last.Mark(); mark != nil {
+			state = append(state, mark.Chart, mark.Values)
+		} else {
+			state = append(state, r.last.Manifest)
 		}
-		state = append(state, t.Subject().ID(), t.Live == nil, t.Wanted == nil)
+	}
+	for _, t := range objects.Transitions {
 		for _, field := range t.Drift {
-			state = append(state, field.Path, field.Before)
+			state = append(state, t.Subject().ID(), field.Path, field.Before)
 		}
 	}
 	return state
 }
 
-// summary is what a plan's settings show of a revision.
-func summary(rec *record, status release.Status) map[string]any {
-	if rec == nil {
-		return nil
+// revisionSettings shows the step from the last record to the next, which ends in that state. Either may be nil.
+func revisionSettings(last, next *storage.Record, status storage.Status) []moduleutil.Field {
+	var before, after map[string]any
+	if last != nil {
+		before = map[string]any{"revision": last.Version, "status": last.Info.Status, "chart": last.Metadata().Label()}
 	}
-	return map[string]any{"revision": rec.Version, "status": status, "chart": charts.Label(rec.metadata())}
+	if next != nil {
+		after = map[string]any{"revision": next.Version, "status": status, "chart": next.Metadata().Label()}
+	}
+	fields := moduleutil.Compare("", before, after)
+	for i, field := range fields {
+		if field.Path != "chart" && field.After != nil {
+			fields[i].After = moduleutil.Bookkeeping{Value: field.After}
+		}
+	}
+	return fields
 }
 
-func (r *Release) lastSummary() map[string]any {
-	if r.last == nil {
-		return nil
-	}
-	return summary(r.last, r.last.Info.Status)
-}
-
-// plan returns the rollout's plan but for its Content. prerequisites come before the revision.
-func (ro *rollout) plan(prerequisites []moduleutil.Change) moduleutil.Plan {
-	plan := moduleutil.Plan{
-		Live:     ro.liveState(ro.changeover.transitions),
-		Changes:  append(prerequisites, ro.changes(ro.changeover.transitions)...),
-		Settings: moduleutil.Compare("", ro.lastSummary(), summary(ro.next, release.StatusDeployed)),
-	}
-	if ro.verb != install {
-		plan.Settings = append(plan.Settings, valueSettings(ro.last.values(), ro.next.values(), plan.Changes)...)
-	}
-	plan.Settings = append(plan.Settings, ro.changeover.keptSettings()...)
-	plan.Settings = append(plan.Settings, ro.how.hookSettings(ro.next, ro.verb.pre, ro.verb.post)...)
-	return plan
-}
-
-// valueSettings lists the values that change. One may go into a Secret in a form that cannot be
-// traced, such as a hash, so text and numbers are shown only where an object shows them anyway.
-func valueSettings(before, after map[string]any, changes []moduleutil.Change) []moduleutil.Field {
+// valueSettings lists the values that change. One may be a secret that no Secret of this release holds,
+// so text and numbers are shown only where an object shows them anyway.
+func valueSettings(before, after map[string]any, changes []moduleutil.Change, standIns values.StandIns) []moduleutil.Field {
 	shown := map[string]bool{}
 	for _, change := range changes {
 		for _, field := range change.Fields {
 			shown[fmt.Sprint(field.Before)], shown[fmt.Sprint(field.After)] = true, true
 		}
 	}
+	for _, placeholder := range standIns {
+		shown[placeholder] = true
+	}
 	guarded := func(value any) any {
+		value = values.EditValue(value, standIns.Restore)
 		if _, isFlag := value.(bool); isFlag || value == nil || shown[fmt.Sprint(value)] {
 			return value
 		}
-		return moduleutil.Masked
+		return moduleutil.Sensitive{Value: value}
 	}
 	fields := moduleutil.Compare("values", before, after)
 	for i, field := range fields {
 		fields[i].Before, fields[i].After = guarded(field.Before), guarded(field.After)
-	}
-	return fields
-}
-
-// hookSettings lists the hooks that will run. They are no part of the release, so not among its changes.
-func (how Conduct) hookSettings(rec *record, events ...release.HookEvent) []moduleutil.Field {
-	var fields []moduleutil.Field
-	for _, event := range events {
-		var names []string
-		for _, hook := range how.hooksFor(rec, event) {
-			names = append(names, hook.Kind+"/"+hook.Name)
-		}
-		if names != nil {
-			fields = append(fields, moduleutil.Field{Path: "hooks." + event.String(), After: names})
+		if apply.IsRedacted(field.Before) { // In an earlier task's plan, so whether it changes is not known.
+			fields[i].After = moduleutil.KnownAfterApply
 		}
 	}
 	return fields
 }
 
 // keptSettings lists the objects that leave the release and are not deleted.
-func (c *changeover) keptSettings() []moduleutil.Field {
+func keptSettings(objects *apply.Set) []moduleutil.Field {
 	var names []string
-	for _, o := range c.kept {
+	for _, o := range objects.Kept {
 		names = append(names, o.Kind()+"/"+o.Name())
 	}
 	if names == nil {
@@ -131,6 +128,15 @@ func (c *changeover) keptSettings() []moduleutil.Field {
 	return []moduleutil.Field{{Path: "kept", After: names}}
 }
 
-func reasonSetting(reason string) moduleutil.Field {
-	return moduleutil.Field{Path: "reason", After: reason}
+// restorePlaceholders is for the stand-ins that no probe has dealt with, such as those in names.
+func (r *Release) restorePlaceholders(plan moduleutil.Plan) {
+	if len(r.StandIns) == 0 {
+		return
+	}
+	for i, change := range plan.Changes {
+		plan.Changes[i].Name = r.StandIns.Restore(change.Name)
+		for j, field := range change.Fields {
+			change.Fields[j].Path, change.Fields[j].After = r.StandIns.Restore(field.Path), values.EditValue(field.After, r.StandIns.Restore)
+		}
+	}
 }

@@ -4,70 +4,92 @@ import (
 	"context"
 	"slices"
 
-	"helm.sh/helm/v3/pkg/chart"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"gantry.deploy/modules/internal/helm/charts"
+	"gantry.deploy/modules/internal/helm/sdk"
+	"gantry.deploy/modules/internal/helm/storage"
 	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/kube/apply"
+	"gantry.deploy/modules/internal/kube/wait"
 	"gantry.deploy/modules/internal/util/parallel"
 	"gantry.deploy/moduleutil"
 )
 
-// prerequisites are what an install must create before its record: the objects in crds/, and the
-// namespace.
+// prerequisites are what an install must create before its record: the objects in crds/, and the namespace.
 type prerequisites struct {
-	cluster *kube.Client
-	objects []kube.Object
-	// changes leaves out a namespace that is among the release's own objects.
-	changes []moduleutil.Change
-	// ownNamespace is the transition of that namespace, if there is one.
-	ownNamespace *kube.Transition
+	missing []kube.Object
+	// ownNamespace is set where the namespace is among the release's own objects.
+	ownNamespace *apply.Transition
 }
 
-func (d *deployment) findPrerequisites(ctx context.Context, c *chart.Chart, changeover *changeover) (prerequisites, error) {
-	p := prerequisites{cluster: d.cluster}
-	var candidates []kube.Object
-	if !d.SkipCRDs {
-		var err error
-		if candidates, err = d.place(ctx, charts.CRDManifest(c)); err != nil {
+func (d *deployment) declarePrerequisites(ctx context.Context, chart *sdk.Chart, objects *apply.Set) (p prerequisites, err error) {
+	if !d.spec.SkipCRDs {
+		crds, err := d.input.Cluster.CRDs(ctx, chart)
+		if err != nil {
+			return p, err
+		}
+		for _, o := range crds {
+			p.missing = append(p.missing, o.Clone()) // The probes are reading the originals.
+		}
+		if _, err := d.client.Place(ctx, d.namespace, p.missing...); err != nil {
 			return p, err
 		}
 	}
 	namespace := kube.New("v1", "Namespace", "", d.namespace)
-	isNamespace := func(t *kube.Transition) bool { return t.Wanted.ID() == namespace.ID() }
-	if i := slices.IndexFunc(changeover.transitions, isNamespace); i >= 0 {
-		p.ownNamespace = changeover.transitions[i]
-	} else if d.CreateNamespace {
+	if p.ownNamespace = objects.Find(namespace.ID()); p.ownNamespace == nil && d.spec.CreateNamespace {
 		namespace.Set(d.namespace, "metadata", "labels", "name")
-		candidates = append(candidates, namespace)
-	}
-	live, err := d.cluster.GetAll(ctx, candidates, "")
-	if err != nil {
-		return p, err
-	}
-	for i, o := range candidates {
-		if live[i] == nil && !slices.ContainsFunc(p.objects, func(other kube.Object) bool { return other.ID() == o.ID() }) {
-			p.objects = append(p.objects, o)
-			p.changes = append(p.changes, moduleutil.Change{Action: moduleutil.Add, Kind: o.Kind(), Name: o.Name()})
-		}
+		p.missing = append(p.missing, namespace)
 	}
 	return p, nil
 }
 
-func (p prerequisites) create(ctx context.Context) (err error) {
-	const atOnce = 8
-	if err := parallel.Each(ctx, atOnce, p.objects, func(ctx context.Context, o kube.Object) error {
-		if _, err := p.cluster.Create(ctx, o); !apierrors.IsAlreadyExists(err) {
+// observe drops those that exist, or are declared twice.
+func (p *prerequisites) observe(ctx context.Context, client *kube.Client) error {
+	live, err := client.GetAll(ctx, p.missing, "")
+	exists := kube.ByID(live)
+	p.missing = slices.DeleteFunc(p.missing, func(o kube.Object) bool {
+		defer func() { exists[o.ID()] = o }()
+		return exists[o.ID()] != nil
+	})
+	return err
+}
+
+// changes show no content: that of a CRD is large, and the digest covers it with the chart.
+func (p prerequisites) changes() (changes []moduleutil.Change) {
+	for _, o := range p.missing {
+		changes = append(changes, moduleutil.Change{Action: moduleutil.Add, Kind: o.Kind(), Name: o.Name()})
+	}
+	return changes
+}
+
+func (p prerequisites) create(ctx context.Context, client *kube.Client, options Options) (err error) {
+	const atOnce = 8 // A large CRD costs the server much memory.
+	if err := parallel.Each(ctx, atOnce, p.missing, func(ctx context.Context, o kube.Object) error {
+		if _, err := client.Create(ctx, o); !apierrors.IsAlreadyExists(err) { // Another release may need the same.
 			return err
 		}
 		return nil
 	}); err != nil {
 		return err
 	}
-	if t := p.ownNamespace; t != nil && t.Live == nil {
-		if t.Live, err = p.cluster.Create(ctx, t.Wanted); apierrors.IsAlreadyExists(err) {
-			return errRaced
+	if err := wait.UntilReady(ctx, client, p.missing, wait.Options{Timeout: options.timeout()}); err != nil {
+		return err
+	}
+	if t := p.ownNamespace; t != nil && t.Desired != nil && t.Live == nil {
+		if t.Live, err = client.Create(ctx, t.Desired); apierrors.IsAlreadyExists(err) {
+			return storage.ErrRaced
 		}
 	}
 	return err
+}
+
+// remember leaves out the schemas of CRDs, which each later task would be sent.
+func (p prerequisites) remember(client *kube.Client) {
+	for _, o := range p.missing {
+		o = o.Clone()
+		for _, version := range o.Items("spec", "versions") {
+			delete(version, "schema")
+		}
+		client.Remember(o)
+	}
 }

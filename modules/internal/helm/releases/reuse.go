@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/release"
-
-	"gantry.deploy/modules/internal/helm/charts"
+	"gantry.deploy/modules/internal/helm/sdk"
+	"gantry.deploy/modules/internal/helm/storage"
 	"gantry.deploy/modules/internal/helm/values"
 )
 
@@ -26,25 +24,25 @@ const (
 
 // digest tells apart what JSON does not: templates print 1000000 from a file as 1e+06.
 func (reuse Reuse) digest(given map[string]any) string {
-	return charts.Hash([]any{reuse, given, fmt.Sprint(given)})
+	return sdk.Hash([]any{reuse, given, fmt.Sprint(given)})
 }
 
 func (d *deployment) reuseValues(ctx context.Context) error {
-	if d.Reuse == ResetValues || d.Reuse == ReuseIfNoneGiven && len(d.Values) > 0 {
+	if d.spec.Reuse == ResetValues || d.spec.Reuse == ReuseIfNoneGiven && len(d.spec.Values) > 0 {
 		return nil
 	}
 	base := d.last
-	if deployed := d.history.newest(release.StatusDeployed); deployed != 0 {
+	if deployed, found := d.history.Newest(storage.Deployed); found {
 		var err error
-		if base, err = d.earlier(ctx, deployed); err != nil {
+		if base, err = d.store.Load(ctx, deployed); err != nil {
 			return err
 		}
 	}
-	d.input.Values = chartutil.CoalesceTables(values.Clone(d.Values), base.templateValues())
-	if d.Reuse != ReuseValues {
+	d.input.Values = sdk.Coalesce(values.Clone(d.spec.Values), base.TemplateValues())
+	if d.spec.Reuse != ReuseValues {
 		return nil
 	}
 	var err error
-	d.input.Defaults, err = chartutil.CoalesceValues(base.chart(), base.templateValues())
+	d.input.Defaults, err = base.LoadChart().Coalesce(base.TemplateValues())
 	return err
 }

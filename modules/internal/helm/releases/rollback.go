@@ -4,94 +4,116 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
-
-	"helm.sh/helm/v3/pkg/release"
 
 	"gantry.deploy/modules/internal/helm/charts"
+	"gantry.deploy/modules/internal/helm/storage"
 	"gantry.deploy/modules/internal/helm/values"
+	"gantry.deploy/modules/internal/kube/apply"
+	"gantry.deploy/modules/internal/util/parallel"
 )
-
-// rollbackDescription is the helm program's, and the only trace of which revision was restored.
-const rollbackDescription = "Rollback to %d"
 
 // Rollback restores a revision or, for 0, the last good one before the current. It does nothing if
 // that was the last thing done to the release.
-func (r *Release) Rollback(ctx context.Context, how Conduct, number int) error {
-	return r.perform(ctx, how, isUnderway, func(ctx context.Context, h history) (operation, error) {
+func (r *Release) Rollback(ctx context.Context, options Options, number int) error {
+	return r.perform(ctx, options, isUnderway, func(ctx context.Context) (operation, error) {
 		if r.last == nil {
 			return operation{}, fmt.Errorf("there is no release %s in %s", r.name, r.namespace)
 		}
-		restored := r.last.rolledBackTo()
-		isDone := number == r.last.Version || restored != 0 && (number == 0 || number == restored)
-		if isDone && r.lastIs(release.StatusDeployed) {
-			return operation{}, nil
+		if isDone, err := r.isRolledBack(ctx, number); isDone || err != nil {
+			return operation{}, err
 		}
-		return r.prepareRollback(ctx, how, h, number)
+		target, err := r.rollbackTarget(ctx, number)
+		if err != nil || r.last.Is(storage.Deployed) && hasSameContent(r.last, target) {
+			return operation{}, err
+		}
+		return r.prepareRollback(ctx, options, target)
 	})
 }
 
-func (r *Release) prepareRollback(ctx context.Context, how Conduct, h history, number int) (operation, error) {
-	target, err := r.rollbackTarget(ctx, h, number)
-	if err != nil {
-		return operation{}, err
+func (r *Release) isRolledBack(ctx context.Context, number int) (bool, error) {
+	restored := rolledBackTo(r.last)
+	if !r.last.Is(storage.Deployed) || restored == 0 || number != 0 && number != restored {
+		return r.last.Is(storage.Deployed) && number == r.last.Version, nil
 	}
-	if r.lastIs(release.StatusDeployed) && r.last.hasContentOf(target) {
-		return operation{}, nil
+	rev, isStored := r.history.Find(restored)
+	if !isStored || r.last.IsPlanned() {
+		return restored < r.last.Version, nil
 	}
-	r.conceal(target)
-	r.warnOfApplyMethod()
-	next := r.nextRecord()
-	next.Chart, next.Config, next.Manifest, next.Hooks = target.Chart, target.Config, target.Manifest, target.Hooks
-	next.Info.Notes = target.Info.Notes
-	next.inheritLabels(target)
-	if m := target.mark(); m != nil {
-		next.setMark(*m)
-	}
-
-	wanted, err := r.owned(ctx, target.Manifest)
-	if err != nil {
-		return operation{}, fmt.Errorf("revision %d: %w", target.Version, err)
-	}
-	written, err := r.footprint(ctx, h)
-	if err != nil {
-		return operation{}, err
-	}
-	ro := &rollout{
-		Release: r, how: how, verb: rollback, next: next, outcome: fmt.Sprintf(rollbackDescription, target.Version),
-		changeover: r.newChangeover(written, wanted, r.strategy(how, false)),
-	}
-	if err := r.observe(ctx, ro.changeover); err != nil {
-		return operation{}, err
-	}
-	plan := ro.plan(nil)
-	plan.Settings = append(plan.Settings, reasonSetting(fmt.Sprintf("rolling back to revision %d", target.Version)))
-	plan.Content = []any{rollback.name, target.Version, target.Manifest, target.Config, how.SkipHooks, how.Overwrite}
-	return operation{plan, ro.run}, nil
+	rec, err := r.store.Load(ctx, rev) // An upgrade may have been given the same description.
+	return err == nil && restored < r.last.Version && hasSameContent(r.last, rec), err
 }
 
-func (r *Release) rollbackTarget(ctx context.Context, h history, number int) (*record, error) {
+func (r *Release) rollbackTarget(ctx context.Context, number int) (*storage.Record, error) {
 	if number != 0 {
-		if !slices.ContainsFunc(h, func(rev revision) bool { return rev.number == number }) {
+		rev, found := r.history.Find(number)
+		if !found {
 			return nil, fmt.Errorf("release %s has no revision %d; its history goes from %d to %d",
-				r.name, number, h[0].number, r.last.Version)
+				r.name, number, r.history[0].Number, r.last.Version)
 		}
-		return r.earlier(ctx, number)
+		return r.store.Load(ctx, rev)
 	}
-	for _, rev := range slices.Backward(h[:len(h)-1]) {
-		if rev.status != release.StatusDeployed && rev.status != release.StatusSuperseded {
-			continue
+	rev, found, err := lastGood(r.history, func(rev storage.Revision) (string, error) {
+		rec, err := r.store.Load(ctx, rev)
+		if err != nil {
+			return "", err
 		}
-		// The helm program also supersedes a failed revision when a rollback from it fails.
-		if rec, err := r.load(ctx, rev.number); err != nil || !strings.Contains(rec.Info.Description, " failed") {
-			return rec, err
-		}
+		return rec.Info.Description, nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("release %s has no good revision before %d to roll back to", r.name, r.last.Version)
+	if !found {
+		return nil, fmt.Errorf("release %s has no good revision before %d to roll back to", r.name, r.last.Version)
+	}
+	return r.store.Load(ctx, rev)
 }
 
-func (rec *record) hasContentOf(other *record) bool {
-	a, b := rec.chart(), other.chart()
-	return rec.Manifest == other.Manifest && charts.HookManifest(rec.Hooks) == charts.HookManifest(other.Hooks) &&
-		values.Equal(rec.values(), other.values()) && charts.Digest(a) == charts.Digest(b)
+func hasSameContent(a, b *storage.Record) bool {
+	return charts.WithHooks(a.Manifest, a.Hooks) == charts.WithHooks(b.Manifest, b.Hooks) &&
+		values.Equal(a.Values(), b.Values()) && a.LoadChart().Digest() == b.LoadChart().Digest()
+}
+
+// observeRollback returns a rollout that goes on past errors, since all that it restores is a gain.
+func (r *Release) observeRollback(ctx context.Context, options Options, target *storage.Record) (*rollout, error) {
+	next := r.nextRecord(target, options)
+	next.Chart, next.Config, next.Manifest, next.Info.Notes = target.Chart, target.Config, target.Manifest, target.Info.Notes
+	for _, hook := range target.Hooks {
+		next.Hooks = append(next.Hooks, new(*hook))
+	}
+	if mark := target.Mark(); mark != nil {
+		next.SetMark(*mark)
+	}
+	ro := &rollout{Release: r, options: options, verb: rollback, next: next, description: fmt.Sprintf(rollbackDescription, target.Version)}
+	if err := ro.declare(ctx, false, rollback.pre, rollback.post); err != nil {
+		return nil, fmt.Errorf("revision %d: %w", target.Version, err)
+	}
+	ro.objects.KeepGoing = true
+	if err := ro.checkKinds(ctx); err != nil {
+		return nil, err
+	}
+	return ro, parallel.Do(ctx, ro.objects.Observe, ro.hooks.observe)
+}
+
+func (r *Release) prepareRollback(ctx context.Context, options Options, target *storage.Record) (operation, error) {
+	traced := r.traceEarlier(ctx, nil, target)
+	ro, err := r.observeRollback(ctx, options, target)
+	secrets := traced()
+	if err != nil {
+		return operation{}, err
+	}
+	transitions := slices.Concat(ro.objects.Transitions, ro.hooks.transitions())
+	ro.annotate(nil, secrets)
+	if target.IsPlanned() {
+		for _, t := range transitions {
+			t.ShowRedactedAsUnknown()
+		}
+	}
+	if err := ro.dryRunKnown(ctx); apply.IsRefusal(err) {
+		r.task.Warnf("The rollback goes on past this: %v", err)
+	} else if err != nil {
+		return operation{}, err
+	}
+	plan, err := ro.plan(fmt.Sprintf("rolling back to revision %d", target.Version))
+	plan.Content = []any{rollback.name, target.Version, target.Manifest, target.Config, options.Force, options.ForceConflicts}
+	return operation{plan: plan, write: ro.run, remember: ro.remember}, err
 }

@@ -8,10 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/release"
-
-	"gantry.deploy/modules/internal/helm/charts"
+	"gantry.deploy/modules/internal/helm/sdk"
+	"gantry.deploy/modules/internal/helm/storage"
 	"gantry.deploy/modules/internal/kube"
 )
 
@@ -63,29 +61,29 @@ func (r *Release) Status() *Status {
 	if r.last == nil {
 		return nil
 	}
-	return new(r.last.status())
+	return new(statusOf(r.last))
 }
 
-func (rec *record) status() Status {
-	metadata, given := rec.metadata(), rec.values()
+func statusOf(rec *storage.Record) Status {
+	metadata, given := rec.Metadata(), rec.Values()
 	return Status{
 		Name: rec.Name, Namespace: rec.Namespace, Revision: strconv.Itoa(rec.Version),
-		Updated: rec.Info.LastDeployed.Time.Round(0).String(), Status: rec.Info.Status.String(),
-		Chart: charts.Label(metadata), AppVersion: metadata.AppVersion, ReleaseValues: given, Values: given,
+		Updated: rec.Info.LastDeployed.Round(0).String(), Status: string(rec.Info.Status),
+		Chart: metadata.Label(), AppVersion: metadata.AppVersion, ReleaseValues: given, Values: given,
 	}
 }
 
 // Report describes the release as the helm program does after a change, with secrets masked.
 func (r *Release) Report() string {
-	if r.last == nil || r.lastIs(release.StatusUninstalled) {
+	if r.last == nil || r.last.Is(storage.Uninstalled) {
 		return fmt.Sprintf("release %q uninstalled\n", r.name)
 	}
 	info := r.last.Info
 	return fmt.Sprintf("NAME: %s\nLAST DEPLOYED: %s\nNAMESPACE: %s\nSTATUS: %s\nREVISION: %d\n%s",
-		r.name, info.LastDeployed.Format(time.ANSIC), r.namespace, info.Status, r.last.Version, r.task.Mask(r.last.notes()))
+		r.name, info.LastDeployed.Format(time.ANSIC), r.namespace, info.Status, r.last.Version, r.task.Mask(notesOf(r.last)))
 }
 
-func (rec *record) notes() string {
+func notesOf(rec *storage.Record) string {
 	if rec.Info.Notes == "" {
 		return ""
 	}
@@ -94,32 +92,40 @@ func (rec *record) notes() string {
 
 // Endpoints returns those of the last revision's live objects.
 func (r *Release) Endpoints(ctx context.Context) []kube.Endpoint {
-	if r.last == nil || r.lastIs(release.StatusUninstalled) {
+	if r.last == nil || r.last.Is(storage.Uninstalled) {
 		return []kube.Endpoint{}
 	}
-	return r.cluster.Endpoints(ctx, r.last.Manifest, r.namespace, managedSelector)
+	var known []kube.Object
+	if r.exposed != nil {
+		known, _ = r.exposed()
+	}
+	return r.client.Endpoints(ctx, r.last.Manifest, r.namespace, managedSelector, known)
 }
 
 // Describe returns the last revision if it is in one of the states, which are the flags of
 // `helm list`, and else nil. With allValues, the chart's defaults are among its values.
-func (r *Release) Describe(ctx context.Context, states []string, allValues bool) (*Details, error) {
-	h, err := r.read(ctx)
+func (r *Release) Describe(ctx context.Context, states []string, allValues bool) (_ *Details, err error) {
+	r.Prefetch(ctx)
+	wantsSuperseded := slices.Equal(states, []string{"superseded"})
+	if r.last, err = r.current(); err == nil && (wantsSuperseded || !r.last.Is(storage.Deployed)) {
+		r.history, r.last, err = r.store.Read(ctx)
+	}
 	if err != nil || r.last == nil {
 		return nil, err
 	}
 	rec := r.last
-	state, _, _ := strings.Cut(rec.Info.Status.String(), "-")
-	if superseded := h.newest(release.StatusSuperseded); superseded != 0 && slices.Equal(states, []string{"superseded"}) {
-		if rec, err = r.earlier(ctx, superseded); err != nil {
+	state, _, _ := strings.Cut(string(rec.Info.Status), "-")
+	if superseded, found := r.history.Newest(storage.Superseded); found && wantsSuperseded {
+		if rec, err = r.store.Load(ctx, superseded); err != nil {
 			return nil, err
 		}
 	} else if !slices.Contains(states, state) && !slices.Contains(states, "all") {
 		return nil, nil
 	}
 
-	details := &Details{Status: rec.status(), Notes: rec.notes()}
+	details := &Details{Status: statusOf(rec), Notes: notesOf(rec)}
 	if allValues {
-		if details.Values, err = chartutil.CoalesceValues(rec.chart(), rec.values()); err != nil {
+		if details.Values, err = rec.LoadChart().Coalesce(rec.Values()); err != nil {
 			return nil, err
 		}
 		details.ReleaseValues = details.Values
@@ -127,7 +133,7 @@ func (r *Release) Describe(ctx context.Context, states []string, allValues bool)
 	if details.Manifest, err = decodeAll(rec.Manifest); err != nil {
 		return nil, err
 	}
-	details.Hooks, err = decodeAll(charts.HookManifest(rec.Hooks))
+	details.Hooks, err = decodeAll(sdk.HookManifest(rec.Hooks))
 	return details, err
 }
 

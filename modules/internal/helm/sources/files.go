@@ -52,3 +52,13 @@ func lock(ctx context.Context, path string, options ...flock.Option) (unlock fun
 	}
 	return func() { _ = file.Unlock() }, nil
 }
+
+// lockFolder is for a chart's folder, which tasks for several hosts may update at once. Where it cannot
+// be locked, they go on without.
+func lockFolder(ctx context.Context, folder string) (unlock func()) {
+	unlock, err := lock(ctx, folder, flock.SetFlag(os.O_RDONLY))
+	if err != nil {
+		return func() {}
+	}
+	return unlock
+}

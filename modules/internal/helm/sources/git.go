@@ -13,7 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"helm.sh/helm/v3/pkg/chart"
+	"gantry.deploy/modules/internal/helm/sdk"
+	"gantry.deploy/modules/internal/util/program"
 )
 
 const gitTimeout = 5 * time.Minute
@@ -25,7 +26,7 @@ type Git struct {
 	Reference string
 }
 
-func (f Finder) fromGit(ctx context.Context) (*chart.Chart, error) {
+func (f Finder) fromGit(ctx context.Context) (*sdk.Chart, error) {
 	MaskURLs(f.Task, f.Git.URL)
 	path := cmp.Or(strings.Trim(f.ChartRef, "/"), ".")
 	if !filepath.IsLocal(path) {
@@ -44,7 +45,8 @@ func (f Finder) fromGit(ctx context.Context) (*chart.Chart, error) {
 		return nil, err
 	}
 	f.confinedTo = tree
-	return f.fromPath(ctx, filepath.Join(tree, path))
+	c, _, err := f.fromPath(ctx, filepath.Join(tree, path)) // The clone is not kept, so it needs no update.
+	return c, err
 }
 
 func (g Git) checkOut(ctx context.Context, gitDir, tree string) error {
@@ -59,7 +61,7 @@ func (g Git) checkOut(ctx context.Context, gitDir, tree string) error {
 		command := exec.CommandContext(ctx, "git", args...)
 		command.Env = append(append(os.Environ(), login...), "GIT_DIR="+gitDir, "GIT_WORK_TREE="+tree,
 			"GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=file:git:http:https:ssh")
-		_, err := output(command)
+		_, _, err := program.Output(command, maxArchiveBytes)
 		return err
 	}
 	if err := cmp.Or(os.Mkdir(tree, 0o700), git("init", "--quiet")); err != nil {
@@ -91,8 +93,7 @@ func (g Git) credentials() (address string, environment []string) {
 	}
 }
 
-// removeEscapingLinks keeps a repository from reading the machine's files into a release, or from
-// having its dependencies saved elsewhere.
+// removeEscapingLinks keeps a repository from reading the machine's files into a release.
 func (f Finder) removeEscapingLinks(tree string) error {
 	root, err := os.OpenRoot(tree)
 	if err != nil {

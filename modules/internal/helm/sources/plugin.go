@@ -12,10 +12,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"helm.sh/helm/v3/pkg/helmpath"
 	"sigs.k8s.io/yaml"
+
+	"gantry.deploy/modules/internal/helm/sdk"
+	"gantry.deploy/modules/internal/util/program"
 )
 
 // A plugin is what a plugin.yaml says about downloading, as those of helm-s3 and helm-gcs do.
@@ -31,7 +32,7 @@ type plugin struct {
 func (r remote) getByPlugin(ctx context.Context, target *url.URL, consume func(io.Reader) error) error {
 	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
-	for _, root := range filepath.SplitList(cmp.Or(os.Getenv("HELM_PLUGINS"), helmpath.DataPath("plugins"))) {
+	for _, root := range filepath.SplitList(cmp.Or(os.Getenv("HELM_PLUGINS"), sdk.DataPath("plugins"))) {
 		folders, _ := os.ReadDir(root) // Most machines have none.
 		for _, entry := range folders {
 			folder := filepath.Join(root, entry.Name())
@@ -49,7 +50,7 @@ func (r remote) getByPlugin(ctx context.Context, target *url.URL, consume func(i
 				command.Env = append(os.Environ(), "HELM_PLUGIN_NAME="+p.Name, "HELM_PLUGIN_DIR="+folder,
 					"HELM_PLUGIN_USERNAME="+r.Username, "HELM_PLUGIN_PASSWORD="+r.Password,
 					"HELM_REPOSITORY_CONFIG="+repositoriesPath(), "HELM_REPOSITORY_CACHE="+cacheFolder())
-				content, err := output(command)
+				content, _, err := program.Output(command, maxArchiveBytes)
 				if err != nil {
 					return fmt.Errorf("the plugin %s failed: %w", p.Name, err)
 				}
@@ -58,15 +59,4 @@ func (r remote) getByPlugin(ctx context.Context, target *url.URL, consume func(i
 		}
 	}
 	return fmt.Errorf("no Helm plugin is installed for the scheme %q", target.Scheme)
-}
-
-// output runs a command and returns what it prints. Its error holds what it printed to stderr.
-func output(command *exec.Cmd) ([]byte, error) {
-	var stderr strings.Builder
-	command.Stderr, command.WaitDelay = &stderr, time.Second
-	stdout, err := command.Output()
-	if err != nil {
-		return nil, fmt.Errorf("%w: %s", err, strings.TrimSpace(stderr.String()))
-	}
-	return stdout, nil
 }

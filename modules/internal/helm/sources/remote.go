@@ -14,8 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"helm.sh/helm/v3/pkg/chart"
-
+	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/modules/internal/util/await"
 )
 
@@ -24,6 +23,8 @@ const (
 	downloadTimeout = 2 * time.Minute
 	maxArchiveBytes = 100 << 20
 	maxRedirects    = 10
+	// Some repositories answer by the user agent.
+	userAgent = "Helm/3 gantry.deploy"
 )
 
 // A remote is a repository or registry as it is to be called.
@@ -120,7 +121,7 @@ func (r remote) getOnce(ctx context.Context, target *url.URL, consume func(io.Re
 	if err != nil {
 		return err
 	}
-	request.Header.Set("User-Agent", "Helm/3 gantry.deploy") // Some repositories answer by it.
+	request.Header.Set("User-Agent", userAgent)
 	if !strings.HasSuffix(target.Path, ".yaml") {
 		request.Header.Set("Accept-Encoding", "identity") // Or an archive served as gzip would be unpacked.
 	}
@@ -144,7 +145,7 @@ func (r remote) getOnce(ctx context.Context, target *url.URL, consume func(io.Re
 }
 
 // chart downloads an archive each time, since a version may be published anew.
-func (r remote) chart(ctx context.Context, address string) (*chart.Chart, error) {
+func (r remote) chart(ctx context.Context, address string) (*sdk.Chart, error) {
 	var data []byte
 	err := r.get(ctx, address, func(content io.Reader) (err error) {
 		data, err = io.ReadAll(bounded(content, maxArchiveBytes))

@@ -13,10 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"helm.sh/helm/v3/pkg/helmpath"
 	"sigs.k8s.io/yaml"
 
-	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/modules/internal/util/textfile"
 	"gantry.deploy/modules/internal/util/yamlfault"
 	"gantry.deploy/moduleutil"
@@ -35,6 +34,9 @@ type Repository struct {
 	CAFile          string `json:"caFile"`
 	Insecure        bool   `json:"insecure_skip_tls_verify"`
 	PassCredentials bool   `json:"pass_credentials_all"`
+
+	// isPlanned marks an entry that an earlier task of a check run would have written.
+	isPlanned bool
 }
 
 type repositoryList struct {
@@ -44,13 +46,13 @@ type repositoryList struct {
 }
 
 func repositoriesPath() string {
-	return cmp.Or(os.Getenv("HELM_REPOSITORY_CONFIG"), helmpath.ConfigPath("repositories.yaml"))
+	return cmp.Or(os.Getenv("HELM_REPOSITORY_CONFIG"), sdk.ConfigPath("repositories.yaml"))
 }
 
 func readRepositories(task *moduleutil.Task) (list repositoryList, err error) {
 	data, err := textfile.Read(repositoriesPath(), maxRepositoriesBytes)
 	if errors.Is(err, fs.ErrNotExist) {
-		return list, nil
+		return list.withPlanned(task), nil
 	}
 	if err != nil {
 		return list, fmt.Errorf("cannot read the list of repositories: %w", err)
@@ -62,7 +64,7 @@ func readRepositories(task *moduleutil.Task) (list repositoryList, err error) {
 		task.Conceal(repository.Password)
 		MaskURLs(task, repository.URL)
 	}
-	return list, nil
+	return list.withPlanned(task), nil
 }
 
 func (l repositoryList) find(name string) *Repository {
@@ -109,25 +111,40 @@ func EditRepository(ctx context.Context, task *moduleutil.Task, name string, ref
 			return err
 		}
 	}
-	apply, err := task.Review(planRepository(name, current, wanted))
-	if err != nil || task.CheckMode {
-		return err
-	}
-	if wanted != nil && (apply || refresh) {
+	fetchIndex := func(ctx context.Context) error {
+		if wanted == nil {
+			return nil
+		}
 		if err := (remote{Repository: *wanted}).refreshIndex(ctx); err != nil {
 			return fmt.Errorf("cannot use the repository %s: %w", name, err)
 		}
-	}
-	if !apply {
 		return nil
 	}
-	if err := list.with(name, wanted).write(); err != nil {
-		return err
+	if current != nil && wanted != nil && current.lacksPassword() && task.Mask(wanted.Password) == current.Password {
+		current.Password = wanted.Password // Most likely the same task, in a second role.
 	}
-	task.MarkChanged()
-	if wanted == nil { // What is left of a cache does no harm.
-		_ = os.Remove(current.cachedIndex())
-		_ = os.Remove(filepath.Join(cacheFolder(), helmpath.CacheChartsFile(name)))
+	plan := planRepository(name, current, wanted)
+	applied, err := task.Apply(ctx, plan, func(ctx context.Context) error {
+		if err := fetchIndex(ctx); err != nil {
+			return err
+		}
+		if err := list.with(name, wanted).write(); err != nil {
+			return err
+		}
+		task.MarkChanged()
+		if wanted == nil { // What is left of a cache does no harm.
+			_ = os.Remove(current.cachedIndex())
+			_ = os.Remove(filepath.Join(cacheFolder(), name+"-charts.txt"))
+		}
+		return nil
+	})
+	switch {
+	case err != nil || applied:
+		return err
+	case task.CheckMode && !plan.Empty():
+		task.Remember(plannedPrefix()+name, wanted)
+	case refresh && !task.CheckMode:
+		return fetchIndex(ctx)
 	}
 	return nil
 }
@@ -154,7 +171,7 @@ func (l repositoryList) write() error {
 }
 
 func planRepository(name string, current, wanted *Repository) moduleutil.Plan {
-	plan := moduleutil.Plan{Target: name, Content: wanted, Live: current}
+	plan := moduleutil.Plan{Target: moduleutil.Target{Kind: "Helm repository", Name: name}, Content: wanted, Live: current}
 	change := moduleutil.Change{Action: moduleutil.Modify, Kind: "Repository", Name: name}
 	switch change.Fields = moduleutil.Compare("", current.settings(), wanted.settings()); {
 	case len(change.Fields) == 0:
@@ -166,7 +183,7 @@ func planRepository(name string, current, wanted *Repository) moduleutil.Plan {
 	}
 	for i, field := range change.Fields {
 		if field.Path == "password" {
-			change.Fields[i] = kube.Masked(field)
+			change.Fields[i].Before, change.Fields[i].After = sensitive(field.Before), sensitive(field.After)
 		}
 	}
 	plan.Changes = []moduleutil.Change{change}
@@ -184,4 +201,11 @@ func (r *Repository) settings() map[string]any {
 	}
 	maps.DeleteFunc(settings, func(_ string, value any) bool { return value == "" || value == false })
 	return settings
+}
+
+func sensitive(value any) any {
+	if value == nil {
+		return nil
+	}
+	return moduleutil.Sensitive{Value: value}
 }

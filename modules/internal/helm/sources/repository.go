@@ -13,22 +13,21 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/helmpath"
+	"gantry.deploy/modules/internal/helm/sdk"
 )
 
 func cacheFolder() string {
-	return cmp.Or(os.Getenv("HELM_REPOSITORY_CACHE"), helmpath.CachePath("repository"))
+	return cmp.Or(os.Getenv("HELM_REPOSITORY_CACHE"), sdk.CachePath("repository"))
 }
 
 func (r Repository) cachedIndex() string {
-	return filepath.Join(cacheFolder(), helmpath.CacheIndexFile(r.Name))
+	return filepath.Join(cacheFolder(), r.Name+"-index.yaml")
 }
 
 // A login is [Finder.access] or [Finder.anonymous].
 type login func(stored Repository) remote
 
-func (f Finder) fromRepositoryURL(ctx context.Context, address, name, version string, access login) (*chart.Chart, error) {
+func (f Finder) fromRepositoryURL(ctx context.Context, address, name, version string, access login) (*sdk.Chart, error) {
 	address = strings.TrimRight(address, "/")
 	if strings.HasPrefix(address, ociScheme) {
 		return f.fromRegistry(ctx, access(Repository{}), address+"/"+name, version)
@@ -47,7 +46,7 @@ func (f Finder) fromRepositoryURL(ctx context.Context, address, name, version st
 }
 
 // fromNamedRepository uses the cached index, unless it is to be refreshed or lacks the chart.
-func (f Finder) fromNamedRepository(ctx context.Context, repository, name string) (*chart.Chart, error) {
+func (f Finder) fromNamedRepository(ctx context.Context, repository, name string) (*sdk.Chart, error) {
 	stored, err := findRepository(f.Task, repository)
 	if err != nil {
 		return nil, err
@@ -56,7 +55,11 @@ func (f Finder) fromNamedRepository(ctx context.Context, repository, name string
 		return nil, fmt.Errorf("there is no such folder, and no repository named %s: add it with helm_repository", repository)
 	}
 	r := f.access(*stored)
-	if !f.UpdateRepoCache {
+	if r.lacksPassword() {
+		return nil, fmt.Errorf("the repository %s is only planned so far, and a check run passes no password on: "+
+			"give this task repo_username and repo_password too", repository)
+	}
+	if !f.UpdateRepoCache && !r.isPlanned {
 		c, err := f.fromIndex(ctx, r, fromFile(r.cachedIndex()), name, f.ChartVersion)
 		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errNotInIndex) && !errors.Is(err, errNotAnIndex) {
 			return c, err
@@ -71,7 +74,7 @@ func (f Finder) fromNamedRepository(ctx context.Context, repository, name string
 	return f.fromIndex(ctx, r, fromFile(r.cachedIndex()), name, f.ChartVersion)
 }
 
-func (f Finder) fromIndex(ctx context.Context, r remote, index opener, name, version string) (*chart.Chart, error) {
+func (f Finder) fromIndex(ctx context.Context, r remote, index opener, name, version string) (*sdk.Chart, error) {
 	found, err := findInIndex(index, name, strings.TrimSpace(version))
 	if err != nil {
 		return nil, err

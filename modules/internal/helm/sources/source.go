@@ -6,7 +6,6 @@
 package sources
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,10 +14,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/gofrs/flock"
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chart/loader"
-
+	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/moduleutil"
 )
 
@@ -31,15 +27,15 @@ type Options struct {
 	ChartRepoURL string `name:"chart_repo_url"`
 	// The chart's version, or a range such as `^1.2`. The newest stable version if omitted.
 	ChartVersion string
-	// Whether to fetch the dependencies in `Chart.yaml` afresh. Outside check mode, a chart's folder
-	// gets them in `charts/` and `Chart.lock`, as from `helm dependency update`.
+	// Whether to fetch the dependencies in `Chart.yaml` afresh. Once the plan has passed its guards, a
+	// chart's folder gets them in `charts/` and `Chart.lock`, as from `helm dependency update`.
 	DependencyUpdate bool `aliases:"dep_up" default:"false"`
 	// Whether to refresh the cached index of the repository in `chart_ref`. No other is contacted.
 	UpdateRepoCache bool `default:"false"`
 	// The user name for the chart's repository or registry, in place of a stored login.
-	RepoUsername string `requires:"repo_password"`
+	RepoUsername string `requires:"repo_password" option:"local"`
 	// The password that goes with `repo_username`.
-	RepoPassword string `requires:"repo_username" option:"secret"`
+	RepoPassword string `requires:"repo_username" option:"secret,local"`
 	// Whether the credentials also go to another host that the repository's index names. They never
 	// follow a redirect to another host.
 	PassCredentials bool `default:"false"`
@@ -64,25 +60,43 @@ type Finder struct {
 	confinedTo string
 }
 
-// Chart loads the chart, with its dependencies if they are to be updated.
-func (f Finder) Chart(ctx context.Context) (c *chart.Chart, err error) {
-	MaskURLs(f.Task, f.ChartRef, f.ChartRepoURL)
+// Check refuses a reference that cannot lead to a chart, without any request.
+func (f Finder) Check() error {
+	ref := strings.TrimSpace(f.ChartRef)
 	if f.Git != nil {
-		return f.fromGit(ctx)
+		return nil
+	}
+	if ref == "" {
+		return errors.New("invalid option chart_ref: is required")
+	}
+	if _, err := os.Stat(ref); err != nil && isPath(ref) {
+		return fmt.Errorf("cannot load the chart %s: %w", ref, err)
+	}
+	return nil
+}
+
+// Chart loads the chart, with its dependencies if they are to be updated. It changes no file of the
+// user's: what the chart's folder is to get comes as an Update, or nil.
+func (f Finder) Chart(ctx context.Context) (c *sdk.Chart, update *Update, err error) {
+	MaskURLs(f.Task, f.ChartRef, f.ChartRepoURL)
+	if err := f.Check(); err != nil {
+		return nil, nil, err
+	}
+	if f.Git != nil {
+		c, err = f.fromGit(ctx)
+		return c, nil, err
 	}
 	ref := strings.TrimSpace(f.ChartRef)
 	_, statErr := os.Stat(ref)
 	repository, name, isNamed := strings.Cut(ref, "/")
 	switch {
-	case ref == "":
-		return nil, errors.New("invalid option chart_ref: is required")
 	case strings.HasPrefix(ref, ociScheme):
 		c, err = f.fromRegistry(ctx, f.access(Repository{}), ref, f.ChartVersion)
 	case strings.Contains(ref, "://"):
 		c, err = f.fromURL(ctx, ref)
 	case f.ChartRepoURL != "" && !isPath(ref):
 		c, err = f.fromRepositoryURL(ctx, f.ChartRepoURL, ref, f.ChartVersion, f.access)
-	case statErr == nil || isPath(ref):
+	case statErr == nil:
 		return f.fromPath(ctx, ref)
 	case isNamed:
 		c, err = f.fromNamedRepository(ctx, repository, name)
@@ -90,32 +104,31 @@ func (f Finder) Chart(ctx context.Context) (c *chart.Chart, err error) {
 		err = errors.New("no such folder or archive; for a repository's chart, write repository/name or give chart_repo_url")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot get the chart %s: %w", ref, err)
+		return nil, nil, fmt.Errorf("cannot get the chart %s: %w", ref, err)
 	}
-	return c, f.updateDependencies(ctx, c, "")
+	_, err = f.updateDependencies(ctx, c, "")
+	return c, nil, err
 }
 
 func isPath(ref string) bool { return strings.HasPrefix(ref, "/") || strings.HasPrefix(ref, ".") }
 
-func (f Finder) fromPath(ctx context.Context, path string) (*chart.Chart, error) {
+func (f Finder) fromPath(ctx context.Context, path string) (*sdk.Chart, *Update, error) {
 	var folder string
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		folder = path
 	}
 	if folder != "" && f.DependencyUpdate {
-		// Tasks for several hosts may update one folder. Where it cannot be locked, they take their chance.
-		if unlock, err := lock(ctx, folder, flock.SetFlag(os.O_RDONLY)); err == nil {
-			defer unlock()
-		}
+		defer lockFolder(ctx, folder)()
 	}
-	c, err := loader.Load(path)
+	c, err := sdk.Load(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot load the chart %s: %w", path, err)
+		return nil, nil, fmt.Errorf("cannot load the chart %s: %w", path, err)
 	}
-	return c, f.updateDependencies(ctx, c, folder)
+	update, err := f.updateDependencies(ctx, c, folder)
+	return c, update, err
 }
 
-func (f Finder) fromURL(ctx context.Context, address string) (*chart.Chart, error) {
+func (f Finder) fromURL(ctx context.Context, address string) (*sdk.Chart, error) {
 	list, err := readRepositories(f.Task)
 	if err != nil {
 		return nil, err
@@ -164,8 +177,8 @@ func (f Finder) Read(ctx context.Context, location string, limit int64) (data []
 	return data, err
 }
 
-func loadArchive(data []byte) (*chart.Chart, error) {
-	c, err := loader.LoadArchive(bytes.NewReader(data))
+func loadArchive(data []byte) (*sdk.Chart, error) {
+	c, err := sdk.LoadArchive(data)
 	if err != nil {
 		return nil, fmt.Errorf("not a valid chart archive: %w", err)
 	}

@@ -8,8 +8,7 @@ import (
 	"fmt"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/strvals"
-
+	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/moduleutil"
 )
 
@@ -93,19 +92,19 @@ func (a Assignment) apply(ctx context.Context, into map[string]any, read Reader)
 	var readErr error
 	switch a.ValueType {
 	case "json":
-		err = strvals.ParseJSON(a.Value, into)
+		err = sdk.SetJSON(a.Value, into)
 	case "string":
-		err = strvals.ParseIntoString(a.Value, into)
+		err = sdk.SetString(a.Value, into)
 	case "literal":
-		err = strvals.ParseLiteralInto(a.Value, into)
+		err = sdk.SetLiteral(a.Value, into)
 	case "file":
-		err = strvals.ParseIntoFile(a.Value, into, func(location []rune) (any, error) {
+		err = sdk.SetFile(a.Value, into, func(location string) (string, error) {
 			var data []byte
-			data, readErr = read(ctx, string(location), maxFileBytes)
+			data, readErr = read(ctx, location, maxFileBytes)
 			return string(data), readErr
 		})
 	default:
-		err = strvals.ParseInto(unquote(a.Value), into)
+		err = sdk.Set(unquote(a.Value), into)
 	}
 	switch {
 	case readErr != nil:

@@ -20,33 +20,45 @@ func overlay(base, over map[string]any) {
 	}
 }
 
-// Edit returns a deep copy of tree, with each string passed through edit.
-func Edit(tree map[string]any, edit func(string) string) map[string]any {
+// Map returns a deep copy of tree, with each scalar passed through edit together with the nearest key.
+func Map(tree map[string]any, edit func(key string, scalar any) any) map[string]any {
 	if tree == nil {
 		return nil
 	}
 	copied := make(map[string]any, len(tree))
 	for key, value := range tree {
-		copied[key] = EditValue(value, edit)
+		copied[key] = mapValue(key, value, edit)
 	}
 	return copied
 }
 
-// EditValue is [Edit] for a value of any type.
-func EditValue(value any, edit func(string) string) any {
+func mapValue(key string, value any, edit func(key string, scalar any) any) any {
 	switch value := value.(type) {
-	case string:
-		return edit(value)
 	case map[string]any:
-		return Edit(value, edit)
+		return Map(value, edit)
 	case []any:
 		items := make([]any, len(value))
 		for i, item := range value {
-			items[i] = EditValue(item, edit)
+			items[i] = mapValue(key, item, edit)
 		}
 		return items
 	}
-	return value
+	return edit(key, value)
+}
+
+// Edit returns a deep copy of tree, with each string passed through edit.
+func Edit(tree map[string]any, edit func(string) string) map[string]any {
+	return EditValue(tree, edit).(map[string]any)
+}
+
+// EditValue is [Edit] for a value of any type.
+func EditValue(value any, edit func(string) string) any {
+	return mapValue("", value, func(_ string, scalar any) any {
+		if text, isText := scalar.(string); isText {
+			return edit(text)
+		}
+		return scalar
+	})
 }
 
 // Clone returns a deep copy of tree.
@@ -66,15 +78,22 @@ func Equal(a, b map[string]any) bool {
 func Leaves(tree map[string]any) iter.Seq2[[]string, string] {
 	return func(yield func([]string, string) bool) {
 		for path, leaf := range walk(tree) {
-			text := fmt.Sprint(leaf)
-			if number, ok := leaf.(float64); ok {
-				text = strconv.FormatFloat(number, 'f', -1, 64)
-			}
-			if _, isFlag := leaf.(bool); leaf != nil && !isFlag && !yield(path, text) {
+			if text := Text(leaf); text != "" && !yield(path, text) {
 				return
 			}
 		}
 	}
+}
+
+// Text returns a string or number as it was written, and "" for anything else.
+func Text(scalar any) string {
+	switch scalar := scalar.(type) {
+	case nil, bool:
+		return ""
+	case float64:
+		return strconv.FormatFloat(scalar, 'f', -1, 64)
+	}
+	return fmt.Sprint(scalar)
 }
 
 // walk yields each scalar with the keys that lead to it. The keys are valid until the next one.

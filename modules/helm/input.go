@@ -1,0 +1,40 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"gantry.deploy/modules/internal/helm/sdk"
+	"gantry.deploy/modules/internal/helm/sources"
+	"gantry.deploy/modules/internal/helm/values"
+	"gantry.deploy/modules/internal/util/parallel"
+)
+
+// An input is a task's chart and values.
+type input struct {
+	chart  *sdk.Chart
+	update *sources.Update
+	values map[string]any
+	// valuesFiles has a hash of each file that the values were read from.
+	valuesFiles []string
+}
+
+func loadInput(ctx context.Context, finder sources.Finder, given values.Options, standIns values.StandIns) (in input, err error) {
+	if finder.Task.HoldsUnknown([]any{finder.Options, finder.Git, given.ValuesFiles}) {
+		return in, errors.New("the chart or a values file is known only after an earlier task's apply, so it cannot be planned yet: " +
+			"apply that task first, then plan again")
+	}
+	read := func(ctx context.Context, location string, limit int64) ([]byte, error) {
+		data, err := finder.Read(ctx, location, limit)
+		in.valuesFiles = append(in.valuesFiles, sdk.Hash(data))
+		return data, err
+	}
+	loaded := parallel.Start(ctx, func(ctx context.Context) (in input, err error) {
+		in.chart, in.update, err = finder.Chart(ctx)
+		return in, err
+	})
+	in.values, err = given.With(finder.Task, standIns).Merge(ctx, finder.Task, read)
+	found, chartErr := loaded()
+	in.chart, in.update = found.chart, found.update
+	return in, errors.Join(err, chartErr)
+}

@@ -1,0 +1,103 @@
+package charts
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/moduleutil"
+)
+
+// Key names an object within a rendering. It has no namespace, since a manifest may leave that out.
+func Key(o kube.Object) string {
+	return o.Kind() + "/" + cmp.Or(o.Name(), o.Text("metadata", "generateName"))
+}
+
+// A FieldID is the path of a field in the object with that [Key].
+type FieldID struct{ Object, Path string }
+
+// A Difference is the value of a field in each of two manifests, and the template that it is from.
+type Difference struct {
+	Own, Other any
+	Source     string
+}
+
+// Differences are the fields in which two manifests differ.
+type Differences map[FieldID]Difference
+
+type sourced struct {
+	object kube.Object
+	source string
+}
+
+// Diff compares two manifests, and names fields as own has them. Objects are paired by name and else
+// by position within their kind, since names may be random.
+func Diff(own, other string) Differences {
+	ownDocuments, otherDocuments := kube.Documents(own), kube.Documents(other)
+	owns, others := parseUnshared(ownDocuments, otherDocuments), parseUnshared(otherDocuments, ownDocuments)
+	found := Differences{}
+	add := func(named sourced, own, other kube.Object) {
+		for _, field := range moduleutil.Compare("", other, own) {
+			found[FieldID{Key(named.object), field.Path}] = Difference{field.After, field.Before, named.source}
+		}
+	}
+	for _, identity := range []func(kube.Object) kube.ID{kube.Object.ID, func(o kube.Object) kube.ID { return kube.ID{Kind: o.Kind()} }} {
+		waiting := map[kube.ID][]int{}
+		for i, o := range others {
+			waiting[identity(o.object)] = append(waiting[identity(o.object)], i)
+		}
+		owns = slices.DeleteFunc(owns, func(o sourced) bool {
+			partners := waiting[identity(o.object)]
+			if len(partners) > 0 {
+				add(o, o.object, others[partners[0]].object)
+				waiting[identity(o.object)], others[partners[0]].object = partners[1:], nil
+			}
+			return len(partners) > 0
+		})
+		others = slices.DeleteFunc(others, func(o sourced) bool { return o.object == nil })
+	}
+	for _, o := range owns {
+		add(o, o.object, nil)
+	}
+	for _, o := range others {
+		add(o, nil, o.object)
+	}
+	return found
+}
+
+// parseUnshared parses only the documents that others lacks, which are few.
+func parseUnshared(documents, others []string) (parsed []sourced) {
+	shared := map[string]int{}
+	for _, document := range others {
+		shared[document]++
+	}
+	for _, document := range documents {
+		if shared[document]--; shared[document] >= 0 {
+			continue
+		}
+		objects, err := kube.Parse(document)
+		if err != nil {
+			objects = []kube.Object{{"kind": "text", "text": document}}
+		}
+		for _, o := range objects {
+			parsed = append(parsed, sourced{o, kube.Source(document)})
+		}
+	}
+	return parsed
+}
+
+// Drop removes the fields that others has too.
+func (d Differences) Drop(others Differences) {
+	for id := range others {
+		delete(d, id)
+	}
+}
+
+// Keep removes the fields that others lacks.
+func (d Differences) Keep(others Differences) {
+	maps.DeleteFunc(d, func(id FieldID, _ Difference) bool {
+		_, shared := others[id]
+		return !shared
+	})
+}

@@ -1,0 +1,181 @@
+package charts
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gantry.deploy/modules/internal/helm/values"
+	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/util/parallel"
+)
+
+// No list of encodings is ever complete, so secrets are followed through the templates: a value is
+// secret if changing it changes the data of a Secret, and so is each field that changes with it.
+
+const (
+	// shortestTelling is the length from which a text inside a Secret's data is not there by chance.
+	shortestTelling = 4
+	// shortestTellingNumber leaves out ports and counts.
+	shortestTellingNumber = 6
+	// mostProbes bounds the search. The values that are still in doubt after it count as secret.
+	mostProbes = 64
+)
+
+// A leaf is a string or number in the values, with the key that it stands under.
+type leaf struct{ key, text string }
+
+// A trace is what a rendering's Secrets are made of, and what else is.
+type trace struct {
+	// secrets are the Secrets that were rendered or looked up.
+	secrets []kube.Object
+	// leaves reach a Secret. unprobed may, but the chart refuses to render once they are changed.
+	leaves, unprobed []leaf
+	// dependent are the fields that differ in perturbed, which is the manifest with the leaves changed.
+	dependent Differences
+	perturbed string
+}
+
+// traceSecrets returns nil for a rendering that has no Secret and has looked none up.
+func traceSecrets(ctx context.Context, in Input, actual *Rendering, standIns values.StandIns) (t *trace, err error) {
+	rendered, sources := secretsIn(WithHooks(actual.Rendered, actual.Hooks))
+	lookedUp := in.Cluster.foundSecrets()
+	if len(rendered)+len(lookedUp) == 0 {
+		return nil, nil
+	}
+	t = &trace{secrets: slices.Concat(rendered, lookedUp), perturbed: actual.withHooks()}
+	if len(rendered) > 0 {
+		if err := t.findLeaves(ctx, in, sources, candidates(in, joinData(rendered), standIns), joinData(rendered)); err != nil {
+			return nil, err
+		}
+	}
+	if len(t.leaves)+len(lookedUp) == 0 {
+		return t, nil
+	}
+	other, err := in.try(ctx, probe{editValue: perturbing(t.leaves), lookups: lookupEdits{secrets: true}})
+	if other == nil {
+		t.leaves, t.unprobed = nil, append(t.unprobed, t.leaves...)
+		return t, err
+	}
+	t.perturbed = other.withHooks()
+	t.dependent = Diff(actual.withHooks(), t.perturbed)
+	return t, nil
+}
+
+// secretsIn returns a manifest's Secrets and the templates that they are from.
+func secretsIn(manifest string) (secrets []kube.Object, sources []string) {
+	for _, document := range kube.Documents(manifest) {
+		if !strings.Contains(document, "Secret") || !secretKind.MatchString(document) {
+			continue
+		}
+		objects, _ := kube.Parse(document) // The caller hears of it when it parses the manifest.
+		if objects = slices.DeleteFunc(objects, func(o kube.Object) bool { return !o.IsSecret() }); len(objects) > 0 {
+			secrets, sources = append(secrets, objects...), append(sources, kube.Source(document))
+		}
+	}
+	return secrets, sources
+}
+
+var secretKind = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret`)
+
+func joinData(secrets []kube.Object) string {
+	var texts []string
+	for _, text := range kube.SecretData(secrets...) {
+		texts = append(texts, text)
+	}
+	slices.Sort(texts)
+	return strings.Join(texts, "\x00")
+}
+
+// candidates returns the leaves that may be secret: all that the task gives, and the chart's defaults
+// that are seen in the data. A word that the templates compare with is a choice, and no secret.
+func candidates(in Input, data string, standIns values.StandIns) []leaf {
+	literals := map[string]bool{}
+	in.eachAction(func(action string) {
+		for i, part := range strings.Split(action, `"`) {
+			literals[part] = literals[part] || i%2 == 1
+		}
+	})
+	found := map[leaf]bool{}
+	for i, tree := range append([]map[string]any{in.Values}, in.defaults()...) {
+		for keys, text := range values.Leaves(tree) {
+			l := leaf{keys[len(keys)-1], text}
+			isWorthProbing := kube.NamesPassword(l.key) || l.isTelling() && !literals[text] && (i == 0 || !kube.IsPlainWord(text))
+			if isWorthProbing && (i == 0 || l.isIn(data)) && perturb(text) != text && standIns[text] == "" {
+				found[l] = true
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Keys(found), func(a, b leaf) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.text, b.text)) })
+}
+
+func (l leaf) isTelling() bool {
+	if _, err := strconv.ParseFloat(l.text, 64); err == nil {
+		return len(l.text) >= shortestTellingNumber
+	}
+	return len(l.text) >= shortestTelling && l.key != "kind" && l.key != "apiVersion"
+}
+
+// isIn reports whether data has the leaf's words. Escaping and indenting change only what is between them.
+func (l leaf) isIn(data string) bool {
+	parts := words(l.text)
+	return len(parts) > 0 && !slices.ContainsFunc(parts, func(word string) bool { return !strings.Contains(data, word) })
+}
+
+func isLetterOrDigit(r rune) bool { return shift(r) != r }
+
+func words(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return !isLetterOrDigit(r) })
+}
+
+// findLeaves halves the groups of candidates that change the Secrets, until single ones are left.
+func (t *trace) findLeaves(ctx context.Context, in Input, sources []string, candidates []leaf, data string) error {
+	var groups [][]leaf
+	var unseen []leaf
+	for _, l := range candidates {
+		if l.isIn(data) {
+			groups = append(groups, []leaf{l})
+		} else {
+			unseen = append(unseen, l)
+		}
+	}
+	if len(unseen) > 0 {
+		groups = append(groups, unseen)
+	}
+	if len(groups) == 0 {
+		return nil
+	}
+	secrets, err := newSecretProber(ctx, in, sources)
+	for spent := 0; err == nil && len(groups) > 0; {
+		if spent += len(groups); spent > mostProbes {
+			t.leaves = append(t.leaves, slices.Concat(groups...)...)
+			break
+		}
+		var effects []effect
+		if effects, err = parallel.Map(ctx, runtime.GOMAXPROCS(0), groups, secrets.effectOf); err == nil {
+			groups = t.narrow(groups, effects, data)
+		}
+	}
+	return err
+}
+
+// narrow keeps the single leaves that are secret, and returns the groups that are still in doubt.
+func (t *trace) narrow(groups [][]leaf, effects []effect, data string) (halves [][]leaf) {
+	for i, group := range groups {
+		switch l := group[0]; {
+		case effects[i] == noEffect:
+		case len(group) > 1:
+			halves = append(halves, group[:len(group)/2], group[len(group)/2:])
+		case effects[i] == changesData:
+			t.leaves = append(t.leaves, l)
+		case l.isIn(data) && (effects[i] == refused || kube.NamesPassword(l.key)):
+			t.unprobed = append(t.unprobed, l)
+		}
+	}
+	return halves
+}

@@ -1,0 +1,55 @@
+package charts
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"gantry.deploy/modules/internal/helm/values"
+	"gantry.deploy/modules/internal/util/parallel"
+)
+
+// otherValues are what an unknown value may turn out to be: a word, a number, and a text that any
+// change of case, cut or replacement of punctuation leaves a trace on.
+var otherValues = []func(standIn string) string{
+	func(standIn string) string { return "other" + standIn },
+	func(string) string { return "7" },
+	func(standIn string) string { return "Arn:a/B.c_d-" + strings.Repeat("e", 64) + standIn },
+}
+
+// An unknownField depends on a value that only the apply can tell.
+type unknownField struct {
+	Difference
+	// isVerbatim tells that the value stands in it unchanged, so that a placeholder can take its place.
+	isVerbatim bool
+}
+
+func findUnknown(ctx context.Context, in Input, actual *Rendering, standIns values.StandIns) (map[FieldID]unknownField, error) {
+	if len(standIns) == 0 {
+		return nil, nil
+	}
+	others, err := parallel.Map(ctx, runtime.GOMAXPROCS(0), otherValues, func(ctx context.Context, with func(string) string) (*Rendering, error) {
+		replace, probed := standIns.Replacer(with), in
+		probed.Release.Name, probed.Release.Namespace = replace(in.Release.Name), replace(in.Release.Namespace)
+		return probed.try(ctx, probe{editValue: func(_ string, scalar any) any { return values.EditValue(scalar, replace) }})
+	})
+	unknown := map[FieldID]unknownField{}
+	for i, other := range others {
+		if other == nil {
+			continue
+		}
+		replace := standIns.Replacer(otherValues[i])
+		for id, difference := range Diff(actual.withHooks(), other.withHooks()) {
+			earlier, isListed := unknown[id]
+			isVerbatim := others[len(others)-1] != nil && isReplaced(difference.Own, difference.Other, replace)
+			unknown[id] = unknownField{difference, isVerbatim && (!isListed || earlier.isVerbatim)}
+		}
+	}
+	return unknown, err
+}
+
+// isReplaced reports whether replace alone makes one value of the other.
+func isReplaced(from, to any, replace func(string) string) bool {
+	return fmt.Sprint(values.EditValue(from, replace)) == fmt.Sprint(to)
+}

@@ -1,0 +1,42 @@
+package sdk
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+)
+
+// Digest identifies the chart's content, subcharts included. A folder and its archive have the same.
+//
+// Releases store it, so a change to what goes in needs a new format of their mark.
+func (c *Chart) Digest() string {
+	var subcharts []string
+	for _, subchart := range c.Subcharts() {
+		subcharts = append(subcharts, subchart.Digest())
+	}
+	slices.Sort(subcharts)
+	defaults := c.Defaults()
+	if len(defaults) == 0 {
+		defaults = nil
+	}
+	return Hash([]any{c.OwnDigest(), defaults, subcharts})
+}
+
+// OwnDigest identifies the chart's metadata and files, without its values and subcharts.
+func (c *Chart) OwnDigest() string {
+	files := map[string][]byte{"values.schema.json": c.chart.Schema}
+	for _, file := range slices.Concat(c.chart.Templates, c.chart.Files) {
+		if file.Name != "requirements.lock" { // It holds the time at which it was made.
+			files[file.Name] = append([]byte{}, file.Data...)
+		}
+	}
+	return Hash([]any{c.chart.Metadata, files})
+}
+
+// Hash returns the SHA-256 of a value as JSON.
+func Hash(value any) string {
+	sum := sha256.New()
+	_ = json.NewEncoder(sum).Encode(value) // Charts and values hold only what JSON has.
+	return hex.EncodeToString(sum.Sum(nil))
+}

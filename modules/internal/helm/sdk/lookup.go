@@ -1,0 +1,55 @@
+package sdk
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+)
+
+// A Lookup returns the objects of a kind or, given a name, the one that has it. It returns
+// [ErrNoKind] for a kind that its API version lacks, of which templates get an empty result.
+type Lookup func(apiVersion, kind, namespace, name string) ([]map[string]any, error)
+
+// ErrNoKind is for a [Lookup] to return.
+var ErrNoKind error = apierrors.NewNotFound(schema.GroupResource{}, "")
+
+// lookupClient gives a Lookup the form that the engine asks for, which calls only these methods.
+type lookupClient struct {
+	dynamic.NamespaceableResourceInterface
+	lookup                      Lookup
+	apiVersion, kind, namespace string
+}
+
+func (l lookupClient) GetClientFor(apiVersion, kind string) (dynamic.NamespaceableResourceInterface, bool, error) {
+	l.apiVersion, l.kind = apiVersion, kind
+	return l, true, nil
+}
+
+func (l lookupClient) Namespace(namespace string) dynamic.ResourceInterface {
+	l.namespace = namespace
+	return l
+}
+
+func (l lookupClient) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...string) (*unstructured.Unstructured, error) {
+	found, err := l.lookup(l.apiVersion, l.kind, l.namespace, name)
+	if len(found) == 0 {
+		return &unstructured.Unstructured{Object: map[string]any{}}, err
+	}
+	return &unstructured.Unstructured{Object: found[0]}, err
+}
+
+func (l lookupClient) List(context.Context, metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+	found, err := l.lookup(l.apiVersion, l.kind, l.namespace, "")
+	if err != nil {
+		return nil, err
+	}
+	list := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": l.apiVersion, "kind": l.kind + "List", "metadata": map[string]any{}}}
+	for _, item := range found {
+		list.Items = append(list.Items, unstructured.Unstructured{Object: item})
+	}
+	return list, nil
+}

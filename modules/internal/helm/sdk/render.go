@@ -1,0 +1,101 @@
+package sdk
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/engine"
+	"helm.sh/helm/v3/pkg/releaseutil"
+)
+
+// A Release is what templates are told of the release.
+type Release struct {
+	Name, Namespace string
+	Revision        int
+	IsInstall       bool
+}
+
+// A Scope is all that templates see besides their chart.
+type Scope struct {
+	Values       map[string]any
+	Release      Release
+	Capabilities Capabilities
+	// Lookup answers the function of that name, which finds nothing without it.
+	Lookup               Lookup
+	SkipSchemaValidation bool
+}
+
+// Files maps the path of each template to its output.
+type Files map[string]string
+
+// ResolveDependencies drops the subcharts that the values disable, and imports the values of the
+// others. It changes c and values, and comes before Render.
+func (c *Chart) ResolveDependencies(values map[string]any) error {
+	return chartutil.ProcessDependenciesWithMerge(c.chart, values)
+}
+
+// Render runs the templates, which may change c and the scope's values.
+func (c *Chart) Render(scope Scope) (Files, error) {
+	cluster := scope.Capabilities
+	if wanted := c.chart.Metadata.KubeVersion; wanted != "" && !InRange(wanted, cluster.Version) {
+		return nil, fmt.Errorf("the chart requires kubeVersion %s, which Kubernetes %s is not", wanted, cluster.Version)
+	}
+	capabilities := &chartutil.Capabilities{
+		KubeVersion: chartutil.KubeVersion{Version: cluster.Version, Major: cluster.Major, Minor: cluster.Minor},
+		APIVersions: slices.Clone(cluster.APIs),
+		HelmVersion: chartutil.DefaultCapabilities.HelmVersion,
+	}
+	capabilities.HelmVersion.Version = cmp.Or(linkedVersion("helm.sh/helm/v3"), capabilities.HelmVersion.Version)
+	release := chartutil.ReleaseOptions{
+		Name: scope.Release.Name, Namespace: scope.Release.Namespace, Revision: scope.Release.Revision,
+		IsInstall: scope.Release.IsInstall, IsUpgrade: !scope.Release.IsInstall,
+	}
+	top, err := chartutil.ToRenderValuesWithSchemaValidation(c.chart, scope.Values, release, capabilities, scope.SkipSchemaValidation)
+	if err != nil {
+		return nil, err
+	}
+	if scope.Lookup == nil {
+		return engine.Render(c.chart, top)
+	}
+	return engine.RenderWithClientProvider(c.chart, top, lookupClient{lookup: scope.Lookup})
+}
+
+// Output is what a chart comes to.
+type Output struct {
+	// Manifest has the objects in the order of installing.
+	Manifest string
+	Hooks    []*Hook
+	Notes    string
+}
+
+// Sort takes apart the files that c rendered.
+func (c *Chart) Sort(files Files) (Output, error) {
+	output := Output{Notes: files[path.Join(c.Name(), "templates/NOTES.txt")]}
+	for name := range files {
+		if strings.HasSuffix(name, "NOTES.txt") {
+			delete(files, name)
+		}
+	}
+	hooks, documents, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
+	if err != nil {
+		return output, err
+	}
+	var manifest strings.Builder
+	for _, d := range documents {
+		manifest.WriteString(Document(d.Name, d.Content))
+	}
+	output.Manifest = manifest.String()
+	for _, hook := range hooks {
+		output.Hooks = append(output.Hooks, newHook(hook))
+	}
+	return output, nil
+}
+
+// Document returns content as a part of a manifest that names its source.
+func Document(source, content string) string {
+	return "---\n# Source: " + source + "\n" + content + "\n"
+}

@@ -1,0 +1,34 @@
+package sdk
+
+import (
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/strvals"
+)
+
+// Set does what --set does.
+func Set(text string, into map[string]any) error { return strvals.ParseInto(text, into) }
+
+// SetString does what --set-string does.
+func SetString(text string, into map[string]any) error { return strvals.ParseIntoString(text, into) }
+
+// SetJSON does what --set-json does.
+func SetJSON(text string, into map[string]any) error { return strvals.ParseJSON(text, into) }
+
+// SetLiteral does what --set-literal does.
+func SetLiteral(text string, into map[string]any) error { return strvals.ParseLiteralInto(text, into) }
+
+// SetFile does what --set-file does, with the files that read returns.
+func SetFile(text string, into map[string]any, read func(location string) (string, error)) error {
+	return strvals.ParseIntoFile(text, into, func(location []rune) (any, error) { return read(string(location)) })
+}
+
+// Coalesce adds to given what it lacks of earlier, as --reuse-values does, and returns it.
+func Coalesce(given, earlier map[string]any) map[string]any {
+	return chartutil.CoalesceTables(given, earlier)
+}
+
+// Coalesce returns the values with the chart's own defaults under them.
+func (c *Chart) Coalesce(given map[string]any) (map[string]any, error) {
+	return chartutil.CoalesceValues(&chart.Chart{Metadata: c.chart.Metadata, Values: c.chart.Values}, given)
+}

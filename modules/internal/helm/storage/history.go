@@ -1,0 +1,68 @@
+package storage
+
+import (
+	"slices"
+
+	"gantry.deploy/modules/internal/kube"
+)
+
+// A Revision is a record as its labels describe it. Records are large, so few are read whole.
+type Revision struct {
+	Number int    `json:"number"`
+	Status Status `json:"status"`
+
+	object kube.Object
+}
+
+// A History lists a release's revisions, the oldest first.
+type History []Revision
+
+// Find returns the revision with that number.
+func (h History) Find(number int) (Revision, bool) {
+	if i := slices.IndexFunc(h, func(rev Revision) bool { return rev.Number == number }); i >= 0 {
+		return h[i], true
+	}
+	return Revision{}, false
+}
+
+// Newest returns the last revision in that state.
+func (h History) Newest(status Status) (Revision, bool) {
+	for _, rev := range slices.Backward(h) {
+		if rev.Status == status {
+			return rev, true
+		}
+	}
+	return Revision{}, false
+}
+
+// InEffect returns the revisions whose objects may be in the cluster: those from the last one that
+// succeeded, or since the last removal.
+func (h History) InEffect() History {
+	for i, rev := range slices.Backward(h) {
+		switch rev.Status {
+		case Uninstalled:
+			return h[i+1:]
+		case Deployed, Superseded:
+			return h[i:]
+		}
+	}
+	return h
+}
+
+// Excess returns the oldest revisions that must go for one more to fit within keep, where 0 keeps all.
+// The deployed one stays.
+func (h History) Excess(keep int) (excess History) {
+	deployed, _ := h.Newest(Deployed)
+	for _, rev := range h {
+		if keep > 0 && len(h)+1-len(excess) > keep && rev.Number != deployed.Number {
+			excess = append(excess, rev)
+		}
+	}
+	return excess
+}
+
+// Has reports whether rec is in h as it was last read or written.
+func (h History) Has(rec *Record) bool {
+	rev, found := h.Find(rec.Version)
+	return found && rev.object.Version() == rec.stored.Version()
+}

@@ -1,0 +1,52 @@
+package storage
+
+import (
+	"encoding/json"
+
+	"gantry.deploy/modules/internal/helm/charts"
+)
+
+// markFormat numbers the meaning of a mark's fields. Marks are stored in users' clusters, so every
+// format that was released must stay readable. A field that may be missing needs no new format.
+const markFormat = 1
+
+// A Mark records what a revision was made from, which Helm's own fields cannot tell.
+//
+// It is a field of the packed record, so only those who can read the release's values can read it.
+// The helm program drops it from every record that it writes, an upgrade's or a rollback's.
+type Mark struct {
+	Format   int `json:"format"`
+	Revision int `json:"revision"`
+	// Chart is the digest of the chart with its subcharts.
+	Chart string `json:"chart"`
+	// Values is the digest of the task's own values, and of how they were combined with earlier ones.
+	Values       string `json:"values"`
+	PostRendered bool   `json:"post_rendered,omitempty"`
+	// Rendered is what the post-renderer was given, unless the record had no room for it.
+	Rendered string `json:"rendered,omitempty"`
+	// Secrets is missing where there are none, and in the marks of release 0.1.0.
+	Secrets *charts.Secrets `json:"secrets,omitempty"`
+}
+
+// Mark returns nil unless the record has a mark that is its own and of a known format.
+func (rec *Record) Mark() *Mark {
+	var m Mark
+	if json.Unmarshal(rec.RawMark, &m) != nil || m.Format != markFormat || m.Revision != rec.Version {
+		return nil
+	}
+	return &m
+}
+
+// SetMark marks a record that is otherwise complete.
+func (rec *Record) SetMark(m Mark) {
+	const roomToGrow = 16 << 10 // For the hooks' results and a failure's description.
+	m.Format, m.Revision = markFormat, rec.Version
+	rec.RawMark, _ = json.Marshal(m)
+	if m.Rendered == "" {
+		return
+	}
+	if packed, _ := rec.pack(); len(packed) > maxPackedBytes-roomToGrow {
+		m.Rendered = ""
+		rec.SetMark(m)
+	}
+}

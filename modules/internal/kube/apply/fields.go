@@ -1,0 +1,148 @@
+package apply
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/moduleutil"
+)
+
+// An update is the write to an existing object, worked out.
+type update struct {
+	// next is what the write makes of the live object, before the server fills in defaults.
+	next kube.Object
+	// fields are all that it changes. wiped are those of them that no manifest had declared.
+	fields, wiped []moduleutil.Field
+}
+
+// mayUpdate rules out most objects cheaply.
+func (t *Transition) mayUpdate() bool {
+	return len(t.Drift) > 0 || t.Method == Replace || !reflect.DeepEqual(t.Previous, t.Desired)
+}
+
+// update predicts the write without the server, so that a user who may only read gets the same plan.
+// The dry run adds just the fields that others have set and that the write would wipe.
+func (t *Transition) update(manager string) (u update, err error) {
+	if !t.mayUpdate() {
+		return u, nil
+	}
+	if u.next = t.Desired; t.Method != Replace {
+		if _, u.next, err = newPatch(t.baseline(), t.Desired, t.Live, t.Method); err != nil {
+			return u, fmt.Errorf("cannot work out the patch for %s: %w", t.Desired, err)
+		}
+	}
+	live, next := essence(t.Live), essence(u.next)
+	var previous map[string]any
+	if t.Previous != nil {
+		previous = essence(t.Previous)
+	}
+	expected := withDefaults(map[string]any(live), previous, map[string]any(next), canonical(next))
+	u.fields = slices.DeleteFunc(moduleutil.Compare("", live, expected), func(field moduleutil.Field) bool {
+		return reflect.DeepEqual(t.serverKeeps[field.Path], field)
+	})
+	if hasOtherManager(t.Live, manager) || t.Previous == nil {
+		u.wiped = t.wiped(live, next, byPath(u.fields))
+		u.fields = append(u.fields, u.wiped...)
+	}
+	return u, nil
+}
+
+// wiped returns the values that next lacks and that the server does not fill in again. Without a dry
+// run to tell, a patch is taken to wipe none of them and a replacement all.
+func (t *Transition) wiped(live, next kube.Object, listed map[string]moduleutil.Field) []moduleutil.Field {
+	if t.dryRun == nil && t.Method != Replace {
+		return nil
+	}
+	stored := next
+	if t.dryRun != nil {
+		stored = essence(t.dryRun)
+	}
+	changed := byPath(moduleutil.Compare("", live, stored))
+	return slices.DeleteFunc(moduleutil.Compare("", live, next), func(field moduleutil.Field) bool {
+		_, isListed := listed[field.Path]
+		_, changes := changed[field.Path]
+		return isListed || !changes || !isZero(field.After) || isZero(field.Before) && field.Before != false
+	})
+}
+
+// hasOtherManager reports whether anyone else has written more than the object's status.
+func hasOtherManager(live kube.Object, manager string) bool {
+	entries := live.Items("metadata", "managedFields")
+	return len(entries) == 0 && !live.IsPlanned() || slices.ContainsFunc(entries, func(entry kube.Object) bool {
+		return entry.Text("manager") != manager && entry.Text("subresource") != "status"
+	})
+}
+
+// withDefaults returns next as the server is expected to store it. A live value that no manifest
+// declared counts as a default, and one that is only spelled otherwise stays as it is.
+func withDefaults(live, previous, next, canonical any) any {
+	switch next := next.(type) {
+	case map[string]any:
+		liveFields, _ := live.(map[string]any)
+		previousFields, _ := previous.(map[string]any)
+		canonicalFields, _ := canonical.(map[string]any)
+		fields := map[string]any{}
+		for key, value := range liveFields {
+			if next[key] == nil && (previousFields[key] == nil || previousFields[key] == "") {
+				fields[key] = value
+			}
+		}
+		for key, value := range next {
+			if value == nil {
+				continue
+			}
+			if value := withDefaults(liveFields[key], previousFields[key], value, canonicalFields[key]); value != nil {
+				fields[key] = value
+			}
+		}
+		if len(fields) == 0 && live == nil && (previous != nil || canonical == nil) {
+			return nil
+		}
+		return fields
+	case []any:
+		liveItems, _ := live.([]any)
+		previousItems, _ := previous.([]any)
+		canonicalItems, _ := canonical.([]any)
+		if len(next) == 0 && len(liveItems) == 0 {
+			return live
+		}
+		items := make([]any, len(next))
+		for i, item := range next {
+			items[i] = withDefaults(counterpart(liveItems, item, i), counterpart(previousItems, item, i), item,
+				counterpart(canonicalItems, nil, i))
+		}
+		return items
+	}
+	isNew := !reflect.DeepEqual(previous, next)
+	switch {
+	case canonical != nil && reflect.DeepEqual(live, canonical):
+		return live
+	case canonical != nil, next == false && live != nil, isNew && !isZero(next), isNew && previous != nil && live != nil:
+		return next
+	}
+	return live // A zero that the server fills in, or a field that it has dropped before.
+}
+
+func isZero(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		return len(value) == 0
+	case []any:
+		return len(value) == 0
+	case bool:
+		return !value
+	case string:
+		return value == ""
+	}
+	return value == nil || fmt.Sprint(value) == "0"
+}
+
+func byPath(fields []moduleutil.Field) map[string]moduleutil.Field {
+	index := make(map[string]moduleutil.Field, len(fields))
+	for _, field := range fields {
+		index[field.Path] = field
+	}
+	return index
+}

@@ -1,0 +1,85 @@
+package apply
+
+import (
+	"fmt"
+
+	"gantry.deploy/modules/internal/kube"
+)
+
+// An Owner is what a set of objects belongs to. A nil Owner marks nothing and may touch anything.
+type Owner struct {
+	// Labels and Annotations go on each object. The annotations tell one owner from another.
+	Labels, Annotations map[string]string
+	// TakeOver allows changing objects that exist and are not this owner's.
+	TakeOver bool
+	// Refusal says whose such an object is and what to do, to follow "ConfigMap web exists and".
+	Refusal func(live kube.Object) string
+	// Keep picks, of the owner's objects that are no longer desired, those that stay.
+	Keep func(t *Transition) bool
+}
+
+// Mark gives object the owner's labels and annotations.
+func (o *Owner) Mark(object kube.Object) {
+	for section, marks := range o.marks() {
+		for key, value := range marks {
+			object.Set(value, "metadata", section, key)
+		}
+	}
+}
+
+func (o *Owner) marks() map[string]map[string]string {
+	if o == nil {
+		return nil
+	}
+	return map[string]map[string]string{"labels": o.Labels, "annotations": o.Annotations}
+}
+
+// Owns reports whether live has all of the owner's marks.
+func (o *Owner) Owns(live kube.Object) bool {
+	for section, marks := range o.marks() {
+		for key, value := range marks {
+			if live.Text("metadata", section, key) != value {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// IsAnothers reports whether live is marked for another owner, and not just unmarked.
+func (o *Owner) IsAnothers(live kube.Object) bool {
+	for key, value := range o.marks()["annotations"] {
+		if mark := live.Annotation(key); mark != "" && mark != value {
+			return true
+		}
+	}
+	return false
+}
+
+// isMarkPath reports whether a plan's path is that of one of the marks.
+func (o *Owner) isMarkPath(path string) bool {
+	for section, marks := range o.marks() {
+		for key := range marks {
+			if path == fmt.Sprintf("metadata.%s[%q]", section, key) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// isForeign reports whether nothing shows that the live object was ever the owner's.
+func (o *Owner) isForeign(t *Transition) bool {
+	return (t.Previous == nil || t.Unconfirmed) && !o.Owns(t.Live)
+}
+
+func (o *Owner) keeps(t *Transition) bool {
+	return o != nil && (o.isForeign(t) || o.IsAnothers(t.Live) || o.Keep != nil && o.Keep(t))
+}
+
+func (o *Owner) checkClaim(t *Transition) error {
+	if o == nil || t.Live == nil || o.TakeOver || !o.isForeign(t) {
+		return nil
+	}
+	return fmt.Errorf("%s exists and %s", t.Live, o.Refusal(t.Live))
+}

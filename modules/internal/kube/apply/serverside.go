@@ -1,0 +1,65 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/csaupgrade"
+
+	"gantry.deploy/modules/internal/kube"
+)
+
+func (s *Set) applyServerSide(ctx context.Context, client *kube.Client, t *Transition) (kube.Object, error) {
+	patch := kube.Patch{Type: types.ApplyPatchType, Body: t.Desired.JSON(), Force: s.ForceConflicts}
+	target := t.Live
+	if target == nil {
+		target = t.Desired
+	}
+	applied, err := client.Patch(ctx, target, patch)
+	// The server takes what the same manager wrote client-side for another's, until that is migrated.
+	isOthers := func(cause metav1.StatusCause) bool {
+		return !strings.HasPrefix(cause.Message, fmt.Sprintf("conflict with %q", client.Manager()))
+	}
+	if conflicts := fieldConflicts(err); len(conflicts) > 0 && !slices.ContainsFunc(conflicts, isOthers) {
+		patch.Force = true
+		return client.Patch(ctx, target, patch)
+	} else if len(conflicts) > 0 {
+		return nil, fmt.Errorf("%w\nSet force_conflicts to take the fields over, or stop declaring them", err)
+	}
+	return applied, err
+}
+
+func fieldConflicts(err error) []metav1.StatusCause {
+	refusal, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || refusal.ErrStatus.Details == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(refusal.ErrStatus.Details.Causes), func(cause metav1.StatusCause) bool {
+		return cause.Type != metav1.CauseTypeFieldManagerConflict
+	})
+}
+
+func isFieldConflict(err error) bool { return len(fieldConflicts(err)) > 0 }
+
+// migrateManager hands the fields that the manager wrote client-side over to its server-side self.
+// Else they would stay when a manifest drops them.
+func (s *Set) migrateManager(ctx context.Context, t *Transition) error {
+	manager := s.client.Manager()
+	body, err := csaupgrade.UpgradeManagedFieldsPatch(&unstructured.Unstructured{Object: t.Live}, sets.New(manager), manager)
+	if err != nil || body == nil {
+		return err
+	}
+	migrated, err := s.client.Patch(ctx, t.Live, kube.Patch{Type: types.JSONPatchType, Body: body})
+	if err == nil {
+		t.Live = migrated
+	}
+	return err
+}

@@ -1,0 +1,200 @@
+// Package apply takes a set of Kubernetes objects from what was last declared to what is desired: it
+// patches, prunes, guards ownership and finds drift. It knows nothing of Helm.
+//
+// A caller makes a [Set] and calls, in this order: Observe, DryRun, Changes for the plan, and then
+// Write inside [moduleutil.Task.Apply], or Remember in check mode.
+package apply
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/moduleutil"
+)
+
+// Options say how a Set is planned and written.
+type Options struct {
+	// Namespace is the one that a plan leaves out of names. Objects of a kind that is served only
+	// later go there if they name none.
+	Namespace string
+	// Owner, if set, marks the objects and keeps the Set off those of others.
+	Owner *Owner
+	// Selector is as for [kube.Client.GetAll].
+	Selector string
+	Method   Method
+	// ForceConflicts has a server-side apply take the fields that other managers own.
+	ForceConflicts bool
+	// Timeout bounds each wait for a CRD to be established or a kind to be served.
+	Timeout time.Duration
+	// KeepGoing has Write try every object and report all errors. It is for recovery and removal.
+	KeepGoing bool
+}
+
+// A Set is the objects that one task manages.
+type Set struct {
+	Options
+	// Transitions are in the order of writing: the desired objects, then the removals.
+	Transitions []*Transition
+	// Kept are the objects that are no longer desired but stay, as their Owner decided.
+	Kept []kube.Object
+
+	client *kube.Client
+}
+
+// A Transition takes one object from its previous declaration to the desired one.
+type Transition struct {
+	// Previous is nil for an object that is new to the Set, and Desired for one that is to go.
+	Previous, Desired kube.Object
+	Method            Method
+	// Unconfirmed marks a Previous that may never have been written, so that it proves no ownership.
+	Unconfirmed bool
+	// Shown holds, by path, what a plan shows in place of desired values that only the apply can
+	// tell. The path metadata.name stands for the name.
+	Shown map[string]any
+	// Hidden holds the paths of the fields that a plan must not show, besides the data of Secrets.
+	Hidden map[string]bool
+	// SkipDryRun is for a Desired that holds a stand-in for a value that is not known yet.
+	SkipDryRun bool
+
+	// Live is what Observe read, or nil.
+	Live kube.Object
+	// Drift holds the fields whose live values are not the previous ones, from live to previous. Without
+	// a Previous, it is from live to desired.
+	Drift []moduleutil.Field
+	// Result is the server's reply to the write, or Live if there was nothing to write.
+	Result kube.Object
+
+	// serverKeeps holds, by path, the fields that look drifted but that no write would change.
+	serverKeeps map[string]moduleutil.Field
+	// dryRun is the server's reply to a dry run of the write.
+	dryRun kube.Object
+	// mayBeReplaced marks an update that the server refuses unless the object is deleted first.
+	mayBeReplaced bool
+}
+
+// NewSet pairs the previous objects with the desired ones, all of which have been through
+// [kube.Client.Place]. Those that are left over are removed, in the order given.
+func NewSet(client *kube.Client, options Options, previous, desired []kube.Object) *Set {
+	s := &Set{Options: options, client: client}
+	byID := map[kube.ID]*Transition{}
+	for _, o := range desired {
+		options.Owner.Mark(o)
+		if t := byID[o.ID()]; t != nil && o.Name() != "" {
+			client.Task().Warnf("%s is declared twice, and the last one is used.", o)
+			t.Desired = o
+			continue
+		}
+		byID[o.ID()] = &Transition{Desired: o, Method: options.Method}
+		s.Transitions = append(s.Transitions, byID[o.ID()])
+	}
+	for _, o := range previous {
+		options.Owner.Mark(o)
+		if t := byID[o.ID()]; t != nil {
+			t.Previous = o
+		} else {
+			s.Transitions = append(s.Transitions, &Transition{Previous: o})
+		}
+	}
+	return s
+}
+
+// Subject returns the object that t is about.
+func (t *Transition) Subject() kube.Object {
+	if t.Desired != nil {
+		return t.Desired
+	}
+	return t.Previous
+}
+
+// baseline is what the live object is held against, in the version of the API that it was read in.
+func (t *Transition) baseline() kube.Object {
+	if t.Previous == nil {
+		return t.Desired
+	}
+	previous := maps.Clone(t.Previous)
+	previous["apiVersion"] = t.Desired["apiVersion"]
+	return previous
+}
+
+// Objects returns what pick finds in the transitions.
+func (s *Set) Objects(pick func(t *Transition) kube.Object) []kube.Object {
+	var objects []kube.Object
+	for _, t := range s.Transitions {
+		if o := pick(t); o != nil {
+			objects = append(objects, o)
+		}
+	}
+	return objects
+}
+
+// Find returns the transition of the object with that identity, or nil.
+func (s *Set) Find(id kube.ID) *Transition {
+	if i := slices.IndexFunc(s.Transitions, func(t *Transition) bool { return t.Subject().ID() == id }); i >= 0 {
+		return s.Transitions[i]
+	}
+	return nil
+}
+
+// Results returns the desired objects as Write left them.
+func (s *Set) Results() []kube.Object {
+	return s.Objects(func(t *Transition) kube.Object { return t.Result })
+}
+
+// Removed returns the live objects that are to go.
+func (s *Set) Removed() []kube.Object {
+	return s.Objects(func(t *Transition) kube.Object {
+		if t.Desired != nil {
+			return nil
+		}
+		return t.Live
+	})
+}
+
+// Observe reads the live objects, masks their secrets and finds their drift. It drops the removals
+// that must not happen, and refuses to take what is someone else's. It may be called again.
+func (s *Set) Observe(ctx context.Context) error {
+	// An object with a generateName is new each time.
+	named := slices.DeleteFunc(s.Objects((*Transition).Subject), func(o kube.Object) bool { return o.Name() == "" })
+	read, err := s.client.GetAll(ctx, named, s.Selector)
+	previous := s.Objects(func(t *Transition) kube.Object { return t.Previous })
+	kube.ConcealSecrets(s.client.Task(), slices.Concat(s.Objects((*Transition).Subject), previous,
+		slices.DeleteFunc(slices.Clone(read), func(o kube.Object) bool { return !o.IsSecret() || o.IsPlanned() }))...)
+	if err != nil {
+		return err
+	}
+	live := kube.ByID(read)
+	var problems []error
+	s.Transitions = slices.DeleteFunc(s.Transitions, func(t *Transition) bool {
+		t.observe(live[t.Subject().ID()])
+		if t.Desired == nil && t.Live != nil && s.Owner.keeps(t) {
+			s.Kept = append(s.Kept, t.Previous)
+			return true
+		}
+		problems = append(problems, s.Owner.checkClaim(t))
+		return false
+	})
+	return errors.Join(problems...)
+}
+
+func (t *Transition) observe(live kube.Object) {
+	t.Live, t.Drift, t.dryRun = live, nil, nil
+	if t.Live == nil || t.Desired == nil {
+		return
+	}
+	if t.Previous == nil && t.Method == TwoWayForCustom {
+		t.Method = ThreeWay
+	}
+	// A controller writes the rules of an aggregated role, whatever its manifest says.
+	if t.Desired.GroupKind() == "ClusterRole.rbac.authorization.k8s.io" && t.Desired["aggregationRule"] != nil {
+		delete(t.Previous, "rules")
+		delete(t.Desired, "rules")
+		if t.Method == Replace {
+			t.Desired["rules"] = live["rules"]
+		}
+	}
+	t.Drift = differences(t.baseline(), t.Live)
+}

@@ -1,0 +1,167 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/kube/wait"
+	"gantry.deploy/modules/internal/util/await"
+	"gantry.deploy/modules/internal/util/parallel"
+)
+
+// Write carries out the observed transitions in order. Neighbours of one kind go side by side.
+func (s *Set) Write(ctx context.Context) error {
+	if !s.KeepGoing {
+		for _, batch := range batches(s.Transitions) {
+			if err := parallel.Each(ctx, kube.Concurrency, batch, s.write); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	// A webhook that is down may be mended or removed by a later write, so what it blocks comes last.
+	blocked, errs := s.writeAll(kube.WithoutWebhookRetries(ctx), s.Transitions)
+	errs = slices.DeleteFunc(errs, func(err error) bool { return kube.DownWebhook(err) != "" })
+	_, more := s.writeAll(ctx, blocked)
+	return errors.Join(append(errs, more...)...)
+}
+
+// writeAll goes on past errors, and returns them and the transitions that a webhook blocked.
+func (s *Set) writeAll(ctx context.Context, transitions []*Transition) (blocked []*Transition, errs []error) {
+	for _, batch := range batches(transitions) {
+		outcomes, err := parallel.Map(ctx, kube.Concurrency, batch, func(_ context.Context, t *Transition) (error, error) {
+			return s.write(ctx, t), nil
+		})
+		for i, outcome := range outcomes {
+			if kube.DownWebhook(outcome) != "" {
+				blocked = append(blocked, batch[i])
+			}
+		}
+		if errs = append(errs, outcomes...); err != nil {
+			return blocked, append(errs, err)
+		}
+	}
+	return blocked, errs
+}
+
+func batches(transitions []*Transition) (batches [][]*Transition) {
+	for i, t := range transitions {
+		if i == 0 || t.Subject().Kind() != transitions[i-1].Subject().Kind() || (t.Desired == nil) != (transitions[i-1].Desired == nil) {
+			batches = append(batches, nil)
+		}
+		batches[len(batches)-1] = append(batches[len(batches)-1], t)
+	}
+	return batches
+}
+
+func (s *Set) write(ctx context.Context, t *Transition) (err error) {
+	switch {
+	case t.Desired == nil && t.Live == nil:
+		return nil
+	case t.Desired == nil:
+		return s.client.Delete(ctx, t.Live)
+	case t.Live == nil:
+		err = s.create(ctx, t)
+	default:
+		err = s.update(ctx, t)
+	}
+	if err != nil || t.Result.Version() == t.Live.Version() {
+		return err
+	}
+	if len(s.client.Expect(t.Result)) > 0 && !t.Result.Is("Established") {
+		return wait.UntilReady(ctx, s.client, []kube.Object{t.Result}, wait.Options{Timeout: s.Timeout})
+	}
+	return nil
+}
+
+func (s *Set) create(ctx context.Context, t *Transition) (err error) {
+	t.Result, err = s.send(ctx, s.client, t)
+	if isUnserved(err) {
+		if err = wait.UntilServed(ctx, s.client, t.Desired, s.Timeout); err == nil {
+			_, err = s.client.Place(ctx, s.Namespace, t.Desired)
+		}
+		if err == nil {
+			err = await.Retry(ctx, isUnserved, func() (err error) { // Another API server may be a moment behind.
+				t.Result, err = s.send(ctx, s.client, t)
+				return err
+			})
+		}
+	}
+	if err == nil {
+		s.verify(ctx, t)
+	}
+	return err
+}
+
+func isUnserved(err error) bool {
+	return errors.Is(err, kube.ErrUnknownKind) || apierrors.IsNotFound(err) && strings.Contains(err.Error(), "the requested resource")
+}
+
+// update reads the object again if a write that names its version finds that it has changed.
+func (s *Set) update(ctx context.Context, t *Transition) error {
+	isStale := func(err error) bool { return apierrors.IsConflict(err) && !isFieldConflict(err) }
+	return await.Retry(ctx, isStale, func() error {
+		err := s.updateOnce(ctx, t)
+		if !isStale(err) {
+			return err
+		}
+		live, readErr := s.client.Get(ctx, t.Desired)
+		switch {
+		case readErr != nil:
+			return readErr
+		case live == nil:
+			return fmt.Errorf("%s was deleted since the plan was made; run the task again", t.Desired)
+		case t.Method == Replace && !reflect.DeepEqual(essence(live), essence(t.Live)) && len(differences(t.Desired, live)) > 0:
+			return fmt.Errorf("%s has changed since the plan was made, so it was not replaced; run the task again", t.Desired)
+		case t.Method == Replace && !reflect.DeepEqual(essence(live), essence(t.Live)):
+			t.Result = live // An attempt whose reply was lost has landed.
+			return nil
+		}
+		t.Live = live
+		return err
+	})
+}
+
+func (s *Set) updateOnce(ctx context.Context, t *Transition) error {
+	if t.Method == ServerSide {
+		if err := s.migrateManager(ctx, t); err != nil {
+			return err
+		}
+	}
+	u, err := t.update(s.client.Manager())
+	// A server-side apply also records who owns which field, so it follows every change to the manifest.
+	if err != nil || len(u.fields) == 0 && (t.Method != ServerSide || reflect.DeepEqual(t.Previous, t.Desired)) {
+		t.Result = t.Live
+		return err
+	}
+	if t.Result, err = s.send(ctx, s.client, t); err == nil {
+		s.verify(ctx, t)
+	}
+	return err
+}
+
+// send makes the one request that takes the live object to the desired one.
+func (s *Set) send(ctx context.Context, client *kube.Client, t *Transition) (kube.Object, error) {
+	switch {
+	case t.Method == ServerSide && t.Desired.Name() != "":
+		return s.applyServerSide(ctx, client, t)
+	case t.Live == nil:
+		return client.Create(ctx, t.Desired)
+	case t.Method == Replace:
+		replacement := t.Desired.Clone()
+		replacement.Set(t.Live.Version(), "metadata", "resourceVersion")
+		return client.Replace(ctx, replacement)
+	}
+	patch, _, err := newPatch(t.baseline(), t.Desired, t.Live, t.Method)
+	if err != nil {
+		return nil, fmt.Errorf("cannot work out the patch for %s: %w", t.Desired, err)
+	}
+	return client.Patch(ctx, t.Live, patch)
+}

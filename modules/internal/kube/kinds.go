@@ -1,0 +1,230 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"gantry.deploy/modules/internal/util/parallel"
+)
+
+// ErrUnknownKind is in the error for an object whose kind the cluster does not serve.
+var ErrUnknownKind = errors.New("the cluster has no kind")
+
+// DefinitionKind is the [Object.GroupKind] of a CRD.
+const DefinitionKind = "CustomResourceDefinition.apiextensions.k8s.io"
+
+// A resource says where the objects of a kind are.
+type resource struct {
+	plural     string
+	namespaced bool
+}
+
+type kindName struct{ apiVersion, kind string }
+
+func kindOf(o Object) kindName { return kindName{o.Text("apiVersion"), o.Kind()} }
+
+// wellKnown spares a task that changes nothing all discovery.
+var wellKnown = map[kindName]resource{
+	{"v1", "ConfigMap"}:                 {"configmaps", true},
+	{"v1", "Event"}:                     {"events", true},
+	{"v1", "Namespace"}:                 {"namespaces", false},
+	{"v1", "Node"}:                      {"nodes", false},
+	{"v1", "Pod"}:                       {"pods", true},
+	{"v1", "Secret"}:                    {"secrets", true},
+	{"v1", "Service"}:                   {"services", true},
+	{"networking.k8s.io/v1", "Ingress"}: {"ingresses", true},
+}
+
+// A kindCache lasts for one task. One on disk would miss what was installed since.
+type kindCache struct {
+	// resources maps a kindName to its resource.
+	resources sync.Map
+	// asked holds the API versions whose kinds are all in resources.
+	asked sync.Map
+}
+
+func (k *kindCache) find(name kindName) (resource, bool) {
+	if found, ok := k.resources.Load(name); ok {
+		return found.(resource), true
+	}
+	found, ok := wellKnown[name]
+	return found, ok
+}
+
+func (k *kindCache) addList(list *metav1.APIResourceList) {
+	for _, served := range list.APIResources {
+		if !strings.Contains(served.Name, "/") {
+			k.resources.Store(kindName{list.GroupVersion, served.Kind}, resource{served.Name, served.Namespaced})
+		}
+	}
+	k.asked.Store(list.GroupVersion, true)
+}
+
+func (c *Client) resource(ctx context.Context, name kindName) (resource, error) {
+	if found, ok := c.kinds.find(name); ok {
+		return found, nil
+	}
+	if _, asked := c.kinds.asked.Load(name.apiVersion); !asked {
+		if _, err := c.askForKinds(ctx, name.apiVersion); err != nil {
+			return resource{}, err
+		}
+	}
+	if _, ok := c.kinds.find(name); !ok {
+		c.Expect(c.recallAll(DefinitionKind)...)
+	}
+	found, ok := c.kinds.find(name)
+	if !ok {
+		return found, fmt.Errorf("%w %s in %s", ErrUnknownKind, name.kind, name.apiVersion)
+	}
+	return found, nil
+}
+
+func (c *Client) askForKinds(ctx context.Context, apiVersion string) ([]metav1.APIResource, error) {
+	list := &metav1.APIResourceList{GroupVersion: apiVersion}
+	got, err := c.call(ctx, request{method: http.MethodGet, path: groupPath(apiVersion)})
+	if err == nil {
+		err = json.Unmarshal(got.body, list)
+	}
+	if err != nil && !apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("cannot discover the kinds of %s: %w", apiVersion, err)
+	}
+	c.kinds.addList(list)
+	return list.APIResources, nil
+}
+
+// Serves asks the server afresh whether it has o's kind.
+func (c *Client) Serves(ctx context.Context, o Object) (bool, error) {
+	served, err := c.askForKinds(ctx, o.Text("apiVersion"))
+	return slices.ContainsFunc(served, func(r metav1.APIResource) bool { return r.Kind == o.Kind() }), err
+}
+
+// Place gives each object the namespace if its kind needs one and it names none, and takes its own
+// away if the kind has none. Kinds that the CRDs among the objects define count as served.
+//
+// It returns the objects of kinds that the cluster lacks, which are taken to need a namespace.
+func (c *Client) Place(ctx context.Context, namespace string, objects ...Object) (unserved []Object, err error) {
+	c.Expect(objects...)
+	kinds := make([]kindName, len(objects))
+	for i, o := range objects {
+		kinds[i] = kindOf(o)
+	}
+	kinds = slices.DeleteFunc(kinds, func(name kindName) bool { _, known := c.kinds.find(name); return known })
+	slices.SortFunc(kinds, func(a, b kindName) int { return cmp.Compare(a.apiVersion, b.apiVersion) })
+	kinds = slices.CompactFunc(kinds, func(a, b kindName) bool { return a.apiVersion == b.apiVersion })
+	if err := parallel.Each(ctx, Concurrency, kinds, func(ctx context.Context, name kindName) error {
+		if _, err := c.resource(ctx, name); !errors.Is(err, ErrUnknownKind) {
+			return err
+		}
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	for _, o := range objects {
+		found, err := c.resource(ctx, kindOf(o))
+		if err != nil { // Its API version has been asked for, so the kind is not in it.
+			unserved = append(unserved, o)
+		}
+		if metadata, ok := o["metadata"].(map[string]any); ok && err == nil && !found.namespaced {
+			delete(metadata, "namespace")
+		} else if o.Namespace() == "" {
+			o.Set(namespace, "metadata", "namespace")
+		}
+	}
+	return unserved, nil
+}
+
+// Unserved returns the error for an object whose kind the cluster lacks.
+func Unserved(o Object) error {
+	return fmt.Errorf("%s: %w %s in %s; install its CRD first, or use an API version that is served",
+		o, ErrUnknownKind, o.Kind(), o.Text("apiVersion"))
+}
+
+// Expect makes known the kinds that the CRDs among objects will add, and returns them as
+// [Capabilities] lists them.
+func (c *Client) Expect(objects ...Object) (apis []string) {
+	for _, o := range objects {
+		if o.GroupKind() != DefinitionKind {
+			continue
+		}
+		kind := o.Text("spec", "names", "kind")
+		defined := resource{o.Text("spec", "names", "plural"), o.Text("spec", "scope") == "Namespaced"}
+		for _, version := range o.Items("spec", "versions") {
+			if apiVersion := o.Text("spec", "group") + "/" + version.Text("name"); version["served"] == true {
+				c.kinds.resources.Store(kindName{apiVersion, kind}, defined)
+				apis = append(apis, apiVersion, apiVersion+"/"+kind)
+			}
+		}
+	}
+	return apis
+}
+
+// Defines reports whether o is the CRD of other's kind.
+func (o Object) Defines(other Object) bool {
+	return o.GroupKind() == DefinitionKind && o.Text("spec", "names", "kind") == other.Kind() &&
+		o.Text("spec", "group") == other.GVK().Group
+}
+
+// IsNamespaced reports whether the objects of o's kind have namespaces.
+func (c *Client) IsNamespaced(ctx context.Context, o Object) (bool, error) {
+	found, err := c.resource(ctx, kindOf(o))
+	return found.namespaced, err
+}
+
+func groupPath(apiVersion string) string {
+	if group, version, named := strings.Cut(apiVersion, "/"); named {
+		return "/apis/" + url.PathEscape(group) + "/" + url.PathEscape(version)
+	}
+	return "/api/" + url.PathEscape(apiVersion)
+}
+
+// collectionPath returns the path of the objects of o's kind in its namespace.
+func (c *Client) collectionPath(ctx context.Context, o Object) (string, error) {
+	found, err := c.resource(ctx, kindOf(o))
+	if err != nil {
+		return "", err
+	}
+	path := groupPath(o.Text("apiVersion"))
+	if found.namespaced {
+		if path, err = appendSegment(path+"/namespaces", o.Namespace()); err != nil {
+			return "", err
+		}
+	}
+	return path + "/" + found.plural, nil
+}
+
+// searchPath is collectionPath, but for all namespaces if o names none.
+func (c *Client) searchPath(ctx context.Context, o Object) (string, error) {
+	if o.Namespace() != "" {
+		return c.collectionPath(ctx, o)
+	}
+	found, err := c.resource(ctx, kindOf(o))
+	return groupPath(o.Text("apiVersion")) + "/" + found.plural, err
+}
+
+func (c *Client) objectPath(ctx context.Context, o Object) (string, error) {
+	path, err := c.collectionPath(ctx, o)
+	if err != nil {
+		return "", err
+	}
+	return appendSegment(path, o.Name())
+}
+
+// appendSegment refuses a name that would address something else, such as the whole collection.
+func appendSegment(path, name string) (string, error) {
+	if name == "" || len(rest.IsValidPathSegmentName(name)) > 0 {
+		return "", fmt.Errorf("%q is not a valid name", name)
+	}
+	return path + "/" + url.PathEscape(name), nil
+}

@@ -1,0 +1,100 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"regexp"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+
+	"gantry.deploy/modules/internal/util/await"
+)
+
+const (
+	// fewAttempts is for a request that costs a whole timeout each time, or whose credentials expired.
+	fewAttempts       = 3
+	longestRetryAfter = 30 * time.Second
+)
+
+var (
+	errNoAnswer    = errors.New("no answer from the API server")
+	webhookFailure = regexp.MustCompile(`failed calling webhook "([^"]+)"`)
+)
+
+// retry calls try until it succeeds, or fails in a way that another attempt would not mend.
+func (c *Client) retry(ctx context.Context, try func() error) error {
+	few := 0
+	for attempt := 1; ; attempt++ {
+		err := try()
+		expired := apierrors.IsUnauthorized(err) && c.admitted.Load()
+		hopeless := DownWebhook(err) != "" && (c.dryRun || ctx.Value(noWebhookRetries{}) != nil)
+		if err == nil || ctx.Err() != nil || hopeless || !expired && !c.IsTransient(err) {
+			return err
+		}
+		if expired || errors.Is(err, errNoAnswer) {
+			few++
+		}
+		if attempt == await.Attempts || few == fewAttempts {
+			return fmt.Errorf("%w (tried %d times)", err, attempt)
+		}
+		seconds, _ := apierrors.SuggestsClientDelay(err)
+		if await.Sleep(ctx, max(await.Backoff(attempt), min(time.Duration(seconds)*time.Second, longestRetryAfter))) != nil {
+			return err
+		}
+		if expired {
+			c.renewCredentials()
+		}
+	}
+}
+
+// renewCredentials reads the kubeconfig and its token file again, since they may have been rewritten.
+// A credential plugin needs no such help: client-go runs it again after a 401.
+func (c *Client) renewCredentials() {
+	if server, renewed, err := c.options.dial(c.task); err == nil && serverURL(server) == c.server {
+		c.http.Store(renewed)
+	}
+}
+
+// IsTransient reports whether a request failed because the server is overloaded or out of reach.
+// Until the server has answered once, a refused connection means a wrong address.
+func (c *Client) IsTransient(err error) bool {
+	if code := statusCode(err); code != 0 {
+		return code == http.StatusTooManyRequests || code >= 500 && code != http.StatusNotImplemented
+	}
+	_, isNetwork := errors.AsType[*net.OpError](err)
+	return errors.Is(err, errNoAnswer) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) ||
+		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) || isNetwork && c.reached.Load()
+}
+
+// statusCode returns the HTTP status behind err, or 0 if the server gave none.
+func statusCode(err error) int {
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return int(refusal.ErrStatus.Code)
+	}
+	return 0
+}
+
+// DownWebhook returns the name of the admission webhook that the server could not call, or "".
+func DownWebhook(err error) string {
+	if err == nil {
+		return ""
+	}
+	if match := webhookFailure.FindStringSubmatch(err.Error()); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+type noWebhookRetries struct{}
+
+// WithoutWebhookRetries has a write fail at once if an admission webhook is down. It is for a caller
+// that can do more about it than wait.
+func WithoutWebhookRetries(ctx context.Context) context.Context {
+	return context.WithValue(ctx, noWebhookRetries{}, true)
+}

@@ -1,0 +1,79 @@
+package kube
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+var (
+	passwordName = regexp.MustCompile(`(?i)pass|pwd|secret|token|key|credential|salt|^pin$`)
+	plainWord    = regexp.MustCompile(`^([A-Z]?[a-z]{1,15}|\d{1,5})$`)
+)
+
+// NamesPassword reports whether a key's name says that its value is a password or the like. A Secret
+// also holds what is not, such as a user's or a host's name.
+func NamesPassword(key string) bool { return passwordName.MatchString(key) }
+
+// IsPlainWord reports whether text is one word in letters, or a small number.
+func IsPlainWord(text string) bool { return plainWord.MatchString(text) }
+
+// A Vocabulary is the words that some objects show outside their Secrets. Masking one because a
+// Secret holds the same word would only garble a plan, as with a user and an image named postgres.
+type Vocabulary struct {
+	// names are the names, labels and images, whole and in parts, and words those of any other text.
+	names, words map[string]bool
+}
+
+// VocabularyOf returns that of the objects.
+func VocabularyOf(objects ...Object) Vocabulary {
+	v := Vocabulary{names: map[string]bool{}, words: map[string]bool{}}
+	for _, o := range objects {
+		v.addName(o.Name())
+		v.addName(o.Namespace())
+		for _, label := range o.Texts("metadata", "labels") {
+			v.addName(label)
+		}
+		if !o.IsSecret() && o.GroupKind() != DefinitionKind {
+			v.add("", map[string]any(o))
+		}
+	}
+	return v
+}
+
+// Excuses reports whether a text that a Secret holds under key is to stay readable.
+func (v Vocabulary) Excuses(key, text string) bool {
+	if NamesPassword(key) {
+		return IsPlainWord(text) && v.names[text]
+	}
+	return v.names[text] || IsPlainWord(text) && v.words[text]
+}
+
+func (v Vocabulary) addName(name string) {
+	v.names[name] = true
+	for _, separators := range []string{"/:@", "/:@.-_"} {
+		for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
+			v.names[part] = true
+		}
+	}
+}
+
+func (v Vocabulary) add(key string, value any) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			v.add(key, item)
+		}
+	case map[string]any:
+		for key, entry := range value {
+			v.add(key, entry)
+		}
+	case string:
+		if key == "image" {
+			v.addName(value)
+		}
+		for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+			v.words[word] = true
+		}
+	}
+}

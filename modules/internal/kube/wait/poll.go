@@ -1,0 +1,126 @@
+package wait
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/util/await"
+	"gantry.deploy/modules/internal/util/parallel"
+)
+
+// A Goal is a state that objects are to reach.
+type Goal struct {
+	// Name completes "not ..." in the message of a failure.
+	Name string
+	// Pending returns what an object is waiting for, or "". It gets the object as it was last seen, and
+	// as it is or nil. Its error is a failure that waiting would not mend.
+	Pending func(ctx context.Context, seen, live kube.Object) (string, error)
+	// MayRelapse, if set, picks the objects that are checked once more when all have arrived.
+	MayRelapse func(seen kube.Object) bool
+}
+
+// A subject is an object that is waited for.
+type subject struct {
+	seen            kube.Object
+	pending         string
+	arrived, failed bool
+}
+
+// Until waits for all objects to reach the goal. Its error says of each one that has not why.
+func Until(ctx context.Context, c *kube.Client, objects []kube.Object, options Options, goal Goal) error {
+	subjects := make([]*subject, len(objects))
+	for i, o := range objects {
+		subjects[i] = &subject{seen: o}
+	}
+	matching := func(matches func(*subject) bool) []*subject {
+		return slices.DeleteFunc(slices.Clone(subjects), func(s *subject) bool { return !matches(s) })
+	}
+	isAwaited := func(s *subject) bool { return !s.arrived }
+	err := poll(ctx, c, options.Timeout, func(ctx context.Context) (bool, error) {
+		earlier := matching(func(s *subject) bool { return s.arrived && goal.MayRelapse != nil && goal.MayRelapse(s.seen) })
+		for _, group := range [][]*subject{matching(isAwaited), earlier} {
+			if err := goal.check(ctx, c, group, options.Selector); err != nil || slices.ContainsFunc(group, isAwaited) {
+				return false, err
+			}
+		}
+		return true, nil
+	})
+	pending := matching(func(s *subject) bool { return s.pending != "" })
+	if err == nil || len(pending) == 0 {
+		return err
+	}
+	return fmt.Errorf("%w; not %s:\n%s", err, goal.Name, strings.Join(explain(ctx, c, pending), "\n"))
+}
+
+// check reads the subjects once, and reports those whose state has changed.
+func (g Goal) check(ctx context.Context, c *kube.Client, subjects []*subject, selector string) error {
+	seen := make([]kube.Object, len(subjects))
+	for i, s := range subjects {
+		seen[i] = s.seen
+	}
+	read, err := c.GetAll(ctx, seen, selector)
+	if err != nil {
+		return err
+	}
+	live := kube.ByID(read)
+	states, err := parallel.Map(ctx, kube.Concurrency, seen, func(ctx context.Context, o kube.Object) (subject, error) {
+		pending, err := g.Pending(ctx, o, live[o.ID()])
+		if err != nil && (c.IsTransient(err) || ctx.Err() != nil) {
+			return subject{}, err
+		}
+		if err != nil {
+			pending = err.Error()
+		}
+		if live[o.ID()] != nil {
+			o = live[o.ID()]
+		}
+		return subject{seen: o, pending: pending, arrived: pending == "", failed: err != nil}, nil
+	})
+	if err != nil {
+		return err
+	}
+	for i, state := range states {
+		if state.arrived && subjects[i].pending != "" {
+			c.Task().Progressf("%s: %s", state.seen, g.Name)
+		} else if state.pending != subjects[i].pending {
+			c.Task().Progressf("%s: %s", state.seen, state.pending)
+		}
+		*subjects[i] = state
+	}
+	if slices.ContainsFunc(states, func(s subject) bool { return s.failed }) {
+		return errors.New("the wait failed")
+	}
+	return nil
+}
+
+// poll calls check until it is done, and sits out an outage of the API server for as long as timeout
+// allows. It pauses for a tenth of the time that has passed, since a release is a chain of many short
+// waits, and pauses that double would add half as much again to each.
+func poll(ctx context.Context, c *kube.Client, timeout time.Duration, check func(context.Context) (bool, error)) error {
+	const shortestPause, longestPause, lastCheck = 25 * time.Millisecond, 2 * time.Second, 5 * time.Second
+	start, timedOut := time.Now(), fmt.Errorf("%w after %s", await.ErrTimeout, timeout)
+	bounded, cancel := context.WithTimeout(ctx, timeout+lastCheck)
+	defer cancel()
+	for {
+		done, err := check(bounded)
+		elapsed := time.Since(start)
+		switch mayPass := err != nil && ctx.Err() == nil && (c.IsTransient(err) || bounded.Err() != nil); {
+		case done || err != nil && !mayPass:
+			return err
+		case elapsed >= timeout && mayPass:
+			return fmt.Errorf("%w: %w", timedOut, err)
+		case elapsed >= timeout:
+			return timedOut
+		case mayPass:
+			c.Task().Progressf("the API server is not answering: %v", err)
+		}
+		if err := await.Sleep(ctx, min(max(elapsed/10, shortestPause), longestPause, timeout-elapsed)); err != nil {
+			return err
+		}
+	}
+}
