@@ -47,3 +47,10 @@ func (t *Task) Recall(key string, into any) bool { return t.part.Recall(key, int
 
 // Remembered returns the keys with that prefix for which [Task.Recall] has a value, sorted.
 func (t *Task) Remembered(prefix string) []string { return t.part.Remembered(prefix) }
+
+// RememberSecret is [Task.Remember] for a login that later tasks need. Only those that run on the
+// same machine can read it.
+func (t *Task) RememberSecret(key, secret string) { t.part.RememberSecret(key, secret) }
+
+// RecallSecret returns what [Task.RememberSecret] kept, and reports whether there was anything.
+func (t *Task) RecallSecret(key string) (secret string, found bool) { return t.part.RecallSecret(key) }

@@ -69,8 +69,11 @@ class ActionModule(CoreAction):
         if scope:
             preview = bool(self._task.check_mode) and (self.is_preview() or (is_gated and not in_check_run))
             host, name = str(self.task_vars.get("inventory_hostname")), str(self._task.name or self.module.name)
+            machine = "localhost" if self.connection_name() == "local" else str(self._task.delegate_to or host)
             # Each retry has an action of its own, and the same task.
-            self.step = getattr(self._task, "gantry_step", None) or Step(host, name, scope, preview=preview)
+            self.step = getattr(self._task, "gantry_step", None) or Step(
+                host, name, scope, machine=machine, preview=preview
+            )
             self._task.gantry_step = self.step
             self.step.join(plan_out, approved, in_check_run=in_check_run)
 

@@ -29,6 +29,7 @@ Record = dict[str, Any]
 
 FOLDER = Path(constants.DEFAULT_LOCAL_TMP, "gantry")
 ID = os.urandom(8).hex()
+_SECRET = os.urandom(32)
 GATES = ("plan_out", "approved")
 
 
@@ -53,6 +54,11 @@ def begin_apply(path: Path) -> list[Entry]:
     if not note.exists():
         _store(note, {"path": str(path), "entries": plan_file.read(path)})
     return list(_load(note)["entries"])
+
+
+def key_for(machine: str) -> str:
+    """Returns the key with which the run's tasks on one machine encrypt what they pass on in secret."""
+    return hashlib.blake2s(machine.encode(), key=_SECRET).hexdigest()
 
 
 def new_step() -> int:

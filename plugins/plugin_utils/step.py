@@ -22,9 +22,9 @@ Context = dict[str, Any]
 class Step:
     """A task on one host, in a run that checks, plans or applies a plan. Its retries share it."""
 
-    def __init__(self, host: str, task: str, scope: str, *, preview: bool) -> None:
+    def __init__(self, host: str, task: str, scope: str, *, machine: str, preview: bool) -> None:
         self._context: Context = {"id": playbook_run.ID, "host": host, "task": task, "preview": preview}
-        self._context["step"] = playbook_run.new_step()
+        self._context |= {"step": playbook_run.new_step(), "key": playbook_run.key_for(machine)}
         self._scope = scope
         self._file: Path | None = None
         self._approved: list[Entry] = []

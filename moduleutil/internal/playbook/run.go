@@ -29,6 +29,8 @@ const (
 type Run struct {
 	ID   string `json:"id"`
 	Mode Mode   `json:"mode"`
+	// Key encrypts the secrets that tasks on this machine pass on, in hex.
+	Key string `json:"key"`
 	// Step numbers the task among all that the run has started, on any host.
 	Step int    `json:"step"`
 	Host string `json:"host"`
@@ -50,7 +52,7 @@ type Run struct {
 	Folder string `json:"-"`
 }
 
-// A Record is what a task leaves for the launcher and for later tasks. It holds no secret.
+// A Record is what a task leaves for the launcher and for later tasks. It holds no secret in clear.
 type Record struct {
 	Step int    `json:"step"`
 	Host string `json:"host"`
