@@ -20,6 +20,9 @@ action_groups:
     - helm_info
     - helm_repository
     - helm_rollback
+  k8s:
+    - k8s
+    - k8s_info
 plugin_routing:
   modules:
     cfn_changeset:
@@ -56,10 +59,18 @@ plugin_routing:
       action_plugin: gantry.deploy.launcher
     helm_info:
       action_plugin: gantry.deploy.launcher
+    helm_pull:
+      action_plugin: gantry.deploy.launcher
+    helm_registry_auth:
+      action_plugin: gantry.deploy.launcher
     helm_repository:
       action_plugin: gantry.deploy.launcher
     helm_rollback:
       action_plugin: gantry.deploy.launcher
     helm_template:
+      action_plugin: gantry.deploy.launcher
+    k8s:
+      action_plugin: gantry.deploy.launcher
+    k8s_info:
       action_plugin: gantry.deploy.launcher
 requires_ansible: '>=2.16.0'

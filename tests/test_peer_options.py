@@ -15,6 +15,10 @@ PEERS = {
     "helm_info": "kubernetes.core.helm_info",
     "helm_repository": "kubernetes.core.helm_repository",
     "helm_template": "kubernetes.core.helm_template",
+    "helm_pull": "kubernetes.core.helm_pull",
+    "helm_registry_auth": "kubernetes.core.helm_registry_auth",
+    "k8s": "kubernetes.core.k8s",
+    "k8s_info": "kubernetes.core.k8s_info",
 }
 
 

@@ -1,4 +1,4 @@
-// Command helm is the binary of all helm* modules.
+// Command helm is the binary of all helm* and k8s* modules.
 package main
 
 import (
@@ -9,5 +9,8 @@ import (
 const group = "helm"
 
 func main() {
-	moduleutil.Main(helmModule, infoModule, repositoryModule, rollbackModule, templateModule)
+	moduleutil.Main(
+		helmModule, infoModule, pullModule, registryAuthModule, repositoryModule, rollbackModule, templateModule,
+		k8sModule, k8sInfoModule,
+	)
 }

@@ -5,7 +5,13 @@ import subprocess
 
 from testbed.processes import ROOT, sealed_environment
 
-BINARIES = {"ecs": "ecs_service", "cfn": "cfn_changeset", "cloudformation": "cfn_changeset", "helm": "helm"}
+BINARIES = {
+    "ecs": "ecs_service",
+    "cfn": "cfn_changeset",
+    "cloudformation": "cfn_changeset",
+    "helm": "helm",
+    "k8s": "helm",
+}
 
 
 class Modules:

@@ -125,6 +125,7 @@ class _Server(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    default_request_version = "HTTP/1.1"  # So that a TLS greeting gets a status line, as from real servers.
     disable_nagle_algorithm = True
 
     def relay(self):

@@ -63,22 +63,23 @@ func (o Options) restConfig(task *moduleutil.Task) (*rest.Config, error) {
 	return result, nil
 }
 
-// overrides also honours the variables of the helm program that no option stands for.
-func (o Options) overrides() *clientcmd.ConfigOverrides {
+// helmOverrides are the variables of the helm program that no option stands for.
+func helmOverrides() *clientcmd.ConfigOverrides {
 	skipVerify, _ := strconv.ParseBool(os.Getenv("HELM_KUBEINSECURE_SKIP_TLS_VERIFY"))
-	overrides := &clientcmd.ConfigOverrides{
-		ClusterInfo: api.Cluster{
-			Server:                o.Host,
-			CertificateAuthority:  o.CACert,
-			InsecureSkipTLSVerify: skipVerify || !o.ValidateCerts,
-			TLSServerName:         os.Getenv("HELM_KUBETLS_SERVER_NAME"),
-		},
+	return &clientcmd.ConfigOverrides{
+		ClusterInfo: api.Cluster{InsecureSkipTLSVerify: skipVerify, TLSServerName: os.Getenv("HELM_KUBETLS_SERVER_NAME")},
 		AuthInfo: api.AuthInfo{
-			Token:             o.APIKey,
 			Impersonate:       os.Getenv("HELM_KUBEASUSER"),
 			ImpersonateGroups: strings.FieldsFunc(os.Getenv("HELM_KUBEASGROUPS"), func(r rune) bool { return r == ',' }),
 		},
 	}
+}
+
+func (o Options) overrides() *clientcmd.ConfigOverrides {
+	overrides := new(*cmp.Or(o.further, helmOverrides()))
+	overrides.ClusterInfo.Server, overrides.ClusterInfo.CertificateAuthority = o.Host, o.CACert
+	overrides.ClusterInfo.InsecureSkipTLSVerify = overrides.ClusterInfo.InsecureSkipTLSVerify || !o.ValidateCerts
+	overrides.AuthInfo.Token = o.APIKey
 	if o.Host != "" && !strings.Contains(o.Host, "://") {
 		overrides.ClusterInfo.Server = "https://" + o.Host
 	}

@@ -1,6 +1,10 @@
 package kube
 
-import "time"
+import (
+	"time"
+
+	"k8s.io/client-go/tools/clientcmd"
+)
 
 // Options are the connection options that the modules for a cluster share.
 type Options struct {
@@ -22,4 +26,12 @@ type Options struct {
 	// How long to wait for the answer to one request to the API server. A request that gets none is
 	// tried three times.
 	RequestTimeout time.Duration `default:"30s" validate:"gt=0" option:"local"`
+
+	further *clientcmd.ConfigOverrides
+}
+
+// With returns the options with further settings, which take the place of the helm program's variables.
+func (o Options) With(further clientcmd.ConfigOverrides) Options {
+	o.further = &further
+	return o
 }

@@ -7,8 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"gantry.deploy/moduleutil"
 )
 
 // plannedPrefix begins the keys under which a check run keeps the objects of one kind.
@@ -23,24 +21,19 @@ func (c *Client) plannedKey(id ID) string {
 // Remember has the later tasks of a check run find o in the cluster: [Client.Get] and [Client.List]
 // return it, and the kind that a CRD defines counts as served. A Secret's data is masked in it.
 func (c *Client) Remember(o Object) {
-	o = o.Clone()
+	o = o.WithoutSecretData()
 	if metadata, ok := o["metadata"].(map[string]any); ok {
 		delete(metadata, "resourceVersion")
 		delete(metadata, "managedFields")
-	}
-	if o.IsSecret() {
-		for key := range o.Texts("data") {
-			o.Set(moduleutil.Masked, "data", key)
-		}
-		if o.Annotation(LastAppliedAnnotation) != "" {
-			o.Set(moduleutil.Masked, "metadata", "annotations", LastAppliedAnnotation)
-		}
 	}
 	c.task.Remember(c.plannedKey(o.ID()), o)
 }
 
 // RememberRemoval has the later tasks of a check run find that o is gone.
 func (c *Client) RememberRemoval(o Object) { c.task.Remember(c.plannedKey(o.ID()), false) }
+
+// FollowsChanges reports whether an earlier task of a check run has planned a change in this cluster.
+func (c *Client) FollowsChanges() bool { return len(c.task.Remembered("kube/"+c.address+"/")) > 0 }
 
 // IsPlanned reports whether an object that was read is an earlier task's plan and not the cluster's.
 func (o Object) IsPlanned() bool { return o != nil && o.Version() == "" }

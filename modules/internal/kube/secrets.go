@@ -46,6 +46,21 @@ func SecretData(objects ...Object) iter.Seq2[string, string] {
 	}
 }
 
+// WithoutSecretData returns a copy of o in which, if it is a Secret, the data is masked.
+func (o Object) WithoutSecretData() Object {
+	o = o.Clone()
+	if !o.IsSecret() {
+		return o
+	}
+	for key := range o.Texts("data") {
+		o.Set(moduleutil.Masked, "data", key)
+	}
+	if o.Annotation(LastAppliedAnnotation) != "" {
+		o.Set(moduleutil.Masked, "metadata", "annotations", LastAppliedAnnotation)
+	}
+	return o
+}
+
 // IsSecretField reports whether the value at a plan's path in o must never be shown.
 func (o Object) IsSecretField(path string) bool {
 	return o.IsSecret() && secretPath.MatchString(path) || secretChecksumPath.MatchString(path)

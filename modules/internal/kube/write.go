@@ -123,11 +123,15 @@ func (c *Client) Patch(ctx context.Context, live Object, patch Patch) (patched O
 
 // Delete removes o if it exists, and leaves its dependants to the garbage collector. Where o has a
 // UID, a newer object of the same name is spared.
-func (c *Client) Delete(ctx context.Context, o Object) error {
+func (c *Client) Delete(ctx context.Context, o Object) error { return c.DeleteWith(ctx, o, nil) }
+
+// DeleteWith is [Client.Delete] with fields of the API's DeleteOptions. A precondition among them must hold.
+func (c *Client) DeleteWith(ctx context.Context, o, given Object) error {
 	options := Object{"propagationPolicy": "Background"}
 	if o.UID() != "" {
 		options.Set(o.UID(), "preconditions", "uid")
 	}
+	maps.Copy(options, given)
 	if c.dryRun {
 		options["dryRun"] = []any{"All"} // The server reads no query beside a body.
 	}
@@ -137,7 +141,7 @@ func (c *Client) Delete(ctx context.Context, o Object) error {
 			return live == nil || live.IsTerminating()
 		})
 	}
-	spared := apierrors.IsConflict(err) && o.UID() != ""
+	spared := apierrors.IsConflict(err) && o.UID() != "" && given["preconditions"] == nil
 	if err != nil && !spared && !apierrors.IsNotFound(err) && !errors.Is(err, ErrUnknownKind) {
 		return fmt.Errorf("cannot delete %s: %w", o, err)
 	}

@@ -26,6 +26,16 @@ func LoadArchive(data []byte) (*Chart, error) {
 	return loaded(loader.LoadArchive(bytes.NewReader(data)))
 }
 
+// Unpack returns the files in an archive, by their paths within the chart.
+func Unpack(data []byte) (map[string][]byte, error) {
+	loaded, err := loader.LoadArchiveFiles(bytes.NewReader(data))
+	files := map[string][]byte{}
+	for _, file := range loaded {
+		files[file.Name] = file.Data
+	}
+	return files, err
+}
+
 // LoadFiles makes a chart of its files, given by their paths within it.
 func LoadFiles(files map[string]string) (*Chart, error) {
 	var buffered []*loader.BufferedFile

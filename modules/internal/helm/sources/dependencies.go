@@ -86,7 +86,7 @@ func (f Finder) dependency(ctx context.Context, d sdk.Dependency, folder string)
 	if hostOf(address) == hostOf(f.ChartRepoURL) || hostOf(address) == hostOf(f.ChartRef) {
 		access = f.access
 	}
-	return f.fromRepositoryURL(ctx, address, d.Name, d.Version, access)
+	return load(f.fromRepositoryURL(ctx, address, d.Name, d.Version, access))
 }
 
 // hostOf returns a URL's scheme and authority.

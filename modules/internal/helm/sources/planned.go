@@ -1,36 +1,35 @@
 package sources
 
 import (
-	"os"
+	"encoding/json"
 	"strings"
 
 	"gantry.deploy/moduleutil"
 )
 
-// plannedPrefix begins the keys under which a check run keeps the entries of this machine's list.
-func plannedPrefix() string {
-	machine, _ := os.Hostname()
-	return "helm/" + machine + ":" + repositoriesPath() + "/repository/"
+// plannedPrefix begins the keys under which a check run keeps the entries of the list.
+func plannedPrefix() string { return "helm/" + repositoriesPath() + "/repository/" }
+
+// rememberEntry keeps the entry as a secret, since it holds a password and is for this machine alone.
+func rememberEntry(task *moduleutil.Task, name string, entry *Repository) {
+	data, _ := json.Marshal(entry)
+	task.Remember(plannedPrefix()+name, true)
+	task.RememberSecret(plannedPrefix()+name, string(data))
 }
 
 // withPlanned returns the list as the earlier tasks of a check run would leave it.
 func (l repositoryList) withPlanned(task *moduleutil.Task) repositoryList {
-	if !task.CheckMode {
-		return l
-	}
-	prefix := plannedPrefix()
-	for _, key := range task.Remembered(prefix) {
+	for _, key := range task.Remembered(plannedPrefix()) {
 		var planned *Repository
-		task.Recall(key, &planned)
+		if data, _ := task.RecallSecret(key); json.Unmarshal([]byte(data), &planned) != nil {
+			continue
+		}
 		if planned != nil {
 			planned.isPlanned = true
+			task.Conceal(planned.Password)
+			MaskURLs(task, planned.URL)
 		}
-		l = l.with(strings.TrimPrefix(key, prefix), planned)
+		l = l.with(strings.TrimPrefix(key, plannedPrefix()), planned)
 	}
 	return l
-}
-
-// lacksPassword reports whether the entry is a planned one whose password was masked on its way here.
-func (r Repository) lacksPassword() bool {
-	return r.isPlanned && strings.Contains(r.Password+r.URL, moduleutil.Masked)
 }

@@ -22,6 +22,7 @@ import (
 
 	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/modules/internal/util/await"
+	"gantry.deploy/moduleutil"
 )
 
 const (
@@ -36,12 +37,9 @@ func LoginsPath() string {
 	return cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), sdk.ConfigPath("registry/config.json"))
 }
 
-func (f Finder) fromRegistry(ctx context.Context, r remote, reference, version string) (*sdk.Chart, error) {
+func (f Finder) fromRegistry(ctx context.Context, r remote, reference, version string) (archive, error) {
 	data, err := f.pull(ctx, r, reference, version)
-	if err != nil {
-		return nil, err
-	}
-	return loadArchive(data)
+	return archive{content: data}, err
 }
 
 // pull returns a chart's archive. It does without Helm's registry client, which takes no context and
@@ -52,7 +50,7 @@ func (f Finder) pull(ctx context.Context, r remote, reference, version string) (
 	if err != nil {
 		return nil, err
 	}
-	if repository.Client, err = r.registryClient(); err != nil {
+	if repository.Client, err = r.registryClient(f.Task); err != nil {
 		return nil, err
 	}
 	repository.PlainHTTP = f.PlainHTTP
@@ -144,7 +142,7 @@ func findChartLayer(ctx context.Context, repository *orasremote.Repository, targ
 var errNoChartLayer = errors.New("it is no Helm chart: its manifest has no layer of that type")
 
 // registryClient logs in as the remote says, or else as helm or docker has stored.
-func (r remote) registryClient() (*auth.Client, error) {
+func (r remote) registryClient(task *moduleutil.Task) (*auth.Client, error) {
 	httpClient, err := r.client()
 	if err != nil {
 		return nil, err
@@ -166,7 +164,7 @@ func (r remote) registryClient() (*auth.Client, error) {
 	if docker, err := credentials.NewStoreFromDocker(options); err == nil {
 		store = credentials.NewStoreWithFallbacks(store, docker)
 	}
-	client.Credential = credentials.Credential(store)
+	client.Credential = withPlannedLogins(task, credentials.Credential(store))
 	return client, nil
 }
 

@@ -14,7 +14,6 @@ import (
 	"syscall"
 	"time"
 
-	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/modules/internal/util/await"
 )
 
@@ -145,16 +144,17 @@ func (r remote) getOnce(ctx context.Context, target *url.URL, consume func(io.Re
 }
 
 // chart downloads an archive each time, since a version may be published anew.
-func (r remote) chart(ctx context.Context, address string) (*sdk.Chart, error) {
-	var data []byte
-	err := r.get(ctx, address, func(content io.Reader) (err error) {
-		data, err = io.ReadAll(bounded(content, maxArchiveBytes))
+func (r remote) chart(ctx context.Context, address string) (archive, error) {
+	content, err := r.read(ctx, address, maxArchiveBytes)
+	return archive{content, r, address}, err
+}
+
+func (r remote) read(ctx context.Context, address string, limit int64) (data []byte, err error) {
+	err = r.get(ctx, address, func(content io.Reader) (err error) {
+		data, err = io.ReadAll(bounded(content, limit))
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return loadArchive(data)
+	return data, err
 }
 
 // bounded returns a reader that fails after limit bytes, where io.LimitReader would just end.

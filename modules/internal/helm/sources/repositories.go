@@ -120,9 +120,6 @@ func EditRepository(ctx context.Context, task *moduleutil.Task, name string, ref
 		}
 		return nil
 	}
-	if current != nil && wanted != nil && current.lacksPassword() && task.Mask(wanted.Password) == current.Password {
-		current.Password = wanted.Password // Most likely the same task, in a second role.
-	}
 	plan := planRepository(name, current, wanted)
 	applied, err := task.Apply(ctx, plan, func(ctx context.Context) error {
 		if err := fetchIndex(ctx); err != nil {
@@ -142,7 +139,7 @@ func EditRepository(ctx context.Context, task *moduleutil.Task, name string, ref
 	case err != nil || applied:
 		return err
 	case task.CheckMode && !plan.Empty():
-		task.Remember(plannedPrefix()+name, wanted)
+		rememberEntry(task, name, wanted)
 	case refresh && !task.CheckMode:
 		return fetchIndex(ctx)
 	}

@@ -27,14 +27,14 @@ func (r Repository) cachedIndex() string {
 // A login is [Finder.access] or [Finder.anonymous].
 type login func(stored Repository) remote
 
-func (f Finder) fromRepositoryURL(ctx context.Context, address, name, version string, access login) (*sdk.Chart, error) {
+func (f Finder) fromRepositoryURL(ctx context.Context, address, name, version string, access login) (archive, error) {
 	address = strings.TrimRight(address, "/")
 	if strings.HasPrefix(address, ociScheme) {
 		return f.fromRegistry(ctx, access(Repository{}), address+"/"+name, version)
 	}
 	list, err := readRepositories(f.Task)
 	if err != nil {
-		return nil, err
+		return archive{}, err
 	}
 	stored := Repository{URL: address}
 	hasAddress := func(r Repository) bool { return strings.TrimRight(r.URL, "/") == address }
@@ -46,42 +46,38 @@ func (f Finder) fromRepositoryURL(ctx context.Context, address, name, version st
 }
 
 // fromNamedRepository uses the cached index, unless it is to be refreshed or lacks the chart.
-func (f Finder) fromNamedRepository(ctx context.Context, repository, name string) (*sdk.Chart, error) {
+func (f Finder) fromNamedRepository(ctx context.Context, repository, name string) (archive, error) {
 	stored, err := findRepository(f.Task, repository)
 	if err != nil {
-		return nil, err
+		return archive{}, err
 	}
 	if stored == nil {
-		return nil, fmt.Errorf("there is no such folder, and no repository named %s: add it with helm_repository", repository)
+		return archive{}, fmt.Errorf("there is no such folder, and no repository named %s: add it with helm_repository", repository)
 	}
 	r := f.access(*stored)
-	if r.lacksPassword() {
-		return nil, fmt.Errorf("the repository %s is only planned so far, and a check run passes no password on: "+
-			"give this task repo_username and repo_password too", repository)
-	}
 	if !f.UpdateRepoCache && !r.isPlanned {
-		c, err := f.fromIndex(ctx, r, fromFile(r.cachedIndex()), name, f.ChartVersion)
+		a, err := f.fromIndex(ctx, r, fromFile(r.cachedIndex()), name, f.ChartVersion)
 		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errNotInIndex) && !errors.Is(err, errNotAnIndex) {
-			return c, err
+			return a, err
 		}
 	}
 	if f.Task.CheckMode {
 		return f.fromIndex(ctx, r, r.liveIndex(ctx), name, f.ChartVersion)
 	}
 	if err := r.refreshIndex(ctx); err != nil {
-		return nil, err
+		return archive{}, err
 	}
 	return f.fromIndex(ctx, r, fromFile(r.cachedIndex()), name, f.ChartVersion)
 }
 
-func (f Finder) fromIndex(ctx context.Context, r remote, index opener, name, version string) (*sdk.Chart, error) {
+func (f Finder) fromIndex(ctx context.Context, r remote, index opener, name, version string) (archive, error) {
 	found, err := findInIndex(index, name, strings.TrimSpace(version))
 	if err != nil {
-		return nil, err
+		return archive{}, err
 	}
 	address, err := r.resolve(found.URLs[0])
 	if err != nil {
-		return nil, err
+		return archive{}, err
 	}
 	if strings.HasPrefix(address, ociScheme) {
 		if !r.PassCredentials {

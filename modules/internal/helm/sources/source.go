@@ -53,6 +53,8 @@ type Finder struct {
 	Task *moduleutil.Task
 	// Headers are sent to the repository like credentials.
 	Headers map[string]string
+	// CertFile and KeyFile are a client's certificate, in place of a stored one.
+	CertFile, KeyFile string
 	// Git, if set, is the repository that ChartRef is a path in.
 	Git *Git
 
@@ -87,27 +89,42 @@ func (f Finder) Chart(ctx context.Context) (c *sdk.Chart, update *Update, err er
 		return c, nil, err
 	}
 	ref := strings.TrimSpace(f.ChartRef)
-	_, statErr := os.Stat(ref)
+	if _, err := os.Stat(ref); err == nil && (f.ChartRepoURL == "" || isPath(ref)) {
+		return f.fromPath(ctx, ref)
+	}
+	if _, c, err = f.download(ctx); err == nil {
+		_, err = f.updateDependencies(ctx, c, "")
+	}
+	return c, nil, err
+}
+
+// An archive is a chart as it was published.
+type archive struct {
+	content []byte
+	// remote and address say where it was, unless that is a registry.
+	remote  remote
+	address string
+}
+
+func (f Finder) download(ctx context.Context) (a archive, c *sdk.Chart, err error) {
+	ref := strings.TrimSpace(f.ChartRef)
 	repository, name, isNamed := strings.Cut(ref, "/")
 	switch {
 	case strings.HasPrefix(ref, ociScheme):
-		c, err = f.fromRegistry(ctx, f.access(Repository{}), ref, f.ChartVersion)
+		a, err = f.fromRegistry(ctx, f.access(Repository{}), ref, f.ChartVersion)
 	case strings.Contains(ref, "://"):
-		c, err = f.fromURL(ctx, ref)
-	case f.ChartRepoURL != "" && !isPath(ref):
-		c, err = f.fromRepositoryURL(ctx, f.ChartRepoURL, ref, f.ChartVersion, f.access)
-	case statErr == nil:
-		return f.fromPath(ctx, ref)
+		a, err = f.fromURL(ctx, ref)
+	case f.ChartRepoURL != "":
+		a, err = f.fromRepositoryURL(ctx, f.ChartRepoURL, ref, f.ChartVersion, f.access)
 	case isNamed:
-		c, err = f.fromNamedRepository(ctx, repository, name)
+		a, err = f.fromNamedRepository(ctx, repository, name)
 	default:
 		err = errors.New("no such folder or archive; for a repository's chart, write repository/name or give chart_repo_url")
 	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("cannot get the chart %s: %w", ref, err)
+	if c, err = load(a, err); err != nil {
+		return a, nil, fmt.Errorf("cannot get the chart %s: %w", ref, err)
 	}
-	_, err = f.updateDependencies(ctx, c, "")
-	return c, nil, err
+	return a, c, nil
 }
 
 func isPath(ref string) bool { return strings.HasPrefix(ref, "/") || strings.HasPrefix(ref, ".") }
@@ -128,10 +145,10 @@ func (f Finder) fromPath(ctx context.Context, path string) (*sdk.Chart, *Update,
 	return c, update, err
 }
 
-func (f Finder) fromURL(ctx context.Context, address string) (*sdk.Chart, error) {
+func (f Finder) fromURL(ctx context.Context, address string) (archive, error) {
 	list, err := readRepositories(f.Task)
 	if err != nil {
-		return nil, err
+		return archive{}, err
 	}
 	stored := Repository{URL: address}
 	for _, repository := range list.Repositories {
@@ -146,6 +163,9 @@ func (f Finder) fromURL(ctx context.Context, address string) (*sdk.Chart, error)
 func (f Finder) access(stored Repository) remote {
 	if f.RepoUsername != "" {
 		stored.Username, stored.Password = f.RepoUsername, f.RepoPassword
+	}
+	if f.CertFile != "" {
+		stored.CertFile, stored.KeyFile = f.CertFile, f.KeyFile
 	}
 	stored.PassCredentials = stored.PassCredentials || f.PassCredentials
 	r := f.anonymous(stored)
@@ -177,8 +197,11 @@ func (f Finder) Read(ctx context.Context, location string, limit int64) (data []
 	return data, err
 }
 
-func loadArchive(data []byte) (*sdk.Chart, error) {
-	c, err := sdk.LoadArchive(data)
+func load(a archive, err error) (*sdk.Chart, error) {
+	if err != nil {
+		return nil, err
+	}
+	c, err := sdk.LoadArchive(a.content)
 	if err != nil {
 		return nil, fmt.Errorf("not a valid chart archive: %w", err)
 	}

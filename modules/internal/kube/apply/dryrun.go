@@ -14,6 +14,7 @@ import (
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/util/parallel"
+	"gantry.deploy/moduleutil"
 )
 
 // Prelude is what will happen between the plan and the Set's writes.
@@ -61,6 +62,11 @@ func (s *Set) DryRun(ctx context.Context, prelude Prelude) error {
 	}
 	if err := errors.Join(refusals...); err != nil {
 		return fmt.Errorf("%w:\n%w", errRefused, err)
+	}
+	for _, t := range changing {
+		if s.SkipNoOps && t.Live != nil && t.dryRun != nil && len(moduleutil.Compare("", essence(t.Live), essence(t.dryRun))) == 0 {
+			t.Previous, t.Method, t.Drift, t.dryRun = t.Desired, ThreeWay, nil, nil
+		}
 	}
 	if s.client.Task().CheckMode {
 		for _, t := range changing {

@@ -32,6 +32,12 @@ type Options struct {
 	Timeout time.Duration
 	// KeepGoing has Write try every object and report all errors. It is for recovery and removal.
 	KeepGoing bool
+	// FindPrevious, if set, gives a transition its Previous once the live object has been read.
+	FindPrevious func(t *Transition)
+	// SkipNoOps drops each write that the dry run shows to change nothing.
+	SkipNoOps bool
+	// DeleteOptions are as for [kube.Client.DeleteWith].
+	DeleteOptions kube.Object
 }
 
 // A Set is the objects that one task manages.
@@ -169,7 +175,10 @@ func (s *Set) Observe(ctx context.Context) error {
 	live := kube.ByID(read)
 	var problems []error
 	s.Transitions = slices.DeleteFunc(s.Transitions, func(t *Transition) bool {
-		t.observe(live[t.Subject().ID()])
+		if t.Live = live[t.Subject().ID()]; t.Desired != nil && s.FindPrevious != nil {
+			s.FindPrevious(t)
+		}
+		t.observe(t.Live)
 		if t.Desired == nil && t.Live != nil && s.Owner.keeps(t) {
 			s.Kept = append(s.Kept, t.Previous)
 			return true

@@ -66,7 +66,7 @@ func (s *Set) write(ctx context.Context, t *Transition) (err error) {
 	case t.Desired == nil && t.Live == nil:
 		return nil
 	case t.Desired == nil:
-		return s.client.Delete(ctx, t.Live)
+		return s.client.DeleteWith(ctx, t.Live, s.DeleteOptions)
 	case t.Live == nil:
 		err = s.create(ctx, t)
 	default:

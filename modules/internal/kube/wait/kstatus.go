@@ -19,6 +19,8 @@ func kstatus(_ context.Context, _ *kube.Client, live kube.Object) (string, error
 	}
 	why := cmp.Or(joinWords(result.Message), live.Condition("Ready").Text("reason"), "not ready")
 	switch {
+	case live.GroupKind() == "Pod" && live.Text("status", "phase") == "Failed": // kstatus counts any end as current.
+		return "", errors.New(why)
 	case result.Status == status.CurrentStatus:
 		return "", nil
 	case result.Status == status.FailedStatus && live.GroupKind() != "Pod": // A pod that crashes is started again.

@@ -1,0 +1,30 @@
+package main
+
+import (
+	"context"
+
+	"gantry.deploy/modules/internal/kube/manifests"
+	"gantry.deploy/moduleutil"
+)
+
+var k8sModule = moduleutil.Define(moduleutil.Info{
+	Name:    "k8s",
+	Group:   "k8s",
+	Summary: "Create, change or remove Kubernetes objects",
+	Description: []string{
+		"Plans all objects of the task together, has the API server check the changes in a dry run, writes them in the " +
+			"order given, and then waits.",
+		"It takes the options of `kubernetes.core.k8s`, and refuses the few that it does not support.",
+	},
+}, func(ctx context.Context, task *moduleutil.Task, o manifests.Options) (manifests.Outcome, error) {
+	outcomes, err := manifests.Deploy(ctx, task, o)
+	return manifests.Together(outcomes), err
+})
+
+var k8sInfoModule = moduleutil.Define(moduleutil.Info{
+	Name:        "k8s_info",
+	Group:       "k8s",
+	Summary:     "Read Kubernetes objects, or wait for them",
+	Description: []string{"It takes the options of `kubernetes.core.k8s_info`."},
+	ReadOnly:    true,
+}, manifests.Find)

@@ -1,0 +1,123 @@
+package manifests
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/fields"
+
+	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/util/await"
+	"gantry.deploy/moduleutil"
+)
+
+// A Search holds the options of the k8s_info module.
+type Search struct {
+	// The API version of the objects.
+	APIVersion string `name:"api_version" aliases:"api,version" default:"v1"`
+	// Their kind.
+	Kind string `option:"required"`
+	// The name of one object.
+	Name string
+	// The namespace to look in; all if omitted.
+	Namespace string
+	// Selectors such as `app=web` or `tier in (web, api)`, which must all match.
+	LabelSelectors []string
+	// Selectors such as `status.phase=Running`, which must all match.
+	FieldSelectors []string
+	Waiting
+	// Paths such as `metadata.managedFields`, which the result leaves out.
+	HiddenFields []string
+	Connection
+}
+
+// Found is the result of the k8s_info module.
+type Found struct {
+	// The objects, with the data of Secrets. In a check run, they are as earlier tasks would leave them.
+	Resources []map[string]any `json:"resources"`
+	// Whether the cluster serves the kind.
+	APIFound bool `json:"api_found"`
+	// Says so where it does not.
+	Msg string `json:"msg,omitempty"`
+}
+
+// Find returns the objects that match. With wait, it waits for one to exist and then for all to be ready.
+func Find(ctx context.Context, task *moduleutil.Task, s Search) (Found, error) {
+	found := Found{Resources: []map[string]any{}}
+	hidden, err := parseHiddenFields(s.HiddenFields)
+	if err != nil {
+		return found, err
+	}
+	client, err := s.connect(task, defaultManager)
+	if err != nil {
+		return found, err
+	}
+	like := kube.New(s.APIVersion, s.Kind, s.Namespace, s.Name)
+	unserved, err := client.Place(ctx, "", like)
+	if err != nil {
+		return found, err
+	}
+	if found.APIFound = unserved == nil; !found.APIFound {
+		found.Msg = fmt.Sprintf("Failed to find API for resource with apiVersion %q and kind %q", s.APIVersion, s.Kind)
+		return found, nil
+	}
+	var objects []kube.Object
+	switch {
+	case task.HoldsUnknown([]any{s.LabelSelectors, s.FieldSelectors}):
+	case s.Wait && !client.FollowsChanges(): // What is only planned would be waited for in vain.
+		objects, err = s.await(ctx, client, like)
+	default:
+		objects, err = s.list(ctx, client, like)
+	}
+	kube.ConcealSecrets(task, objects...)
+	for _, o := range objects {
+		found.Resources = append(found.Resources, hidden.without(o))
+	}
+	return found, err
+}
+
+func (s Search) list(ctx context.Context, client *kube.Client, like kube.Object) ([]kube.Object, error) {
+	selectors := slices.Clone(s.FieldSelectors)
+	if s.Name != "" && len(s.LabelSelectors)+len(selectors) == 0 && needsNamespace(ctx, client, like) == nil {
+		live, err := client.Get(ctx, like)
+		if live == nil {
+			return nil, err
+		}
+		return []kube.Object{live}, nil
+	} else if s.Name != "" {
+		selectors = append(selectors, fields.OneTermEqualSelector("metadata.name", s.Name).String())
+	}
+	listed, err := client.List(ctx, kube.Query{Like: like, Labels: strings.Join(s.LabelSelectors, ","), Fields: strings.Join(selectors, ",")})
+	if err != nil {
+		return nil, fmt.Errorf("cannot list %s objects: %w", s.Kind, err)
+	}
+	return listed, nil
+}
+
+func (s Search) await(ctx context.Context, client *kube.Client, like kube.Object) (objects []kube.Object, err error) {
+	start := time.Now()
+	var outage error
+	err = await.Until(ctx, s.timeout(), func(ctx context.Context) (bool, error) {
+		if objects, outage = s.list(ctx, client, like); outage != nil && !client.IsTransient(outage) {
+			return false, outage
+		}
+		return len(objects) > 0, nil
+	})
+	if errors.Is(err, await.ErrTimeout) && outage == nil {
+		client.Task().Warnf("No such %s appeared within %s.", s.Kind, s.timeout())
+		return nil, nil
+	} else if errors.Is(err, await.ErrTimeout) {
+		return nil, fmt.Errorf("%w: %w", err, outage)
+	} else if err != nil {
+		return nil, err
+	}
+	ready, err := s.untilReady(ctx, client, objects, max(0, s.timeout()-time.Since(start)).Round(time.Second))
+	if len(ready) > 0 {
+		objects = ready // They are all of one kind, so all or none were waited for.
+	}
+	return objects, err
+}

@@ -1,0 +1,193 @@
+// Package manifests deploys and reads plain Kubernetes objects, for the modules k8s and k8s_info.
+package manifests
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	kubejson "k8s.io/apimachinery/pkg/util/json"
+
+	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/util/textfile"
+	"gantry.deploy/modules/internal/util/yamlfault"
+	"gantry.deploy/moduleutil"
+)
+
+const (
+	maxManifestBytes = 32 << 20
+	downloadTimeout  = 2 * time.Minute
+)
+
+// Identity names objects, and completes the definitions that leave a part of it out.
+type Identity struct {
+	// The objects' API version. One in a definition wins.
+	APIVersion string `name:"api_version" aliases:"api,version" default:"v1"`
+	// Their kind. One in a definition wins.
+	Kind string
+	// The object's name. One in a definition wins.
+	Name string
+	// The namespace. One in a definition wins.
+	Namespace string
+}
+
+// Source says which objects a task is about.
+type Source struct {
+	Identity
+	// The objects: a mapping, YAML or JSON text of one or more documents, or a list of those.
+	ResourceDefinition any `aliases:"definition,inline" excludes:"src,template"`
+	// The path or the HTTP URL of a file with one or more documents.
+	//
+	// On a local connection, a path is also looked up in `files/` and may be vaulted.
+	Src string `excludes:"template" option:"controller_file"`
+	// A Jinja template on the controller, looked up in `templates/`: a path, a mapping, or a list of those. A mapping
+	// has `path`, and may have `trim_blocks`, `lstrip_blocks`, `newline_sequence`, `variable_start_string`,
+	// `variable_end_string`, `block_start_string` and `block_end_string`.
+	Template any `option:"controller_template"`
+	// The beginning of a name that the server completes. Each run makes another object.
+	GenerateName string `excludes:"name"`
+}
+
+// hasDefinitions tells a task that declares objects from one that only names some.
+func (s Source) hasDefinitions() bool {
+	return s.ResourceDefinition != nil || s.Src != "" || s.Template != nil
+}
+
+// load returns the objects in the order given, and the content of the file that it read.
+func (s Source) load(ctx context.Context, task *moduleutil.Task) (objects []kube.Object, file string, err error) {
+	var documents []any
+	switch {
+	case s.Template != nil:
+		launched, _ := s.Template.(map[string]any)
+		if launched["rendered"] == nil {
+			return nil, "", errors.New("template needs the collection, whose launcher renders it; give definition instead")
+		}
+		documents, err = documentsIn(task, "template", launched["rendered"])
+	case s.Src != "":
+		if file, err = read(ctx, task, s.Src); err == nil {
+			documents, err = parse(task, s.Src, file)
+		}
+	case s.ResourceDefinition != nil:
+		documents, err = documentsIn(task, "definition", s.ResourceDefinition)
+	default:
+		documents = []any{map[string]any{}}
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	for i, document := range documents {
+		found, err := s.objectsOf(document)
+		if err != nil {
+			return nil, "", fmt.Errorf("document %d: %w", i+1, err)
+		}
+		objects = append(objects, found...)
+	}
+	return objects, file, nil
+}
+
+func (s Source) objectsOf(document any) ([]kube.Object, error) {
+	fields, isMapping := document.(map[string]any)
+	if !isMapping {
+		return nil, errors.New("it is not a mapping, so it is no Kubernetes object")
+	}
+	complete(fields, s.APIVersion, "apiVersion")
+	complete(fields, s.Kind, "kind")
+	objects, err := kube.Objects(fields)
+	for _, o := range objects {
+		complete(o, s.Namespace, "metadata", "namespace")
+		complete(o, s.Name, "metadata", "name")
+		complete(o, s.GenerateName, "metadata", "generateName")
+	}
+	return objects, err
+}
+
+func complete(o kube.Object, value string, path ...string) {
+	if o.At(path...) == nil && value != "" {
+		o.Set(value, path...)
+	}
+}
+
+func documentsIn(task *moduleutil.Task, option string, given any) (documents []any, err error) {
+	switch given := given.(type) {
+	case string:
+		text, err := textfile.Decode(option, []byte(given))
+		if err != nil {
+			return nil, err
+		}
+		return parse(task, option, string(text))
+	case []any:
+		for _, item := range given {
+			found, err := documentsIn(task, option, item)
+			if err != nil {
+				return nil, err
+			}
+			documents = append(documents, found...)
+		}
+		return documents, nil
+	case nil:
+		return nil, nil
+	}
+	data, _ := json.Marshal(given) // It came as JSON, and this gives its numbers the types that objects have.
+	documents = make([]any, 1)
+	return documents, kubejson.Unmarshal(data, &documents[0])
+}
+
+// parse reads YAML or JSON. A placeholder holds a colon, so a word stands in for it meanwhile.
+func parse(task *moduleutil.Task, name, text string) (documents []any, err error) {
+	var swaps []string
+	text = task.ReplaceUnknowns(text, func(placeholder string) string {
+		swaps = append(swaps, fmt.Sprintf("gantry-placeholder-%d-", len(swaps)), placeholder)
+		return swaps[len(swaps)-2]
+	})
+	for _, document := range kube.Documents(text) {
+		values, err := kube.Decode(document)
+		if err != nil {
+			return nil, yamlfault.Locate(name, []byte(text), cmp.Or(errors.Unwrap(err), err))
+		}
+		documents = append(documents, values...)
+	}
+	if swaps == nil {
+		return documents, nil
+	}
+	data, _ := json.Marshal(documents)
+	return documents, kubejson.Unmarshal([]byte(strings.NewReplacer(swaps...).Replace(string(data))), &documents)
+}
+
+func read(ctx context.Context, task *moduleutil.Task, src string) (string, error) {
+	var text []byte
+	address, err := url.Parse(src)
+	if err == nil && (address.Scheme == "http" || address.Scheme == "https") {
+		if password, has := address.User.Password(); has {
+			task.Secret(password)
+		}
+		text, err = download(ctx, address)
+	} else {
+		text, err = textfile.Read(moduleutil.ExpandPath(src), maxManifestBytes)
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot read src: %w", err)
+	}
+	return string(text), nil
+}
+
+func download(ctx context.Context, address *url.URL) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := (&http.Client{Timeout: downloadTimeout}).Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s answered %s", address.Redacted(), response.Status)
+	}
+	return textfile.ReadFrom(address.Redacted(), response.Body, maxManifestBytes)
+}

@@ -1,0 +1,1 @@
+"""The modules k8s and k8s_info."""
