@@ -7,20 +7,30 @@ import sys
 import tempfile
 from pathlib import Path
 
-from shop import Shop
+from shop import PLAYBOOK, Shop
 from testbed.aws import Aws, moto
 from testbed.kube import api_server
 from testbed.playbooks import Ansible, install
 
-NEW_VERSION = ("-e", "version=1.1 job_seconds=60")
 
-
-def show(shop, title, *flags, ok=True):
-    print(f"\n\n# {title}\n$ ansible-playbook examples/deploy.yml {shlex.join(flags)}", flush=True)
-    process = shop.start(*flags, stderr=subprocess.STDOUT)
+def show(ansible, title, setting, *flags, ok=True):
+    print(f"\n\n# {title}\n$ {setting}=plan.json ansible-playbook examples/deploy.yml {shlex.join(flags)}", flush=True)
+    ansible.env[setting] = "plan.json"
+    process = ansible.start("ansible-playbook", PLAYBOOK, *flags, stderr=subprocess.STDOUT)
+    del ansible.env[setting]
     for line in process.stdout:
         print(line, end="", flush=True)
-    return shop.ansible.finish(process, ok=ok)
+    return ansible.finish(process, ok=ok)
+
+
+def plan(ansible, title, *flags):
+    show(ansible, title, "GANTRY_PLAN_OUT", "--check", *flags)
+    print(f"$ cat plan.md\n{(ansible.folder / 'plan.md').read_text()}")
+
+
+def apply(ansible, title, *flags, ok=True):
+    """Returns whether anything changed."""
+    return any(result["changed"] for result in show(ansible, title, "GANTRY_APPROVED", *flags, ok=ok).results)
 
 
 def main(tarball):
@@ -35,16 +45,15 @@ def main(tarball):
         ):
             ansible.env["ANSIBLE_CALLBACK_RESULT_FORMAT"] = "yaml"
             ansible.env["ANSIBLE_FORCE_COLOR"] = str(sys.stdout.isatty())
-            shop = Shop(ansible, aws, cluster)
-            shop.ecs.steps = 3
+            Shop(ansible, aws, cluster).ecs.steps = 3
 
-            show(shop, "Deploy a stack, a service and a chart")
-            again = show(shop, "Again: nothing changes")
-            assert not any(result["changed"] for result in again.results)
-            show(shop, "A removal is denied before anything changes", "-e", "exposed=false", ok=False)
-            show(shop, "Plan a new version", *NEW_VERSION, "--check", "--diff")
-            show(shop, "Apply the reviewed plan, and only that", *NEW_VERSION, "-e", "@approved.json")
-    print("The demo went as it should, the one denied task included.")
+            plan(ansible, "Plan the first deploy, from an empty account and cluster")
+            assert apply(ansible, "Apply that plan")
+            assert not apply(ansible, "Again: nothing is left to change")
+            plan(ansible, "Plan version 1.1", "-e", "version=1.1")
+            assert not apply(ansible, "Another version is refused", "-e", "version=6.6", ok=False)
+            assert apply(ansible, "The reviewed one is applied", "-e", "version=1.1")
+    print("The demo went as it should, the one refused task included.")
 
 
 if __name__ == "__main__":

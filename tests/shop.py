@@ -4,6 +4,8 @@ from cfn.scripted import ScriptedCloudFormation
 from ecs.scripted import ScriptedEcs
 from testbed.processes import ROOT
 
+PLAYBOOK = ROOT / "examples/deploy.yml"
+
 
 class Shop:
     def __init__(self, ansible, aws, cluster):
@@ -11,9 +13,11 @@ class Shop:
         self.ansible = ansible
         ansible.env |= aws.env | {"KUBECONFIG": str(cluster.kubeconfig)}
 
-    def start(self, *flags, **popen):
-        plan_folder = f"plan_folder='{self.ansible.folder}'"
-        return self.ansible.start("ansible-playbook", ROOT / "examples/deploy.yml", "-e", plan_folder, *flags, **popen)
-
     def deploy(self, *flags, ok=True):
-        return self.ansible.finish(self.start(*flags), ok=ok)
+        return self.ansible.run("ansible-playbook", PLAYBOOK, *flags, ok=ok)
+
+    def plan(self, *flags, ok=True):
+        return self.ansible.plan(PLAYBOOK, *flags, ok=ok)
+
+    def apply(self, *flags, ok=True):
+        return self.ansible.apply(PLAYBOOK, *flags, ok=ok)

@@ -26,3 +26,6 @@ Outputs:
   QueueArn:
     Value:
       Fn::GetAtt: [Jobs, Arn]
+  QueueUrl:
+    Value:
+      Ref: Jobs

@@ -14,3 +14,8 @@ Resources:
       Type: String
       Value:
         Ref: QueueUrl
+
+Outputs:
+  QueueSetting:
+    Value:
+      Ref: QueueSetting

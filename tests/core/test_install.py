@@ -46,7 +46,7 @@ def changed(run):
 
 def run_example_and_ad_hoc(shop, cluster):
     assert changed(shop.deploy()) == [True] * 5
-    assert changed(shop.deploy()) == [False] * 4
+    assert changed(shop.deploy()) == [False] * 5
     for module, args in {
         "cfn_changeset": f"stack_name=jobs template={TEMPLATE} template_parameters=VisibilityTimeout=45 state=executed",
         "ecs_service": "name=worker cluster=shop state=present desired_count=3",
@@ -109,21 +109,27 @@ def test_ansible_doc_shows_every_module(ansible):
     assert "limit" in ansible.run("ansible-doc", "-t", "filter", "gantry.deploy.plan_markdown").stdout
 
 
-def test_plan_approve_apply(ansible, aws, empty_cluster):
+def test_one_plan_and_one_apply_from_an_empty_account(ansible, aws, empty_cluster):
     shop = Shop(ansible, aws, empty_cluster)
-    shop.deploy("--check")
-    assert changed(shop.deploy("-e", "@approved.json")) == [True] * 5
+    assert changed(shop.plan()) == [True] * 5
+    assert "(known after apply: stack jobs, output QueueArn)" in (ansible.folder / "plan.md").read_text()
+    assert changed(shop.apply("--check")) == [True] * 5
+    assert (aws.client("ecs").list_clusters()["clusterArns"], "CreateStack" in aws.actions) == ([], False)
+    applied = shop.apply()
+    assert changed(applied) == [True] * 5
+    page = empty_cluster.request("GET", "/api/v1/namespaces/shop/configmaps/web")["data"]["index.html"]
+    assert page.endswith(applied["Make the queues"]["stack_outputs"]["QueueArn"])
+    assert not any(changed(shop.apply()))
 
-    denied = shop.deploy("-e", "exposed=false", ok=False)["Install the web chart"]
-    assert ("REMOVE Service" in denied["msg"], denied["changed"]) == (True, False)
+    shop.plan("-e", "exposed=false", ok=False)
+    assert "**remove** `Service web`" in (ansible.folder / "plan.md").read_text()
 
-    shop.deploy("-e", "version=1.1", "--check")
+    shop.plan("-e", "version=1.1")
     assert "shop/worker:1.1" in (ansible.folder / "plan.md").read_text()
-    other = shop.deploy("-e", "version=6.6", "-e", "@approved.json", ok=False)
+    other = shop.apply("-e", "version=6.6", ok=False)
     assert "shop/worker:6.6" in other["Deploy the worker"]["msg"]
     assert not any(changed(other))
-    assert changed(shop.deploy("-e", "version=1.1", "-e", "@approved.json")) == [False, False, True, True]
-    assert not any(changed(shop.deploy("-e", "version=1.1", "-e", "@approved.json")))
+    assert changed(shop.apply("-e", "version=1.1")) == [False, False, False, True, True]
 
 
 def test_the_module_in_the_docs_works(tmp_path):
