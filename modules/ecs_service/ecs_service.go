@@ -73,6 +73,9 @@ func runService(ctx context.Context, task *moduleutil.Task, options serviceOptio
 	case "deleting":
 		outcome.Service, err = service.AwaitDeletion(ctx)
 	}
+	if outcome.Service != nil {
+		outcome.Service.Tags, _ = api.WithoutMark(outcome.Service.Tags)
+	}
 	result := &serviceResult{
 		Service: showService(outcome.Service), Withheld: append([]string{}, outcome.Withheld...),
 		rolloutResult: newRolloutResult(outcome.Outcome), RolledBack: outcome.RolledBack,

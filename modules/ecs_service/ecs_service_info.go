@@ -54,6 +54,9 @@ func runServiceInfo(ctx context.Context, task *moduleutil.Task, options serviceI
 	if err != nil {
 		return nil, err
 	}
+	if task.HoldsUnknown(options.Cluster) {
+		task.Warnf("Cluster %s cannot be read before the apply, so the result has only the services planned for it.", options.Cluster)
+	}
 	names, details := options.Service, options.Details || options.Diagnose
 	if !details || len(names) == 0 {
 		if names, err = listing.ARNs(ctx); err != nil {

@@ -37,6 +37,9 @@ func runDefinitionInfo(ctx context.Context, task *moduleutil.Task, options defin
 	}
 	revision, err := taskdef.Describe(ctx, client, options.TaskDefinition)
 	if revision == nil {
+		if task.HoldsUnknown(options.TaskDefinition) {
+			task.Warnf("Task definition %s cannot be read before the apply, so the result is empty.", options.TaskDefinition)
+		}
 		return nil, err
 	}
 	return revision.Info(task), nil

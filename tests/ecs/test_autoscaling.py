@@ -49,7 +49,11 @@ def test_a_list_replaces_the_policies_of_its_type_and_what_is_omitted_stays(ecs)
     assert fields(ecs.converge(MODULE, {"autoscaling": {"max_capacity": 9}})) == {"maxCapacity": (8, 9)}
     policies = [CPU | {"name": "renamed"}, REQUESTS | {"target_value": 400}]
     result = ecs.converge(MODULE, {"autoscaling": {"policies": policies}})
-    assert sorted(actions(result)) == [("add", POLICY, "renamed"), ("modify", POLICY, "requests"), ("remove", POLICY, "cpu")]
+    assert sorted(actions(result)) == [
+        ("add", POLICY, "renamed"),
+        ("modify", POLICY, "requests"),
+        ("remove", POLICY, "cpu"),
+    ]
     assert ecs.scaling[ID]["policies"].keys() == {"renamed", "requests", "queue"}
 
 
@@ -87,5 +91,9 @@ def test_it_also_converges_on_plain_moto(modules, aws):
 
     run("ecs_cluster", name="default")
     service = {"name": "web", "task_definition": {"containers": [container()]}}
-    for autoscaling in (scaled(policies=[CPU, REQUESTS]), scaled(1, policies=[CPU]), {"autoscaling": {"state": "absent"}}):
+    for autoscaling in (
+        scaled(policies=[CPU, REQUESTS]),
+        scaled(1, policies=[CPU]),
+        {"autoscaling": {"state": "absent"}},
+    ):
         assert [run(MODULE, **service, **autoscaling) for _ in "12"] == [True, False]

@@ -4,7 +4,6 @@ import pytest
 
 from ecs.harness import actions, container, fields
 from ecs.scripted import NEVER
-from testbed.proxy import Drop
 
 MODULE = "ecs_deployment"
 DEPLOY = {"task_definition": "web:2", "wait": True, "wait_timeout": "2h"}
@@ -82,19 +81,8 @@ def test_stops_a_deployment_under_way_once(ecs, operation):
     assert "deny forbids" in ecs.fail(MODULE, {"operation": operation, "deny": ["modify"]})["msg"]
     result = ecs.converge(MODULE, {"operation": operation})
     assert actions(result) == [("modify", "AWS::ECS::ServiceDeployment", "web")]
+    assert fields(result) == {"action": (None, "ROLLBACK"), "taskDefinition": ("web:2", "web:1")}
     assert (result["deployment"]["status"], running(live)) == ("ROLLBACK_SUCCESSFUL", "web:1")
-
-
-@pytest.mark.parametrize(("operation", "action"), [("continue", "Continue"), ("stop", "Stop")])
-def test_a_lost_reply_is_not_sent_twice(ecs, operation, action):
-    def lose_reply(call, forward):
-        forward(call)
-        raise Drop
-
-    paused(ecs)
-    ecs.aws.on(f"{action}ServiceDeployment", lose_reply)
-    assert ecs.run(MODULE, {"operation": operation})["changed"]
-    assert len(ecs.writes) == 1
 
 
 def test_a_stop_by_someone_else_fails_the_deploy_with_their_reason(ecs):

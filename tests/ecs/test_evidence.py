@@ -28,12 +28,17 @@ def test_a_failure_has_the_load_balancers_reason_and_diagnose_has_it_later(ecs):
     assert diagnosis["events"][-1] == failure["events"][-1]
 
 
-@pytest.mark.parametrize("action", ["ListTasks", "DescribeTasks", "DescribeTaskDefinition", "GetLogEvents", "DescribeTargetHealth"])
+@pytest.mark.parametrize(
+    "action", ["ListTasks", "DescribeTasks", "DescribeTaskDefinition", "GetLogEvents", "DescribeTargetHealth"]
+)
 def test_denied_evidence_is_noted_and_does_not_hide_the_failure(ecs, action):
     failing(ecs)
     ecs.aws.on(action, ecs.aws.denied)
     failure, info = ecs.fail("ecs_service", DEPLOY), ecs.run("ecs_service_info", {"diagnose": True})
-    for text, (warning,) in ((failure["msg"], failure["warnings"]), (info["diagnoses"][0]["summary"], info["warnings"])):
+    for text, (warning,) in (
+        (failure["msg"], failure["warnings"]),
+        (info["diagnoses"][0]["summary"], info["warnings"]),
+    ):
         assert "tasks failed to start" in text
         assert f":{action}" in warning
 

@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import itertools
 import json
 import threading
 
@@ -41,6 +42,28 @@ def with_task(ecs):
     return {"task": ecs.call("RunTask", taskDefinition="web:1")["tasks"][0]["taskArn"]}
 
 
+def with_history(ecs):
+    live = ecs.steady()
+    ecs.call("UpdateService", service="web", taskDefinition="web:2")
+    ecs.settle(live)
+
+
+def with_pause(ecs):
+    pause = {"targetType": "PAUSE", "lifecycleStages": ["BAKE_TIME"]}
+    live = ecs.steady(deploymentConfiguration={"strategy": "BLUE_GREEN", "lifecycleHooks": [pause]})
+    ecs.call("UpdateService", service="web", taskDefinition="web:2")
+    while live["_history"][0]["_stages"]:
+        ecs.advance(live)
+
+
+def history(ecs):
+    return ecs.service("web")["taskDefinition"][-5:], [record["status"] for record in ecs.service("web")["_history"]]
+
+
+def scaled(ecs):
+    return [(target["MaxCapacity"], list(target["policies"])) for target in ecs.scaling.values()], deployed(ecs)
+
+
 def task_states(ecs):
     return [task["lastStatus"] for task in ecs.tasks.values()]
 
@@ -51,12 +74,37 @@ def revisions(ecs):
 
 DEPLOYED = [("web:3", "COMPLETED")], {"release": "3"}, 3
 CONFIGURED = ["FARGATE"], PROVIDERS["settings"], {"a": "b"}
+SCALED = {
+    "images": {"web": "web:3"},
+    "autoscaling": {
+        "min_capacity": 1,
+        "max_capacity": 4,
+        "policies": [{"name": "a", "metric": "cpu", "target_value": 50}],
+    },
+    "wait": True,
+}
 ONCE = {"client_token": "once", "fail_on_nonzero_exit": True}
 
 # The module and its arguments, what exists beforehand, and what must hold afterwards.
 OPERATIONS = {
     "create service": ("ecs_service", INLINE, None, deployed, DEPLOYED),
     "update service": ("ecs_service", INLINE | {"purge_tags": True}, with_service, deployed, DEPLOYED),
+    "images and autoscaling": (
+        "ecs_service",
+        SCALED,
+        with_service,
+        scaled,
+        ([(4, ["a"])], ([("web:3", "COMPLETED")], {"old": "x"}, 3)),
+    ),
+    "continue": ("ecs_deployment", {"operation": "continue"}, with_pause, history, ("web:2", ["SUCCESSFUL"] * 2)),
+    "stop deployment": (
+        "ecs_deployment",
+        {"operation": "stop"},
+        with_pause,
+        history,
+        ("web:1", ["ROLLBACK_SUCCESSFUL", "SUCCESSFUL"]),
+    ),
+    "go back": ("ecs_deployment", {"operation": "rollback"}, with_history, history, ("web:1", ["SUCCESSFUL"] * 3)),
     "delete service": (
         "ecs_service",
         {"state": "absent", "force_deletion": True, "wait": True},
@@ -107,10 +155,9 @@ OPERATIONS = {
 
 
 def written(ecs):
-    services = [(s["status"], s["taskDefinition"]) for s in ecs.services.values()]
-    return json.dumps(
-        [ecs.clusters, ecs.definitions, ecs.tags, services, [t["desiredStatus"] for t in ecs.tasks.values()]]
-    )
+    services = [(s["status"], s["taskDefinition"], s["_history"]) for s in ecs.services.values()]
+    tasks = [task["desiredStatus"] for task in ecs.tasks.values()]
+    return json.dumps([ecs.clusters, ecs.definitions, ecs.tags, ecs.scaling, services, tasks])
 
 
 @pytest.mark.faults
@@ -131,6 +178,44 @@ def test_sweep(sweep, modules, moto_port, operation):
             yield Trial(aws, module, all_args, verify, lambda: written(ecs))
 
     sweep(arrange)
+
+
+@pytest.mark.faults
+@pytest.mark.parametrize("fault", ["throttled", "broken", "lost reply", "denied"])
+def test_sweep_of_a_rollback(modules, moto_port, fault):
+    """One fault at each call after the deployment has failed. Only a denial may keep the service from being restored."""
+    args = {"task_definition": "web:2", "desired_count": 3, "tags": {"release": "2"}, "rollback_on_failure": True}
+    for position in itertools.count():
+        with Aws(moto_port) as aws:
+            ecs = Harness(aws, modules)
+            live = ecs.steady(deploymentConfiguration={"deploymentCircuitBreaker": {"enable": True, "rollback": False}})
+            ecs.exit_codes["web:2"] = 1
+            struck = strike_after_failure(aws, live, position, fault)
+            result = ecs.fail("ecs_service", args)
+            assert "tasks failed to start" in result["msg"]
+            if not result["rolled_back"]:
+                assert (fault, "The rollback failed too" in result["msg"]) == ("denied", True), struck
+                ecs.run(
+                    "ecs_service",
+                    args | {"task_definition": "web:1", "desired_count": 2, "tags": {}, "purge_tags": True},
+                )
+            assert (deployed(ecs), live["desiredCount"]) == (([("web:1", "COMPLETED")], {}, 2), 2), struck
+        if not struck:
+            assert position > 5, "the faults never reached the rollback"
+            return
+
+
+def strike_after_failure(aws, live, position, fault):
+    counter, struck = itertools.count(), []
+
+    def inject(call, forward):
+        if not any(record["status"] == "STOPPED" for record in live["_history"]) or next(counter) != position:
+            return forward(call)
+        struck.append(call.action)
+        return lose_reply(call, forward) if fault == "lost reply" else getattr(aws, fault)(call)
+
+    aws.use(inject)
+    return struck
 
 
 def lose_reply(call, forward):

@@ -42,7 +42,9 @@ def test_copies_the_running_revision_and_keeps_all_else(ecs):
 
 def test_a_revision_that_matches_is_used_again(ecs):
     ecs.steady()
-    assert actions(ecs.converge("ecs_service", {"images": {"web": "web:2"}})) == [("modify", "AWS::ECS::Service", "web")]
+    assert actions(ecs.converge("ecs_service", {"images": {"web": "web:2"}})) == [
+        ("modify", "AWS::ECS::Service", "web")
+    ]
     ecs.call("DeregisterTaskDefinition", taskDefinition="web:2")
     assert not ecs.run("ecs_service", {"images": {"web": "web:2"}})["changed"]
 

@@ -32,7 +32,9 @@ def terminate_at(ecs, action, number, args):
     return result
 
 
-@pytest.mark.parametrize(("action", "number"), [("ListTasks", 1), ("DescribeServices", 3), ("UntagResource", 1), ("UpdateService", 2)])
+@pytest.mark.parametrize(
+    ("action", "number"), [("ListTasks", 1), ("DescribeServices", 3), ("UntagResource", 1), ("UpdateService", 2)]
+)
 def test_an_interrupted_rollback_is_sent_whole(ecs, action, number):
     live = ecs.steady(deploymentConfiguration=BREAKER)
     ecs.exit_codes["web:2"] = 1

@@ -70,11 +70,16 @@ def test_any_check_run_sees_what_earlier_tasks_would_have_done(site, ecs):
     assert [result["_task"] for result in run.results if result["changed"]] == [
         *("definition", "service", "cluster", "new", "delete", "deregister")
     ]
-    assert fields(run["service"])["taskDefinition"] == ("web:1", "web:(known after apply: task definition web, revision)")
+    assert fields(run["service"])["taskDefinition"] == (
+        "web:1",
+        "web:(known after apply: task definition web, revision)",
+    )
     assert run["definition info"]["container_definitions"][0]["image"] == "web:3"
     assert [(s["serviceName"], s["desiredCount"]) for s in run["new info"]["services"]] == [("web", 1)]
     assert (run["old info"]["services"], run["deregistered info"]["status"]) == ([], "INACTIVE")
-    results = [{key: value for key, value in result.items() if key not in ("plan", "invocation")} for result in run.results]
+    results = [
+        {key: value for key, value in result.items() if key not in ("plan", "invocation")} for result in run.results
+    ]
     assert "known after apply" not in json.dumps(results)
     assert ("WARNING" not in run.output, ecs.writes) == (True, [])
 
@@ -116,6 +121,7 @@ def test_a_first_deploy_takes_one_plan_and_one_apply(site, ecs):
         ),
     ]
     assert fields(site.plan(tasks)["service"])["loadBalancers"] == (None, "(known after apply)")
+    assert changes(site.apply(tasks, "--check")) == [True] * 4
     assert ecs.services == {}
     assert changes(site.apply(tasks)) == [True] * 4
     assert ecs.definitions["app"][0]["containerDefinitions"][0]["environment"][0]["value"].startswith("sqs://http")
@@ -183,3 +189,13 @@ def test_a_pause_that_is_yet_to_come_is_continued_under_the_same_plan(site, ecs)
     site.plan(tasks)
     assert changes(site.apply(tasks)) == [True] * 3
     assert live["_history"][0]["status"] == "SUCCESSFUL"
+
+
+@pytest.mark.parametrize("operation", ["continue", "rollback"])
+def test_later_tasks_see_what_becomes_of_a_paused_deployment(site, ecs, operation):
+    pause = {"targetType": "PAUSE", "lifecycleStages": ["POST_SCALE_UP", "BAKE_TIME"]}
+    ecs.steady(deploymentConfiguration={"strategy": "BLUE_GREEN", "lifecycleHooks": [pause]})
+    ecs.run("ecs_service", {"task_definition": "web:2", "wait": True})
+    steer = task("steer", "ecs_deployment", service="web", operation=operation)
+    tasks = [steer, steer if operation == "continue" else service(task_definition="web:2")]
+    assert changes(site.plan(tasks)) == changes(site.apply(tasks)) == [True, True]

@@ -38,7 +38,9 @@ def test_the_fargate_example_plans_deploys_converges_and_stops_at_a_bad_migratio
     (ansible.folder / "production.yml").write_text(yaml.safe_dump(settings | NETWORK))
 
     def deploy(step, release, ok=True):
-        return step(ROOT / "examples/ecs_fargate.yml", "-e", "@production.yml", "-e", f"release={release}", ok=ok).results
+        return step(
+            ROOT / "examples/ecs_fargate.yml", "-e", "@production.yml", "-e", f"release={release}", ok=ok
+        ).results
 
     def changes(*args, **how):
         return [result["changed"] for result in deploy(*args, **how)]

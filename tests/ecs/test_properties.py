@@ -66,10 +66,14 @@ def draw(dice, module, *, is_first):
 
 def snapshot(ecs):
     """Returns every resource by kind and name, with the keys that a task can set."""
-    resources = {(CLUSTER, name): cluster | {"tags": ecs.tags[cluster["clusterArn"]]} for name, cluster in ecs.clusters.items()}
+    resources = {
+        (CLUSTER, name): cluster | {"tags": ecs.tags[cluster["clusterArn"]]} for name, cluster in ecs.clusters.items()
+    }
     for family, revisions in ecs.definitions.items():
         for revision in revisions:
-            resources[DEFINITION, f"{family}:{revision['revision']}"] = {"tags": ecs.tags[revision["taskDefinitionArn"]]}
+            resources[DEFINITION, f"{family}:{revision['revision']}"] = {
+                "tags": ecs.tags[revision["taskDefinitionArn"]]
+            }
     for (_, name), service in ecs.services.items():
         own = {key: value for key, value in service.items() if key[0] != "_" and key not in KEPT_BY_ECS}
         resources[SERVICE, name] = own | {"tags": ecs.tags[service["serviceArn"]]}
@@ -123,6 +127,8 @@ def test_a_real_run_writes_exactly_what_its_check_planned(ecs, module, seed):
         assert bool(ecs.writes) == bool(plan["changes"]), args
         for call in (call for call in ecs.aws.calls if call.action in WRITES):
             kind, identity = WRITES[call.action]
-            shown = {top(field["path"]) for change in plan["changes"] if change["kind"] == kind for field in change["fields"]}
+            shown = {
+                top(field["path"]) for change in plan["changes"] if change["kind"] == kind for field in change["fields"]
+            }
             assert {key for key, value in call.params.items() if value} - identity <= shown, args
         assert not ecs.run(module, args)["changed"], args

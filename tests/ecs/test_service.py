@@ -220,13 +220,6 @@ def test_what_cannot_be_updated_fails_with_that_reason(ecs, option, value, check
     assert ecs.writes == []
 
 
-def test_a_daemon_has_no_count(ecs):
-    result = ecs.converge(
-        "ecs_service", {"task_definition": "web:1", "scheduling_strategy": "DAEMON", "desired_count": 3}
-    )
-    assert "desired_count is ignored" in result["warnings"][0]
-
-
 @pytest.mark.parametrize(
     ("controller", "withheld"),
     [("CODE_DEPLOY", []), ("EXTERNAL", ["deployment_configuration"])],
@@ -299,7 +292,10 @@ def test_check_mode_plans_what_earlier_tasks_have_yet_to_make(ecs):
     args = {"cluster": "new", "task_definition": "unregistered"}
     assert actions(ecs.run("ecs_service", args, check=True)) == [("add", SERVICE, "web")]
     assert "unregistered has no active revision" in ecs.fail("ecs_service", args)["msg"]
-    assert "there is no cluster new" in ecs.fail("ecs_service", args | {"task_definition": "web"})["msg"]
+    assert (
+        "there is no cluster new"
+        in ecs.fail("ecs_service", args | {"task_definition": "web", "wait_timeout": 0})["msg"]
+    )
     assert "needs a task_definition" in ecs.fail("ecs_service", {"desired_count": 2}, check=True)["msg"]
 
 

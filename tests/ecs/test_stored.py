@@ -76,7 +76,10 @@ def test_a_mark_that_another_tool_copies_hides_no_drift(ecs):
     arn = ecs.run("ecs_taskdefinition", slow_to_stop())["taskdefinition"]["taskDefinitionArn"]
     copy = [container("hotfix", stopTimeout=120)]
     ecs.call("RegisterTaskDefinition", family="app", containerDefinitions=copy, tags=ecs.tag_list(arn))
-    assert fields(ecs.run("ecs_taskdefinition", slow_to_stop()))["containerDefinitions[web].image"] == ("hotfix", "web:3")
+    assert fields(ecs.run("ecs_taskdefinition", slow_to_stop()))["containerDefinitions[web].image"] == (
+        "hotfix",
+        "web:3",
+    )
 
 
 def test_the_mark_is_stable(ecs):
@@ -105,11 +108,19 @@ def test_a_setting_that_is_left_out_of_a_new_service_is_sent_again(ecs):
     assert (ecs.writes, result["service"]["enableExecuteCommand"]) == (["CreateService", "UpdateService"], True)
 
 
-@pytest.mark.parametrize(("field", "args"), [("taskDefinition", {"task_definition": "web:2"}), ("desiredCount", {"desired_count": 5})])
+@pytest.mark.parametrize(
+    ("field", "args"), [("taskDefinition", {"task_definition": "web:2"}), ("desiredCount", {"desired_count": 5})]
+)
 def test_a_service_that_runs_something_else_than_was_sent_is_a_failure(ecs, field, args):
     ecs.steady()
     rewrite(ecs, "UpdateService", lambda params: params.pop(field))
     assert f"as it was sent: {field} is" in ecs.fail("ecs_service", args)["msg"]
+
+
+def test_a_count_that_moves_while_something_else_is_sent_is_no_failure(ecs):
+    live = ecs.steady()
+    ecs.aws.on("UpdateService", lambda call, forward: live.update(desiredCount=3) or forward(call))
+    assert "warnings" not in ecs.run("ecs_service", {"task_definition": "web:2", "desired_count": 2})
 
 
 def test_a_cluster_setting_that_ecs_leaves_out_is_reported(ecs):

@@ -31,7 +31,11 @@ class Deployments(Account):
         if service["_history"] and service["_history"][0]["status"] in UNDER_WAY:
             self.end_deployment(service, "STOPPED", "Service deployment stopped: replaced by a newer one.")
         target = self.revision_arn(service, primary)
-        self.revisions[target] = {"serviceRevisionArn": target, "createdAt": primary["createdAt"], **primary["_deployed"]}
+        self.revisions[target] = {
+            "serviceRevisionArn": target,
+            "createdAt": primary["createdAt"],
+            **primary["_deployed"],
+        }
         prefix = service["serviceArn"].replace(":service/", ":service-deployment/")
         record = {
             "serviceDeploymentArn": f"{prefix}/d{next(self._serial)}",

@@ -2,7 +2,9 @@ package api
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -20,17 +22,16 @@ const MarkKey = "gantry.deploy/stored"
 // that finds exactly the same differences has nothing to change. Any edit to the task or to the
 // resource gives other differences, also on a copy that another tool has made with the mark on it.
 //
-// Marks are stored, so the same differences must always give the same one. The hash is slow because
-// a value that ECS dropped may be a secret.
+// Marks are stored, so the same differences must always give the same one. A quick hash will do,
+// since all that it covers was sent to be stored in plain text.
 func Mark(differences []moduleutil.Field) string {
 	data, _ := json.Marshal(differences)
-	return "1:" + moduleutil.SlowHash(data, []byte(MarkKey))[:32]
+	return fmt.Sprintf("1:%.16x", sha256.Sum256(data))
 }
 
 // IsMarked reports whether one of a resource's marks stands for the differences.
 func IsMarked(differences []moduleutil.Field, marks ...string) bool {
-	marks = slices.DeleteFunc(slices.Clone(marks), func(mark string) bool { return mark == "" })
-	return len(differences) > 0 && len(marks) > 0 && slices.Contains(marks, Mark(differences))
+	return len(differences) > 0 && slices.Contains(marks, Mark(differences))
 }
 
 // SetMark tags a resource with the mark.

@@ -16,6 +16,6 @@ func TestWhichRefusalsPass(t *testing.T) {
 		{Code: "InvalidParameterException", Message: "TaskDefinition is inactive"}:      false,
 		{Code: "AccessDeniedException", Message: "You are unable to assume this role."}: false,
 	} {
-		assert.Equal(t, passes, isTransient(&refusal), refusal.Message)
+		assert.Equal(t, passes, retryWindow(&refusal) > 0, refusal.Message)
 	}
 }

@@ -23,6 +23,7 @@ const (
 	active         = "ACTIVE"
 	provisioning   = "PROVISIONING"
 	deprovisioning = "DEPROVISIONING"
+	failed         = "FAILED"
 	inactive       = "INACTIVE"
 )
 

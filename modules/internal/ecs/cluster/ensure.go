@@ -42,7 +42,7 @@ func (c Cluster) Ensure(ctx context.Context) (*types.Cluster, error) {
 	switch {
 	case err != nil:
 		return live, err
-	case c.Client.Task.CheckMode && !change.plan.Empty():
+	case c.Client.Task.CheckMode && !change.plan.Empty() && statusOf(live) != failed:
 		return c.predict(ctx, live, arn, change)
 	case applied:
 		c.verify(change, live)

@@ -43,7 +43,7 @@ func (c Cluster) awaitReady(ctx context.Context, cluster *types.Cluster) error {
 		cluster.Status, cluster.AttachmentsStatus, cluster.Attachments = live.Status, live.AttachmentsStatus, live.Attachments
 	}
 	switch {
-	case statusOf(cluster) == "FAILED":
+	case statusOf(cluster) == failed:
 		return fmt.Errorf("cluster %s is FAILED: ECS could not set up its capacity providers. Check those, delete the cluster, "+
 			"and run again", c.Spec.Name)
 	case ptr.ToString(cluster.AttachmentsStatus) == "UPDATE_FAILED":

@@ -38,6 +38,8 @@ type Deployment struct {
 // An observation is a service and its deployment as they are.
 type observation struct {
 	live *types.Service
+	// planned is nil unless an earlier task of this check run would have changed the service.
+	planned *service.Planned
 	// isPlanned marks a deployment that cannot be read, because an earlier task of this check run
 	// would have started it, or only the apply can tell the service. live may then be nil.
 	isPlanned bool
@@ -68,6 +70,9 @@ func (d Deployment) Run(ctx context.Context) (outcome rollout.Outcome, err error
 	if outcome.Paused = !applied && len(rollout.WaitingHooks(seen.current)) > 0; err != nil {
 		return outcome, err
 	}
+	if step.hooks != nil || step.stop != "" {
+		d.Service.RememberDeployment(seen.live, seen.planned, step.restores)
+	}
 	if client.Task.CheckMode || !d.Service.Wait {
 		if failure := rollout.LastFailure(seen.live); failure != "" {
 			client.Task.Warnf("%s", failure)
@@ -80,7 +85,7 @@ func (d Deployment) Run(ctx context.Context) (outcome rollout.Outcome, err error
 func (d Deployment) observe(ctx context.Context) (seen observation, err error) {
 	client, spec := d.Service.Client, d.Service.Spec
 	live, planned, err := d.Service.Describe(ctx)
-	seen.live = planned.Shown(client.Task, live)
+	seen.live, seen.planned = planned.Shown(client.Task, live), planned
 	seen.isPlanned = planned != nil && planned.Deploys || client.Task.HoldsUnknown([]string{spec.Cluster, spec.Name})
 	switch {
 	case err != nil || seen.isPlanned:

@@ -21,6 +21,8 @@ type step struct {
 	// hooks holds the IDs of those to continue.
 	hooks []string
 	stop  types.StopServiceDeploymentStopType
+	// restores is the task definition that ECS goes back to after the stop, or nil.
+	restores *string
 	// deploy names the task definition to go back to, which is planned as any change to a service is.
 	deploy  string
 	warning string
@@ -40,7 +42,9 @@ func (d Deployment) decide(seen observation) step {
 		s.warning = fmt.Sprintf("The deployment of service %s is not paused, so there is nothing to continue yet.", name)
 	case d.Operation == Continue:
 	case rollout.IsUnderWay(seen.current):
-		s.stop = d.stopType()
+		if s.stop = d.stopType(); s.stop == types.StopServiceDeploymentStopTypeRollback {
+			s.restores = lastCompleted(seen.live).TaskDefinition
+		}
 	case d.Operation == Stop || rollout.IsRollingBack(seen.current):
 	case seen.previous.isNewer:
 		s.warning = fmt.Sprintf("Service %s has gone back from %s already. To go further, give ecs_service the task_definition.",
@@ -51,9 +55,20 @@ func (d Deployment) decide(seen observation) step {
 	if s.hooks != nil || s.stop != "" {
 		// The digest then holds an approval to this one deployment, and this one pause.
 		s.plan.Live = []any{seen.current.ServiceDeploymentArn, s.hooks}
-		s.plan.Changes = d.change(api.ShortName(ptr.ToString(seen.live.TaskDefinition)), string(seen.current.LifecycleStage))
+		definition := moduleutil.Field{Path: "taskDefinition", After: api.ShortName(ptr.ToString(seen.live.TaskDefinition))}
+		if s.restores != nil {
+			definition.Before, definition.After = definition.After, api.ShortName(*s.restores)
+		}
+		s.plan.Changes = d.change(definition, string(seen.current.LifecycleStage))
 	}
 	return s
+}
+
+// lastCompleted returns the deployment that the primary one is replacing, or zero if there is none.
+func lastCompleted(live *types.Service) types.Deployment {
+	return api.FindDeployment(live, func(d types.Deployment) bool {
+		return !api.SameDeployment(d, api.PrimaryOf(live)) && d.RolloutState == types.DeploymentRolloutStateCompleted
+	})
 }
 
 // worstCase plans for a deployment that is yet to begin.
@@ -62,11 +77,11 @@ func (d Deployment) worstCase(live *types.Service) step {
 	if d.Operation == Wait || d.Operation == Continue && live != nil && !rollout.Pauses(live.DeploymentConfiguration) {
 		return s
 	}
-	s.plan.Changes = d.change(moduleutil.KnownAfterApply, moduleutil.KnownAfterApply)
+	definition := moduleutil.Field{Path: "taskDefinition", After: moduleutil.KnownAfterApply}
+	s.plan.Changes = d.change(definition, moduleutil.KnownAfterApply)
 	if d.Operation == Rollback { // The deployment may be over by then.
 		s.plan.Changes = append(s.plan.Changes, moduleutil.Change{
-			Action: moduleutil.Modify, Kind: service.Kind, Name: api.ShortName(d.Service.Spec.Name),
-			Fields: []moduleutil.Field{{Path: "taskDefinition", After: moduleutil.KnownAfterApply}},
+			Action: moduleutil.Modify, Kind: service.Kind, Name: api.ShortName(d.Service.Spec.Name), Fields: []moduleutil.Field{definition},
 		})
 	}
 	return s
@@ -81,8 +96,8 @@ func (d Deployment) stopType() types.StopServiceDeploymentStopType {
 
 // change shows the action with what it acts on. A deployment moves on by itself unless it is paused,
 // so only the plan to continue one has its stage.
-func (d Deployment) change(definition, stage any) []moduleutil.Change {
-	fields := []moduleutil.Field{{Path: "action", After: string(d.stopType())}, {Path: "taskDefinition", After: definition}}
+func (d Deployment) change(definition moduleutil.Field, stage any) []moduleutil.Change {
+	fields := []moduleutil.Field{{Path: "action", After: string(d.stopType())}, definition}
 	if d.Operation == Continue {
 		fields[0].After = string(types.DeploymentLifecycleHookActionContinue)
 		fields = append(fields, moduleutil.Field{Path: "lifecycleStage", After: stage})

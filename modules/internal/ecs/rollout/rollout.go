@@ -75,7 +75,7 @@ func (r *Rollout) IsStale(live *types.Service) bool {
 // IsDisplaced reports whether someone has started a newer deployment, as of a read that is not stale.
 func (r *Rollout) IsDisplaced(live *types.Service) bool {
 	primary := api.PrimaryOf(live)
-	return !api.SameDeployment(primary, r.Deployment) && !isRollback(primary, r.Deployment) && !IsRollingBack(r.ServiceDeployment)
+	return !api.SameDeployment(primary, r.Deployment) && !isRollback(primary, r.Deployment)
 }
 
 // HasFailed reports whether a read has shown that the rollout failed, or its wait has timed out.

@@ -22,7 +22,7 @@ type Planned struct {
 	// Settings holds those that would have been set.
 	Settings settings
 	Tags     []types.Tag
-	// DefinitionARN is a placeholder, or empty if the task definition stays.
+	// DefinitionARN may be a placeholder. It is empty if the task definition stays.
 	DefinitionARN string
 }
 
@@ -158,4 +158,15 @@ func (s Service) predictCreation(c change) (*creation, settings) {
 	api.Overlay(&configuration, *cmp.Or(c.wanted.DeploymentConfiguration, &configuration))
 	stored.DeploymentConfiguration = &configuration
 	return created, stored
+}
+
+// RememberDeployment tells later tasks that this check would have moved the service's deployment on,
+// and to which task definition if that changes. live and earlier are from [Service.Describe].
+func (s Service) RememberDeployment(live *types.Service, earlier *Planned, definition *string) {
+	planned := *cmp.Or(earlier, &Planned{})
+	planned.Deploys, planned.Tags = true, live.Tags
+	if definition != nil {
+		planned.Settings.TaskDefinition, planned.DefinitionARN = definition, *definition
+	}
+	s.Client.Remember(noun, s.Spec.id(), planned)
 }

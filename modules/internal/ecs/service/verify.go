@@ -17,7 +17,7 @@ import (
 // essentialSettings say what runs. ECS has one spelling for each, so a difference is no mere rewrite.
 var essentialSettings = []string{"TaskDefinition", "DesiredCount"}
 
-// compareReply compares the service in the reply to a write with what the task wants, as its next
+// compareReply compares the service in the reply to a write with what was sent, as the task's next
 // run will.
 func compareReply(wanted settings, reply *types.Service) comparison {
 	// A reply has no revision, which is the only place for two of the settings.
@@ -52,27 +52,31 @@ func vpcOf(s settings) *types.AwsVpcConfiguration {
 }
 
 // verifyCreation sends once more what ECS left out of a new service, and returns the service.
-func (s Service) verifyCreation(ctx context.Context, c change, created *types.Service) (*types.Service, error) {
-	if missing := compareReply(c.wanted, created).update(); len(api.Given(missing)) > 0 {
-		var err error
-		if created, err = s.update(ctx, created, missing, api.TagChange{}); err != nil {
-			return created, fmt.Errorf("service %s was created, but %s: %w",
-				s.Spec.Name, s.Client.DescribeDifferences(compareReply(c.wanted, created).fields()), err)
-		}
+func (s Service) verifyCreation(ctx context.Context, sent settings, created *types.Service) (*types.Service, error) {
+	if err := checkLaunchType(s.Spec, created); err != nil {
+		return created, err
 	}
-	return created, s.verify(ctx, c, created)
+	missing := compareReply(sent, created)
+	if len(missing.differing) == 0 {
+		return created, nil
+	}
+	mended, err := s.update(ctx, created, missing.update(), api.TagChange{})
+	if err != nil {
+		return created, fmt.Errorf("service %s was created, but %s: %w", s.Spec.Name, s.Client.DescribeDifferences(missing.fields()), err)
+	}
+	return mended, s.verify(ctx, missing.update(), mended)
 }
 
-// verify holds the reply to an update to what was planned. It fails if the service runs something
-// else, or somewhere else. It warns of any other difference, and marks the service so that the task
-// does not send the same again on every run.
-func (s Service) verify(ctx context.Context, c change, reply *types.Service) error {
-	if !slices.Contains(c.withheld, "capacity_provider_strategy") {
+// verify holds the reply to an update to what was sent. It fails if the service runs something else,
+// or somewhere else. It warns of any other difference, and marks the service so that the task does
+// not send the same again on every run.
+func (s Service) verify(ctx context.Context, sent settings, reply *types.Service) error {
+	if sent.CapacityProviderStrategy != nil {
 		if err := checkLaunchType(s.Spec, reply); err != nil {
 			return err
 		}
 	}
-	compared := compareReply(c.wanted, reply)
+	compared := compareReply(api.Only(sent, restorable(sent)...), reply)
 	differences := compared.fields()
 	if len(differences) == 0 {
 		return nil

@@ -31,7 +31,7 @@ func (s Service) write(ctx context.Context, seen observation, c *change) (live *
 	}
 	if c.create != nil {
 		if live, err = s.create(ctx, *c); err == nil {
-			live, err = s.verifyCreation(ctx, *c, live)
+			live, err = s.verifyCreation(ctx, c.wanted, live)
 		}
 		if err == nil {
 			err = c.scaling.Apply(ctx, s.Client)
@@ -42,8 +42,8 @@ func (s Service) write(ctx context.Context, seen observation, c *change) (live *
 	if err := c.scaling.Apply(ctx, s.Client); err != nil {
 		return seen.live, revision, err
 	}
-	if live, err = s.update(ctx, seen.live, c.update, c.tags); err == nil && len(restorable(c.update)) > 0 {
-		err = s.verify(ctx, *c, live)
+	if live, err = s.update(ctx, seen.live, c.update, c.tags); err == nil {
+		err = s.verify(ctx, c.update, live)
 	}
 	return live, revision, err
 }

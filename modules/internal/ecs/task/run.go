@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -65,7 +64,7 @@ func planRun(spec Spec, l launch, family string, recent []types.Task) (plan modu
 	plan.Changes = []moduleutil.Change{{Action: moduleutil.Add, Kind: kind, Name: family, Fields: slices.Concat(
 		api.MarkUnresolved(api.Diff(nil, shown), shown.NetworkConfiguration),
 		moduleutil.Compare("containerInstances", nil, l.instances),
-		api.Tagging{Tags: l.tags}.PlanTags(nil).Fields(),
+		api.Tagging{Tags: l.tagsWith(spec.ClientToken, "(the fingerprint of this run)")}.PlanTags(nil).Fields(),
 	)}}
 	return plan, nil
 }
@@ -90,11 +89,7 @@ func (l launch) predict(task *moduleutil.Task) []types.Task {
 
 // place starts the tasks, and holds the reply to the plan.
 func (l launch) place(ctx context.Context, client *api.Client, spec Spec) ([]types.Task, []types.Failure, error) {
-	tags := map[string]string{}
-	if spec.ClientToken != "" {
-		tags[runTag] = fingerprint(l.content(spec.ClientToken))
-	}
-	maps.Copy(tags, l.tags)
+	tags := l.tagsWith(spec.ClientToken, fingerprint(l.content(spec.ClientToken)))
 	l.request.Cluster, l.request.Tags = &spec.Cluster, api.TagList(tags)
 	l.request.ClientToken = ptr.String(cmp.Or(spec.ClientToken, rand.Text()))
 	send, definition := l.run, *l.request.TaskDefinition

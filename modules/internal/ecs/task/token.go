@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
@@ -23,6 +24,17 @@ const runTag = "gantry.deploy/run"
 func fingerprint(content any) string {
 	data, _ := json.Marshal(content)
 	return fmt.Sprintf("%.16x", sha256.Sum256(data))
+}
+
+// tagsWith returns the tasks' tags, which for a run with a token include the mark. A plan must not
+// show the real one, since it is a quick hash of options that may hold secrets.
+func (l launch) tagsWith(token, mark string) map[string]string {
+	tags := map[string]string{}
+	if token != "" {
+		tags[runTag] = mark
+	}
+	maps.Copy(tags, l.tags)
+	return tags
 }
 
 // recentTasks returns the family's tasks that ECS still knows, if there is a token to find among them.
