@@ -7,9 +7,10 @@ import pytest
 from samtranslator.parser.parser import Parser
 from samtranslator.translator.translator import Translator
 
-from cfn.support import QUEUE, TOPIC, actions, fields, queue, template, uploads, writes
+from cfn.support import QUEUE, TOPIC, actions, fields, nested, queue, template, uploads, writes
 from testbed.aws import ACCESS_KEY, REGION, SECRET_KEY
 from testbed.processes import ROOT
+from testbed.proxy import Reply
 
 NETWORK = template(
     {
@@ -94,6 +95,43 @@ def test_an_update_with_an_unknown_input_is_planned_for_the_worst_case(ansible, 
     assert not any(b"known+after" in call.body for call in aws.calls)
     assert actions(ansible.apply(tasks)["app"]) == {"Jobs": "replace", "New": "add", "Other": "modify"}
     assert cfn["importer"].definition.resources["Feed"]["Properties"] == {"From": "net-News/Arn"}
+
+
+def test_an_unknown_input_is_followed_through_transforms_nested_stacks_tags_and_secrets(ansible, aws, cfn, stack):
+    named, hidden = ({"Parameters": {"Name": {"Type": "String", "NoEcho": hide}}} for hide in (False, True))
+    jobs, arn = queue(Peer={"Ref": "Name"}), "{{ net.stack_outputs.Arn }}"
+    cfn.urls["https://s3/b/child"] = child = template(named, Jobs=jobs, News=TOPIC)
+    cfn.macro = lambda parsed: parsed | {"Resources": {"Made": jobs}}
+    aws.on("GET /b/child", Reply(200, child.encode()))
+    bodies = {
+        "macro": template(named | {"Transform": "Expand"}, Source=TOPIC),
+        "parent": template(named, Child=nested("https://s3/b/child", Name={"Ref": "Name"})),
+        "secret": template(hidden, Jobs=jobs),
+    }
+    for name, body in bodies.items():
+        stack(body, stack_name=name, template_parameters={"Name": "old"})
+    stack(QUEUE)
+    tasks = [
+        NET,
+        *(task(name, body=bodies[name], stack_name=name, template_parameters={"Name": arn}) for name in bodies),
+    ]
+    tasks.append(task("app", stack_name="app", tags={"on": arn}, notification_arns=[arn, "arn:z"]))
+    planned = ansible.plan(tasks)
+    assert [list(actions(result)) for result in planned.results[1:]] == [
+        ["Made"],
+        ["Child", "Child/Jobs"],
+        ["Jobs"],
+        ["Jobs"],
+    ]
+    assert all(result["changed"] for result in ansible.apply(tasks).results)
+
+
+def test_a_stack_that_only_gains_protection_is_still_planned_exactly(ansible, stack):
+    stack(QUEUE)
+    protect = task("protect", stack_name="app", termination_protection=True)
+    gone = task("gone", stack_name="app", state="absent") | {"ignore_errors": True}
+    checked = ansible.play([protect, consumer("b"), gone], "--check")
+    assert (actions(checked["app"]), "termination protection" in checked["gone"]["msg"]) == ({"Jobs": "replace"}, True)
 
 
 def test_a_stack_is_created_updated_deleted_and_created_again_in_one_plan(ansible, cfn):

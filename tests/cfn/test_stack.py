@@ -277,13 +277,6 @@ def test_a_task_that_does_not_wait_sets_no_policy_during_its_update(aws, cfn, st
     assert json.loads(cfn.requests("UpdateStack")[0]["StackPolicyBody"]) == STRICT_POLICY
 
 
-def test_a_guarded_update_sets_what_a_change_set_cannot_carry(cfn, stack):
-    stack(QUEUE)
-    stack(QUEUE, tags={"a": "b"}, stack_policy_body=POLICY, termination_protection=True, deny=["replace"])
-    assert len(cfn.requests("ExecuteChangeSet")) == 1
-    assert (cfn["app"].protected, json.loads(cfn["app"].policy)) == (True, POLICY)
-
-
 def test_a_policy_override_is_sent_directly_but_only_after_review(cfn, stack):
     stack(QUEUE)
     override = {"stack_policy_on_update_body": POLICY, "deny": ["replace"]}

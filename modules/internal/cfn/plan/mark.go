@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"runtime"
 	"strings"
 
 	"gantry.deploy/moduleutil"
@@ -98,6 +99,7 @@ func Hash(target Target, inputs any, mayHoldSecret bool) string {
 	salt, _ := json.Marshal(target)
 	data, _ := json.Marshal([]any{target, inputs})
 	if mayHoldSecret {
+		defer runtime.GC() // The plan's digest can then use the same 19 MiB.
 		return moduleutil.SlowHash(data, salt)
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(data))

@@ -25,6 +25,8 @@ type Stack struct {
 	// Template is empty if it is not known. Nested holds those of nested stacks, by path.
 	Template string
 	Nested   map[string]string
+	// IsIntact says that only the policy or the termination protection would change, so CloudFormation can still be asked.
+	IsIntact bool
 	// Policy is nil if no task has given one.
 	Policy any
 	// Inputs is the hash of what the task would deploy.

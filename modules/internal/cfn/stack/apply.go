@@ -179,10 +179,10 @@ func (r *runner) updateStack(ctx context.Context, o *observation, decided decisi
 
 // dropUpdate takes an update that CloudFormation finds empty out of the plan.
 func (r *runner) dropUpdate(ctx context.Context, o *observation, decided decision) error {
-	if decided.besides.IsEmpty() {
+	if decided.withoutUpdate.IsEmpty() {
 		r.report.output = upToDate
 	}
-	if err := r.task.Show(o.plan(decided.besides)); err != nil || o.situation.phase != api.Halted {
+	if err := r.task.Show(o.plan(decided.withoutUpdate)); err != nil || o.situation.phase != api.Halted {
 		return err
 	}
 	return r.needsRepair(ctx, o)

@@ -68,8 +68,8 @@ const (
 type decision struct {
 	diff  plan.Diff
 	steps []step
-	// besides is the part of diff that holds even if the update turns out to be empty.
-	besides plan.Diff
+	// withoutUpdate is the part of diff that holds even if the update turns out to be empty.
+	withoutUpdate plan.Diff
 	// showsKeptSet says that the wanted set is there already, so its plan is shown and is no change.
 	showsKeptSet bool
 	// output words the outcome where no step is taken: in check mode, or with nothing to do.
@@ -80,7 +80,7 @@ func (d *decision) has(s step) bool { return slices.Contains(d.steps, s) }
 
 // add takes a step, with what it shows besides the create or update.
 func (d *decision) add(s step, settings ...moduleutil.Field) {
-	d.steps, d.besides.Settings = append(d.steps, s), append(d.besides.Settings, settings...)
+	d.steps, d.withoutUpdate.Settings = append(d.steps, s), append(d.withoutUpdate.Settings, settings...)
 }
 
 // The outputs of amazon.aws where there is nothing to do.
@@ -100,7 +100,7 @@ func decide(s situation) (d decision) {
 	switch s.repair {
 	case operation.Delete:
 		d.add(deleteFailedStack)
-		d.besides.Changes = []moduleutil.Change{s.target.Change(moduleutil.Replace)}
+		d.withoutUpdate.Changes = []moduleutil.Change{s.target.Change(moduleutil.Replace)}
 	case operation.RollBack:
 		d.add(continueRollback, moduleutil.Field{Path: "Status", Before: "UPDATE_ROLLBACK_FAILED", After: "UPDATE_ROLLBACK_COMPLETE"})
 	}
@@ -124,11 +124,11 @@ func (d *decision) keep(s situation) {
 		if d.output = emptySet; s.oldSetID != "" {
 			d.add(deleteOldSet, moduleutil.Field{Path: "ChangeSets." + s.setName, Before: s.oldSetID})
 		}
-		d.diff = d.besides
+		d.diff = d.withoutUpdate
 	case s.set == storedSet:
 		d.output, d.showsKeptSet = "ChangeSet "+s.setName+" already exists.", true
 		if len(d.steps) > 0 {
-			d.diff = d.besides.And(s.diff)
+			d.diff = d.withoutUpdate.And(s.diff)
 		}
 	default:
 		if d.output = "Change set would be created"; s.oldSetID != "" {
@@ -138,18 +138,18 @@ func (d *decision) keep(s situation) {
 			d.add(createSet)
 		}
 		d.add(keepSet)
-		d.diff = d.besides.And(s.diff)
+		d.diff = d.withoutUpdate.And(s.diff)
 	}
 }
 
 func (d *decision) deploy(s situation) {
 	guards := s.safeguards
-	d.besides.Settings = append(d.besides.Settings, guards.policy...)
+	d.withoutUpdate.Settings = append(d.withoutUpdate.Settings, guards.policy...)
 	if s.diff.IsEmpty() {
 		if len(guards.policy) > 0 {
 			d.add(setPolicy)
 		}
-		if d.diff, d.output = d.besides, upToDate; len(d.steps) > 0 {
+		if d.diff, d.output = d.withoutUpdate, upToDate; len(d.steps) > 0 {
 			d.output = "Stack would be updated"
 		}
 		return
@@ -160,7 +160,7 @@ func (d *decision) deploy(s situation) {
 	case s.goal == Deploy && !s.exists() && s.phase != api.InReview: // CreateStack finds a name in review taken.
 		d.add(createStack, guards.protection...)
 	case s.exists() && s.direct:
-		if d.add(updateStack); len(guards.policy)+len(guards.blindPolicy) > 0 {
+		if d.add(updateStack); len(guards.policy)+len(guards.uncomparedPolicy) > 0 {
 			d.add(verifyPolicy)
 		}
 	default:
@@ -171,11 +171,11 @@ func (d *decision) deploy(s situation) {
 			d.add(setProtection, guards.protection...)
 		}
 		// A policy that UpdateStack carries does not govern that update, so here it comes last.
-		if len(guards.policy)+len(guards.blindPolicy) > 0 {
+		if len(guards.policy)+len(guards.uncomparedPolicy) > 0 {
 			d.add(setPolicy)
 		}
 	}
-	d.diff = d.besides.And(plan.Diff{Settings: slices.Concat(guards.blindPolicy, guards.override)}).And(s.diff)
+	d.diff = d.withoutUpdate.And(plan.Diff{Settings: slices.Concat(guards.uncomparedPolicy, guards.override)}).And(s.diff)
 	switch {
 	case s.goal == ExecuteSet && s.set == storedSet:
 		d.output = "Change set would be executed"
@@ -207,7 +207,7 @@ func decideSetDeletion(s situation) (d decision) {
 	if !s.diff.IsEmpty() {
 		d.add(deleteStack)
 	}
-	if d.diff, d.output = d.besides.And(s.diff), "Change set not found."; len(d.steps) > 0 {
+	if d.diff, d.output = d.withoutUpdate.And(s.diff), "Change set not found."; len(d.steps) > 0 {
 		d.output = "Change set would be deleted"
 	}
 	return d

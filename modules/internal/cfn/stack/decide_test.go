@@ -26,7 +26,7 @@ func shown(diff plan.Diff) (lines []string) {
 func TestDecide(t *testing.T) {
 	edit := plan.Diff{Changes: []moduleutil.Change{{Action: moduleutil.Modify, Name: "Jobs"}}}
 	both := safeguardChanges{protection: setting("Protection"), policy: setting("Policy")}
-	blind := safeguardChanges{blindPolicy: setting("Policy"), override: setting("Override")}
+	uncompared := safeguardChanges{uncomparedPolicy: setting("Policy"), override: setting("Override")}
 	for name, c := range map[string]struct {
 		situation situation
 		steps     []step
@@ -52,9 +52,9 @@ func TestDecide(t *testing.T) {
 		"safeguards alone": {
 			situation{phase: api.Healthy, safeguards: both}, []step{setProtection, setPolicy}, []string{"Protection", "Policy"},
 		},
-		"what only goes with an update, and no update": {situation{phase: api.Healthy, safeguards: blind}, nil, nil},
+		"what only goes with an update, and no update": {situation{phase: api.Healthy, safeguards: uncompared}, nil, nil},
 		"what only goes with an update": {
-			situation{phase: api.Healthy, diff: edit, direct: true, safeguards: blind},
+			situation{phase: api.Healthy, diff: edit, direct: true, safeguards: uncompared},
 			[]step{upload, updateStack, verifyPolicy}, []string{"modify Jobs", "Policy", "Override"},
 		},
 		"recover by creating again": {

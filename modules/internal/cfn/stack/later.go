@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/planned"
@@ -72,8 +73,15 @@ func (r *runner) forecast(o *observation) (next *planned.Stack) {
 		diff.Outputs = stack.Outputs
 	}
 	next = planned.Forecast(s.target, stack, resources, o.after, diff)
-	if next.Inputs = o.basis().Inputs; o.live.planned != nil && s.exists() {
-		next.Policy = o.live.planned.Policy
+	next.Inputs, next.IsIntact = o.basis().Inputs, s.diff.IsEmpty() && s.repair == "" && o.live.planned == nil
+	if s.exists() {
+		next.Policy = o.live.policy
+	}
+	for i, output := range next.Description.Outputs {
+		// What is remembered is masked, and later tasks must not plan on a garbled value.
+		if value := ptr.ToString(output.OutputValue); r.task.Mask(value) != value {
+			next.Description.Outputs[i].OutputValue = nil
+		}
 	}
 	if r.request != nil && r.request.policy != nil && s.goal != KeepSet {
 		next.Policy = r.request.policy.document

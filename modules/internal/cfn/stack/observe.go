@@ -1,7 +1,6 @@
 package stack
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -108,9 +107,11 @@ func (r *runner) observe(ctx context.Context) (*observation, error) {
 // stackName returns "" if the task names only a set, of which nothing is left.
 func (r *runner) stackName(ctx context.Context, o *observation) (name string, err error) {
 	ref := r.given.Set
-	if r.given.Goal == ExecuteSet && !r.given.Inputs.Given() && (r.request == nil || ref.Name != "") || r.given.Goal == DeleteSet && ref.String() != "" {
-		if o.plannedSet, err = r.planned.Set(ctx, ref.Stack, ref.String()); o.plannedSet != nil || err != nil {
-			return cmp.Or(o.plannedSet, &planned.Set{}).Basis.Target.Stack, err
+	if r.given.mayNameStoredSet() {
+		if o.plannedSet, err = r.planned.Set(ctx, ref.Stack, ref.String()); err != nil {
+			return "", err
+		} else if o.plannedSet != nil {
+			return o.plannedSet.Basis.Target.Stack, nil
 		}
 	}
 	if r.task.HoldsUnknown(ref.ID) {
@@ -150,22 +151,21 @@ func (r *runner) passesBusyStack(stack *types.Stack) bool {
 }
 
 func (r *runner) readStack(ctx context.Context, name string) (live liveStack, err error) {
-	if live.planned, err = r.planned.Stack(ctx, name); err != nil {
+	forecast, err := r.planned.Stack(ctx, name)
+	switch {
+	case err != nil:
+	case forecast != nil && !forecast.IsIntact:
+		live = r.asPlanned(ctx, forecast)
+	case !r.task.HoldsUnknown(name):
+		live, err = r.describe(ctx, name)
+	}
+	if err != nil {
 		return live, err
 	}
-	switch {
-	case live.planned != nil:
-		live.description, live.resources, live.policy = &live.planned.Description, live.planned.Resources, live.planned.Policy
-		live.template, _ = live.planned.Templates()
-		if id := ptr.ToString(live.description.StackId); live.policy == nil && template.IsUnknown(id) {
-			live.policy = map[string]any{}
-		} else if live.policy == nil && r.request != nil && r.request.policy != nil {
-			live.policy, _ = r.client.Policy(ctx, id) // The plan can do without.
-		}
-		r.report.resources = live.planned.OwnResources()
-	case !r.task.HoldsUnknown(name):
-		if live, err = r.describe(ctx, name); err != nil {
-			return live, err
+	if forecast != nil && live.description != nil {
+		live.description.EnableTerminationProtection = forecast.Description.EnableTerminationProtection
+		if forecast.Policy != nil {
+			live.policy = forecast.Policy
 		}
 	}
 	if api.PhaseOfStack(live.description) == api.Absent {
@@ -175,6 +175,18 @@ func (r *runner) readStack(ctx context.Context, name string) (live liveStack, er
 	r.report.stack, r.report.state = live.description, plan.StateOf(live.description, live.template)
 	r.hideSecrets(live.template, live.description.Parameters)
 	return live, nil
+}
+
+func (r *runner) asPlanned(ctx context.Context, forecast *planned.Stack) liveStack {
+	live := liveStack{planned: forecast, description: &forecast.Description, resources: forecast.Resources}
+	live.template, _ = forecast.Templates()
+	if id := ptr.ToString(live.description.StackId); template.IsUnknown(id) {
+		live.policy = map[string]any{}
+	} else if r.request != nil && r.request.policy != nil {
+		live.policy, _ = r.client.Policy(ctx, id) // The plan can do without.
+	}
+	r.report.resources = forecast.OwnResources()
+	return live
 }
 
 // describe reads all that the task needs of a stack in one round trip.

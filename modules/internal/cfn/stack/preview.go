@@ -94,7 +94,7 @@ func (r *runner) prepare(ctx context.Context, o *observation) (err error) {
 			s.goal = KeepSet
 		}
 	}
-	if s.goal == KeepSet && len(slices.Concat(s.safeguards.policy, s.safeguards.blindPolicy, s.safeguards.override)) > 0 {
+	if s.goal == KeepSet && len(slices.Concat(s.safeguards.policy, s.safeguards.uncomparedPolicy, s.safeguards.override)) > 0 {
 		r.task.Warnf("A change set carries no stack policy, so that was left as it is. Set it with a task after the set is executed.")
 	}
 	if s.goal == Deploy && s.phase == api.InReview && r.request.safeguards.CreateTimeout != nil {
@@ -111,7 +111,7 @@ func (r *runner) needsRepair(ctx context.Context, o *observation) error {
 // needsUpdateStack reports whether the update must carry a policy, which no change set can. A new
 // policy could be set once a set has run, but only by a task that waits for that.
 func (r *runner) needsUpdateStack(guards safeguardChanges) bool {
-	setsPolicy := len(guards.policy)+len(guards.blindPolicy) > 0
+	setsPolicy := len(guards.policy)+len(guards.uncomparedPolicy) > 0
 	return len(guards.override) > 0 || setsPolicy && !r.given.Pacing.Wait && !r.request.inputs.RepairsDrift()
 }
 

@@ -53,6 +53,15 @@ func (r Request) needsInputs() bool {
 	return r.Goal != DeleteStack
 }
 
+// mayNameStoredSet reports whether the task may be about a set that an earlier one made. In a plain
+// check run, that one's change_set_id is null.
+func (r Request) mayNameStoredSet() bool {
+	if r.Goal == ExecuteSet {
+		return !r.Inputs.Given() && (r.Set.Name != "" || !r.needsInputs())
+	}
+	return r.Goal == DeleteSet && r.Set.String() != ""
+}
+
 // A request is what a [Request] wants the stack to hold, with its files read and its values converted.
 type request struct {
 	inputs         Inputs

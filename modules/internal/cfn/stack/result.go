@@ -89,8 +89,8 @@ func (r *report) noChanges(reason string) {
 	}
 }
 
-// foretell words the outcome of a task that takes no step.
-func (r *report) foretell(decided decision, isCheck bool) {
+// wordOutcome words the outcome of a task that takes no step.
+func (r *report) wordOutcome(decided decision, isCheck bool) {
 	r.output = decided.output
 	if isCheck && decided.output == stackIsGone {
 		r.output = "Stack doesn't exist"

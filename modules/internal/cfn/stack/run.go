@@ -86,7 +86,7 @@ func (r *runner) attempt(ctx context.Context) error {
 		return err
 	}
 	if !applied {
-		r.report.foretell(decided, r.task.CheckMode)
+		r.report.wordOutcome(decided, r.task.CheckMode)
 	}
 	r.publish(seen, decided)
 	return nil

@@ -73,8 +73,8 @@ func (p *policy) fields() (body, url *string) {
 // safeguardChanges holds how a stack's policy and termination protection differ from the request.
 type safeguardChanges struct {
 	protection, policy []moduleutil.Field
-	// blindPolicy is a policy that could not be compared with the stack's. It is set only along with an update.
-	blindPolicy []moduleutil.Field
+	// uncomparedPolicy is a policy that could not be compared with the stack's. It is set only along with an update.
+	uncomparedPolicy []moduleutil.Field
 	// override is the policy for this update alone.
 	override []moduleutil.Field
 }
@@ -87,11 +87,11 @@ func (r *request) compareSafeguards(exists, isProtected bool, livePolicy any) (c
 	switch {
 	case r.policy == nil:
 	case r.policy.document == nil:
-		changes.blindPolicy = moduleutil.Compare("StackPolicy", nil, r.policy.url)
+		changes.uncomparedPolicy = moduleutil.Compare("StackPolicy", nil, r.policy.url)
 	case !exists:
 		changes.policy = template.Compare("StackPolicy", nil, r.policy.document)
 	case livePolicy == nil:
-		changes.blindPolicy = template.Compare("StackPolicy", nil, r.policy.document)
+		changes.uncomparedPolicy = template.Compare("StackPolicy", nil, r.policy.document)
 	default:
 		changes.policy = template.Compare("StackPolicy", livePolicy, r.policy.document)
 	}

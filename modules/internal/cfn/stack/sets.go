@@ -148,7 +148,7 @@ func (r *runner) holdToReview(o *observation, decided decision, exact plan.Diff)
 		return nil
 	case !s.exists():
 		// Only the set tells what a transform makes, and what is imported.
-		whole := o.plan(decided.besides.And(exact))
+		whole := o.plan(decided.withoutUpdate.And(exact))
 		if err := r.task.Show(whole); err != nil {
 			return err
 		}
