@@ -82,7 +82,7 @@ class LookupModule(LookupBase):
         token = _is_reading_environment.set(True)
         try:
             layers = variables.get("environment") or []
-            found = {}
+            found: dict[str, str] = {}
             for written in layers if isinstance(layers, list) else [layers]:
                 layer = self._templar.template(written) if isinstance(written, str) and "{" in written else written
                 if isinstance(layer, Mapping):

@@ -124,7 +124,15 @@ def test_a_plan_goes_through_nested_stacks(cfn, family, changeset):
     assert "Child/Inner/Data" in changeset.fail(family, state="executed", deny=["replace"])["msg"]
 
 
-def test_untouched_nested_stacks_are_no_change(cfn, family, changeset):
+def test_a_plain_run_updates_directly_where_a_nested_set_cannot_be_made(cfn, family, stack):
+    cfn.urls["https://inner"], cfn.invalid["More"] = template(More=TOPIC), "It needs an output of a sibling"
+    stack.fail(family, deny=["remove"])
+    assert "In nested stack" in stack(family)["warnings"][0]
+    assert (list(cfn["app-Child-Inner"].definition.resources), cfn.pending) == (["More"], [])
+
+
+def test_untouched_nested_stacks_are_no_change(cfn, family, stack, changeset):
+    assert is_unchanged(stack(family))
     assert is_unchanged(changeset(family, state="executed"))
     assert cfn.pending == []
 

@@ -76,6 +76,8 @@ func (c *Client) changeSet(ctx context.Context, input *cloudformation.DescribeCh
 // ChangeSets lists a stack's change sets.
 func (c *Client) ChangeSets(ctx context.Context, stackID string) ([]types.ChangeSetSummary, error) {
 	pages := cloudformation.NewListChangeSetsPaginator(c.SDK, &cloudformation.ListChangeSetsInput{StackName: &stackID})
-	sets, err := collect(ctx, pages, func(page *cloudformation.ListChangeSetsOutput) []types.ChangeSetSummary { return page.Summaries })
+	sets, err := collect(ctx, pages, func(page *cloudformation.ListChangeSetsOutput) []types.ChangeSetSummary {
+		return page.Summaries
+	})
 	return slices.DeleteFunc(sets, func(set types.ChangeSetSummary) bool { return ptr.ToString(set.StackId) != stackID }), err
 }

@@ -109,7 +109,8 @@ func IsConflict(err error) bool {
 // AsConflict marks the refusals that a write meets when another operation got ahead of it.
 func AsConflict(err error) error {
 	codes := []string{"AlreadyExistsException", "InvalidChangeSetStatus", "ChangeSetNotFound"}
-	if slices.Contains(codes, aws.Code(err)) || refusedWith(err, "_IN_PROGRESS", "already exists and cannot be created", "cannot be called from current stack status") {
+	phrases := []string{"_IN_PROGRESS", "already exists and cannot be created", "cannot be called from current stack status"}
+	if slices.Contains(codes, aws.Code(err)) || refusedWith(err, phrases...) {
 		return Conflict{err}
 	}
 	return err

@@ -13,7 +13,9 @@ import (
 
 // EventsBackTo returns a stack's events, newest first, as far as the first that isLast accepts. It
 // reads no page beyond that, since a stack's history has no limit.
-func (c *Client) EventsBackTo(ctx context.Context, stack string, isLast func(types.StackEvent) bool) (events []types.StackEvent, err error) {
+func (c *Client) EventsBackTo(
+	ctx context.Context, stack string, isLast func(types.StackEvent) bool,
+) (events []types.StackEvent, err error) {
 	pages := cloudformation.NewDescribeStackEventsPaginator(c.SDK, &cloudformation.DescribeStackEventsInput{StackName: &stack})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
@@ -49,7 +51,9 @@ func FailedValidation(reason string) bool {
 // known. If the query names neither an operation nor a change set, they are the latest operation's.
 func (c *Client) ValidationFailures(ctx context.Context, query *cloudformation.DescribeEventsInput) []string {
 	pages := cloudformation.NewDescribeEventsPaginator(c.SDK, query)
-	events, err := collect(ctx, pages, func(page *cloudformation.DescribeEventsOutput) []types.OperationEvent { return page.OperationEvents })
+	events, err := collect(ctx, pages, func(page *cloudformation.DescribeEventsOutput) []types.OperationEvent {
+		return page.OperationEvents
+	})
 	if err != nil {
 		return []string{fmt.Sprintf("The details cannot be read: %v", err)}
 	}

@@ -5,9 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/http/httptrace"
 	"net/url"
 	"regexp"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -89,13 +93,30 @@ func (c *Client) Upload(ctx context.Context, bucket, key string, body Body) (reg
 		if _, err := content.Seek(0, io.SeekStart); err != nil {
 			return err
 		}
-		_, err := client.PutObject(ctx, &s3.PutObjectInput{Bucket: &bucket, Key: &key, Body: content})
+		body := &longBody{ReadSeeker: content}
+		trace := &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { body.conn.Store(&got.Conn) }}
+		_, err := client.PutObject(httptrace.WithClientTrace(ctx, trace), &s3.PutObjectInput{Bucket: &bucket, Key: &key, Body: body})
 		return err
 	})
 	if err != nil {
 		return "", fmt.Errorf("cannot upload %s to bucket %s: %w", key, bucket, err)
 	}
 	return region, nil
+}
+
+// A longBody puts off its connection's read timeout as it is sent. That timeout runs from the start
+// of a request, and would cut off any upload that takes longer.
+type longBody struct {
+	io.ReadSeeker
+	conn atomic.Pointer[net.Conn]
+}
+
+func (b *longBody) Read(into []byte) (int, error) {
+	const longestStall = 5 * time.Minute
+	if conn := b.conn.Load(); conn != nil {
+		_ = (*conn).SetReadDeadline(time.Now().Add(longestStall)) // A closed connection fails the next write.
+	}
+	return b.ReadSeeker.Read(into)
 }
 
 // TextBody returns a text as a [Body].

@@ -1,10 +1,18 @@
 package api
 
 import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"gantry.deploy/modules/internal/aws"
+	"gantry.deploy/moduleutil"
 )
 
 func TestParseObjectURL(t *testing.T) {
@@ -19,4 +27,26 @@ func TestParseObjectURL(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
 	}
+}
+
+func TestAnUploadMayTakeLongerThanTheReadTimeout(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodHead {
+			w.WriteHeader(http.StatusNotFound)
+			return
+		}
+		for range 16 {
+			_, _ = io.CopyN(io.Discard, r.Body, 1<<20)
+			time.Sleep(50 * time.Millisecond)
+		}
+		_, _ = io.Copy(io.Discard, r.Body)
+	}))
+	defer server.Close()
+	conn, err := aws.Open(t.Context(), &moduleutil.Task{}, aws.Options{
+		AccessKey: "key", SecretKey: "secret", Region: "us-east-1", EndpointURL: server.URL,
+		AWSConfig: aws.ClientConfig{ReadTimeout: new(0.5), Retries: aws.Retries{MaxAttempts: new(2)}},
+	})
+	require.NoError(t, err)
+	_, err = New(conn).Upload(moduleutil.Scratch(t.Context()), "bucket", "key", TextBody(strings.Repeat("x", 48<<20)))
+	assert.NoError(t, err)
 }

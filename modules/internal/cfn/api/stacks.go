@@ -96,7 +96,8 @@ func (c *Client) WithNested(ctx context.Context, resources []types.StackResource
 func (t Tree) NestedStacks() map[string]string {
 	ids := map[string]string{}
 	for path, resource := range t {
-		if id := ptr.ToString(resource.PhysicalResourceId); ptr.ToString(resource.ResourceType) == template.NestedStack && id != "" && !template.IsUnknown(id) {
+		id := ptr.ToString(resource.PhysicalResourceId)
+		if ptr.ToString(resource.ResourceType) == template.NestedStack && id != "" && !template.IsUnknown(id) {
 			ids[path] = id
 		}
 	}

@@ -102,7 +102,8 @@ func (m *Manager) Delete(ctx context.Context, set *api.ChangeSet, isChange bool)
 }
 
 func (m *Manager) requestDeletion(ctx context.Context, set *api.ChangeSet) error {
-	_, err := m.Client.SDK.DeleteChangeSet(ctx, &cloudformation.DeleteChangeSetInput{StackName: set.StackName, ChangeSetName: set.ChangeSetId})
+	input := &cloudformation.DeleteChangeSetInput{StackName: set.StackName, ChangeSetName: set.ChangeSetId}
+	_, err := m.Client.SDK.DeleteChangeSet(ctx, input)
 	if api.IsNotFound(err) {
 		return nil
 	}

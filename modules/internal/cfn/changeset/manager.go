@@ -103,6 +103,7 @@ func (m *Manager) Failure(ctx context.Context, set *api.ChangeSet) error {
 		return fmt.Errorf("change set %s is %s and %s, so it cannot be executed; plan again", set.Name(), set.Status, set.ExecutionStatus)
 	}
 	lines := []string{fmt.Sprintf("change set %s failed: %s", set.Name(), set.Reason())}
+	root := set
 	// A parent only names the nested set that failed.
 	for seen := []string{set.ID()}; ; {
 		id := changeSetARN.FindString(set.Reason())
@@ -120,5 +121,14 @@ func (m *Manager) Failure(ctx context.Context, set *api.ChangeSet) error {
 		query := &cloudformation.DescribeEventsInput{StackName: set.StackName, ChangeSetName: set.ChangeSetId}
 		lines = append(lines, m.Client.ValidationFailures(ctx, query)...)
 	}
+	if set != root {
+		return nestedFailure{errors.New(strings.Join(lines, "\n"))}
+	}
 	return errors.New(strings.Join(lines, "\n"))
 }
+
+type nestedFailure struct{ error }
+
+// IsNestedFailure reports whether a set failed because that of a nested stack did. CloudFormation
+// cannot plan every nested stack that it can deploy, such as one that needs a sibling's new output.
+func IsNestedFailure(err error) bool { return errors.As(err, &nestedFailure{}) }

@@ -58,7 +58,9 @@ type Stored struct {
 }
 
 // ReadStored plans an executable set, given its stack and that stack's template.
-func ReadStored(ctx context.Context, client *api.Client, set *api.ChangeSet, stack *types.Stack, live *template.Template) (s Stored, err error) {
+func ReadStored(
+	ctx context.Context, client *api.Client, set *api.ChangeSet, stack *types.Stack, live *template.Template,
+) (s Stored, err error) {
 	target, before := plan.TargetOf(set.StackId, set.StackName), plan.StateOf(stack, live)
 	mark, isOurs := plan.ParseMark(ptr.ToString(set.Description))
 	if !isOurs {
@@ -99,7 +101,9 @@ func ReadStored(ctx context.Context, client *api.Client, set *api.ChangeSet, sta
 	return s, err
 }
 
-func fromOwnTemplate(ctx context.Context, client *api.Client, set *api.ChangeSet, before, after plan.State) (diff plan.Diff, err error) {
+func fromOwnTemplate(
+	ctx context.Context, client *api.Client, set *api.ChangeSet, before, after plan.State,
+) (diff plan.Diff, err error) {
 	if after.Template, err = client.Template(ctx, ptr.ToString(set.StackId), set.ID(), types.TemplateStageOriginal); err != nil {
 		return diff, err
 	}

@@ -40,7 +40,9 @@ func (r Reader) ListSets(ctx context.Context, name string) (SetFacts, error) {
 	}
 	sets, err := r.planned.Sets(ctx, name)
 	for _, set := range sets {
-		summaries = slices.DeleteFunc(summaries, func(live types.ChangeSetSummary) bool { return ptr.ToString(live.ChangeSetName) == set.Name })
+		summaries = slices.DeleteFunc(summaries, func(live types.ChangeSetSummary) bool {
+			return ptr.ToString(live.ChangeSetName) == set.Name
+		})
 		summaries = append(summaries, summaryOf(r.describePlanned(set)))
 	}
 	facts.ChangeSets = snakeCasedList(summaries)

@@ -128,7 +128,9 @@ func (r Reader) plannedFacts(ctx context.Context, forecast *planned.Stack, extra
 	stack, resources := forecast.Description, forecast.OwnResources()
 	isNew := template.IsUnknown(ptr.ToString(stack.StackId))
 	if !r.task.ShowsUnknowns() {
-		stack.Outputs = slices.DeleteFunc(stack.Outputs, func(output types.Output) bool { return r.task.HoldsUnknown(output.OutputValue) })
+		stack.Outputs = slices.DeleteFunc(stack.Outputs, func(output types.Output) bool {
+			return r.task.HoldsUnknown(output.OutputValue)
+		})
 		resources = slices.DeleteFunc(resources, func(resource types.StackResourceSummary) bool {
 			return r.task.HoldsUnknown(resource.PhysicalResourceId)
 		})

@@ -22,7 +22,8 @@ func (w Waiter) failure(ctx context.Context, lead string, stack *types.Stack, ev
 	if cause = cmp.Or(cause, stackReason(events), ptr.ToString(stack.StackStatusReason)); cause != "" {
 		lines[0] += ": " + cause
 	}
-	if api.FailedValidation(cause) || slices.ContainsFunc(events, func(e types.StackEvent) bool { return api.FailedValidation(reasonOf(e)) }) {
+	failedValidation := func(e types.StackEvent) bool { return api.FailedValidation(reasonOf(e)) }
+	if api.FailedValidation(cause) || slices.ContainsFunc(events, failedValidation) {
 		query := &cloudformation.DescribeEventsInput{StackName: stack.StackId}
 		if len(events) > 0 {
 			query.OperationId = events[0].OperationId

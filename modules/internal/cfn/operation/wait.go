@@ -111,13 +111,16 @@ func (w Waiter) AwaitRest(ctx context.Context, stack *types.Stack) (*types.Stack
 	if err != nil {
 		return stack, w.unfinished(err, stack)
 	}
-	return stack, api.Conflict{Cause: fmt.Errorf("other operations keep stack %s busy; run the task again when they have ended", w.Name)}
+	err = fmt.Errorf("other operations keep stack %s busy; run the task again when they have ended", w.Name)
+	return stack, api.Conflict{Cause: err}
 }
 
 // poll reads the stack and its events until isDone, and returns the last description that it got.
 // It replaces a name in id with the ID. The operation goes on through an outage of the API, so the
 // wait does too.
-func (w Waiter) poll(ctx context.Context, id *string, feed *Feed, isDone func(*types.Stack, bool) bool) (last *types.Stack, err error) {
+func (w Waiter) poll(
+	ctx context.Context, id *string, feed *Feed, isDone func(*types.Stack, bool) bool,
+) (last *types.Stack, err error) {
 	err = w.Client.Conn.Until(ctx, w.Timeout, func(ctx context.Context) (bool, error) {
 		var stack *types.Stack
 		var hasEvents bool

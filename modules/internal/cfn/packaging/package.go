@@ -165,7 +165,8 @@ func (b *builder) nested(path string) (Artifact, error) {
 	if template.IsSyntaxError(err) {
 		// CloudFormation may read it all the same, and what it then draws on is not known.
 		b.result.Open = true
-		b.result.Warnings = append(b.result.Warnings, fmt.Sprintf("A nested template is uploaded as it is, since it cannot be read: %v", err))
+		warning := fmt.Sprintf("A nested template is uploaded as it is, since it cannot be read: %v", err)
+		b.result.Warnings = append(b.result.Warnings, warning)
 		return Artifact{Key: TemplateKey(text), Text: text, ForChangeSet: true}, nil
 	} else if err != nil {
 		return Artifact{}, err

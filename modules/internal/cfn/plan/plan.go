@@ -29,7 +29,9 @@ func (d Diff) IsEmpty() bool { return len(d.Changes) == 0 && len(d.Settings) == 
 
 // And returns both diffs in one, with the outputs of the second.
 func (d Diff) And(other Diff) Diff {
-	return Diff{Changes: slices.Concat(d.Changes, other.Changes), Settings: slices.Concat(d.Settings, other.Settings), Outputs: other.Outputs}
+	return Diff{
+		Changes: slices.Concat(d.Changes, other.Changes), Settings: slices.Concat(d.Settings, other.Settings), Outputs: other.Outputs,
+	}
 }
 
 // Replacing returns the diff of a set for which the set with this ID was deleted.
@@ -97,7 +99,8 @@ func NewBasis(target Target, before State, mark Mark) Basis {
 		live = append(live, strings.TrimSpace(before.Template.Body))
 	}
 	data, _ := json.Marshal(live) // Text always encodes.
-	return Basis{Target: target, Inputs: mark.Inputs, Files: mark.Files, Live: fmt.Sprintf("%x", sha256.Sum256(data)), Retry: before.failed}
+	hash := fmt.Sprintf("%x", sha256.Sum256(data))
+	return Basis{Target: target, Inputs: mark.Inputs, Files: mark.Files, Live: hash, Retry: before.failed}
 }
 
 // Plan returns the plan for a diff.

@@ -29,7 +29,9 @@ func Beyond(target Target, reviewed, exact Diff) (headings []string) {
 		return nil
 	}
 	// A stack's tags reach its resources, which the templates do not show.
-	isRetagged := slices.ContainsFunc(reviewed.Settings, func(field moduleutil.Field) bool { return strings.HasPrefix(field.Path, "Tags") })
+	isRetagged := slices.ContainsFunc(reviewed.Settings, func(field moduleutil.Field) bool {
+		return strings.HasPrefix(field.Path, "Tags")
+	})
 	planned := byName(reviewed.Changes)
 	for _, change := range exact.Changes {
 		switch allowed := planned[change.Name].Action; {

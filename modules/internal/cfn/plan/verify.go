@@ -14,7 +14,9 @@ import (
 
 // Unkept returns the path of each promise of a plan that the stack does not show after its
 // operation. Resources is nil if they cannot be listed.
-func Unkept(promised State, changes []moduleutil.Change, stack *types.Stack, resources []types.StackResourceSummary) (paths []string) {
+func Unkept(
+	promised State, changes []moduleutil.Change, stack *types.Stack, resources []types.StackResourceSummary,
+) (paths []string) {
 	actual := StateOf(stack, promised.Template)
 	for _, name := range slices.Sorted(maps.Keys(promised.Parameters)) {
 		// CloudFormation trims a value, and the items of a list.

@@ -36,7 +36,9 @@ type Stack struct {
 }
 
 // Forecast returns what a diff makes of a stack, which is nil if there is none yet.
-func Forecast(target plan.Target, stack *types.Stack, resources []types.StackResourceSummary, after plan.State, diff plan.Diff) *Stack {
+func Forecast(
+	target plan.Target, stack *types.Stack, resources []types.StackResourceSummary, after plan.State, diff plan.Diff,
+) *Stack {
 	next := &Stack{Target: target, Nested: map[string]string{}}
 	next.Description = types.Stack{StackName: &target.Stack, StackStatus: types.StackStatusCreateComplete}
 	if api.IsDeployed(stack) {

@@ -10,6 +10,7 @@ import (
 // An Origin is how an output or an ID relates to the NoEcho parameters.
 type Origin int
 
+// The origins.
 const (
 	// Derived: it is made from one, or nothing tells that it is not.
 	Derived Origin = iota

@@ -32,7 +32,8 @@ func (r *runner) detectDrift(ctx context.Context, o *observation) ([]plan.Drift,
 	for path, id := range tree.NestedStacks() {
 		ids[path+"/"] = id
 	}
-	found, err := parallel.Map(ctx, api.ConcurrentReads, slices.Sorted(maps.Keys(ids)), func(ctx context.Context, prefix string) ([]plan.Drift, error) {
+	prefixes := slices.Sorted(maps.Keys(ids))
+	found, err := parallel.Map(ctx, api.ConcurrentReads, prefixes, func(ctx context.Context, prefix string) ([]plan.Drift, error) {
 		return r.driftIn(ctx, prefix, ids[prefix], o.deployment.before.HasSecrets())
 	})
 	r.report.drift = slices.Concat(found...)
@@ -78,7 +79,8 @@ func (r *runner) warnOfDrift(drifts []plan.Drift, diff plan.Diff) {
 		}
 	}
 	if len(names) > 0 && repairs {
-		r.task.Warnf("CloudFormation's change set does not restore these resources, which were changed by hand: %s.", strings.Join(names, ", "))
+		r.task.Warnf("CloudFormation's change set does not restore these resources, which were changed by hand: %s.",
+			strings.Join(names, ", "))
 	} else if len(names) > 0 {
 		r.task.Warnf("These resources were changed by hand: %s. The result has their values in drift, and drift: repair restores them.",
 			strings.Join(names, ", "))

@@ -50,7 +50,9 @@ func (r *runner) publishReport() {
 }
 
 func (r *runner) publishSet(o *observation, decided decision) {
-	set := planned.Set{ID: r.task.Unknown(setIDKey), Name: o.situation.setName, Basis: o.basis(), Diff: o.situation.diff, Stack: r.forecast(o)}
+	set := planned.Set{
+		ID: r.task.Unknown(setIDKey), Name: o.situation.setName, Basis: o.basis(), Diff: o.situation.diff, Stack: r.forecast(o),
+	}
 	if decided.has(deleteOldSet) {
 		set.Diff = set.Diff.Replacing(o.situation.oldSetID)
 	}

@@ -52,7 +52,8 @@ func (r *runner) publicText(isSecret func(parameter string) bool) string {
 func (r *runner) maskedOutputs() []types.Output {
 	outputs, origins := slices.Clone(r.report.stack.Outputs), r.origins()
 	for i, output := range outputs {
-		outputs[i].OutputValue = new(r.secrets.MaskResult(ptr.ToString(output.OutputValue), origins.OfOutput(ptr.ToString(output.OutputKey))))
+		origin := origins.OfOutput(ptr.ToString(output.OutputKey))
+		outputs[i].OutputValue = new(r.secrets.MaskResult(ptr.ToString(output.OutputValue), origin))
 	}
 	return outputs
 }
@@ -61,7 +62,8 @@ func (r *runner) maskedOutputs() []types.Output {
 func (r *runner) maskedResources() []types.StackResourceSummary {
 	resources, origins := slices.Clone(r.report.resources), r.origins()
 	for i, resource := range resources {
-		id := r.secrets.MaskResult(ptr.ToString(resource.PhysicalResourceId), origins.OfResource(ptr.ToString(resource.LogicalResourceId)))
+		origin := origins.OfResource(ptr.ToString(resource.LogicalResourceId))
+		id := r.secrets.MaskResult(ptr.ToString(resource.PhysicalResourceId), origin)
 		if resources[i].PhysicalResourceId = &id; resource.ResourceStatusReason != nil {
 			resources[i].ResourceStatusReason = new(r.secrets.MaskProse(*resource.ResourceStatusReason))
 		}
@@ -74,6 +76,7 @@ func (r *runner) origins() secrets.Origins {
 	if !r.secrets.HasWords() || r.report.stack == nil {
 		return secrets.Origins{}
 	}
-	resolved, _ := r.report.state.Resolve(plan.TargetOf(r.report.stack.StackId, r.report.stack.StackName)) // Without it, all is masked.
+	target := plan.TargetOf(r.report.stack.StackId, r.report.stack.StackName)
+	resolved, _ := r.report.state.Resolve(target) // Without it, all is masked.
 	return secrets.Origins{Stack: resolved}
 }

@@ -40,7 +40,7 @@ func (r *runner) observeDeployment(ctx context.Context, o *observation) error {
 		return err
 	}
 	hasDrift := inputs.RepairsDrift() && len(drift) > 0
-	isPlannedAlike := o.live.planned != nil && s.exists() && o.live.planned.Inputs == d.mark().Inputs
+	isPlannedAlike := o.live.planned != nil && s.exists() && (!inputs.SetsContent() || o.live.planned.Inputs == d.mark().Inputs)
 	n := needs{
 		newOrBroken:   !s.exists() || s.repair != "",
 		converged:     isPlannedAlike || s.phase == api.Healthy && d.isConverged() && !hasDrift,
@@ -87,7 +87,8 @@ func (r *runner) prepare(ctx context.Context, o *observation) (err error) {
 	d := newDeployment(r.request, s.target, o.live.state(s.exists()))
 	o.deployment, o.after = d, d.after
 	o.basis = func() plan.Basis { return plan.NewBasis(d.target, d.before, d.mark()) }
-	s.safeguards = r.request.compareSafeguards(s.exists(), stack != nil && ptr.ToBool(stack.EnableTerminationProtection), o.live.policy)
+	isProtected := stack != nil && ptr.ToBool(stack.EnableTerminationProtection)
+	s.safeguards = r.request.compareSafeguards(s.exists(), isProtected, o.live.policy)
 
 	if s.goal == CreateOrKeepSet {
 		if s.goal = Deploy; s.exists() {
@@ -127,7 +128,7 @@ func (r *runner) preview(ctx context.Context, o *observation, n needs, pending p
 	case fromUpdate:
 		s.diff, err = r.previewUpdate(o)
 	case fromChangeSet:
-		if err = r.previewSet(ctx, o); aws.IsDenied(err) && !n.exact {
+		if err = r.previewSet(ctx, o); !n.exact && (aws.IsDenied(err) || changeset.IsNestedFailure(err)) {
 			r.task.Warnf("The stack is updated whether or not it changes, since only a change set could tell: %v", err)
 			s.direct = true
 			s.diff, err = r.previewUpdate(o)
@@ -169,7 +170,8 @@ func (r *runner) checkNewStack(ctx context.Context, o *observation) error {
 	capabilities := r.request.inputs.Capabilities
 	isDirect := o.situation.goal == Deploy && o.situation.phase != api.InReview
 	if isDirect && o.after.UsesMacros() && !slices.Contains(capabilities, types.CapabilityCapabilityAutoExpand) {
-		r.task.Warnf("CloudFormation creates a stack with a transform only if capabilities has CAPABILITY_AUTO_EXPAND. Add it, or use cfn_changeset.")
+		r.task.Warnf("CloudFormation creates a stack with a transform only if capabilities has CAPABILITY_AUTO_EXPAND. " +
+			"Add it, or use cfn_changeset.")
 	}
 	return errors.Join(
 		d.after.Template.Check(api.ParameterMap(d.parameters), d.target.PseudoParameters(d.after.Topics)),
@@ -192,7 +194,9 @@ func (r *runner) previewUpdate(o *observation) (diff plan.Diff, err error) {
 	return diff, err
 }
 
-func (r *runner) withNestedTemplates(ctx context.Context, target plan.Target, before, after plan.State) (_, _ plan.State, err error) {
+func (r *runner) withNestedTemplates(
+	ctx context.Context, target plan.Target, before, after plan.State,
+) (_, _ plan.State, err error) {
 	read := func(state *plan.State, local map[string]*template.Template) func(context.Context) error {
 		return func(ctx context.Context) (err error) {
 			*state, err = changeset.WithNestedTemplates(ctx, r.client, target, *state, local)

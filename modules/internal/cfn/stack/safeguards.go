@@ -28,7 +28,8 @@ func readPolicy(ctx context.Context, client *api.Client, task *moduleutil.Task, 
 	name, text := "stack_policy_body", options.StackPolicyBody
 	switch {
 	case task.HoldsUnknown(options.StackPolicyURL):
-		return nil, errors.New("stack_policy_url is known only after apply, so there is no policy to review: give it in stack_policy_body")
+		return nil, errors.New("stack_policy_url is known only after apply, so there is no policy to review: " +
+			"give it in stack_policy_body")
 	case options.StackPolicyURL != "":
 		found := &policy{url: &options.StackPolicyURL}
 		text, err := client.Download(ctx, options.StackPolicyURL)

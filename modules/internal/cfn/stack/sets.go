@@ -47,7 +47,8 @@ func (r *runner) findNamedSet(ctx context.Context, o *observation, isPredicted b
 	case s.goal == KeepSet:
 		o.oldSet, s.oldSetID = set, set.ID()
 	case isReviewed && !isPredicted:
-		return fmt.Errorf("change set %s was made from other inputs than this task's, so nothing was executed. %s", s.setName, otherInputsRemedy)
+		return fmt.Errorf("change set %s was made from other inputs than this task's, so nothing was executed. %s",
+			s.setName, otherInputsRemedy)
 	default:
 		s.setName = operation.NewToken()
 	}
@@ -106,7 +107,9 @@ func (r *runner) previewSet(ctx context.Context, o *observation) error {
 }
 
 // makeSet makes a set from a deployment, and reads it. What was read is nil if it changes nothing.
-func (r *runner) makeSet(ctx context.Context, o *observation, d *deployment, name string) (set *api.ChangeSet, read *plan.ChangeSet, err error) {
+func (r *runner) makeSet(
+	ctx context.Context, o *observation, d *deployment, name string,
+) (set *api.ChangeSet, read *plan.ChangeSet, err error) {
 	s, mark := o.situation, d.mark()
 	mark.Replaces = plan.SetKey(s.oldSetID)
 	input := d.setInput(name, mark, s.exists())

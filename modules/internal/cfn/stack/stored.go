@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/aws/smithy-go/ptr"
@@ -82,17 +83,19 @@ func (r *runner) checkAgreement(setName string, held plan.State) error {
 		paths = append(paths, field.Path)
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.request.arguments)) {
-		given, value := r.request.arguments[name], held.Parameters[name]
-		if !given.usePrevious && given.value != nil && value != moduleutil.Masked && given.spelledFor(held.Template.Declared()[name]) != value {
-			paths = append(paths, "Parameters."+name)
-		} else if value == moduleutil.Masked && !given.usePrevious {
+		switch given, value := r.request.arguments[name], held.Parameters[name]; {
+		case given.usePrevious || given.value == nil:
+		case value == moduleutil.Masked:
 			r.task.Warnf("Parameter %s is NoEcho and cannot be compared, so it keeps the value in change set %s.", name, setName)
+		case given.spelledFor(held.Template.Declared()[name]) != value:
+			paths = append(paths, "Parameters."+name)
 		}
 	}
 	if paths == nil {
 		return nil
 	}
-	return fmt.Errorf("change set %s differs from this task in %v, so nothing was executed. %s", setName, paths, otherInputsRemedy)
+	return fmt.Errorf("change set %s differs from this task in %s, so nothing was executed. %s",
+		setName, strings.Join(paths, ", "), otherInputsRemedy)
 }
 
 const otherInputsRemedy = "Give only its name to execute it as it is, or replace it with state: present"
@@ -108,7 +111,8 @@ func (r *runner) confirmExecuted(ctx context.Context, set *api.ChangeSet, stack 
 	case !ref.WasLastOn(stack) && stack.ChangeSetId != nil:
 		return fmt.Errorf("change set %s was executed, but stack %s has executed another since; plan again", ref, name)
 	case api.PhaseOfStack(stack) != api.Healthy || set != nil && set.ExecutionStatus == types.ExecutionStatusExecuteFailed:
-		return r.waiter.PastFailure(ctx, fmt.Sprintf("change set %s was executed and left stack %s %s", ref, name, stack.StackStatus), stack)
+		lead := fmt.Sprintf("change set %s was executed and left stack %s %s", ref, name, stack.StackStatus)
+		return r.waiter.PastFailure(ctx, lead, stack)
 	}
 	if ptr.ToString(stack.ChangeSetId) == "" && stack.LastUpdatedTime != nil {
 		r.task.Warnf("Change set %s was executed, but stack %s may have been updated since.", ref, name)

@@ -74,7 +74,8 @@ func (r *runner) previewWorstCase(ctx context.Context, o *observation, p pending
 		if err == nil || api.IsConflict(err) || ctx.Err() != nil {
 			return diff, err
 		}
-		r.task.Warnf("The whole update is planned for the worst case, since no change set could be made with the stack's present values: %v", err)
+		r.task.Warnf("The whole update is planned for the worst case, since no change set could be made "+
+			"with the stack's present values: %v", err)
 	}
 	before, after, err := r.withNestedTemplates(ctx, d.target, d.before, d.after)
 	if err != nil {
@@ -84,7 +85,9 @@ func (r *runner) previewWorstCase(ctx context.Context, o *observation, p pending
 	return plan.WorstCase(d.target, before, after.Doubting(isUnknown).Doubting(d.sendsSecret), d.isOpen())
 }
 
-func (r *runner) previewWithStandIn(ctx context.Context, o *observation, standIn *deployment, wanted plan.State) (exact plan.Diff, err error) {
+func (r *runner) previewWithStandIn(
+	ctx context.Context, o *observation, standIn *deployment, wanted plan.State,
+) (exact plan.Diff, err error) {
 	_, read, err := r.makeSet(moduleutil.Scratch(ctx), o, standIn, operation.NewToken())
 	if err != nil {
 		return exact, err
