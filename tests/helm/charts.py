@@ -48,15 +48,27 @@ def secret(name, **expressions):
     return manifest("v1", "Secret", name, _quoted("stringData", expressions))
 
 
-def job(name, annotations=None, **spec):
-    pod = {"spec": {"restartPolicy": "Never", "containers": [{"name": "main", "image": "busybox"}]}}
+def hook(event, policy=None):
+    """The annotations that make an object a hook."""
+    return {"helm.sh/hook": event} | ({"helm.sh/hook-delete-policy": policy} if policy else {})
+
+
+def deployment(name, image="web", label="web", **container):
+    pod = {"metadata": {"labels": {"app": label}}, "spec": {"containers": [{"name": "main", "image": image, **container}]}}
+    spec = {"selector": {"matchLabels": {"app": label}}, "template": pod}
+    return manifest("apps/v1", "Deployment", name, "spec: " + json.dumps(spec, indent=1))
+
+
+def job(name, annotations=None, container=None, **spec):
+    pod = {"spec": {"restartPolicy": "Never", "containers": [{"name": "main", "image": "busybox", **(container or {})}]}}
     return manifest("batch/v1", "Job", name, "spec: " + json.dumps({"template": pod, **spec}, indent=1), annotations)
 
 
 def definition(group):
     """A CRD of the kind Widget. Each test takes a group of its own, since the cluster is shared."""
     properties = {"size": {"type": "integer"}, "colour": {"type": "string", "default": "grey"}}
-    schema = {"type": "object", "properties": {"spec": {"type": "object", "properties": properties}}}
+    status = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    schema = {"type": "object", "properties": {"spec": {"type": "object", "properties": properties}, "status": status}}
     spec = {
         "group": group,
         "scope": "Namespaced",

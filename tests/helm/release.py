@@ -5,7 +5,9 @@ import gzip
 import json
 import subprocess
 
-from helm.charts import WEB
+import yaml
+
+from helm.charts import WEB, definition
 from testbed.processes import tool, wait_for
 
 GROUPS = dict.fromkeys(("deployments", "replicasets", "statefulsets", "daemonsets"), "apis/apps/v1")
@@ -68,6 +70,14 @@ class Release:
 
     def delete(self, plural, name="web"):
         self.cluster.request("DELETE", self.path(plural, name), {"propagationPolicy": "Background"})
+
+    def define_widgets(self):
+        path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+        self.cluster.request("POST", path, yaml.safe_load(definition(self.widget_group)))
+        wait_for(lambda: self.cluster.request("GET", f"/apis/{self.widget_group}/v1"), "the kind Widget")
+
+    def managers(self, plural, name="web"):
+        return {(each["manager"], each["operation"]) for each in self.get(plural, name)["metadata"]["managedFields"]}
 
     def data(self, name="web"):
         return self.get("configmaps", name)["data"]

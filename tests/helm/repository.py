@@ -28,23 +28,24 @@ class FileServer(Proxy):
             return Reply(401, headers={"www-authenticate": 'Basic realm="charts"'})
         return self.files.get(call.path.partition("?")[0], Reply(404))
 
-    def use_tls(self, folder):
-        """Switches to HTTPS, and returns the file of the certificate to trust."""
-        certificate, key = folder / "server.crt", folder / "server.key"
-        request = ["req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=x"]
-        files = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
-        subprocess.run([tool("openssl"), *request, *files], check=True, capture_output=True)
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(certificate, key)
-        accept = self._server.get_request
 
-        def accept_with_tls():
-            connection, address = accept()
-            return context.wrap_socket(connection, server_side=True), address
+def use_tls(proxy, folder):
+    """Switches to HTTPS, and returns the file of the certificate to trust."""
+    certificate, key = folder / "server.crt", folder / "server.key"
+    request = ["req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=x"]
+    files = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
+    subprocess.run([tool("openssl"), *request, *files], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    accept = proxy._server.get_request
 
-        self._server.get_request = accept_with_tls
-        self.url = self.url.replace("http:", "https:")
-        return certificate
+    def accept_with_tls():
+        connection, address = accept()
+        return context.wrap_socket(connection, server_side=True), address
+
+    proxy._server.get_request = accept_with_tls
+    proxy.url = proxy.url.replace("http:", "https:")
+    return certificate
 
 
 class Repository(FileServer):

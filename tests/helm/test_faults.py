@@ -2,16 +2,20 @@
 
 import contextlib
 import json
+import random
+import signal
 import threading
 import time
 
 import pytest
 
-from helm.charts import chart, config_map
+from helm.charts import chart, config_map, deployment
 from helm.release import Release
+from helm.repository import use_tls
 from testbed.faults import Trial
 from testbed.kube import KubeProxy
-from testbed.proxy import Drop
+from testbed.processes import wait_for
+from testbed.proxy import Drop, Hang, Reply
 
 IMPATIENT = {"request_timeout": "1s"}
 
@@ -206,3 +210,119 @@ def test_calls_grow_with_what_changes_and_not_with_the_chart(web, tmp_path):
     web.api.calls.clear()
     web.run(values={"a": 1})
     assert len(web.api.calls) <= 14, json.dumps(web.api.actions, indent=1)
+
+
+def not_ready(release):
+    """Returns options for an upgrade whose wait fails at once."""
+    templates = {"c.yaml": "{{ if eq .Values.a `bad` }}\n" + deployment("web") + "{{ end }}"}
+    chart(release.chart, templates)
+    return {"values": {"a": "bad"}, "atomic": True, "timeout": 0}
+
+
+@pytest.mark.faults
+@pytest.mark.parametrize("fault", ["throttled", "broken", "denied", "lost reply", "SIGTERM", "SIGKILL"])
+def test_sweep_of_atomic(request, record_property, modules, cluster, small, fault):
+    """Each fault at each call after the failed wait. Only a refusal and SIGKILL keep the rollback from its end."""
+
+    def attempt(position):
+        with KubeProxy(cluster) as api:
+            release = Release(modules, cluster, api)
+            release.chart = small
+            release.run(values={"a": "old"})
+            undoing, started = [], threading.Event()
+
+            def inject(call, forward):
+                if undoing or call.method == "PUT":  # The first is of the failed revision.
+                    undoing.append(call.action)
+                if len(undoing) != position + 1 or call.action != undoing[-1]:
+                    return forward(call)
+                if fault.startswith("SIG"):
+                    started.wait()
+                    process.send_signal(getattr(signal, fault))
+                    time.sleep(0.1)
+                    return forward(call)
+                if fault == "lost reply":
+                    forward(call)
+                    raise Drop
+                return getattr(api, fault)(call)
+
+            remove = api.use(inject)
+            process = release.start(**not_ready(release))
+            started.set()
+            if fault == "SIGKILL" and position >= 0:
+                process.communicate(timeout=60)
+            elif "was rolled back to revision 1" in (message := modules.finish(process)["msg"]):
+                assert_deployed(release, "old")
+            else:
+                assert (fault, "is forbidden" in message) == ("denied", True), message
+            assert len(undoing) > position, "the fault never fired"
+            remove()
+            release.run(values={"a": "new"}, unlock_after=0)
+            assert_deployed(release, "new")
+            assert release.get("deployments") is None
+            return len(undoing)
+
+    positions = range(attempt(-2))
+    if not request.config.getoption("--all-faults"):
+        positions = random.Random(fault).sample(positions, 2)
+    for position in positions:
+        attempt(position)
+    record_property("faults", len(positions))
+
+
+def test_outage_during_a_wait_is_sat_out(web, modules):
+    """It outlasts all attempts at one request."""
+
+    def unavailable(call, forward):
+        refused.append(call)
+        if len(refused) > 3:
+            return forward(call)
+        raise Hang
+
+    refused = []
+    process = web.start(wait=True, request_timeout="0.3s")
+    web.await_object("deployments")
+    web.api.on(f"GET {web.path('deployments', 'web')}", unavailable)
+    wait_for(lambda: len(refused) > 3, "the outage to end")
+    web.make_ready()
+    result = modules.finish(process)
+    assert result["status"]["status"] == "deployed"
+    assert any("the API server is not answering" in line for line in result["_gantry_progress"])
+
+
+def test_token_that_expires_during_a_wait(web, modules, cluster, tmp_path):
+    def check_token(call, forward):
+        return forward(call) if call.headers["authorization"] == f"Bearer {valid}" else Reply(401)
+
+    def issue(token):
+        config = cluster.config(web.api.url, user={"token": token})
+        config["clusters"][0]["cluster"]["certificate-authority"] = str(certificate)
+        (tmp_path / "new").write_text(json.dumps(config))
+        return (tmp_path / "new").replace(tmp_path / "kubeconfig")
+
+    certificate, valid = use_tls(web.api, tmp_path), "first-token"
+    web.api.use(check_token)
+    process = web.start(wait=True, kubeconfig=issue(valid))
+    web.await_object("deployments")
+    issue("second-token")
+    valid = "second-token"
+    web.make_ready()
+    assert modules.finish(process)["status"]["status"] == "deployed"
+
+    process = web.start(wait=True, kubeconfig=issue(valid), values={"replicaCount": 2})
+    web.await_object("deployments", generation=2)
+    valid = "third-token"
+    message = modules.finish(process)["msg"]
+    assert "does not accept the credentials" in message
+    assert "The release stays pending-upgrade, which unlock_after recovers" in message
+    assert web.run(kubeconfig=issue(valid), unlock_after=0)["changed"]
+
+
+def test_server_that_drips_for_ever(web):
+    def drip():
+        while True:
+            time.sleep(0.02)
+            yield b" "
+
+    web.api.on(f"GET {web.path('secrets')}", lambda *_: Reply(200, drip()))
+    assert "within 200ms (tried 3 times)" in web.fail(request_timeout="0.2s")["msg"]

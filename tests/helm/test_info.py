@@ -97,3 +97,20 @@ def test_rollback(web, modules):
     assert roll(revision=1)["changed"]
     assert web.data() == {"index.html": "One"}
     assert "has no revision 9" in modules.fail("helm_rollback", web.target | {"revision": 9})["msg"]
+
+
+def test_rollback_judges_by_facts_and_not_by_descriptions(web, modules):
+    for greeting, description in [("One", "fine"), ("Two", "retry failed jobs"), ("Three", "Rollback to 1")]:
+        web.cli("upgrade", "-i", "web", web.chart, f"--set=greeting={greeting}", "--description", description)
+    assert modules.run("helm_rollback", web.target)["status"]["values"] == {"greeting": "Two"}
+
+
+def test_rollback_skips_a_failure_that_the_cli_superseded(web, modules, tmp_path):
+    web.chart = chart(tmp_path / "app", {"a.yaml": config_map("web", a=".Values.a") + "immutable: {{ .Values.fixed }}"})
+    web.run(values={"a": 1, "fixed": False})
+    chart(web.chart, {"b.yaml": manifest("v1", "Service", "broken", "spec: {}")})
+    web.cli("upgrade", "web", web.chart, "--set=a=2,fixed=true", ok=False)
+    web.cli("rollback", "web", "1", ok=False)
+    assert web.history() == {1: "deployed", 2: "superseded", 3: "failed"}
+    web.delete("configmaps")
+    assert modules.run("helm_rollback", web.target)["status"]["values"]["a"] == 1

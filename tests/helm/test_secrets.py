@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from helm.charts import chart, config_map, manifest, secret
+from helm.charts import chart, config_map, deployment, manifest, secret
 from helm.release import fields, settings
 from testbed.kube import TOKEN
 from testbed.proxy import Reply
@@ -95,3 +95,77 @@ def test_credentials(web, cluster, repository):
     refused = web.fail(kubeconfig=twice)
     assert 'duplicate name "admin"' in refused["msg"]
     assert_hidden(refused, "marker-token")
+
+
+FORMS = {
+    "json": ("toJson .Values.word", ".Values.word", "MARK&123456"),
+    "yaml": (".Values.word", '(dict "a" .Values.word | toYaml)', "#MARK'123456"),
+    "url": ('printf "db://app:%s@db" (urlquery .Values.word)', ".Values.word", "MARK 123456/é"),
+    "lines": (".Values.word", "(nindent 4 .Values.word)", "MARK one\n123456 two"),
+    "hash": ("sha256sum .Values.word", "(upper .Values.word)", "mark-123456"),
+    "salted": ('htpasswd "app" .Values.word', '(replace "-" "+" .Values.word)', "MARK-123456"),
+    "random": ('printf "%s%s" (randAlpha 9) (b32enc .Values.word)', '(replace "-" " " .Values.word)', "MARK-123456"),
+    "number": ("int .Values.word", "(int .Values.word | printf `pin %d`)", 91234567),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("first", ["module", "cli"])
+def test_what_depends_on_a_secret_is_hidden_in_any_form(web, tmp_path, form, first):
+    in_secret, elsewhere, word = FORMS[form]
+    shown = config_map("web", leak=elsewhere, open=".Values.open")
+    dropped = "{{ if .Values.dropped }}\n" + config_map("dropped", leak=elsewhere) + "{{ end }}"
+    web.chart = chart(tmp_path / "app", {"a.yaml": secret("web", a=in_secret), "b.yaml": shown, "c.yaml": dropped})
+    values = {"word": word, "open": "before", "dropped": True}
+    if first == "cli":
+        (tmp_path / "values.json").write_text(json.dumps(values))
+        web.cli("install", "web", web.chart, "-f", tmp_path / "values.json")
+    else:
+        assert_hidden(web.run(values=values, diff=True), "MARK", "123456")
+
+    upgraded = web.run(values={"word": word * 2, "open": "after"}, diff=True)
+    assert_hidden(upgraded, "MARK", "123456")
+    assert "data.open: \"before\" -> \"after\"" in upgraded["diff"]["prepared"]
+    assert_hidden(web.modules.run("helm_rollback", web.target, diff=True), "MARK", "123456")
+    assert_hidden(web.run(state="absent", diff=True), "MARK", "123456")
+
+
+def test_secret_of_a_subchart_stays_hidden_when_only_the_record_is_left(web, tmp_path):
+    web.chart = chart(tmp_path / "app", {})
+    templates = {"a.yaml": secret("db", a=".Values.word"), "b.yaml": config_map("db", a="b32enc .Values.word")}
+    chart(web.chart / "charts/db", templates)
+    web.run(values={"db": {"word": "MARK-123456"}})
+    assert fields(web.run(state="absent"), "ConfigMap") == {"data.a": ("********", None)}
+
+
+def test_secret_that_is_looked_up(web, tmp_path):
+    web.create("secrets", {"metadata": {"name": "theirs"}, "stringData": {"a": "MARK-123456"}})
+    found = '(lookup "v1" "Secret" .Release.Namespace "theirs").data.a | b64dec | lower'
+    web.chart = chart(tmp_path / "app", {"a.yaml": config_map("web", a=found, b='"open"')})
+    assert fields(web.run(), "ConfigMap") == {"data.a": (None, "********"), "data.b": (None, "open")}
+    assert_hidden(web.run(state="absent"), "123456")
+
+
+def test_what_only_shares_a_word_with_a_secret_stays_readable(web, tmp_path):
+    templates = {
+        "a.yaml": secret("db", user=".Values.user", host=".Values.fullname", password=".Values.password"),
+        "b.yaml": deployment("postgres", image="{{ .Values.image }}:17", label="{{ .Values.fullname }}"),
+        "c.yaml": config_map("{{ .Values.fullname }}", engine='"postgres"', again=".Values.copy"),
+    }
+    web.chart = chart(tmp_path / "app", templates | {"a.yaml": templates["a.yaml"].replace("db", "{{ .Values.fullname }}")})
+    values = {"user": "postgres", "image": "postgres", "fullname": "shop-db"}
+    result = web.run(values=values | dict.fromkeys(("password", "copy"), "MARK-123456"), diff=True)
+    assert "Deployment postgres" in result["diff"]["prepared"]
+    assert fields(result, "Deployment")["spec.template.spec.containers[main].image"] == (None, "postgres:17")
+    assert fields(result, "Deployment")["spec.selector.matchLabels.app"] == (None, "shop-db")
+    assert fields(result, "ConfigMap") == {"data.engine": (None, "postgres"), "data.again": (None, "********")}
+
+
+def test_terminal_codes_stay_text(web, tmp_path):
+    web.chart = chart(tmp_path / "app", {"a.yaml": config_map("web", a=".Values.a"), "NOTES.txt": "{{ .Values.a }}"})
+    result = web.run(values={"a": "\x1b[2Jgone"}, diff=True)
+    chart(web.chart, {"b.yaml": "{{ fail .Values.a }}"})
+    failed = web.fail(values={"a": "\x1b[2Jgone"})
+    for text in (result["diff"]["prepared"], result["stdout"], failed["msg"], failed["stderr"]):
+        assert "gone" in text
+        assert "\x1b" not in text

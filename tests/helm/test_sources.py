@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from helm.charts import WEB, chart, config_map
-from helm.repository import Repository, basic
+from helm.repository import Repository, basic, use_tls
 from testbed.proxy import Reply
 
 LOGIN = {"repo_username": "deploy", "repo_password": "marker-repository-password"}
@@ -112,7 +112,7 @@ def test_repository_module(web, modules, repository, render):
 
 
 def test_tls_is_verified(modules, repository, render, tmp_path):
-    certificate = repository.use_tls(tmp_path)
+    certificate = use_tls(repository, tmp_path)
     repository.publish(WEB)
     source = {"chart_ref": "web", "chart_repo_url": repository.url}
     assert "certificate" in modules.fail("helm_template", source)["msg"]
@@ -189,6 +189,7 @@ def test_dependencies(web, modules, repository, registry, tmp_path):
 
     assert "set dependency_update" in web.fail()["msg"]
     digest = web.run(check=True, **update)["plan"]["digest"]
+    assert "dependency_update" in web.fail(expect_plan="stale", **update)["msg"]
     assert not (web.chart / "charts").exists()
     processes = [web.start(expect_plan=digest, **update) for _ in range(3)]
     assert sorted(modules.finish(process)["plan"]["summary"]["add"] for process in processes) == [0, 0, 4]

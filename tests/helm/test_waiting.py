@@ -4,9 +4,10 @@ import signal
 
 import pytest
 
-from helm.charts import chart, config_map, job, manifest
+from helm.charts import chart, config_map, definition, deployment, hook, job, manifest
 from helm.release import settings
 from testbed.processes import wait_for
+from testbed.proxy import Reply
 
 
 def add_failing_pod(web, labels):
@@ -102,14 +103,14 @@ def test_atomic_undoes_an_install_and_an_upgrade(web):
 
 
 def test_hooks_run_in_order_and_are_deleted_by_policy(web, tmp_path):
-    def hook(name, event, weight=0, **more):
+    def marker(name, event, weight=0, **more):
         return config_map(name, {"helm.sh/hook": event, "helm.sh/hook-weight": str(weight)} | more, a="1")
 
     templates = {
-        "a.yaml": hook("late", "pre-install", 5, **{"helm.sh/hook-delete-policy": "hook-succeeded"}),
-        "b.yaml": hook("early", "pre-install,pre-upgrade", -5),
-        "c.yaml": hook("after", "post-install"),
-        "d.yaml": hook("goodbye", "post-delete"),
+        "a.yaml": marker("late", "pre-install", 5, **{"helm.sh/hook-delete-policy": "hook-succeeded"}),
+        "b.yaml": marker("early", "pre-install,pre-upgrade", -5),
+        "c.yaml": marker("after", "post-install"),
+        "d.yaml": marker("goodbye", "post-delete"),
         "e.yaml": config_map("web", a=".Values.a"),
     }
     web.chart = chart(tmp_path / "app", templates)
@@ -210,3 +211,56 @@ def test_run_that_was_unlocked_does_not_overwrite_its_successor(web, modules):
     web.make_ready()
     assert "another run took the release over" in modules.finish(slow)["msg"]
     assert web.history() == {1: "failed", 2: "deployed"}
+
+
+def widget(web):
+    return manifest(f"{web.widget_group}/v1", "Widget", "web", "spec: {size: {{ .Values.size | default 1 }} }")
+
+
+def test_watcher_waits_for_a_custom_resource(web, modules, tmp_path):
+    def report(ready):
+        condition = {"type": "Ready", "status": ready, "reason": "Sizing", "message": "no room for it"}
+        web.patch("widgets", "web", {"status": {"conditions": [condition]}})
+
+    web.define_widgets()
+    web.chart = chart(tmp_path / "app", {"a.yaml": widget(web)})
+    web.run()
+    report("False")
+    web.run(values={"size": 2}, wait=True)
+    watched = {"values": {"size": 3}, "wait": True, "wait_strategy": "watcher"}
+    assert "Widget web: no room for it" in web.fail(**watched, timeout="0.2s")["msg"]
+    process = web.start(**watched)
+    wait_for((modules.folder / "progress").exists, "the wait")
+    report("True")
+    assert modules.finish(process)["status"]["status"] == "deployed"
+
+
+@pytest.mark.parametrize("definer", ["hook", "operator", "elsewhere"])
+def test_kind_that_is_defined_during_the_run(web, modules, tmp_path, definer):
+    first = {"hook": config_map("first", hook("pre-install"), a="1"), "operator": deployment("first"), "elsewhere": ""}
+    web.chart = chart(tmp_path / "app", {"a.yaml": first[definer], "b.yaml": widget(web)})
+    process = web.start(timeout="60s", expect_plan=web.run(check=True)["plan"]["digest"])
+    progress = modules.folder / "progress"
+    wait_for(lambda: progress.exists() and "waiting for the kind Widget" in progress.read_text(), "the wait")
+    assert bool(web.writes()) == (definer != "elsewhere")
+    web.define_widgets()
+    assert modules.finish(process)["status"]["status"] == "deployed"
+    assert web.get("widgets")["spec"]["size"] == 1
+
+
+def test_crd_that_is_slow_to_be_established(web, tmp_path):
+    def not_yet(call, forward):
+        reply = forward(call)
+        return Reply(reply.status, reply.body.replace(b'"Established"', b'"Other"'))
+
+    web.chart = chart(tmp_path / "app", {"a.yaml": widget(web)}, files={"crds/a.yaml": definition(web.widget_group)})
+    path = f"/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.{web.widget_group}"
+    web.api.on(f"GET {path}", not_yet, times=6)
+    web.run()
+    assert web.api.actions[: web.api.actions.index(f"POST {web.path('widgets')}")].count(f"GET {path}") > 6
+
+
+def test_pending_release_has_helms_words_in_stderr(web):
+    web.run()
+    make_pending(web)
+    assert "UPGRADE FAILED: another operation (install/upgrade/rollback) is in progress" in web.fail(timeout=0)["stderr"]

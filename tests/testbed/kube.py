@@ -1,4 +1,4 @@
-"""A real Kubernetes API server with no kubelet and no controllers, so tests write status themselves."""
+"""A real Kubernetes API server: alone, so that tests write status themselves, or with its controllers."""
 
 import contextlib
 import http.client
@@ -8,6 +8,7 @@ import ssl
 import subprocess
 from pathlib import Path
 
+from testbed.kubelet import start_kubelet
 from testbed.processes import accepts, free_port, server, tool
 from testbed.proxy import Call, Proxy, Reply
 
@@ -17,8 +18,8 @@ _namespaces = itertools.count(1)
 
 
 @contextlib.contextmanager
-def api_server(folder):
-    """Runs etcd and the API server, and yields the Cluster."""
+def api_server(folder, *, controllers=False):
+    """Runs etcd and the API server, and yields the Cluster. Controllers come with a stand-in kubelet."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "tokens.csv").write_text(f"{TOKEN},admin,admin,system:masters\n")
@@ -48,11 +49,44 @@ def api_server(folder):
         f"--service-account-signing-key-file={key}",
         "--service-account-issuer=https://testbed.invalid",
         "--service-cluster-ip-range=10.96.0.0/16",
-        "--disable-admission-plugins=ServiceAccount",
+        "--allow-privileged",
     ]
+    if controllers:
+        api.append(f"--egress-selector-config-file={_dead_end(folder)}")
+    else:
+        api.append("--disable-admission-plugins=ServiceAccount")
     with server(etcd, folder, lambda: accepts(etcd_port)), server(api, folder, cluster.is_ready):
         cluster.kubeconfig.write_text(json.dumps(cluster.config()))
-        yield cluster
+        with _controllers(cluster, folder, key) if controllers else contextlib.nullcontext():
+            yield cluster
+
+
+def _dead_end(folder):
+    """Keeps the API server from dialling Services and nodes, which are not on loopback. Every webhook is down."""
+    connection = {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": str(folder / "no-socket")}}}
+    config = {"apiVersion": "apiserver.k8s.io/v1beta1", "kind": "EgressSelectorConfiguration"}
+    path = folder / "egress.json"
+    path.write_text(json.dumps(config | {"egressSelections": [{"name": "cluster", "connection": connection}]}))
+    return path
+
+
+@contextlib.contextmanager
+def _controllers(cluster, folder, key):
+    manager = [
+        tool("kube-controller-manager"),
+        f"--kubeconfig={cluster.kubeconfig}",
+        "--secure-port=0",
+        "--leader-elect=false",
+        "--controllers=*,-node-lifecycle-controller",  # It would find that the node sends no heartbeat.
+        f"--service-account-private-key-file={key}",
+        f"--root-ca-file={cluster.ca_file}",
+        f"--flex-volume-plugin-dir={folder / 'volume-plugins'}",
+        "--pvclaimbinder-sync-period=1s",
+        "--kube-api-qps=500",
+    ]
+    with server(manager, folder, lambda: cluster.request("GET", "/api/v1/namespaces/default/serviceaccounts/default")):
+        start_kubelet(cluster)
+        yield
 
 
 class Cluster:
@@ -61,6 +95,7 @@ class Cluster:
         self.url = f"https://127.0.0.1:{port}"
         self.ca_file = folder / "apiserver.crt"
         self.kubeconfig = folder / "kubeconfig"
+        self.headers = {"authorization": f"Bearer {TOKEN}"}
 
     def config(self, server_url=None, user=None):
         """Returns a kubeconfig as a mapping."""
@@ -83,7 +118,7 @@ class Cluster:
         """Returns the API's answer, or None for 404. A PATCH is a merge patch."""
         content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
         with contextlib.closing(self.connect()) as connection:
-            headers = {"authorization": f"Bearer {TOKEN}", "content-type": content_type}
+            headers = self.headers | {"content-type": content_type}
             connection.request(method, path, None if body is None else json.dumps(body), headers)
             response = connection.getresponse()
             answer = response.read()
