@@ -163,18 +163,18 @@ func (o *helmOptions) deploy(ctx context.Context, release *releases.Release, fin
 	}, o.options())
 }
 
-func (o *helmOptions) reuse() releases.Reuse {
+func (o *helmOptions) reuse() values.Reuse {
 	switch {
 	case o.ResetValues != nil && *o.ResetValues:
-		return releases.ResetValues
+		return values.Reset
 	case o.ReuseValues:
-		return releases.ReuseValues
+		return values.ReuseAll
 	case o.ResetThenReuseValues:
-		return releases.ResetThenReuseValues
+		return values.ResetThenReuse
 	case o.ResetValues != nil:
-		return releases.ReuseIfNoneGiven
+		return values.ReuseIfNoneGiven
 	}
-	return releases.ResetValues
+	return values.Reset
 }
 
 func (o *helmOptions) command() string {
@@ -184,7 +184,7 @@ func (o *helmOptions) command() string {
 	}
 	return command("upgrade", "--install", o.ReleaseName, o.Source.ChartRef, flag("namespace", o.ReleaseNamespace),
 		flag("repo", o.Source.ChartRepoURL), flag("version", o.Source.ChartVersion),
-		flag(string(o.reuse())+"-values", o.reuse() != releases.ReuseIfNoneGiven), flag("wait", o.Wait), flag("atomic", o.Atomic),
+		flag(string(o.reuse())+"-values", o.reuse() != values.ReuseIfNoneGiven), flag("wait", o.Wait), flag("atomic", o.Atomic),
 		flag("force", o.Force), flag("server-side", o.ServerSide), flag("force-conflicts", o.ForceConflicts),
 		flag("no-hooks", o.DisableHook), flag("create-namespace", o.CreateNamespace))
 }

@@ -22,7 +22,7 @@ type Spec struct {
 	Values map[string]any
 	// ValuesFiles identifies the content of the files that the values were read from.
 	ValuesFiles  []string
-	Reuse        Reuse
+	Reuse        values.Reuse
 	PostRenderer string
 	Drift        DriftPolicy
 
@@ -70,7 +70,7 @@ func (r *Release) Deploy(ctx context.Context, spec Spec, options Options) (Outco
 	r.update = spec.Update
 	options.Wait = options.Wait || spec.Atomic || spec.RunTests
 	d := &deployment{Release: r, spec: spec, options: options}
-	d.mark = storage.Mark{Chart: spec.Chart.Digest(), Values: spec.Reuse.digest(spec.Values), PostRendered: spec.PostRenderer != ""}
+	d.mark = storage.Mark{Chart: spec.Chart.Digest(), Values: spec.Reuse.Digest(spec.Values), PostRendered: spec.PostRenderer != ""}
 	err := d.run(ctx)
 	d.outcome.Values = values.Edit(d.input.Values, r.StandIns.Restore)
 	return d.outcome, err
@@ -111,6 +111,26 @@ func (d *deployment) begin(ctx context.Context) error {
 		return nil
 	}
 	return d.reuseValues(ctx)
+}
+
+func (d *deployment) reuseValues(ctx context.Context) error {
+	if d.spec.Reuse == values.Reset || d.spec.Reuse == values.ReuseIfNoneGiven && len(d.spec.Values) > 0 {
+		return nil
+	}
+	base := d.last
+	if deployed, found := d.history.Newest(storage.Deployed); found {
+		var err error
+		if base, err = d.store.Load(ctx, deployed); err != nil {
+			return err
+		}
+	}
+	d.input.Values = sdk.Coalesce(values.Clone(d.spec.Values), base.TemplateValues())
+	if d.spec.Reuse != values.ReuseAll {
+		return nil
+	}
+	var err error
+	d.input.Defaults, err = base.LoadChart().Coalesce(base.TemplateValues())
+	return err
 }
 
 func (d *deployment) decide() decision {

@@ -1,0 +1,58 @@
+package releases
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"gantry.deploy/modules/internal/helm/sdk"
+	"gantry.deploy/modules/internal/kube"
+)
+
+func TestIsDeletedAt(t *testing.T) {
+	for name, c := range map[string]struct {
+		hook sdk.Hook
+		// want holds the answer before creation, after a success and after a failure.
+		want []bool
+	}{
+		"no policy": {sdk.Hook{Kind: "Job"}, []bool{true, false, false}},
+		"a policy":  {sdk.Hook{Kind: "Job", DeletePolicies: []string{deleteAfterSuccess}}, []bool{false, true, false}},
+		"a CRD":     {sdk.Hook{Kind: "CustomResourceDefinition", DeletePolicies: []string{deleteAfterFailure}}, []bool{false, false, false}},
+	} {
+		h := hook{Hook: &c.hook}
+		assert.Equal(t, c.want, []bool{h.isDeletedAt(deleteBeforeCreation), h.isDeletedAt(deleteAfterSuccess), h.isDeletedAt(deleteAfterFailure)}, name)
+	}
+}
+
+func TestIsOwnHook(t *testing.T) {
+	configMap := func(command, instance string, annotations ...string) kube.Object {
+		o := kube.New("v1", "ConfigMap", "shop", "migrate")
+		o.Set(command, "data", "command")
+		if instance != "" {
+			o.Set(instance, "metadata", "labels", "app.kubernetes.io/instance")
+		}
+		for _, key := range annotations {
+			o.Set("other", "metadata", "annotations", key)
+		}
+		return o
+	}
+	desired := configMap("migrate", "web", hookAnnotation)
+	for name, c := range map[string]struct {
+		live      kube.Object
+		ranBefore bool
+		want      bool
+	}{
+		"no hook":                        {configMap("migrate", "web"), true, false},
+		"another release's object":       {configMap("migrate", "web", hookAnnotation, nameAnnotation, namespaceAnnotation), true, false},
+		"a hook labelled as ours":        {configMap("older", "web", hookAnnotation), false, true},
+		"a hook labelled as another's":   {configMap("migrate", "api", hookAnnotation), true, false},
+		"a hook that we have declared":   {configMap("older", "", hookAnnotation), true, true},
+		"a hook that we have never seen": {configMap("older", "", hookAnnotation), false, false},
+	} {
+		h := hooks{release: &Release{name: "web", namespace: "shop"}}
+		if c.ranBefore {
+			h.earlier = kube.ByID([]kube.Object{desired})
+		}
+		assert.Equal(t, c.want, h.isOwn(desired, c.live), name)
+	}
+}
