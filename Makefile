@@ -65,7 +65,7 @@ fuzz:
 	tools/fuzz.sh
 
 bench: dist
-	PYTHONPATH=tests $(PYTHON) -m bench $(TARBALL) $(ONLY)
+	PYTHONPATH=tests $(PYTHON) -m bench $(TARBALL) $(ONLY) $(if $(CHART),--chart='$(CHART)')
 
 lint: .tools/lint/.ready
 	tools/lint.sh

@@ -5,7 +5,7 @@ import signal
 import tempfile
 from pathlib import Path
 
-from bench import binaries, distance
+from bench import binaries, chart, distance, fleet
 from bench.plays import Plays
 from bench.work import Work
 from testbed.aws import Aws, moto
@@ -18,6 +18,7 @@ SECTIONS = {
     "helm": lambda plays: distance.against_helm(plays.work),
     "aws": lambda plays: distance.aws(plays.work),
     "memory": lambda plays: binaries.memory(plays.work),
+    "fleet": fleet.deploy,
     "changes": Plays.changes,
     "first": Plays.first,
     "large": Plays.large,
@@ -30,6 +31,7 @@ def main():
     parser.add_argument("tarball", type=Path)
     parser.add_argument("sections", nargs="*", choices=SECTIONS)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--chart", type=Path, help="a real chart to install beside the helm program")
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory(prefix="gantry-bench-") as name:
@@ -46,6 +48,8 @@ def main():
             plays = Plays(ansible, Work(folder, aws, cluster), target, args.rounds)
             for section in args.sections or SECTIONS:
                 SECTIONS[section](plays)
+            if args.chart:
+                chart.against_helm(plays.work, args.chart.resolve())
 
 
 if __name__ == "__main__":

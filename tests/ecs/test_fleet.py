@@ -3,21 +3,8 @@
 import collections
 import threading
 
+from ecs.fleet import FLAGS, NAMES, PLAYBOOK, make_fleet
 from ecs.scripted import ScriptedEcs
-from testbed.processes import ROOT
-
-PLAYBOOK = ROOT / "examples/ecs_fleet.yml"
-FLAGS = ("-i", ROOT / "examples/ecs_fleet_inventory.yml", "--forks", "20", "-e", "release=2")
-NAMES = [f"service-{number:02}" for number in range(1, 21)]
-
-
-def make_fleet(ecs):
-    ecs.call("CreateCluster", clusterName="shop")
-    for name in NAMES:
-        app = {"name": "app", "image": f"registry.example.com/shop/{name}:1", "memory": 128}
-        ecs.call("RegisterTaskDefinition", family=name, containerDefinitions=[app])
-        ecs.call("CreateService", cluster="shop", serviceName=name, taskDefinition=name, desiredCount=2)
-        ecs.settle(ecs.service(name, "shop"))
 
 
 def test_all_deploy_at_once_under_one_plan_though_every_call_is_throttled(ansible, aws):
