@@ -20,6 +20,7 @@ def changed(run):
 @pytest.mark.parametrize("ansible", ["main", "oldest"], indirect=True)
 def test_manifests_and_a_chart_under_one_plan(ansible, cluster):
     example, namespace = ROOT / "examples/k8s.yml", f"{cluster.new_namespace()}-wiki"
+    assert example.read_text().removeprefix("---\n") in (ROOT / "docs/k8s.md").read_text()
     variables = ("-e", f"wiki_namespace={namespace} wiki_password=MARK-password")
     assert changed(ansible.plan(example, *variables)) == [True] * 3
     assert "MARK" not in (ansible.folder / "plan.json").read_text() + (ansible.folder / "plan.md").read_text()
