@@ -206,7 +206,10 @@ def test_writes_are_exactly_those_of_the_plan(web, modules, tmp_path, seed):
     def step():
         kept = {"helm.sh/resource-policy": "keep"}
         values = {name: {"data": data(), "annotations": dice.choice([{}, {}, kept])} for name in some(NAMES)}
-        values["hook"] = {"data": data(), "annotations": hook(dice.choice(["pre-upgrade", "post-install", "pre-delete"]))}
+        values["hook"] = {
+            "data": data(),
+            "annotations": hook(dice.choice(["pre-upgrade", "post-install", "pre-delete"])),
+        }
         methods = [{}, {}, {"force": True}, {"drift": "repair"}, {"server_side": True, "force_conflicts": True}]
         if len(web.history()) > 1 and dice.random() < 0.2:
             return "helm_rollback", web.target | {"revision": min(web.history()), "force_conflicts": True}
@@ -234,19 +237,20 @@ def test_writes_are_exactly_those_of_the_plan(web, modules, tmp_path, seed):
         after, planned = live(), {change["name"]: change for change in preview["plan"]["changes"]}
         for name in [*NAMES, "hook"]:
             old, new = (state.get(name, {}) for state in (before, after))
-            listed = {field["path"]: field["after"] for field in planned.get(name, {"fields": []})["fields"]}
+            shown = planned.get(name, {"fields": []})["fields"]
+            listed = {field["path"]: field["after"] for field in shown if is_content(field["path"])}
             if name not in planned:
                 assert content(old) == content(new), name
             elif name == "hook":
                 assert new["metadata"]["uid"] != old.get("metadata", {}).get("uid")
-                assert all(content(new).get(path) == value for path, value in listed.items())
+                assert {path: content(new).get(path) for path in listed} == listed
             elif planned[name]["action"] == "remove":
                 assert not new
             else:
                 assert (planned[name]["action"] == "add") == (not old)
                 was, now = content(old), content(new)
                 done = {path: now.get(path) for path in was.keys() | now.keys() if was.get(path) != now.get(path)}
-                assert done == {path: value for path, value in listed.items() if is_content(path)}, name
+                assert done == listed, name
 
 
 def is_content(path):

@@ -28,21 +28,28 @@ func (t *Transition) update(manager string) (u update, err error) {
 	if !t.mayUpdate() {
 		return u, nil
 	}
+	baseline, declared := t.baseline(), t.Previous
+	if t.owned != nil {
+		baseline = Overlay(t.owned, baseline)
+	}
+	if t.owned != nil && declared == nil { // As when a release takes back an object that it had kept.
+		declared = baseline
+	}
 	if u.next = t.Desired; t.Method != Replace {
-		if _, u.next, err = newPatch(t.baseline(), t.Desired, t.Live, t.Method); err != nil {
+		if _, u.next, err = newPatch(baseline, t.Desired, t.Live, t.Method); err != nil {
 			return u, fmt.Errorf("cannot work out the patch for %s: %w", t.Desired, err)
 		}
 	}
 	live, next := essence(t.Live), essence(u.next)
 	var previous map[string]any
-	if t.Previous != nil {
-		previous = essence(t.Previous)
+	if declared != nil {
+		previous = essence(declared)
 	}
 	expected := withDefaults(map[string]any(live), previous, map[string]any(next), canonical(next))
 	u.fields = slices.DeleteFunc(moduleutil.Compare("", live, expected), func(field moduleutil.Field) bool {
 		return reflect.DeepEqual(t.serverKeeps[field.Path], field)
 	})
-	if hasOtherManager(t.Live, manager) || t.Previous == nil {
+	if hasOtherManager(t.Live, manager) || t.Previous == nil || t.owned != nil {
 		u.wiped = t.wiped(live, next, byPath(u.fields))
 		u.fields = append(u.fields, u.wiped...)
 	}

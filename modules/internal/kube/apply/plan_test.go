@@ -22,7 +22,8 @@ func planOf(t require.TestingT, transition Transition, live kube.Object) []modul
 		live = live.Clone()
 		live.Set("1", "metadata", "resourceVersion")
 	}
-	transition.observe(live)
+	transition.Live = live
+	transition.observe("helm")
 	changes, err := (&Set{client: client, Transitions: []*Transition{&transition}}).Changes()
 	require.NoError(t, err)
 	return changes

@@ -76,6 +76,8 @@ type Transition struct {
 
 	// serverKeeps holds, by path, the fields that look drifted but that no write would change.
 	serverKeeps map[string]moduleutil.Field
+	// owned is what a server-side apply removes unless it is desired, whether or not Previous has it.
+	owned kube.Object
 	// dryRun is the server's reply to a dry run of the write.
 	dryRun kube.Object
 	// mayBeReplaced marks an update that the server refuses unless the object is deleted first.
@@ -178,7 +180,7 @@ func (s *Set) Observe(ctx context.Context) error {
 		if t.Live = live[t.Subject().ID()]; t.Desired != nil && s.FindPrevious != nil {
 			s.FindPrevious(t)
 		}
-		t.observe(t.Live)
+		t.observe(s.client.Manager())
 		if t.Desired == nil && t.Live != nil && s.Owner.keeps(t) {
 			s.Kept = append(s.Kept, t.Previous)
 			return true
@@ -189,8 +191,8 @@ func (s *Set) Observe(ctx context.Context) error {
 	return errors.Join(problems...)
 }
 
-func (t *Transition) observe(live kube.Object) {
-	t.Live, t.Drift, t.dryRun = live, nil, nil
+func (t *Transition) observe(manager string) {
+	t.Drift, t.owned, t.dryRun = nil, nil, nil
 	if t.Live == nil || t.Desired == nil {
 		return
 	}
@@ -202,8 +204,14 @@ func (t *Transition) observe(live kube.Object) {
 		delete(t.Previous, "rules")
 		delete(t.Desired, "rules")
 		if t.Method == Replace {
-			t.Desired["rules"] = live["rules"]
+			t.Desired["rules"] = t.Live["rules"]
 		}
 	}
 	t.Drift = differences(t.baseline(), t.Live)
+	// An update owns the server's defaults too, so it counts only where no declaration tells more.
+	if t.Method == ServerSide && t.Previous == nil {
+		t.owned = Owned(t.Live, manager, "Apply", "Update")
+	} else if t.Method == ServerSide {
+		t.owned = Owned(t.Live, manager, "Apply")
+	}
 }

@@ -28,12 +28,6 @@ func TestPatchRemovesOnlyWhatItSetsToNull(t *testing.T) {
 	assert.Equal(t, object(t, `{"data": {"set": "new"}}`), transition.Desired)
 }
 
-func TestOwnedPart(t *testing.T) {
-	live := object(t, `{"ports": [{"port": 53, "name": "dns"}, {"port": 80}], "finalizers": ["ours", "theirs"], "type": "NodePort"}`)
-	owned := object(t, `{"f:ports": {"k:{\"port\":53}": {"f:port": {}}}, "f:finalizers": {"v:\"ours\"": {}}, "f:gone": {}}`)
-	assert.EqualValues(t, object(t, `{"ports": [{"port": 53}], "finalizers": ["ours"]}`), ownedPart(map[string]any(live), map[string]any(owned)))
-}
-
 func TestHiddenFields(t *testing.T) {
 	pod := object(t, `{"labels": {"a.b/c": "1"}, "containers": [{"name": "web", "image": "web:1"}]}`)
 	for path, want := range map[string]struct {

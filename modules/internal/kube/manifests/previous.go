@@ -1,11 +1,6 @@
 package manifests
 
 import (
-	"encoding/json"
-	"fmt"
-	"slices"
-	"strings"
-
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/apply"
 	"gantry.deploy/moduleutil"
@@ -39,25 +34,9 @@ func fillNulls(declared, live any) {
 	case []any:
 		for _, item := range declared {
 			fields, _ := item.(map[string]any)
-			fillNulls(item, itemWith(map[string]any{"name": fields["name"]}, live))
+			fillNulls(item, apply.ItemWith(map[string]any{"name": fields["name"]}, live))
 		}
 	}
-}
-
-// itemWith returns the first mapping of a list that has those values, or nil.
-func itemWith(values map[string]any, list any) any {
-	items, _ := list.([]any)
-	for _, item := range items {
-		fields, _ := item.(map[string]any)
-		matches := fields != nil
-		for key, value := range values {
-			matches = matches && value != nil && fmt.Sprint(fields[key]) == fmt.Sprint(value)
-		}
-		if matches {
-			return item
-		}
-	}
-	return nil
 }
 
 // annotate has the object carry its own definition, where kubectl and kubernetes.core look for it too.
@@ -97,42 +76,7 @@ func appliedObject(annotation string) kube.Object {
 func ownedBy(manager string, t *apply.Transition) {
 	fillNulls(map[string]any(t.Desired), nil)
 	t.Previous = t.Desired.Clone()
-	entries := t.Live.Items("metadata", "managedFields")
-	at := slices.IndexFunc(entries, func(entry kube.Object) bool {
-		return entry.Text("manager") == manager && entry.Text("operation") == "Apply" && entry.Text("subresource") == ""
-	})
-	if at >= 0 {
-		owned, _ := ownedPart(map[string]any(t.Live.Clone()), entries[at]["fieldsV1"]).(map[string]any)
+	if owned := apply.Owned(t.Live, manager, "Apply"); owned != nil {
 		t.Previous = apply.Overlay(t.Previous, owned)
 	}
-}
-
-// ownedPart returns the part of a value that a set in the FieldsV1 format names. Its keys are "f:" and
-// a field's name, "k:" and the key of a list's item, or "v:" and an item itself. An empty set is a leaf.
-func ownedPart(value, set any) any {
-	members, _ := set.(map[string]any)
-	if len(members) == 0 {
-		return value
-	}
-	if fields, isMapping := value.(map[string]any); isMapping {
-		part := map[string]any{}
-		for member, inner := range members {
-			if name, isField := strings.CutPrefix(member, "f:"); isField && fields[name] != nil {
-				part[name] = ownedPart(fields[name], inner)
-			}
-		}
-		return part
-	}
-	items, _ := value.([]any)
-	part := []any{}
-	for _, item := range items {
-		for member, inner := range members {
-			var key any
-			_ = json.Unmarshal([]byte(member[min(2, len(member)):]), &key)
-			if values, isKey := key.(map[string]any); isKey && itemWith(values, []any{item}) != nil || key != nil && !isKey && key == item {
-				part = append(part, ownedPart(item, inner))
-			}
-		}
-	}
-	return part
 }
