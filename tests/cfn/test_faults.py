@@ -106,6 +106,18 @@ def test_runs_at_once_do_the_work_once(aws, cfn, modules, stack, changeset, oper
     verify(cfn)
 
 
+def test_a_set_that_another_run_executes_between_two_reads(aws, cfn, stack, changeset):
+    def execute_first(call, forward):
+        changeset(**options)
+        return forward(call)
+
+    prepare, _, options, verify = OPERATIONS["execute by name"]
+    prepare(cfn, stack, changeset)
+    aws.on("DescribeChangeSet", execute_first, times=1)
+    assert not changeset(**options)["changed"]
+    verify(cfn)
+
+
 def test_runs_at_once_with_other_inputs_take_turns(cfn, modules, stack):
     stack(QUEUE)
     cfn.stepwise = True

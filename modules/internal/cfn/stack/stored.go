@@ -39,7 +39,11 @@ func (r *runner) observeStoredSet(ctx context.Context, o *observation) (isStored
 	}
 
 	set, err := r.sets.Find(ctx, stack, ref.String())
-	switch isSpent := set == nil || set.WasStarted(); {
+	isSpent := set == nil || set.WasStarted()
+	if err == nil && isSpent {
+		err = r.confirmUnchanged(ctx, stack)
+	}
+	switch {
 	case err != nil:
 		return true, err
 	case isSpent && r.request != nil:
@@ -63,6 +67,18 @@ func (r *runner) observeStoredSet(ctx context.Context, o *observation) (isStored
 	o.basis = func() plan.Basis { return stored.Basis }
 	r.report.setID = set.ChangeSetId
 	return true, r.checkAgreement(set.Name(), stored.After)
+}
+
+// confirmUnchanged is for a set that is spent: another run may have executed it since the stack was read.
+func (r *runner) confirmUnchanged(ctx context.Context, seen *types.Stack) error {
+	if seen == nil {
+		return nil
+	}
+	now, err := r.client.Stack(ctx, ptr.ToString(seen.StackId))
+	if now != nil && (now.StackStatus != seen.StackStatus || ptr.ToString(now.ChangeSetId) != ptr.ToString(seen.ChangeSetId)) {
+		return api.Conflict{Cause: fmt.Errorf("stack %s changed while it was being read; run the task again", r.waiter.Name)}
+	}
+	return err
 }
 
 // checkAgreement fails if the task gives a value that the set which it names does not hold.
