@@ -50,7 +50,7 @@ func (t *Task) report(value any, err error) map[string]any {
 	result["changed"] = t.changed
 	if err != nil {
 		result["failed"] = true
-		result["msg"] = t.prose(err.Error())
+		result["msg"] = t.Printable(err.Error())
 	}
 	if t.plan != nil {
 		plan := t.plan.Masked(&t.masks)
@@ -62,13 +62,13 @@ func (t *Task) report(value any, err error) map[string]any {
 	}
 	var warnings, deprecations []any
 	for _, warning := range t.warnings {
-		warnings = append(warnings, t.prose(warning))
+		warnings = append(warnings, t.Printable(warning))
 	}
 	if warnings != nil {
 		result["warnings"] = warnings
 	}
 	for _, notice := range t.deprecations {
-		deprecations = append(deprecations, map[string]string{"msg": t.prose(notice)})
+		deprecations = append(deprecations, map[string]string{"msg": t.Printable(notice)})
 	}
 	if deprecations != nil {
 		result["deprecations"] = deprecations
@@ -81,6 +81,3 @@ func (t *Task) report(value any, err error) map[string]any {
 	}
 	return result
 }
-
-// prose returns a message as a terminal may show it.
-func (t *Task) prose(text string) string { return plain.Lines(t.Mask(text)) }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"gantry.deploy/moduleutil/internal/mask"
+	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/playbook"
 )
@@ -86,6 +87,10 @@ func (t *Task) Secret(values ...string) {
 func (t *Task) Conceal(values ...string) {
 	t.masks.Add(values, mask.InProse)
 }
+
+// Printable returns a text that is meant for a terminal, masked and with its control codes spelled out.
+// Messages, warnings and progress lines need no such call.
+func (t *Task) Printable(text string) string { return plain.Lines(t.Mask(text)) }
 
 // Mask returns text without the values given to [Task.Secret] and [Task.Conceal].
 func (t *Task) Mask(text string) string {

@@ -80,7 +80,7 @@ func (r *Release) Report() string {
 	}
 	info := r.last.Info
 	return fmt.Sprintf("NAME: %s\nLAST DEPLOYED: %s\nNAMESPACE: %s\nSTATUS: %s\nREVISION: %d\n%s",
-		r.name, info.LastDeployed.Format(time.ANSIC), r.namespace, info.Status, r.last.Version, r.task.Mask(notesOf(r.last)))
+		r.name, info.LastDeployed.Format(time.ANSIC), r.namespace, info.Status, r.last.Version, r.task.Printable(notesOf(r.last)))
 }
 
 func notesOf(rec *storage.Record) string {
