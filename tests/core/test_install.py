@@ -114,7 +114,7 @@ def test_one_plan_and_one_apply_from_an_empty_account(ansible, aws, empty_cluste
     assert changed(shop.plan()) == [True] * 5
     assert "(known after apply: stack jobs, output QueueArn)" in (ansible.folder / "plan.md").read_text()
     assert changed(shop.apply("--check")) == [True] * 5
-    assert (aws.client("ecs").list_clusters()["clusterArns"], "CreateStack" in aws.actions) == ([], False)
+    assert (shop.ecs.clusters, shop.cloudformation.stacks) == ({}, [])
     applied = shop.apply()
     assert changed(applied) == [True] * 5
     page = empty_cluster.request("GET", "/api/v1/namespaces/shop/configmaps/web")["data"]["index.html"]

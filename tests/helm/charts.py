@@ -54,13 +54,18 @@ def hook(event, policy=None):
 
 
 def deployment(name, image="web", label="web", **container):
-    pod = {"metadata": {"labels": {"app": label}}, "spec": {"containers": [{"name": "main", "image": image, **container}]}}
+    pod = {
+        "metadata": {"labels": {"app": label}},
+        "spec": {"containers": [{"name": "main", "image": image, **container}]},
+    }
     spec = {"selector": {"matchLabels": {"app": label}}, "template": pod}
     return manifest("apps/v1", "Deployment", name, "spec: " + json.dumps(spec, indent=1))
 
 
 def job(name, annotations=None, container=None, **spec):
-    pod = {"spec": {"restartPolicy": "Never", "containers": [{"name": "main", "image": "busybox", **(container or {})}]}}
+    pod = {
+        "spec": {"restartPolicy": "Never", "containers": [{"name": "main", "image": "busybox", **(container or {})}]}
+    }
     return manifest("batch/v1", "Job", name, "spec: " + json.dumps({"template": pod, **spec}, indent=1), annotations)
 
 

@@ -1,4 +1,4 @@
-"""The same steps through Helm 3 and through the modules leave the same records and objects."""
+"""The same steps through the helm program and through the modules leave the same records and objects."""
 
 import json
 
@@ -78,6 +78,14 @@ def state(release):
     return found | {"order of hooks": [name for _, name in sorted(hooks)]}
 
 
+def edit_by_hand(*releases):
+    for release in releases:
+        release.patch("configmaps", "web", {"data": {"a": "edited", "extra": "added"}})
+        release.patch("deployments", "web", {"spec": {"replicas": 5, "minReadySeconds": 9}})
+        release.patch("widgets", "web", {"spec": {"size": 9}})
+        release.delete("services")
+
+
 def test_same_steps_leave_the_same_state(web, witness, modules, tmp_path):
     web.chart = thorough(tmp_path / "app", web.widget_group)
 
@@ -91,25 +99,47 @@ def test_same_steps_leave_the_same_state(web, witness, modules, tmp_path):
         web.run(state="absent", **options)
         assert state(web) == state(witness)
 
-    def edit_by_hand():
-        for release in (web, witness):
-            release.patch("configmaps", "web", {"data": {"a": "edited", "extra": "added"}})
-            release.patch("deployments", "web", {"spec": {"replicas": 5, "minReadySeconds": 9}})
-            release.patch("widgets", "web", {"spec": {"size": 9}})
-            release.delete("services")
-
     deploy("one")
-    edit_by_hand()
+    edit_by_hand(web, witness)
     deploy("two")
     witness.cli("rollback", "web", "1")
     modules.run("helm_rollback", web.target | {"revision": 1})
     assert state(web) == state(witness)
-    edit_by_hand()
+    edit_by_hand(web, witness)
     deploy("three", "--force", force=True)
     deploy("four", "--no-hooks", disable_hook=True)
     remove("--keep-history", purge=False)
     deploy("one")
     remove()
+
+
+def test_same_steps_leave_the_same_objects_as_helm_4(web, witness, modules, tmp_path):
+    web.chart = thorough(tmp_path / "app", web.widget_group)
+
+    def objects(release):
+        """Helm 4 spaces its records' manifests otherwise, so only their states are compared."""
+        return {key: value["status"] if isinstance(key, int) else value for key, value in state(release).items()}
+
+    def assert_same():
+        assert objects(web) == objects(witness)
+        for plural in PLURALS:
+            assert web.managers(plural) == witness.managers(plural), plural
+
+    def deploy(step, *flags, **options):
+        witness.cli("upgrade", "--install", "web", web.chart, f"--set=step={step}", *flags, version="oldest")
+        web.run(values={"step": step}, server_side="auto", **options)
+        assert_same()
+
+    deploy("one")
+    deploy("two")
+    witness.cli("rollback", "web", "1", version="oldest")
+    modules.run("helm_rollback", web.target | {"revision": 1})
+    assert_same()
+    edit_by_hand(web, witness)
+    deploy("three", "--force-conflicts", force_conflicts=True)
+    witness.cli("uninstall", "web", version="oldest")
+    web.run(state="absent")
+    assert state(web) == state(witness)
 
 
 ROLLED = {"observedGeneration": 1, "replicas": 2, "updatedReplicas": 2}

@@ -61,6 +61,8 @@ def test_oci_layer(web, refusal, registry):
     reference, digest = registry.push(WEB)
     content = json.loads(registry.files[f"/v2/charts/web/manifests/{digest}"].body)
     content["layers"][0]["size"] = 8 << 30
-    registry.files["/v2/charts/web/manifests/1.0.0"] = Reply(200, json.dumps(content).encode(), {"content-type": MANIFEST})
+    registry.files["/v2/charts/web/manifests/1.0.0"] = Reply(
+        200, json.dumps(content).encode(), {"content-type": MANIFEST}
+    )
     assert "larger than the limit of" in refusal(web.args(chart_ref=f"{reference}:1.0.0", plain_http=True))
     assert not any("/blobs/" in action for action in registry.actions)

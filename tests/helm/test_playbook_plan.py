@@ -23,7 +23,9 @@ def test_first_deploy_from_nothing(ansible, web, repository, tmp_path):
     guard = f'{{{{ if .Capabilities.APIVersions.Has "{web.widget_group}/v1/Widget" }}}}\n'
     templates = {
         "a.yaml": guard + manifest(f"{web.widget_group}/v1", "Widget", "web", "spec: {size: 1}") + "{{ end }}",
-        "b.yaml": config_map("web", stage='(lookup "v1" "ConfigMap" .Release.Namespace "site").data.stage', a=".Values.a"),
+        "b.yaml": config_map(
+            "web", stage='(lookup "v1" "ConfigMap" .Release.Namespace "site").data.stage', a=".Values.a"
+        ),
         "c.yaml": secret("web", own=".Values.word", copy='(lookup "v1" "Secret" .Release.Namespace "site").data.a'),
         "d.yaml": config_map("task", hook("pre-install,pre-upgrade"), a=".Values.a"),
     }

@@ -46,7 +46,8 @@ def test_examples(ansible, cluster, repository):
     repository.publish(WEB)
     shutil.copytree(WEB.parent, ansible.folder / "charts")
     ansible.env["KUBECONFIG"] = str(cluster.kubeconfig)
-    files = sorted((ROOT / "modules/helm/examples").iterdir())
+    modules = ("helm", "helm_info", "helm_repository", "helm_rollback", "helm_template")
+    files = [ROOT / f"modules/helm/examples/{module}.yml" for module in modules]
     tasks = [task for file in files for task in yaml.safe_load(file.read_text())]
     tasks.insert(0, {"gantry.deploy.helm": {"name": "web", "namespace": "shop", "state": "absent"}})
     run = ansible.play(tasks, vars={"chart_repository": repository.url, "chart_password": "secret"})

@@ -80,7 +80,9 @@ def test_release_whose_own_webhook_is_down_is_removed(web, cluster, tmp_path, re
     }
     web.chart = chart(tmp_path / "app", templates)
     web.run()
-    cluster.request("PATCH", f"/api/v1/namespaces/{web.namespace}", {"metadata": {"labels": {"guarded": web.namespace}}})
+    cluster.request(
+        "PATCH", f"/api/v1/namespaces/{web.namespace}", {"metadata": {"labels": {"guarded": web.namespace}}}
+    )
 
     def is_blocked():
         try:
@@ -94,7 +96,9 @@ def test_release_whose_own_webhook_is_down_is_removed(web, cluster, tmp_path, re
 
 
 def test_aggregated_role_is_no_drift(web, cluster, tmp_path):
-    rule = "aggregationRule: {clusterRoleSelectors: [matchLabels: {rbac.authorization.k8s.io/aggregate-to-view: 'true'}]}"
+    rule = (
+        "aggregationRule: {clusterRoleSelectors: [matchLabels: {rbac.authorization.k8s.io/aggregate-to-view: 'true'}]}"
+    )
     role = manifest("rbac.authorization.k8s.io/v1", "ClusterRole", web.namespace, rule + "\nrules: []")
     web.chart = chart(tmp_path / "app", {"a.yaml": role})
     web.run()

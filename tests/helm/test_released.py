@@ -41,7 +41,9 @@ def test_list_of_repositories(modules, repository):
     original = yaml.safe_load(path.read_text())
     private = original["repositories"][1]
     same = {key: private[key] for key in ("name", "url", "username", "password")}
-    assert not modules.run("helm_repository", same | {"pass_credentials": True, "skip_tls_certs_check": True})["changed"]
+    assert not modules.run("helm_repository", same | {"pass_credentials": True, "skip_tls_certs_check": True})[
+        "changed"
+    ]
     modules.run("helm_repository", {"name": "new", "url": repository.url})
     modules.run("helm_repository", {"name": "new", "state": "absent"})
     assert path.read_text() == (FIXTURES / "repositories.yaml").read_text()

@@ -125,7 +125,7 @@ def test_what_depends_on_a_secret_is_hidden_in_any_form(web, tmp_path, form, fir
 
     upgraded = web.run(values={"word": word * 2, "open": "after"}, diff=True)
     assert_hidden(upgraded, "MARK", "123456")
-    assert "data.open: \"before\" -> \"after\"" in upgraded["diff"]["prepared"]
+    assert 'data.open: "before" -> "after"' in upgraded["diff"]["prepared"]
     assert_hidden(web.modules.run("helm_rollback", web.target, diff=True), "MARK", "123456")
     assert_hidden(web.run(state="absent", diff=True), "MARK", "123456")
 
@@ -152,7 +152,9 @@ def test_what_only_shares_a_word_with_a_secret_stays_readable(web, tmp_path):
         "b.yaml": deployment("postgres", image="{{ .Values.image }}:17", label="{{ .Values.fullname }}"),
         "c.yaml": config_map("{{ .Values.fullname }}", engine='"postgres"', again=".Values.copy"),
     }
-    web.chart = chart(tmp_path / "app", templates | {"a.yaml": templates["a.yaml"].replace("db", "{{ .Values.fullname }}")})
+    web.chart = chart(
+        tmp_path / "app", templates | {"a.yaml": templates["a.yaml"].replace("db", "{{ .Values.fullname }}")}
+    )
     values = {"user": "postgres", "image": "postgres", "fullname": "shop-db"}
     result = web.run(values=values | dict.fromkeys(("password", "copy"), "MARK-123456"), diff=True)
     assert "Deployment postgres" in result["diff"]["prepared"]

@@ -28,7 +28,9 @@ def test_method_of_an_install(web, option, method):
 def test_change_of_method_leaves_no_field_behind(web, tmp_path):
     def write(*keys):
         entries = dict.fromkeys(keys, "1")
-        web.chart = chart(tmp_path / "app", {"a.yaml": config_map("web", **entries), "b.yaml": secret("web", **entries)})
+        web.chart = chart(
+            tmp_path / "app", {"a.yaml": config_map("web", **entries), "b.yaml": secret("web", **entries)}
+        )
 
     write("a", "b", "c")
     web.run()

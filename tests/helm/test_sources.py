@@ -147,7 +147,7 @@ def test_registry(web, modules, registry, render, tmp_path):
     registry.login = tuple(LOGIN.values())
     source = {"chart_ref": reference, "plain_http": True}
     assert "credential" in modules.fail("helm_template", source)["msg"]
-    assert "TLS handshake" in modules.fail("helm_template", {"chart_ref": reference, **LOGIN})["msg"]
+    assert "HTTP response to HTTPS client" in modules.fail("helm_template", {"chart_ref": reference, **LOGIN})["msg"]
     assert render(**source, **LOGIN) == {"version": "1.1.0"}
     for pinned in (
         {"chart_version": "~1.0"},

@@ -263,4 +263,6 @@ def test_crd_that_is_slow_to_be_established(web, tmp_path):
 def test_pending_release_has_helms_words_in_stderr(web):
     web.run()
     make_pending(web)
-    assert "UPGRADE FAILED: another operation (install/upgrade/rollback) is in progress" in web.fail(timeout=0)["stderr"]
+    assert (
+        "UPGRADE FAILED: another operation (install/upgrade/rollback) is in progress" in web.fail(timeout=0)["stderr"]
+    )

@@ -47,18 +47,19 @@ def test_later_tasks_see_a_planned_kind_and_object(ansible, space):
 
 def test_a_value_known_after_apply_travels_through_a_template(ansible, space, aws):
     ansible.env |= aws.env
-    (ansible.folder / "part.j2").write_text("url: sqs://[[ made.cluster.clusterArn ]]/[[ queue ]]\n")
+    (ansible.folder / "part.j2").write_text("url: sqs://[[ made.taskdefinition.taskDefinitionArn ]]/[[ queue ]]\n")
     (ansible.folder / "web.j2").write_text(
         "{% for kind, key, queue in [('ConfigMap', 'data', 'x'), ('Secret', 'stringData', 'y')] %}\n"
         "---\nkind: [[ kind ]]\nmetadata: {name: web}\n[[ key ]]:\n  {% include 'part.j2' %}\n\n{% endfor %}\n"
     )
     template = {"path": "web.j2", "variable_start_string": "[[", "variable_end_string": "]]"}
+    revision = {"family": "web", "state": "present", "containers": [{"name": "web", "image": "web:1", "memory": 128}]}
     tasks = [
-        {"gantry.deploy.ecs_cluster": {"name": "shop", "state": "present"}, "register": "made"},
+        {"gantry.deploy.ecs_taskdefinition": revision, "register": "made"},
         {"gantry.deploy.k8s": {"namespace": space.name, "template": template, "apply": True, "deny": ["replace"]}},
     ]
     assert "sqs://(known after apply: " in json.dumps(ansible.plan(tasks).results[1]["plan"])
-    arn = ansible.apply(tasks).results[0]["cluster"]["clusterArn"]
+    arn = ansible.apply(tasks).results[0]["taskdefinition"]["taskDefinitionArn"]
     assert space.get("configmaps")["data"] == {"url": f"sqs://{arn}/x"}
 
 
