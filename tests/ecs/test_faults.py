@@ -183,7 +183,7 @@ def test_sweep(sweep, modules, moto_port, operation):
 @pytest.mark.faults
 @pytest.mark.parametrize("fault", ["throttled", "broken", "lost reply", "denied"])
 def test_sweep_of_a_rollback(modules, moto_port, fault):
-    """One fault at each call after the deployment has failed. Only a denial may keep the service from being restored."""
+    """One fault at each call after the deployment has failed. Only a denial may stop the rollback."""
     args = {"task_definition": "web:2", "desired_count": 3, "tags": {"release": "2"}, "rollback_on_failure": True}
     for position in itertools.count():
         with Aws(moto_port) as aws:

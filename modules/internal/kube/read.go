@@ -87,7 +87,7 @@ type Query struct {
 // List returns all objects that match.
 func (c *Client) List(ctx context.Context, q Query) ([]Object, error) {
 	objects, err := c.list(ctx, q)
-	if err != nil && !(apierrors.IsNotFound(err) && c.isPlannedKind(q.Like)) {
+	if isYetToCome := apierrors.IsNotFound(err) && c.isPlannedKind(q.Like); err != nil && !isYetToCome {
 		return nil, err
 	}
 	return c.withPlanned(objects, q), nil

@@ -10,7 +10,7 @@ import (
 	"gantry.deploy/moduleutil/internal/plan"
 )
 
-const mangledAdvice = "An option holds a placeholder that a filter has changed, or that no earlier task gave. It " +
+const mangledAdvice = "an option holds a placeholder that a filter has changed, or that no earlier task gave. It " +
 	"cannot be matched with its value, so the apply refuses this task. Pass the value on as it is, or apply its " +
 	"source first and then plan again"
 

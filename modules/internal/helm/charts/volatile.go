@@ -61,8 +61,8 @@ func callsVolatile(action string) bool {
 	// Most actions have none of these words, and looking for them is much faster than the pattern.
 	for _, word := range []string{"rand", "uuid", "shuffle", "now", "ago", "gen", "crypt", "htpasswd", "keys", "values"} {
 		if strings.Contains(action, word) {
-			return volatileCall.MatchString(action) && !strings.HasPrefix(strings.TrimLeft(action, "- "), "/*") &&
-				!(sortedKeys.MatchString(action) && len(volatileCall.FindAllString(action, 2)) == 1)
+			calls, isComment := len(volatileCall.FindAllString(action, 2)), strings.HasPrefix(strings.TrimLeft(action, "- "), "/*")
+			return !isComment && (calls > 1 || calls == 1 && !sortedKeys.MatchString(action))
 		}
 	}
 	return false

@@ -107,12 +107,13 @@ func (s Search) await(ctx context.Context, client *kube.Client, like kube.Object
 		}
 		return len(objects) > 0, nil
 	})
-	if errors.Is(err, await.ErrTimeout) && outage == nil {
+	switch {
+	case errors.Is(err, await.ErrTimeout) && outage == nil:
 		client.Task().Warnf("No such %s appeared within %s.", s.Kind, s.timeout())
 		return nil, nil
-	} else if errors.Is(err, await.ErrTimeout) {
+	case errors.Is(err, await.ErrTimeout):
 		return nil, fmt.Errorf("%w: %w", err, outage)
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	ready, err := s.untilReady(ctx, client, objects, max(0, s.timeout()-time.Since(start)).Round(time.Second))
