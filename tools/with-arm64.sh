@@ -6,7 +6,7 @@ if [ "$1" != --inside ]; then
     exec unshare --user --map-root-user --mount "$0" --inside "$@"
 fi
 shift
-qemu=$(realpath .tools/qemu/bin/qemu-aarch64)
+qemu=$(realpath .tools/qemu/bin/qemu-execve-aarch64)
 mount -t binfmt_misc none /proc/sys/fs/binfmt_misc
 # An ELF file has its machine at byte 18, and 0xb7 is AArch64.
 printf '%s\n' ":arm64:M:18:\\xb7\\x00::$qemu:F" >/proc/sys/fs/binfmt_misc/register
