@@ -81,7 +81,8 @@ def test_stops_a_deployment_under_way_once(ecs, operation):
     assert "deny forbids" in ecs.fail(MODULE, {"operation": operation, "deny": ["modify"]})["msg"]
     result = ecs.converge(MODULE, {"operation": operation})
     assert actions(result) == [("modify", "AWS::ECS::ServiceDeployment", "web")]
-    assert fields(result) == {"action": (None, "ROLLBACK"), "taskDefinition": ("web:2", "web:1")}
+    of = {"deploymentOf": (None, ecs.arn("task-definition/web:2"))}
+    assert fields(result) == {"action": (None, "ROLLBACK"), "taskDefinition": ("web:2", "web:1")} | of
     assert (result["deployment"]["status"], running(live)) == ("ROLLBACK_SUCCESSFUL", "web:1")
 
 

@@ -191,6 +191,27 @@ def test_a_pause_that_is_yet_to_come_is_continued_under_the_same_plan(site, ecs)
     assert live["_history"][0]["status"] == "SUCCESSFUL"
 
 
+@pytest.mark.parametrize("operation", ["continue", "stop", "rollback"])
+def test_an_approval_does_not_pass_to_the_deployment_of_someone_else(site, ecs, operation):
+    def displace(call, forward):
+        ecs.call("UpdateService", service="web", taskDefinition="web:2")
+        for _ in range(3):  # Each read takes it a stage on, as far as the pause.
+            ecs.call("DescribeServices", services=["web"])
+        return forward(call)
+
+    pause = {"targetType": "PAUSE", "lifecycleStages": ["POST_SCALE_UP"]}
+    live = ecs.steady(deploymentConfiguration={"strategy": "BLUE_GREEN", "lifecycleHooks": [pause]})
+    tasks = [
+        service(images={"web": "web:3"}, wait=True),
+        task("meanwhile", "ecs_service_info"),
+        task("steer", "ecs_deployment", service="web", operation=operation),
+    ]
+    site.plan(tasks)
+    ecs.aws.on("ListServices", displace)
+    assert "task-definition/web:2" in site.apply(tasks, ok=False)["steer"]["msg"]
+    assert live["_history"][0]["status"] == "IN_PROGRESS"
+
+
 @pytest.mark.parametrize("operation", ["continue", "rollback"])
 def test_later_tasks_see_what_becomes_of_a_paused_deployment(site, ecs, operation):
     pause = {"targetType": "PAUSE", "lifecycleStages": ["POST_SCALE_UP", "BAKE_TIME"]}

@@ -43,6 +43,8 @@ type observation struct {
 	// isPlanned marks a deployment that cannot be read, because an earlier task of this check run
 	// would have started it, or only the apply can tell the service. live may then be nil.
 	isPlanned bool
+	// plannedARN is the task definition of such a deployment. It may be a placeholder, or nil if nothing tells it.
+	plannedARN *string
 	// current is the latest, or nil if ECS has none on record.
 	current *types.ServiceDeployment
 	// previous is read only for a rollback that finds no deployment under way.
@@ -87,6 +89,9 @@ func (d Deployment) observe(ctx context.Context) (seen observation, err error) {
 	live, planned, err := d.Service.Describe(ctx)
 	seen.live, seen.planned = planned.Shown(client.Task, live), planned
 	seen.isPlanned = planned != nil && planned.Deploys || client.Task.HoldsUnknown([]string{spec.Cluster, spec.Name})
+	if seen.isPlanned && seen.live != nil && client.Task.ShowsUnknowns() {
+		seen.plannedARN = seen.live.TaskDefinition
+	}
 	switch {
 	case err != nil || seen.isPlanned:
 		return seen, err

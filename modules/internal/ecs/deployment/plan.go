@@ -30,7 +30,7 @@ type step struct {
 
 func (d Deployment) decide(seen observation) step {
 	if seen.isPlanned {
-		return d.worstCase(seen.live)
+		return d.worstCase(seen.live, seen.plannedARN)
 	}
 	s, name := step{plan: d.Service.Spec.Plan()}, d.Service.Spec.Name
 	hooks := rollout.WaitingHooks(seen.current)
@@ -59,7 +59,7 @@ func (d Deployment) decide(seen observation) step {
 		if s.restores != nil {
 			definition.Before, definition.After = definition.After, api.ShortName(*s.restores)
 		}
-		s.plan.Changes = d.change(definition, string(seen.current.LifecycleStage))
+		s.plan.Changes = d.change(ptr.ToString(seen.live.TaskDefinition), definition, string(seen.current.LifecycleStage))
 	}
 	return s
 }
@@ -72,13 +72,17 @@ func lastCompleted(live *types.Service) types.Deployment {
 }
 
 // worstCase plans for a deployment that is yet to begin.
-func (d Deployment) worstCase(live *types.Service) step {
+func (d Deployment) worstCase(live *types.Service, arn *string) step {
 	s := step{plan: d.Service.Spec.Plan()}
 	if d.Operation == Wait || d.Operation == Continue && live != nil && !rollout.Pauses(live.DeploymentConfiguration) {
 		return s
 	}
 	definition := moduleutil.Field{Path: "taskDefinition", After: moduleutil.KnownAfterApply}
-	s.plan.Changes = d.change(definition, moduleutil.KnownAfterApply)
+	var of any = moduleutil.KnownAfterApply
+	if arn != nil {
+		of = *arn
+	}
+	s.plan.Changes = d.change(of, definition, moduleutil.KnownAfterApply)
 	if d.Operation == Rollback { // The deployment may be over by then.
 		s.plan.Changes = append(s.plan.Changes, moduleutil.Change{
 			Action: moduleutil.Modify, Kind: service.Kind, Name: api.ShortName(d.Service.Spec.Name), Fields: []moduleutil.Field{definition},
@@ -94,10 +98,11 @@ func (d Deployment) stopType() types.StopServiceDeploymentStopType {
 	return cmp.Or(d.StopType, types.StopServiceDeploymentStopTypeRollback)
 }
 
-// change shows the action with what it acts on. A deployment moves on by itself unless it is paused,
-// so only the plan to continue one has its stage.
-func (d Deployment) change(definition moduleutil.Field, stage any) []moduleutil.Change {
-	fields := []moduleutil.Field{{Path: "action", After: string(d.stopType())}, definition}
+// change shows the action with what it acts on. of is the ARN of the task definition that is being
+// deployed, which keeps an approval from passing to someone else's deployment. A deployment moves on by
+// itself unless it is paused, so only the plan to continue one has its stage.
+func (d Deployment) change(of any, definition moduleutil.Field, stage any) []moduleutil.Change {
+	fields := []moduleutil.Field{{Path: "action", After: string(d.stopType())}, {Path: "deploymentOf", After: of}, definition}
 	if d.Operation == Continue {
 		fields[0].After = string(types.DeploymentLifecycleHookActionContinue)
 		fields = append(fields, moduleutil.Field{Path: "lifecycleStage", After: stage})

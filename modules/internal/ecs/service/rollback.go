@@ -93,7 +93,8 @@ func (s Service) awaitRollback(ctx context.Context, before *types.Service, byECS
 	if !byECS {
 		back := rollout.New(before, outcome.Service)
 		err = back.Follow(ctx, s.Client, s.Spec.Cluster, s.Spec.Name)
-		outcome.Service, outcome.RolledBack = back.Last, err == nil && !back.IsPaused()
+		outcome.Service, outcome.Paused = back.Last, back.IsPaused()
+		outcome.RolledBack = err == nil && !outcome.Paused
 		return err
 	}
 	if outcome.ServiceDeployment, err = rollout.AwaitStop(ctx, s.Client, outcome.ServiceDeployment); err != nil {
