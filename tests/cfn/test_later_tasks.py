@@ -197,3 +197,19 @@ def test_the_sam_example_deploys_from_an_empty_account_with_one_plan(ansible, aw
     aws.calls.clear()
     assert not any(result["changed"] for result in ansible.run("ansible-playbook", playbook).results)
     assert (uploads(aws), cfn.pending) == ([], [])
+
+
+def test_a_rerun_after_only_the_set_was_made_passes_the_outputs_on(ansible, aws, cfn):
+    ansible.env |= aws.env
+    body = template({"Outputs": {"Url": {"Value": {"Ref": "Jobs"}}}}, Jobs=queue())
+    by_name = {"stack_name": "app", "changeset_name": "release"}
+    consumer = {"stack_name": "other", "template_body": body, "tags": {"queue": "{{ app.stack_outputs.Url }}"}}
+    tasks = [
+        {"gantry.deploy.cfn_changeset": by_name | {"template_body": body}},
+        {"gantry.deploy.cfn_changeset": by_name | {"state": "executed"}, "register": "app"},
+        {"gantry.deploy.cfn_stack": consumer},
+    ]
+    ansible.plan(tasks)
+    ansible.apply(tasks[:1])
+    assert [result["changed"] for result in ansible.apply(tasks).results] == [False, True, True]
+    assert cfn["other"].definition.tags == {"queue": cfn["app"].definition.outputs["Url"]}

@@ -105,3 +105,28 @@ def test_a_common_word_is_masked_only_in_what_is_made_from_it(cfn, stack, host):
     cfn.failures["Db"] = "The user postgres is reserved"
     failed = stack.fail(body.replace("Engine", "Motor"), template_parameters={"User": "postgres"}, progress=True)
     assert "user postgres" not in json.dumps(failed)
+
+
+WITH_DSN = json.dumps(json.loads(BODY) | {"Outputs": {"Dsn": {"Value": {"Fn::Sub": "sql://shop:${Password}@db"}}}})
+
+
+def test_an_output_does_not_show_the_old_value_while_a_new_one_is_on_its_way(cfn, stack, changeset):
+    created = stack(WITH_DSN, **password(OLD))
+    assert created["stack_outputs"] == {"Dsn": "sql://shop:********@db"}
+    assert created["warnings"][0].endswith("do not pass them on: Dsn.")
+    previewed, kept = stack(WITH_DSN, check=True, **password(NEW)), changeset(WITH_DSN, **password(NEW))
+    assert_silent(previewed, kept, stack.fail(WITH_DSN, deny=["modify"], **password(NEW)))
+
+
+def test_an_approved_plan_does_not_deploy_a_masked_output(ansible, aws, cfn):
+    ansible.env |= aws.env
+    tasks = [
+        {
+            "gantry.deploy.cfn_stack": {"stack_name": name, "template_body": WITH_DSN, **password(value)},
+            "register": name,
+        }
+        for name, value in {"db": OLD, "app": "{{ db.stack_outputs.Dsn }}"}.items()
+    ]
+    assert "do not pass them on: Dsn" in " ".join(ansible.plan(tasks).output.split())
+    assert "is made from a secret and so is masked" in ansible.apply(tasks, ok=False).results[1]["msg"]
+    assert "app" not in cfn.live

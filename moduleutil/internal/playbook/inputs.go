@@ -44,7 +44,7 @@ func restore(options map[string]any, slots []Slot, values produced) (restored an
 			text := fmt.Sprint(value)
 			offset := max(0, min(slot.Offset, len(text)))
 			at := slices.IndexFunc(values[slot.Placeholder], func(v string) bool { return strings.HasPrefix(text[offset:], v) })
-			if at < 0 {
+			if at < 0 || isMasked(values[slot.Placeholder][at]) {
 				err = cmp.Or(err, values.mismatch(slot))
 				break
 			}

@@ -54,6 +54,8 @@ func (p *Part) choose(entries []Entry, own plan.Plan, report *plan.Report) (Entr
 	if at := slices.IndexFunc(unused, func(e Entry) bool { return e.Step == p.run.Held }); at > 0 {
 		unused = slices.Concat(unused[at:at+1], unused[:at], unused[at+1:])
 	}
+	// On a rerun, an entry whose own task had nothing left to do may approve this plan too, and comes last.
+	unused = slices.Concat(slices.DeleteFunc(slices.Clone(unused), p.isSettled), slices.DeleteFunc(unused, p.isOpen))
 	var first error
 	for _, entry := range unused {
 		earlier := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.Step >= entry.Step })
@@ -92,7 +94,7 @@ func (p *Part) holdTo(entry Entry, own plan.Plan, report *plan.Report, follows b
 	case !sameInputs:
 		err = cmp.Or(err, errors.New("its options or files are not those that were planned"))
 		if len(p.run.Approved) > 0 && p.run.Approved[0].Step < entry.Step {
-			err = fmt.Errorf("%w. If an earlier task's value goes through a filter on its way here, that is the cause: "+
+			err = fmt.Errorf("%w. If you changed nothing, look for a value known after apply that goes through a filter: "+
 				"a placeholder that a filter has changed cannot be matched", err)
 		}
 		return err
@@ -118,10 +120,12 @@ func (p *Part) isUsed(entry Entry) bool {
 	return slices.ContainsFunc(p.run.Records, func(r Record) bool { return r.Planned == entry.Step })
 }
 
-// isOpen reports whether no task has used the entry or found its target as it should be.
-func (p *Part) isOpen(entry Entry) bool {
-	return !p.isUsed(entry) && !slices.ContainsFunc(p.run.Records, func(r Record) bool { return r.Settled == entry.Step })
+// isSettled reports whether a task has found the entry's target as it should be.
+func (p *Part) isSettled(entry Entry) bool {
+	return slices.ContainsFunc(p.run.Records, func(r Record) bool { return r.Settled == entry.Step })
 }
+
+func (p *Part) isOpen(entry Entry) bool { return !p.isUsed(entry) && !p.isSettled(entry) }
 
 // elsewhere names an entry that differs from the task's target only in where it is.
 func (p *Part) elsewhere() string {

@@ -84,7 +84,7 @@ func (p *Part) Review(own plan.Plan, report *plan.Report, refusal error, warnf f
 	}
 	entry := p.newEntry(own, report)
 	if entry.Mangled {
-		warnf("This plan cannot be applied: %s.", mangledAdvice)
+		warnf("The apply will stop here: %s.", mangledAdvice)
 	}
 	if refusal != nil {
 		entry.Refused = p.task.Masks.Text(refusal.Error(), mask.InProse)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/placeholder"
 	"gantry.deploy/moduleutil/internal/plan"
 )
@@ -47,10 +48,16 @@ func (p *Part) valuesOf(source Source, before int) []string {
 	return held
 }
 
+func isMasked(value string) bool { return strings.Contains(value, mask.Masked) }
+
 func (v produced) mismatch(slot Slot) error {
 	if len(v[slot.Placeholder]) == 0 {
 		return fmt.Errorf("%s was planned with %s, and no task of this run has produced that value. "+
 			"Was its task skipped, or run under async on another host?", slot.Path, slot.Placeholder)
+	}
+	if slices.ContainsFunc(v[slot.Placeholder], isMasked) {
+		return fmt.Errorf("%s was planned with %s, which is made from a secret and so is masked. Give this task the secret itself",
+			slot.Path, slot.Placeholder)
 	}
 	return fmt.Errorf("%s was planned with %s, which came out as %s, and it holds something else",
 		slot.Path, slot.Placeholder, plan.RenderValue(v[slot.Placeholder][0]))

@@ -23,15 +23,17 @@ const (
 // Origins tells them for a stack, which is nil if its template is not known.
 type Origins struct{ Stack *template.Stack }
 
+// Quotes reports whether the template puts a NoEcho value into an output.
+func (o Origins) Quotes(key string) bool {
+	return o.Stack != nil && template.Mentions(o.Stack.Outputs[key].Attributes, moduleutil.Masked)
+}
+
 // OfOutput returns the origin of an output's value.
 func (o Origins) OfOutput(key string) Origin {
-	if o.Stack == nil {
+	if o.Stack == nil || o.Quotes(key) {
 		return Derived
 	}
 	output := o.Stack.Outputs[key]
-	if template.Mentions(output.Attributes, moduleutil.Masked) {
-		return Derived
-	}
 	for _, reference := range output.References["Value"] {
 		attribute := o.Stack.Resources[reference.Resource].Property("Properties." + reference.Attribute)
 		if o.OfResource(reference.Resource) == Derived || template.Mentions(attribute, moduleutil.Masked) {

@@ -24,8 +24,9 @@ var (
 type Values struct {
 	task *moduleutil.Task
 
-	mu    sync.Mutex
-	words []string
+	mu      sync.Mutex
+	isGiven bool
+	words   []string
 	// masker knows the words in all their encodings. It is no task but for that.
 	masker moduleutil.Task
 }
@@ -38,6 +39,9 @@ func (v *Values) Add(parameter, value string, public func() string) {
 	if !v.addWord(parameter, value, public) {
 		v.task.Secret(value)
 	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.isGiven = true
 }
 
 // AddDefault takes a parameter's default, which a result may hold since the template does.
@@ -66,11 +70,12 @@ func (v *Values) addWord(parameter, value string, public func() string) bool {
 	return true
 }
 
-// HasWords reports whether any value is masked only by where it goes.
-func (v *Values) HasWords() bool {
+// MaskByOrigin reports whether it matters where an output comes from: the task has given a value, or
+// one is masked only by where it goes.
+func (v *Values) MaskByOrigin() bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return len(v.words) > 0
+	return v.isGiven || len(v.words) > 0
 }
 
 // MaskProse masks all values in a text from AWS, such as the reason of an event.

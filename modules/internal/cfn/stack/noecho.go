@@ -3,6 +3,7 @@ package stack
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/aws/smithy-go/ptr"
@@ -11,6 +12,7 @@ import (
 	"gantry.deploy/modules/internal/cfn/plan"
 	"gantry.deploy/modules/internal/cfn/secrets"
 	"gantry.deploy/modules/internal/cfn/template"
+	"gantry.deploy/moduleutil"
 )
 
 // hideSecrets masks the values of NoEcho parameters, whether a template or CloudFormation's
@@ -58,6 +60,26 @@ func (r *runner) maskedOutputs() []types.Output {
 	return outputs
 }
 
+// resultOutputs returns the outputs by name. mayHoldOld says that the stack does not have the task's
+// values yet, so an output may hold an earlier secret, whose text nothing tells.
+func (r *runner) resultOutputs(mayHoldOld bool) map[string]string {
+	outputs, origins := api.OutputMap(r.maskedOutputs()), r.origins()
+	var masked []string
+	for key, value := range outputs {
+		switch isMasked := strings.Contains(r.task.Mask(value), moduleutil.Masked); {
+		case !origins.Quotes(key):
+		case mayHoldOld:
+			outputs[key] = moduleutil.Masked
+		case isMasked || template.IsUnknown(value):
+			masked = append(masked, key)
+		}
+	}
+	if slices.Sort(masked); masked != nil {
+		r.task.Warnf("These outputs hold a NoEcho value, which is masked in stack_outputs, so do not pass them on: %s.", strings.Join(masked, ", "))
+	}
+	return outputs
+}
+
 // maskedResources returns the stack's resources as a result may hold them.
 func (r *runner) maskedResources() []types.StackResourceSummary {
 	resources, origins := slices.Clone(r.report.resources), r.origins()
@@ -71,9 +93,9 @@ func (r *runner) maskedResources() []types.StackResourceSummary {
 	return resources
 }
 
-// origins resolves the stack's template only where a secret is masked by where it goes.
+// origins resolves the stack's template only where that matters.
 func (r *runner) origins() secrets.Origins {
-	if !r.secrets.HasWords() || r.report.stack == nil {
+	if !r.secrets.MaskByOrigin() || r.report.stack == nil {
 		return secrets.Origins{}
 	}
 	target := plan.TargetOf(r.report.stack.StackId, r.report.stack.StackName)

@@ -8,7 +8,6 @@ import (
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/aws"
-	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/operation"
 	"gantry.deploy/modules/internal/cfn/plan"
 	"gantry.deploy/modules/internal/cfn/template"
@@ -111,7 +110,7 @@ func (r *runner) recordResources(resources []types.StackResourceSummary, err err
 	return err
 }
 
-func (r *runner) result() *Result {
+func (r *runner) result(failure error) *Result {
 	events := r.report.operation.Events
 	result := &Result{Outcome: Outcome{
 		Output: r.report.output, ChangeSetID: r.report.setID, StackOutputs: map[string]string{},
@@ -124,7 +123,8 @@ func (r *runner) result() *Result {
 	}
 	if stack := r.report.stack; stack != nil {
 		result.StackID, result.StackStatus = stack.StackId, optional.NonZero(string(stack.StackStatus))
-		result.StackOutputs = api.OutputMap(r.maskedOutputs())
+		isYetToDeploy := r.task.Changed() && (r.given.Goal == KeepSet || r.task.CheckMode && !r.task.ShowsUnknowns())
+		result.StackOutputs = r.resultOutputs(failure != nil || isYetToDeploy)
 	}
 	if !r.report.areResourcesDenied {
 		result.StackResources = []Resource{}

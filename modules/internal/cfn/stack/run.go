@@ -51,7 +51,7 @@ func Run(ctx context.Context, task *moduleutil.Task, options aws.Options, given 
 
 	if given.needsInputs() {
 		if r.request, err = readRequest(ctx, client, task, given); err != nil {
-			return r.result(), err
+			return r.result(err), err
 		}
 		r.hideSecrets(r.request.source.Template, nil)
 	}
@@ -62,7 +62,7 @@ func Run(ctx context.Context, task *moduleutil.Task, options aws.Options, given 
 			err = r.request.source.Explain(err)
 		}
 	}
-	return r.result(), err
+	return r.result(err), err
 }
 
 func (r *runner) attempt(ctx context.Context) error {
