@@ -135,6 +135,7 @@ func TestUnusableOptionsAreNamed(t *testing.T) {
 		"are both needed":             {"access_key": "k"},
 		"shared config profile, p":    {"profile": "p", "region": "r"},
 		"needs a role's ARN":          {"assume_role": "deploy"},
+		"assume_role needs":           {"assume_role": ""},
 		"from 15 minutes to 12 hours": {"assume_role": map[string]any{"arn": roleARN, "duration": 60}},
 		"endpoint_url must be":        {"endpoint_url": "localhost:4566"},
 		"aws_ca_bundle: open /absent": {"aws_ca_bundle": "/absent"},

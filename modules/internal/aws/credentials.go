@@ -71,10 +71,10 @@ func (l link) Retrieve(ctx context.Context) (aws.Credentials, error) {
 
 // role returns nil if no role is to be assumed.
 func (o Options) role() *Role {
-	if o.AssumeRole.Text != "" {
-		return &Role{ARN: o.AssumeRole.Text}
+	if o.AssumeRole == nil {
+		return nil
 	}
-	return o.AssumeRole.Value
+	return cmp.Or(o.AssumeRole.Value, &Role{ARN: o.AssumeRole.Text})
 }
 
 func (r Role) check() error {

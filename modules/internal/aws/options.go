@@ -20,7 +20,7 @@ type Options struct {
 	Profile string `aliases:"aws_profile" env:"AWS_PROFILE,AWS_DEFAULT_PROFILE" option:"local"`
 	// A role to assume with those credentials: its ARN, or a mapping. The session is renewed when it
 	// expires, however long the task waits.
-	AssumeRole moduleutil.TextOr[Role] `option:"local"`
+	AssumeRole *moduleutil.TextOr[Role] `option:"local"`
 	// The region. The profile's is used if there is no other.
 	Region string `aliases:"aws_region" env:"AWS_REGION,AWS_DEFAULT_REGION" option:"local"`
 	// A URL to call in place of AWS's endpoints, also for the credentials of role and SSO profiles.
