@@ -31,8 +31,8 @@ LONGEST_LINE_IN_VIEW = 200
 LONGEST_LIST = 60
 # A value that changes alike in this many resources, such as a chart's version label, is shown once.
 REPEATS = 3
-# The values that a reviewer looks for first.
-TELLING = re.compile(r"(^|\.)(image|taskDefinition|replicas|desiredCount|command|chart|count)$")
+# The values that a reviewer looks for first. The chart is a release's setting, and not the label on each object.
+TELLING = re.compile(r"(^|\.)(image|taskDefinition|replicas|desiredCount|command|count|(min|max)Capacity)$|^chart$")
 
 
 def plan_comment(entries: Sequence[Data], unchanged: int, failed: Sequence[str], *, complete: bool) -> str:
@@ -54,7 +54,10 @@ def plan_comment(entries: Sequence[Data], unchanged: int, failed: Sequence[str],
 
 def describe(entry: Data) -> str:
     """Names an entry for a terminal."""
-    return printable(f'{entry["target"]["kind"]} {entry["target"]["name"]} (task "{entry["task"]}")')
+    target = entry["target"]
+    where = f" in {target['namespace']}" if "namespace" in target else ""
+    host = "" if entry["host"] == "localhost" else f" on {entry['host']}"
+    return printable(f'{target["kind"]} {target["name"]}{where} (task "{entry["task"]}"{host})')
 
 
 def _joined(blocks: Iterable[str]) -> str:

@@ -38,6 +38,13 @@ def test_dangers_and_images_are_in_view_and_the_bulk_is_folded():
     assert "map199" in folded
 
 
+def test_a_label_on_every_new_object_does_not_crowd_out_the_image():
+    bulk = [change("add", f"map{n}", ("metadata.labels.chart", None, "web-1")) for n in range(200)]
+    image = change("add", "web", ("containers[web].image", None, "web:1"))
+    in_view = comment(entry("web", *bulk, image)).partition("<details>")[0]
+    assert ("web:1" in in_view, "labels.chart" in in_view) == (True, False)
+
+
 @pytest.mark.parametrize(("tasks", "changes"), [(1, 20000), (40, 500), (3000, 1)])
 def test_any_plan_fits_a_comment_and_keeps_its_danger(tasks, changes):
     added = [change("add", f"map{n}", ("data.x", None, "x" * 300)) for n in range(changes)]

@@ -105,7 +105,7 @@ def test_the_writes_are_those_of_the_plan(space, method):
 def test_removal_by_name_by_label_and_of_all(space):
     space.run([config_map(name, {"tier": tier}) for name, tier in zip("abcd", "xxyy", strict=True)])
     absent = {"kind": "ConfigMap", "state": "absent"}
-    assert "name, label_selectors or delete_all" in space.fail(**absent)["msg"]
+    assert "name, label_selectors that are not empty, or delete_all" in space.fail(**absent)["msg"]
     assert "REMOVE ConfigMap a" in space.fail(**absent, name="a", deny=["remove"])["msg"]
     assert "UID" in space.fail(**absent, name="a", delete_options={"preconditions": {"uid": "another"}})["msg"]
     assert list(space.change(**absent, name="a", wait=True)) == ["remove ConfigMap a"]
@@ -151,12 +151,44 @@ def test_a_pod_that_failed_is_not_ready(space):
     assert "Pod web" in space.fail(pod, wait=True, wait_timeout=5)["msg"]
 
 
-def test_hidden_fields_leave_the_result_and_the_plan(space):
+@pytest.mark.parametrize("method", METHODS)
+def test_hidden_fields_leave_the_result_and_the_plan(space, method):
     hidden = ["metadata.managedFields", "spec.template.spec.containers[0].env[0].value"]
     for value in ("MARK-1", "MARK-2"):
-        result = space.run(deployment(env=[{"name": "A", "value": value}]), hidden_fields=hidden)
+        result = space.run(deployment(env=[{"name": "A", "value": value}]), hidden_fields=hidden, **METHODS[method])
         assert (result["changed"], "MARK" in json.dumps(result)) == (True, False)
         assert "managedFields" not in result["result"]["metadata"]
+
+
+def test_kinds_may_be_spelled_as_for_kubectl(space):
+    loose = [secret(password=PASSWORD) | {"kind": "secret"}, deployment() | {"apiVersion": "v1"}]
+    added = space.change(loose)
+    assert (list(added), "MARK" in json.dumps(added)) == (["add Secret web", "add Deployment web"], False)
+    for kind in ("Deployment", "deployments", "deploy"):
+        assert [found["kind"] for found in space.info(kind=kind)["resources"]] == ["Deployment"]
+    assert list(space.change(kind="deployment", name="web", state="absent")) == ["remove Deployment web"]
+
+
+@pytest.mark.parametrize("value", ["same", "other"])
+def test_an_object_that_another_run_has_just_made(space, value):
+    def make_first(call, forward):
+        space.run(config_map(a=value))
+        return forward(call)
+
+    space.api.on(f"POST {space.path('configmaps', '').rstrip('/')}", make_first, times=1)
+    if value == "same":
+        assert not space.run(config_map(a="same"))["changed"]
+    else:
+        assert "already exists" in space.fail(config_map(a="same"))["msg"]
+
+
+def test_a_removed_namespace_says_that_its_objects_go_too(space):
+    (change,) = space.run(kind="Namespace", name=space.name, state="absent", check=True)["plan"]["changes"]
+    assert change["fields"] == [{"path": "contents", "before": "every object in it", "after": None}]
+
+
+def test_an_empty_manifest_is_warned_of(space):
+    assert "holds no object" in space.run("# Nothing was exported.")["warnings"][0]
 
 
 def test_src_may_be_a_url(space):
@@ -178,6 +210,10 @@ def test_src_may_be_a_url(space):
         ({"definition": config_map() | {"data": {"$patch": "replace"}}}, "patch directive"),
         ({"definition": deployment(), "merge_type": "merge"}, "merge_type merge is not supported"),
         ({"kind": "ConfigMap"}, "needs a name"),
+        ({"api_version": "apps/v1", "kind": "Deployment", "state": "absent", "label_selectors": [" "]}, "not empty"),
+        ({"definition": "kind: Secret\nmetadata: {name: a}\nstringdata: {a: MARK}"}, "the key stringdata"),
+        ({"definition": "kind: Secret\nstringData: {a: *MARK}"}, "line 2: unknown anchor"),
+        ({"definition": "kind: Pod\n---\nkind: Secret\nkind: ConfigMap"}, 'line 4: mapping key "kind" already defined'),
         ({"src": "missing.yml"}, "missing.yml"),
         ({"template": "web.j2"}, "needs the collection"),
         *(
@@ -189,7 +225,8 @@ def test_src_may_be_a_url(space):
 def test_bad_input_fails_before_any_write(space, options, cause):
     space.run(deployment())
     for check in (True, False):
-        assert cause in space.fail(check=check, **options)["msg"]
+        result = space.fail(check=check, **options)
+        assert (cause in result["msg"], "MARK" in json.dumps(result)) == (True, False), result["msg"]
         assert space.writes() == []
 
 

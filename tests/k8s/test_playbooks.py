@@ -63,6 +63,23 @@ def test_a_value_known_after_apply_travels_through_a_template(ansible, space, aw
     assert space.get("configmaps")["data"] == {"url": f"sqs://{arn}/x"}
 
 
+def test_a_secret_is_passed_on_through_k8s_info_and_never_as_its_mask(ansible, space):
+    def copy(source):
+        definition = secret(url=f"sql://{{{{ {source} }}}}@db") | {"metadata": {"name": "copy"}}
+        return {"gantry.deploy.k8s": here | {"definition": definition}}
+
+    here = {"namespace": space.name}
+    tasks = [
+        {"gantry.deploy.k8s": here | {"definition": secret(password="MARK-password")}, "register": "made"},
+        {"gantry.deploy.k8s_info": here | {"kind": "Secret", "name": "web"}, "register": "read"},
+        copy("read.resources[0].data.password | b64decode"),
+    ]
+    ansible.plan(tasks)
+    assert "MARK" not in (ansible.folder / "plan.json").read_text()
+    assert changed(ansible.apply(tasks)) == [True, False, True]
+    assert "b64decode" in ansible.play([tasks[0], copy("made.result.data.password | b64decode")], ok=False).output
+
+
 def test_results_and_objects_are_the_peers(ansible, cluster):
     """Each takes the same steps in a namespace of its own. Then Gantry finds the peer's last state converged."""
     ansible.add_peers()

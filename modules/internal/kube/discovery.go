@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
@@ -42,9 +43,6 @@ func (c *Client) Discover(ctx context.Context) (found Capabilities, err error) {
 		return err
 	}
 	if err := parallel.Do(ctx, askVersion, askAPIs); err != nil {
-		if wrapped, ok := errors.AsType[*url.Error](err); ok && strings.HasPrefix(wrapped.URL, "http://"+discoveryHost+"/") {
-			err = wrapped.Err
-		}
 		return found, fmt.Errorf("cannot discover what the cluster offers: %w", err)
 	}
 	found.APIs = append(found.APIs, c.Expect(c.recallAll(DefinitionKind)...)...)
@@ -53,29 +51,73 @@ func (c *Client) Discover(ctx context.Context) (found Capabilities, err error) {
 	return found, nil
 }
 
-func (c *Client) servedAPIs(ctx context.Context) (apis []string, err error) {
+func (c *Client) served(ctx context.Context) ([]*metav1.APIGroup, []*metav1.APIResourceList, error) {
 	const unlimited = -1
 	client, err := discovery.NewDiscoveryClientForConfigAndClient(&rest.Config{Host: discoveryHost, QPS: unlimited},
 		&http.Client{Transport: &discoveryTransport{ctx: ctx, client: c}})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	groups, lists, err := client.ServerGroupsAndResources()
-	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
-		return nil, err
+	if wrapped, ok := errors.AsType[*url.Error](err); ok && strings.HasPrefix(wrapped.URL, "http://"+discoveryHost+"/") {
+		err = wrapped.Err
 	}
+	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+		return nil, nil, err
+	}
+	for _, list := range lists {
+		c.kinds.addList(list)
+	}
+	return groups, lists, nil
+}
+
+func (c *Client) servedAPIs(ctx context.Context) (apis []string, err error) {
+	groups, lists, err := c.served(ctx)
 	for _, group := range groups {
 		for _, served := range group.Versions {
 			apis = append(apis, served.GroupVersion)
 		}
 	}
 	for _, list := range lists {
-		c.kinds.addList(list)
 		for _, served := range list.APIResources {
 			apis = append(apis, list.GroupVersion+"/"+served.Kind)
 		}
 	}
-	return apis, nil
+	return apis, err
+}
+
+// Respell gives objects of unknown kinds the kind that kubectl would take them to mean: by its plural,
+// a short name or other letter case, and from any group if the API version names none. What could
+// mean several kinds is left as it is.
+func (c *Client) Respell(ctx context.Context, objects ...Object) error {
+	_, lists, err := c.served(ctx)
+	if err != nil {
+		return fmt.Errorf("cannot discover what the cluster offers: %w", err)
+	}
+	for _, o := range objects {
+		if meant := meanings(kindOf(o), lists); len(meant) == 1 {
+			if o["apiVersion"], o["kind"] = meant[0].apiVersion, meant[0].kind; o.IsSecret() {
+				foldStringData(o)
+			}
+		}
+	}
+	return nil
+}
+
+func meanings(given kindName, lists []*metav1.APIResourceList) (found []kindName) {
+	isGiven := func(name string) bool { return strings.EqualFold(name, given.kind) }
+	for _, list := range lists {
+		for _, served := range list.APIResources {
+			switch {
+			case strings.Contains(served.Name, "/") || !slices.ContainsFunc(append([]string{served.Kind, served.Name}, served.ShortNames...), isGiven):
+			case list.GroupVersion == given.apiVersion:
+				return []kindName{{list.GroupVersion, served.Kind}}
+			case strings.HasSuffix(list.GroupVersion, "/"+given.apiVersion):
+				found = append(found, kindName{list.GroupVersion, served.Kind})
+			}
+		}
+	}
+	return found
 }
 
 // discoveryHost is never called: only the paths of the discovery client's requests are used.

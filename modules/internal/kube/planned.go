@@ -2,11 +2,14 @@ package kube
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"gantry.deploy/moduleutil"
 )
 
 // plannedPrefix begins the keys under which a check run keeps the objects of one kind.
@@ -27,6 +30,21 @@ func (c *Client) Remember(o Object) {
 		delete(metadata, "managedFields")
 	}
 	c.task.Remember(c.plannedKey(o.ID()), o)
+}
+
+// RememberData keeps a planned Secret's data for [Client.RecallData]. Nil says that it is not known.
+func (c *Client) RememberData(id ID, data any) {
+	encoded, _ := json.Marshal(data)
+	c.task.RememberSecret(c.plannedKey(id), string(encoded))
+}
+
+// RecallData puts a planned Secret's data in the place of its mask, and reports whether all of it is known.
+func (c *Client) RecallData(secret Object) bool {
+	var data map[string]any
+	if encoded, _ := c.task.RecallSecret(c.plannedKey(secret.ID())); json.Unmarshal([]byte(encoded), &data) == nil && data != nil {
+		secret["data"] = data
+	}
+	return !slices.Contains(slices.Collect(maps.Values(secret.Texts("data"))), moduleutil.Masked)
 }
 
 // RememberRemoval has the later tasks of a check run find that o is gone.

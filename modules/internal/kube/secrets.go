@@ -15,7 +15,7 @@ const LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 
 var (
 	secretName = regexp.MustCompile(`(?i)pass|secret|token|key|credential|auth`)
-	secretPath = regexp.MustCompile(`^(data|stringData)\b|last-applied-configuration`)
+	secretPath = regexp.MustCompile(`(?i)^(string_?)?data\b|last-applied-configuration`)
 	// A chart's checksum of a Secret is a fast hash, and so a shortcut to a weak password.
 	secretChecksumPath = regexp.MustCompile(`(?i)annotations.*checksum.*(secret|password|credential)`)
 )

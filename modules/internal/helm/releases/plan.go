@@ -22,7 +22,11 @@ func (ro *rollout) plan(reason string) (moduleutil.Plan, error) {
 		plan.Settings = append(plan.Settings, valueSettings(ro.last.Values(), ro.next.Values(), plan.Changes, ro.StandIns)...)
 	}
 	if before, after := applyMethod(ro.last), applyMethod(ro.next); before != after {
-		plan.Settings = append(plan.Settings, moduleutil.Field{Path: "apply_method", Before: before, After: after})
+		method := moduleutil.Field{Path: "apply_method", After: after}
+		if ro.last != nil {
+			method.Before = before
+		}
+		plan.Settings = append(plan.Settings, method)
 	}
 	plan.Settings = slices.Concat(plan.Settings, keptSettings(ro.objects), ro.hooks.settings())
 	if pruned := ro.excess(); len(pruned) > 0 {

@@ -13,6 +13,9 @@ import (
 // NamePath is the key of [Transition.Shown] for the object's name.
 const NamePath = "metadata.name"
 
+// containers are the kinds whose removal takes other objects along, which a plan cannot list.
+var containers = map[string]string{"Namespace": "every object in it", kube.DefinitionKind: "every object of its kind"}
+
 // Changes returns what Write would do to the observed objects.
 func (s *Set) Changes() ([]moduleutil.Change, error) {
 	var changes []moduleutil.Change
@@ -23,6 +26,9 @@ func (s *Set) Changes() ([]moduleutil.Change, error) {
 			continue
 		case t.Desired == nil:
 			change.Action, change.Fields = moduleutil.Remove, s.withoutMarks(moduleutil.Compare("", Content(t.Previous), nil))
+			if contents := containers[t.Live.GroupKind()]; contents != "" {
+				change.Fields = append(change.Fields, moduleutil.Field{Path: "contents", Before: contents})
+			}
 		case t.Live == nil:
 			change.Action, change.Fields = moduleutil.Add, s.withoutMarks(moduleutil.Compare("", nil, Content(t.Desired)))
 		default:
@@ -75,8 +81,9 @@ func Content(o kube.Object) kube.Object {
 	return fields
 }
 
+// withoutMarks also drops the field without a path that an object with no content comes to.
 func (s *Set) withoutMarks(fields []moduleutil.Field) []moduleutil.Field {
-	return slices.DeleteFunc(fields, func(field moduleutil.Field) bool { return s.Owner.isMarkPath(field.Path) })
+	return slices.DeleteFunc(fields, func(field moduleutil.Field) bool { return field.Path == "" || s.Owner.isMarkPath(field.Path) })
 }
 
 // Present returns the fields of t's object as a plan holds them: with secrets wrapped, and with
@@ -150,12 +157,23 @@ func (s *Set) Remember() {
 			s.client.RememberRemoval(t.Previous)
 		case t.Desired.Name() == "" || t.Shown[NamePath] != nil:
 		case t.Live == nil:
-			s.client.Remember(t.Redact(t.Desired))
+			s.remember(t, t.Desired)
 		default:
 			if u, err := t.update(s.client.Manager()); err == nil && len(u.fields) > 0 {
-				s.client.Remember(t.Redact(u.next))
+				s.remember(t, u.next)
 			}
 		}
+	}
+}
+
+func (s *Set) remember(t *Transition, next kube.Object) {
+	s.client.Remember(t.Redact(next))
+	switch {
+	case !next.IsSecret():
+	case len(t.Shown) > 0 || t.SkipDryRun:
+		s.client.RememberData(next.ID(), nil)
+	default:
+		s.client.RememberData(next.ID(), next["data"])
 	}
 }
 

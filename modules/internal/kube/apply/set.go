@@ -34,7 +34,7 @@ type Options struct {
 	KeepGoing bool
 	// FindPrevious, if set, gives a transition its Previous once the live object has been read.
 	FindPrevious func(t *Transition)
-	// SkipNoOps drops each write that the dry run shows to change nothing.
+	// SkipNoOps drops each write that the dry run shows to change nothing, or that another run has just made.
 	SkipNoOps bool
 	// DeleteOptions are as for [kube.Client.DeleteWith].
 	DeleteOptions kube.Object

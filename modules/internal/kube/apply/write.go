@@ -94,6 +94,12 @@ func (s *Set) create(ctx context.Context, t *Transition) (err error) {
 			})
 		}
 	}
+	if s.SkipNoOps && apierrors.IsAlreadyExists(err) { // Several hosts may each make sure of one object.
+		if live, _ := s.client.Get(ctx, t.Desired); live != nil && !live.IsTerminating() && Holds(live, t.Desired) {
+			t.Live, t.Result = live, live
+			return nil
+		}
+	}
 	if err == nil {
 		s.verify(ctx, t)
 	}

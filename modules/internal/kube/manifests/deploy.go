@@ -23,6 +23,9 @@ func Deploy(ctx context.Context, task *moduleutil.Task, o Options) ([]Outcome, e
 	if err != nil {
 		return nil, err
 	}
+	if len(declared) == 0 { // A template may mean that, but a failed export leaves the same.
+		task.Warnf("The definition, src or template holds no object, so the task does nothing.")
+	}
 	kube.ConcealSecrets(task, declared...)
 	client, err := o.connect(task, o.manager())
 	if err != nil {

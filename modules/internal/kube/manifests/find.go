@@ -57,7 +57,7 @@ func Find(ctx context.Context, task *moduleutil.Task, s Search) (Found, error) {
 		return found, err
 	}
 	like := kube.New(s.APIVersion, s.Kind, s.Namespace, s.Name)
-	unserved, err := client.Place(ctx, "", like)
+	unserved, err := place(ctx, client, like)
 	if err != nil {
 		return found, err
 	}
@@ -72,6 +72,11 @@ func Find(ctx context.Context, task *moduleutil.Task, s Search) (Found, error) {
 		objects, err = s.await(ctx, client, like)
 	default:
 		objects, err = s.list(ctx, client, like)
+	}
+	for _, o := range objects {
+		if o.IsSecret() && o.IsPlanned() && !client.RecallData(o) {
+			task.Warnf("%s will be written by an earlier task, and only the apply can tell its data, so that is masked.", o)
+		}
 	}
 	kube.ConcealSecrets(task, objects...)
 	for _, o := range objects {

@@ -6,6 +6,9 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
+// maskedData makes Ansible's b64decode fail. Asterisks alone would decode to an empty password.
+const maskedData = moduleutil.Masked + " (read it with k8s_info)"
+
 // An Outcome is what became of one object, in kubernetes.core's terms.
 type Outcome struct {
 	// Whether this object changed.
@@ -63,9 +66,15 @@ func (o *Outcome) finish(task *moduleutil.Task, hidden hiddenFields) {
 		object = t.Desired
 	}
 	o.Result = map[string]any{}
-	if object != nil {
-		o.Result = hidden.without(object.WithoutSecretData())
+	if object == nil {
+		return
 	}
+	if object = object.WithoutSecretData(); object.IsSecret() {
+		for key := range object.Texts("data") {
+			object.Set(maskedData, "data", key)
+		}
+	}
+	o.Result = hidden.without(object)
 }
 
 // Together returns the outcomes of a task as kubernetes.core does: one as it is, and several in a list.

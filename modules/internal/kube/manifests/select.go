@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ func (o Options) choose(ctx context.Context, client *kube.Client, declared []kub
 	if err != nil {
 		return nil, fmt.Errorf("cannot read label_selectors: %w", err)
 	}
-	unserved, err := client.Place(ctx, "", declared...)
+	unserved, err := place(ctx, client, declared...)
 	if err != nil {
 		return nil, err
 	}
@@ -49,6 +50,17 @@ func (o Options) choose(ctx context.Context, client *kube.Client, declared []kub
 	return chosen, nil
 }
 
+// place is [kube.Client.Place] for kinds as users spell them, such as pods, or Deployment with no API version.
+func place(ctx context.Context, client *kube.Client, objects ...kube.Object) (unserved []kube.Object, err error) {
+	if unserved, err = client.Place(ctx, "", objects...); unserved == nil {
+		return nil, err
+	}
+	if err := client.Respell(ctx, unserved...); err != nil {
+		return nil, err
+	}
+	return client.Place(ctx, "", unserved...)
+}
+
 // bearUnserved lets a kind pass that may yet come: an operator that an earlier task installs can define it.
 func (o Options) bearUnserved(client *kube.Client, object kube.Object) error {
 	switch task := client.Task(); {
@@ -62,8 +74,9 @@ func (o Options) bearUnserved(client *kube.Client, object kube.Object) error {
 
 // selected returns the live objects that a removal without a name is for.
 func (o Options) selected(ctx context.Context, client *kube.Client, like kube.Object) ([]kube.Object, error) {
-	if len(o.LabelSelectors) == 0 && !o.DeleteAll {
-		return nil, fmt.Errorf("to remove a %s, give its name, label_selectors or delete_all", like.Kind())
+	// A selector whose variable came out empty would match everything.
+	if strings.TrimSpace(strings.Join(o.LabelSelectors, "")) == "" && !o.DeleteAll {
+		return nil, fmt.Errorf("to remove a %s, give its name, label_selectors that are not empty, or delete_all", like.Kind())
 	}
 	if err := needsNamespace(ctx, client, like); err != nil {
 		return nil, err
@@ -81,12 +94,23 @@ func (o Options) checkObject(ctx context.Context, client *kube.Client, object ku
 	case object.Name() == "" && object.Text("metadata", "generateName") == "":
 		return fmt.Errorf("a %s needs a name", object.Kind())
 	case o.State == "absent":
+	case object.IsSecret() && strayKey(object) != "": // The server would drop it, and nothing would mask it.
+		return fmt.Errorf("%s has the key %s, which Secrets do not have: put its values under data or stringData", object, strayKey(object))
 	case holds(map[string]any(object), isPatchDirective) && object.GroupKind() != kube.DefinitionKind:
 		return fmt.Errorf("%s has a patch directive such as $patch, which is not supported: use apply or force", object)
 	case isJSONMerge && apply.IsBuiltIn(object) && holds(map[string]any(object), isListOfMappings):
 		return fmt.Errorf("merge_type merge is not supported for the lists in %s: use apply or force to drop items", object)
 	}
 	return needsNamespace(ctx, client, object)
+}
+
+func strayKey(secret kube.Object) string {
+	for _, key := range slices.Sorted(maps.Keys(secret)) {
+		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable", "data", "stringData"}, key) {
+			return key
+		}
+	}
+	return ""
 }
 
 func needsNamespace(ctx context.Context, client *kube.Client, object kube.Object) error {

@@ -152,6 +152,9 @@ func parse(task *moduleutil.Task, name, text string) (documents []any, err error
 		}
 		documents = append(documents, values...)
 	}
+	if err := yamlfault.RepeatedKey(name, []byte(text)); err != nil {
+		return nil, fmt.Errorf("%w; is a --- missing between two objects?", err)
+	}
 	if swaps == nil {
 		return documents, nil
 	}

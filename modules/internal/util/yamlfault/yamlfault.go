@@ -29,13 +29,30 @@ func Locate(name string, text []byte, err error) error {
 	return fmt.Errorf("%s, line %d: %s", name, bytes.Count(text[:offset], []byte("\n"))+1, fault)
 }
 
+// RepeatedKey returns an error for a document that has a key twice at its top level. Kubernetes'
+// parser takes the last in silence.
+func RepeatedKey(name string, text []byte) error {
+	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		err := documents.Decode(&map[string]yaml.Node{})
+		if faults, ok := errors.AsType[*yaml.TypeError](err); ok && strings.Contains(faults.Errors[0], "already defined") {
+			return fmt.Errorf("%s, %s", name, faults.Errors[0])
+		} else if err != nil {
+			return nil
+		}
+	}
+}
+
 func firstFault(text []byte) string {
 	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		switch err := documents.Decode(&yaml.Node{}); {
 		case errors.Is(err, io.EOF):
 			return ""
 		case err != nil:
-			return strings.TrimPrefix(err.Error(), "yaml: ")
+			fault := strings.TrimPrefix(err.Error(), "yaml: ")
+			if strings.HasPrefix(fault, "unknown anchor") { // The library quotes it, and it may be a password.
+				return "unknown anchor; put a value that begins with * in quotes"
+			}
+			return fault
 		}
 	}
 }

@@ -12,8 +12,8 @@ func TestEverySyntaxFaultHasItsLine(t *testing.T) {
 		"```yaml\na: 1\n```\n":            "f, line 1: found character that cannot start any token",
 		"a: b: c":                         "f, line 1: mapping values are not allowed in this context",
 		"a: 1\nb: c: d\n":                 "f, line 2: mapping values are not allowed in this context",
-		"a: [1,\n  2]\n\nb: *c\nd: 'e\n'": "f, line 4: unknown anchor 'c' referenced",
-		"a: 1\n---\nb: *c\n":              "f, line 3: unknown anchor 'c' referenced",
+		"a: [1,\n  2]\n\nb: *c\nd: 'e\n'": "f, line 4: unknown anchor; put a value that begins with * in quotes",
+		"a: 1\n---\nb: *c\n":              "f, line 3: unknown anchor; put a value that begins with * in quotes",
 		"a: 1\nb: \x1b[0m\nc: 3\n":        "f, line 2: control characters are not allowed",
 		"a: 1\n":                          "f: of the wrong type",
 	} {
