@@ -31,6 +31,7 @@ func (t *Task) Apply(ctx context.Context, p Plan, write func(ctx context.Context
 	if apply, err := t.Review(p); !apply {
 		return false, err
 	}
+	go t.digest() // The result will need it, and the writes leave the processor idle.
 	return true, write(context.WithValue(ctx, mayWrite{}, true))
 }
 
