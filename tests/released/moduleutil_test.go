@@ -72,6 +72,30 @@ var _ = func(task *m.Task, partial m.Partial[int], either m.TextOr[int]) {
 	is[*int](either.Value)
 }
 
+// These came with 0.2.0.
+var _ = func(task *m.Task) {
+	_ = []any{m.KnownAfterApply, m.Bookkeeping{Value: 1}, m.Target{Account: "", Region: "", Cluster: "", Namespace: "", Kind: "", Name: ""}}
+	is[any](m.Plan{}.Files)
+	is[func(context.Context) error](m.CheckWrite)
+	is[func(context.Context) context.Context](m.Scratch)
+	is[func(any) bool](m.HasPlaceholder)
+	is[func(string, string) []string](m.Split)
+
+	is[func(context.Context, m.Plan, func(context.Context) error) (bool, error)](task.Apply)
+	is[func([]m.Change) error](task.CheckDeny)
+	is[func(string) string](task.Printable)
+	is[func(string) string](task.Unknown)
+	is[func(string, string)](task.Produce)
+	is[func() bool](task.ShowsUnknowns)
+	is[func(any) bool](task.HoldsUnknown)
+	is[func(string, func(string) string) string](task.ReplaceUnknowns)
+	is[func(string, any)](task.Remember)
+	is[func(string, any) bool](task.Recall)
+	is[func(string) []string](task.Remembered)
+	is[func(string, string)](task.RememberSecret)
+	is[func(string) (string, bool)](task.RecallSecret)
+}
+
 func TestValuesThatGetStoredStayTheSame(t *testing.T) {
 	assert.Equal(t, "********", m.Masked)
 	assert.Equal(t, []m.Action{"replace", "remove", "unknown", "modify", "add", "import"},
