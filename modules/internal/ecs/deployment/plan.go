@@ -78,7 +78,7 @@ func (d Deployment) worstCase(live *types.Service, arn *string) step {
 		return s
 	}
 	definition := moduleutil.Field{Path: "taskDefinition", After: moduleutil.KnownAfterApply}
-	var of any = moduleutil.KnownAfterApply
+	of := moduleutil.KnownAfterApply
 	if arn != nil {
 		of = *arn
 	}

@@ -32,14 +32,14 @@ func Locate(name string, text []byte, err error) error {
 // RepeatedKey returns an error for a document that has a key twice at its top level. Kubernetes'
 // parser takes the last in silence.
 func RepeatedKey(name string, text []byte) error {
-	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		err := documents.Decode(&map[string]yaml.Node{})
-		if faults, ok := errors.AsType[*yaml.TypeError](err); ok && strings.Contains(faults.Errors[0], "already defined") {
-			return fmt.Errorf("%s, %s", name, faults.Errors[0])
-		} else if err != nil {
-			return nil
-		}
+	var err error
+	for documents := yaml.NewDecoder(bytes.NewReader(text)); err == nil; {
+		err = documents.Decode(&map[string]yaml.Node{})
 	}
+	if faults, ok := errors.AsType[*yaml.TypeError](err); ok && strings.Contains(faults.Errors[0], "already defined") {
+		return fmt.Errorf("%s, %s", name, faults.Errors[0])
+	}
+	return nil
 }
 
 func firstFault(text []byte) string {
