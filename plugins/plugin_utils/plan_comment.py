@@ -36,12 +36,13 @@ TELLING = re.compile(r"(^|\.)(image|taskDefinition|replicas|desiredCount|command
 
 
 def plan_comment(entries: Sequence[Data], unchanged: int, failed: Sequence[str], *, complete: bool) -> str:
+    distinct = _distinct(entries)
     opening = [
-        f"## Plan: {_totals(entries)}",
+        f"## Plan: {_totals(distinct)}",
         *_notices(entries, failed, complete=complete),
         f"{counted(len(entries), 'task')} with changes, {unchanged} without.",
-        _listed(f"- {where}: {_totals(group)}" for where, group in _by_place(entries).items()),
-        *_dangers(entries),
+        _listed(f"- {where}: {_totals(group)}" for where, group in _by_place(distinct).items()),
+        *_dangers(distinct),
     ]
     closing = _unknowns(entries)
     room = COMMENT_LIMIT - len(_joined(opening + closing)) - 200
@@ -76,6 +77,12 @@ def _listed(lines: Iterable[str]) -> str:
     every = list(lines)
     rest = len(every) - LONGEST_LIST
     return "\n".join(every[:LONGEST_LIST] + ([f"- and {rest} more, which the plan file lists"] if rest > 0 else []))
+
+
+def _distinct(entries: Sequence[Data]) -> list[Data]:
+    """Leaves out the making of a change set that the plan also executes, so that its changes count once."""
+    made = {entry["digest"] for entry in entries if not entry.get("deferred")}
+    return [entry for entry in entries if not (entry.get("deferred") and entry["digest"] in made)]
 
 
 def _totals(entries: Sequence[Data]) -> str:
@@ -154,6 +161,7 @@ def _section(number: int, entry: Data, most_lines: int) -> tuple[str, bool]:
     blocks = [
         f"### {number}. {_title(entry)}: {'**refused**, ' if entry.get('refused') else ''}{_totals([entry])}",
         f"Task {_name(entry['task'])} on {_name(entry['host'])}; {_place(entry)}.",
+        "It keeps a change set for review, and does not execute it." if entry.get("deferred") else "",
         fenced(map(_short, entry["refused"].split("\n")[:LONGEST_LIST])) if entry.get("refused") else "",
     ]
     whole = _every_line(entry)

@@ -213,3 +213,29 @@ def test_a_rerun_after_only_the_set_was_made_passes_the_outputs_on(ansible, aws,
     ansible.apply(tasks[:1])
     assert [result["changed"] for result in ansible.apply(tasks).results] == [False, True, True]
     assert cfn["other"].definition.tags == {"queue": cfn["app"].definition.outputs["Url"]}
+
+
+@pytest.mark.parametrize(("approved", "tried"), [("present", "executed"), ("executed", "present")])
+def test_keeping_a_set_and_executing_it_are_approved_apart(ansible, aws, cfn, approved, tried):
+    def tasks(state):
+        return [task("set", "cfn_changeset", template(Jobs=queue()), stack_name="app", state=state)]
+
+    ansible.plan(tasks(approved))
+    aws.calls.clear()
+    assert "to be kept for review" in ansible.apply(tasks(tried), ok=False)["set"]["msg"]
+    assert writes(aws) == []
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_set_that_is_kept_and_then_executed_counts_once(ansible, exists):
+    if exists:
+        ansible.play([task("first", body=template(News=TOPIC), stack_name="app")])
+    tasks = [
+        task("keep", "cfn_changeset", template(Jobs=queue()), "kept", stack_name="app"),
+        task("run", "cfn_changeset", stack_name="app", change_set_id="{{ kept.change_set_id }}", state="executed"),
+    ]
+    ansible.plan(tasks)
+    comment = (ansible.folder / "plan.md").read_text()
+    assert comment.startswith(f"## Plan: {'**1 to remove**, ' * exists}1 to add\n")
+    assert comment.count("does not execute it") == 1
+    assert [result["changed"] for result in ansible.apply(tasks).results] == [True, True]

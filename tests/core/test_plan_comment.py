@@ -18,7 +18,7 @@ def change(action, name, *fields):
 def entry(name, *changes, step=1, **more):
     summary = {action: sum(c["action"] == action for c in changes) for action in MARKS}
     target = {"cluster": "https://cluster", "namespace": "shop", "kind": "release", "name": name}
-    label = {"step": step, "host": "localhost", "task": name, "target": target}
+    label = {"step": step, "host": "localhost", "task": name, "target": target, "digest": name}
     return label | {"summary": summary, "changes": changes, "settings": {"fields": []}} | more
 
 

@@ -76,6 +76,8 @@ var _ = func(task *m.Task, partial m.Partial[int], either m.TextOr[int]) {
 var _ = func(task *m.Task) {
 	_ = []any{m.KnownAfterApply, m.Bookkeeping{Value: 1}, m.Target{Account: "", Region: "", Cluster: "", Namespace: "", Kind: "", Name: ""}}
 	is[any](m.Plan{}.Files)
+	is[bool](m.Plan{}.Retry)
+	is[bool](m.Plan{}.Deferred)
 	is[func(context.Context) error](m.CheckWrite)
 	is[func(context.Context) context.Context](m.Scratch)
 	is[func(any) bool](m.HasPlaceholder)

@@ -36,9 +36,9 @@ type Change struct {
 
 // A Plan is what a task is about to do.
 //
-// All of it but Retry makes the digest, so it must be the same for a check run and for the real run
-// that follows on another machine: credentials, paths, times and random values stay out. Content,
-// Live and Files are never shown, and may be anything that encodes as JSON, secrets included.
+// All of it but Retry and Deferred makes the digest, so it must be the same for a check run and for the
+// real run that follows on another machine: credentials, paths, times and random values stay out.
+// Content, Live and Files are never shown, and may be anything that encodes as JSON, secrets included.
 type Plan struct {
 	// Target identifies the thing deployed to. Anything but a [Target] is hashed, and not shown.
 	Target any
@@ -52,6 +52,9 @@ type Plan struct {
 	// Retry marks a live state that a failed attempt left behind. An approved plan is then held to
 	// its changes, and not to Live.
 	Retry bool
+	// Deferred marks a task that only stores the changes for another to make, as in a change set. Both
+	// have one digest, and in a playbook's plan the entry of one does not approve the other.
+	Deferred bool
 
 	// Settings are changes that belong to no resource.
 	Settings []Field

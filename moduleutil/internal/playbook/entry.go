@@ -26,6 +26,8 @@ type Entry struct {
 	Summary  map[plan.Action]int `json:"summary"`
 	Settings Fields              `json:"settings"`
 	Changes  []Change            `json:"changes"`
+	// Deferred marks changes that the task stores and does not make.
+	Deferred bool `json:"deferred,omitempty"`
 
 	// Inputs is a slow hash of the options and files, with the placeholders that they held.
 	Inputs string `json:"inputs"`
@@ -85,7 +87,7 @@ func (p *Part) newEntry(own plan.Plan, report *plan.Report) Entry {
 	shown := report.Masked(p.task.Masks)
 	entry := Entry{
 		Step: p.run.Step, Host: p.run.Host, Task: p.task.Masks.Text(p.run.Task, mask.InProse), Module: p.task.Module,
-		Target: p.target, Digest: report.Digest, Summary: report.Summary, Changes: []Change{},
+		Target: p.target, Digest: report.Digest, Summary: report.Summary, Changes: []Change{}, Deferred: own.Deferred,
 		Settings: p.newFields(own.Settings, shown.Settings),
 		Inputs:   hashInputs(p.options, own.Files, p.task.Module),
 		Slots:    findSlots(p.options),

@@ -77,6 +77,10 @@ func (p *Part) holdTo(entry Entry, own plan.Plan, report *plan.Report, follows b
 	switch {
 	case entry.Module != p.task.Module:
 		return fmt.Errorf("what was approved for %s is a task of %s", describe(p.target), entry.Module)
+	case entry.Deferred && !own.Deferred:
+		return errors.New("its changes were approved to be kept for review, not to be made")
+	case own.Deferred && !entry.Deferred:
+		return errors.New("its changes were approved to be made, not to be kept for review")
 	case entry.Mangled:
 		return errors.New(mangledAdvice)
 	case entry.Digest == report.Digest && len(entry.Sources) == 0:

@@ -43,10 +43,13 @@ type observation struct {
 }
 
 func (o *observation) plan(diff plan.Diff) moduleutil.Plan {
-	if diff.IsEmpty() || o.basis == nil || o.isGuess {
-		return plan.Basis{Target: o.situation.target}.Plan(diff)
+	basis := plan.Basis{Target: o.situation.target}
+	if !diff.IsEmpty() && o.basis != nil && !o.isGuess {
+		basis = o.basis()
 	}
-	return o.basis().Plan(diff)
+	p := basis.Plan(diff)
+	p.Deferred = o.situation.goal == KeepSet
+	return p
 }
 
 // A liveStack is the stack as it is or, in a check run, as earlier tasks would have left it.
