@@ -26,7 +26,7 @@ func (l leaf) hash() string { return sdk.Hash([]string{l.key, l.text})[:12] }
 // Conceal hides the secrets of the revision that s was made for, given its manifest and values.
 func (s *Secrets) Conceal(task *moduleutil.Task, manifest string, trees ...map[string]any) {
 	secrets, _ := secretsIn(manifest)
-	concealData(task, secrets, manifest)
+	concealData(task, secrets, vocabularyOf(manifest))
 	for _, tree := range trees {
 		for keys, text := range values.Leaves(tree) {
 			if _, isSecret := slices.BinarySearch(s.Values, leaf{keys[len(keys)-1], text}.hash()); isSecret {
@@ -43,10 +43,11 @@ func (t *trace) conceal(task *moduleutil.Task, volatile Differences) *Secrets {
 		return nil
 	}
 	s := &Secrets{Fields: map[string][]string{}}
-	concealData(task, t.secrets, t.perturbed)
+	vocabulary, perturbed := vocabularyOf(t.perturbed), newIndex(t.perturbed)
+	concealData(task, t.secrets, vocabulary)
 	var restoring, deleting []string
 	for _, l := range slices.Concat(t.leaves, t.unprobed) {
-		if !isShownAnyway(l, t.perturbed) {
+		if !vocabulary.Excuses(l.key, l.text) {
 			task.Conceal(l.text)
 			s.Values = append(s.Values, l.hash())
 		}
@@ -66,7 +67,7 @@ func (t *trace) conceal(task *moduleutil.Task, volatile Differences) *Secrets {
 			continue
 		}
 		_, isVolatile := volatile[id]
-		if text, isText := masked.(string); isText && !isVolatile && !kube.IsPlainWord(text) && !strings.Contains(t.perturbed, text) {
+		if text, isText := masked.(string); isText && !isVolatile && !kube.IsPlainWord(text) && !perturbed.contains(text) {
 			task.Conceal(difference.Own.(string)) // The server may quote it in a refusal.
 		}
 		fields[id] = difference
@@ -80,24 +81,18 @@ func (t *trace) conceal(task *moduleutil.Task, volatile Differences) *Secrets {
 	return s
 }
 
-// isShownAnyway reports whether a manifest's other objects have a secret's text for reasons of their own.
-func isShownAnyway(l leaf, manifest string) bool {
-	const longestName = 253
-	if len(l.text) > longestName || !strings.Contains(manifest, l.text) {
-		return false
+func vocabularyOf(manifest string) kube.Vocabulary {
+	var all []kube.Object
+	for _, document := range kube.Documents(manifest) {
+		objects, _ := kube.Parse(document) // One that cannot be read excuses nothing.
+		all = append(all, objects...)
 	}
-	return slices.ContainsFunc(kube.Documents(manifest), func(document string) bool {
-		if !strings.Contains(document, l.text) {
-			return false
-		}
-		objects, _ := kube.Parse(document)
-		return kube.VocabularyOf(objects...).Excuses(l.key, l.text)
-	})
+	return kube.VocabularyOf(all...)
 }
 
-func concealData(task *moduleutil.Task, secrets []kube.Object, manifest string) {
+func concealData(task *moduleutil.Task, secrets []kube.Object, vocabulary kube.Vocabulary) {
 	for key, text := range kube.SecretData(secrets...) {
-		if !isShownAnyway(leaf{key, text}, manifest) {
+		if !vocabulary.Excuses(key, text) {
 			task.Conceal(text)
 		}
 	}
@@ -125,13 +120,13 @@ func ConcealUntraced(task *moduleutil.Task, manifest string, trees ...map[string
 	if len(secrets) == 0 {
 		return
 	}
-	concealData(task, secrets, manifest)
-	data := joinData(secrets)
+	vocabulary, data := vocabularyOf(manifest), indexData(secrets)
+	concealData(task, secrets, vocabulary)
 	for _, tree := range trees {
 		for keys, text := range values.Leaves(tree) {
 			l := leaf{keys[len(keys)-1], text}
-			isInData := l.isIn(data) || strings.Contains(data, base64.RawStdEncoding.EncodeToString([]byte(text)))
-			if l.isTelling() && isInData && !isShownAnyway(l, manifest) {
+			isInData := l.isIn(data) || data.contains(base64.RawStdEncoding.EncodeToString([]byte(text)))
+			if l.isTelling() && isInData && !vocabulary.Excuses(l.key, l.text) {
 				task.Conceal(text)
 				concealInParts(task, l)
 			}

@@ -50,7 +50,8 @@ func traceSecrets(ctx context.Context, in Input, actual *Rendering, standIns val
 	}
 	t = &trace{secrets: slices.Concat(rendered, lookedUp), perturbed: actual.withHooks()}
 	if len(rendered) > 0 {
-		if err := t.findLeaves(ctx, in, sources, candidates(in, joinData(rendered), standIns), joinData(rendered)); err != nil {
+		data := indexData(rendered)
+		if err := t.findLeaves(ctx, in, sources, candidates(in, data, standIns), data); err != nil {
 			return nil, err
 		}
 	}
@@ -83,18 +84,17 @@ func secretsIn(manifest string) (secrets []kube.Object, sources []string) {
 
 var secretKind = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret`)
 
-func joinData(secrets []kube.Object) string {
+func indexData(secrets []kube.Object) index {
 	var texts []string
 	for _, text := range kube.SecretData(secrets...) {
 		texts = append(texts, text)
 	}
-	slices.Sort(texts)
-	return strings.Join(texts, "\x00")
+	return newIndex(strings.Join(texts, "\x00"))
 }
 
 // candidates returns the leaves that may be secret: all that the task gives, and the chart's defaults
 // that are seen in the data. A word that the templates compare with is a choice, and no secret.
-func candidates(in Input, data string, standIns values.StandIns) []leaf {
+func candidates(in Input, data index, standIns values.StandIns) []leaf {
 	literals := map[string]bool{}
 	in.eachAction(func(action string) {
 		for i, part := range strings.Split(action, `"`) {
@@ -122,9 +122,9 @@ func (l leaf) isTelling() bool {
 }
 
 // isIn reports whether data has the leaf's words. Escaping and indenting change only what is between them.
-func (l leaf) isIn(data string) bool {
+func (l leaf) isIn(data index) bool {
 	parts := words(l.text)
-	return len(parts) > 0 && !slices.ContainsFunc(parts, func(word string) bool { return !strings.Contains(data, word) })
+	return len(parts) > 0 && !slices.ContainsFunc(parts, func(word string) bool { return !data.contains(word) })
 }
 
 func isLetterOrDigit(r rune) bool { return shift(r) != r }
@@ -134,7 +134,7 @@ func words(text string) []string {
 }
 
 // findLeaves halves the groups of candidates that change the Secrets, until single ones are left.
-func (t *trace) findLeaves(ctx context.Context, in Input, sources []string, candidates []leaf, data string) error {
+func (t *trace) findLeaves(ctx context.Context, in Input, sources []string, candidates []leaf, data index) error {
 	var groups [][]leaf
 	var unseen []leaf
 	for _, l := range candidates {
@@ -165,7 +165,7 @@ func (t *trace) findLeaves(ctx context.Context, in Input, sources []string, cand
 }
 
 // narrow keeps the single leaves that are secret, and returns the groups that are still in doubt.
-func (t *trace) narrow(groups [][]leaf, effects []effect, data string) (halves [][]leaf) {
+func (t *trace) narrow(groups [][]leaf, effects []effect, data index) (halves [][]leaf) {
 	for i, group := range groups {
 		switch l := group[0]; {
 		case effects[i] == noEffect:
