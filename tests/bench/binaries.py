@@ -1,7 +1,8 @@
 """The binaries without Ansible: their memory, and how they grow with their input."""
 
 import functools
-import time
+import statistics
+import timeit
 
 from bench.measure import arrange, binary_cost
 from bench.report import ms, row, table, verdict
@@ -36,9 +37,9 @@ def growth(work):
 
     def comment(objects):
         result = work.modules.run("helm", work.secret_chart(work.new_name(), 1, objects), check=True)
-        start = time.perf_counter()
-        plan_markdown(result)
-        return (time.perf_counter() - start,)
+        # A limit that neither size fits, so that both have to be cut, which is the costlier way.
+        write = functools.partial(plan_markdown, result, limit=10 * objects)
+        return (statistics.median(timeit.repeat(write, number=1, repeat=RUNS)),)
 
     table("Ten times the input", "Work", "Small", "Large", "Time, memory grow", "Target")
     for label, cost, size in (
