@@ -229,7 +229,7 @@ def test_sweep_of_atomic(request, record_property, modules, cluster, small, faul
             release = Release(modules, cluster, api)
             release.chart = small
             release.run(values={"a": "old"})
-            undoing, started = [], threading.Event()
+            undoing, started, landed = [], threading.Event(), threading.Event()
 
             def inject(call, forward):
                 if undoing or call.method == "PUT":  # The first is of the failed revision.
@@ -240,7 +240,9 @@ def test_sweep_of_atomic(request, record_property, modules, cluster, small, faul
                     started.wait()
                     process.send_signal(getattr(signal, fault))
                     time.sleep(0.1)
-                    return forward(call)
+                    reply = forward(call)
+                    landed.set()
+                    return reply
                 if fault == "lost reply":
                     forward(call)
                     raise Drop
@@ -251,6 +253,7 @@ def test_sweep_of_atomic(request, record_property, modules, cluster, small, faul
             started.set()
             if fault == "SIGKILL" and position >= 0:
                 process.communicate(timeout=60)
+                assert landed.wait(10)  # Or else the dead run's last write would race with the rerun.
             elif "was rolled back to revision 1" in (message := modules.finish(process)["msg"]):
                 assert_deployed(release, "old")
             else:
