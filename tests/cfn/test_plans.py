@@ -141,6 +141,25 @@ def test_a_nested_stack_that_is_not_looked_into_is_unknown(family, changeset):
     assert actions(changeset(family, include_nested_stacks=False)) == {"Child": "unknown", "Idle": "unknown"}
 
 
+@pytest.mark.parametrize("action", ["DescribeChangeSet", "DescribeStacks"])
+def test_a_nested_stack_that_may_not_be_read_is_warned_of(aws, cfn, family, changeset, action):
+    def deny_for_nested(call, forward):
+        ids = {each for s in cfn.sets if s.stack.name != "app" for each in (s.id, s.stack.id)}
+        return aws.denied(call) if ids & set(call.params.values()) else forward(call)
+
+    cfn.urls["https://inner"] = template(Data=queue(QueueName="b"))
+    aws.on(action, deny_for_nested)
+    [warning] = changeset(family, check=True)["warnings"]
+    assert warning.startswith("A nested stack cannot be read")
+    assert f"IAM allows cloudformation:{action}" in warning
+
+
+def test_a_nested_template_that_cannot_be_downloaded_is_warned_of(stack):
+    result = stack(template(Child=nested("https://none.s3.amazonaws.com/child.yml")), check=True)
+    assert actions(result) == {"Child": "add"}
+    assert "The template of nested stack Child cannot be read" in result["warnings"][0]
+
+
 def test_a_removed_nested_stack_shows_what_goes_with_it(family, changeset):
     body = json.loads(family)
     del body["Resources"]["Child"]

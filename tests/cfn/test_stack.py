@@ -79,6 +79,7 @@ def test_without_get_template_the_plan_is_unknown_and_changed_is_still_true(aws,
     assert is_unchanged(stack(QUEUE))
     result = stack(QUEUE.replace("VisibilityTimeout", "DelaySeconds"))
     assert (result["changed"], actions(result)) == (True, {"app": "unknown"})
+    assert ["IAM allows cloudformation:GetTemplate" in warning for warning in result["warnings"]] == [True]
 
 
 def test_an_edit_that_cloudformation_finds_empty_is_no_change(stack):

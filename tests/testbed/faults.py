@@ -103,5 +103,7 @@ def _judge(trial, fault, result, before):
         trial.verify()
         assert result["changed"], "it wrote, and reported no change"
         return
-    assert re.search(CAUSES[fault], result["msg"], re.IGNORECASE), f"the cause is not named: {result['msg']}"
+    # A read that only makes the plan vaguer is a warning, and it is deny that then fails the task.
+    said = "\n".join(result.get("warnings", [])) if result["msg"].startswith("deny forbids") else result["msg"]
+    assert re.search(CAUSES[fault], said, re.IGNORECASE), f"the cause is not named: {result['msg']}"
     assert result["changed"] or trial.snapshot() == before, "it wrote, failed, and reported no change"

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 
 	"gantry.deploy/modules/internal/aws"
+	"gantry.deploy/moduleutil"
 )
 
 // ConcurrentReads keeps a fan-out over stacks or change sets within CloudFormation's low rate limits.
@@ -23,13 +24,20 @@ type Client struct {
 	// SDK is for the calls whose replies need no interpreting.
 	SDK *cloudformation.Client
 
+	task    *moduleutil.Task
 	mu      sync.Mutex
 	account *string
 }
 
 // New makes a client. It makes no call to AWS.
-func New(conn *aws.Conn) *Client {
-	return &Client{Conn: conn, SDK: cloudformation.NewFromConfig(conn.Config)}
+func New(task *moduleutil.Task, conn *aws.Conn) *Client {
+	return &Client{Conn: conn, SDK: cloudformation.NewFromConfig(conn.Config), task: task}
+}
+
+// WarnUnread is for a failed read that a plan can do without. It tells the user why the plan is
+// vaguer, and so why deny may refuse it.
+func (c *Client) WarnUnread(what string, err error) {
+	c.task.Warnf("%s cannot be read, so the plan may show its changes as unknown: %v", what, err)
 }
 
 // Region returns the region that the client works in.

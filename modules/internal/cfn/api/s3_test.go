@@ -42,11 +42,12 @@ func TestAnUploadMayTakeLongerThanTheReadTimeout(t *testing.T) {
 		_, _ = io.Copy(io.Discard, r.Body)
 	}))
 	defer server.Close()
-	conn, err := aws.Open(t.Context(), &moduleutil.Task{}, aws.Options{
+	task := &moduleutil.Task{}
+	conn, err := aws.Open(t.Context(), task, aws.Options{
 		AccessKey: "key", SecretKey: "secret", Region: "us-east-1", EndpointURL: server.URL,
 		AWSConfig: aws.ClientConfig{ReadTimeout: new(0.5), Retries: aws.Retries{MaxAttempts: new(2)}},
 	})
 	require.NoError(t, err)
-	_, err = New(conn).Upload(moduleutil.Scratch(t.Context()), "bucket", "key", TextBody(strings.Repeat("x", 48<<20)))
+	_, err = New(task, conn).Upload(moduleutil.Scratch(t.Context()), "bucket", "key", TextBody(strings.Repeat("x", 48<<20)))
 	assert.NoError(t, err)
 }

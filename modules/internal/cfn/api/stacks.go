@@ -119,7 +119,9 @@ func (c *Client) TemplateText(ctx context.Context, stack, set string, stage type
 // template is denied or unreadable.
 func (c *Client) Template(ctx context.Context, stack, set string, stage types.TemplateStage) (*template.Template, error) {
 	text, err := c.TemplateText(ctx, stack, set, stage)
-	if err != nil && !aws.IsDenied(err) {
+	if aws.IsDenied(err) {
+		c.WarnUnread("A stack's template", err)
+	} else if err != nil {
 		return nil, err
 	}
 	stored, _ := template.Parse("the stored template", text)

@@ -85,6 +85,7 @@ func readNested(ctx context.Context, client *api.Client, into *plan.ChangeSet) e
 			}
 		}
 		if aws.IsDenied(err) || api.IsNotFound(err) {
+			client.WarnUnread("A nested stack", err)
 			return nil
 		}
 		mu.Lock()
@@ -109,7 +110,9 @@ func readNestedSet(ctx context.Context, client *api.Client, id string) (*plan.Ch
 	var before plan.State
 	if stack, stored, err := client.StackWithTemplate(ctx, ptr.ToString(set.StackId), types.TemplateStageOriginal); err == nil {
 		before = plan.StateOf(stack, stored)
-	} else if !aws.IsDenied(err) {
+	} else if aws.IsDenied(err) {
+		client.WarnUnread("A nested stack", err)
+	} else {
 		return nil, err
 	}
 	// A nested stack takes its tags and topics from the root, where they show once.

@@ -135,7 +135,10 @@ func WithNestedTemplates(
 			if _, isKnown := template.Known(urls[path]); local[urls[path]] != nil || !isKnown {
 				return local[urls[path]], nil
 			}
-			text, _ := client.Download(ctx, urls[path])
+			text, err := client.Download(ctx, urls[path])
+			if err != nil {
+				client.WarnUnread("The template of nested stack "+path, err)
+			}
 			nested, _ := template.Parse(path, text)
 			return nested, nil
 		})

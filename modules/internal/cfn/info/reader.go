@@ -30,7 +30,7 @@ func Open(ctx context.Context, task *moduleutil.Task, options aws.Options) (Read
 	if err != nil {
 		return Reader{}, err
 	}
-	client := api.New(conn)
+	client := api.New(task, conn)
 	return Reader{task: task, client: client, planned: planned.Store{Task: task, Client: client}}, nil
 }
 

@@ -40,7 +40,7 @@ func Run(ctx context.Context, task *moduleutil.Task, options aws.Options, given 
 		return nil, err
 	}
 	given.Pacing.adjust(&conn.Retry)
-	client, timeout := api.New(conn), given.Pacing.timeout()
+	client, timeout := api.New(task, conn), given.Pacing.timeout()
 	r := &runner{
 		given: given, task: task, client: client, secrets: secrets.New(task),
 		sets:    &changeset.Manager{Client: client, Task: task, Timeout: timeout},
