@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import signal
 import threading
 from collections.abc import Iterator
 
@@ -52,6 +53,9 @@ class Progress:
         self._show(all_lines[self._shown :])
 
     def _follow(self) -> None:
+        # Python runs handlers in the main thread only, which sleeps until the module ends. If this
+        # thread took Ctrl-C or the task's timeout, nothing would wake that one.
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGALRM})
         while not self._ended.wait(INTERVAL_SECONDS):
             action = self._action.twin()
             # Progress is a courtesy. If the connection is really lost, the task's own command says so.
