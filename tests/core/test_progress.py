@@ -69,36 +69,36 @@ def is_running(pid):
         return False
 
 
-@everywhere
-def test_ctrl_c_leaves_no_process_on_the_target(probed, connection, request):
-    aim_at(probed, connection, request)
+def assert_ends_the_module(probed, interrupt):
+    """Calls interrupt with the IDs of Ansible's process and the module's, once the module waits."""
     process = probed.start("ansible-playbook", probed.write_play([waiting_task(probed)]), start_new_session=True)
     pid_file = probed.folder / "pid"
     try:
         pid = int(wait_for(lambda: pid_file.exists() and pid_file.read_text(), "the module to wait"))
         assert is_running(pid)
-        os.killpg(process.pid, signal.SIGINT)
+        interrupt(process.pid, pid)
         wait_for(lambda: not is_running(pid), "the module to end", timeout=20)
     finally:
         (probed.folder / "go").touch()
     probed.finish(process, ok=False)
+
+
+@everywhere
+def test_ctrl_c_leaves_no_process_on_the_target(probed, connection, request):
+    aim_at(probed, connection, request)
+    assert_ends_the_module(probed, lambda ansible, _module: os.killpg(ansible, signal.SIGINT))
     assert list(probed.cache.glob("progress-*")) == []
 
 
 @pytest.mark.parametrize("probed", ["main"], indirect=True)
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_the_thread_that_reads_progress_swallows_no_signal(probed, name):
-    process = probed.start("ansible-playbook", probed.write_play([waiting_task(probed)]), start_new_session=True)
-    pid_file = probed.folder / "pid"
-    try:
-        pid = int(wait_for(lambda: pid_file.exists() and pid_file.read_text(), "the module to wait"))
-        worker = os.getpgid(pid)
+    def signal_the_reader(_ansible, module):
+        worker = os.getpgid(module)
         [reader] = {int(thread.name) for thread in Path(f"/proc/{worker}/task").iterdir()} - {worker}
         os.kill(reader, getattr(signal, name))  # Linux offers it to that thread first, and else to another.
-        wait_for(lambda: not is_running(pid), "the module to end", timeout=20)
-    finally:
-        (probed.folder / "go").touch()
-    probed.finish(process, ok=False)
+
+    assert_ends_the_module(probed, signal_the_reader)
 
 
 @everywhere
