@@ -108,12 +108,13 @@ func readNestedSet(ctx context.Context, client *api.Client, id string) (*plan.Ch
 		return nil, err
 	}
 	var before plan.State
-	if stack, stored, err := client.StackWithTemplate(ctx, ptr.ToString(set.StackId), types.TemplateStageOriginal); err == nil {
-		before = plan.StateOf(stack, stored)
-	} else if aws.IsDenied(err) {
+	switch stack, stored, err := client.StackWithTemplate(ctx, ptr.ToString(set.StackId), types.TemplateStageOriginal); {
+	case aws.IsDenied(err):
 		client.WarnUnread("A nested stack", err)
-	} else {
+	case err != nil:
 		return nil, err
+	default:
+		before = plan.StateOf(stack, stored)
 	}
 	// A nested stack takes its tags and topics from the root, where they show once.
 	return Read(ctx, client, set, before, plan.State{Tags: before.Tags, Topics: before.Topics})
