@@ -8,8 +8,12 @@ TARGET := $(subst _,-,$(subst /,-,$(PLATFORM)))
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 PYTHON := .tools/main/bin/python
 TARBALL := dist/gantry-deploy-$(shell sed -n 's/^version: //p' galaxy.yml).tar.gz
+# The URL of the project's source, which Galaxy requires of a release.
+export REPOSITORY ?=
 PYTEST := $(PYTHON) -m pytest -n 2 --tarball=$(TARBALL)
-TESTBED := .tools/main/.ready .tools/oldest/.ready .tools/lint/.ready
+NEWEST_ANSIBLE := .tools/newest/bin/ansible-playbook
+ANSIBLES := .tools/oldest/.ready .tools/main/.ready $(NEWEST_ANSIBLE)
+TESTBED := $(ANSIBLES) .tools/lint/.ready
 
 # One set of flags for builds and tests, so that they share Go's cache. The launcher uses the same.
 export CGO_ENABLED := 0
@@ -19,7 +23,12 @@ GO_BUILD := go build -ldflags='-s -w'
 export RAPID_SEED ?= 1
 export RAPID_NOFAILFILE := true
 
-.PHONY: build dist release docs demo test test-faults test-arm64 fuzz bench lint cross clean FORCE
+# The race detector needs cgo, and so a C compiler. A machine without one gets conda-forge's.
+SYSTEM_CC := $(shell command -v gcc || command -v clang)
+RACE_TOOLS := $(if $(SYSTEM_CC),,.tools/cc/.ready)
+RACE_CC := $(or $(SYSTEM_CC),$(CURDIR)/.tools/cc/bin/gcc)
+
+.PHONY: build dist release docs demo test test-ansible test-faults test-arm64 fuzz bench lint cross clean debian FORCE
 .NOTPARALLEL:
 
 build: $(BINARIES:%=bin/%)
@@ -39,20 +48,25 @@ dist: $(if $(filter bin,$(PACKED)),build,$(PACKED)) .tools/main/.ready
 	$(PYTHON) -m tools.dist dist $(TARGET)=$(PACKED)
 
 release: cross .tools/main/.ready
-	$(PYTHON) -m tools.dist --companions dist/release $(foreach platform,$(PLATFORMS),$(platform)=build/$(platform))
+	$(PYTHON) -m tools.dist --repository="$$REPOSITORY" --companions dist/release \
+		$(foreach platform,$(PLATFORMS),$(platform)=build/$(platform))
 
 cross: $(PLATFORMS:%=build/%)
 
 docs: build
 	go run ./tools/docgen
 
-demo: dist
-	PYTHONPATH=tests $(PYTHON) tests/demo.py $(TARBALL)
+demo: dist $(if $(filter oldest newest,$(ANSIBLE)),$(ANSIBLES))
+	PYTHONPATH=tests $(PYTHON) tests/demo.py $(TARBALL) '$(or $(ANSIBLE),main)'
 
-test: dist $(TESTBED)
+test: dist $(TESTBED) $(RACE_TOOLS) debian
 	go run ./tools/docgen -check
 	go test ./...
+	CGO_ENABLED=1 CC=$(RACE_CC) go test -race ./...
 	$(PYTEST)
+
+test-ansible: dist $(TESTBED) debian
+	$(PYTEST) --ansible='$(or $(ANSIBLE),ansible-playbook)'
 
 test-faults: dist $(TESTBED)
 	$(PYTEST) --all-faults -m faults
@@ -72,6 +86,12 @@ lint: .tools/lint/.ready
 
 clean:
 	rm -rf bin build dist
+
+debian:
+	tools/install-debian.sh
+
+$(NEWEST_ANSIBLE): .tools/newest/.ready
+	tools/newest-ansible.sh .tools/newest 2.22
 
 .tools/%/.ready: tests/testbed/tools/%.yml
 	$(if $(CONDA),,$(error the testbed needs micromamba, mamba or conda on PATH))

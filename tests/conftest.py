@@ -1,10 +1,11 @@
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("testbed")
 
-from testbed import playbooks  # noqa: E402
+from testbed import ansibles, machine, playbooks  # noqa: E402
 from testbed.aws import Aws, moto  # noqa: E402
 from testbed.faults import Sweep  # noqa: E402
 from testbed.kube import api_server  # noqa: E402
@@ -15,12 +16,27 @@ from testbed.sshd import sshd  # noqa: E402
 def pytest_addoption(parser):
     parser.addoption("--tarball", type=Path, help="the collection to install; without it, the working tree is used")
     parser.addoption("--all-faults", action="store_true", help="run the whole fault sweep, not a sample")
+    parser.addoption("--ansible", help="run just the tests that use Ansible, on oldest, main, newest or a path")
+
+
+def pytest_generate_tests(metafunc):
+    if marker := metafunc.definition.get_closest_marker("ansible"):
+        chosen = metafunc.config.getoption("--ansible")
+        metafunc.parametrize("which_ansible", [chosen] if chosen else marker.args, indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--ansible"):
+        items[:] = [item for item in items if "which_ansible" in item.fixturenames]
 
 
 def pytest_terminal_summary(terminalreporter):
     reports = terminalreporter.stats.get("passed", [])
     if runs := sum(value for report in reports for name, value in report.user_properties if name == "faults"):
         terminalreporter.write_line(f"faults injected: {runs}")
+    used = Counter(value for report in reports for name, value in report.user_properties if name == "ansible")
+    for version, tests in sorted(used.items()):
+        terminalreporter.write_line(f"passed on ansible-core {version}: {tests}")
 
 
 @pytest.fixture(scope="session")
@@ -66,9 +82,18 @@ def shared_cache(tmp_path_factory):
 
 
 @pytest.fixture
-def ansible(request, tmp_path, collections, shared_cache):
-    """The newest Ansible, or the one named by an indirect parameter: "main" or "oldest"."""
-    with playbooks.Ansible(tmp_path, collections, getattr(request, "param", "main")) as runner:
+def which_ansible(request, record_property):
+    """The Ansible that --ansible or the test's marker names, or else the newest that this machine has."""
+    which = request.config.getoption("--ansible") or getattr(request, "param", None) or ansibles.default()
+    if reason := ansibles.why_unavailable(which):
+        machine.lacks(reason)
+    record_property("ansible", ansibles.version(which))
+    return which
+
+
+@pytest.fixture
+def ansible(which_ansible, tmp_path, collections, shared_cache):
+    with playbooks.Ansible(tmp_path, collections, which_ansible) as runner:
         runner.env["GANTRY_CACHE_DIR"] = str(shared_cache)
         yield runner
 

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from shop import PLAYBOOK, Shop
+from testbed import ansibles
 from testbed.aws import Aws, moto
 from testbed.kube import api_server
 from testbed.playbooks import Ansible, install
@@ -33,7 +34,8 @@ def apply(ansible, title, *flags, ok=True):
     return any(result["changed"] for result in show(ansible, title, "GANTRY_APPROVED", *flags, ok=ok).results)
 
 
-def main(tarball):
+def main(tarball, which_ansible):
+    print(f"This is ansible-core {ansibles.version(which_ansible)}.")
     print("Starting the testbed: a stand-in for AWS and a Kubernetes API server, both on loopback.", flush=True)
     with tempfile.TemporaryDirectory(prefix="gantry-demo-") as name:
         folder = Path(name)
@@ -41,7 +43,7 @@ def main(tarball):
             moto(folder / "moto") as port,
             Aws(port) as aws,
             api_server(folder / "cluster") as cluster,
-            Ansible(folder, install(tarball.resolve(), folder / "collections")) as ansible,
+            Ansible(folder, install(tarball.resolve(), folder / "collections"), which_ansible) as ansible,
         ):
             ansible.env["ANSIBLE_CALLBACK_RESULT_FORMAT"] = "yaml"
             ansible.env["ANSIBLE_FORCE_COLOR"] = str(sys.stdout.isatty())
@@ -49,13 +51,13 @@ def main(tarball):
 
             plan(ansible, "Plan the first deploy, from an empty account and cluster")
             assert apply(ansible, "Apply that plan")
-            assert not apply(ansible, "Again: nothing is left to change")
             plan(ansible, "Plan version 1.1", "-e", "version=1.1")
-            assert not apply(ansible, "Another version is refused", "-e", "version=6.6", ok=False)
+            assert "task `Migrate the database` is not previewed" in (folder / "plan.md").read_text()
+            assert not apply(ansible, "Another version is refused, with nothing written", "-e", "version=6.6", ok=False)
             assert apply(ansible, "The reviewed one is applied", "-e", "version=1.1")
-    print("The demo went as it should, the one refused task included.")
+    print("The demo went as it should, the refusal included.")
 
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers stop then too.
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2])

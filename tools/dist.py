@@ -18,31 +18,32 @@ from pathlib import Path
 
 import yaml
 
+from . import galaxy_rules
 from .notices import ROOT, notices
 
-GALAXY_LIMIT_BYTES = 20_000_000
 SHIPPED = ("changelogs", "docs", "examples", "meta", "modules", "moduleutil", "plugins")
-SHIPPED_FILES = ("LICENSE", "README.md", "galaxy.yml", "go.mod", "go.sum")
+SHIPPED_FILES = ("LICENSE", "README.md", "go.mod", "go.sum")
 BINARIES = ("ecs_service", "cfn_changeset", "helm")
 
 
-def stage_source(stage: Path) -> None:
+def stage_source(stage: Path, galaxy: dict[str, object]) -> None:
     for folder in SHIPPED:
         shutil.copytree(ROOT / folder, stage / folder)
     for name in SHIPPED_FILES:
         shutil.copy(ROOT / name, stage)
+    (stage / "galaxy.yml").write_text(yaml.safe_dump(galaxy))
 
 
-def stage_companion(stage: Path, platform: str) -> None:
-    galaxy = yaml.safe_load((ROOT / "galaxy.yml").read_text())
+def stage_companion(stage: Path, galaxy: dict[str, object], platform: str) -> None:
     description = f"The {platform} binaries of gantry.deploy {galaxy['version']}."
-    galaxy |= {"name": f"deploy_{platform.replace('-', '_')}", "description": description}
+    galaxy = galaxy | {"name": f"deploy_{platform.replace('-', '_')}", "description": description}
     runtime = {"requires_ansible": yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["requires_ansible"]}
     (stage / "meta").mkdir(parents=True)
     (stage / "meta/runtime.yml").write_text(yaml.safe_dump(runtime))
     (stage / "galaxy.yml").write_text(yaml.safe_dump(galaxy))
     (stage / "README.md").write_text(f"{description} Install both. That collection holds the source and the manual.\n")
     shutil.copy(ROOT / "LICENSE", stage)
+    shutil.copytree(ROOT / "changelogs", stage / "changelogs")
 
 
 def stage_binaries(built: Path, platform: str, *, binaries: Path, sums: Path) -> None:
@@ -84,30 +85,41 @@ def pack(stages: list[Path], output: Path) -> list[Path]:
     tarballs = sorted(output.glob("*.tar.gz"))
     for tarball in tarballs:
         print(f"{tarball}: {tarball.stat().st_size / 1e6:.1f} MB")
-        if tarball.stat().st_size >= GALAXY_LIMIT_BYTES:
-            sys.exit("That is more than the 20 MB that Galaxy takes.")
+        if faults := list(galaxy_rules.faults(tarball)):
+            sys.exit(f"Galaxy would refuse it: {'; '.join(faults)}.")
     return tarballs
+
+
+def url(text: str) -> str:
+    if text and not galaxy_rules.is_url(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not an http or https URL of at most 2,000 characters")
+    return text
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--companions", action="store_true")
+    parser.add_argument("--repository", type=url, default="", help="the URL of the source, which Galaxy requires")
     parser.add_argument("output", type=Path, help="the folder for the tarballs")
     parser.add_argument("builds", nargs="+", help="a platform and the folder of its binaries, as linux-amd64=bin")
     args = parser.parse_args()
+    galaxy = yaml.safe_load((ROOT / "galaxy.yml").read_text())
+    galaxy["repository"] = args.repository or galaxy["repository"]
 
     with tempfile.TemporaryDirectory() as scratch:
         stages = [Path(scratch, "main")]
-        stage_source(stages[0])
+        stage_source(stages[0], galaxy)
         for platform, _, built in (build.partition("=") for build in args.builds):
             if args.companions:
                 stages.append(Path(scratch, platform))
-                stage_companion(stages[-1], platform)
+                stage_companion(stages[-1], galaxy, platform)
             stage_binaries(Path(built), platform, binaries=stages[-1], sums=stages[0])
         tarballs = pack(stages, args.output)
     if args.companions:
         requirements = {"collections": [{"name": tarball.name, "type": "file"} for tarball in tarballs]}
         (args.output / "requirements.yml").write_text(yaml.safe_dump(requirements, explicit_start=True))
+        if not galaxy["repository"]:
+            print("These install from files. Galaxy takes them only if made with `make release REPOSITORY=<URL>`.")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,9 @@ run ruff check
 run ruff format --check
 run mypy plugins tools
 
+sed -n '/^name: Deploy/,/^```/p' docs/first-release.md | sed '$d' >.tools/lint/recipe.yml
+run actionlint .tools/lint/recipe.yml
+
 # ansible-lint must find the collection under its own name to check the examples.
 collections=$(mktemp -d)
 trap 'rm -rf "$collections"' EXIT

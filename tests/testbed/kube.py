@@ -6,6 +6,7 @@ import itertools
 import json
 import ssl
 import subprocess
+import time
 from pathlib import Path
 
 from testbed.kubelet import start_kubelet
@@ -26,6 +27,8 @@ def api_server(folder, *, controllers=False):
     key = folder / "accounts.key"
     subprocess.run([tool("openssl"), "genrsa", "-out", key, "2048"], check=True, capture_output=True)
     etcd_port, cluster = free_port(), Cluster(folder, free_port())
+    admin = ["-key", key, "-subj", "/O=system:masters/CN=admin", "-out", cluster.client_cert]
+    subprocess.run([tool("openssl"), "req", "-x509", *admin], check=True, capture_output=True)
     etcd_url = f"http://127.0.0.1:{etcd_port}"
     etcd = [
         tool("etcd"),
@@ -44,6 +47,7 @@ def api_server(folder, *, controllers=False):
         "--advertise-address=127.0.0.1",
         "--endpoint-reconciler-type=none",
         f"--token-auth-file={folder / 'tokens.csv'}",
+        f"--client-ca-file={cluster.client_cert}",
         "--authorization-mode=RBAC",
         f"--service-account-key-file={key}",
         f"--service-account-signing-key-file={key}",
@@ -94,6 +98,8 @@ class Cluster:
         self.port = port
         self.url = f"https://127.0.0.1:{port}"
         self.ca_file = folder / "apiserver.crt"
+        # The admin's certificate is its own authority, and shares the key of the service accounts.
+        self.client_cert, self.client_key = folder / "admin.crt", folder / "accounts.key"
         self.kubeconfig = folder / "kubeconfig"
         self.headers = {"authorization": f"Bearer {TOKEN}"}
 
@@ -140,6 +146,11 @@ class Cluster:
         return name
 
 
+def next_second():
+    """Waits for it to begin, since managedFields tells times only to the second."""
+    time.sleep(1.01 - time.time() % 1)
+
+
 class KubeCall(Call):
     @property
     def action(self):
@@ -163,6 +174,19 @@ class KubeProxy(Proxy):
 
     def denied(self, call, _forward=None):
         return _status(403, "Forbidden", f"{call.action} is forbidden: the user is not authorized")
+
+    @contextlib.contextmanager
+    def denying_write(self, number):
+        """Denies one write, counted from 0."""
+        writes = itertools.count()
+
+        def deny(call, forward):
+            is_write = call.method != "GET" and "dryRun=All" not in call.path
+            return self.denied(call) if is_write and next(writes) == number else forward(call)
+
+        remove = self.use(deny)
+        yield
+        remove()
 
     def throttled(self, _call, _forward=None):
         return _status(429, "TooManyRequests", "Too many requests, please try again later.")

@@ -17,8 +17,8 @@ BINARIES = {
 class Modules:
     """modules.run(...) expects success, modules.fail(...) failure. Both return the result."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, binaries=ROOT / "bin"):
+        self.folder, self._binaries = folder, binaries
         self.env = sealed_environment(folder / "home")
 
     def start(self, module, args, *, check=False, diff=False, progress=False, env=None):
@@ -27,7 +27,7 @@ class Modules:
         if progress:
             args["_gantry_progress_file"] = str(self.folder / "progress")
         process = subprocess.Popen(
-            [ROOT / "bin" / BINARIES[module.split("_")[0]], "-"],
+            [self._binaries / BINARIES[module.split("_")[0]], "-"],
             cwd=self.folder,
             env=self.env | (env or {}),
             stdin=subprocess.PIPE,

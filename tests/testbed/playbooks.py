@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -11,9 +12,12 @@ from pathlib import Path
 
 import yaml
 
+from testbed import ansibles
 from testbed.processes import ROOT, sealed_environment, tool
 
 PEERS = next((ROOT / ".tools/main/lib").glob("python3.*/site-packages"), None)
+# Older versions wrap a warning over several lines.
+DEPRECATION = re.compile(r"\[DEPRECATION WARNING\].*\n?.*")
 
 
 def install(source, collections, env=None):
@@ -72,13 +76,20 @@ class Run:
     def output(self):
         return self.stdout + self.stderr
 
+    @property
+    def said(self):
+        """The output without the line breaks that some versions put in."""
+        return " ".join(self.output.split())
+
 
 class Ansible:
     """Ansible in a folder of its own. The peer collections are out of its path unless asked for."""
 
-    def __init__(self, folder, collections, version="main"):
+    def __init__(self, folder, collections, which="main"):
         self.folder = folder
-        self.version = version
+        self.programs = ansibles.programs(which)
+        # A run fails its test if it warns of a deprecation that holds none of these texts.
+        self.expected_deprecations = []
         self.hosts = {"localhost": {"ansible_connection": "local", "ansible_python_interpreter": tool("python")}}
         self._collections = collections
         self._sockets = Path(tempfile.mkdtemp(prefix="ssh"))  # A socket's path must be short.
@@ -105,6 +116,7 @@ class Ansible:
 
     def add_peers(self):
         """Adds community.aws, amazon.aws and kubernetes.core, and helm 3 for the last."""
+        self.expected_deprecations.append("")  # The peers have many of their own.
         self.env["ANSIBLE_COLLECTIONS_PATH"] = f"{self._collections}:{PEERS}"
         self.env["PATH"] = f"{Path(tool('helm')).parent}:{os.defpath}"
 
@@ -126,6 +138,12 @@ class Ansible:
         """Runs it with that plan as the approved one."""
         return self._play_with("GANTRY_APPROVED", tasks, *flags, **how)
 
+    def refusal(self, tasks, *flags, **keywords):
+        """Applies a plan that must be refused before the first task, and returns what is said, on one line."""
+        run = self.apply(tasks, *flags, ok=False, **keywords)
+        assert run.results == []
+        return run.said
+
     def _play_with(self, setting, tasks, *flags, ok=True, **keywords):
         self.env[setting] = "plan.json"
         try:
@@ -138,7 +156,7 @@ class Ansible:
         Path(self.env["ANSIBLE_INVENTORY"]).write_text(json.dumps({"all": {"hosts": self.hosts}}, default=str))
         Path(self.env["RECORDED_RESULTS"]).write_text("")
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        command = [tool(program, self.version), *map(str, args)]
+        command = [self.programs / program, *map(str, args)]
         return subprocess.Popen(command, cwd=self.folder, env=self.env, text=True, **streams | popen)
 
     def finish(self, process, *, ok=True):
@@ -148,6 +166,8 @@ class Ansible:
             process.kill()
         results = [json.loads(line) for line in Path(self.env["RECORDED_RESULTS"]).read_text().splitlines()]
         assert (process.returncode == 0) == ok, stdout[-6000:] + stderr[-3000:]
+        for warning in DEPRECATION.findall(stdout + (stderr or "")):
+            assert any(text in " ".join(warning.split()) for text in self.expected_deprecations), warning
         return Run(process.returncode, stdout, stderr, results)
 
     def run(self, program, *args, ok=True):

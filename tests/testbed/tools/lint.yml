@@ -5,3 +5,4 @@ dependencies:
   - ruff=0.16.9
   - mypy=2.3.0
   - ansible-lint=26.3.0
+  - actionlint=1.7.12
