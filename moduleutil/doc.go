@@ -25,9 +25,12 @@
 // The flags are required; secret, which masks the value in all output; path, which expands ~ and
 // $VARIABLES; json, which takes JSON text or data to be written as such; controller_file, which has
 // the launcher look the file up beside the playbook and decrypt it; controller_template, which has it
-// render the Jinja templates that the option names and send their list under the key "rendered"; and
-// local, for an option that may differ between the machine that plans and the one that applies, such
-// as a credential. A path and a controller_file are local too.
+// render the Jinja templates that the option names and send their list under the key "rendered".
+//
+// An approved plan holds a task to what its options mean, and three more flags bear on that: unordered,
+// for a list whose order means nothing; pacing, for an option that only says whether or how long to
+// wait; and local, for one that may differ between the machine that plans and the one that applies,
+// such as a credential. A path and a controller_file are local too.
 //
 // A nested struct, one's own or an SDK's, takes its keys in snake_case or camelCase. The keys of a
 // map are the user's and stay as typed. A field of type any gets the value as Ansible sent it, with
@@ -37,10 +40,8 @@
 //
 // # Changing things
 //
-// A module observes, builds a [Plan], and hands it to [Task.Apply] with the function that writes.
-// It calls [Task.MarkChanged] after each write. Check mode, --diff, the options deny, allow and
-// expect_plan, and a playbook's approved plan then need no code of its own.
-//
-// To let later tasks of a check run see what it would have made, a module uses [Task.Remember] and
-// [Task.Recall]. For values that only the apply can tell, it uses [Task.Unknown] and [Task.Produce].
+// A module describes what it manages as a [Resource], and hands that to [Converge]. It calls
+// [Task.MarkChanged] with each write. Check mode, --diff, the options deny, allow and expect_plan, and a
+// playbook's approved plan then need no code of its own. A module with nothing to tell later tasks may
+// instead build a [Plan] and call [Task.Apply].
 package moduleutil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"time"
 
@@ -36,6 +37,7 @@ func Main(modules ...Module) {
 			}
 		}
 		result = task.report(value, err)
+		task.files.Close()
 	}
 	data, err := plain.Marshal(result)
 	if err == nil {
@@ -63,13 +65,24 @@ func invoke(ctx context.Context, task *Task, modules []Module) (any, error) {
 		return nil, err
 	}
 	task.Module, task.CheckMode, task.Diff = module.Name, call.CheckMode, call.Diff
+	isRealRun = !call.CheckMode
 	task.NoLog, task.Verbosity = call.NoLog, call.Verbosity
 	task.progress.path, task.progress.started = call.ProgressFile, time.Now()
-	task.part.Begin(call.Run, playbook.Task{Module: module.Name, CheckMode: call.CheckMode, NoLog: call.NoLog, Masks: &task.masks})
+	task.join(call.Run)
 	if call.Timeout != nil {
 		ctx = call.Timeout.interrupt(ctx)
 	}
 	return supervise(ctx, task, func() (any, error) { return module.run(ctx, task, call.options) })
+}
+
+// join gives the task what the rest of the run knows.
+func (t *Task) join(run playbook.Run) {
+	t.masks.Learn(run.Secrets)
+	for _, file := range run.Files {
+		file.Path, _ = filepath.Abs(ExpandPath(file.Path))
+		t.files.Files = append(t.files.Files, file)
+	}
+	t.part.Begin(run, playbook.Task{Module: t.Module, CheckMode: t.CheckMode, NoLog: t.NoLog, Masks: &t.masks, Files: &t.files})
 }
 
 // supervise returns what run returns, or else an error if it panics or outstays an interrupt.

@@ -3,12 +3,15 @@ package moduleutil
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 
+	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/options"
+	"gantry.deploy/moduleutil/internal/plain"
 )
 
 // Info names a module and describes it for the generated documentation.
@@ -50,18 +53,37 @@ func Define[O, R any](info Info, run func(ctx context.Context, task *Task, given
 		options: reflect.TypeFor[arguments[O]](),
 		result:  reflect.TypeFor[R](),
 		run: func(ctx context.Context, task *Task, args map[string]any) (any, error) {
+			task.masks.Discover("", args)
+			if !info.ReadOnly {
+				if err := refuseWithheld(args); err != nil {
+					return nil, err
+				}
+			}
 			parsed, err := Parse[arguments[O]](task, args)
 			if err != nil {
 				return nil, err
 			}
 			task.gate = parsed.Gate
-			task.part.Given(options.Portable(reflect.TypeFor[O](), args))
+			if task.part.IsGated() {
+				task.part.Given(options.Meaning(parsed.Own))
+			}
 			if !info.ReadOnly {
-				warnOfEmptyGuards(task, args)
+				task.noteEmptyGuards(args)
 			}
 			return run(ctx, task, parsed.Own)
 		},
 	}
+}
+
+// refuseWithheld keeps the mask in an earlier task's result from being deployed in the place of its secret.
+func refuseWithheld(args map[string]any) error {
+	for _, name := range slices.Sorted(maps.Keys(args)) {
+		if data, _ := plain.Marshal(args[name]); mask.HoldsWithheld(string(data)) {
+			return fmt.Errorf("the option %s holds %s, which an earlier task returned in the place of a secret, so nothing was written. "+
+				"Give this task the secret itself, or read it with k8s_info or the lookup gantry.deploy.cfn_output", name, Withheld)
+		}
+	}
+	return nil
 }
 
 // A Description is what a binary tells a documentation generator about one of its modules.

@@ -4,7 +4,14 @@ import "gantry.deploy/moduleutil/internal/options"
 
 // Parse converts and checks a task's arguments and returns them as an O, as [Main] does before it
 // runs a module. The error lists every problem. Warnings and secrets go to task.
-func Parse[O any](task *Task, args map[string]any) (O, error) { return options.Parse[O](task, args) }
+func Parse[O any](task *Task, args map[string]any) (O, error) {
+	return options.Parse[O](parsing{task}, args)
+}
+
+// parsing is a task as the parser of options needs it.
+type parsing struct{ *Task }
+
+func (p parsing) Redirect(path string) (string, error) { return p.files.Redirect(path) }
 
 // Partial is a struct option that remembers which keys were given. An SDK type cannot always tell
 // false from omitted, so sending it as typed would reset what the task never mentioned.
@@ -29,6 +36,10 @@ func RegisterHook[T any](decode func(raw any) (T, error), encode func(T) any) {
 // RegisterUnion lets the interface U be written as a mapping with one key, which picks the member.
 // Each member is a pointer to a struct with a Value field, named UMemberKey. Call it from init.
 func RegisterUnion[U any](members ...U) { options.RegisterUnion(members...) }
+
+// RegisterUnordered gives the flag unordered to every field with one of these Go names. It is for an
+// SDK's types, whose fields cannot be tagged. Call it from init.
+func RegisterUnordered(fields ...string) { options.RegisterUnordered(fields...) }
 
 // Encode turns an SDK's value into plain maps, lists and scalars, for a result or for [Compare].
 // Field names are spelled by rename, such as [CamelCase] or [SnakeCase]; the keys of maps are the

@@ -6,8 +6,14 @@ import (
 )
 
 // A Plan is what a task is about to do: the Changes to resources and the Settings that belong to
-// none, at a [Target]. Content, Live and Files add to the digest what no field shows.
+// none, at a [Target]. Version and Live pin the state that it is for. Content and Files add to the
+// digest what no field shows.
 type Plan = plan.Plan
+
+// A Version tells one state of a resource from any other, by its ID and Revision. Its Stamp tells which
+// approved plan wrote it last. An approval holds for the Version that was planned, and for any that
+// carries the plan's own [Task.Stamp].
+type Version = plan.Version
 
 // A Target is what a plan acts on: a Kind and a Name, in an Account and Region or in a Cluster and
 // Namespace. It is shown to reviewers, so it holds no secret and no path of one machine.
@@ -33,20 +39,27 @@ const (
 	Unknown = plan.Unknown
 )
 
-// Masked stands in for a secret.
+// Masked stands in for a secret in a plan or a message.
 const Masked = mask.Masked
+
+// Withheld stands in for a secret in a result. A task that is given it, even in base64, fails before it writes.
+const Withheld = mask.Withheld
 
 // KnownAfterApply stands as a [Field]'s After where the value differs on each rendering, or is
 // derived from an unknown one. Such a field counts by its path alone, and covers the paths below it.
+// As a Before, it is a value that an earlier task of the plan will leave and cannot foresee.
 var KnownAfterApply any = plan.Volatile{}
+
+// PartlyKnown is a text for a [Field]'s After in which each [UnknownText] stands for any text within its
+// line. All else in it is held to the approved plan.
+type PartlyKnown = plan.PartlyKnown
 
 // Sensitive wraps a [Field]'s Before or After as its Value, so that it is not shown. The digest
 // still covers it. Wrap what [Compare] returns, since it cannot see into one.
 type Sensitive = plan.Sensitive
 
-// Bookkeeping wraps, as its Value, a [Field]'s After that a failed attempt moves on, such as the
-// number of the next revision. It is shown and the digest covers it, but it does not keep a rerun
-// from finishing an approved plan.
+// Bookkeeping wraps, as its Value, a [Field]'s After that is another on a second attempt, such as the
+// number of the next revision. It is shown and the digest covers it, but an approved plan does not hold it.
 type Bookkeeping = plan.Bookkeeping
 
 // Compare returns the values that differ between two documents, with paths that begin at path.

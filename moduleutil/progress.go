@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/plain"
 )
 
@@ -16,7 +17,7 @@ func (t *Task) Progressf(format string, args ...any) {
 	if t.progress.path == "" || t.NoLog {
 		return
 	}
-	t.progress.add(plain.Line(strings.Join(strings.Fields(t.Mask(fmt.Sprintf(format, args...))), " ")))
+	t.progress.add(plain.Line(strings.Join(strings.Fields(t.masks.Text(fmt.Sprintf(format, args...), mask.InReview)), " ")))
 }
 
 // A progressLog is a file that the launcher reads while the module runs. A task that reports

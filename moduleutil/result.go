@@ -7,6 +7,7 @@ import (
 
 	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/playbook"
 )
 
 // A DetailedError adds keys to a failed task's result, from anywhere in the chain of wrapped errors.
@@ -40,6 +41,9 @@ func (t *Task) report(value any, err error) map[string]any {
 	for key, value := range extra {
 		result[key] = t.masks.Tree(plain.Of(value), mask.InProse)
 	}
+	if err != nil { // Ansible prints all of a failed task's result.
+		result = t.masks.Withhold(result).(map[string]any)
+	}
 	// Ansible's callbacks print these as they are.
 	for _, key := range []string{"stderr", "module_stderr"} {
 		if text, isText := result[key].(string); isText {
@@ -57,10 +61,14 @@ func (t *Task) report(value any, err error) map[string]any {
 		plan.Digest = t.digest()
 		result["plan"] = plan
 		if t.Diff {
-			result["diff"] = map[string]string{"prepared": plan.Render()}
+			diff := map[string]any{"prepared": plan.Render()}
+			own, _ := result["diff"].(map[string]any)
+			maps.Copy(diff, own)
+			result["diff"] = diff
 		}
 	}
-	var warnings, deprecations []any
+	var warnings []string
+	var deprecations []any
 	for _, warning := range t.warnings {
 		warnings = append(warnings, t.Printable(warning))
 	}
@@ -76,8 +84,20 @@ func (t *Task) report(value any, err error) map[string]any {
 	if lines := t.progress.end(); lines != nil {
 		result["_gantry_progress"] = lines
 	}
-	if record := t.part.End(err); record != nil {
+	if record := t.part.End(err, warnings); record != nil {
 		result["_gantry_record"] = record
+	}
+	if sealed := t.part.Seal(playbook.Private{Secrets: t.masks.Own(), Files: t.written}); sealed != nil {
+		result["_gantry_private"] = sealed
+	}
+	return t.withRealPaths(result)
+}
+
+// withRealPaths takes the folder of planned files out of every path in a result.
+func (t *Task) withRealPaths(result map[string]any) map[string]any {
+	if t.files.IsUsed() {
+		data, _ := plain.Marshal(result)
+		_ = plain.Unmarshal([]byte(t.files.Restore(string(data))), &result)
 	}
 	return result
 }

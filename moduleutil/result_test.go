@@ -18,11 +18,13 @@ func TestConcealedValuesStayInTheModulesOwnResultOnly(t *testing.T) {
 	}}}})
 	require.NoError(t, err)
 
-	result := task.report(map[string]string{"values": "postgresql top-secret"}, errors.New("postgresql refused top-secret"))
-	assert.Equal(t, "postgresql ********", result["values"])
+	own := map[string]string{"values": "postgresql top-secret"}
+	assert.Equal(t, "postgresql "+Withheld, task.report(own, nil)["values"])
+	result := task.report(own, errors.New("postgresql refused top-secret"))
+	assert.Equal(t, Withheld+" "+Withheld, result["values"], "Ansible prints a failed result")
 	assert.Equal(t, "******** refused ********", result["msg"])
-	assert.Equal(t, []any{"saw ********"}, result["warnings"])
-	assert.Equal(t, map[string]string{"prepared": `Plan: 1 to modify.
+	assert.Equal(t, []string{"saw ********"}, result["warnings"])
+	assert.Equal(t, map[string]any{"prepared": `Plan: 1 to modify.
   ~ modify ConfigMap postgresql
       data: "********" -> ["********","********"]
 `}, result["diff"])
@@ -38,6 +40,21 @@ func TestEscapeCodesStayTextInWhatAnsiblePrints(t *testing.T) {
 	result := task.report(nil, errors.New(event))
 	assert.Equal(t, shown, result["msg"])
 	assert.Equal(t, shown, result["stderr"])
-	assert.Equal(t, []any{shown}, result["warnings"])
+	assert.Equal(t, []string{shown}, result["warnings"])
 	assert.Equal(t, []any{map[string]string{"msg": shown}}, result["deprecations"])
+}
+
+func TestADiffHoldsWhatDiffersAndNoSecret(t *testing.T) {
+	type object = map[string]any
+	task := &Task{}
+	task.Conceal("new-secret")
+	diff := task.NewDiff(
+		object{"same": 1, "gone": true, "line": "use old-secret now", "key": "a", "items": []any{object{"name": "a", "n": 1, "same": 1}, object{"name": "b"}}},
+		object{"same": 1, "new\x1b": "\x1b", "line": "use new-secret now", "key": "b", "items": []any{object{"name": "b"}, object{"name": "a", "same": 1}}},
+		func(path string) bool { return path == "key" },
+	)
+	assert.Empty(t, Compare("", diff, Diff{
+		Before: object{"gone": true, "line": "use ******** now", "key": Masked, "items": []any{object{"name": "a", "n": 1}}},
+		After:  object{`new\x1b`: `\x1b`, "line": "use ******** now", "key": Masked, "items": []any{object{"name": "a"}}},
+	}))
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/playbook"
 )
 
 type gateOptions struct {
@@ -25,31 +26,14 @@ type gateOptions struct {
 // for an empty plan, not in check mode, and not when a guard refuses the plan, which is an error.
 // The module must then end without a write, since the launcher may run the task again.
 //
-// The context that write gets is the only one that passes [CheckWrite]. A module that has each of
-// its clients ask before a request that changes something cannot write outside a reviewed plan.
+// The context that write gets passes [CheckWrite]. [Converge] calls Apply, and does more besides.
 func (t *Task) Apply(ctx context.Context, p Plan, write func(ctx context.Context) error) (applied bool, err error) {
 	if apply, err := t.Review(p); !apply {
 		return false, err
 	}
 	go t.digest() // The result will need it, and the writes leave the processor idle.
-	return true, write(context.WithValue(ctx, mayWrite{}, true))
+	return true, write(reviewed(ctx))
 }
-
-// Scratch returns a context for a write that is part of observing and changes nothing that is
-// deployed, such as a change set that is read and then deleted. The module's docs must name each.
-func Scratch(ctx context.Context) context.Context {
-	return context.WithValue(ctx, mayWrite{}, true)
-}
-
-// CheckWrite returns an error unless ctx descends from [Task.Apply] or [Scratch].
-func CheckWrite(ctx context.Context) error {
-	if ctx.Value(mayWrite{}) == nil {
-		return errors.New("the module tried to write outside a reviewed plan, which is a bug in it; nothing was sent")
-	}
-	return nil
-}
-
-type mayWrite struct{}
 
 // Guarded reports whether the task relies on an exact plan: it set deny or expect_plan, or the run
 // writes or applies a playbook's plan.
@@ -60,13 +44,22 @@ func (t *Task) Guarded() bool {
 // Review makes the plan part of the result and reports whether to apply it. The answer is no for an
 // empty plan and in check mode, and an error where a guard forbids the plan. Prefer [Task.Apply].
 func (t *Task) Review(p Plan) (apply bool, err error) {
+	t.part.Prepare(p)
 	report, err := t.keep(p)
 	if err != nil {
 		return false, err
 	}
-	if err := t.part.Review(p, report, t.forbids(p, report), t.Warnf); err != nil || p.Empty() {
+	err = t.part.Review(p, report, t.forbids(p, report))
+	if errors.Is(err, playbook.ErrOvertaken) {
+		t.Warnf("This task is left out: the approved plan has no change for it, and has already applied a later task to the same target.")
+	}
+	if errors.Is(err, playbook.ErrDone) {
+		return false, t.Show(Plan{Target: p.Target})
+	}
+	if err != nil || p.Empty() {
 		return false, err
 	}
+	t.passed = p.Changes
 	if t.CheckMode {
 		t.MarkChanged()
 	}
@@ -100,11 +93,26 @@ func (t *Task) keep(p Plan) (*plan.Report, error) {
 	if t.plan, t.digest = plan.NewReport(p, ""), digest; t.Guarded() {
 		t.plan.Digest = digest()
 	}
+	t.plan.Discover(&t.masks)
 	return t.plan, nil
 }
 
-// CheckDeny returns an error if deny forbids any of the changes. It is for those that a server
-// lists only once a reviewed plan is under way.
+// hasChanges reports whether the plan in the result changes anything.
+func (t *Task) hasChanges() bool { return len(t.plan.Changes)+len(t.plan.Settings) > 0 }
+
+// CheckReviewed is for changes that a server lists only once a reviewed plan is under way. It returns an
+// error if deny forbids any, or if a person approved the plan and they go beyond it.
+func (t *Task) CheckReviewed(changes []Change) error {
+	if err := t.CheckDeny(changes); err != nil || t.gate.ExpectPlan == nil && !t.part.IsApplying() {
+		return err
+	}
+	if err := playbook.Within(t.passed, changes, &t.masks); err != nil {
+		return fmt.Errorf("the changes turned out to go beyond the approved plan, so they were not made: %w", err)
+	}
+	return nil
+}
+
+// CheckDeny returns an error if deny forbids any of the changes.
 func (t *Task) CheckDeny(changes []Change) error {
 	if denied := t.gate.denied(changes); len(denied) > 0 {
 		return fmt.Errorf("deny forbids this plan, so it was not applied:\n%s\n"+
@@ -117,6 +125,10 @@ func (t *Task) CheckDeny(changes []Change) error {
 func (t *Task) forbids(p Plan, report *plan.Report) error {
 	if p.Empty() {
 		return nil
+	}
+	if len(t.emptyGuards) > 0 && !t.CheckMode {
+		return fmt.Errorf("%s came out empty and would guard nothing, so the plan was not applied. "+
+			"To do without it, leave it out or use omit", t.emptyGuards[0])
 	}
 	if err := t.CheckDeny(p.Changes); err != nil {
 		return err
@@ -143,11 +155,12 @@ func (g gateOptions) denied(changes []Change) []string {
 	return lines
 }
 
-// warnOfEmptyGuards is for a guard whose variable came out empty. Null has always meant omitted.
-func warnOfEmptyGuards(task *Task, args map[string]any) {
+// noteEmptyGuards finds the guards whose variable came out empty, which parsing takes for omitted.
+func (t *Task) noteEmptyGuards(args map[string]any) {
 	for _, name := range []string{"deny", "expect_plan"} {
 		if value, given := args[name]; given && (value == nil || value == "") {
-			task.Warnf("%s is empty, so it guards nothing in this task. If that is intended, leave it out or use omit.", name)
+			t.emptyGuards = append(t.emptyGuards, name)
+			t.Warnf("%s is empty, so a real run of this task changes nothing. To do without it, leave it out or use omit.", name)
 		}
 	}
 }

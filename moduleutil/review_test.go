@@ -123,13 +123,37 @@ func TestOnlyAReviewedPlanHandsOutTheRightToWrite(t *testing.T) {
 	}
 }
 
-func TestAGuardThatCameOutEmptyRunsAndWarns(t *testing.T) {
-	module := Define(Info{}, func(context.Context, *Task, struct{}) (any, error) { return nil, nil })
+func TestScratchAllowsOnlyTheOperationsThatItNames(t *testing.T) {
+	ctx := Scratch(t.Context(), "CreateChangeSet")
+	require.NoError(t, CheckWrite(ctx, "CreateChangeSet"))
+	require.Error(t, CheckWrite(ctx, "ExecuteChangeSet"))
+	require.Error(t, CheckWrite(Scratch(t.Context()), "CreateChangeSet"))
+}
+
+func TestAGuardThatCameOutEmptyStopsARealRun(t *testing.T) {
+	module := Define(Info{}, func(_ context.Context, task *Task, _ struct{}) (bool, error) { return task.Review(mixedPlan()) })
 	for _, args := range []map[string]any{{"expect_plan": nil}, {"deny": nil}, {"deny": ""}} {
-		task := &Task{}
-		_, err := module.run(t.Context(), task, args)
+		apply, err := module.run(t.Context(), &Task{}, args)
+		assert.Equal(t, false, apply)
+		require.ErrorContains(t, err, "came out empty and would guard nothing")
+
+		check := &Task{CheckMode: true}
+		_, err = module.run(t.Context(), check, args)
 		require.NoError(t, err)
-		require.Len(t, task.warnings, 1)
-		assert.Contains(t, task.warnings[0], "is empty, so it guards nothing")
+		assert.Len(t, check.warnings, 1)
 	}
+}
+
+func TestChangesThatAServerListsLaterAreHeldToAnApprovedPlan(t *testing.T) {
+	check := &Task{}
+	require.NoError(t, check.Show(mixedPlan()))
+	task := &Task{gate: gateOptions{ExpectPlan: new(check.digest())}}
+	_, err := task.Review(mixedPlan())
+	require.NoError(t, err)
+
+	later := mixedPlan().Changes[:2]
+	require.NoError(t, task.CheckReviewed(later))
+	later[1].Fields[0].After = 90
+	require.ErrorContains(t, task.CheckReviewed(later), "Timeout would become 90, and 60 was approved")
+	require.ErrorContains(t, task.CheckReviewed([]Change{{Action: Add, Kind: "Role", Name: "Admin"}}), "add Role Admin was not planned")
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"gantry.deploy/moduleutil/internal/mask"
+	"gantry.deploy/moduleutil/internal/overlay"
 	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/playbook"
@@ -21,10 +22,18 @@ type Task struct {
 	NoLog     bool
 	Verbosity int
 
-	gate     gateOptions
+	gate gateOptions
+	// emptyGuards names the guards that were given as null or as empty text.
+	emptyGuards []string
+	// passed holds the changes that passed the review.
+	passed []Change
+
 	masks    mask.Masker
 	part     playbook.Part
 	progress progressLog
+	// files holds those that earlier tasks of a check run would have written, and written those of this task.
+	files   overlay.Overlay
+	written []overlay.File
 
 	mu           sync.Mutex
 	changed      bool
@@ -48,6 +57,9 @@ func (t *Task) Changed() bool {
 	defer t.mu.Unlock()
 	return t.changed
 }
+
+// IsPreview reports whether the task is in check mode by itself, so that later tasks know nothing of it.
+func (t *Task) IsPreview() bool { return t.CheckMode && !t.part.LeavesRecord() }
 
 // Warnf adds a warning for Ansible to show. Repeats are dropped.
 func (t *Task) Warnf(format string, args ...any) {
@@ -77,7 +89,7 @@ func (t *Task) Return(key string, value any) {
 	t.extra[key] = value
 }
 
-// Secret masks the values, plain or encoded, in all output.
+// Secret masks the values, plain or encoded, in all output. The rest of the run masks them too.
 func (t *Task) Secret(values ...string) {
 	t.masks.Add(values, mask.Everywhere)
 }
@@ -88,9 +100,20 @@ func (t *Task) Conceal(values ...string) {
 	t.masks.Add(values, mask.InProse)
 }
 
+// HoldsSecret reports whether a plan would mask anything in value, which may be anything that encodes as JSON.
+func (t *Task) HoldsSecret(value any) bool {
+	data := plain.Of(value)
+	return !plan.Equal(data, t.masks.Tree(data, mask.InReview))
+}
+
+// SecretsIn returns the parts of a text that a plan would mask, where it stands under a name.
+func (t *Task) SecretsIn(name, text string) []string { return t.masks.Within(name, text) }
+
 // Printable returns a text that is meant for a terminal, masked and with its control codes spelled out.
 // Messages, warnings and progress lines need no such call.
-func (t *Task) Printable(text string) string { return plain.Lines(t.Mask(text)) }
+func (t *Task) Printable(text string) string {
+	return plain.Lines(t.masks.Text(text, mask.InReview))
+}
 
 // Mask returns text without the values given to [Task.Secret] and [Task.Conceal].
 func (t *Task) Mask(text string) string {

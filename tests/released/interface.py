@@ -20,12 +20,18 @@ def interface(root):
             }
             parts.update(_keys(f"option {name}", module["options"]))
             parts.update(_keys(f"result {name}", module["returns"] or []))
-    launcher = (root / "plugins/action/launcher.py").read_text()
-    parts.update({f"setting {name}": {} for name in re.findall(r'self\.setting\("(\w+)"', launcher)})
-    for kind in ("filter", "lookup"):
+    parts.update({f"setting {name}": {} for name in _settings(root)})
+    for kind in ("callback", "filter", "lookup"):
         parts.update({f"{kind} {path.stem}": {} for path in sorted(root.glob(f"plugins/{kind}/*.py"))})
     parts.update({f"make {name}": {} for name in re.findall(r"^([a-z-]+):", (root / "Makefile").read_text(), re.M)})
     return parts
+
+
+def _settings(root):
+    """The launcher reads the settings of a task, and the gate those of a run."""
+    yield from re.findall(r'self\.setting\("(\w+)"', (root / "plugins/action/launcher.py").read_text())
+    for names in re.findall(r"^(?:GATES|SETTINGS) = (.*)", (root / "plugins/plugin_utils/gate.py").read_text(), re.M):
+        yield from re.findall(r'"(\w+)"', names)
 
 
 def _keys(prefix, keys):

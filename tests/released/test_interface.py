@@ -8,6 +8,9 @@ import pytest
 from released.interface import interface
 from testbed.processes import ROOT
 
+# Changes that users gain by. The changelog has each.
+INTENDED = {"option ecs_deployment.wait_timeout had the default 15m, and has None"}
+
 
 def breaks(released, current):
     for name, was in released.items():
@@ -34,7 +37,7 @@ def _still_holds(trait, value, now):
 
 @pytest.mark.parametrize("release", sorted(Path(__file__).parent.glob("*.json")), ids=lambda path: path.stem)
 def test_nothing_released_has_gone(release):
-    assert list(breaks(json.loads(release.read_text()), interface(ROOT))) == []
+    assert set(breaks(json.loads(release.read_text()), interface(ROOT))) - INTENDED == set()
 
 
 @pytest.mark.parametrize(

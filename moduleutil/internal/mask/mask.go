@@ -2,7 +2,7 @@
 package mask
 
 import (
-	"encoding/json"
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -10,8 +10,15 @@ import (
 	"unicode/utf8"
 )
 
-// Masked stands in for a secret.
-const Masked = "********"
+const (
+	// Masked stands in for a secret in what people read.
+	Masked = "********"
+	// Withheld stands in for one in a module's result, which a later task may be given. Unlike Masked, it
+	// is no text that anyone means to deploy.
+	Withheld = Masked + "(withheld)"
+	// Replaced ends an old line that reads like the new one once both are masked.
+	Replaced = " (another value)"
+)
 
 // The shorter a secret, the likelier that the same characters elsewhere are something else.
 const (
@@ -24,11 +31,29 @@ type Scope int
 
 // The scopes, the narrower first.
 const (
-	// InProse is plans, diffs, messages and progress.
-	InProse Scope = iota + 1
+	// InReview is plans, diffs, messages and progress. It is the scope of the secrets that the rest of the
+	// run knows, and of those that only look like one.
+	InReview Scope = iota + 1
+	// InProse is also the events and logs that a module passes on.
+	InProse
 	// Everywhere is a module's own result too.
 	Everywhere
 )
+
+func (s Scope) mask() string {
+	if s == Everywhere {
+		return Withheld
+	}
+	return Masked
+}
+
+// A Secret is a value that must not be shown, and the name of the variable or key that held it, if any.
+type Secret struct {
+	Name  string `json:"name,omitempty"`
+	Value string `json:"value"`
+	// Distinctive tells that the value is no ordinary word, so that it can be masked wherever it occurs.
+	Distinctive bool `json:"distinctive,omitempty"`
+}
 
 // A Masker holds secrets. It is safe for concurrent use, and its zero value holds none.
 //
@@ -38,28 +63,85 @@ type Masker struct {
 	mu    sync.RWMutex
 	short map[string]Scope
 	long  map[fingerprint]Scope
+	// inner holds those of the long secrets that are a part of a base64 text.
+	inner map[fingerprint]bool
 	// lengths lists the lengths of the long secrets that have the same beginning.
 	lengths map[string][]int
+	// words holds the learnt secrets that are ordinary words. Each is masked as a whole value, and those
+	// that are true also within a text.
+	words map[string]bool
+	// own holds the names of the secrets that were added or discovered, by value.
+	own map[string]string
 }
 
 // Add masks the values, plain or encoded, within the scope.
 func (m *Masker) Add(values []string, where Scope) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.prepare()
+	for _, value := range values {
+		m.own[value] = ""
+		m.addForms(value, formsOf(value), where)
+	}
+}
+
+// Own returns the secrets that were added or discovered, as opposed to learnt from the run.
+func (m *Masker) Own() (secrets []Secret) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for value, name := range m.own {
+		if len(strings.Trim(value, "*")) >= shortestMaskedAsWord {
+			secrets = append(secrets, Secret{Name: name, Value: value, Distinctive: !ordinary().MatchString(value)})
+		}
+	}
+	return secrets
+}
+
+// Learn masks [InReview] what is secret for reasons outside the task. A vaulted file also holds values such as
+// admin and 5432, and masking those wherever they occur would blind the reviewer. So an ordinary word
+// is masked only as a whole value, and within a text only if it may be a password and stands alone.
+func (m *Masker) Learn(secrets []Secret) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, secret := range secrets {
+		m.prepare()
+		switch value := strings.TrimSpace(secret.Value); {
+		case len(value) < shortestMaskedAsWord || strings.Trim(value, "*") == "" || isFlag(value):
+		case secret.Distinctive || !ordinary().MatchString(value):
+			m.addForms(value, formsOf(secret.Value), InReview)
+		case secret.Name == "" || IsCredential(secret.Name, value):
+			m.words[value] = unicode.IsLetter(rune(value[0]))
+			m.addForms(value, slices.DeleteFunc(formsOf(value), func(form string) bool { return form == value }), InReview)
+		case !m.words[value] && unicode.IsLetter(rune(value[0])):
+			m.words[value] = false
+		}
+	}
+}
+
+func isFlag(value string) bool {
+	return slices.Contains([]string{"true", "false", "yes", "null", "none"}, strings.ToLower(value))
+}
+
+func (m *Masker) prepare() {
 	if m.short == nil {
 		m.short, m.long, m.lengths = map[string]Scope{}, map[fingerprint]Scope{}, map[string][]int{}
+		m.inner, m.words, m.own = map[fingerprint]bool{}, map[string]bool{}, map[string]string{}
 	}
-	for _, value := range values {
-		for _, form := range formsOf(value) {
-			if len(form) < shortestMaskedAnywhere {
-				m.short[form] = max(m.short[form], where)
-				continue
-			}
-			key, beginning := hashPrefixes(form).of(0, len(form)), form[:shortestMaskedAnywhere]
-			m.long[key] = max(m.long[key], where)
-			if !slices.Contains(m.lengths[beginning], len(form)) {
-				m.lengths[beginning] = append(m.lengths[beginning], len(form))
-			}
+}
+
+func (m *Masker) addForms(secret string, forms []string, where Scope) {
+	for _, form := range innerBase64(strings.TrimSpace(secret)) {
+		m.inner[hashPrefixes(form).of(0, len(form))] = true
+	}
+	for _, form := range forms {
+		if len(form) < shortestMaskedAnywhere {
+			m.short[form] = max(m.short[form], where)
+			continue
+		}
+		key, beginning := hashPrefixes(form).of(0, len(form)), form[:shortestMaskedAnywhere]
+		m.long[key] = max(m.long[key], where)
+		if !slices.Contains(m.lengths[beginning], len(form)) {
+			m.lengths[beginning] = append(m.lengths[beginning], len(form))
 		}
 	}
 }
@@ -68,43 +150,73 @@ func (m *Masker) Add(values []string, where Scope) {
 func (m *Masker) Text(text string, from Scope) string {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	if m.short == nil {
-		return text
-	}
-	if len(text) < shortestMaskedAsWord && from == InProse && m.short[text] >= from {
+	if len(text) < shortestMaskedAsWord && from != Everywhere && m.short[text] >= from {
 		return Masked
 	}
-	var out strings.Builder
+	spans := m.secretsIn(text, from)
+	if from == InReview {
+		spans = append(spans, credentialsIn(text)...)
+	}
+	return cover(text, spans, from.mask())
+}
+
+// secretsIn returns where each known secret in a text begins and ends.
+func (m *Masker) secretsIn(text string, from Scope) (spans [][2]int) {
+	if m.short == nil {
+		return nil
+	}
 	var hashes prefixHashes
-	done := 0 // The text up to here is written or hidden.
 	for start := range len(text) {
 		end := m.wordAt(text, start, from)
 		for _, length := range m.lengths[text[start:min(start+shortestMaskedAnywhere, len(text))]] {
 			if hashes == nil {
 				hashes = hashPrefixes(text)
 			}
-			if start+length <= len(text) && m.long[hashes.of(start, start+length)] >= from {
+			if start+length > len(text) {
+				continue
+			}
+			switch key := hashes.of(start, start+length); {
+			case m.long[key] < from:
+			case m.inner[key]:
+				spans = append(spans, withSharedDigits(text, start, start+length))
+			default:
 				end = max(end, start+length)
 			}
 		}
-		if end <= max(start, done) {
-			continue
+		if end > start {
+			spans = append(spans, [2]int{start, end})
 		}
-		if start > done || done == 0 {
-			out.WriteString(text[done:start] + Masked)
-		}
-		done = end
 	}
-	if done == 0 {
+	return spans
+}
+
+// cover puts one mask in the place of each run of spans that overlap or touch.
+func cover(text string, spans [][2]int, mask string) string {
+	if len(spans) == 0 {
 		return text
+	}
+	slices.SortFunc(spans, func(a, b [2]int) int { return cmp.Compare(a[0], b[0]) })
+	var out strings.Builder
+	done := 0 // The text up to here is written or hidden.
+	for i, span := range spans {
+		if i == 0 || span[0] > done {
+			out.WriteString(text[done:span[0]] + mask)
+		}
+		done = max(done, span[1])
 	}
 	return out.String() + text[done:]
 }
 
-// wordAt returns the end of the longest short secret that is a whole word from start, or else start.
+// wordAt returns the end of the longest short or ordinary secret that is a whole word from start, or else start.
 func (m *Masker) wordAt(text string, start int, from Scope) int {
-	if len(m.short) == 0 || inWord(utf8.DecodeLastRuneInString(text[:start])) {
+	if len(m.short)+len(m.words) == 0 || inWord(utf8.DecodeLastRuneInString(text[:start])) {
 		return start
+	}
+	if from == InReview && len(m.words) > 0 {
+		end := len(text) - len(strings.TrimLeftFunc(text[start:], func(r rune) bool { return inWord(r, 0) }))
+		if m.words[text[start:end]] && end-start < len(text) && standsAlone(text[:start], text[end:]) {
+			return end
+		}
 	}
 	for end := min(start+shortestMaskedAnywhere-1, len(text)); end >= start+shortestMaskedAsWord; end-- {
 		if m.short[text[start:end]] >= from && !inWord(utf8.DecodeRuneInString(text[end:])) {
@@ -114,32 +226,17 @@ func (m *Masker) wordAt(text string, start int, from Scope) int {
 	return start
 }
 
+// standsAlone reports whether a word between two texts is no part of an image, a path or a host name.
+func standsAlone(before, after string) bool {
+	goesOn := len(after) > 1 && strings.ContainsAny(after[:1], "/.:") && after[1] != ' '
+	return !goesOn && !strings.HasSuffix(before, "/") && !strings.HasSuffix(before, ".") && !strings.HasSuffix(before, "@")
+}
+
 func inWord(r rune, _ int) bool {
 	return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-'
 }
 
-// Tree returns a masked copy of plain data. Keys stay, since playbooks look values up by them.
-func (m *Masker) Tree(value any, from Scope) any {
-	switch value := value.(type) {
-	case string:
-		return m.Text(value, from)
-	case json.Number:
-		const shortestMaskedNumber = 6 // Ports and counts are shorter, and match by chance.
-		if len(value) >= shortestMaskedNumber && m.Text(value.String(), from) == Masked {
-			return Masked
-		}
-	case []any:
-		items := make([]any, len(value))
-		for i, item := range value {
-			items[i] = m.Tree(item, from)
-		}
-		return items
-	case map[string]any:
-		entries := make(map[string]any, len(value))
-		for key, entry := range value {
-			entries[key] = m.Tree(entry, from)
-		}
-		return entries
-	}
-	return value
+// HoldsWithheld reports whether [Withheld] stands in a text, as it is or encoded.
+func HoldsWithheld(text string) bool {
+	return slices.ContainsFunc(formsOf(Withheld), func(form string) bool { return strings.Contains(text, form) })
 }

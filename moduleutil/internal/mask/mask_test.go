@@ -44,6 +44,17 @@ func TestNoFormOfASecretSurvives(t *testing.T) {
 	})
 }
 
+func TestNoByteOfASecretSurvivesInBase64(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		secret := rapid.StringMatching(`[a-z]{5}-[0-9]{5,20}`).Draw(t, "secret")
+		before, after := rapid.StringMatching(`[A-Z]{0,9}`).Draw(t, "before"), rapid.StringMatching(`[A-Z]{0,9}`).Draw(t, "after")
+		encoded := base64.StdEncoding.EncodeToString([]byte(before + secret + after))
+		head, tail, _ := strings.Cut(maskWith(encoded, secret), Masked)
+		assert.LessOrEqual(t, len(head)*6, len(before)*8)
+		assert.GreaterOrEqual(t, (len(encoded)-len(tail))*6, len(before+secret)*8)
+	})
+}
+
 func FuzzMask(f *testing.F) {
 	f.Add("correct horse", "a correct horse battery")
 	f.Add("aaaaaaaa", "aaaaaaaaaaa")

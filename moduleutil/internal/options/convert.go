@@ -15,6 +15,7 @@ import (
 // A wrapper is one of this package's generic option types, which convert themselves.
 type wrapper interface {
 	wrapped() reflect.Type
+	content() any
 	convert(p *parser, path string, o option, raw any) any
 }
 
@@ -51,7 +52,7 @@ func (p *parser) convertOrFail(path string, t reflect.Type, o option, raw any) (
 	}
 	switch t {
 	case reflect.TypeFor[time.Duration]():
-		return toDuration(raw)
+		return ToDuration(raw)
 	case reflect.TypeFor[[]byte]():
 		text, err := ToString(raw)
 		return []byte(text), err
@@ -60,7 +61,11 @@ func (p *parser) convertOrFail(path string, t reflect.Type, o option, raw any) (
 	case reflect.Pointer:
 		return p.convertOrFail(path, t.Elem(), o, raw)
 	case reflect.String:
-		return toOptionText(t, o, raw)
+		text, err := toOptionText(t, o, raw)
+		if err == nil && (o.is("path") || o.is("controller_file")) {
+			return p.task.Redirect(text)
+		}
+		return text, err
 	case reflect.Bool:
 		return ToBool(raw)
 	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
@@ -78,6 +83,9 @@ func (p *parser) convertOrFail(path string, t reflect.Type, o option, raw any) (
 		}
 		return p.object(path, t, args), nil
 	case reflect.Interface:
+		if path, isText := raw.(string); isText && o.is("controller_file") {
+			return p.task.Redirect(path)
+		}
 		if t.NumMethod() == 0 {
 			return raw, nil
 		}

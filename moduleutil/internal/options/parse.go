@@ -18,6 +18,8 @@ type Task interface {
 	Warnf(format string, args ...any)
 	Deprecatef(format string, args ...any)
 	Secret(values ...string)
+	// Redirect returns where to read a path.
+	Redirect(path string) (string, error)
 }
 
 // Parse returns the arguments as an O. The error lists every problem.

@@ -77,6 +77,8 @@ func (n *notes) Deprecatef(format string, args ...any) {
 
 func (n *notes) Secret(values ...string) { n.secrets = append(n.secrets, values...) }
 
+func (n *notes) Redirect(path string) (string, error) { return path, nil }
+
 func parseJSON(t require.TestingT, task Task, text string) (testOptions, error) {
 	var args map[string]any
 	require.NoError(t, plain.Unmarshal([]byte(text), &args))

@@ -66,6 +66,8 @@ func overlay(base, top reflect.Value, given structFields) {
 
 func (Partial[T]) wrapped() reflect.Type { return reflect.TypeFor[T]() }
 
+func (p Partial[T]) content() any { return p.Value }
+
 func (p Partial[T]) convert(parser *parser, path string, o option, raw any) any {
 	p.given, _ = parser.convertInto(&p.Value, path, o, raw).(structFields)
 	return p
@@ -80,6 +82,13 @@ type TextOr[T any] struct {
 }
 
 func (TextOr[T]) wrapped() reflect.Type { return reflect.TypeFor[T]() }
+
+func (t TextOr[T]) content() any {
+	if t.Value != nil {
+		return t.Value
+	}
+	return t.Text
+}
 
 func (TextOr[T]) takesText() {}
 

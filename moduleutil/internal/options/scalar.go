@@ -80,7 +80,8 @@ func toFloat(raw any) (float64, error) {
 	return 0, wrongType("a number", raw)
 }
 
-func toDuration(raw any) (time.Duration, error) {
+// ToDuration converts seconds, or a text such as 5m30s.
+func ToDuration(raw any) (time.Duration, error) {
 	text, _ := ToString(raw)
 	text = strings.TrimSpace(text)
 	if _, isNumber := plain.Number(text); isNumber {

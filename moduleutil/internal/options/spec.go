@@ -79,17 +79,3 @@ func enumValues(t reflect.Type) []string {
 	}
 	return values
 }
-
-// Portable returns the arguments that must be the same on the machine that plans and on the one that
-// applies: all that the struct has an option for, but those flagged local, path or controller_file.
-func Portable(t reflect.Type, args map[string]any) map[string]any {
-	portable := map[string]any{}
-	for _, o := range optionsOf(t) {
-		for _, spelling := range o.spellings() {
-			if args[spelling] != nil && !o.is("local") && !o.is("path") && !o.is("controller_file") {
-				portable[o.name] = args[spelling]
-			}
-		}
-	}
-	return portable
-}

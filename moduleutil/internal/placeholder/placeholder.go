@@ -2,11 +2,15 @@
 package placeholder
 
 import (
+	"encoding/base64"
 	"regexp"
 	"strings"
 
 	"gantry.deploy/moduleutil/internal/plain"
 )
+
+// Bare stands for an unknown value that no single task produces.
+const Bare = "(known after apply)"
 
 var (
 	whole = regexp.MustCompile(`\(known after apply: [^()]*\)`)
@@ -23,6 +27,11 @@ func New(label string) string {
 	return "(known after apply: " + unsafe.ReplaceAllString(label, "") + ")"
 }
 
+// Label returns the label of a placeholder.
+func Label(text string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(text, "(known after apply: "), ")")
+}
+
 // Index returns where each placeholder in text begins and ends.
 func Index(text string) [][]int { return whole.FindAllStringIndex(text, -1) }
 
@@ -33,6 +42,23 @@ func Replace(text string, with func(string) string) string {
 
 // In returns the placeholders that stand anywhere in a value that encodes as JSON.
 func In(value any) []string { return whole.FindAllString(asText(value), -1) }
+
+// Any reports whether a placeholder, with a label or bare, stands anywhere in a value that encodes as JSON.
+func Any(value any) bool {
+	text := asText(value)
+	return strings.Contains(text, Bare) || whole.MatchString(text)
+}
+
+// HasBare reports whether the bare placeholder stands anywhere in a value that encodes as JSON.
+func HasBare(value any) bool { return strings.Contains(asText(value), Bare) }
+
+// Decoded returns what a text is in base64, if that holds a placeholder. Otherwise it returns "".
+func Decoded(text string) string {
+	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && whole.Match(decoded) {
+		return string(decoded)
+	}
+	return ""
+}
 
 // Traces counts the placeholders in a value, whole or changed by a filter.
 func Traces(value any) int { return len(trace.FindAllStringIndex(asText(value), -1)) }

@@ -10,6 +10,7 @@ import (
 	"io"
 	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -27,6 +28,22 @@ func Of(value any) any {
 		return fmt.Sprint(value) // Such as infinity, which YAML has and JSON lacks.
 	}
 	return tree
+}
+
+// A Set is a list whose order means nothing.
+type Set []any
+
+// MarshalJSON writes the items sorted, so that equal sets give equal text.
+func (s Set) MarshalJSON() ([]byte, error) {
+	items := make([]json.RawMessage, len(s))
+	for i, item := range s {
+		var err error
+		if items[i], err = Marshal(item); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(items, func(a, b json.RawMessage) int { return bytes.Compare(a, b) })
+	return Marshal(items)
 }
 
 // Unmarshal is json.Unmarshal that keeps every digit of a number.

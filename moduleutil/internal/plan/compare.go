@@ -110,6 +110,17 @@ func KeyPath(path, key string) string {
 	return plain.Join(path, key)
 }
 
+// NameAt returns the name that the value at a path goes by: its key, or DB_PASSWORD for env[DB_PASSWORD].value.
+func NameAt(path string) string {
+	if pair, isPair := strings.CutSuffix(strings.Replace(path, "].Value", "].value", 1), "].value"); isPair {
+		path = pair + "]"
+	}
+	if inner, isBracketed := strings.CutSuffix(path, "]"); isBracketed {
+		return strings.Trim(inner[strings.LastIndex(inner, "[")+1:], `"`)
+	}
+	return path[strings.LastIndex(path, ".")+1:]
+}
+
 // Equal reports whether [Compare] finds two plain values the same.
 func Equal(a, b any) bool {
 	switch a := a.(type) {

@@ -26,7 +26,7 @@ const (
 //
 // It reads the plan at once, and leaves the slow hash to the function that it returns.
 func Digest(p Plan) (func() string, error) {
-	target, err := plain.Marshal(p.Target)
+	target, err := plain.Marshal(identityOf(p.Target))
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the plan's digest: %w", err)
 	}
@@ -38,10 +38,12 @@ func Digest(p Plan) (func() string, error) {
 	changes := slices.SortedStableFunc(slices.Values(p.Changes), func(a, b Change) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 	})
-	for i := range changes {
-		changes[i].Fields = asHashed(changes[i].Fields)
+	versions := []any{p.Version}
+	for i, change := range changes {
+		changes[i].Caution = ""
+		changes[i].Fields, versions = asHashed(change.Fields), append(versions, change.Version, change.Writers)
 	}
-	basis, err := plain.Marshal([]any{changes, asHashed(p.Settings), p.Content, p.Live, p.Files})
+	basis, err := plain.Marshal([]any{changes, asHashed(p.Settings), versions, p.Content, p.Live, p.Files})
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the plan's digest: %w", err)
 	}

@@ -1,6 +1,8 @@
 // Package plan is what a task is about to do: how that is found, identified and shown.
 package plan
 
+import "time"
+
 // An Action is what a plan does to one resource.
 type Action string
 
@@ -17,6 +19,9 @@ const (
 // Values lists the actions, the most dangerous first.
 func (Action) Values() []Action { return []Action{Replace, Remove, Unknown, Modify, Add, Import} }
 
+// IsDestructive reports whether the action can destroy something.
+func (a Action) IsDestructive() bool { return a == Replace || a == Remove || a == Unknown }
+
 // A Field is one value that changes. Before or After is nil where there is no value.
 type Field struct {
 	Path   string `json:"path"`
@@ -32,48 +37,82 @@ type Change struct {
 	// Conditional marks a replacement that is only possible.
 	Conditional bool    `json:"conditional"`
 	Fields      []Field `json:"fields"`
+	// Caution tells the reviewer what else the change takes with it, such as "its 12 objects". It is not
+	// part of what is approved.
+	Caution string `json:"caution,omitempty"`
+	// Grants tells the reviewer which rights are new: the verbs on each resource, or the holders of each
+	// role. It is empty if none are, and nil if that was not worked out.
+	Grants map[string][]string `json:"-"`
+	// Version is for a resource that others can write without moving the version of the plan's target,
+	// such as one object of a release. The change is then approved only for this version, and only from
+	// the Before values of its fields. An ID or Revision that cannot be foreseen is left empty.
+	Version *Version `json:"-"`
+	// Writers is for a resource with a Version and no room for a stamp. Each says who last wrote a part of
+	// what the change overwrites, and ends with when. The change is approved only while there are no others.
+	Writers []string `json:"-"`
+	// Key names such a resource alike in every task that writes it, within its account or cluster.
+	Key string `json:"-"`
+}
+
+// A Version tells one state of a resource from any other. A resource that does not exist has no ID or Revision.
+type Version struct {
+	// ID tells the resource from an earlier or later one of the same name, as a UID does.
+	ID string `json:"id,omitempty"`
+	// Revision moves with each write that matters, and never moves back. Refusals quote it, so it reads
+	// well after "is at": "revision 4", "deployment ecs-svc/12".
+	Revision string `json:"revision,omitempty"`
+	// Stamp is what the last write left on the resource, if that was under an approved plan. It must be
+	// empty once anybody else has written since.
+	Stamp string `json:"-"`
+	// Finished tells that the task behind Stamp made all its changes, so that any which it finds to make
+	// again undo somebody else's. It is for a resource whose Revision does not move with every write.
+	Finished bool `json:"-"`
+	// Failed tells that the last write did not succeed, so that changes which were stored for it are spent.
+	Failed bool `json:"-"`
+	// At is when the resource was last written, if the service tells. It is needed for a resource that the
+	// plan could not read, because its name was not known yet. For one that does not exist, it is when
+	// the last one of its name was created.
+	At time.Time `json:"-"`
 }
 
 // A Plan is what a task is about to do.
 //
-// All of it but Retry and Deferred makes the digest, so it must be the same for a check run and for the
-// real run that follows on another machine: credentials, paths, times and random values stay out.
-// Content, Live and Files are never shown, and may be anything that encodes as JSON, secrets included.
+// Its digest must be the same for a check run and for the real run that follows on another machine, so
+// credentials, paths, times and random values stay out. Content, Live and Files are never shown. They
+// may be anything that encodes as JSON, secrets included.
 type Plan struct {
 	// Target identifies the thing deployed to. Anything but a [Target] is hashed, and not shown.
 	Target any
+	// Version is the state in which the target was found.
+	Version Version
+	// Live holds the observed values that the task manages and that Version does not follow.
+	Live any
+	// Unversioned holds the beginnings of the paths of those Settings that others can write without moving
+	// Version. They are approved only from their Before values, even where the plan wrote the target last.
+	Unversioned []string
 	// Content is what was asked for, resolved.
 	Content any
-	// Live holds the observed values of what the task manages.
-	Live any
 	// Files stands for all that the task read besides its options, such as a template or a chart, by
 	// content. It must not depend on the live state, nor on the value of any option.
 	Files any
-	// Retry marks a live state that a failed attempt left behind. An approved plan is then held to
-	// its changes, and not to Live.
-	Retry bool
-	// Deferred marks a task that only stores the changes for another to make, as in a change set. Both
-	// have one digest, and in a playbook's plan the entry of one does not approve the other.
-	Deferred bool
 
 	// Settings are changes that belong to no resource.
 	Settings []Field
 	Changes  []Change
+	// Drift lists what others have changed and the task leaves as it is. Each field's Before is the declared
+	// value, and its After the live one. It is shown to the reviewer, and is no part of the digest.
+	Drift []Change
+
+	// Deferred marks a task that only stores the changes for another to make, as in a change set. Both
+	// have one digest, and in a playbook's plan the entry of one does not approve the other.
+	Deferred bool
+	// Repeats marks a plan that is not empty only because the task writes on every run, as a forced
+	// deployment does. Under an approved plan that has made this write already, the task does nothing.
+	Repeats bool
+	// Restores is set by a task that does nothing but take the target back to an earlier state. It is the
+	// Revision that the target's Version had then.
+	Restores string
 }
 
 // Empty reports whether the plan changes nothing.
 func (p Plan) Empty() bool { return len(p.Settings) == 0 && len(p.Changes) == 0 }
-
-// A Target is what a plan acts on. It is shown to reviewers, and a
-// playbook's approved plan is searched by it, so it holds no secret and no path of one machine.
-type Target struct {
-	// Account and Region are for AWS. A plan that changes nothing may leave Account out.
-	Account string `json:"account,omitempty"`
-	Region  string `json:"region,omitempty"`
-	// Cluster and Namespace are for Kubernetes. Cluster is the API server's address.
-	Cluster   string `json:"cluster,omitempty"`
-	Namespace string `json:"namespace,omitempty"`
-	// Kind is in the user's words, such as "stack" or "release".
-	Kind string `json:"kind"`
-	Name string `json:"name"`
-}

@@ -1,10 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
-
-	"github.com/aymanbagabas/go-udiff"
 
 	"gantry.deploy/moduleutil/internal/plain"
 )
@@ -16,7 +15,11 @@ const fieldIndent = "      "
 // Render writes a masked plan for a terminal.
 func (r Report) Render() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "Plan: %s.\n", r.summaryLine())
+	var counts []string
+	for _, count := range Counts(r.Summary, len(r.Settings)) {
+		counts = append(counts, count.Text)
+	}
+	fmt.Fprintf(&out, "Plan: %s.\n", cmp.Or(strings.Join(counts, ", "), "no changes"))
 	for _, change := range DangerousFirst(r.Changes) {
 		fmt.Fprintf(&out, "%3s %s\n", actionMarks[change.Action], change.Heading())
 		for _, field := range change.Fields {
@@ -32,34 +35,48 @@ func (r Report) Render() string {
 	return out.String()
 }
 
-func (r Report) summaryLine() string {
-	var parts []string
+// A Count is how many changes of one sort a plan has, in words.
+type Count struct {
+	Text          string
+	IsDestructive bool
+}
+
+// Counts returns those that are not zero, the most dangerous first.
+func Counts(summary map[Action]int, settings int) (counts []Count) {
 	for _, action := range Action("").Values() {
-		switch count := r.Summary[action]; {
-		case count > 0 && action == Unknown:
-			parts = append(parts, fmt.Sprintf("%d unknown", count))
-		case count > 0:
-			parts = append(parts, fmt.Sprintf("%d to %s", count, action))
+		switch number := summary[action]; {
+		case number > 0 && action == Unknown:
+			counts = append(counts, Count{fmt.Sprintf("%d unknown", number), true})
+		case number > 0:
+			counts = append(counts, Count{fmt.Sprintf("%d to %s", number, action), action.IsDestructive()})
 		}
 	}
-	if count := len(r.Settings); count == 1 {
-		parts = append(parts, "1 setting to change")
-	} else if count > 1 {
-		parts = append(parts, fmt.Sprintf("%d settings to change", count))
+	if settings > 0 {
+		counts = append(counts, Count{Text: Counted(settings, "setting") + " to change"})
 	}
-	if len(parts) == 0 {
-		return "no changes"
+	return counts
+}
+
+// Counted returns "1 task" or "2 tasks".
+func Counted(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
 	}
-	return strings.Join(parts, ", ")
+	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+// Verb is the action, with "may" before one that is only possible.
+func (c Change) Verb() string {
+	if c.Conditional {
+		return "may " + string(c.Action)
+	}
+	return string(c.Action)
 }
 
 // Heading names the change, in capitals if it can destroy something.
 func (c Change) Heading() string {
-	verb := string(c.Action)
-	if c.Conditional {
-		verb = "may " + verb
-	}
-	if c.Action == Replace || c.Action == Remove || c.Action == Unknown {
+	verb := c.Verb()
+	if c.Action.IsDestructive() {
 		verb = strings.ToUpper(verb)
 	}
 	return plain.Line(verb + " " + c.Kind + " " + c.Name)
@@ -69,9 +86,9 @@ func renderField(out *strings.Builder, action Action, field Field) {
 	fmt.Fprintf(out, "%s%s:", fieldIndent, plain.Line(field.Path))
 	before, after := RenderValue(field.Before), RenderValue(field.After)
 	switch {
-	case isLong(field.Before) || isLong(field.After):
+	case field.IsLong():
 		out.WriteString("\n")
-		for _, line := range diffLines(field.Before, field.After) {
+		for _, line := range field.Lines() {
 			fmt.Fprintf(out, "%s  %s\n", fieldIndent, plain.Line(line))
 		}
 	case action == Add && field.Before == nil:
@@ -83,11 +100,6 @@ func renderField(out *strings.Builder, action Action, field Field) {
 	}
 }
 
-func isLong(value any) bool {
-	text, _ := value.(string)
-	return strings.Contains(strings.TrimSuffix(text, "\n"), "\n")
-}
-
 // RenderValue writes a masked value on one line.
 func RenderValue(value any) string {
 	if value == nil {
@@ -95,31 +107,4 @@ func RenderValue(value any) string {
 	}
 	data, _ := plain.Marshal(value)
 	return plain.Line(string(data))
-}
-
-// diffLines returns a unified diff without its file headers.
-func diffLines(before, after any) []string {
-	asText := func(value any) string {
-		if text, isText := value.(string); isText || value == nil {
-			return text
-		}
-		return RenderValue(value)
-	}
-	from, to := asText(before), asText(after)
-	// A missing final newline is worth a line only where it is the difference.
-	if from != "" && to != "" && strings.HasSuffix(from, "\n") == strings.HasSuffix(to, "\n") || from == "" || to == "" {
-		from, to = terminated(from), terminated(to)
-	}
-	lines := strings.Split(strings.TrimSuffix(udiff.Unified("", "", from, to), "\n"), "\n")
-	if len(lines) < 2 {
-		return []string{"(a masked value changes)"}
-	}
-	return lines[2:]
-}
-
-func terminated(text string) string {
-	if text == "" || strings.HasSuffix(text, "\n") {
-		return text
-	}
-	return text + "\n"
 }

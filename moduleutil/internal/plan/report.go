@@ -28,17 +28,28 @@ func NewReport(plan Plan, digest string) *Report {
 	return report
 }
 
+// Discover teaches masks the credentials that the report's values plainly hold, the live ones too.
+func (r Report) Discover(masks *mask.Masker) {
+	discover := func(fields []Field) {
+		for _, field := range fields {
+			masks.Discover(NameAt(field.Path), plain.Of(field.Before))
+			masks.Discover(NameAt(field.Path), plain.Of(field.After))
+		}
+	}
+	discover(r.Settings)
+	for _, change := range r.Changes {
+		discover(change.Fields)
+	}
+}
+
 // Masked returns a copy without secrets, and with empty lists in place of nil ones. Concealed
 // values are masked in values only: a name that merely equals one must stay usable in allow.
 func (r Report) Masked(masks *mask.Masker) Report {
 	maskFields := func(fields []Field) []Field {
 		masked := make([]Field, len(fields))
 		for i, field := range fields {
-			masked[i] = Field{
-				Path:   masks.Text(field.Path, mask.Everywhere),
-				Before: masks.Tree(plain.Of(field.Before), mask.InProse),
-				After:  masks.Tree(plain.Of(field.After), mask.InProse),
-			}
+			masked[i].Path = masks.Text(field.Path, mask.Everywhere)
+			masked[i].Before, masked[i].After = masks.Change(NameAt(field.Path), plain.Of(field.Before), plain.Of(field.After))
 		}
 		return masked
 	}
@@ -46,7 +57,38 @@ func (r Report) Masked(masks *mask.Masker) Report {
 	r.Changes = append([]Change{}, r.Changes...)
 	for i := range r.Changes {
 		r.Changes[i].Name = masks.Text(r.Changes[i].Name, mask.Everywhere)
+		r.Changes[i].Key = masks.Text(r.Changes[i].Key, mask.Everywhere)
+		r.Changes[i].Grants = WithoutSecrets(r.Changes[i].Grants, masks)
 		r.Changes[i].Fields = maskFields(r.Changes[i].Fields)
+	}
+	return r
+}
+
+// WithoutSecrets returns a change's grants, or nil if a secret stands in them.
+func WithoutSecrets(grants map[string][]string, masks *mask.Masker) map[string][]string {
+	for subject, words := range grants {
+		if slices.ContainsFunc(append([]string{subject}, words...), func(text string) bool { return masks.Text(text, mask.InReview) != text }) {
+			return nil
+		}
+	}
+	return grants
+}
+
+// WithoutValues returns a masked report as no_log allows it. It changes the report's own fields.
+func (r Report) WithoutValues() Report {
+	hide := func(fields []Field) {
+		for i := range fields {
+			for _, value := range []*any{&fields[i].Before, &fields[i].After} {
+				if *value != nil {
+					*value = mask.Masked
+				}
+			}
+		}
+	}
+	hide(r.Settings)
+	for i, change := range r.Changes {
+		hide(change.Fields)
+		r.Changes[i].Grants = nil
 	}
 	return r
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"gantry.deploy/moduleutil/internal/mask"
+	"gantry.deploy/moduleutil/internal/placeholder"
 	"gantry.deploy/moduleutil/internal/plain"
 )
 
@@ -9,7 +10,10 @@ import (
 type Volatile struct{}
 
 // MarshalJSON writes what a plan shows in its place.
-func (Volatile) MarshalJSON() ([]byte, error) { return plain.Marshal("(known after apply)") }
+func (Volatile) MarshalJSON() ([]byte, error) { return plain.Marshal(placeholder.Bare) }
+
+// PartlyKnown is a field's After in which each bare placeholder stands for any text within its line.
+type PartlyKnown string
 
 // Sensitive wraps a value that must not be shown.
 type Sensitive struct{ Value any }
@@ -17,15 +21,34 @@ type Sensitive struct{ Value any }
 // MarshalJSON writes the mask.
 func (Sensitive) MarshalJSON() ([]byte, error) { return plain.Marshal(mask.Masked) }
 
-// Bookkeeping wraps a field's After that a failed attempt moves on.
+// Bookkeeping wraps a field's After that is shown but not approved, since a second attempt has another.
 type Bookkeeping struct{ Value any }
 
 // MarshalJSON writes the value.
 func (b Bookkeeping) MarshalJSON() ([]byte, error) { return plain.Marshal(b.Value) }
 
+// Hidden returns the field with each value that it has wrapped in [Sensitive].
+func (f Field) Hidden() Field {
+	for _, value := range []*any{&f.Before, &f.After} {
+		if *value != nil {
+			*value = Sensitive{*value}
+		}
+	}
+	return f
+}
+
 // IsVolatile reports whether the field counts by its path alone.
 func (f Field) IsVolatile() bool {
 	_, is := f.After.(Volatile)
+	return is
+}
+
+// IsPartlyKnown reports whether the field's After is a [PartlyKnown], shown or not.
+func (f Field) IsPartlyKnown() bool {
+	if hidden, isHidden := f.After.(Sensitive); isHidden {
+		f.After = hidden.Value
+	}
+	_, is := f.After.(PartlyKnown)
 	return is
 }
 

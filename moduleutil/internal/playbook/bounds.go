@@ -1,121 +1,214 @@
 package playbook
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/placeholder"
 	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/plan"
 )
 
-// bounds holds a real plan to an approved one whose digest it does not have. The real one may be
-// smaller, as after a partial apply or a plan for the worst case, but never larger or more destructive.
+// bounds holds real changes to those of an entry. They may be fewer, as after a partial apply or a plan
+// for the worst case. But each must be in the entry and be no more destructive, and each of its fields
+// must end at the approved value. It must also start from the approved value, unless the plan itself
+// made the last write to that resource.
 type bounds struct {
-	values                    produced
-	predicted, follows, retry bool
-	// hide is applied to a masked field before a message shows it.
-	hide func(plan.Field) plan.Field
+	run    Run
+	entry  Entry
+	values produced
+	// isOurs tells that the plan made the last write to the target.
+	isOurs bool
+	// ignoresWriters is for resources that are as later entries leave them.
+	ignoresWriters bool
+	// shared collects the real values that the entry's shared seals cover.
+	shared sharedValues
 }
 
-// check returns the first way in which the plan goes beyond the entry. If there is none, it reports
-// whether the plan is smaller. shown is the plan, masked.
-func (b bounds) check(entry Entry, own plan.Plan, shown plan.Report) (smaller bool, err error) {
-	left := slices.Clone(entry.Changes)
+// Within returns the first way in which changes go beyond those that were reviewed earlier in the same
+// task, or nil if they do not. Only what the changes lead to is compared.
+func Within(reviewed, changes []plan.Change, masks *mask.Masker) error {
+	entry := Entry{Changes: newChanges(reviewed, plan.Report{Changes: reviewed}.Masked(masks).Changes), Predicted: true}
+	entry.hashSeals(Run{}.hasher())
+	return bounds{entry: entry, isOurs: true}.check(plan.Plan{Changes: changes}, plan.Report{Changes: changes}.Masked(masks))
+}
+
+// A realField is one field of the real plan, as it is and as a message may show it.
+type realField struct{ own, shown plan.Field }
+
+func realFields(own, shown []plan.Field) []realField {
+	fields := make([]realField, len(own))
+	for i := range own {
+		fields[i] = realField{own[i], shown[i]}
+	}
+	return fields
+}
+
+// check returns the first way in which the plan goes beyond the entry.
+func (b bounds) check(own plan.Plan, shown plan.Report) error {
+	b.shared = sharedValues{}
+	left := slices.Clone(b.entry.Changes)
 	for i, change := range shown.Changes {
 		at := slices.IndexFunc(left, func(c Change) bool { return c.Kind == change.Kind && c.Name == change.Name })
 		if at < 0 {
 			at = slices.IndexFunc(left, func(c Change) bool { return c.Kind == change.Kind && matchesName(c.Name, change.Name) })
 		}
 		if at < 0 {
-			return false, fmt.Errorf("%s was not planned", change.Heading())
+			return fmt.Errorf("%s was not planned", change.Heading())
 		}
-		approved := left[at]
+		if err := b.checkChange(left[at], change, realFields(own.Changes[i].Fields, change.Fields)); err != nil {
+			return err
+		}
 		left = slices.Delete(left, at, at+1)
-		if !b.covers(approved, change) {
-			planned := plan.Change{Action: approved.Action, Kind: approved.Kind, Name: approved.Name, Conditional: approved.Conditional}
-			return false, fmt.Errorf("%s was planned as %s", change.Heading(), planned.Heading())
-		}
-		if approved.Action == plan.Unknown && b.predicted {
-			continue
-		}
-		// Where an object came to be there, or is gone already, its values before are not those planned.
-		anyBefore := b.follows || approved.Action != change.Action && (approved.Action == plan.Add || change.Action == plan.Add)
-		fewer, err := b.checkFields(approved.Fields, own.Changes[i].Fields, change.Fields, anyBefore)
-		if err != nil {
-			return false, fmt.Errorf("in %s %s, %w", plain.Line(change.Kind), plain.Line(change.Name), err)
-		}
-		smaller = smaller || fewer
 	}
-	fewer, err := b.checkFields(entry.Settings, own.Settings, shown.Settings, b.follows || b.retry)
-	return smaller || fewer || len(left) > 0, err
+	settings := realFields(own.Settings, shown.Settings)
+	unversioned := slices.DeleteFunc(slices.Clone(settings), func(field realField) bool {
+		return !slices.ContainsFunc(own.Unversioned, func(prefix string) bool { return strings.HasPrefix(field.own.Path, prefix) })
+	})
+	approved := Change{Fields: b.entry.Settings}
+	return cmp.Or(b.checkSharedSeals(), b.checkFields(approved, settings, b.isOurs), b.checkFields(approved, unversioned, false))
+}
+
+func (b bounds) checkChange(approved Change, change plan.Change, fields []realField) error {
+	name := plain.Line(change.Kind + " " + change.Name)
+	isOurs, moved := b.isOurs, error(nil)
+	if change.Version != nil {
+		writer := b.run.writer(change.Version)
+		if isOurs = writer != nil && writer.Step <= b.entry.Step; !isOurs {
+			moved = b.checkResource(name, approved, change)
+		}
+	}
+	switch {
+	case !b.covers(approved, change, isOurs):
+		return cmp.Or(moved, fmt.Errorf("%s was planned as %s", change.Heading(), approved.withoutFields().Heading()))
+	case approved.Action == plan.Unknown && b.entry.Predicted:
+		return moved
+	}
+	// A resource that was to be replaced and is gone already has no values to start from.
+	if err := b.checkFields(approved, fields, isOurs || change.Action == plan.Add); err != nil {
+		return fmt.Errorf("in %s, %w", name, err)
+	}
+	return moved
+}
+
+// checkResource compares a resource's own version with the approved one, as far as the plan knew it.
+func (b bounds) checkResource(name string, approved Change, change plan.Change) error {
+	found := *change.Version
+	if approved.Action == plan.Unknown && placeholder.In([]any{approved.Name, b.entry.Target}) != nil {
+		return checkUnread(name, found, b.entry.Made)
+	}
+	pinned := *cmp.Or(approved.Version, &plan.Version{})
+	pinned.ID, pinned.Revision = cmp.Or(pinned.ID, found.ID), cmp.Or(pinned.Revision, found.Revision)
+	if err := checkVersion(name, pinned, found); err != nil || b.ignoresWriters {
+		return err
+	}
+	return checkWriters(name, approved.Writers, change.Writers)
 }
 
 // covers reports whether the approved action is at least as destructive as the real one.
-func (b bounds) covers(approved Change, change plan.Change) bool {
+func (b bounds) covers(approved Change, change plan.Change, isOurs bool) bool {
 	mayReplace := approved.Action == plan.Replace || approved.Action == plan.Unknown
 	switch change.Action {
 	case plan.Modify:
-		return approved.Action == plan.Modify || mayReplace || approved.Action == plan.Add && (b.follows || b.retry)
+		return approved.Action == plan.Modify || mayReplace || (approved.Action == plan.Add || approved.Action == plan.Import) && isOurs
 	case plan.Add:
 		return approved.Action == plan.Add || mayReplace
 	case plan.Replace:
 		isCertain := approved.Action == plan.Replace && !approved.Conditional
-		return isCertain || mayReplace && (change.Conditional || b.predicted)
+		return isCertain || mayReplace && (change.Conditional || b.entry.Predicted)
 	case plan.Unknown:
 		return mayReplace
 	}
 	return approved.Action == change.Action
 }
 
-// checkFields takes the real fields as they are and masked, and reports whether they are fewer.
-func (b bounds) checkFields(approved Fields, own, shown []plan.Field, anyBefore bool) (fewer bool, err error) {
-	byPath := map[string]Field{}
-	var open []Field // Those that cover more than their own path.
+func (b bounds) checkFields(approved Change, fields []realField, fromAnything bool) error {
+	sides := []side{after, before}
+	if fromAnything {
+		sides = sides[:1]
+	}
+	index := indexFields(approved.Fields)
+	met := map[string]plan.Field{}
+	for _, field := range fields {
+		if field.own.IsBookkeeping() {
+			continue
+		}
+		planned, found := index.find(field.shown.Path)
+		if !found {
+			return fmt.Errorf("%s was not planned to change", plain.Line(field.shown.Path))
+		}
+		met[planned.Path] = field.own
+		for _, s := range sides {
+			if planned.Match != ByPath && !index.sealed[s][planned.Path] && !b.matches(planned, s.of(field.own), s) {
+				return mismatch(planned, field.shown, s)
+			}
+		}
+	}
+	for _, seal := range approved.Seals {
+		if !slices.Contains(sides, seal.Side) {
+			continue
+		}
+		if err := b.checkSeal(approved, seal, met); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b bounds) matches(planned Field, actual any, s side) bool {
+	approved := s.of(planned.Field)
+	if text, isText := approved.(string); isText && s == after && planned.Match == ByLine {
+		return b.values.matchesPattern(text, actual, true)
+	}
+	return s == before && planned.AnyBefore || b.values.matches(approved, actual)
+}
+
+func mismatch(planned Field, shown plan.Field, s side) error {
+	format := "%s would become %s, and %s was approved"
+	if s == before {
+		format = "%s is now %s, and was %s when the plan was made"
+	}
+	return fmt.Errorf(format, plain.Line(shown.Path), plan.RenderValue(s.of(shown)), plan.RenderValue(s.of(planned.Field)))
+}
+
+// A fieldIndex finds the approved field for a real one's path.
+type fieldIndex struct {
+	byPath map[string]Field
+	// open holds the fields that stand for more than their own path.
+	open   []Field
+	sealed map[side]map[string]bool
+}
+
+func indexFields(approved Fields) fieldIndex {
+	index := fieldIndex{byPath: map[string]Field{}, sealed: map[side]map[string]bool{before: {}, after: {}}}
 	for _, field := range approved.List {
 		if field.Match == Never {
 			continue
 		}
-		if byPath[field.Path] = field; field.Match == ByPath || placeholder.Index(field.Path) != nil {
-			open = append(open, field)
+		if index.byPath[field.Path] = field; field.Match == ByPath || placeholder.Index(field.Path) != nil {
+			index.open = append(index.open, field)
 		}
 	}
-	sealed, met := map[string]any{}, map[string]bool{}
-	for i, field := range own {
-		if field.IsBookkeeping() {
-			continue
-		}
-		path := shown[i].Path
-		planned, found := byPath[path]
-		if at := slices.IndexFunc(open, func(f Field) bool { return !found && f.reaches(path) }); at >= 0 {
-			planned, found = open[at], true
-		}
-		met[planned.Path] = true
-		hidden := b.hide(shown[i])
-		switch {
-		case !found:
-			return false, fmt.Errorf("%s was not planned to change", plain.Line(path))
-		case planned.Match == ByPath:
-		case planned.Match == BySeal:
-			sealed[planned.Path] = plan.Reveal(field.After)
-		case !b.values.matches(planned.After, plan.Reveal(field.After)):
-			return false, fmt.Errorf("%s would become %s, and %s was approved",
-				plain.Line(path), plan.RenderValue(hidden.After), plan.RenderValue(planned.After))
-		case !anyBefore && !b.values.matches(planned.Before, plan.Reveal(field.Before)):
-			return false, fmt.Errorf("%s is now %s, and was %s when the plan was made",
-				plain.Line(path), plan.RenderValue(hidden.Before), plan.RenderValue(planned.Before))
+	for _, seal := range approved.Seals {
+		for _, path := range seal.Paths {
+			index.sealed[seal.Side][path] = true
 		}
 	}
-	if len(sealed) > 0 && seal(sealed) != approved.Seal {
-		return false, errors.New("a masked value is not the one that was approved")
-	}
-	return len(met) < len(byPath), nil
+	return index
 }
 
-// reaches reports whether the field stands for another path than its own.
-func (f Field) reaches(path string) bool {
-	below := strings.HasPrefix(path, f.Path+".") || strings.HasPrefix(path, f.Path+"[")
-	return f.Match == ByPath && below || matchesName(f.Path, path)
+func (x fieldIndex) find(path string) (Field, bool) {
+	if field, found := x.byPath[path]; found {
+		return field, true
+	}
+	for _, field := range x.open {
+		isBelow := strings.HasPrefix(path, field.Path+".") || strings.HasPrefix(path, field.Path+"[")
+		if field.Match == ByPath && isBelow || matchesName(field.Path, path) {
+			return field, true
+		}
+	}
+	return Field{}, false
 }

@@ -2,7 +2,10 @@ package playbook
 
 import (
 	"cmp"
+	"encoding/base64"
+	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,64 +20,147 @@ type Slot struct {
 	Path        string `json:"path"`
 	Offset      int    `json:"offset"`
 	Placeholder string `json:"placeholder"`
+	// Base64 tells that the text at Path is encoded, and that Offset counts in the decoded one.
+	Base64 bool `json:"base64,omitempty"`
 }
 
-func findSlots(options map[string]any) []Slot {
+func findSlots(options any) []Slot {
 	var slots []Slot
-	mapScalars("", options, func(path string, value any) any {
-		text, _ := value.(string)
+	for path, text := range textsOf(options) {
+		decoded := placeholder.Decoded(text)
+		text = cmp.Or(decoded, text)
 		for _, at := range placeholder.Index(text) {
-			slots = append(slots, Slot{Path: path, Offset: at[0], Placeholder: text[at[0]:at[1]]})
+			slots = append(slots, Slot{Path: path, Offset: at[0], Placeholder: text[at[0]:at[1]], Base64: decoded != ""})
 		}
-		return value
-	})
-	slices.SortStableFunc(slots, func(a, b Slot) int { return cmp.Compare(a.Path, b.Path) })
+	}
+	slices.SortFunc(slots, func(a, b Slot) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Offset, b.Offset)) })
 	return slots
 }
 
 // restore puts the placeholders back into the options, so that they are as they were when planned.
 // It fails unless each slot holds a value that the placeholder's source produced.
-func restore(options map[string]any, slots []Slot, values produced) (restored any, err error) {
-	byPath := map[string][]Slot{}
-	for _, slot := range slots {
-		byPath[slot.Path] = append(byPath[slot.Path], slot)
+func restore(options any, slots []Slot, values produced) (any, error) {
+	if len(slots) == 0 {
+		return options, nil
 	}
-	restored = mapScalars("", options, func(path string, value any) any {
-		for _, slot := range byPath[path] {
-			text := fmt.Sprint(value)
-			offset := max(0, min(slot.Offset, len(text)))
-			at := slices.IndexFunc(values[slot.Placeholder], func(v string) bool { return strings.HasPrefix(text[offset:], v) })
-			if at < 0 || isMasked(values[slot.Placeholder][at]) {
-				err = cmp.Or(err, values.mismatch(slot))
-				break
+	options = edit("", options, func(path string, value any) any {
+		// A number, such as a node port, was a text while a placeholder stood for it.
+		if number, isNumber := value.(json.Number); isNumber && slices.ContainsFunc(slots, func(s Slot) bool { return s.Path == path }) {
+			return number.String()
+		}
+		return rejoin(path, value, slots, values)
+	})
+	texts := textsOf(options)
+	for _, slot := range slots {
+		if !slot.restoreAt(slot.Path, texts, values) && !slot.restoreInAnyItem(texts, values) {
+			return nil, values.mismatch(slot)
+		}
+	}
+	return edit("", options, func(path string, value any) any {
+		if _, isText := value.(string); isText {
+			return texts[path]
+		}
+		return value
+	}), nil
+}
+
+func (s Slot) restoreAt(path string, texts map[string]string, values produced) bool {
+	text, isThere := texts[path]
+	if s.Base64 {
+		decoded, _ := base64.StdEncoding.DecodeString(text)
+		text = string(decoded)
+	}
+	for _, value := range values[s.Placeholder] {
+		if isThere && s.Offset <= len(text) && strings.HasPrefix(text[s.Offset:], value) && !isMasked(value) {
+			if texts[path] = text[:s.Offset] + s.Placeholder + text[s.Offset+len(value):]; s.Base64 {
+				texts[path] = base64.StdEncoding.EncodeToString([]byte(texts[path]))
 			}
-			value = text[:offset] + slot.Placeholder + text[offset+len(values[slot.Placeholder][at]):]
+			return true
+		}
+	}
+	return false
+}
+
+// restoreInAnyItem is for a list that has another order than when it was planned. If its order counts,
+// the hash of the inputs will differ.
+func (s Slot) restoreInAnyItem(texts map[string]string, values produced) bool {
+	for path := range texts {
+		if withoutIndexes(path) == withoutIndexes(s.Path) && s.restoreAt(path, texts, values) {
+			return true
+		}
+	}
+	return false
+}
+
+var listIndex = regexp.MustCompile(`\[\d+\]`)
+
+func withoutIndexes(path string) string { return listIndex.ReplaceAllString(path, "[]") }
+
+// rejoin is for a list in which one placeholder stood for a text such as "a,b", which has become
+// several items. It makes them one again.
+func rejoin(path string, value any, slots []Slot, values produced) any {
+	items, isList := value.([]any)
+	set, isSet := value.(plain.Set)
+	if !isList && !isSet {
+		return value
+	}
+	items = append(items, set...)
+	for _, slot := range slots {
+		if withoutIndexes(slot.Path) != withoutIndexes(path)+"[]" {
+			continue
+		}
+		for _, whole := range values[slot.Placeholder] {
+			items = joinRun(items, whole)
+		}
+	}
+	if isSet {
+		return plain.Set(items)
+	}
+	return items
+}
+
+func joinRun(items []any, whole string) []any {
+	parts := strings.Split(whole, ",")
+	for at := 0; at+len(parts) <= len(items); at++ {
+		if slices.EqualFunc(items[at:at+len(parts)], parts, func(item any, part string) bool { return item == any(part) }) {
+			return slices.Replace(items, at, at+len(parts), any(whole))
+		}
+	}
+	return items
+}
+
+// textsOf returns each text of plain data by its path.
+func textsOf(value any) map[string]string {
+	texts := map[string]string{}
+	edit("", value, func(path string, value any) any {
+		if text, isText := value.(string); isText {
+			texts[path] = text
 		}
 		return value
 	})
-	return restored, err
+	return texts
 }
 
-// mapScalars returns a copy of plain data in which each scalar has gone through change.
-func mapScalars(path string, value any, change func(path string, value any) any) any {
+// edit returns a copy of plain data in which each value has gone through change, the innermost first.
+func edit(path string, value any, change func(path string, value any) any) any {
+	editItems := func(items []any) []any {
+		edited := make([]any, len(items))
+		for i, item := range items {
+			edited[i] = edit(fmt.Sprintf("%s[%d]", path, i), item, change)
+		}
+		return edited
+	}
 	switch value := value.(type) {
 	case map[string]any:
 		entries := make(map[string]any, len(value))
 		for key, entry := range value {
-			entries[key] = mapScalars(plan.KeyPath(path, key), entry, change)
+			entries[key] = edit(plan.KeyPath(path, key), entry, change)
 		}
-		return entries
+		return change(path, entries)
 	case []any:
-		items := make([]any, len(value))
-		for i, item := range value {
-			items[i] = mapScalars(fmt.Sprintf("%s[%d]", path, i), item, change)
-		}
-		return items
+		return change(path, editItems(value))
+	case plain.Set:
+		return change(path, plain.Set(editItems(value)))
 	}
 	return change(path, value)
-}
-
-func hashInputs(options, files any, module string) string {
-	data, _ := plain.Marshal([]any{options, files})
-	return plan.SlowHash(data, []byte("gantry.deploy inputs of "+module))
 }

@@ -1,15 +1,14 @@
 package playbook
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
-	"strings"
 	"sync"
+	"sync/atomic"
 
 	"gantry.deploy/moduleutil/internal/mask"
+	"gantry.deploy/moduleutil/internal/overlay"
 	"gantry.deploy/moduleutil/internal/placeholder"
 	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/plan"
@@ -20,6 +19,8 @@ type Task struct {
 	Module           string
 	CheckMode, NoLog bool
 	Masks            *mask.Masker
+	// Files holds those that earlier tasks would have written.
+	Files *overlay.Overlay
 }
 
 // A Part is one task's part in a run. It is safe for concurrent use. Until it has begun, it
@@ -27,16 +28,19 @@ type Task struct {
 type Part struct {
 	run  Run
 	task Task
-	// earlier holds the facts of earlier tasks.
-	earlier map[string]json.RawMessage
-	// options holds the options that must be the same when a plan is applied.
-	options map[string]any
+	// shelf holds what earlier tasks predicted.
+	shelf *shelf
+	// recalled tells that the task has read one of those.
+	recalled atomic.Bool
+	// options holds what the task's options mean.
+	options any
 
-	mu       sync.Mutex
-	target   plan.Target
-	record   Record
-	facts    map[string]any
-	recalled bool
+	mu          sync.Mutex
+	target      plan.Target
+	record      Record
+	predictions []prediction
+	cached      map[string]string
+	assigned    map[string][]string
 }
 
 // Begin joins the run.
@@ -44,24 +48,39 @@ func (p *Part) Begin(run Run, task Task) {
 	if run.Mode == Applying {
 		run.Records = append(run.Records, run.asyncRecords()...)
 	}
-	p.run, p.task, p.earlier = run, task, map[string]json.RawMessage{}
-	p.record = Record{Step: run.Step, Host: run.Host}
+	p.run, p.task, p.record = run, task, Record{Step: run.Step, Host: run.Host, Task: run.Task}
 	if task.CheckMode {
-		for _, record := range run.Records {
-			maps.Copy(p.earlier, record.Facts)
-		}
+		p.shelf = newShelf(run)
 	}
 }
 
-// Given takes the task's options, without those that may differ between machines.
-func (p *Part) Given(options map[string]any) { p.options = options }
+// Given takes what the task's options mean, which must be the same when its plan is applied.
+func (p *Part) Given(options any) { p.options = options }
 
 // IsGated reports whether the run writes or applies a plan.
 func (p *Part) IsGated() bool { return p.run.Mode != "" }
 
+// IsApplying reports whether the task is held to an approved plan.
+func (p *Part) IsApplying() bool { return p.run.Mode == Applying && !p.run.Preview }
+
+// LeavesRecord reports whether the launcher and later tasks learn what the task did.
+func (p *Part) LeavesRecord() bool { return p.run.ID != "" && !p.run.Preview }
+
+// Prepare begins the slow hashes that [Part.Review] will need, so that they run beside that of the digest.
+func (p *Part) Prepare(own plan.Plan) {
+	if !p.IsGated() || p.run.Preview || own.Empty() {
+		return
+	}
+	go p.run.hasher().prepare(inputsOf(p.options, own.Files, len(p.task.Files.Placeholders) > 0))()
+	if own.Live != nil && p.run.Mode == Planning {
+		go p.run.hasher().prepare(own.Live)()
+	}
+}
+
 // Review adds the task's plan to the playbook's, or judges it by the approved one. It returns the
-// reason not to go on. refusal is the verdict of the task's own guards, and is returned too.
-func (p *Part) Review(own plan.Plan, report *plan.Report, refusal error, warnf func(string, ...any)) error {
+// reason not to go on, which may be [ErrDone]. refusal is the verdict of the task's own guards, and is
+// returned too.
+func (p *Part) Review(own plan.Plan, report *plan.Report, refusal error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var isTarget bool
@@ -72,7 +91,8 @@ func (p *Part) Review(own plan.Plan, report *plan.Report, refusal error, warnf f
 		return refusal
 	}
 	p.target.Name = p.task.Masks.Text(p.target.Name, mask.Everywhere)
-	p.record.Target = &p.target
+	p.record.Target, p.record.Drift = &p.target, p.shown(&plan.Report{Changes: own.Drift}).Changes
+	p.record.Refused = refusal != nil
 	switch {
 	case p.run.Mode == Applying && refusal == nil:
 		return p.judge(own, report)
@@ -82,12 +102,12 @@ func (p *Part) Review(own plan.Plan, report *plan.Report, refusal error, warnf f
 		return errors.New("this run only writes a plan, but the task has check_mode: false and would change something. " +
 			"Leave that keyword out: later tasks are planned as if this one had been applied")
 	}
-	entry := p.newEntry(own, report)
-	if entry.Mangled {
-		warnf("The apply will stop here: %s.", mangledAdvice)
+	entry, err := p.newEntry(own, report)
+	if err != nil {
+		return err
 	}
 	if refusal != nil {
-		entry.Refused = p.task.Masks.Text(refusal.Error(), mask.InProse)
+		entry.Refused = p.task.Masks.Text(refusal.Error(), mask.InReview)
 	}
 	p.record.Entry, p.record.Planned = &entry, entry.Step
 	return refusal
@@ -104,9 +124,12 @@ func (p *Part) Unknown(key string) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	label := fmt.Sprintf("%s %s, %s", p.target.Kind, p.target.Name, key)
+	if p.run.Nonce != "" {
+		label += " " + p.run.Nonce
+	}
 	text := placeholder.New(label)
 	// Two revisions of a family, or stacks of one name in two regions, must not share a placeholder.
-	for n := 2; slices.ContainsFunc(p.run.Records, func(r Record) bool { return r.Values[key] == text }); n++ {
+	for n := 2; p.shelf.has(placeholderKind, text); n++ {
 		text = placeholder.New(fmt.Sprintf("%s, no. %d", label, n))
 	}
 	p.produce(key, text)
@@ -127,53 +150,58 @@ func (p *Part) produce(key, value string) {
 	p.record.Values[key] = value
 }
 
-// Remember keeps a fact for the later tasks of a check run.
-func (p *Part) Remember(key string, value any) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.run.ID == "" || !p.task.CheckMode {
-		return
-	}
-	if p.facts == nil {
-		p.facts = map[string]any{}
-	}
-	p.facts[key] = plain.Of(value)
+// A Private is what a task hands to the launcher alone.
+type Private struct {
+	// Secrets become those of the whole run.
+	Secrets []mask.Secret `json:"secrets,omitempty"`
+	// Values holds, as they are, the task's outputs that its record has masked.
+	Values map[string]string `json:"values,omitempty"`
+	// Files are those that the task would have written.
+	Files []overlay.File `json:"files,omitempty"`
+	// Cache holds what the task has cached.
+	Cache map[string]string `json:"cache,omitempty"`
+	// Assigned holds, in an apply, the values that the task found a server to have assigned.
+	Assigned map[string][]string `json:"assigned,omitempty"`
 }
 
-// Recall decodes an earlier task's fact, and reports whether there is one.
-func (p *Part) Recall(key string, into any) bool {
+// Seal encrypts it, since -vvv prints a module's answer. It returns nil if no launcher would open it.
+func (p *Part) Seal(private Private) []byte {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	fact, found := p.earlier[key]
-	p.recalled = p.recalled || found
-	return found && plain.Unmarshal(fact, into) == nil
-}
-
-// Remembered returns the keys of earlier tasks' facts that have the prefix, sorted.
-func (p *Part) Remembered(prefix string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.earlier)), func(key string) bool { return !strings.HasPrefix(key, prefix) })
+	private.Cache, private.Assigned = p.cached, p.assigned
+	if p.run.Async || len(private.Secrets)+len(private.Files)+len(private.Cache)+len(private.Assigned) == 0 {
+		return nil
+	}
+	private.Values = maps.Clone(p.record.Values)
+	maps.DeleteFunc(private.Values, func(_, value string) bool { return p.task.Masks.Text(value, mask.InProse) == value })
+	data, _ := plain.Marshal(private)
+	return p.run.seal(data)
 }
 
 // End returns the record for the launcher, or nil if it has no use for one. failure is the task's.
-func (p *Part) End(failure error) *Record {
+func (p *Part) End(failure error, warnings []string) *Record {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.run.ID == "" || p.run.Preview {
+	if !p.LeavesRecord() {
 		return nil
 	}
 	record := p.record
-	record.Values, record.Facts = map[string]string{}, map[string]json.RawMessage{}
+	record.Failed = failure != nil && !record.Stopped
+	if record.Values = map[string]string{}; !p.task.NoLog {
+		record.Warnings = warnings
+	}
 	for key, value := range p.record.Values {
-		record.Values[key] = p.task.Masks.Text(value, mask.Everywhere) // As the result has it.
+		record.Values[key] = p.task.Masks.Text(value, mask.InProse)
 	}
 	if failure == nil {
-		for key, fact := range p.facts {
-			record.Facts[key], _ = plain.Marshal(p.task.Masks.Tree(fact, mask.InProse))
+		for _, predicted := range p.predictions {
+			record.Facts = append(record.Facts, p.factOf(predicted))
 		}
 	} else if record.Entry != nil && record.Entry.Refused == "" {
 		record.Entry, record.Planned = nil, 0
 	}
 	if !p.run.Async {
+		record.Asked = p.shelf.questions()
 		return &record
 	}
 	if p.run.Mode == Applying && !p.task.CheckMode && len(record.Values) > 0 {

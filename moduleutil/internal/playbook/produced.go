@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,10 +18,11 @@ import (
 // longest first. There is more than one value only where several hosts ran the source.
 type produced map[string][]string
 
-func (p *Part) producedFor(entry Entry) produced {
+// produced takes the sources of the approved task at that step.
+func (r Run) produced(sources []Source, step int) produced {
 	values := produced{}
-	for _, source := range entry.Sources {
-		values[source.Placeholder] = append(values[source.Placeholder], p.valuesOf(source, entry.Step)...)
+	for _, source := range sources {
+		values[source.Placeholder] = append(values[source.Placeholder], r.valuesOf(source, step)...)
 	}
 	for _, list := range values {
 		slices.SortStableFunc(list, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
@@ -30,18 +32,21 @@ func (p *Part) producedFor(entry Entry) produced {
 
 // valuesOf asks the task that used the source's entry. On a rerun none does, and then what counts
 // is what the entry's target holds, as a task with nothing to change found it.
-func (p *Part) valuesOf(source Source, before int) []string {
-	at := slices.IndexFunc(p.run.Approved, func(e Entry) bool { return e.Step == source.Step && e.Step < before })
+func (r Run) valuesOf(source Source, before int) []string {
+	if source.Step == 0 {
+		return r.Filtered[source.Key]
+	}
+	at := slices.IndexFunc(r.Approved, func(e Entry) bool { return e.Step == source.Step && e.Step < before })
 	if at < 0 {
 		return nil
 	}
 	var held []string
-	for _, record := range p.run.Records {
+	for _, record := range r.Records {
 		value, has := record.Values[source.Key]
 		if has && record.Planned == source.Step {
 			return []string{value}
 		}
-		if has && record.Planned == 0 && record.Target != nil && p.isFor(p.run.Approved[at], *record.Target) {
+		if has && record.Planned == 0 && record.Target != nil && r.isFor(r.Approved[at], *record.Target, true) {
 			held = append(held, value)
 		}
 	}
@@ -74,6 +79,9 @@ func (v produced) matches(approved, actual any) bool {
 		// A module may sort a list, and a value need not sort as its placeholder does.
 		return isList && (slices.EqualFunc(approved, items, v.matches) || placeholder.In(approved) != nil && v.matchInAnyOrder(approved, items))
 	case string:
+		if isMasked(approved) {
+			return v.matchesPattern(approved, actual, false)
+		}
 		if placeholder.Index(approved) == nil {
 			break
 		}
@@ -95,6 +103,36 @@ func (v produced) matchesText(approved, actual string) bool {
 		rest, begins := strings.CutPrefix(actual, approved[:start]+value)
 		return begins && v.matchesText(approved[end:], rest)
 	})
+}
+
+// matchesPattern is for a text that was not wholly known. Each mask in it stands for anything, since such
+// a text has no seal. With isPartlyKnown, each bare placeholder stands for any text within its line.
+func (v produced) matchesPattern(approved string, actual any, isPartlyKnown bool) bool {
+	if approved == mask.Masked {
+		return actual != nil
+	}
+	approved = strings.ReplaceAll(approved, mask.Replaced, "")
+	pattern := strings.ReplaceAll(v.pattern(approved), regexp.QuoteMeta(mask.Masked), "(?s:.*)")
+	if isPartlyKnown {
+		pattern = strings.ReplaceAll(pattern, regexp.QuoteMeta(placeholder.Bare), ".*")
+	}
+	text, isText := actual.(string)
+	matched, _ := regexp.MatchString(`\A`+pattern+`\z`, text)
+	return isText && matched
+}
+
+// pattern returns a regular expression for the text, with what was produced for each placeholder.
+func (v produced) pattern(text string) string {
+	pattern, done := "", 0
+	for _, at := range placeholder.Index(text) {
+		choices := []string{`[^\s\S]`} // This matches nothing, as a placeholder with no value must.
+		for _, value := range v[text[at[0]:at[1]]] {
+			choices = append(choices, regexp.QuoteMeta(value))
+		}
+		pattern += regexp.QuoteMeta(text[done:at[0]]) + "(?:" + strings.Join(choices, "|") + ")"
+		done = at[1]
+	}
+	return pattern + regexp.QuoteMeta(text[done:])
 }
 
 // matchInAnyOrder also lets a placeholder stand for several items, as a list given as "a,b" does.

@@ -2,6 +2,7 @@
 package parallel
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -15,7 +16,11 @@ import (
 // process without a result.
 func Map[T, R any](ctx context.Context, limit int, items []T, do func(context.Context, T) (R, error)) ([]R, error) {
 	results := make([]R, len(items))
-	group, ctx := errgroup.WithContext(ctx)
+	group, failed := errgroup.WithContext(context.WithoutCancel(ctx))
+	// The group's own context has the first error as its cause, and a request that it cut off would return that as its own.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(failed, cancel)
 	group.SetLimit(limit)
 	for i, item := range items {
 		group.Go(func() (err error) {
@@ -24,7 +29,7 @@ func Map[T, R any](ctx context.Context, limit int, items []T, do func(context.Co
 					err = fmt.Errorf("the module crashed, which is a bug in it: %v\n%s", cause, debug.Stack())
 				}
 			}()
-			if err := context.Cause(ctx); err != nil {
+			if err := cmp.Or(context.Cause(ctx), failed.Err()); err != nil {
 				return err
 			}
 			results[i], err = do(ctx, item)

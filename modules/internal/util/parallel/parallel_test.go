@@ -22,6 +22,17 @@ func TestAPanicBecomesAnErrorAndCancelsTheRest(t *testing.T) {
 	assert.ErrorContains(t, err, "boom")
 }
 
+func TestACancelledCallDoesNotTakeAnothersErrorForItsOwn(t *testing.T) {
+	var cause error
+	started := make(chan struct{})
+	err := Do(t.Context(),
+		func(ctx context.Context) error { close(started); <-ctx.Done(); cause = context.Cause(ctx); return nil },
+		func(context.Context) error { <-started; return assert.AnError },
+	)
+	require.ErrorIs(t, err, assert.AnError)
+	assert.Equal(t, context.Canceled, cause)
+}
+
 func TestEachStartsNoMoreCallsAfterAnErrorAndCancelsNone(t *testing.T) {
 	var given []context.Context
 	err := Each(t.Context(), 1, []int{1, 2}, func(ctx context.Context, _ int) error {

@@ -1,0 +1,130 @@
+package moduleutil
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"gantry.deploy/moduleutil/internal/overlay"
+)
+
+// A Resource is one task's way to one thing that it manages. S is a state of the thing, and C is what
+// it takes to bring that to what the task asks for.
+type Resource[S, C any] interface {
+	// Read observes, and decides nothing. In a check run it sees what earlier tasks would have left, by
+	// way of a [Store].
+	Read(ctx context.Context) (S, error)
+	// Plan decides, and makes no call. The plan's Target is a [Target] that need not tell its account or cluster.
+	Plan(found S) (Plan, C, error)
+	// Write makes a change that has passed the review, and returns the state that it leaves, also beside
+	// an error. It is the only step that can write.
+	Write(ctx context.Context, found S, change C) (S, error)
+	// Predict takes the place of Write in check mode, and makes no call. It returns the state that Write
+	// would leave, and puts in a [Store] what later tasks should find.
+	Predict(forecast *Forecast, found S, change C) S
+	// Outputs returns the values of a state that [Forecast.Unknown] may have stood for, by the same keys.
+	// In an approved plan, a placeholder matches this value and no other.
+	Outputs(state S) map[string]string
+}
+
+// A Site is the account or cluster that a task talks to. Its methods fill in only those fields of a
+// [Target]. A nil Site is the machine that the module runs on.
+type Site interface {
+	// Place returns what is known without a call.
+	Place() Target
+	// Identify returns all that can be told. It may cost a call, and keeps the answer.
+	Identify(ctx context.Context) (Target, error)
+}
+
+// An Outcome is how far [Converge] got. It is filled in beside an error too.
+type Outcome[S, C any] struct {
+	// Found is the state that was read. After is the one that was written or predicted, or else Found.
+	Found, After S
+	Change       C
+	// Applied tells that Write was called, and Predicted that Predict was.
+	Applied, Predicted bool
+
+	showsUnknowns bool
+}
+
+// Shown returns the state for the task's result. That is a predicted one only where results hold placeholders.
+func (o Outcome[S, C]) Shown() S {
+	if o.Predicted && !o.showsUnknowns {
+		return o.Found
+	}
+	return o.After
+}
+
+// Converge takes a resource through its life cycle: it reads, plans, has the plan reviewed, and then
+// writes or predicts. That gives a module check mode, --diff, the guards and its place in a playbook's plan.
+func Converge[S, C any](ctx context.Context, task *Task, site Site, resource Resource[S, C]) (outcome Outcome[S, C], err error) {
+	outcome.showsUnknowns = task.ShowsUnknowns()
+	outcome.Found, err = resource.Read(ctx)
+	if outcome.After = outcome.Found; err != nil {
+		return outcome, err
+	}
+	var plan Plan
+	if plan, outcome.Change, err = resource.Plan(outcome.Found); err != nil {
+		return outcome, err
+	}
+	if plan, err = Locate(ctx, site, plan); err != nil {
+		return outcome, err
+	}
+	outcome.Applied, err = task.Apply(ctx, plan, func(ctx context.Context) (err error) {
+		outcome.After, err = resource.Write(ctx, outcome.Found, outcome.Change)
+		return err
+	})
+	if err != nil && !outcome.Applied {
+		return outcome, err
+	}
+	if outcome.Predicted = task.CheckMode && task.hasChanges(); outcome.Predicted {
+		outcome.After = resource.Predict(&Forecast{task: task, place: plan.Target.(Target)}, outcome.Found, outcome.Change)
+	}
+	for key, value := range resource.Outputs(outcome.After) {
+		task.Produce(key, value)
+	}
+	return outcome, err
+}
+
+// Locate completes a plan as [Converge] does, for one that is only shown or vetted. It fills in the
+// target's account or cluster, and spends a call on that only if the plan changes something.
+func Locate(ctx context.Context, site Site, plan Plan) (_ Plan, err error) {
+	target := plan.Target.(Target)
+	plan.Changes = slices.Clone(plan.Changes)
+	for i, change := range plan.Changes {
+		// What has no name yet could not be looked for, and may be there by the time that it has.
+		// A name with a bare placeholder is drawn at random, and so is new.
+		if change.Action == Add && HasPlaceholder(strings.ReplaceAll(target.Name+change.Name, UnknownText, "")) {
+			plan.Changes[i].Action = Unknown
+		}
+	}
+	if site == nil {
+		return plan, nil
+	}
+	place := site.Place()
+	if !plan.Empty() {
+		place, err = site.Identify(ctx)
+	}
+	plan.Target = target.At(place)
+	return plan, err
+}
+
+// A Forecast is what a task in check mode tells the tasks after it. They see none of it if the task fails.
+type Forecast struct {
+	task  *Task
+	place Target
+}
+
+// IsRead reports whether later tasks will see the forecast. They do not after a task that is in check
+// mode by itself, which may then spare the work of making one.
+func (f *Forecast) IsRead() bool { return f.task.part.LeavesRecord() }
+
+// Unknown returns the placeholder for a value that only the apply of this task can tell, such as
+// "(known after apply: stack network, output VpcId)" for the key "output VpcId".
+func (f *Forecast) Unknown(key string) string { return f.task.Unknown(key) }
+
+// File tells later tasks on this machine that the task would write a file. Their options that are
+// flagged path then lead to this content.
+func (f *Forecast) File(path string, content []byte) {
+	f.task.written = append(f.task.written, overlay.File{Path: f.task.files.Restore(path), Content: content})
+}

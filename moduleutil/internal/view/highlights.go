@@ -1,0 +1,169 @@
+package view
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/playbook"
+)
+
+// tellingNames are those of the values that a reviewer looks for first.
+var tellingNames = []string{"image", "taskdefinition", "replicas", "desiredcount", "count", "mincapacity", "maxcapacity", "engineversion"}
+
+// isTelling takes the chart to be a release's setting, and not the label on each object.
+func isTelling(field plan.Field) bool {
+	after, _ := field.After.(string)
+	return slices.Contains(tellingNames, strings.ToLower(plan.NameAt(field.Path))) || field.Path == "chart" ||
+		strings.Contains(after, "(known after apply: ")
+}
+
+// isBulk is for the fields that come by the thousand and tell little.
+func isBulk(field plan.Field) bool { return strings.Contains(field.Path, ".openAPIV3Schema") }
+
+// The ranks of what may be shown, the most wanted first.
+const (
+	rankTelling = iota
+	rankDestructive
+	rankChanged
+	rankOther
+	rankBulk
+)
+
+// A highlight is a few lines that stand under a heading.
+type highlight struct {
+	rank    int
+	heading string
+	lines   []string
+}
+
+func withoutBulk(parts []part) []part {
+	parts = slices.Clone(parts)
+	for i, p := range parts {
+		parts[i].fields = slices.DeleteFunc(slices.Clone(p.fields), isBulk)
+	}
+	return parts
+}
+
+// highlights picks the lines of a task that matter most, and returns them in the plan's order.
+func highlights(parts []part, mostLines int) (lines []string) {
+	found := candidates(parts)
+	chosen := map[string][]string{}
+	for _, h := range slices.SortedStableFunc(slices.Values(found), func(a, b highlight) int { return a.rank - b.rank }) {
+		cost := len(h.lines)
+		if _, isShown := chosen[h.heading]; !isShown {
+			cost++
+		}
+		if cost <= mostLines {
+			chosen[h.heading], mostLines = append(chosen[h.heading], h.lines...), mostLines-cost
+		}
+	}
+	hidden := map[string]int{}
+	for _, p := range parts {
+		if _, isShown := chosen[headingLine(p)]; !isShown && p.name != "" {
+			hidden[p.verb]++
+		}
+	}
+	for _, h := range found {
+		if under, isShown := chosen[h.heading]; isShown {
+			lines = append(append(lines, h.heading), under...)
+			delete(chosen, h.heading)
+		}
+	}
+	for _, verb := range slices.Sorted(maps.Keys(hidden)) {
+		if lines != nil {
+			lines = append(lines, fmt.Sprintf("# ... and %s: %s", plan.Counted(hidden[verb], "more resource"), verb))
+		}
+	}
+	return lines
+}
+
+func candidates(parts []part) (found []highlight) {
+	// A value that changes alike in this many resources, such as a chart's version label, is shown once.
+	const often = 3
+	// Where more resources than this come or go, they are only counted.
+	const few = 20
+	lean := withoutBulk(parts)
+	repeats, verbs, schemas, schemaFields := map[string]int{}, map[string]int{}, 0, 0
+	for i, p := range lean {
+		verbs[p.verb]++
+		for _, field := range p.fields {
+			if p.verb == string(plan.Modify) {
+				repeats[fmt.Sprint(field)]++
+			}
+		}
+		if left := len(parts[i].fields) - len(p.fields); left > 0 && p.verb != string(plan.Remove) {
+			schemas, schemaFields = schemas+1, schemaFields+left
+		}
+	}
+	var shared []highlight
+	for _, p := range lean {
+		heading, isWhole := headingLine(p), p.verb == string(plan.Add) || p.verb == string(plan.Remove)
+		switch {
+		case isWhole && verbs[p.verb] <= few, !isWhole && p.isDestructive():
+			found = append(found, highlight{rank: rankDestructive, heading: heading})
+		case !isWhole && p.verb != string(plan.Modify) && p.verb != "":
+			found = append(found, highlight{rank: rankOther, heading: heading})
+		}
+		for _, field := range p.fields {
+			h, key := highlight{rankOf(p, field), heading, firstLines(field)}, fmt.Sprint(field)
+			switch {
+			case repeats[key] >= often && p.verb == string(plan.Modify):
+				if h.heading, repeats[key] = fmt.Sprintf("# in each of %d resources", repeats[key]), -1; h.rank != rankTelling {
+					h.rank = rankOther
+				}
+				shared = append(shared, h)
+			case repeats[key] >= 0 && (!isWhole || h.rank == rankTelling):
+				found = append(found, h)
+			}
+		}
+	}
+	if schemas > 0 {
+		summed := fmt.Sprintf("# %s in the schemas of %s", plan.Counted(schemaFields, "field"), plan.Counted(schemas, "definition"))
+		shared = append(shared, highlight{rank: rankTelling, heading: summed})
+	}
+	return append(found, shared...)
+}
+
+func rankOf(p part, field plan.Field) int {
+	switch {
+	case p.verb == string(plan.Remove):
+		return rankBulk
+	case isTelling(field) || p.verb == playbook.Runs && strings.HasSuffix(field.Path, "command"):
+		return rankTelling
+	case p.isDestructive():
+		return rankDestructive
+	case p.kind == "CustomResourceDefinition" || strings.HasPrefix(field.Path, "rules["):
+		return rankBulk // The dangers sum up what rules grant.
+	}
+	return rankChanged
+}
+
+func firstLines(field plan.Field) []string {
+	const most = 6
+	lines := fieldLines(field, true)
+	if len(lines) <= 2 {
+		return lines
+	}
+	changed := slices.DeleteFunc(slices.Clone(lines[1:]), func(l string) bool { return l[0] == ' ' })
+	if len(changed) > most {
+		changed = append(changed[:most], "      ...")
+	}
+	return append(lines[:1], changed...)
+}
+
+// rank is that of the most wanted thing that a part shows.
+func (p part) rank() int {
+	rank := rankOther
+	if p.isDestructive() {
+		rank = rankDestructive
+	}
+	for _, field := range p.fields {
+		if own := rankOf(p, field); !strings.Contains(field.Path, "metadata.labels") && (p.verb != string(plan.Add) || own == rankTelling) {
+			rank = min(rank, own)
+		}
+	}
+	return rank
+}

@@ -1,0 +1,109 @@
+package moduleutil
+
+import (
+	"context"
+	"fmt"
+
+	"gantry.deploy/moduleutil/internal/options"
+	"gantry.deploy/moduleutil/internal/plain"
+)
+
+// A Store holds the states in which the tasks of a check run would have left one kind of resource, by
+// name and by account or cluster. A nil state is a resource that would be deleted. Outside a check run
+// a store is empty, and makes no call.
+//
+// States travel to other hosts as JSON, with the secrets that the task knows masked in them.
+type Store[T any] struct {
+	// Kind tells the store from all others.
+	Kind string
+	// Secret keeps states whole and encrypts them. Only tasks on the same machine then find them.
+	Secret bool
+	// HasUnions is for a T that holds types given to [RegisterUnion] or [RegisterHook], which JSON cannot restore.
+	HasUnions bool
+}
+
+// Put records the state in which this task would leave a resource.
+func (s Store[T]) Put(forecast *Forecast, name string, state *T) {
+	var value any = state
+	if s.HasUnions {
+		value = Encode(state, func(field string) string { return field })
+	}
+	forecast.task.part.Predict(Target{Kind: s.Kind, Name: name}.At(forecast.place), value, s.Secret)
+}
+
+// Get returns the state in which earlier tasks would have left a resource, and whether any would have changed it.
+func (s Store[T]) Get(ctx context.Context, task *Task, site Site, name string) (state *T, isPlanned bool, err error) {
+	if !task.part.HasFact(s.Kind, name) {
+		return nil, false, nil
+	}
+	var place Target
+	if site != nil {
+		if place, err = site.Identify(ctx); err != nil {
+			return nil, false, err
+		}
+	}
+	data := task.part.Fact(Target{Kind: s.Kind, Name: name}.At(place))
+	if data == nil {
+		return nil, false, nil
+	}
+	if state, err = s.decode(data); err != nil {
+		return nil, false, fmt.Errorf("cannot read what an earlier task planned for %s %s: %w", s.Kind, name, err)
+	}
+	return state, true, nil
+}
+
+// All returns what [Store.Get] gives for each planned resource whose name has the prefix.
+func (s Store[T]) All(ctx context.Context, task *Task, site Site, prefix string) (map[string]*T, error) {
+	states := map[string]*T{}
+	for _, name := range task.part.Predicted(s.Kind, prefix) {
+		state, isPlanned, err := s.Get(ctx, task, site, name)
+		if err != nil {
+			return nil, err
+		}
+		if isPlanned {
+			states[name] = state
+		}
+	}
+	return states, nil
+}
+
+// Any reports whether an earlier task has planned a change to any resource of this kind at the site.
+func (s Store[T]) Any(ctx context.Context, task *Task, site Site) (bool, error) {
+	for _, name := range task.part.Predicted(s.Kind, "") {
+		if _, isPlanned, err := s.Get(ctx, task, site, name); isPlanned || err != nil {
+			return isPlanned, err
+		}
+	}
+	return false, nil
+}
+
+// Find returns a resource as this task should see it: as earlier tasks would have left it, or else as
+// read finds it. One whose name is not known yet cannot be read, and is nil.
+func (s Store[T]) Find(ctx context.Context, task *Task, site Site, name string, read func(context.Context) (*T, error)) (*T, error) {
+	state, isPlanned, err := s.Get(ctx, task, site, name)
+	if isPlanned || err != nil || HasPlaceholder(name) {
+		return state, err
+	}
+	return read(ctx)
+}
+
+func (s Store[T]) decode(data []byte) (state *T, err error) {
+	if !s.HasUnions {
+		err = plain.Unmarshal(data, &state)
+		return state, err
+	}
+	var encoded any
+	if err = plain.Unmarshal(data, &encoded); err == nil {
+		err = options.Restore(encoded, &state)
+	}
+	return state, err
+}
+
+// Remember is [Store.Put] for a module that calls [Task.Apply] itself. The key names the resource with
+// its region or cluster.
+func (t *Task) Remember(key string, value any) { t.part.Predict(Target{Name: key}, value, false) }
+
+// Recall decodes what an earlier task gave to [Task.Remember] under key, and reports whether there was anything.
+func (t *Task) Recall(key string, into any) bool {
+	return plain.Unmarshal(t.part.Fact(Target{Name: key}), into) == nil
+}

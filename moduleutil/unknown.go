@@ -1,0 +1,82 @@
+package moduleutil
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"gantry.deploy/moduleutil/internal/placeholder"
+)
+
+// UnknownText is the bare placeholder. It stands for a value that only the apply can tell, and that is
+// no single task's output.
+const UnknownText = placeholder.Bare
+
+// isRealRun is set once [Main] knows that the task is not in check mode. A process runs one task.
+var isRealRun bool
+
+// HasPlaceholder reports whether a placeholder stands anywhere in value, which may be anything that
+// encodes as JSON. It is always false outside check mode, where such a text is only text.
+func HasPlaceholder(value any) bool { return !isRealRun && placeholder.Any(value) }
+
+// Split is strings.Split that cuts no placeholder in two. Use it to take names and ARNs apart.
+func Split(text, separator string) []string { return placeholder.Split(text, separator) }
+
+// ShowsUnknowns reports whether this is a check run that writes or tests a playbook's plan, whose
+// results hold placeholders. In any other run, results leave unknown values out.
+func (t *Task) ShowsUnknowns() bool { return t.CheckMode && t.part.IsGated() }
+
+// Unknown is [Forecast.Unknown] for a module that calls [Task.Apply] itself. Call it after the review.
+func (t *Task) Unknown(key string) string { return t.part.Unknown(key) }
+
+// Produce records one of the outputs of a [Resource], for a module that calls [Task.Apply] itself. Call
+// it after the review, whether or not anything changed.
+func (t *Task) Produce(key, value string) { t.part.Produce(key, value) }
+
+// Unassigned returns the placeholder for a value that a server will assign, such as an address. Unlike
+// [Task.Unknown], any task may give it, also one that only reads. name must tell the value from all others.
+func (t *Task) Unassigned(name string) string { return t.part.Unassigned(name) }
+
+// Assigned records the value that [Task.Unassigned] stands for. In an approved plan, that placeholder
+// matches only what a task has recorded.
+func (t *Task) Assigned(name, value string) { t.part.Assigned(name, value) }
+
+// StandIns maps plain words to the placeholders that they stand in for. A placeholder has colons and
+// spaces, which a YAML parser, a template or a server would take amiss.
+type StandIns map[string]string
+
+// Insert returns text with a stand-in for each placeholder. Each is a valid name for almost anything,
+// and the same in all tasks. Outside check mode it returns text as it is.
+func (s StandIns) Insert(text string) string {
+	if isRealRun {
+		return text
+	}
+	return placeholder.Replace(text, func(found string) string {
+		hash := sha256.Sum256([]byte(found))
+		word := fmt.Sprintf("unknown%x", hash[:4])
+		s[word] = found
+		return word
+	})
+}
+
+// Restore returns text with the placeholders back in it.
+func (s StandIns) Restore(text string) string {
+	for word, found := range s {
+		text = strings.ReplaceAll(text, word, found)
+	}
+	return text
+}
+
+// Replacer returns a function that puts what with returns in the place of each stand-in.
+func (s StandIns) Replacer(with func(standIn string) string) func(text string) string {
+	var pairs []string
+	for word := range s {
+		pairs = append(pairs, word, with(word))
+	}
+	return strings.NewReplacer(pairs...).Replace
+}
+
+// Any returns one of the placeholders, always the same.
+func (s StandIns) Any() string { return slices.Min(slices.Collect(maps.Values(s))) }

@@ -1,0 +1,50 @@
+package moduleutil
+
+import (
+	"context"
+	"errors"
+	"slices"
+)
+
+// A permit is what a context allows to be written.
+type permit struct {
+	isReviewed bool
+	// scratch names the operations that need no review.
+	scratch []string
+}
+
+type permitKey struct{}
+
+func reviewed(ctx context.Context) context.Context {
+	return context.WithValue(ctx, permitKey{}, permit{isReviewed: true})
+}
+
+// Scratch returns a context that allows the named operations and no others. It is for a write that is
+// part of observing and changes nothing that is deployed, such as a change set that is read and then
+// deleted. The module's docs must name each.
+func Scratch(ctx context.Context, operations ...string) context.Context {
+	return context.WithValue(ctx, permitKey{}, permit{scratch: operations})
+}
+
+// CheckWrite returns an error unless ctx is that of a reviewed plan's writes, or comes from a [Scratch]
+// that names the operations. A client calls it before each request that changes something.
+func CheckWrite(ctx context.Context, operations ...string) error {
+	given, isGiven := ctx.Value(permitKey{}).(permit)
+	isUnnamed := func(operation string) bool { return !slices.Contains(given.scratch, operation) }
+	if !isGiven || !given.isReviewed && slices.ContainsFunc(operations, isUnnamed) {
+		return errors.New("the module tried to write outside a reviewed plan, which is a bug in it; nothing was sent")
+	}
+	return nil
+}
+
+// PlanID identifies the approved plan that the task is held to. It is 16 hex digits, or empty if there is none.
+func (t *Task) PlanID() string { return t.part.PlanID() }
+
+// Stamp returns the text that a write should leave on its resource, for [Version] to report later. It
+// is the plan's ID, a hyphen and the number of the task's entry. It is empty before the review, and
+// where no entry of an approved plan stands behind the write.
+func (t *Task) Stamp() string { return t.part.Stamp() }
+
+// Leave tells the later tasks of this run which version this task's write left its target in. It is for
+// a service whose stamps they may be unable to read.
+func (t *Task) Leave(version Version) { t.part.Leave(version) }

@@ -1,0 +1,37 @@
+// Package released holds moduleutil to what the manuals of earlier releases showed of it. Their examples
+// are the programs beside this file, and the calls that they only listed are here.
+package released
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"gantry.deploy/moduleutil"
+)
+
+func TestTheCallsThatTheManualsListed(t *testing.T) {
+	task := &moduleutil.Task{CheckMode: true}
+	task.Secret("first-secret")
+	task.Conceal("other-secret")
+	task.Progressf("waiting for %s", "it")
+	task.Warnf("it is %s", "late")
+	assert.Equal(t, "******** ********", task.Printable("first-secret other-secret"))
+
+	fields := []moduleutil.Field{{Path: "at", After: moduleutil.KnownAfterApply}, {Path: "key", After: moduleutil.Sensitive{Value: "x"}}}
+	plan := moduleutil.Plan{Target: moduleutil.Target{Kind: "file", Name: "a"}, Settings: fields, Files: "content"}
+	applied, err := task.Apply(t.Context(), plan, func(context.Context) error { return nil })
+	assert.True(t, !applied && err == nil)
+
+	task.Produce("size", "7")
+	assert.Equal(t, "(known after apply: file a, ID)", task.Unknown("ID"))
+	task.Remember("a", 7)
+	assert.False(t, task.Recall("b", new(int)))
+	assert.Error(t, moduleutil.CheckWrite(t.Context()))
+	assert.NoError(t, moduleutil.CheckWrite(moduleutil.Scratch(t.Context())))
+
+	_, _, _ = moduleutil.RegisterUnion[error], moduleutil.RegisterHook[int], moduleutil.Encode
+	_ = moduleutil.TextOr[int]{}
+	assert.Nil(t, moduleutil.Partial[int]{}.Over(nil))
+}
