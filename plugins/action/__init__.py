@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Ansible imports this in its main process as it reads a playbook, before any task is forked off."""
+"""Ansible imports this in its main process as it reads a playbook that names one of our modules."""
 
-from ..plugin_utils.playbook_run import watch
+from ..plugin_utils import watch
 
-watch()
+__all__ = ["watch"]

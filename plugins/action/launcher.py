@@ -3,20 +3,22 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ansible.errors import AnsibleActionFail
+from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.utils.display import Display
 
-from ..plugin_utils import binaries, scripts, task_args, templates
-from ..plugin_utils.core import CoreAction, Result
+from ..plugin_utils import binaries, gate, scripts, task_args, templates
+from ..plugin_utils.core import AnyTask, CoreAction, Result, require_support, without_omit
+from ..plugin_utils.playbook_run import run
 from ..plugin_utils.progress import Progress
-from ..plugin_utils.step import UNSET, Context, Step
+from ..plugin_utils.step import Context, Courier, Step
 
 display = Display()
 
@@ -33,11 +35,13 @@ class ActionModule(CoreAction):
     deadline: float | None = None
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        require_support()
         # ansible-core 2.16 refuses async in check mode, and a playbook must be planned as it is applied.
         seconds, self._task.async_val = self._task.async_val, 0
         super().run(tmp, task_vars)
         self._task.async_val = 0 if self._task.check_mode and self._task.poll else seconds
         self.task_vars = task_vars or {}
+        self.host = str(self.task_vars.get("inventory_hostname"))
         if self.targets_windows():
             raise AnsibleActionFail("gantry.deploy runs on Linux and macOS. Delegate this task to such a host.")
         self.module = task_args.find_module(self.module_name())
@@ -49,52 +53,58 @@ class ActionModule(CoreAction):
         decrypted: list[str] = []
         try:
             args = self.arguments(decrypted)
+            check_mode, become = bool(self._task.check_mode), bool(self._connection.become)
+            self.courier = Courier(
+                self.machine(self.host), args, user=self.user(), check_mode=check_mode, become=become
+            )
             if self._task.async_val:
                 return self.start_job(args)
             # Ansible would abandon the module at the timeout. This way it stops itself, and says where things stand.
             self.deadline = self.extend_timeout(GRACE_SECONDS)
-            return self.step.run(lambda run: self.run_module(args, run)) if self.step else self.run_module(args, {})
+            module = functools.partial(self.run_module, args)
+            return self.step.run(module, self.courier) if self.step else module({})
         finally:
             for path in decrypted:
                 self._loader.cleanup_tmp_file(path)
 
     def join_run(self) -> None:
         """Makes the task a step of the run, if that checks, plans or applies a plan."""
-        plan_out = self.setting("plan_out", UNSET) or UNSET
-        approved = self.setting("approved", os.environ.get("GANTRY_APPROVED", UNSET))
-        in_check_run = bool(self.task_vars.get("ansible_check_mode"))
-        is_gated = plan_out is not UNSET or approved is not UNSET
+        variables = {name: value for name, value in self.task_vars.items() if gate.is_ours(str(name))}
+        try:
+            gate.check_variables(variables)
+            # A plan that is given as content is large, and the run has read it already.
+            names = ["gantry_plan_out", *["gantry_approved"] * (not isinstance(run.gate.approved, Mapping))]
+            run.admit([(name, self.render(variables[name])) for name in names if name in variables])
+        except AnsibleError as error:
+            raise AnsibleActionFail(error.message) from None
         # Without --check, other plays change things, so what a play in check mode predicts holds within it alone.
-        scope = "run" if in_check_run or is_gated else self.check_play()
-        if scope:
-            preview = bool(self._task.check_mode) and (self.is_preview() or (is_gated and not in_check_run))
-            host, name = str(self.task_vars.get("inventory_hostname")), str(self._task.name or self.module.name)
-            machine = "localhost" if self.connection_name() == "local" else str(self._task.delegate_to or host)
+        if scope := "run" if run.is_check or run.gate else self.check_play():
+            preview = bool(self._task.check_mode) and (self.is_preview() or (bool(run.gate) and not run.is_check))
+            task = AnyTask(self._task, self.host)
+            label = {"host": self.host, "task": task.name, "conditional": task.is_conditional(), "preview": preview}
             # Each retry has an action of its own, and the same task.
-            self.step = getattr(self._task, "gantry_step", None) or Step(
-                host, name, scope, machine=machine, preview=preview
-            )
-            self._task.gantry_step = self.step
-            self.step.join(plan_out, approved, in_check_run=in_check_run)
+            self.step = self._task.gantry_step = getattr(self._task, "gantry_step", None) or Step(label, scope)
 
-    def run_module(self, args: dict[str, Any], run: Context) -> Result:
-        return self.once_installed(lambda: self.run_binary({**args, "_gantry_run": run}))
+    def run_module(self, args: dict[str, Any], context: Context) -> Result:
+        given = {**args, "_gantry_run": {**context, **self.courier.context(), "task_id": self.task_id()}}
+        return self.courier.bring_back(self.once_installed(lambda: self.run_binary(given)))
 
     def start_job(self, args: dict[str, Any]) -> Result:
         """Nobody is there to see a missing binary or a record once the job has started, so this looks first."""
         context: Context = {}
         if self.step:
-            check_mode = bool(self._task.check_mode)
-            first, context = self.step.run_ahead(lambda run: self.run_module(args, run), check_mode=check_mode)
+            module = functools.partial(self.run_module, args)
+            first, context = self.step.run_ahead(module, self.courier, check_mode=bool(self._task.check_mode))
         else:
             first = self.once_installed(lambda: self.run_script(self.cache.probe(self.known_binaries())))
         if first.get("failed"):
             return first
+        given = {**args, "_gantry_run": {**context, **self.courier.context(), "async": True}}
         script = self.cache.run(self.known_binaries(), '"$1"')
-        return self.run_script_as_module(script, {**args, "_gantry_run": context}, self.task_vars, as_job=True)
+        return self.run_script_as_module(script, given, self.task_vars, as_job=True)
 
     def arguments(self, decrypted: list[str]) -> dict[str, Any]:
-        args = dict(self._task.args)
+        args = without_omit(self._task.args)
         if self.connection_name() == "local":
             for option in self.module.controller_files:
                 if option in args:
@@ -102,13 +112,15 @@ class ActionModule(CoreAction):
         for option in self.module.controller_templates:
             if args.get(option) is not None:
                 args[option] = templates.rendered(self, option, args[option])
+        environment = {name: str(value) for name, value in self.task_environment().items()}
+        gate.check_environment_keyword(environment)
         args.update(
             _ansible_module_name=self.module.name,
             _ansible_check_mode=bool(self._task.check_mode),
             _ansible_diff=bool(self._task.diff),
             _ansible_no_log=bool(self._task.no_log),
             _ansible_verbosity=display.verbosity,
-            _gantry_environment={name: str(value) for name, value in self.task_environment().items()},
+            _gantry_environment=environment,
         )
         return task_args.as_json_data(args)
 
@@ -154,7 +166,7 @@ class ActionModule(CoreAction):
             raise AnsibleActionFail(result["msg"], result=result)
 
     def run_binary(self, args: dict[str, Any]) -> Result:
-        wanted = boolean(self.setting("progress", True)) and not self._task.no_log
+        wanted = boolean(self.setting("progress", True)) and not self._task.no_log and not run.is_preflight
         progress = Progress(self, self.cache, self.host_label(), wanted=wanted)
         args = {**args, "_gantry_progress_file": progress.file_name}
         if self.deadline:
@@ -176,5 +188,4 @@ class ActionModule(CoreAction):
         return os.environ.get(f"GANTRY_{name.upper()}") or default
 
     def host_label(self) -> str:
-        host = str(self.task_vars.get("inventory_hostname"))
-        return f"{host} -> {self._task.delegate_to}" if self._task.delegate_to else host
+        return f"{self.host} -> {self._task.delegate_to}" if self._task.delegate_to else self.host

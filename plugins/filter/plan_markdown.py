@@ -3,12 +3,15 @@
 
 from __future__ import annotations
 
-import bisect
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from ansible.errors import AnsibleFilterError
 
-from ..plugin_utils.markdown import COMMENT_LIMIT, Data, code, dangerous_first, fenced, field_lines, heading, summary
+from ..plugin_utils import controller, plan_file, task_args
+
+# What fits a comment on GitHub.
+COMMENT_LIMIT = 65000
 
 DOCUMENTATION = r"""
 name: plan_markdown
@@ -21,6 +24,7 @@ options:
   _input:
     description:
       - A plan, a task's registered result (with a loop too), a list of these, or a mapping from titles to these.
+      - Or the content of a plan file of any format, as text or as data. That gives what C(plan.md) holds.
     type: raw
     required: true
   limit:
@@ -47,22 +51,19 @@ _value:
 
 
 def plan_markdown(plans: object, limit: int = COMMENT_LIMIT) -> str:
-    titled = [(title, {**plan, "changes": dangerous_first(plan["changes"])}) for title, plan in _find_plans(plans, "")]
-    comment = _comment(titled, with_values=True, most_changes=None)
-    if len(comment) <= limit:
-        return comment
-
-    def without_values(most_changes: int) -> str:
-        return _comment(titled, with_values=False, most_changes=most_changes)
-
-    counts = range(min(limit, max((len(plan["changes"]) for _, plan in titled), default=0)) + 1)
-    fitting = bisect.bisect_right(counts, limit, key=lambda count: len(without_values(count)))
-    if fitting == 0:
-        raise AnsibleFilterError(f"plan_markdown: even the plans' summaries are longer than {limit} characters")
-    return without_values(fitting - 1)
+    given = task_args.as_json_data({"plans": plans})["plans"]
+    if isinstance(given, str) and given.lstrip().startswith("{"):
+        given = json.loads(given)
+    if isinstance(given, Mapping) and given.get("kind") == plan_file.KIND:
+        if given.get("format") not in range(1, plan_file.FORMAT + 1):
+            raise AnsibleFilterError(f"plan_markdown: this version cannot read format {given.get('format')!a}")
+        request: dict[str, object] = {"plan": given}
+    else:
+        request = {"results": [{"title": title, "plan": plan} for title, plan in _find_plans(given, "")]}
+    return str(controller.ask("comment", limit=int(limit), **request)["comment"])
 
 
-def _find_plans(value: object, title: str) -> Iterator[tuple[str, Data]]:
+def _find_plans(value: object, title: str) -> Iterator[tuple[str, object]]:
     if isinstance(value, Mapping):
         if {"digest", "summary", "settings", "changes"} <= value.keys():
             yield title, value
@@ -79,27 +80,6 @@ def _find_plans(value: object, title: str) -> Iterator[tuple[str, Data]]:
             yield from _find_plans(item, title)
     else:
         raise AnsibleFilterError(f"plan_markdown: {title or 'the input'} is neither a plan nor a task's result")
-
-
-def _comment(titled: Sequence[tuple[str, Data]], *, with_values: bool, most_changes: int | None) -> str:
-    blocks = []
-    for title, plan in titled:
-        blocks.append(f"### {code(title) if title else 'Plan'}: {summary(plan['summary'], len(plan['settings']))}")
-        changes = plan["changes"]
-        sections = [(heading(change), change["fields"]) for change in changes[:most_changes]]
-        if plan["settings"]:
-            sections.append(("# settings", plan["settings"]))
-        lines = []
-        for first_line, fields in sections:
-            lines.append(first_line)
-            lines += [line for field in (fields if with_values else ()) for line in field_lines(field)]
-        if lines:
-            blocks.append(fenced(lines))
-        if not with_values and (changes or lines):
-            hidden = len(changes) - len(changes[:most_changes])
-            blocks.append(f"Values{f' and {hidden} more changes' if hidden else ''} are left out for length.")
-        blocks.append(f"Digest: {code(plan['digest'])}")
-    return "\n\n".join(blocks or ["No plans."]) + "\n"
 
 
 class FilterModule:

@@ -4,9 +4,6 @@
 from __future__ import annotations
 
 import contextvars
-import json
-import os
-import subprocess
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,7 +11,10 @@ from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 from ansible.utils.display import Display
 
-from ..plugin_utils import binaries, playbook_run, scripts, task_args
+from ..plugin_utils import controller, run_secrets, task_args
+from ..plugin_utils.core import without_omit
+from ..plugin_utils.playbook_run import run
+from ..plugin_utils.step import Courier
 
 DOCUMENTATION = r"""
 name: cfn_output
@@ -60,17 +60,20 @@ _is_reading_environment = contextvars.ContextVar("is_reading_environment", defau
 class LookupModule(LookupBase):
     def run(self, terms: list[object], variables: Mapping[str, Any] | None = None, **options: object) -> list[str]:
         variables = variables or {}
-        args = {
-            **options,
-            "names": terms,
+        args = task_args.as_json_data({**without_omit(options), "names": terms})
+        courier = Courier(run_secrets.CONTROLLER, args, user="", check_mode=False, become=False)
+        # A lookup sees what earlier tasks planned, and leaves no record.
+        context = {"id": run.journal.id, "mode": "plan" if run.gate else "", "preview": True}
+        args |= {
             "_ansible_module_name": MODULE.name,
             "_ansible_check_mode": bool(variables.get("ansible_check_mode")),
             "_gantry_environment": self.aws_environment(variables),
-            "_gantry_run": playbook_run.reader_context(variables),
+            "_gantry_run": {**context, **courier.context(), "shelf": str(run.journal.shelf("run"))},
         }
-        result = run_module(json.dumps(task_args.as_json_data(args)).encode())
+        result = courier.bring_back(controller.run(MODULE.binary, "-", args))
         for warning in result.get("warnings", []):
             Display().warning(warning)
+            run.journal.warnings.add({"text": warning})
         if result.get("failed"):
             raise AnsibleLookupError(result["msg"])
         return list(result["outputs"])
@@ -86,29 +89,8 @@ class LookupModule(LookupBase):
             for written in layers if isinstance(layers, list) else [layers]:
                 layer = self._templar.template(written) if isinstance(written, str) and "{" in written else written
                 if isinstance(layer, Mapping):
-                    found |= {name: str(self._templar.template(layer[name])) for name in layer if name[:4] == "AWS_"}
+                    aws = self._templar.template({name: layer[name] for name in layer if name[:4] == "AWS_"})
+                    found |= {name: str(value) for name, value in without_omit(aws).items()}
             return found
         finally:
             _is_reading_environment.reset(token)
-
-
-def run_module(args: bytes) -> dict[str, Any]:
-    """Runs the binary from the controller's cache, as the launcher does on a target."""
-    cache = scripts.Cache(os.environ.get("GANTRY_CACHE_DIR", ""))
-    result = run_script(cache.run(binaries.at_hand(MODULE.binary), "-"), args)
-    if scripts.MISSING in result:
-        binary = binaries.obtain(MODULE.binary, result[scripts.MISSING])
-        result = run_script(cache.install(binary, None), binary.content())
-        if not result.get("failed"):
-            result = run_script(cache.run([binary], "-"), args)
-    if scripts.MISSING in result:
-        raise AnsibleLookupError(f"The binary was copied to the controller's cache but cannot run. {scripts.HINT}")
-    return result
-
-
-def run_script(script: str, stdin: bytes) -> dict[str, Any]:
-    done = subprocess.run(["/bin/sh", "-c", script], input=stdin, capture_output=True, check=False)
-    try:
-        return dict(json.loads(done.stdout))
-    except ValueError:
-        raise AnsibleLookupError(f"{MODULE.name} gave no result: {done.stderr.decode(errors='replace')}") from None

@@ -98,7 +98,7 @@ def _build_folder() -> str:
     paths = [os.path.join(ROOT, "go.mod"), os.path.join(ROOT, "go.sum")]
     for top in ("moduleutil", "modules"):
         for folder, _, names in os.walk(os.path.join(ROOT, top)):
-            paths += [os.path.join(folder, name) for name in names if name.endswith(".go")]
+            paths += [os.path.join(folder, name) for name in names if name.endswith((".go", ".css", ".js"))]
     digest = hashlib.sha256()
     for path in sorted(paths):
         with open(path, "rb") as file:

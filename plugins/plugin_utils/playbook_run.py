@@ -1,148 +1,218 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What one run of Ansible keeps between its tasks, and what it does with that at its end.
-
-Tasks run in forks, so they meet in a private folder that Ansible removes when it exits.
-"""
+"""One run of Ansible: whether it plans or applies, and what happens before its first task and after its last."""
 
 from __future__ import annotations
 
 import contextlib
-import fcntl
-import hashlib
-import itertools
+import datetime
 import json
 import os
-from collections.abc import Iterator, Mapping
+import subprocess
+import textwrap
+from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ansible import constants, context
+from ansible import context
 from ansible.errors import AnsibleError
+from ansible.release import __version__ as ansible_version
 from ansible.utils.display import Display
 
-from . import plan_file
-from .core import at_end_of_run
-from .plan_comment import UNFINISHED, describe, plan_comment
-from .plan_file import Entry
+from . import binaries, controller, core, gate, plan_file, task_args
+from .approved import Approved
+from .journal import Journal
+from .notes import Notes
 
-Record = dict[str, Any]
-
-FOLDER = Path(constants.DEFAULT_LOCAL_TMP, "gantry")
-ID = os.urandom(8).hex()
-_SECRET = os.urandom(32)
-GATES = ("plan_out", "approved")
-
-
-def watch() -> None:
-    """Arranges for the run's end, and voids an old plan even if the run never reaches one of our tasks."""
-    at_end_of_run(_finish)
-    if context.CLIARGS.get("check") and os.environ.get("GANTRY_PLAN_OUT") and "GANTRY_APPROVED" not in os.environ:
-        with contextlib.suppress(AnsibleError):  # The first task reports it.
-            begin_plan(Path(os.environ["GANTRY_PLAN_OUT"]))
-
-
-def begin_plan(path: Path) -> None:
-    """Replaces the file with one that approves nothing, until the run has ended well."""
-    if not _note_path("plan", path).exists():
-        plan_file.write(path, [], UNFINISHED, complete=False)
-        _store(_note_path("plan", path), str(path.absolute()))
+LOADED_LATE = (
+    "This run is to write or apply a plan, but gantry.deploy was loaded only after it had begun, so tasks may have run "
+    "that no plan covers. Enable the callback gantry.deploy.plan: set ANSIBLE_CALLBACKS_ENABLED=gantry.deploy.plan, or "
+    "callbacks_enabled in ansible.cfg."
+)
+SET_LATE = (
+    "This task has a gantry_plan_out or gantry_approved that the run did not start with, and a plan is for a whole "
+    "run. Set it in the environment, with -e, in the inventory or in a play's vars, to one value."
+)
+UNKNOWN_ADVICE = (
+    "If it needs the result of a task that is not previewed, no stage will bring that. Pass it through "
+    "gantry.deploy.known_after_apply, or give that task check_mode: false if it only reads."
+)
+STAGED_ADVICE = (
+    "If a task cannot be planned until the changes before it are made, set gantry_staged (or GANTRY_STAGED=true). "
+    "The plan then ends before that task, and the next one goes further."
+)
 
 
-def begin_apply(path: Path) -> list[Entry]:
-    """Returns the approved entries. The run keeps to the file as it first read it."""
-    note = _note_path("approved", path)
-    if not note.exists():
-        _store(note, {"path": str(path), "entries": plan_file.read(path)})
-    return list(_load(note)["entries"])
+class PlaybookRun:
+    """The main process keeps this, and each task's fork inherits it."""
 
+    def __init__(self) -> None:
+        self.gate = gate.Gate()
+        self.approved: Approved | None = None
+        self.journal = Journal()
+        self.is_late = self.is_quiet = False
+        # Why no task of this run may go on.
+        self.fault = ""
+        # The task that is under way: its name as written, and how many of that name have begun.
+        self.position = ["", 0]
+        # What to set up once the run is known to plan or apply.
+        self.when_gated: Callable[[], None] = lambda: None
+        self._begun: Counter[str] = Counter()
+        self._has_stopped = False
 
-def key_for(machine: str) -> str:
-    """Returns the key with which the run's tasks on one machine encrypt what they pass on in secret."""
-    return hashlib.blake2s(machine.encode(), key=_SECRET).hexdigest()
+    @property
+    def is_preflight(self) -> bool:
+        return self.is_quiet
 
+    @property
+    def is_check(self) -> bool:
+        return bool(context.CLIARGS.get("check"))
 
-def new_step() -> int:
-    """Returns a number that no other task of the run has, and that is higher than any given so far."""
-    FOLDER.mkdir(exist_ok=True)
-    for step in itertools.count(len(list(FOLDER.glob("step-*"))) + 1):
-        with contextlib.suppress(FileExistsError):
-            (FOLDER / f"step-{step}").touch(exist_ok=False)
-            break
-    return step
+    @property
+    def mode(self) -> str:
+        return "plan" if self.gate.plan_out else "apply" if self.gate else ""
 
+    def has_stopped(self) -> bool:
+        """Whether the run has come to the end of a stage."""
+        return self._has_stopped or (self.gate.staged and bool(self.journal.stops.all()))
 
-def records(scope: str = "run") -> list[Record]:
-    ended = (record for record in map(_load, FOLDER.glob("record-*")) if record["scope"] == scope)
-    return sorted(ended, key=lambda record: record["step"])
+    def load(self) -> None:
+        """Voids an old plan at once, since the run may fail before it starts."""
+        with contextlib.suppress(AnsibleError):  # The start reports it.
+            if self.is_check and (path := gate.combine(gate.from_environment()).plan_out):
+                plan_file.void(path)
 
+    def start(self, runner: core.Runner) -> None:
+        self.is_late = runner.is_late
+        try:
+            self._find_gate(runner)
+            runner.decrypt_again()
+            if self.gate:
+                self._open_gate(runner)
+        except AnsibleError as error:
+            self.fault = error.message
+            raise
 
-def keep(record: Record, path: Path | None) -> None:
-    """Stores a task's record. path is that of the plan which the task added to or was judged by."""
-    if "entry" in record:
-        _store(FOLDER / f"entry-{record['step']}", record.pop("entry"))
-    _store(FOLDER / f"record-{record['step']}", {**record, "file": path and str(path.absolute())})
+    def _find_gate(self, runner: core.Runner) -> None:
+        variables = list(runner.variables(gate.is_ours))
+        gate.check_variables(name for name, _ in variables)
+        gate.check_environment_keyword(runner.environment_names())
+        self.gate = gate.combine([*gate.from_environment(), *task_args.as_json_data({"": variables})[""]])
 
+    def _open_gate(self, runner: core.Runner) -> None:
+        if self.gate.plan_out and not self.is_check:
+            raise AnsibleError("GANTRY_PLAN_OUT is set, so this run is to write a plan. Add --check.")
+        if self.gate.plan_out:
+            plan_file.void(self.gate.plan_out)
+        if self.is_late:
+            raise AnsibleError(LOADED_LATE)
+        core.require_support()
+        if isinstance(path := self.gate.plan_out or self.gate.approved, Path):
+            os.environ[gate.OUTER_PLAN] = str(path)
+        self.when_gated()
+        if self.gate.approved is not None:
+            self.approved = Approved(plan_file.read(self.gate.approved))
+            if self.gate.max_age:
+                controller.ask("age", plan={"made": self.approved.plan["made"]}, max_age=self.gate.max_age)
+            if runner.playbooks:
+                self._preflight(runner, self.approved.plan)
 
-@contextlib.contextmanager
-def holding(step: int) -> Iterator[None]:
-    """Keeps other forks from an approved entry, until the record that says who used it is stored."""
-    with (FOLDER / f"lock-{step}").open("w") as lock:
-        if step:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+    def _preflight(self, runner: core.Runner, plan: plan_file.Plan) -> None:
+        Display().display("Checking the whole run against the approved plan.", stderr=True)
+        journal, answers = Journal(), Notes("answers")
 
+        def enter() -> None:
+            self.journal, self.is_quiet = journal, True
 
-def reader_context(variables: Mapping[str, Any]) -> dict[str, Any]:
-    """Returns `_gantry_run` for a lookup, which sees what earlier tasks planned and leaves no record."""
-    is_gated = any(f"gantry_{name}" in variables or os.environ.get(f"GANTRY_{name.upper()}") for name in GATES)
-    return {"id": ID, "mode": "plan" if is_gated else "", "preview": True, "records": records()}
-
-
-def _finish(succeeded: bool) -> None:
-    ended = records()
-    for path in map(_load, FOLDER.glob("plan-*")):
-        _write_plan(Path(path), [record for record in ended if record["file"] == path], complete=succeeded)
-    if not ended and os.environ.get("GANTRY_APPROVED"):
-        with contextlib.suppress(AnsibleError):  # No task needed the file, and any that did has said what is wrong.
-            begin_apply(Path(os.environ["GANTRY_APPROVED"]))
-    for approved in map(_load, FOLDER.glob("approved-*")):
-        path = str(Path(approved["path"]).absolute())
-        _tell_unused(approved["path"], approved["entries"], [record for record in ended if record["file"] == path])
-
-
-def _write_plan(path: Path, ended: list[Record], *, complete: bool) -> None:
-    entries = [_load(FOLDER / f"entry-{record['step']}") for record in ended if record.get("planned")]
-    unchanged = sum("target" in record and not record.get("planned") and not record["failed"] for record in ended)
-    failed = [record["task"] for record in ended if record["failed"] and not record.get("planned")]
-    plan_file.write(path, entries, plan_comment(entries, unchanged, failed, complete=complete), complete=complete)
-    written = f"{path} and {plan_file.comment_path(path).name}"
-    if complete and not any(entry.get("refused") for entry in entries):
-        Display().display(f"Wrote the plan to {written}. Tasks with changes: {len(entries)}.", stderr=True)
-    else:
-        Display().warning(f"Wrote {written}, but a task failed or was refused, so this plan cannot be applied.")
-
-
-def _tell_unused(path: str, entries: list[Entry], ended: list[Record]) -> None:
-    used, settled = ({record.get(key) for record in ended} for key in ("planned", "settled"))
-    unused = [entry for entry in entries if entry["step"] not in used]
-    if done := [describe(entry) for entry in unused if entry["step"] in settled]:
-        Display().display(
-            f"Approved in {path} and left unused, with nothing left to change: {'; '.join(done)}.", stderr=True
+        succeeded = core.replay_in_check_mode(
+            runner, enter, lambda text: answers.add({"text": text}), lambda: [note["text"] for note in answers.all()]
         )
-    if missed := [describe(entry) for entry in unused if entry["step"] not in settled]:
-        Display().warning(f"Approved in {path} and left unused, so not applied by this run: {'; '.join(missed)}.")
+        log = {**journal.log(), "succeeded": succeeded, "hosts": runner.limited_hosts(), "made": _selection()}
+        if refusals := controller.ask("preflight", plan=plan, log=log)["refusals"]:
+            Display().display("\n\n".join(refusals), color="red", stderr=True)
+            raise AnsibleError("This run is not the one that was approved, so none of it was applied.")
+
+    def admit(self, settings: list[tuple[str, object]]) -> None:
+        """Fails a task if the run has a fault, or if the task has a setting that the run did not start with."""
+        if self.fault:
+            raise AnsibleError(self.fault)
+        own = gate.combine(settings)
+        if own.plan_out not in (None, self.gate.plan_out) or own.approved not in (None, self.gate.approved):
+            if own.plan_out and self.is_check:
+                plan_file.void(own.plan_out)
+            raise AnsibleError(LOADED_LATE if self.is_late else SET_LATE)
+
+    def next_task(self, name: str) -> None:
+        self._begun[name] += 1
+        self.position = [name, self._begun[name]]
+        if self.approved and (stop := self.approved.plan.get("stop")):
+            self._has_stopped |= [stop["task"], stop["occurrence"]] == self.position
+        self.journal.catch_up()
+
+    def finish(self, runner: core.Runner) -> None:
+        if self.fault:
+            raise AnsibleError(self.fault)
+        if self.gate.plan_out:
+            self._write_plan(runner, self.gate.plan_out)
+        elif self.approved:
+            recap = controller.ask("recap", plan=self.approved.plan, log=self.journal.log())
+            for note in recap["notes"] or []:
+                Display().display(note, stderr=True)
+            for warning in recap["warnings"] or []:
+                Display().warning(warning)
+            self._check_progress(self.approved.plan)
+            _tell_stop(self.approved.plan)
+
+    def _check_progress(self, plan: plan_file.Plan) -> None:
+        """Fails a stage that had no change to show and has made none, since the next plan would be the same."""
+        others = (*(plan["other_tasks"] or ()), *self.journal.others.all())
+        if plan.get("stop") and not plan["entries"] and all(other["status"] != "changes" for other in others):
+            raise AnsibleError(f"This stage changed nothing, so the next plan would stop too. {_why_stopped(plan)}")
+
+    def _write_plan(self, runner: core.Runner, path: Path) -> None:
+        log = {**self.journal.log(), "succeeded": runner.has_succeeded(), "made": _origin(runner.playbooks)}
+        made = controller.ask("assemble", log=log)
+        plan = plan_file.write(path, made["plan"], made["comment"], made["page"])
+        written = f"{path.name}, {plan_file.beside(path, '.md').name} and {plan_file.beside(path, '.html').name}"
+        if plan["complete"]:
+            runner.set_stat("gantry_plan", plan)
+            Display().display(f"Wrote the plan to {written}.", stderr=True)
+            _tell_stop(plan)
+            return
+        message = f"Wrote {written}, but a task failed or was refused, so this plan cannot be applied."
+        if runner.has_succeeded():
+            raise AnsibleError(message)
+        stages_may_help = any(failure["may_end_stage"] for failure in log["failed"])
+        Display().warning(f"{message} {STAGED_ADVICE}" if stages_may_help else message)
 
 
-def _note_path(kind: str, path: Path) -> Path:
-    return FOLDER / f"{kind}-{hashlib.sha256(os.fsencode(path.absolute())).hexdigest()}"
+def _tell_stop(plan: plan_file.Plan) -> None:
+    if stop := plan.get("stop"):
+        message = f"More is to come: this stage ends before the task {stop['task']!a}. Once it is applied, plan again."
+        Display().display(f"{message}\n{_why_stopped(plan)}", color="bright yellow", stderr=True)
 
 
-def _store(path: Path, value: object) -> None:
-    FOLDER.mkdir(exist_ok=True)
-    part = FOLDER / f"part-{os.getpid()}"
-    part.write_text(json.dumps(value))
-    part.replace(path)
+def _why_stopped(plan: plan_file.Plan) -> str:
+    cause = f"The task {plan['stop']['task']!a} failed with {textwrap.shorten(plan['stop']['message'], 400)!a}."
+    return f"{cause} {UNKNOWN_ADVICE}" if plan["summary"]["not_previewed"] else cause
 
 
-def _load(path: Path) -> Any:  # noqa: ANN401
-    return json.loads(path.read_text())
+def _selection() -> dict[str, str]:
+    flags = {name: context.CLIARGS.get(name) for name in ("tags", "skip_tags", "start_at_task")}
+    chosen = {name: value if isinstance(value, str) else ",".join(sorted(value or ())) for name, value in flags.items()}
+    words = (f"--{name.replace('_', '-')}={value}" for name, value in chosen.items() if value not in ("", "all"))
+    return {"selection": " ".join(words)}
+
+
+def _origin(playbooks: tuple[str, ...]) -> dict[str, Any]:
+    origin = {"at": datetime.datetime.now(datetime.timezone.utc).isoformat(), "ansible": ansible_version}
+    with contextlib.suppress(OSError):  # Only an installed collection has a manifest.
+        origin["gantry"] = json.loads(Path(binaries.ROOT, "MANIFEST.json").read_bytes())["collection_info"]["version"]
+    with contextlib.suppress(OSError, subprocess.CalledProcessError):
+        folder = os.path.dirname(os.path.abspath(playbooks[0])) if playbooks else None
+        head = subprocess.run(["git", "rev-parse", "HEAD"], cwd=folder, capture_output=True, text=True, check=True)
+        origin["commit"] = head.stdout.strip()
+    return {**origin, **_selection(), "playbooks": [os.path.relpath(playbook) for playbook in playbooks]}
+
+
+run = PlaybookRun()

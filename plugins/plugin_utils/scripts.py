@@ -61,8 +61,8 @@ class Cache:
         self._locate = f'{self._parent}; d="$d/gantry-$(id -u)"'
 
     def run(self, known: list[Binary], args_file: str) -> str:
-        """Runs the target's binary out of known. args_file is shell text; "-" stands for stdin."""
-        return self._with_binary(known, f'GANTRY_WORKDIR="$w" exec ./$f {args_file}', reads_stdin=args_file == "-")
+        """Runs the target's binary out of known. args_file is shell text; one that begins with "-" reads stdin."""
+        return self._with_binary(known, f'GANTRY_WORKDIR="$w" exec ./$f {args_file}', reads_stdin=args_file[0] == "-")
 
     def probe(self, known: list[Binary]) -> str:
         return self._with_binary(known, "echo {}; exit 0", reads_stdin=False)

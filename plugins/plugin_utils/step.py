@@ -3,72 +3,110 @@
 
 from __future__ import annotations
 
+import base64
+import json
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from ansible.errors import AnsibleActionFail, AnsibleError
-
-from . import playbook_run
+from . import notes, run_secrets, unknowns
 from .core import Result
-from .plan_file import Entry
-
-# The value of a setting that is not set. An empty one is something else.
-UNSET = object()
+from .journal import Target, target_of
+from .notes import Note
+from .playbook_run import run
 
 Context = dict[str, Any]
+Module = Callable[[Context], Result]
+
+# The keys of a result that people read.
+SHOWN = ("msg", "diff", "plan", "warnings")
+# A task that cannot read the shelf is first sent this many of its latest records.
+LATEST_SHELVED = 16
+
+# What modules keep for later tasks, such as a login program's token.
+_cached = notes.Notes("cache")
+
+
+class Courier:
+    """Takes the run's secrets, planned files and cache to a machine, and brings those of one task back."""
+
+    def __init__(self, machine: str, args: dict[str, Any], *, user: str, check_mode: bool, become: bool) -> None:
+        self.machine, self.given = machine, json.dumps(args)
+        self._account = [machine, user]
+        # Whether the module can read the run's private folder.
+        self.shares_files = machine == run_secrets.CONTROLLER and not become
+        self._files = [file for file in run.journal.files.all() if check_mode and file["machine"] == machine]
+        if machine != run_secrets.CONTROLLER:
+            self.given += json.dumps([base64.b64decode(f["content"]).decode(errors="replace") for f in self._files])
+        self.share = run_secrets.Share(machine, self.given)
+
+    def context(self) -> Context:
+        own = (note["values"] for note in _cached.all() if note["account"] == self._account)
+        return {
+            "key": notes.key_for(self.machine).hex(),
+            "secrets": self.share.sent,
+            "files": self._files,
+            "cache": {key: value for values in own for key, value in values.items()},
+        }
+
+    def bring_back(self, result: Result) -> Result:
+        if sealed := result.pop("_gantry_private", None):
+            private = notes.unseal(str(sealed), notes.key_for(self.machine))
+            run_secrets.add(private.get("secrets", []), self.machine)
+            unknowns.note_assigned(private.get("assigned", {}))
+            if "cache" in private:
+                _cached.add({"account": self._account, "values": private["cache"]})
+            if record := result.get("_gantry_record"):
+                record["values"] = {**record.get("values", {}), **private.get("values", {})}
+            if run.gate:
+                run.journal.files.add(*({**file, "machine": self.machine} for file in private.get("files", [])))
+        return {**result, **{key: self.share.without_kept(result[key]) for key in SHOWN if key in result}}
+
+    def may_carry(self, value: str) -> bool:
+        """Whether an earlier task's output may go to the machine: it holds no secret, or is going there anyway."""
+        return not self.share.holds_kept(value) or run_secrets.occurs(value, self.given)
 
 
 class Step:
     """A task on one host, in a run that checks, plans or applies a plan. Its retries share it."""
 
-    def __init__(self, host: str, task: str, scope: str, *, machine: str, preview: bool) -> None:
-        self._context: Context = {"id": playbook_run.ID, "host": host, "task": task, "preview": preview}
-        self._context |= {"step": playbook_run.new_step(), "key": playbook_run.key_for(machine)}
-        self._scope = scope
-        self._file: Path | None = None
-        self._approved: list[Entry] = []
+    def __init__(self, label: Context, scope: str) -> None:
+        """label holds the host, the task's name, and whether it is conditional or a preview."""
+        self._step, self._scope = run.journal.new_step(), scope
+        self._context = {**label, "id": run.journal.id, "step": self._step, "mode": run.mode}
         self._held = 0
+        self._targets: set[Target] = set()
+        run.journal.records.all()
+        # A preview leaves no record that could ask for more.
+        self._shelved = set(run.journal.records.shelved[scope][0 if label["preview"] else -LATEST_SHELVED :])
+        if run.approved:
+            self._context |= {"plan": run.approved.plan["id"], "nonce": run.journal.id[:4] if run.is_check else ""}
+            if likely := run.approved.likely(label["host"], label["task"], run.journal.records.by_entry.__contains__):
+                self._held, self._targets = likely["step"], {target_of(likely)}
 
-    def join(self, plan_out: object, approved: object, *, in_check_run: bool) -> None:
-        """Takes the two settings."""
-        if plan_out is not UNSET and approved is not UNSET:
-            raise AnsibleActionFail(
-                "Both GANTRY_PLAN_OUT and GANTRY_APPROVED are set. A run plans or applies: unset one."
-            )
-        if plan_out is not UNSET and not in_check_run:
-            raise AnsibleActionFail("GANTRY_PLAN_OUT is set, so this run is to write a plan. Add --check.")
-        if not approved:
-            raise AnsibleActionFail("GANTRY_APPROVED or gantry_approved is set but empty, so it approves nothing.")
-        try:
-            if plan_out is not UNSET:
-                self._file, self._context["mode"] = Path(str(plan_out)).expanduser(), "plan"
-                playbook_run.begin_plan(self._file)
-            elif approved is not UNSET:
-                self._file, self._context["mode"] = Path(str(approved)).expanduser(), "apply"
-                self._approved = playbook_run.begin_apply(self._file)
-                self._held = self._held or self._likely_entry()
-        except AnsibleError as error:
-            raise AnsibleActionFail(error.message) from None
-
-    def run(self, module: Callable[[Context], Result]) -> Result:
-        """Runs the module, and runs it again with the entry locked if it asks for another than it holds."""
+    def run(self, module: Module, courier: Courier) -> Result:
+        """Runs the module, and again if it lacked a part of the plan, a lock or an earlier task's record."""
         while True:
-            with playbook_run.holding(self._held):
-                result = module(self._now())
+            with run.journal.holding(self._held):
+                context = self._now(courier)
+                result = module(context)
                 record = result.pop("_gantry_record", {})
-                if not record.get("wants"):
-                    self._keep(record, result)
+                if "target" in record:
+                    self._targets.add(target_of(record))
+                was_sent_all = record.get("planned") or len(self._entries()) == len(context["approved"])
+                if record.get("refused") and not context.get("unchanged") and (step := self._unchanged_step(record)):
+                    self._context["unchanged"], was_sent_all = step, False
+                lacked = run.journal.records.answering(self._scope, record.pop("asked", [])) - self._shelved
+                self._shelved |= lacked
+                if was_sent_all and not lacked and not record.get("wants"):
+                    self._keep(record)
                     return result
-            self._held = record["wants"]
+            self._held = record.get("wants", self._held)
 
-    def run_ahead(self, module: Callable[[Context], Result], *, check_mode: bool) -> tuple[Result, Context]:
+    def run_ahead(self, module: Module, courier: Courier, *, check_mode: bool) -> tuple[Result, Context]:
         """Gets the record of an async task, whose job cannot hand one back. Returns the job's context too.
 
         A check runs to its end. An apply runs as far as its review, and its entry counts as used from then on.
         """
-        if check_mode:
-            return self.run(module), {**self._now(), "async": True}
 
         def probe(context: Context) -> Result:
             result = module({**context, "probe": True})
@@ -77,21 +115,63 @@ class Step:
                 return {"_gantry_record": {**record, "planned": record.get("wants", 0), "wants": 0}}
             return result
 
-        return self.run(probe), {**self._now(), "async": True}
+        return self.run(module if check_mode else probe, courier), self._now(courier)
 
-    def _now(self) -> Context:
-        # The record of this task's own last attempt is left out, so that a retry may use the entry again.
-        earlier = [record for record in playbook_run.records(self._scope) if record["step"] != self._context["step"]]
-        return {**self._context, "records": earlier, "approved": self._approved, "held": self._held}
+    def _unchanged_step(self, record: Note) -> int:
+        """Returns the task's step in the approved plan, if it had nothing to change there."""
+        label, target = (record["host"], record["task"]), target_of(record)
+        earlier = (note for step, note in run.journal.records.by_target[target].items() if step != self._step)
+        turn = sum((note["host"], note["task"]) == label for note in earlier)
+        return run.approved.unchanged_step(*label, target, turn) if run.approved else 0
 
-    def _keep(self, record: playbook_run.Record, result: Result) -> None:
+    def _entries(self) -> list[Note]:
+        return run.approved.entries_for(self._targets) if run.approved else []
+
+    def _now(self, courier: Courier) -> Context:
+        entries = self._entries()
+        filtered = {
+            key: [value for value in values if courier.may_carry(value) and _may_be_needed(value, courier)]
+            for key, values in run.journal.filtered_values().items()
+            if not run.approved or key in run.approved.filter_keys
+        }
+        records = _records_for(entries, courier)
+        context = {**self._context, "approved": entries, "held": self._held, "filtered": filtered}
+        if courier.shares_files:
+            context["shelf"] = str(run.journal.shelf(self._scope))
+        else:
+            for step in self._shelved:
+                records[step] = {**run.journal.shelved(self._scope, step), **records.get(step, {})}
+        # The record of the task's own last attempt is left out, so that a retry may use the entry again.
+        return {**context, "records": [records[step] for step in sorted(records) if step != self._step]}
+
+    def _keep(self, record: Note) -> None:
         if record:
-            label = {"scope": self._scope, "task": self._context["task"], "failed": bool(result.get("failed"))}
-            playbook_run.keep({**record, **label}, self._file)
+            record |= {"step": self._step, "scope": self._scope, "position": run.position}
+            if "entry" in record:
+                run.journal.entries.add({"step": self._step, "entry": record.pop("entry")})
+            record["filed"] = run.journal.shelve(record, record.pop("facts", []))
+            run.journal.records.add(record)
 
-    def _likely_entry(self) -> int:
-        """Guesses the entry by the task's name. A wrong guess costs a second run of the module, and no more."""
-        used = {record.get("planned") for record in playbook_run.records()}
-        label = (self._context["host"], self._context["task"])
-        likely = (e["step"] for e in self._approved if (e["host"], e["task"]) == label and e["step"] not in used)
-        return int(next(likely, 0))
+
+def _may_be_needed(value: str, courier: Courier) -> bool:
+    """A filter's result may be a generated password, so another machine gets it only with a task that uses it."""
+    parts = value.split(",")
+    return courier.machine == run_secrets.CONTROLLER or all(run_secrets.occurs(part, courier.given) for part in parts)
+
+
+def _records_for(entries: list[Note], courier: Courier) -> dict[int, Note]:
+    """Returns the records that bear on those approved entries, by step."""
+    index = run.journal.records
+    index.all()
+    found: dict[int, Note] = {}
+    for entry in entries:
+        found |= index.by_entry.get(entry["step"], {})
+        # A name that holds a placeholder may be that of any task's target.
+        found |= index.by_step if "(known after apply" in target_of(entry)[1] else index.by_target[target_of(entry)]
+    return {
+        step: {
+            **{key: record[key] for key in ("step", "host", "target", "planned", "settled", "left") if key in record},
+            "values": {key: value for key, value in record.get("values", {}).items() if courier.may_carry(value)},
+        }
+        for step, record in found.items()
+    }

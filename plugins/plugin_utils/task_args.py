@@ -77,8 +77,7 @@ def _options_set_by(defaults: object, render: Callable[[object], object]) -> lis
             raise
     if not isinstance(defaults, Mapping):
         return []
-    # Before 2.19, omit is a placeholder text.
-    return [key for key, value in defaults.items() if value is not None and "__omit_place_holder__" not in str(value)]
+    return [key for key, value in defaults.items() if value is not None]
 
 
 def map_paths(value: object, change: Callable[[str], str]) -> object:

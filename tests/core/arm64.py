@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from shop import Shop
+from shop import Shop, changed
 from testbed.playbooks import Ansible, install_requirements, pretend_platform
 from testbed.processes import ROOT
 
@@ -16,7 +16,7 @@ def test_the_example_is_planned_and_applied_on_arm64(tmp_path, aws, cluster, pat
         pretend_platform(ansible, "Linux aarch64")
         shop = Shop(ansible, aws, cluster)
         shop.plan()
-        assert all(result["changed"] for result in shop.apply().results)
-        assert not any(result["changed"] for result in shop.apply().results)
+        assert all(changed(shop.apply()))
+        assert not any(changed(shop.apply()))
         binaries = list(Path(ansible.env["HOME"]).glob(".cache/gantry-*/*"))
     assert [binary.read_bytes()[18:20] for binary in binaries] == [AARCH64] * 3

@@ -1,4 +1,5 @@
 import hashlib
+import json
 import os
 import shutil
 import subprocess
@@ -39,10 +40,10 @@ def ship(tmp_path, collections):
 
 
 @pytest.fixture
-def probed(request, tmp_path, probe, ship):
+def probed(which_ansible, tmp_path, probe, ship):
     """Ansible with a collection whose binaries are the probe, and an empty cache on its targets."""
     ship(probe.read_bytes())
-    with Ansible(tmp_path, tmp_path / "collections", getattr(request, "param", "main")) as runner:
+    with Ansible(tmp_path, tmp_path / "collections", which_ansible) as runner:
         runner.env["GANTRY_CACHE_DIR"] = str(tmp_path / "cache")
         runner.cache = Path(tmp_path / "cache" / f"gantry-{os.getuid()}")
         yield runner
@@ -55,3 +56,32 @@ def path_without_go(tmp_path_factory):
         if program.name != "go":
             (folder / program.name).symlink_to(program)
     return str(folder)
+
+
+class Site:
+    """A folder of the probe's things, and playbooks that deploy to it."""
+
+    def __init__(self, ansible):
+        self.ansible, self.folder = ansible, ansible.folder
+        self.store = ansible.folder / "store"
+        self.store.mkdir()
+        self.file, self.comment = ansible.folder / "plan.json", ansible.folder / "plan.md"
+        self.plan, self.apply, self.refusal = ansible.plan, ansible.apply, ansible.refusal
+
+    def thing(self, name, values=None, *, title=None, options=None, **keywords):
+        args = {"store": self.store, "name": name, "values": values or {}, **(options or {})}
+        return {"name": title or name, "gantry.deploy.ecs_cluster": args, **keywords}
+
+    def live(self):
+        return {path.name.removeprefix("north-"): json.loads(path.read_text()) for path in self.store.iterdir()}
+
+    def planned(self):
+        return json.loads(self.file.read_text())
+
+    def published(self):
+        return "".join(self.file.with_suffix(suffix).read_text() for suffix in (".json", ".md", ".html"))
+
+
+@pytest.fixture
+def site(probed):
+    return Site(probed)

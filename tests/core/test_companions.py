@@ -13,6 +13,7 @@ from testbed.playbooks import Ansible, install_requirements, pretend_platform
 from testbed.processes import ROOT, tool
 
 UNAMES = {"linux-arm64": "Linux aarch64", "darwin-arm64": "Darwin arm64"}
+REPOSITORY = "https://git.example/team/gantry?a=b&c=d"
 TASK = [{"name": "run", "gantry.deploy.helm": {}}]
 
 
@@ -26,22 +27,30 @@ def installed(tmp_path_factory):
             answer = json.dumps({"platform": platform})
             (folder / platform / name).write_text(f"#!/bin/sh\ncat >/dev/null\necho '{answer}'\n")
     builds = [f"{platform}={folder / platform}" for platform in UNAMES]
-    command = [tool("python"), "-m", "tools.dist", "--companions", folder / "dist", *builds]
+    command = [
+        tool("python"),
+        "-m",
+        "tools.dist",
+        f"--repository={REPOSITORY}",
+        "--companions",
+        folder / "dist",
+        *builds,
+    ]
     subprocess.run(command, cwd=ROOT, check=True)
     return install_requirements(folder / "dist/requirements.yml", folder / "collections")
 
 
 @pytest.fixture
-def team(request, tmp_path, installed, path_without_go):
+def team(which_ansible, tmp_path, installed, path_without_go):
     shutil.copytree(installed, tmp_path / "collections")
-    with Ansible(tmp_path, tmp_path / "collections", getattr(request, "param", "main")) as ansible:
+    with Ansible(tmp_path, tmp_path / "collections", which_ansible) as ansible:
         ansible.env["PATH"] = path_without_go
         ansible.companion = tmp_path / "collections/ansible_collections/gantry/deploy_linux_arm64"
         pretend_platform(ansible, UNAMES["linux-arm64"])
         yield ansible
 
 
-@pytest.mark.parametrize("team", ["main", "oldest"], indirect=True)
+@pytest.mark.ansible("oldest", "newest")
 def test_each_platform_gets_its_own_binary(team):
     elsewhere = team.folder / "elsewhere/ansible_collections/gantry"
     elsewhere.mkdir(parents=True)
@@ -50,6 +59,11 @@ def test_each_platform_gets_its_own_binary(team):
     for platform, uname in UNAMES.items():
         pretend_platform(team, uname)
         assert team.play(TASK)["run"]["platform"] == platform
+
+
+def test_every_collection_names_the_repository(installed):
+    manifests = [json.loads(path.read_text()) for path in installed.glob("ansible_collections/*/*/MANIFEST.json")]
+    assert [manifest["collection_info"]["repository"] for manifest in manifests] == [REPOSITORY] * 3
 
 
 def another_version(companion):

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from shop import Shop
+from shop import Shop, changed
 from testbed.playbooks import Ansible, install
 from testbed.processes import ROOT
 
@@ -40,10 +40,6 @@ def from_git(tmp_path):
         yield ansible
 
 
-def changed(run):
-    return [result["changed"] for result in run.results]
-
-
 def run_example_and_ad_hoc(shop, cluster):
     assert changed(shop.deploy()) == [True] * 5
     assert changed(shop.deploy()) == [False] * 5
@@ -57,7 +53,7 @@ def run_example_and_ad_hoc(shop, cluster):
     assert "hello" in json.dumps(cluster.request("GET", "/api/v1/namespaces/shop/configmaps"))
 
 
-@pytest.mark.parametrize("ansible", ["main", "oldest"], indirect=True)
+@pytest.mark.ansible("oldest", "newest")
 def test_the_tarball_needs_no_go(ansible, aws, empty_cluster, path_without_go):
     ansible.env["PATH"] = path_without_go
     run_example_and_ad_hoc(Shop(ansible, aws, empty_cluster), empty_cluster)
@@ -77,7 +73,7 @@ def test_a_git_install_builds_on_first_use(from_git, aws, empty_cluster, path_wi
     assert "Building" not in shop.deploy("--check").stderr
 
 
-@pytest.mark.parametrize("ansible", ["main", "oldest"], indirect=True)
+@pytest.mark.ansible("oldest", "newest")
 def test_each_binary_works_alone_in_library(ansible, aws, cluster):
     shop = Shop(ansible, aws, cluster)
     shop.ecs.call("CreateCluster")
@@ -100,7 +96,7 @@ def test_each_binary_works_alone_in_library(ansible, aws, cluster):
     assert run.stdout.count("Plan: ") == 3
 
 
-@pytest.mark.parametrize("ansible", ["main", "oldest"], indirect=True)
+@pytest.mark.ansible("oldest", "newest")
 def test_ansible_doc_shows_every_module(ansible):
     names = [f"gantry.deploy.{name}" for name in json.loads((ROOT / "plugins/plugin_utils/catalog.json").read_text())]
     listing, pages = ansible.run("ansible-doc", "-l", "gantry.deploy"), ansible.run("ansible-doc", *names)
@@ -109,6 +105,7 @@ def test_ansible_doc_shows_every_module(ansible):
     assert "limit" in ansible.run("ansible-doc", "-t", "filter", "gantry.deploy.plan_markdown").stdout
 
 
+@pytest.mark.ansible("oldest", "main", "newest")
 def test_one_plan_and_one_apply_from_an_empty_account(ansible, aws, empty_cluster):
     shop = Shop(ansible, aws, empty_cluster)
     assert changed(shop.plan()) == [True] * 5
@@ -127,8 +124,8 @@ def test_one_plan_and_one_apply_from_an_empty_account(ansible, aws, empty_cluste
     shop.plan("-e", "version=1.1")
     assert "shop/worker:1.1" in (ansible.folder / "plan.md").read_text()
     other = shop.apply("-e", "version=6.6", ok=False)
-    assert "shop/worker:6.6" in other["Deploy the worker"]["msg"]
-    assert not any(changed(other))
+    assert "shop/worker:6.6" in other.said
+    assert other.results == []
     assert changed(shop.apply("-e", "version=1.1")) == [False, False, False, True, True]
 
 

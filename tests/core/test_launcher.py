@@ -14,7 +14,7 @@ from testbed.processes import tool
 SECRET = "marker-secret-key"
 NO_PYTHON = {"ansible_python_interpreter": "/no/python/here"}
 
-on_both_versions = pytest.mark.parametrize("probed", ["main", "oldest"], indirect=True)
+on_both_versions = pytest.mark.ansible("oldest", "newest")
 
 
 def task(name, args=None, module="ecs_service", **keywords):
@@ -28,6 +28,7 @@ def results(run, name):
 @on_both_versions
 def test_task_keywords_reach_a_target_without_python(probed, ssh_target):
     probed.hosts = {"localhost": {"ansible_connection": "local", **NO_PYTHON}, "far": ssh_target.variables | NO_PYTHON}
+    probed.expected_deprecations.append("Option old is deprecated")
     awkward = 'it\'s "$(odd)" `text`\n'
     run = probed.play(
         [
@@ -40,7 +41,7 @@ def test_task_keywords_reach_a_target_without_python(probed, ssh_target):
             task("failure", {"do": "fail", "secret_key": SECRET}, ignore_errors=True),
             task("text", {"str": "{{ '{' + '{ 6 * 7 }' + '}' }}"}, register="echo"),
             {"name": "stays text", "ansible.builtin.debug": {"msg": "{{ echo.str }}"}},
-            {"name": "local action", "local_action": {"module": "helm", "region": "here"}},
+            {"name": "local action", "local_action": "helm region=here"},
         ],
         "-vvvv",
         collections=["gantry.deploy"],
@@ -48,7 +49,7 @@ def test_task_keywords_reach_a_target_without_python(probed, ssh_target):
     )
     for host in probed.hosts:
         assert results(run, "environment")[host]["environment"] == awkward
-        assert results(run, "environment")[host]["secret_key"] == "********"
+        assert results(run, "environment")[host]["secret_key"] == "********(withheld)"
         assert [item["int"] for item in results(run, "loop")[host]["results"]] == [1, 2]
         assert results(run, "check")[host]["check_mode"]
         assert results(run, "alias")[host].items() >= {"module": "cfn_stack", "region": "eu-west-1"}.items()
@@ -74,14 +75,15 @@ def test_a_warm_task_is_one_command_whatever_ssh_config_asks(probed, ssh_target)
     assert run["warm"]["args_file"] == "-"
 
 
-@on_both_versions
-def test_connections_without_stdin_and_async_get_a_private_args_file(probed, ssh_target):
+@pytest.mark.ansible("oldest", "main", "newest")
+def test_connections_without_stdin_and_async_get_a_private_args_file(probed, which_ansible, ssh_target):
     far = ssh_target.variables | {"ansible_python_interpreter": tool("python")}
     probed.hosts |= {
         "terminal": far | {"ansible_ssh_extra_args": "-tt", "gantry_cache_dir": str(probed.folder / "terminal")},
         "far": far,
     }
-    if probed.version == "main":
+    if which_ansible == "main":  # The oldest comes without paramiko, and the newest no longer has the plugin.
+        probed.expected_deprecations.append("paramiko")
         probed.hosts["paramiko"] = far | {
             "ansible_connection": "paramiko",
             "gantry_cache_dir": str(probed.folder / "p"),
@@ -148,9 +150,12 @@ def test_vaulted_options_and_files(probed):
         kubeconfig: cluster config
         dict: {{version: 2010-09-09, big: 9007199254740993}}
         str: {vaulted}
+      register: echo
+    - name: Compare here, since the newest Ansible hides a vaulted value from callbacks
+      ansible.builtin.assert:
+        that: [echo.kubeconfig == 'the kubeconfig', echo.str == 'the text']
 """)
     result = probed.run("ansible-playbook", "play.yml")["probe"]
-    assert (result["kubeconfig"], result["str"]) == ("the kubeconfig", "the text")
     assert result["dict"] == {"version": "2010-09-09", "big": 9007199254740993}
     assert not any(b"the kubeconfig" in p.read_bytes() for p in (probed.folder / "home").rglob("*") if p.is_file())
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from testbed import machine
 from testbed.processes import wait_for
 from testbed.sshd import sshd
 
@@ -14,7 +15,7 @@ from testbed.sshd import sshd
 BANNER = '{"failed": true, "msg": "the banner"}\n12:00 is when we reboot\n[notice] Welcome'
 AWKWARD = "it's $HOME `id` 100%\\n!"
 
-on_both_versions = pytest.mark.parametrize("probed", ["main", "oldest"], indirect=True)
+on_both_versions = pytest.mark.ansible("oldest", "newest")
 
 
 @pytest.fixture(scope="module")
@@ -30,8 +31,7 @@ def may_sudo():
 @on_both_versions
 def test_a_real_sudo_with_a_login_shell(probed, ssh_target, chatty_target):
     if not may_sudo():
-        assert os.geteuid() != 0, "this needs sudo, which .ci/run installs"
-        pytest.skip("this needs sudo without a password")
+        machine.lacks("this needs sudo without a password, which `make test` can install only as root and with apt")
     probed.env["ANSIBLE_BECOME_ALLOW_SAME_USER"] = "true"
     probed.hosts = {
         "local": {"ansible_connection": "local", "ansible_pipelining": True},

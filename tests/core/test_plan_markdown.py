@@ -1,8 +1,10 @@
+import json
+from pathlib import Path
+
 import pytest
-from ansible.errors import AnsibleFilterError
 from markdown_it import MarkdownIt
 
-from plugins.filter import plan_markdown as plugin
+TEXTS = ["```\n# h", "`x` `", "<img src=x> [a](b) @all", "a\r````\r**b**", "x\n~~~\n|a|\u2028y", "</details>\x1b[2J"]
 
 
 def change(action, name, *fields, conditional=False):
@@ -47,36 +49,49 @@ Digest: `d1`
 """
 
 
-@pytest.mark.parametrize("ansible", ["main", "oldest"], indirect=True)
-def test_results_and_loops_in_a_playbook(ansible):
+@pytest.mark.ansible("oldest", "newest")
+def test_results_and_loops_in_a_playbook(probed):
     loop = {"changed": False, "results": [{"changed": False, "plan": plan()}, {"changed": False, "skipped": True}]}
-    task = {"name": "show", "ansible.builtin.debug": {"msg": "{{ plans | gantry.deploy.plan_markdown }}"}}
-    run = ansible.play([task], vars={"plans": {"Network": {"changed": True, "plan": MIXED}, "Web": loop}})
-    assert run["show"]["msg"] == EXPECTED
+    assert comments(probed, {"Network": {"changed": True, "plan": MIXED}, "Web": loop}) == [EXPECTED]
 
 
-@pytest.mark.parametrize(
-    "text", ["```\n# h", "`x` `", "<img src=x> [a](b) @all", "a\r````\r**b**", "x\n~~~\n|a|\u2028y"]
-)
-def test_users_text_stays_text(text):
-    comment = plugin.plan_markdown({text: plan(change("add", text, (text, text, [text])))})
-    blocks = MarkdownIt().parse(comment)
-    assert [block.type for block in blocks if block.nesting >= 0] == [
-        *("heading_open", "inline", "fence", "paragraph_open", "inline")
-    ]
-    assert [(part.type, part.content) for part in blocks[1].children[1:]] == [("text", ": 1 to add")]
+def comments(ansible, *inputs):
+    """Returns what the filter makes of each input, or why it fails."""
+    show = {"ansible.builtin.debug": {"msg": "{{ given | gantry.deploy.plan_markdown }}"}, "ignore_errors": True}
+    return [result["msg"] for result in ansible.play([show | {"vars": {"given": given}} for given in inputs]).results]
 
 
-def test_a_long_comment_keeps_the_dangerous_changes():
-    large = plan(*(change("add", f"Queue{n}", ("Name", None, "x" * 99)) for n in range(500)), change("remove", "Data"))
-    assert "Queue499" in plugin.plan_markdown(large, limit=20000)
-    comment = plugin.plan_markdown(large, limit=500)
-    assert len(comment) <= 500
-    assert "- REMOVE Kind Data" in comment
-    assert "more changes are left out" in comment
+def shape(comment):
+    return [(block.type, [part.type for part in block.children or []]) for block in MarkdownIt().parse(comment)]
 
 
-@pytest.mark.parametrize("value", ["text", {"Web": {"changed": False, "failed": True}}, [None]])
-def test_what_has_no_plan_is_refused(value):
-    with pytest.raises(AnsibleFilterError, match="plan"):
-        plugin.plan_markdown(value)
+def test_users_text_stays_text(probed):
+    def inputs(text):
+        changes = [change("remove", text, (text, text, None)), change("add", text, (text, None, [text]))]
+        entry = {"step": 1, "host": text, "task": text, "target": {"kind": "thing", "name": text}, "refused": text}
+        return {text: plan(*changes)}, {
+            "kind": "gantry.deploy plan",
+            "format": 2,
+            "entries": [entry | {"changes": changes}],
+        }
+
+    shown = comments(probed, *(given for text in ["plain", *TEXTS] for given in inputs(text)))
+    assert "### Dangers" in shown[1]
+    for at, comment in enumerate(shown):
+        assert shape(comment) == shape(shown[at % 2])
+        assert "\x1b" not in comment
+
+
+@pytest.mark.ansible("oldest", "newest")
+def test_a_plan_file_of_any_format_renders(probed):
+    texts = [path.read_text() for path in sorted(Path(__file__).parent.glob("fixtures/plan-format-*.json"))]
+    shown = comments(probed, *texts, *map(json.loads, texts))
+    assert len(shown) == 4
+    for comment in shown:
+        assert comment.startswith("## Plan: 3 to add")
+        assert '+   values.url: "sns://(known after apply: thing net, ID)/x"' in comment
+
+
+def test_what_has_no_plan_is_refused(probed):
+    for message in comments(probed, "text", {"Web": {"changed": False, "failed": True}}, [None]):
+        assert "plan_markdown: " in message

@@ -9,35 +9,8 @@ import pytest
 
 from testbed.processes import tool, wait_for
 
-on_both_versions = pytest.mark.parametrize("probed", ["main", "oldest"], indirect=True)
+on_both_versions = pytest.mark.ansible("oldest", "newest")
 NOT_APPROVED = "this change is not in the approved plan"
-
-
-class Site:
-    def __init__(self, ansible):
-        self.ansible = ansible
-        self.store = ansible.folder / "store"
-        self.store.mkdir()
-        self.file, self.comment = ansible.folder / "plan.json", ansible.folder / "plan.md"
-        self.plan, self.apply = ansible.plan, ansible.apply
-
-    def thing(self, name, values=None, *, title=None, options=None, **keywords):
-        args = {"store": self.store, "name": name, "values": values or {}, **(options or {})}
-        return {"name": title or name, "gantry.deploy.ecs_cluster": args, **keywords}
-
-    def refusal(self, tasks, *flags):
-        """Applies a playbook whose last task must fail without a write, and returns its message."""
-        result = self.apply(tasks, *flags, ok=False).results[-1]
-        assert not result["changed"]
-        return result["msg"]
-
-    def live(self):
-        return {path.name.removeprefix("north-"): json.loads(path.read_text()) for path in self.store.iterdir()}
-
-
-@pytest.fixture
-def site(probed):
-    return Site(probed)
 
 
 def chain(site, url="sns://{{ net.id }}/x", **keywords):
@@ -78,15 +51,8 @@ def test_an_unknown_is_no_blank_cheque(site):
     assert "values.url was planned with (known after apply: thing net, ID), which came out as" in message
     assert "values.url would become" in site.refusal(chain(site, "sns://{{ net.id }}-and-more/x"))
     assert "no task of this run has produced that value" in site.refusal(chain(site, "sns://x/x")[1:])
-    assert list(site.live()) == ["net"]
-    assert changes(site.apply(chain(site), "--check")) == changes(site.apply(chain(site))) == [False, True]
-
-
-@pytest.mark.parametrize("changed", ["upper", "b64encode"])
-def test_a_placeholder_that_a_filter_changed_is_refused_as_such(site, changed):
-    tasks = chain(site, "{{ net.id | " + changed + " }}")
-    site.plan(tasks)
-    assert "a filter has changed" in site.refusal(tasks)
+    assert site.live() == {}
+    assert changes(site.apply(chain(site))) == [True, True]
 
 
 def test_what_was_not_planned_is_refused(site):
@@ -99,11 +65,11 @@ def test_what_was_not_planned_is_refused(site):
     assert site.live() == {}
 
 
-def test_entries_are_found_by_target_and_unused_ones_are_told(site):
+def test_entries_are_found_by_target(site):
     site.plan([site.thing("{{ item }}", title="loop", loop=["a", "b", "c"])])
-    run = site.apply([site.thing("{{ item }}", title="renamed", loop=["c", "a"])])
-    assert sorted(site.live()) == ["a", "c"]
-    assert 'not applied by this run: thing b (task "loop")' in " ".join(run.stderr.split())
+    assert "this run would skip it" in site.refusal([site.thing("{{ item }}", title="loop", loop=["c", "a"])])
+    site.apply([site.thing("{{ item }}", title="renamed", loop=["c", "a", "b"])])
+    assert sorted(site.live()) == ["a", "b", "c"]
 
 
 def test_entries_of_one_target_are_used_in_order(site):
@@ -119,9 +85,40 @@ def test_each_entry_is_used_once_whatever_the_forks(site):
     site.ansible.play(job)
     site.plan(job)
     site.ansible.hosts = {f"host{n}": {"ansible_connection": "local"} for n in range(4)}
-    run = site.apply(job, "--forks=4", ok=False)
-    assert sorted(changes(run)) == [False, False, False, True]
-    assert site.live()["job"]["writes"] == 2
+    assert site.refusal(job, "--forks=4").count("this run has already used each entry") == 3
+
+
+def test_a_finished_plan_writes_nothing_again(site):
+    site.ansible.play([site.thing("web", {"count": 2}), site.thing("job")])
+    tasks = [
+        site.thing("web", {"count": 0}),
+        site.thing("job", options={"always": True}),
+        site.thing("web", {"count": 3}),
+    ]
+    site.plan(tasks)
+    assert changes(site.apply(tasks)) == [True, True, True]
+    assert changes(site.apply(tasks)) == [False, False, False]
+
+
+def test_options_count_by_what_they_mean(site):
+    site.plan([site.thing("a", {"n": "3"}, options={"count": "3", "zones": "a,b", "timeout": 5})])
+    assert "options or files" in site.refusal([site.thing("a", {"n": "3"}, options={"count": 4, "zones": "a,b"})])
+    retyped = {"count": 3, "zones": ["b", "a"], "timeout": "1h", "region": "north"}
+    assert changes(site.apply([site.thing("a", {"n": "3"}, options=retyped)])) == [True]
+
+
+def test_a_rescue_may_undo_the_plan_and_do_nothing_else(site):
+    def deploy(*rescue):
+        smoke_test = {"ansible.builtin.fail": {}, "when": "not ansible_check_mode"}
+        return [{"block": [site.thing("web", {"image": "web:2"}), smoke_test], "rescue": list(rescue)}]
+
+    back = site.thing("web", {"image": "web:1"}, options={"restores": 1})
+    site.ansible.play([site.thing("web", {"image": "web:1"})])
+    site.plan(deploy(back))
+    assert NOT_APPROVED in site.apply(deploy(site.thing("web", {"image": "web:3"})), ok=False).results[-1]["msg"]
+    site.apply(deploy(back))
+    assert site.live()["web"]["values"] == {"image": "web:1"}
+    assert "it is at write 3, and the plan is for write 1" in site.refusal([site.thing("web", {"image": "web:2"})])
 
 
 def test_a_retry_may_use_its_own_entry_again(site):
@@ -162,20 +159,15 @@ def test_a_file_that_is_no_whole_plan_approves_nothing(site):
         "cut": (whole[:-40], "is empty or not JSON"),
         "list": ("[]", "is not a file that GANTRY_PLAN_OUT wrote"),
         "digests": ('{"approved": {}}', "is not a file that GANTRY_PLAN_OUT wrote"),
-        "newer": (whole.replace('"format": 1', '"format": 2'), "has format 2, and this version"),
+        "newer": (whole.replace('"format": 2', '"format": 3'), "has format 3, and this version"),
         "edited": (whole.replace("reviewed", "harmless"), "was edited or damaged"),
     }
-    tasks = [site.thing("a", {"n": "reviewed"}, title="unset", vars={"gantry_approved": ""})]
-    for name, (content, _) in contents.items():
-        if content is not None:
-            (site.ansible.folder / name).write_text(content)
-        tasks.append(site.thing("a", {"n": "reviewed"}, title=name, vars={"gantry_approved": name}))
-    run = site.ansible.play(tasks, ignore_errors=True)
-    assert "is set but empty" in run["unset"]["msg"]
-    for name, (_, reason) in contents.items():
-        assert reason in run[name]["msg"]
+    tasks = [{"ansible.builtin.file": {"path": site.store / "other", "state": "touch"}}, site.thing("a")]
+    for content, reason in contents.values():
+        site.file.write_text(content) if content is not None else site.file.unlink()
+        assert reason in site.refusal(tasks)
     site.ansible.env["GANTRY_APPROVED"] = ""
-    assert "is set but empty" in site.ansible.play([site.thing("a")], ok=False)["a"]["msg"]
+    assert "is set but empty" in site.ansible.play(tasks, ok=False).said
     assert site.live() == {}
 
 
@@ -187,17 +179,22 @@ def test_a_plan_survives_what_tools_do_to_json(site):
     assert changes(site.apply(tasks)) == [True]
 
 
-def test_a_plan_of_format_1_can_be_applied(site):
-    """The fixture stands for the plans that users hold. Never write it anew: add another."""
+def test_a_plan_of_format_1_must_be_made_again(site):
+    """The fixtures stand for the plans that users hold. Never write one anew: add another."""
     shutil.copy(Path(__file__).parent / "fixtures/plan-format-1.json", site.file)
+    assert "plan again" in site.refusal(chain(site))
+
+
+def test_a_plan_of_format_2_can_be_applied(site):
+    shutil.copy(Path(__file__).parent / "fixtures/plan-format-2.json", site.file)
     tasks = [*chain(site), site.thing("db", options={"password": "fixture-password"})]
     assert changes(site.apply(tasks)) == [True, True, True]
 
 
 def test_a_denied_task_is_shown_and_none_of_the_plan_applies(site):
     tasks = [site.thing("a"), site.thing("b", options={"deny": ["add"]}, ignore_errors=True)]
-    assert "this plan cannot be applied" in " ".join(site.plan(tasks).stderr.split())
-    assert "**None of this plan can be applied.**\n\n- `b` was **refused**" in site.comment.read_text()
+    assert "this plan cannot be applied" in site.plan(tasks, ok=False).said
+    assert "**None of this plan can be applied:** `b` was refused." in site.comment.read_text()
     assert "holds the task 'b', which was refused" in site.refusal(tasks[:1])
 
 
@@ -230,7 +227,7 @@ def test_a_killed_plan_run_leaves_no_whole_plan(site):
 def test_a_plan_run_changes_nothing(site):
     assert "check_mode: false" in site.plan([site.thing("a", check_mode=False)], ok=False)["a"]["msg"]
     site.ansible.env["GANTRY_PLAN_OUT"] = "plan.json"
-    assert "Add --check" in site.ansible.play([site.thing("a")], ok=False)["a"]["msg"]
+    assert "Add --check" in site.ansible.play([site.thing("a")], ok=False).said
     assert site.live() == {}
 
 
@@ -243,8 +240,21 @@ def test_secrets_are_in_neither_file_and_still_count(site):
         ]
 
     site.plan(tasks())
-    assert "MARKER" not in site.file.read_text() + site.comment.read_text()
+    assert "MARKER" not in site.published()
     assert NOT_APPROVED in site.refusal(tasks(password="MARKER-passw0rd"))
-    site.apply(tasks(hidden="MARKER-other"), ok=False)
-    assert sorted(site.live()) == ["db", "net"]
-    assert changes(site.apply(tasks())) == [False, False, True]
+    assert "MARKER" not in site.refusal(tasks(hidden="MARKER-other"))
+    assert changes(site.apply(tasks())) == [True, True, True]
+
+
+def test_a_far_task_gets_an_old_prediction_that_it_looks_for(site, ssh_target):
+    site.ansible.hosts = {"far": ssh_target.variables}
+    tasks = [
+        site.thing("net", {"size": 1}, register="net"),
+        site.thing("{{ item }}", loop=list("abcdefghijklmnopq")),
+        site.thing("net", {"size": 2}, title="grow"),
+        site.thing("web", {"net": "{{ net.id }}"}),
+    ]
+    site.plan(tasks)
+    *_, grown, web = site.planned()["entries"]
+    assert grown["changes"][0]["fields"] == [{"path": "values.size", "before": 1, "after": 2}]
+    assert [source["step"] for source in web["sources"]] == [site.planned()["entries"][0]["step"]]

@@ -9,11 +9,9 @@ import pytest
 
 from testbed.processes import wait_for
 
-everywhere = pytest.mark.parametrize(
-    ("probed", "connection"),
-    [(version, connection) for version in ("main", "oldest") for connection in ("local", "ssh")],
-    indirect=["probed"],
-)
+
+def everywhere(test):
+    return pytest.mark.ansible("oldest", "newest")(pytest.mark.parametrize("connection", ["local", "ssh"])(test))
 
 
 def waiting_task(probed, **keywords):
@@ -47,6 +45,7 @@ def test_lines_show_on_stderr_while_the_task_runs(probed, connection, request):
     assert list(probed.cache.glob("progress-*")) == []
 
 
+@pytest.mark.ansible("main")
 def test_a_json_callback_stays_valid(probed):
     probed.add_peers()
     probed.env["ANSIBLE_STDOUT_CALLBACK"] = "ansible.posix.json"
@@ -90,7 +89,6 @@ def test_ctrl_c_leaves_no_process_on_the_target(probed, connection, request):
     assert list(probed.cache.glob("progress-*")) == []
 
 
-@pytest.mark.parametrize("probed", ["main"], indirect=True)
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_the_thread_that_reads_progress_swallows_no_signal(probed, name):
     def signal_the_reader(_ansible, module):

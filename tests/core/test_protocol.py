@@ -27,7 +27,7 @@ def finish(process):
 
 def test_what_libraries_print_stays_out_of_the_result(probe, tmp_path):
     result = finish(start(probe, tmp_path, do="print"))
-    assert (result["changed"], result["secret_key"]) == (False, "********")
+    assert (result["changed"], result["secret_key"]) == (False, "********(withheld)")
     assert not {"noise", "module_stderr", "failed"} & result.keys()
 
 

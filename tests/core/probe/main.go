@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"gantry.deploy/moduleutil"
+	"gantry.deploy/moduleutil/controller"
 )
 
 // Typed has an option of each of Ansible's types.
@@ -109,6 +110,7 @@ func wait(ctx context.Context, task *moduleutil.Task, o options) error {
 }
 
 func main() {
+	controller.Serve()
 	moduleutil.Main(
 		moduleutil.Define(moduleutil.Info{Name: "ecs_service"}, probe),
 		moduleutil.Define(moduleutil.Info{Name: "cfn_stack"}, probe),

@@ -1,13 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"gantry.deploy/moduleutil"
 )
@@ -18,9 +21,16 @@ type thingOptions struct {
 	Region   string `default:"north"`
 	Name     string
 	Values   map[string]any
-	Password string `option:"secret"`
+	Count    int
+	Zones    []string `option:"unordered"`
+	Password string   `option:"secret"`
 	// Always makes each run a change, as running a job is.
 	Always bool
+	// Restores says that the values are those which the thing had after that many writes.
+	Restores int
+	Timeout  time.Duration `option:"pacing"`
+	// Source is a file whose text becomes the value "file".
+	Source string `option:"path"`
 	// Hurdle is a file that makes the write fail once.
 	Hurdle string `option:"path"`
 }
@@ -31,49 +41,99 @@ type thing struct {
 	Values   map[string]any `json:"values"`
 	Password string         `json:"password,omitempty"`
 	Writes   int            `json:"writes"`
+	Stamp    string         `json:"stamp,omitempty"`
 }
 
-// deployThing is the smallest module that takes a full part in a playbook's plan.
+var things = moduleutil.Store[thing]{Kind: "thing"}
+
+// A thingResource is the smallest resource that takes a full part in a playbook's plan. It is its own site.
+type thingResource struct {
+	thingOptions
+	task *moduleutil.Task
+}
+
 func deployThing(ctx context.Context, task *moduleutil.Task, o thingOptions) (thing, error) {
-	path := filepath.Join(o.Store, o.Region+"-"+o.Name)
-	var live thing
-	if !task.Recall(path, &live) {
-		if data, err := os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) {
-			if err := errors.Join(err, json.Unmarshal(data, &live)); err != nil {
-				return live, err
-			}
+	if o.Source != "" {
+		text, err := os.ReadFile(o.Source)
+		if err != nil {
+			return thing{}, err
 		}
+		o.Values = map[string]any{"file": string(text)}
 	}
-	next := thing{ID: live.ID, Values: o.Values, Password: o.Password, Writes: live.Writes}
-	change := moduleutil.Change{Action: moduleutil.Modify, Kind: "Thing", Name: o.Name, Fields: moduleutil.Compare("", live, next)}
-	if live.ID == "" {
+	r := thingResource{o, task}
+	outcome, err := moduleutil.Converge(ctx, task, r, r)
+	shown := outcome.Shown()
+	if moduleutil.HasPlaceholder(shown.ID) && !task.ShowsUnknowns() {
+		shown.ID = ""
+	}
+	return shown, err
+}
+
+func (r thingResource) Place() moduleutil.Target {
+	return moduleutil.Target{Account: "1234", Region: r.Region}
+}
+
+func (r thingResource) Identify(context.Context) (moduleutil.Target, error) { return r.Place(), nil }
+
+func (r thingResource) path() string { return filepath.Join(r.Store, r.Region+"-"+r.Name) }
+
+func (r thingResource) Read(ctx context.Context) (thing, error) {
+	found, err := things.Find(ctx, r.task, r, r.Name, func(context.Context) (live *thing, err error) {
+		data, err := os.ReadFile(r.path())
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
+		err = errors.Join(err, json.Unmarshal(data, &live))
+		return live, err
+	})
+	return *cmp.Or(found, &thing{}), err
+}
+
+func revision(writes int) string {
+	if writes == 0 {
+		return ""
+	}
+	return fmt.Sprint("write ", writes)
+}
+
+func (r thingResource) Plan(found thing) (moduleutil.Plan, thing, error) {
+	next := found
+	next.Values, next.Password = r.Values, r.Password
+	change := moduleutil.Change{Action: moduleutil.Modify, Kind: "Thing", Name: r.Name, Fields: moduleutil.Compare("", found, next)}
+	if found.ID == "" {
 		change.Action = moduleutil.Add
 	}
-	plan := moduleutil.Plan{Target: moduleutil.Target{Account: "1234", Region: o.Region, Kind: "thing", Name: o.Name}}
-	if live.ID == "" || o.Always || len(change.Fields) > 0 {
+	plan := moduleutil.Plan{
+		Target:   moduleutil.Target{Kind: "thing", Name: r.Name},
+		Version:  moduleutil.Version{ID: found.ID, Revision: revision(found.Writes), Stamp: found.Stamp},
+		Repeats:  found.ID != "" && len(change.Fields) == 0,
+		Restores: revision(r.Restores),
+	}
+	if !plan.Repeats || r.Always {
 		plan.Changes = []moduleutil.Change{change}
 	}
-	_, err := task.Apply(ctx, plan, func(context.Context) error {
-		if os.Remove(o.Hurdle) == nil {
-			return errors.New("stumbled")
-		}
-		if next.Writes++; next.ID == "" {
-			next.ID = rand.Text()
-		}
-		task.MarkChanged()
-		data, _ := json.Marshal(next)
-		return os.WriteFile(path, data, 0o600)
-	})
-	if err != nil {
-		return live, err
+	next.Writes++
+	return plan, next, nil
+}
+
+func (r thingResource) Write(_ context.Context, found, next thing) (thing, error) {
+	if os.Remove(r.Hurdle) == nil {
+		return found, errors.New("stumbled")
 	}
+	next.ID, next.Stamp = cmp.Or(next.ID, rand.Text()), r.task.Stamp()
+	r.task.MarkChanged()
+	data, _ := json.Marshal(next)
+	return next, os.WriteFile(r.path(), data, 0o600)
+}
+
+func (r thingResource) Predict(forecast *moduleutil.Forecast, _, next thing) thing {
 	if next.ID == "" {
-		next.ID = task.Unknown("ID")
+		next.ID = forecast.Unknown("ID")
 	}
-	task.Produce("ID", next.ID)
-	task.Remember(path, next)
-	if task.HoldsUnknown(next.ID) && !task.ShowsUnknowns() {
-		next.ID = ""
-	}
-	return next, nil
+	things.Put(forecast, r.Name, &next)
+	return next
+}
+
+func (r thingResource) Outputs(state thing) map[string]string {
+	return map[string]string{"ID": state.ID}
 }

@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Sees every task of any collection in its fork: once as a whole, and once for each loop item with its arguments."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleActionSkip
+
+from . import versions
+from .action import CoreAction
+from .private import need, need_fields, wrap
+from .task import TaskAction, find_module, keyword_as_written
+from .versions import Result
+
+EXECUTOR = "ansible.executor.task_executor:TaskExecutor"
+need(f"{EXECUTOR}.run")
+need(f"{EXECUTOR}._get_action_handler_with_module_context")
+need("ansible.plugins.action:ActionBase._get_diff_data", "destination", "source")
+need_fields(EXECUTOR, "_host")
+Handler = need("ansible.playbook.handler:Handler")
+
+
+class AnyTask:
+    """A task on one host."""
+
+    def __init__(self, task: Any, host: str) -> None:  # noqa: ANN401
+        self._task, self.host = task, host
+        # Until a task runs, its resolved_action may be an action plugin that serves many modules.
+        found = find_module(task.action, collection_list=task.collections).resolved_fqcn
+        name = str(found or task.resolved_action or task.action).replace("ansible.legacy.", "ansible.builtin.")
+        self.module = name if "." in name else f"ansible.builtin.{name}"
+        self.is_handler = isinstance(task, Handler)
+
+    @property
+    def name(self) -> str:
+        return str(self._task.name or self.module.rpartition(".")[2])
+
+    @property
+    def args(self) -> dict[str, Any]:
+        return dict(self._task.args)
+
+    def keyword(self, name: str) -> Any:  # noqa: ANN401
+        return getattr(self._task, name)
+
+    def is_conditional(self) -> bool:
+        """Whether it is a handler, or it or anything around it has a `when`."""
+        scope = self._task
+        while scope is not None and not scope.when:
+            scope = scope._parent
+        return self.is_handler or scope is not None
+
+    def skip(self) -> None:
+        self._task.when, self._task.loop, self._task.loop_with, self._task.delegate_to = [False], None, None, None
+
+    def stop_polling(self) -> None:
+        """Makes the present attempt the last, whatever `until` says."""
+        self._task.until = [True]
+
+
+class AnyAction(AnyTask):
+    """One attempt at one loop item of a task, with its arguments templated."""
+
+    def __init__(self, action: Any, host: str, variables: Mapping[str, Any], run: Callable[[], Result]) -> None:  # noqa: ANN401
+        super().__init__(action._task, host)
+        self._action, self._run, self.variables = action, run, variables
+        self.is_gantry = isinstance(action, TaskAction)
+        # What a task keeps here lasts for all of its attempts.
+        self.memory: dict[str, Any] = vars(self._task).setdefault("gantry_memory", {})
+
+    def render(self, value: object) -> object:
+        return self._action._templar.template(value)
+
+    def environment(self) -> dict[str, object]:
+        return TaskAction.task_environment(self._action)
+
+    def is_preview(self) -> bool:
+        return TaskAction.is_preview(self._action)
+
+    def machine(self) -> str:
+        return TaskAction.machine(self._action, self.host)
+
+    def hides_diff(self) -> bool:
+        return keyword_as_written(self._task, "diff") is not None and not self._task.diff
+
+    def run(self) -> Result:
+        return self._run()
+
+    @contextlib.contextmanager
+    def with_file(self, option: str, content: bytes) -> Iterator[None]:
+        """Points an option at a temporary file on the target with that content."""
+        given, self._task.args[option] = self._task.args[option], CoreAction.upload(self._action, content)
+        try:
+            yield
+        finally:
+            self._task.args[option] = given
+
+    def preview(self, keep_file: Callable[[str, Path], None]) -> tuple[Result, list[Any]]:
+        """Runs in check mode as if under --diff. Returns the result as the task would have had it, and the diff.
+
+        keep_file gets the path of each file that `copy` or `template` would write, and where its content is now.
+        """
+
+        def see_file(get_diff: Callable[..., object], action: object, *args: Any, **kwargs: object) -> object:  # noqa: ANN401
+            keep_file(str(args[0]), Path(str(args[1])))
+            return get_diff(action, *args, **kwargs)
+
+        wanted, self._task.async_val = self._task.diff, 0  # ansible-core 2.16 refuses async in check mode.
+        self._task.diff = self._action._play_context.diff = True
+        unwrap = wrap("ansible.plugins.action:ActionBase._get_diff_data", see_file)
+        try:
+            result = self._run()
+        except AnsibleActionSkip:
+            result = {"skipped": True, "changed": False, "msg": "This task does not support check mode."}
+        finally:
+            unwrap()
+            self._task.diff = self._action._play_context.diff = wanted
+        diff = result.get("diff") if wanted else result.pop("diff", None)
+        return result, [part for part in (diff if isinstance(diff, list) else [diff]) if isinstance(part, Mapping)]
+
+
+def around_tasks(
+    around_task: Callable[[AnyTask, Callable[[], versions.Outcome]], None], around_action: Callable[[AnyAction], Result]
+) -> None:
+    """around_task may call its function more than once, and the last outcome is the task's."""
+
+    def run_task(run: Callable[[object], object], executor: Any) -> object:  # noqa: ANN401
+        results = []
+
+        def proceed() -> versions.Outcome:
+            results.append(run(executor))
+            return versions.outcome_of(results[-1])
+
+        around_task(AnyTask(executor._task, executor._host.name), proceed)
+        return results[-1]
+
+    def find_action(find: Callable[..., tuple[Any, object]], executor: Any, *args: object, **kwargs: object) -> object:  # noqa: ANN401
+        action, module = find(executor, *args, **kwargs)
+        run = action.run
+        action.run = lambda task_vars: around_action(
+            AnyAction(action, executor._host.name, task_vars, functools.partial(run, task_vars=task_vars))
+        )
+        return action, module
+
+    wrap(f"{EXECUTOR}.run", run_task)
+    wrap(f"{EXECUTOR}._get_action_handler_with_module_context", find_action)

@@ -1,0 +1,149 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Follows a run in Ansible's main process.
+
+A collection's callback runs only where it is enabled, so this listens where callbacks are sent.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Protocol
+
+from ansible import context
+from ansible.errors import AnsibleError
+from ansible.parsing.vault import is_encrypted_file
+from ansible.template import Templar
+
+from .private import need, need_fields, wrap
+
+MANAGER = "ansible.executor.task_queue_manager:TaskQueueManager"
+
+need(f"{MANAGER}.send_callback")
+need(f"{MANAGER}.get_variable_manager")
+need("ansible.executor.stats:AggregateStats.set_custom_stats")
+need("ansible.vars.manager:VariableManager.get_vars", "play", "host")
+need_fields(MANAGER, "_stats")
+need_fields("ansible.executor.stats:AggregateStats", "failures", "dark", "processed")
+need_fields("ansible.parsing.dataloader:DataLoader", "_FILE_CACHE")
+need_fields("ansible.playbook:Playbook", "_basedir")
+
+
+class Runner:
+    """The running ansible or ansible-playbook program."""
+
+    def __init__(self, manager: Any, playbook: Any) -> None:  # noqa: ANN401
+        self.manager, self._playbook = manager, playbook
+        self._loader, self._inventory = manager.get_loader(), manager.get_inventory()
+        # Whether tasks may have run before Gantry was loaded.
+        self.is_late = playbook is None or bool(manager._stats.processed)
+        named = context.CLIARGS.get("args")
+        # An ad-hoc command has none.
+        self.playbooks: tuple[str, ...] = named if isinstance(named, tuple) else ()
+
+    def has_succeeded(self) -> bool:
+        stats = self.manager._stats
+        return not any(stats.failures.values()) and not any(stats.dark.values())
+
+    def set_stat(self, name: str, value: object) -> None:
+        """Does what the module set_stats does, from which AWX makes a job's artifacts."""
+        self.manager._stats.set_custom_stats(name, value)
+
+    def limited_hosts(self) -> list[str] | None:
+        """Returns the hosts that --limit leaves, or None without that flag."""
+        return [host.name for host in self._hosts()] if context.CLIARGS.get("subset") else None
+
+    def _hosts(self) -> list[Any]:
+        return [*self._inventory.get_hosts("all"), *self._inventory.get_hosts("localhost")]
+
+    def variables(self, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, object]]:
+        """Yields the wanted variables that can be told before any task has run, once for each place that has them."""
+        for variables in self._variable_sets():
+            for name in filter(is_wanted, map(str, variables)):
+                with contextlib.suppress(AnsibleError):  # The task that needs it will say what is wrong.
+                    yield name, Templar(loader=self._loader, variables=variables).template(variables[name])
+
+    def _variable_sets(self) -> Iterator[Mapping[str, object]]:
+        manager, basedir = self.manager.get_variable_manager(), self._loader.get_basedir()
+        if self._playbook:
+            self._loader.set_basedir(self._playbook._basedir)
+        try:
+            for host in self._hosts():
+                with contextlib.suppress(AnsibleError):
+                    yield manager.get_vars(host=host, include_hostvars=False)
+            for play in self._plays():
+                with contextlib.suppress(AnsibleError):
+                    yield (variables := manager.get_vars(play=play, include_hostvars=False))
+                    yield from (
+                        {**variables, **own} for own in _own_vars(play.pre_tasks + play.tasks + play.post_tasks)
+                    )
+        finally:
+            self._loader.set_basedir(basedir)
+
+    def _plays(self) -> list[Any]:
+        return list(self._playbook.get_plays()) if self._playbook else []
+
+    def environment_names(self) -> list[str]:
+        """Returns the names of the variables that plays set with the keyword environment."""
+        layers = [layer for play in self._plays() for layer in _as_list(play.environment)]
+        return [str(name) for layer in layers if isinstance(layer, Mapping) for name in layer]
+
+    def decrypt_again(self) -> None:
+        """Decrypts once more the vaulted files that Ansible read before Gantry was loaded, such as `-e @file`."""
+        for path in {*self._loader._FILE_CACHE, *_as_list(context.CLIARGS.get("inventory"))}:
+            if os.path.isfile(path):
+                with open(path, "rb") as file, contextlib.suppress(AnsibleError):
+                    if is_encrypted_file(file, count=len("$ANSIBLE_VAULT")):
+                        self._loader._get_file_contents(os.path.abspath(path))
+
+
+def _as_list(value: object) -> list[Any]:
+    return list(value) if isinstance(value, (list, tuple)) else [value] * bool(value)
+
+
+def _own_vars(tasks: list[Any]) -> Iterator[Mapping[str, object]]:
+    for task in tasks:
+        if task.vars:
+            yield task.vars
+        for part in ("block", "rescue", "always"):
+            yield from _own_vars(getattr(task, part, None) or [])
+
+
+class Listener(Protocol):
+    # While this is set, no callback hears anything.
+    is_quiet: bool
+
+    def start(self, runner: Runner) -> None:
+        """Comes once, at the first event after Gantry was loaded. An error ends the run."""
+
+    def next_task(self, name: str) -> None:
+        """Comes before a task is forked off, with its name as it is written. Handlers do not count."""
+
+    def finish(self, runner: Runner) -> None:
+        """Comes before the last recap. An error ends the run once that is shown."""
+
+
+def listen(listener: Listener) -> None:
+    runners: list[Runner] = []
+    recaps = itertools.count(1)
+
+    def around(send: Callable[..., None], manager: object, event: str, *args: Any, **kwargs: object) -> None:  # noqa: ANN401
+        if not runners:
+            runners.append(Runner(manager, args[0] if event == "v2_playbook_on_start" else None))
+            listener.start(runners[0])
+        if event == "v2_playbook_on_task_start":
+            written = args[0].get_ds()
+            listener.next_task(str((isinstance(written, Mapping) and written.get("name")) or args[0].action))
+        if listener.is_quiet:
+            return
+        try:
+            # Each playbook has a recap, and none runs after one that fails.
+            is_recap = event == "v2_playbook_on_stats"
+            if is_recap and (next(recaps) >= len(runners[0].playbooks) or not runners[0].has_succeeded()):
+                listener.finish(runners[0])
+        finally:
+            send(manager, event, *args, **kwargs)
+
+    wrap(f"{MANAGER}.send_callback", around)

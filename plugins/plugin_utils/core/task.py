@@ -1,0 +1,109 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What an action can learn of its task on the controller: its module, keywords, files and templates."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from typing import Any
+
+from ansible.errors import AnsibleActionFail, AnsibleError
+from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.plugins.action import ActionBase
+
+from . import omit, versions
+from .private import need, need_fields
+
+find_module = need("ansible.plugins.loader:module_loader.find_plugin_with_context", "collection_list")
+need("ansible.parsing.dataloader:DataLoader._get_file_contents")
+need("ansible.playbook.task:Task.get_ds")
+need("ansible.playbook.task:Task.get_play")
+need("ansible.playbook.task:Task.get_search_path")
+need("ansible.plugins.action:ActionBase._compute_environment_string", "raw_environment_out")
+need("ansible.plugins.action:ActionBase._find_needle")
+need("ansible.template:Templar.copy_with_new_env")
+need_fields("ansible.playbook.play:Play", "_uuid")
+need_fields("ansible.playbook.task:Task", "_parent", "_uuid")
+need_fields("ansible.plugins.action:ActionBase", "_task", "_loader", "_templar")
+
+
+def keyword_as_written(task: Any, name: str) -> object:  # noqa: ANN401
+    """Returns a keyword of the task, or of the nearest block or role around it that has it. The play does not count."""
+    while task is not None:
+        if isinstance(written := task.get_ds(), dict) and name in written:
+            return written[name]
+        task = task._parent
+    return None
+
+
+class TaskAction(ActionBase):
+    """The part of an action that never touches the target."""
+
+    def module_name(self) -> str:
+        # On 2.16, resolved_action is None for ad-hoc commands and local_action.
+        found = find_module(self._task.action, collection_list=self._task.collections)
+        return str(found.resolved_fqcn or self._task.action).rpartition(".")[2]
+
+    def is_preview(self) -> bool:
+        """Whether the task, or a block or role around it, says check_mode: true itself."""
+        written = keyword_as_written(self._task, "check_mode")
+        follows_run = written is None or "ansible_check_mode" in str(written)
+        return not follows_run and bool(boolean(self._templar.template(written), strict=False))
+
+    def machine(self, host: str) -> str:
+        """Names where the task's module runs. All local connections share the controller."""
+        is_local = str(self._connection.transport).rpartition(".")[2] == "local"
+        return "localhost" if is_local else f"host {self._task.delegate_to or host}"
+
+    def user(self) -> str:
+        """Names the login on that machine, and the user that it becomes."""
+        context = self._play_context
+        return (
+            f"{context.remote_user} as {context.become_user}" if self._connection.become else str(context.remote_user)
+        )
+
+    def task_id(self) -> str:
+        """Identifies the task in the playbook, whatever its host and item."""
+        return str(self._task._uuid)
+
+    def check_play(self) -> str:
+        """Identifies the task's play if all of that runs in check mode, and is empty otherwise."""
+        play = self._task.get_play()
+        return str(play._uuid) if play.check_mode is True else ""
+
+    def extend_timeout(self, seconds: int) -> float | None:
+        """Puts off the alarm that ends a task at its timeout. Returns when it was due, by time.monotonic."""
+        if not self._task.timeout:
+            return None
+        left, _ = signal.getitimer(signal.ITIMER_REAL)
+        signal.setitimer(signal.ITIMER_REAL, left + seconds)
+        return time.monotonic() + left
+
+    def render(self, value: object) -> object:
+        return omit.without_omit(self._templar.template(value))
+
+    def render_file(self, path: str, settings: dict[str, object]) -> object:
+        """Finds, decrypts and renders a template as the module of that name does, with Jinja's settings."""
+        found = str(self._find_needle("templates", path))
+        content, _ = self._loader._get_file_contents(found)
+        try:
+            text = content.decode("utf-8-sig")
+        except UnicodeError:
+            raise AnsibleActionFail(f"The template {path} is not UTF-8 text. Save it as UTF-8.") from None
+        folders = [*self._task.get_search_path(), self._loader.get_basedir()]
+        searched = [os.path.dirname(found), *(os.path.join(f, sub) for f in folders for sub in ("templates", ""))]
+        variables = {**self._templar.available_variables, "omit": omit.MARK}
+        templar = self._templar.copy_with_new_env(searchpath=searched, available_variables=variables)
+        return omit.marked(versions.render_text(templar, text, settings))
+
+    def task_environment(self) -> dict[str, object]:
+        environment: dict[str, object] = {}
+        self._compute_environment_string(environment)
+        return environment
+
+    def find_file(self, path: str) -> str | None:
+        try:
+            return str(self._find_needle("files", path))
+        except AnsibleError:
+            return None

@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Every difference between versions of ansible-core. Each is chosen by what is offered, never by a version number."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+from ansible.plugins.action import ActionBase
+from ansible.template import Templar
+
+from .private import need, offered
+
+Result = dict[str, Any]
+
+# Since 2.19, a module's JSON has a serialization profile. This is the one for modules that are not Python.
+PROFILE = "legacy"
+HAS_PROFILES = bool(offered("ansible.plugins.action:ActionBase._parse_returned_data", "profile"))
+# Since 2.19, text is a template only if it is marked as trusted. Before, it was one unless marked as unsafe.
+trust_as_template = offered("ansible.template:trust_as_template")
+# Since 2.19, `omit` is an object. Before, it was text, and this is then an object that no value is.
+OMIT_OBJECT = need("ansible._internal._templating._utils:Omit") if trust_as_template else object()
+# Since 2.21, a parsed result is an object that cleans itself. Before, this function cleaned a dict.
+remove_internal_keys = offered("ansible.vars.clean:remove_internal_keys")
+# Since 2.19, Jinja's filters are found here, and one must say that it takes an undefined value.
+JINJA_PLUGINS = (
+    f"ansible.{'_internal._templating._jinja_plugins' if trust_as_template else 'template'}:JinjaPluginIntercept"
+)
+_accept_markers = offered("ansible.template:accept_args_markers")
+# Since 2.22, Ansible keeps a list of secrets, and masks them in all that it shows.
+_secrets = offered("ansible.module_utils.secrets")
+
+need(f"{JINJA_PLUGINS}.__getitem__")
+if HAS_PROFILES:
+    BuiltModule = need(
+        "ansible.executor.module_common:_BuiltModule",
+        *("b_module_data", "module_style", "shebang", "serialization_profile"),
+    )
+    # Loading the profile here saves every fork from doing so.
+    offered(f"ansible.module_utils._internal._json._profiles._module_{PROFILE}_m2c")
+if not trust_as_template:
+    mark_unsafe = need("ansible.utils.unsafe_proxy:wrap_var")
+if not remove_internal_keys:
+    need("ansible._internal._task:UnifiedTaskResult.remove_internal_keys")
+    need("ansible._internal._task:UnifiedTaskResult.as_result_dict")
+need("ansible.plugins.action:ActionBase._parse_returned_data")
+need("ansible.template:Templar.template", "escape_backslashes", "overrides")
+
+
+def module_result(action: ActionBase, output: Mapping[str, object]) -> Result:
+    """Turns a command's output into a result, as Ansible does with a module's."""
+    parsed = action._parse_returned_data(output, *([PROFILE] if HAS_PROFILES else []))
+    if not remove_internal_keys:
+        parsed.remove_internal_keys()
+        return dict(parsed.as_result_dict())
+    remove_internal_keys(parsed)
+    for stream in ("stdout", "stderr"):
+        if isinstance(parsed.get(stream), str):
+            parsed[f"{stream}_lines"] = parsed[stream].splitlines()
+    return dict(parsed if trust_as_template else mark_unsafe(parsed))
+
+
+def script_module(name: str, shell: str, script: str) -> object:
+    """Returns what `_configure_module` does, for a script that takes the path of a JSON args file."""
+    style, shebang, path = "non_native_want_json", f"#!{shell}", f"{name}.sh"
+    content = f"{shebang}\n{script}\n".encode()
+    if not HAS_PROFILES:
+        return style, shebang, content, path
+    return BuiltModule(b_module_data=content, module_style=style, shebang=shebang, serialization_profile=PROFILE), path
+
+
+def render_text(templar: Templar, text: str, settings: Mapping[str, object]) -> object:
+    """Renders the text of a template file with Jinja's settings."""
+    if trust_as_template:
+        return templar.template(trust_as_template(text), escape_backslashes=False, overrides=settings)
+    return templar.template(text, escape_backslashes=False, overrides=settings, convert_data=False)
+
+
+def holds_filters(plugins: Any) -> bool:  # noqa: ANN401
+    """Tells the JinjaPluginIntercept for filters from the one for tests."""
+    return bool((plugins._plugin_loader if trust_as_template else plugins._pluginloader).type == "filter")
+
+
+Filter = TypeVar("Filter", bound=Callable[..., object])
+
+
+def accept_undefined(function: Filter) -> Filter:
+    return _accept_markers(function) if _accept_markers else function
+
+
+def register_secrets(values: Iterable[str]) -> None:
+    if _secrets:
+        _secrets.register_secrets(values)
+
+
+def mask_registered(text: str) -> str:
+    """Returns the text with a zero byte for each secret that Ansible knows."""
+    return str(_secrets.mask_secrets(text, mask_placeholder="\0")) if _secrets else text
+
+
+class Outcome(NamedTuple):
+    """How a whole task ended. failure is its message or None, and false_condition the `when` that skipped it."""
+
+    failure: str | None
+    false_condition: str = ""
+
+
+def outcome_of(result: Any) -> Outcome:  # noqa: ANN401
+    """Reads what TaskExecutor.run returns, which is an object since 2.21."""
+    result = result if remove_internal_keys else result.as_result_dict()
+    items = [item for item in result.get("results", []) if isinstance(item, Mapping)] or [result]
+    failed = [item for item in (*items, result) if item.get("failed") or item.get("unreachable")]
+    if not failed:
+        return Outcome(None, " ".join(str(item.get("false_condition", "")) for item in items))
+    return Outcome(str(failed[0].get("msg") or "It failed."))
+
+
+def warnings_of(result: Result) -> list[str]:
+    """Returns a result's warnings, which are objects since 2.19."""
+    return [
+        str(warning.event.msg if hasattr(warning, "event") else warning) for warning in result.get("warnings") or []
+    ]

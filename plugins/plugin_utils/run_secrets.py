@@ -1,0 +1,140 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Collects the secrets of a run, and gives each machine those that it may know. The modules do the masking."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import functools
+import itertools
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+from urllib.parse import quote
+
+import yaml
+from ansible.module_utils.common.yaml import SafeLoader
+
+from .core import mask_registered, register_secrets
+from .notes import Note, Notes
+
+CONTROLLER = "localhost"
+# A longer text is a document, and its values are noted one by one.
+LONGEST_SECRET = 64 << 10
+SHORTEST_REPLACED = 8
+
+
+class _Secrets(Notes):
+    def __init__(self) -> None:
+        super().__init__("secrets")
+        self.known: set[tuple[str, str, str]] = set()
+
+    def index(self, note: Note) -> None:
+        self.known.add(_identity(note))
+
+
+_secrets = _Secrets()
+# What a playbook has hashed, each text with its hash.
+_hashed = Notes("hashed")
+
+
+def everything() -> list[Note]:
+    """A hash of a text that holds a secret is one too, since it would confirm a guess. Either may be noted first."""
+    secrets = _secrets.all()
+    add(
+        {"value": note["hash"]}
+        for note in _hashed.all()
+        if _identity({"value": note["hash"], "machine": CONTROLLER}) not in _secrets.known
+        and any(occurs(secret["value"], note["text"]) or secret["value"] in note["text"] for secret in secrets)
+    )
+    return _secrets.all()
+
+
+def note_hash(text: str, hashed: str) -> None:
+    _hashed.add({"text": text, "hash": hashed})
+
+
+def _identity(secret: Note) -> tuple[str, str, str]:
+    return secret["value"], secret.get("name", ""), secret["machine"]
+
+
+def add(secrets: Iterable[Note], machine: str = CONTROLLER) -> None:
+    """Each has a value, and may have the name that it stood under and the mark "distinctive"."""
+    given = [{**secret, "machine": machine} for secret in secrets if 0 < len(secret["value"]) <= LONGEST_SECRET]
+    if given:
+        _secrets.all()
+        _secrets.add(*{_identity(s): s for s in given if _identity(s) not in _secrets.known}.values())
+        register_secrets([secret["value"] for secret in given if secret.get("distinctive")])
+
+
+@functools.cache
+def add_decrypted(plaintext: bytes) -> None:
+    """Takes a vaulted value, or a vaulted file with all the values in it."""
+    text = plaintext.decode(errors="replace")
+    add([{"value": text}])
+    with contextlib.suppress(yaml.YAMLError, RecursionError):
+        documents = [node for node in yaml.compose_all(text, SafeLoader) if not isinstance(node, yaml.ScalarNode)]
+        add(secret for document in documents for secret in _scalars("", document, set()))
+
+
+def _scalars(name: str, node: yaml.Node, seen: set[int]) -> Iterator[Note]:
+    if id(node) in seen:  # An alias.
+        return
+    seen.add(id(node))
+    if isinstance(node, yaml.ScalarNode):
+        yield {"name": name, "value": node.value}
+        return
+    for item in node.value:
+        key, inner = item if isinstance(node, yaml.MappingNode) else (None, item)
+        yield from _scalars(str(key.value) if key else name, inner, seen)
+
+
+def add_registered(text: str) -> None:
+    """Takes the secrets in a JSON text that Ansible itself knows, such as those of the lookup password."""
+    parts, found, at = mask_registered(text).split("\0"), [], 0
+    for before, after in itertools.pairwise(parts):
+        start = at + len(before)
+        at = text.find(after, start + 1)
+        with contextlib.suppress(ValueError):
+            found.append(json.loads(f'"{text[start:at]}"'))
+    if found:
+        known = {secret["value"] for secret in everything()}
+        add({"value": value} for value in found if value not in known)
+
+
+def occurs(value: str, text: str) -> bool:
+    """Whether a value stands in a JSON text: as it is, in a URL or in base64."""
+    data = value.strip().encode(errors="replace")
+    # Within a longer base64 text, a value has one of three spellings, by where it begins.
+    inner = (base64.b64encode(data[skip : skip + (len(data) - skip) // 3 * 3]).decode() for skip in range(3))
+    return any(form and form in text for form in (json.dumps(value.strip())[1:-1], quote(data, safe=""), *inner))
+
+
+class Share:
+    """Splits the run's secrets into those that a task's machine has anyway, and those that must not reach it."""
+
+    def __init__(self, machine: str, given: str) -> None:
+        """given is all that the task sends there, as JSON."""
+        add_registered(given)
+        self.sent: list[Note] = []
+        self._kept: list[str] = []
+        for secret in everything():
+            if machine in (CONTROLLER, secret["machine"]) or occurs(secret["value"], given):
+                self.sent.append(secret)
+            elif len(secret["value"].strip()) >= SHORTEST_REPLACED:
+                self._kept.append(secret["value"].strip())
+
+    def holds_kept(self, text: str) -> bool:
+        return any(secret in text for secret in self._kept)
+
+    def without_kept(self, value: Any) -> Any:  # noqa: ANN401
+        """Masks what the module could not know to be secret, and has come across in a live value."""
+        if not self._kept:
+            return value
+        if isinstance(value, dict):
+            return {key: self.without_kept(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.without_kept(item) for item in value]
+        for secret in self._kept if isinstance(value, str) else ():
+            value = value.replace(secret, "********")
+        return value

@@ -1,0 +1,313 @@
+"""A plan holds every task of a run, and an apply is refused before its first."""
+
+import json
+import os
+import sys
+
+import pytest
+
+on_both_versions = pytest.mark.ansible("oldest", "newest")
+
+
+def write(site, name, content, **keywords):
+    return {
+        "name": f"write {name}",
+        "ansible.builtin.copy": {"dest": site.folder / name, "content": content},
+        **keywords,
+    }
+
+
+def command(name, line="true", **keywords):
+    return {"name": name, "ansible.builtin.command": line, **keywords}
+
+
+@on_both_versions
+def test_every_task_is_listed_and_held(site):
+    def tasks(text="one", migration="touch migrated"):
+        return [
+            {"ansible.builtin.debug": {}},
+            write(site, "note", text),
+            command("Drop the old tables", migration, tags="migrate"),
+            command("smoke test", when="not ansible_check_mode"),
+            {"name": "folder", "ansible.builtin.file": {"path": site.folder / "kept", "state": "directory"}},
+            site.thing("web"),
+        ]
+
+    (site.folder / "kept").mkdir()
+    site.plan(tasks())
+    listed = {task["task"]: task["status"] for task in site.planned()["other_tasks"]}
+    assert listed == {
+        "write note": "changes",
+        "Drop the old tables": "not previewed",
+        "smoke test": "not previewed",
+        "folder": "unchanged",
+    }
+    comment = site.comment.read_text()
+    assert "task `Drop the old tables` is not previewed" in comment
+    assert "Nothing is replaced or removed" not in comment
+    assert str(site.folder) not in comment
+
+    assert '"touch other", and "touch migrated" was approved' in site.refusal(tasks(migration="touch other"))
+    assert 'content is "two"' in site.refusal(tasks(text="two"))
+    assert "this run would skip it" in site.refusal(tasks(), "--skip-tags=migrate")
+    assert "is not in the approved plan" in site.refusal([*tasks(), command("new")])
+    (site.folder / "kept").rmdir()
+    assert "planned as unchanged, and would now change" in site.refusal(tasks())
+    assert not (site.folder / "note").exists()
+
+    (site.folder / "kept").mkdir()
+    assert (
+        "did not say"
+        not in site.apply([*tasks(), command("free", vars={"gantry_unplanned": True}, changed_when=False)]).said
+    )
+    assert (site.folder / "migrated").exists()
+
+
+def test_a_rerun_finishes_though_a_handler_is_no_longer_notified(site):
+    hurdle = site.folder / "hurdle"
+    tasks = [site.thing("a", notify="reload"), {"meta": "flush_handlers"}, site.thing("b", options={"hurdle": hurdle})]
+    handlers = [command("reload")]
+    site.plan(tasks, handlers=handlers)
+    hurdle.touch()
+    site.apply(tasks, handlers=handlers, ok=False)
+    site.apply(tasks, handlers=handlers)
+    assert sorted(site.live()) == ["a", "b"]
+
+
+def test_limit_applies_one_plan_host_by_host(site):
+    site.ansible.hosts = dict.fromkeys(["one", "two"], site.ansible.hosts["localhost"])
+    tasks = [command("each"), site.thing("{{ inventory_hostname }}", title="thing")]
+    site.plan(tasks)
+    for host in site.ansible.hosts:
+        site.apply(tasks, "--limit", host)
+    assert sorted(site.live()) == ["one", "two"]
+
+
+def test_the_end_names_what_changed_unlisted(site):
+    tasks = [command("probe", register="probe"), command("surprise", when="probe is changed"), site.thing("a")]
+    site.plan(tasks)
+    assert 'the plan did not say that they would: task "surprise"' in site.apply(tasks).said
+
+
+@on_both_versions
+def test_a_file_that_an_earlier_task_writes_is_planned(site):
+    (site.folder / "values.j2").write_text("version {{ version }} of {{ net.id }}")
+    tasks = [
+        site.thing("net", register="net"),
+        {"ansible.builtin.template": {"src": "values.j2", "dest": site.folder / "values"}, "diff": False},
+        site.thing("web", options={"source": site.folder / "values"}),
+        site.thing("looked-up", {"file": "{{ lookup('file', 'values') }}"}),
+    ]
+    for version in (1, 2):
+        site.plan(tasks, "-e", f"version={version}")
+        assert f"version {version} of" in site.comment.read_text()
+        assert "other content than was planned" in site.refusal(tasks, "-e", "version=3")
+        site.apply(tasks, "-e", f"version={version}")
+        assert site.live()["web"]["values"] == {"file": f"version {version} of {site.live()['net']['id']}"}
+        assert site.live()["looked-up"]["values"] == site.live()["web"]["values"]
+
+
+@on_both_versions
+def test_edits_to_a_file_are_planned_one_upon_another(site):
+    path = site.folder / "values"
+    tasks = [
+        write(site, "values", "image: TAG\nsize: 1\n"),
+        {"ansible.builtin.replace": {"path": path, "regexp": "TAG", "replace": "web:{{ version }}"}},
+        {"ansible.builtin.lineinfile": {"dest": path, "regexp": "^size", "line": "size: 2"}},
+        {"ansible.builtin.blockinfile": {"path": path, "block": "café: 1", "marker": "# {mark}"}},
+        site.thing("web", options={"source": path}),
+    ]
+    site.plan(tasks, "-e", "version=7")
+    assert not path.exists()
+    assert "upload" not in site.comment.read_text()
+    site.apply(tasks, "-e", "version=7")
+    assert site.live()["web"]["values"] == {"file": "image: web:7\nsize: 2\n# BEGIN\ncafé: 1\n# END\n"}
+
+
+@on_both_versions
+def test_values_known_after_apply_go_through_filters(site):
+    values = {
+        "list": "{{ net.id.split(',') }}",
+        "first": "{{ (net.id | split(',')) | first }}",
+        "last": "{{ net.id.split('A')[-1] }}",
+        "encoded": "{{ net.id | b64encode }}",
+        "inside": "{{ ('db://' ~ net.id) | b64encode }}",
+        "hash": "{{ net.id | lower | hash('sha1') }}",
+        "replaced": "id-{{ net.id | regex_replace('^.', '') }}",
+    }
+    tasks = [site.thing("net", register="net"), site.thing("web", values), command("tell", "echo {{ net.id | lower }}")]
+    site.plan(tasks)
+    site.apply(tasks)
+    made = site.live()["net"]["id"]
+    assert site.live()["web"]["values"]["list"] == [made]
+    assert site.live()["web"]["values"]["replaced"] == f"id-{made[1:]}"
+
+
+def test_what_no_apply_could_match_fails_the_plan_or_the_preflight(site):
+    def tasks(value, **keywords):
+        return [site.thing("net", register="net"), site.thing("web", {"value": value}, **keywords)]
+
+    assert "gantry.deploy.known_after_apply" in site.plan(tasks("{{ ('x' ~ net.id) | upper }}"), ok=False).said
+    assert "cannot tell how often" in site.plan(tasks("{{ item }}", loop="{{ net.id.split(',') }}"), ok=False).said
+    site.plan(tasks("{{ net.id[-6:] }}"))
+    assert "not in the approved plan" in site.refusal(tasks("{{ net.id[-6:] }}"))
+
+
+@on_both_versions
+def test_known_after_apply_serves_what_differs_on_each_run(site):
+    def tasks(mark):
+        values = {"at": "{{ now().isoformat()" + mark + " }}", "said": "{{ said.nothing | default('') }}"}
+        return [site.thing("web", values)]
+
+    site.plan(tasks(""))
+    assert "gantry.deploy.known_after_apply" in site.refusal(tasks(""))
+    marked = [
+        {"name": "ask", "ansible.builtin.raw": "echo 7", "register": "said"},
+        site.thing("job", {"n": "{{ said.stdout_lines[0] | gantry.deploy.known_after_apply('the answer') }}"}),
+        *tasks(" | gantry.deploy.known_after_apply('the time')"),
+    ]
+    site.plan(marked)
+    assert "(known after apply: the time)" in site.comment.read_text()
+    site.apply(marked)
+    assert site.live()["job"]["values"] == {"n": "7"}
+
+
+@on_both_versions
+def test_a_staged_plan_ends_before_what_cannot_be_planned(site):
+    tasks = [
+        command("make", "touch made creates=made"),
+        {"name": "read", "ansible.builtin.slurp": {"src": "made"}, "register": "made"},
+        site.thing("web", {"read": "{{ made.source }}"}),
+    ]
+    assert "gantry_staged" in site.plan(tasks, ok=False).said
+    assert "More is to come" in site.plan(tasks, "-e", "gantry_staged=true").said
+    assert "More is to come" in site.apply(tasks).said
+    assert (site.live(), (site.folder / "made").exists()) == ({}, True)
+    assert "More is to come" not in site.plan(tasks, "-e", "gantry_staged=true").said
+    site.apply(tasks)
+    assert list(site.live()) == ["web"]
+
+
+@on_both_versions
+def test_an_id_that_is_null_in_a_check_ends_the_stage(site):
+    (site.folder / "library").mkdir()
+    (site.folder / "library/security_group.py").write_text("""#!/usr/bin/python
+import os
+from ansible.module_utils.basic import AnsibleModule
+module = AnsibleModule({}, supports_check_mode=True)
+is_new = not os.path.exists("group")
+if not module.check_mode:
+    open("group", "w").close()
+module.exit_json(changed=is_new, group_id="sg-1" if os.path.exists("group") else None, description=None)
+""")
+    values = {"group": "{{ group.group_id }}", "described": "{{ 'description' in group }}!"}
+    tasks = [{"security_group": {}, "register": "group"}, site.thing("web", values)]
+    assert "gantry_staged" in site.plan(tasks, ok=False).said
+    for _stage in range(2):
+        site.plan(tasks, "-e", "gantry_staged=true")
+        site.apply(tasks)
+    assert site.live()["web"]["values"] == {"group": "sg-1", "described": "True!"}
+
+
+def test_a_stage_that_would_get_no_further_fails_with_its_cause(site):
+    staged, needs = ("-e", "gantry_staged=true"), site.thing("web", {"n": "{{ said.stdout_lines[0] }}"})
+    site.plan([command("ask", "echo 7", register="said", changed_when=False), needs], *staged, ok=False)
+    misspelt = [site.thing("first"), site.thing("typo", options={"stat": "present"})]
+    assert "gantry_staged" not in site.plan(misspelt, *staged, ok=False).said
+
+    (site.folder / "library").mkdir()
+    source = "from ansible.module_utils.basic import AnsibleModule\nAnsibleModule({}).exit_json(stdout='7')"
+    (site.folder / "library/ask.py").write_text(f"#!/usr/bin/python\n{source}")  # It has no check mode.
+    tasks = [{"ask": {}, "register": "said"}, needs]
+    said = site.plan(tasks, *staged).said
+    assert "The task 'web' failed with" in said
+    assert "known_after_apply" in said
+    assert "could not be planned:" in site.comment.read_text()
+    assert "This stage changed nothing" in site.apply(tasks, ok=False).said
+
+
+@on_both_versions
+def test_what_turns_on_a_result_that_a_check_lacks_is_a_warning(site):
+    tasks = [
+        command("ask", "echo 7", register="said"),
+        site.thing("web"),
+        {"name": "tell", "ansible.builtin.debug": {"msg": "{{ said.stdout_lines[0] }}"}},
+        site.thing("maybe") | {"when": "said.stdout == '8'"},
+    ]
+    site.plan(tasks)
+    assert "'tell' cannot print in a check" in site.comment.read_text()
+    assert "'maybe' is skipped for the result of 'ask'" in site.comment.read_text()
+    site.apply(tasks)
+    assert list(site.live()) == ["web"]
+
+
+def test_a_plan_does_not_poll_for_what_is_only_planned(site):
+    look = {"ansible.builtin.stat": {"path": "made"}, "register": "it", "until": "it.stat.exists", "delay": 0}
+    tasks = [command("make", "touch made"), look, site.thing("web")]
+    site.plan(tasks)
+    assert site.apply(tasks)["web"]["changed"]
+
+
+def test_the_gate_is_never_off_by_accident(site):
+    tasks = [command("first", "touch written"), site.thing("a")]
+
+    def failure(*flags, **keywords):
+        return site.ansible.play(tasks, *flags, ok=False, **keywords).said
+
+    assert "where it gates nothing" in failure(environment={"GANTRY_APPROVED": "plan.json"})
+    assert "Did you mean gantry_approved?" in failure("-e", "GANTRY_APPROVED=plan.json")
+    site.ansible.hosts["other"] = {"ansible_connection": "local", "gantry_approved": "plan.json"}
+    assert "cannot be read" in failure(hosts="localhost")
+    site.ansible.env["GANTRY_APPROVED"] = "other.json"
+    assert "disagree" in failure()
+    site.ansible.env["GANTRY_APPROVE"] = site.ansible.env.pop("GANTRY_APPROVED")
+    assert "Did you mean GANTRY_APPROVED?" in failure()
+    assert (site.live(), (site.folder / "written").exists()) == ({}, False)
+
+
+@on_both_versions
+def test_tasks_behind_an_include_need_the_callback(site):
+    (site.folder / "included.json").write_text(json.dumps([site.thing("a")], default=str))
+    tasks = [command("first"), {"ansible.builtin.include_tasks": "included.json"}]
+    assert "callback gantry.deploy.plan" in site.plan(tasks, ok=False).said
+    site.ansible.env["ANSIBLE_CALLBACKS_ENABLED"] = "gantry.deploy.plan"
+    site.plan(tasks)
+    assert site.apply(tasks)["a"]["changed"]
+    site.plan([{"ansible.builtin.fail": {}}, *tasks], ok=False)
+    assert not site.planned()["complete"]
+
+
+def test_a_second_playbook_or_a_nested_run_cannot_slip_past(site):
+    ours = site.ansible.write_play([site.thing("a")]).rename(site.folder / "ours.yml")
+    both = [site.ansible.write_play([command("first")]), ours, "--check", "-e", "gantry_plan_out=plan.json"]
+    assert "callback gantry.deploy.plan" in site.ansible.run("ansible-playbook", *both, ok=False).said
+    nested = command("nested", f"{os.path.dirname(sys.executable)}/ansible-playbook ours.yml --check", check_mode=False)
+    assert "started by a task of another" in site.plan([site.thing("b"), nested], ok=False).said
+    assert [entry["task"] for entry in site.planned()["entries"]] == ["b"]
+
+
+def test_a_prompt_is_asked_once(site):
+    prompt = {"vars_prompt": [{"name": "version", "default": "1", "private": False}]}
+    tasks = [site.thing("a", {"version": "{{ version }}"})]
+    site.plan(tasks, **prompt)
+    # Without a terminal, Ansible warns each time that it would have asked, and the preflight shows nothing.
+    assert "Not prompting" not in site.apply(tasks, **prompt).said
+    assert site.live()["a"]["values"] == {"version": "1"}
+
+
+@on_both_versions
+def test_a_pipeline_can_read_the_plan_and_pass_it_on(site):
+    tasks = [site.thing("a")]
+    site.ansible.env["ANSIBLE_SHOW_CUSTOM_STATS"] = "true"
+    assert "gantry_plan" in site.plan(tasks).stdout
+    plan = site.planned()
+    assert (plan["changed"], plan["made"]["playbooks"], plan["summary"]["actions"]["add"]) == (True, ["play.yml"], 1)
+    assert "gantry_max_age is 1ms" in site.refusal(tasks, "-e", "gantry_max_age=1ms")
+
+    (site.folder / "artifact.json").write_text(json.dumps({"gantry_plan": plan}))
+    site.ansible.play(
+        tasks, "-e", "@artifact.json", "-e", "gantry_max_age=1h", vars={"gantry_approved": "{{ gantry_plan }}"}
+    )
+    assert site.live()["a"]["stamp"].startswith(plan["id"])
+    site.plan(tasks)
+    assert site.planned()["changed"] is False

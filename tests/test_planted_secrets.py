@@ -1,0 +1,104 @@
+"""A secret is planted by each route, in each module that writes values. It must arrive exact, and be shown nowhere."""
+
+import base64
+import json
+
+import pytest
+
+from cfn.support import queue, template
+from shop import Shop
+from testbed.processes import ROOT
+from testbed.secrets import Vault
+
+
+def plant(ansible, seed):
+    """Returns the vault, with the further routes among its own, and an expression for each."""
+    vault = Vault(ansible, seed)
+    given = {route: f"{{{{ {route} }}}}" for route in vault.routes}
+    stem = vault.routes["inline"][::-1]
+    vault.routes |= {
+        route: f"{stem[at:]}{at}Z" for at, route in enumerate(("marked", "stored", "noecho", "DB_PASSWORD"))
+    }
+    given |= {
+        route: f"{{{{ '{value[:3]}' ~ '{value[3:]}' }}}}" for route, value in vault.routes.items() if route not in given
+    }
+    given["marked"] = given["marked"].replace("{{", "{{ (").replace("}}", ") | gantry.deploy.secret }}")
+    return vault, given
+
+
+def playbook(given, namespace):
+    values = {route: text if route == "DB_PASSWORD" else f"a {text} z" for route, text in given.items()}
+    pairs = [{"name": route, "value": text} for route, text in values.items()]
+    parameters = {route.replace("_", ""): text for route, text in values.items()}
+    container = {"name": "web", "image": "postgres:17", "memory": 128, "environment": pairs}
+    hidden = {"Parameters": {"Key": {"Type": "String", "NoEcho": True}}}
+    plain = {"Parameters": {name: {"Type": "String"} for name in parameters}}
+    tags = [{"Key": name, "Value": {"Ref": name}} for name in parameters]
+    named = {"apiVersion": "v1", "metadata": {"name": "planted", "namespace": namespace}}
+    modules = [
+        ("k8s", {"definition": named | {"kind": "Secret", "stringData": {"key": given["stored"]}}}),
+        (
+            "cfn_stack",
+            {
+                "stack_name": "db",
+                "template_body": template(hidden, Jobs=queue()),
+                "template_parameters": {"Key": given["noecho"]},
+            },
+        ),
+        (
+            "cfn_stack",
+            {
+                "stack_name": "app",
+                "template_body": template(plain, Jobs=queue(Tags=tags)),
+                "template_parameters": parameters,
+            },
+        ),
+        ("ecs_cluster", {"name": "default", "state": "present"}),
+        ("ecs_taskdefinition", {"family": "job", "state": "present", "containers": [container]}),
+        (
+            "ecs_service",
+            {"name": "web", "state": "present", "task_definition": {"family": "web", "containers": [container]}},
+        ),
+        (
+            "ecs_task",
+            {
+                "operation": "run",
+                "task_definition": "job",
+                "overrides": {"containerOverrides": [{"name": "web", "environment": pairs}]},
+            },
+        ),
+        ("k8s", {"definition": named | {"kind": "ConfigMap", "data": values}}),
+        (
+            "helm",
+            {
+                "name": "web",
+                "namespace": namespace,
+                "chart_ref": ROOT / "examples/charts/web",
+                "values": {"greeting": " ".join(f"{k}={v}" for k, v in values.items())},
+            },
+        ),
+    ]
+    return [{f"gantry.deploy.{module}": args} for module, args in modules]
+
+
+@pytest.mark.ansible("oldest", "newest")
+def test_no_planted_secret_is_shown_and_each_arrives(ansible, aws, cluster):
+    shop, namespace, planted = Shop(ansible, aws, cluster), cluster.new_namespace(), []
+    for seed in ("first", "rotated"):
+        vault, given = plant(ansible, seed)
+        planted.append(vault)
+        tasks = [*vault.tasks, *playbook(given, namespace)]
+        shown = ansible.plan(tasks, "--diff", *vault.flags, **vault.keywords).output
+        shown += "".join((ansible.folder / f"plan.{kind}").read_text() for kind in ("json", "md", "html"))
+        shown += ansible.apply(tasks, "--diff", *vault.flags, **vault.keywords).output
+        for each in planted:
+            each.assert_hidden(shown)
+        assert "postgres:17" in shown or seed == "rotated"
+
+        maps = cluster.request("GET", f"/api/v1/namespaces/{namespace}/configmaps")["items"]
+        deployed = [*(item["data"] for item in maps), shop.cloudformation["app"].definition.parameters]
+        deployed += [shop.ecs.definitions[family][-1] for family in ("job", "web")]
+        for live in deployed:
+            assert all(secret in json.dumps(live, default=str) for secret in vault.routes.values())
+        stored = cluster.request("GET", f"/api/v1/namespaces/{namespace}/secrets/planted")["data"]["key"]
+        assert base64.b64decode(stored).decode() == vault.routes["stored"]
