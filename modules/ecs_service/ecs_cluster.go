@@ -3,11 +3,10 @@ package main
 import (
 	"context"
 
-	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
-
 	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/cluster"
+	"gantry.deploy/modules/internal/ecs/tagging"
 	"gantry.deploy/moduleutil"
 )
 
@@ -42,15 +41,16 @@ func runCluster(ctx context.Context, task *moduleutil.Task, options clusterOptio
 		return nil, err
 	}
 	client.Timeout = options.Timeouts.timeout()
-	cluster := cluster.Cluster{Client: client, Spec: options.Spec}
-	var live *types.Cluster
-	switch options.State {
-	case "present":
-		live, err = cluster.Ensure(ctx)
-	case "absent":
-		live, err = cluster.Delete(ctx)
-	case "has_instances":
-		live, err = cluster.AwaitInstances(ctx)
+	resource := cluster.Cluster{Client: client, Spec: options.Spec, Goal: options.State}
+	outcome, err := moduleutil.Converge(ctx, task, client.Site, resource)
+	if options.State == "absent" {
+		outcome.After = outcome.Found
+	} else if err == nil {
+		outcome.After, err = resource.Await(ctx, outcome.After)
 	}
-	return &clusterResult{Cluster: api.Result(live)}, err
+	shown := outcome.Shown()
+	if shown.Cluster != nil {
+		shown.Cluster.Tags = tagging.Own(shown.Cluster.Tags)
+	}
+	return &clusterResult{Cluster: api.Result(shown.Cluster)}, err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -36,11 +37,12 @@ type deploymentOptions struct {
 	// How `stop` ends the deployment. AWS documents only `ROLLBACK`, which restores the revision before.
 	StopType types.StopServiceDeploymentStopType `default:"ROLLBACK"`
 	// Whether to wait until the deployment has succeeded, failed or paused, or until ECS has stopped it.
-	Wait bool `default:"true"`
-	// How long to wait, in seconds or as in `20m`. ECS carries on with a deployment that outlasts it.
-	WaitTimeout time.Duration `default:"15m"`
+	Wait bool `default:"true" option:"pacing"`
+	// How long to wait, in seconds or as in `20m`. If omitted, it is 15 minutes and the strategy's bake
+	// times. ECS carries on with a deployment that outlasts it.
+	WaitTimeout *time.Duration `option:"pacing"`
 	// How many lines of each stopped container's CloudWatch log a failure carries.
-	LogLines int32 `default:"20" validate:"min=0,max=10000"`
+	LogLines int32 `default:"20" option:"pacing" validate:"min=0,max=10000"`
 	aws.Options
 }
 
@@ -69,11 +71,11 @@ func runDeployment(ctx context.Context, task *moduleutil.Task, options deploymen
 	if err != nil {
 		return nil, err
 	}
-	client.Timeout = options.WaitTimeout
+	client.Timeout = *cmp.Or(options.WaitTimeout, new(service.DefaultTimeout))
 	outcome, err := deployment.Deployment{
 		Service: service.Service{
 			Client: client, Spec: service.Spec{Cluster: options.Cluster, Name: options.Service},
-			Wait: options.Wait, LogLines: options.LogLines,
+			Wait: options.Wait, HasTimeout: options.WaitTimeout != nil, LogLines: options.LogLines,
 		},
 		Operation: options.Operation, StopType: options.StopType,
 	}.Run(ctx)

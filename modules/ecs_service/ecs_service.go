@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
@@ -8,6 +9,7 @@ import (
 	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/service"
+	"gantry.deploy/modules/internal/ecs/tagging"
 	"gantry.deploy/moduleutil"
 )
 
@@ -31,12 +33,12 @@ type serviceOptions struct {
 	ForceDeletion bool `default:"false"`
 	// Whether to wait for the deployment to succeed or pause, or for a deleted service to drain. A task that
 	// changes nothing still waits for a deployment under way.
-	Wait bool `default:"false"`
+	Wait bool `default:"false" option:"pacing"`
 	// Whether to restore what the task changed if the deployment fails or times out. The task waits
 	// for that too, and still fails. A newer deployment is never overwritten. It implies `wait`.
 	RollbackOnFailure bool `default:"false"`
 	// How many lines of each stopped container's CloudWatch log a failure carries.
-	LogLines int32    `default:"20" validate:"min=0,max=10000"`
+	LogLines int32    `default:"20" option:"pacing" validate:"min=0,max=10000"`
 	Timeouts timeouts `option:"inline"`
 	aws.Options
 }
@@ -61,12 +63,14 @@ func runService(ctx context.Context, task *moduleutil.Task, options serviceOptio
 	}
 	client.Timeout = options.Timeouts.timeout()
 	var outcome service.Outcome
+	deploymentTimeout := *cmp.Or(options.Timeouts.WaitTimeout, new(service.DefaultTimeout))
 	service := service.Service{
 		Client: client, Spec: options.Spec, Wait: options.Wait, RollbackOnFailure: options.RollbackOnFailure, LogLines: options.LogLines,
+		HasTimeout: options.Timeouts.WaitTimeout != nil,
 	}
 	switch options.State {
 	case "present":
-		service.Wait, client.Timeout = options.Wait || options.RollbackOnFailure, options.Timeouts.deploymentTimeout()
+		service.Wait, client.Timeout = options.Wait || options.RollbackOnFailure, deploymentTimeout
 		outcome, err = service.Deploy(ctx)
 	case "absent":
 		outcome.Service, err = service.Delete(ctx, options.ForceDeletion)
@@ -74,7 +78,7 @@ func runService(ctx context.Context, task *moduleutil.Task, options serviceOptio
 		outcome.Service, err = service.AwaitDeletion(ctx)
 	}
 	if outcome.Service != nil {
-		outcome.Service.Tags, _ = api.WithoutMark(outcome.Service.Tags)
+		outcome.Service.Tags = tagging.Own(outcome.Service.Tags)
 	}
 	result := &serviceResult{
 		Service: showService(outcome.Service), Withheld: append([]string{}, outcome.Withheld...),
@@ -91,8 +95,7 @@ func runService(ctx context.Context, task *moduleutil.Task, options serviceOptio
 func showService(live *types.Service) map[string]any {
 	shown := api.Result(live)
 	if live != nil {
-		tags, _ := api.WithoutMark(live.Tags)
-		shown["tags"] = api.TagMap(tags)
+		shown["tags"] = tagging.Map(tagging.Own(live.Tags))
 	}
 	return shown
 }

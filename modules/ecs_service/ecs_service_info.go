@@ -54,7 +54,7 @@ func runServiceInfo(ctx context.Context, task *moduleutil.Task, options serviceI
 	if err != nil {
 		return nil, err
 	}
-	if task.HoldsUnknown(options.Cluster) {
+	if moduleutil.HasPlaceholder(options.Cluster) {
 		task.Warnf("Cluster %s cannot be read before the apply, so the result has only the services planned for it.", options.Cluster)
 	}
 	names, details := options.Service, options.Details || options.Diagnose

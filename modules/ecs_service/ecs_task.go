@@ -8,6 +8,8 @@ import (
 
 	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/standalone"
+	"gantry.deploy/modules/internal/ecs/tagging"
 	ecstask "gantry.deploy/modules/internal/ecs/task"
 	"gantry.deploy/moduleutil"
 )
@@ -26,24 +28,24 @@ var taskModule = moduleutil.Define(moduleutil.Info{
 type taskOptions struct {
 	// `run` lets ECS place tasks, `start` puts them on `container_instances`, and `stop` stops `task`.
 	Operation string `choices:"run,start,stop" option:"required"`
-	ecstask.Spec
+	standalone.Spec
 	// The task to stop, by ID or ARN.
 	Task string `required_if:"operation=stop"`
 	// Why the task is stopped, for the record.
 	Reason string
 	// Whether to wait until the tasks run or, for `stop`, have stopped. A task that has ended by then
 	// must have exited with 0.
-	Wait bool `default:"false"`
+	Wait bool `default:"false" option:"pacing"`
 	// Whether to wait until the tasks have stopped. A task that fails to start is a failure.
-	WaitComplete bool `default:"false"`
+	WaitComplete bool `default:"false" option:"pacing"`
 	// Whether to fail unless every essential container exits with 0. It implies `wait_complete`.
 	FailOnNonzeroExit bool `default:"false"`
 	// The one container whose exit code counts, where essential sidecars exit with others.
 	MainContainer string
 	// How long to wait, in seconds or as in `20m`. Tasks that outlast it are left running.
-	WaitTimeout time.Duration `default:"15m"`
+	WaitTimeout time.Duration `default:"15m" option:"pacing"`
 	// How many lines of each stopped container's CloudWatch log to return.
-	LogLines int32 `default:"20" validate:"min=0,max=10000"`
+	LogLines int32 `default:"20" option:"pacing" validate:"min=0,max=10000"`
 	aws.Options
 }
 
@@ -70,22 +72,24 @@ func runTask(ctx context.Context, task *moduleutil.Task, options taskOptions) (*
 		failures []types.Failure
 		stopped  []ecstask.Stopped
 	)
-	stops := options.Operation == "stop"
-	if stops {
-		tasks, err = ecstask.Stop(ctx, client, options.Cluster, options.Task, options.Reason)
-	} else {
-		tasks, failures, err = ecstask.Run(ctx, client, options.Spec)
+	stops, untilStopped := options.Operation == "stop", options.WaitComplete || options.FailOnNonzeroExit
+	judge := func(stopped []ecstask.Stopped) error {
+		return ecstask.Judge(stopped, options.FailOnNonzeroExit || options.Wait && !untilStopped, options.MainContainer)
 	}
-	untilStopped := options.WaitComplete || options.FailOnNonzeroExit
+	if stops {
+		tasks, err = standalone.Stop(ctx, client, options.Cluster, options.Task, options.Reason)
+	} else {
+		tasks, failures, err = standalone.Run(ctx, client, options.Spec, judge)
+	}
 	if err == nil && !task.CheckMode && (options.Wait || untilStopped) {
 		wait := ecstask.Wait{UntilStopped: untilStopped || stops, LogLines: options.LogLines}
 		if tasks, stopped, err = wait.Follow(ctx, client, options.Cluster, tasks); err == nil && !stops {
-			err = ecstask.Judge(stopped, options.FailOnNonzeroExit || !untilStopped, options.MainContainer)
+			err = judge(stopped)
 		}
 	}
 
 	for i := range tasks {
-		tasks[i].Tags, _ = api.WithoutMark(tasks[i].Tags) // propagate_tags may have copied it.
+		tasks[i].Tags = tagging.Own(tasks[i].Tags)
 	}
 	result := &taskResult{
 		Task:         api.Results(tasks),

@@ -37,7 +37,7 @@ func runDefinitionInfo(ctx context.Context, task *moduleutil.Task, options defin
 	}
 	revision, err := taskdef.Describe(ctx, client, options.TaskDefinition)
 	if revision == nil {
-		if task.HoldsUnknown(options.TaskDefinition) {
+		if moduleutil.HasPlaceholder(options.TaskDefinition) {
 			task.Warnf("Task definition %s cannot be read before the apply, so the result is empty.", options.TaskDefinition)
 		}
 		return nil, err

@@ -328,7 +328,7 @@ options:
     default: true
   wait_timeout:
     description:
-      - How long each wait may take, in seconds or as in C(20m). If omitted, a service's deployment gets 15 minutes, and anything else C(delay) times C(repeat) seconds.
+      - How long each wait may take, in seconds or as in C(20m). If omitted, a service's deployment gets 15 minutes and its strategy's bake times, and anything else C(delay) times C(repeat) seconds.
     type: str
 short_description: Create, update or delete an ECS cluster
 version_added: 0.1.0

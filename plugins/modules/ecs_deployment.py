@@ -217,9 +217,8 @@ options:
     default: true
   wait_timeout:
     description:
-      - How long to wait, in seconds or as in C(20m). ECS carries on with a deployment that outlasts it.
+      - How long to wait, in seconds or as in C(20m). If omitted, it is 15 minutes and the strategy's bake times. ECS carries on with a deployment that outlasts it.
     type: str
-    default: 15m
 short_description: Wait for, continue, stop or roll back the deployment of an ECS service
 version_added: 0.2.0
 """

@@ -70,7 +70,7 @@ options:
         type: int
       policies:
         description:
-          - The target-tracking policies. Those not listed are deleted, unless this is omitted. Policies of other types are left alone.
+          - The target-tracking policies. Those not listed are deleted, unless this is omitted. Policies of other types are left alone, unless one listed takes their name.
         type: list
         elements: dict
         suboptions:
@@ -218,7 +218,7 @@ options:
             required: true
       state:
         description:
-          - C(absent) turns autoscaling off, which deletes all its policies. The service keeps its count.
+          - C(absent) turns autoscaling off, which deletes all its policies and scheduled actions. The service keeps its count.
         type: str
         default: present
         choices: [present, absent]
@@ -1961,7 +1961,7 @@ options:
     default: false
   wait_timeout:
     description:
-      - How long each wait may take, in seconds or as in C(20m). If omitted, a service's deployment gets 15 minutes, and anything else C(delay) times C(repeat) seconds.
+      - How long each wait may take, in seconds or as in C(20m). If omitted, a service's deployment gets 15 minutes and its strategy's bake times, and anything else C(delay) times C(repeat) seconds.
     type: str
 short_description: Deploy, scale or delete an ECS service
 version_added: 0.1.0

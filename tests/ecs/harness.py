@@ -1,9 +1,15 @@
 """What the ECS scenarios share."""
 
-from ecs.scripted import ScriptedEcs
+import contextlib
+import itertools
 
-LOGGING = {"logDriver": "awslogs", "options": {"awslogs-group": "/ecs/web", "awslogs-stream-prefix": "ecs"}}
+from ecs.scripted import LOG_GROUP, ScriptedEcs
+from testbed.pipeline import Pipeline
+
+LOGGING = {"logDriver": "awslogs", "options": {"awslogs-group": LOG_GROUP, "awslogs-stream-prefix": "ecs"}}
+PORTS = [{"containerPort": 80, "name": "http"}]
 NETWORK = {"subnets": ["subnet-0a", "subnet-0b"], "security_groups": ["sg-0a"]}
+BREAKER = {"deploymentCircuitBreaker": {"enable": True, "rollback": True}}
 DEFAULTS = {
     "ecs_service": {"name": "web", "state": "present"},
     "ecs_deployment": {"service": "web"},
@@ -15,7 +21,7 @@ READS = ("Describe", "List", "Get")
 
 
 def container(image="web:1", **more):
-    return {"name": "web", "image": image, "memory": 128, "logConfiguration": LOGGING, **more}
+    return {"name": "web", "image": image, "memory": 128, "portMappings": PORTS, "logConfiguration": LOGGING, **more}
 
 
 def fields(result):
@@ -32,13 +38,17 @@ class Harness(ScriptedEcs):
 
     def __init__(self, aws, modules):
         super().__init__(aws)
-        self.aws, self.modules = aws, modules
+        self.aws, self.modules, self.pipeline = aws, modules, Pipeline(modules)
         self.call("CreateCluster")
         for image in ("web:1", "web:2"):
             self.call("RegisterTaskDefinition", family="web", containerDefinitions=[container(image)])
 
     def args(self, module, args):
         return self.aws.options | DEFAULTS.get(module, {}) | args
+
+    def task(self, module, /, **args):
+        """Returns a task for the pipeline."""
+        return module, self.args(module, args)
 
     def run(self, module, args=None, **how):
         self.aws.calls.clear()
@@ -77,6 +87,37 @@ class Harness(ScriptedEcs):
     def sent(self, action):
         (call,) = (call for call in self.aws.calls if call.action == action)
         return call.params
+
+    def deploy(self, image, **params):
+        """Deploys an image to the service web as somebody would who does not use Gantry. Tags are copied."""
+        tags = self.tag_list(self.definition("web")["taskDefinitionArn"])
+        copied = {"tags": tags} if tags else {}
+        self.call("RegisterTaskDefinition", family="web", containerDefinitions=[container(image)], **copied)
+        self.call("UpdateService", service="web", taskDefinition="web", **params)
+        self.settle(self.service("web"))
+
+    def running(self):
+        """Returns the image and the count of the service web."""
+        live = self.service("web")
+        return self.definition(live["taskDefinition"])["containerDefinitions"][0]["image"], live["desiredCount"]
+
+    @contextlib.contextmanager
+    def cut_off(self, writes):
+        """Lets that many writes through and no call after them, as if the module were killed. Yields the rest."""
+        made, refused = itertools.count(1), []
+        is_dead = writes == 0
+
+        def intercept(call, forward):
+            nonlocal is_dead
+            if is_dead:
+                refused.append(call.action)
+                return self.aws.denied(call)
+            is_dead = not call.action.startswith(READS) and next(made) == writes
+            return forward(call)
+
+        remove = self.aws.use(intercept)
+        yield refused
+        remove()
 
     def at_read(self, number, act):
         """Acts just before a run's DescribeServices of that number, counted from 1."""

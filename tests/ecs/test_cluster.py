@@ -62,6 +62,14 @@ def test_deletes_and_creates_anew(ecs):
     assert "Services are active" in ecs.fail(MODULE, {"name": "default", "state": "absent"})["msg"]
 
 
+def test_a_deletion_waits_for_deleted_services_to_drain(ecs):
+    ecs.steady()
+    ecs.call("DeleteService", service="web", force=True)
+    ecs.steps = 2
+    assert ecs.run(MODULE, {"name": "default", "state": "absent"})["changed"]
+    assert ecs.aws.actions.count("DeleteCluster") == 3
+
+
 def test_waits_for_instances(ecs):
     args = {"state": "has_instances", "delay": 0}
     assert "does not exist" in ecs.fail(MODULE, args)["msg"]

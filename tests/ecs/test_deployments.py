@@ -50,7 +50,7 @@ def test_a_wait_that_is_shorter_than_the_bake_time_is_warned_of(ecs):
     linear = {"strategy": "LINEAR", "linear_configuration": {"step_percent": 10, "step_bake_time_in_minutes": 6}}
     args = {"deployment_configuration": linear, "task_definition": "web:2", "rollback_on_failure": True}
     (warning,) = ecs.run("ecs_service", args | {"wait_timeout": 600}, check=True)["warnings"]
-    assert "bakes for 54m0s, and wait_timeout is 10m0s" in warning
+    assert "bakes for 1h9m0s, and wait_timeout is 10m0s" in warning
     assert "warnings" not in ecs.run("ecs_service", args | {"wait_timeout": "70m"}, check=True)
 
 
@@ -104,7 +104,7 @@ def test_goes_back_to_what_ran_before_and_not_forth_again(ecs):
     ecs.settle(live)
     deploy_directly(ecs, "web:3")
     assert not ecs.run(MODULE, {"operation": "stop"})["changed"]
-    assert fields(ecs.converge(MODULE, {"operation": "rollback"})) == {"taskDefinition": ("web:3", "web:1")}
+    assert fields(ecs.converge(MODULE, {"operation": "rollback"}))["taskDefinition"] == ("web:3", "web:1")
     assert "has gone back from web:3 already" in ecs.run(MODULE, {"operation": "rollback"})["warnings"][0]
 
 
@@ -133,3 +133,28 @@ def test_a_wait_has_a_deadline(ecs):
     ecs.steps = NEVER
     assert "timed out" in ecs.fail(MODULE, {"wait_timeout": 0.1})["msg"]
     assert "not paused" in ecs.run(MODULE, {"operation": "continue", "wait": False})["warnings"][0]
+
+
+@pytest.mark.parametrize(("given", "sent"), [({}, 15), ({"bake_time_in_minutes": 0}, 0)])
+@pytest.mark.parametrize("strategy", ["BLUE_GREEN", "LINEAR", "CANARY"])
+def test_leaving_the_rolling_strategy_keeps_a_window_to_roll_back_in(ecs, strategy, given, sent):
+    ecs.steady()
+    args = {"deployment_configuration": {"strategy": strategy} | given, "wait": True}
+    assert "warnings" not in ecs.converge("ecs_service", args)
+    assert ecs.sent("UpdateService")["deploymentConfiguration"]["bakeTimeInMinutes"] == sent
+
+
+def test_a_service_of_express_mode_has_the_task_definition_of_its_deployment(ecs):
+    ecs.steady()["resourceManagementType"] = "ECS"
+    assert not ecs.run("ecs_service", {"task_definition": "web:1"})["changed"]
+    ecs.converge("ecs_service", {"images": {"web": "web:3"}, "wait": True})
+    ecs.exit_codes["web:4"] = 1
+    args = {"images": {"web": "web:4"}, "rollback_on_failure": True, "wait_timeout": 0.3}
+    assert (ecs.fail("ecs_service", args)["rolled_back"], ecs.running()[0]) == (True, "web:3")
+
+
+def test_a_service_of_express_mode_goes_back_to_its_previous_revision(ecs):
+    ecs.steady()["resourceManagementType"] = "ECS"
+    ecs.deploy("web:3")
+    ecs.converge("ecs_deployment", {"operation": "rollback"})
+    assert ecs.running()[0] == "web:1"

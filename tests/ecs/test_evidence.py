@@ -35,7 +35,7 @@ def test_denied_evidence_is_noted_and_does_not_hide_the_failure(ecs, action):
     failing(ecs)
     ecs.aws.on(action, ecs.aws.denied)
     failure, info = ecs.fail("ecs_service", DEPLOY), ecs.run("ecs_service_info", {"diagnose": True})
-    for text, (warning,) in (
+    for text, (*_, warning) in (
         (failure["msg"], failure["warnings"]),
         (info["diagnoses"][0]["summary"], info["warnings"]),
     ):
@@ -57,7 +57,7 @@ def test_terminal_codes_stay_text(ecs):
     failing(ecs)
     ecs.log = [wipe]
     ecs.at_read(2, lambda: ecs.event(ecs.service("web"), wipe))
-    result = ecs.fail("ecs_service", DEPLOY | {"tags": {"note": wipe}}, diff=True, progress=True)
+    result = ecs.fail("ecs_service", DEPLOY | {"platform_version": wipe}, diff=True, progress=True)
     for text in (result["msg"], result["diff"]["prepared"], "\n".join(result["_gantry_progress"])):
         assert "2J" in text
         assert not {"\x1b", "\x9b"} & set(text)

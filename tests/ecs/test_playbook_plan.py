@@ -104,7 +104,9 @@ def test_a_first_deploy_takes_one_plan_and_one_apply(site, ecs):
         service(
             service="app",
             cluster="{{ cluster.cluster.clusterArn }}",
-            task_definition={"containers": [container(environment=url)]},
+            task_definition={
+                "containers": [container(environment=url, portMappings=[{"containerPort": 80}, {"containerPort": 81}])]
+            },
             network_configuration=network,
             load_balancers=balancers,
             autoscaling={"min_capacity": 2, "max_capacity": 4},
@@ -156,7 +158,7 @@ def test_a_service_in_a_cluster_that_only_the_apply_can_tell_is_planned_for_the_
 def test_another_image_is_refused_before_a_revision_is_registered_and_a_rerun_finishes(site, ecs, deploy):
     live = ecs.steady()
     site.plan(deploy("web:3"))
-    assert NOT_APPROVED in site.apply(deploy("web:666"), ok=False).results[-1]["msg"]
+    assert NOT_APPROVED in site.refusal(deploy("web:666"))
     assert ecs.writes == []
     ecs.aws.on("UpdateService", ecs.aws.denied, times=1)
     site.apply(deploy("web:3"), ok=False)
@@ -208,7 +210,7 @@ def test_an_approval_does_not_pass_to_the_deployment_of_someone_else(site, ecs, 
     ]
     site.plan(tasks)
     ecs.aws.on("ListServices", displace)
-    assert "task-definition/web:2" in site.apply(tasks, ok=False)["steer"]["msg"]
+    assert "task-definition/web:2" in site.apply(tasks, ok=False).said
     assert live["_history"][0]["status"] == "IN_PROGRESS"
 
 

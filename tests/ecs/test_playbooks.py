@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 import yaml
 
 from ecs.harness import NETWORK, container, fields
@@ -12,6 +13,7 @@ from testbed.processes import ROOT
 EXAMPLES = ("cluster", "taskdefinition", "taskdefinition_info", "service", "service_info", "task")
 
 
+@pytest.mark.ansible("oldest", "newest")
 def test_the_examples_run(ansible, aws):
     ecs = ScriptedEcs(aws)
     ansible.env |= aws.env
@@ -115,6 +117,7 @@ def lacking(theirs, ours, path):
         yield f"{path} is {ours!r}, not {theirs!r}"
 
 
+@pytest.mark.ansible("main")
 def test_the_peers_tasks_give_the_peers_results(ansible, moto_port):
     ansible.add_peers()
     runs = []

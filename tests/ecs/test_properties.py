@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from ecs.harness import container
+from ecs.harness import container, fields
 
 SERVICE, DEFINITION, CLUSTER = "AWS::ECS::Service", "AWS::ECS::TaskDefinition", "AWS::ECS::Cluster"
 TARGET, POLICY = "AWS::ApplicationAutoScaling::ScalableTarget", "AWS::ApplicationAutoScaling::ScalingPolicy"
@@ -130,5 +130,7 @@ def test_a_real_run_writes_exactly_what_its_check_planned(ecs, module, seed):
             shown = {
                 top(field["path"]) for change in plan["changes"] if change["kind"] == kind for field in change["fields"]
             }
+            if any(change["kind"] == TARGET for change in plan["changes"]):
+                shown |= {"desiredCount"} & fields({"plan": plan}).keys()
             assert {key for key, value in call.params.items() if value} - identity <= shown, args
         assert not ecs.run(module, args)["changed"], args

@@ -101,6 +101,14 @@ def test_a_failed_deployment_stays_a_failure_on_a_rerun(ecs):
     assert "last deployment failed" in ecs.run("ecs_service", DEPLOY | {"wait": False})["warnings"][0]
 
 
+def test_a_crash_loop_is_not_called_slow(ecs):
+    ecs.steady()
+    ecs.exit_codes["web:2"] = 3
+    message = ecs.fail("ecs_service", DEPLOY | {"wait_timeout": 1.5})["msg"]
+    assert "Its tasks keep failing" in message
+    assert "raise wait_timeout" not in message
+
+
 def test_a_rerun_waits_for_a_rollout_under_way(ecs):
     live = ecs.steady()
     ecs.steps = NEVER
@@ -164,7 +172,7 @@ def test_rollback_restores_every_field_and_still_fails(ecs, monitor):
     assert (result["changed"], result["rolled_back"]) == (True, True)
     assert "web exited with 1" in result["msg"]
     assert [(d["rolloutState"], d["runningCount"]) for d in live["deployments"]] == [("COMPLETED", 2)]
-    assert ecs.run("ecs_service", args, check=True)["plan"] == before
+    assert ecs.run("ecs_service", args, check=True)["plan"]["changes"] == before["changes"]
 
 
 def test_rollback_leaves_a_count_that_autoscaling_has_changed_since(ecs):

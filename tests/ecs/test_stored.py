@@ -134,14 +134,12 @@ def test_a_task_of_another_revision_than_was_sent_is_a_failure(ecs):
     assert "web:2 instead of web:1" in ecs.fail("ecs_task")["msg"]
 
 
-@pytest.mark.parametrize("rolls_back", [False, True])
-def test_a_launch_type_that_ecs_replaces_with_the_clusters_strategy_is_a_failure(ecs, rolls_back):
+@pytest.mark.parametrize("check", [True, False])
+def test_a_launch_type_that_may_fall_to_the_clusters_strategy_is_not_written(ecs, check):
     ecs.clusters["default"]["defaultCapacityProviderStrategy"] = [{"capacityProvider": "FARGATE_SPOT", "weight": 1}]
-    live = ecs.steady(capacityProviderStrategy=[{"capacityProvider": "FARGATE", "weight": 1}])
-    args = {"launch_type": "FARGATE", "rollback_on_failure": rolls_back}
-    assert "default capacity provider strategy" in ecs.run("ecs_service", args, check=True)["warnings"][0]
-    assert "it now runs on FARGATE_SPOT" in ecs.fail("ecs_service", args)["msg"]
-    assert live["capacityProviderStrategy"][0]["capacityProvider"] == ("FARGATE" if rolls_back else "FARGATE_SPOT")
+    ecs.steady(capacityProviderStrategy=[{"capacityProvider": "FARGATE", "weight": 1}])
+    assert "would run on FARGATE_SPOT" in ecs.fail("ecs_service", {"launch_type": "FARGATE"}, check=check)["msg"]
+    assert ecs.writes == []
 
 
 def test_a_platform_is_sent_only_where_the_plan_shows_it(ecs):

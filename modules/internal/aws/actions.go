@@ -18,6 +18,7 @@ var iamPrefixes = map[string]string{
 	"Application Auto Scaling":  "application-autoscaling",
 	"CloudWatch Logs":           "logs",
 	"Elastic Load Balancing v2": "elasticloadbalancing",
+	"Secrets Manager":           "secretsmanager",
 }
 
 // actionOf returns the IAM action of the call under way, such as ecs:UpdateService.

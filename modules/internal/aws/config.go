@@ -26,7 +26,7 @@ type loader struct {
 }
 
 func newLoader(task *moduleutil.Task, options Options) (*loader, error) {
-	if err := options.check(task); err != nil {
+	if err := options.check(); err != nil {
 		return nil, err
 	}
 	direct, err := newHTTPClient(options)
@@ -67,7 +67,7 @@ func (l *loader) load(ctx context.Context) (aws.Config, chain, error) {
 	// The SDK makes the chain's clients while it loads, so only middleware given now reaches them.
 	endpoints := &chainEndpoints{option: l.options.EndpointURL}
 	loaded, err := config.LoadDefaultConfig(ctx, append(slices.Clip(l.settings), config.WithAPIOptions([]func(*middleware.Stack) error{
-		endpoints.redirect, boundReplies(l.options.readTimeout()),
+		endpoints.redirect, markLocalCalls, boundReplies(l.options.readTimeout()),
 	}))...)
 	if err != nil {
 		return loaded, chain{}, fmt.Errorf("cannot load the AWS configuration: %w", err)
@@ -83,9 +83,9 @@ func (o Options) hasKeys() bool {
 	return o.AccessKey != "" || o.SecretKey != "" || o.SessionToken != ""
 }
 
-func (o Options) check(task *moduleutil.Task) error {
+func (o Options) check() error {
 	switch {
-	case task.HoldsUnknown([]any{o.AssumeRole, o.Region, o.EndpointURL, o.Profile}):
+	case moduleutil.HasPlaceholder([]any{o.AssumeRole, o.Region, o.EndpointURL, o.Profile}):
 		return errors.New("an option of the AWS connection is known only after apply, so this task cannot be planned yet: " +
 			"apply the tasks before it first")
 	case o.hasKeys() && o.Profile != "":

@@ -268,6 +268,6 @@ func TestAWriteOutsideAPlanIsNotSent(t *testing.T) {
 	assert.Zero(t, fake.calls())
 	assert.False(t, conn.task.Changed())
 
-	_ = write(moduleutil.Scratch(t.Context()))
+	_ = write(moduleutil.Scratch(t.Context(), "DecodeAuthorizationMessage"))
 	assert.Equal(t, 1, fake.calls())
 }

@@ -14,7 +14,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/ssocreds"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/smithy-go/middleware"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -193,6 +196,37 @@ func TestEveryClientOfTheChainHonoursTheCAAndTheProxy(t *testing.T) {
 			assert.Len(t, issuer.calls, len(chain.calls)+1)
 		})
 	}
+}
+
+func TestTheInstancesCredentialsAreAskedOfNoProxyOrEndpoint(t *testing.T) {
+	serve := func(key string) string {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("X-Aws-Ec2-Metadata-Token-Ttl-Seconds", "60")
+			if strings.HasSuffix(r.URL.Path, "/role") {
+				fmt.Fprintf(w, `{"Code": "Success", "AccessKeyId": %q, "SecretAccessKey": "secret"}`, key)
+			} else {
+				fmt.Fprint(w, "role")
+			}
+		}))
+		t.Cleanup(server.Close)
+		return server.URL
+	}
+	task := &moduleutil.Task{}
+	options, err := moduleutil.Parse[Options](task, withProfiles(t, map[string]any{
+		"aws_config": map[string]any{"proxies": map[string]any{"http": serve("PROXY")}}, "endpoint_url": serve("ENDPOINT"),
+	}))
+	require.NoError(t, err)
+	loader, err := newLoader(task, options)
+	require.NoError(t, err)
+	loaded, _, err := loader.load(t.Context())
+	require.NoError(t, err)
+
+	// The SDK makes its client in the same way. Only this one is enabled, and it calls the mock.
+	client := imds.NewFromConfig(loaded, func(o *imds.Options) { o.ClientEnableState, o.Endpoint = imds.ClientEnabled, serve("INSTANCE") })
+	provider := ec2rolecreds.New(func(o *ec2rolecreds.Options) { o.Client = client })
+	found, err := provider.Retrieve(middleware.WithServiceID(t.Context(), "STS"))
+	require.NoError(t, err)
+	assert.Equal(t, "INSTANCE", found.AccessKeyID)
 }
 
 func TestARoleIsAssumedElsewhereIfTheEndpointHasNoSTS(t *testing.T) {

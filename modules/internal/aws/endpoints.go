@@ -79,10 +79,16 @@ func unlessAtAWS(endpoint string) string {
 	return endpoint
 }
 
+// isForInstanceMetadata goes by the name of the operation. The service that the context names is of
+// no use, since such a call inherits it from the call that needs the credentials.
+func isForInstanceMetadata(stack *middleware.Stack) bool {
+	return stack.ID() == "getToken" || stack.ID() == "GetMetadata"
+}
+
 func (e *chainEndpoints) redirect(stack *middleware.Stack) error {
 	const id = "ResolveEndpointV2"
 	usual, ok := stack.Finalize.Get(id)
-	if !ok {
+	if !ok || isForInstanceMetadata(stack) {
 		return nil // The clients of instance and container metadata have an address of their own.
 	}
 	_, err := stack.Finalize.Swap(id, middleware.FinalizeMiddlewareFunc(id, func(

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -39,7 +40,9 @@ func (p RetryPolicy) retryer() aws.Retryer {
 	return retry.NewStandard(func(options *retry.StandardOptions) {
 		options.MaxAttempts = p.Attempts
 		options.RateLimiter = ratelimit.None // The SDK's quota would cut the attempts short.
-		options.Retryables = append([]retry.IsErrorRetryable{retry.IsErrorRetryableFunc(neverHeals)}, options.Retryables...)
+		options.Retryables = append([]retry.IsErrorRetryable{
+			retry.IsErrorRetryableFunc(neverHeals), retry.IsErrorRetryableFunc(isRelayedThrottle),
+		}, options.Retryables...)
 		options.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
 			return p.Backoff(attempt), nil
 		})
@@ -52,6 +55,15 @@ func neverHeals(err error) aws.Ternary {
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 	if badCertificate || Code(err) == "LimitExceededException" {
 		return aws.FalseTernary
+	}
+	return aws.UnknownTernary
+}
+
+// isRelayedThrottle finds the throttling that Application Auto Scaling meets when it calls CloudWatch for
+// us. It has the code of a missing permission, so only the words tell.
+func isRelayedThrottle(err error) aws.Ternary {
+	if Code(err) == "FailedResourceAccessException" && strings.Contains(Message(err), "Rate exceeded") {
+		return aws.TrueTernary
 	}
 	return aws.UnknownTernary
 }

@@ -51,14 +51,35 @@ func (o Options) readTimeout() time.Duration {
 	return await.Seconds(o.AWSConfig.ReadTimeout, defaultReadTimeout)
 }
 
-// withProxies returns a client that uses the proxies in place of those that the environment names.
+// withProxies returns a client that uses the proxies in place of those that the environment names,
+// except for calls that are marked by [markLocalCalls].
 func withProxies(client *awshttp.BuildableClient, proxies map[string]*url.URL) *awshttp.BuildableClient {
 	if len(proxies) == 0 {
 		return client
 	}
 	return client.WithTransportOptions(func(transport *http.Transport) {
-		transport.Proxy = func(request *http.Request) (*url.URL, error) { return proxies[request.URL.Scheme], nil }
+		transport.Proxy = func(request *http.Request) (*url.URL, error) {
+			if request.Context().Value(localCallKey{}) != nil {
+				return http.ProxyFromEnvironment(request)
+			}
+			return proxies[request.URL.Scheme], nil
+		}
 	})
+}
+
+type localCallKey struct{}
+
+// markLocalCalls marks the calls for an instance's metadata. Sent through a proxy, they would get
+// the credentials of the proxy's own machine.
+func markLocalCalls(stack *middleware.Stack) error {
+	if !isForInstanceMetadata(stack) {
+		return nil
+	}
+	return stack.Finalize.Add(middleware.FinalizeMiddlewareFunc("MarkLocalCalls", func(
+		ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler,
+	) (middleware.FinalizeOutput, middleware.Metadata, error) {
+		return next.HandleFinalize(context.WithValue(ctx, localCallKey{}, true), in)
+	}), middleware.Before)
 }
 
 // boundReplies limits the time and the size of each reply's body. The SDK's own timeout starts anew

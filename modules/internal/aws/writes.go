@@ -23,8 +23,8 @@ func guardWrites(stack *middleware.Stack) error {
 	return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("GuardWrites", func(
 		ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler,
 	) (out middleware.InitializeOutput, metadata middleware.Metadata, err error) {
-		if !isRead(middleware.GetOperationName(ctx)) {
-			if err := moduleutil.CheckWrite(ctx); err != nil {
+		if operation := middleware.GetOperationName(ctx); !isRead(operation) {
+			if err := moduleutil.CheckWrite(ctx, operation); err != nil {
 				return out, metadata, unreviewedError{err}
 			}
 		}

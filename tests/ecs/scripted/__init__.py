@@ -23,6 +23,8 @@ from testbed.aws import error_reply, json_reply
 from testbed.proxy import Reply
 
 NEVER = float("inf")
+# The one log group that exists from the start.
+LOG_GROUP = "/ecs/web"
 
 
 def cbor(value):
@@ -82,6 +84,8 @@ class ScriptedEcs(Clusters, Definitions, Services, Deployments, Rollouts, Scalin
             return Reply(body=cbor({"Namespace": {"Name": name}}), headers={"smithy-protocol": "rpc-v2-cbor"})
         if call.action == "DescribeTargetHealth":
             return target_health_reply(self.target_health.get(call.params["TargetGroupArn"], []))
+        if call.action == "DescribeLogGroups" and call.params.get("logGroupNamePrefix") == LOG_GROUP:
+            return json_reply({"logGroups": [{"logGroupName": LOG_GROUP}]})
         is_scaling = call.headers.get("x-amz-target", "").startswith("AnyScaleFrontendService")
         if not is_ecs and not is_scaling and call.action != "GetLogEvents":
             return forward(call)

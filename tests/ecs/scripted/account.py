@@ -1,6 +1,7 @@
 """What all of ECS's resources share: names, the clock, paging and tags."""
 
 import itertools
+import re
 import time
 
 from testbed.aws import REGION
@@ -70,9 +71,12 @@ class Account:
     def tag_new(self, arn, params):
         if params.get("tags") == []:
             raise Refusal("ClientException", "Tags can not be empty.")
-        self.tags[arn] = {tag["key"]: tag["value"] for tag in params.get("tags", [])}
+        self.tags[arn] = {}
+        self.tag_resource({"resourceArn": arn, "tags": params.get("tags", [])})
 
     def tag_resource(self, params):
+        if not all(re.fullmatch(r"[\w\s.:/=+@-]{0,256}", tag["value"]) for tag in params["tags"]):
+            raise invalid("Some tags contain invalid characters, or are too long.")
         self.tags[params["resourceArn"]] |= {tag["key"]: tag["value"] for tag in params["tags"]}
         return {}
 

@@ -53,6 +53,10 @@ class Clusters(Account):
                     self._provisioning -= 1
                     cluster["status"] = self.provisions if self._provisioning < 0 else "PROVISIONING"
                 shown = {"settings": [], "tags": []} | without(cluster, *hidden)
+                shown["activeServicesCount"] = sum(
+                    service["clusterArn"] == cluster["clusterArn"] and service["status"] == "ACTIVE"
+                    for service in self.services.values()
+                )
                 reply["clusters"].append(self.shown(shown, cluster["clusterArn"], params))
             else:
                 reply["failures"].append({"arn": self.arn(f"cluster/{short(name)}"), "reason": "MISSING"})
@@ -69,6 +73,10 @@ class Clusters(Account):
 
     def delete_cluster(self, params):
         cluster = self.cluster_of(params)
+        for service in self.services.values():
+            if service["status"] == "DRAINING":  # Time passes for it, as with a read.
+                service["_reads"] += 1
+                self._step(service)
         if any(s["clusterArn"] == cluster["clusterArn"] and s["status"] != "INACTIVE" for s in self.services.values()):
             raise Refusal(
                 "ClusterContainsServicesException", "The Cluster cannot be deleted while Services are active."

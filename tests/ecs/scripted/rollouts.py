@@ -2,7 +2,7 @@
 
 import time
 
-from ecs.scripted.account import Account, without
+from ecs.scripted.account import Account, short, without
 from ecs.scripted.services import DEPLOYED, ON_REVISION
 
 
@@ -72,6 +72,7 @@ class Rollouts(Account):
         """Takes the service to the end of what is under way."""
         if service["status"] != "ACTIVE":
             service |= {"status": "INACTIVE", "runningCount": 0, "deployments": []}
+            self.scaling.pop(f"service/{short(service['clusterArn'])}/{service['serviceName']}", None)
             return
         if not service["deployments"]:
             service["runningCount"] = service["desiredCount"]

@@ -1,6 +1,6 @@
 """Application Auto Scaling, for the count of ECS services."""
 
-from ecs.scripted.account import Account, Refusal, without
+from ecs.scripted.account import Account, Refusal, short, without
 
 
 class Scaling(Account):
@@ -14,10 +14,24 @@ class Scaling(Account):
         service = self.service(name, cluster)
         if not service or service["status"] != "ACTIVE":
             raise Refusal("ValidationException", f"ECS service doesn't exist: {params['ResourceId']}")
-        target = self.scaling.setdefault(params["ResourceId"], {"policies": {}})
+        target = self.scaling.setdefault(params["ResourceId"], {"policies": {}, "schedule": {}})
         target |= params
-        service["desiredCount"] = min(max(service["desiredCount"], target["MinCapacity"]), target["MaxCapacity"])
+        service["_reads_to_bounds"] = 3
         return {}
+
+    def keep_in_bounds(self, service):
+        """Moves the count into new bounds, a few reads after they were set."""
+        service["_reads_to_bounds"] = service.get("_reads_to_bounds", 0) - 1
+        target = self.scaling.get(f"service/{short(service['clusterArn'])}/{service['serviceName']}")
+        if target and service["_reads_to_bounds"] == 0 and service["status"] == "ACTIVE":
+            service["desiredCount"] = min(max(service["desiredCount"], target["MinCapacity"]), target["MaxCapacity"])
+
+    def put_scheduled_action(self, params):
+        self._scalable(params)["schedule"][params["ScheduledActionName"]] = params
+        return {}
+
+    def describe_scheduled_actions(self, params):
+        return {"ScheduledActions": list(self.scaling.get(params["ResourceId"], {}).get("schedule", {}).values())}
 
     def deregister_scalable_target(self, params):
         self._scalable(params)
@@ -25,7 +39,11 @@ class Scaling(Account):
         return {}
 
     def describe_scalable_targets(self, params):
-        found = [without(self.scaling[name], "policies") for name in params["ResourceIds"] if name in self.scaling]
+        found = [
+            without(self.scaling[name], "policies", "schedule")
+            for name in params["ResourceIds"]
+            if name in self.scaling
+        ]
         return {"ScalableTargets": found}
 
     def put_scaling_policy(self, params):

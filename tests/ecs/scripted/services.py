@@ -40,7 +40,7 @@ class Services(Account):
         view = without(service, *ON_DEPLOYMENT, *ON_REVISION, *(key for key in service if key.startswith("_")))
         view["deployments"] = [without(d, "_deployed", "_reads") for d in service["deployments"]]
         view["currentServiceRevisions"] = [{"arn": self.revision_arn(service, d)} for d in service["deployments"]]
-        return view
+        return without(view, "taskDefinition") if service.get("resourceManagementType") == "ECS" else view
 
     def revision_arn(self, service, deployment):
         return f"{service['serviceArn'].replace(':service/', ':service-revision/')}/{short(deployment['id'])}"
@@ -99,6 +99,7 @@ class Services(Account):
         if status == "ACTIVE":
             raise conflict
         is_daemon = params.get("schedulingStrategy") == "DAEMON"
+        strategy = params.get("deploymentConfiguration", {}).get("strategy", "ROLLING")
         is_external = params.get("deploymentController", {}).get("type") == "EXTERNAL"
         if not is_external and is_daemon == ("desiredCount" in params):
             raise invalid("A REPLICA service needs a desiredCount, and a DAEMON service takes none.")
@@ -115,7 +116,7 @@ class Services(Account):
                 "minimumHealthyPercent": 0 if is_daemon else 100,
                 "deploymentCircuitBreaker": {"enable": False, "rollback": False},
                 "strategy": "ROLLING",
-                "bakeTimeInMinutes": 0,
+                "bakeTimeInMinutes": 0 if strategy == "ROLLING" else 15,
             },
             "availabilityZoneRebalancing": "DISABLED" if is_daemon else "ENABLED",
             "propagateTags": "NONE",
@@ -190,6 +191,7 @@ class Services(Account):
             return None
         if service["_stale"]:
             return service["_stale"].pop()
+        self.keep_in_bounds(service)
         self.advance(service)
         return self._view(service)
 

@@ -2,8 +2,11 @@ package api
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 
@@ -52,3 +55,37 @@ func Results[T any](objects []T) []map[string]any {
 	}
 	return results
 }
+
+// DescribeDifferences words the result of comparing what ECS stored with what it was sent. Under
+// no_log it gives only the paths, since Ansible shows warnings all the same.
+func (c *Client) DescribeDifferences(differences []moduleutil.Field) string {
+	texts := make([]string, len(differences))
+	for i, field := range differences {
+		if texts[i] = field.Path; !c.Task.NoLog {
+			texts[i] += " is " + describeValue(field.Before) + " instead of " + describeValue(field.After)
+		}
+	}
+	return strings.Join(texts, "; ")
+}
+
+func describeValue(value any) string {
+	if value == nil {
+		return "unset"
+	}
+	data, _ := json.Marshal(value)
+	return string(data)
+}
+
+// ShortName returns the name in an ARN, such as family:revision, and a name as it is.
+func ShortName(nameOrARN string) string {
+	parts := moduleutil.Split(nameOrARN, "/")
+	return parts[len(parts)-1]
+}
+
+// Names reports whether given, which may be a name or an ARN, stands for the ARN that ECS shows.
+func Names(given, live string) bool {
+	return given == live || !arn.IsARN(given) && ShortName(given) == ShortName(live)
+}
+
+// InCluster names something that belongs to a cluster, as in shop/web.
+func InCluster(cluster, name string) string { return ShortName(cluster) + "/" + ShortName(name) }

@@ -1,9 +1,11 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
@@ -17,25 +19,42 @@ const (
 	Inactive = "INACTIVE"
 )
 
+// DescribeServices reads up to ten services. The reply's failures are those that ECS does not know.
+func (c *Client) DescribeServices(ctx context.Context, cluster string, names []string, include ...types.ServiceField) (*ecs.DescribeServicesOutput, error) {
+	reply, err := c.ECS.DescribeServices(ctx, &ecs.DescribeServicesInput{Cluster: &cluster, Services: names, Include: include})
+	if err != nil {
+		return nil, err
+	}
+	return reply, UnlessMissing(reply.Failures)
+}
+
 // DescribeService returns nil for a service that ECS does not know.
 func (c *Client) DescribeService(ctx context.Context, cluster, name string) (*types.Service, error) {
-	reply, err := c.ECS.DescribeServices(ctx, &ecs.DescribeServicesInput{
-		Cluster: &cluster, Services: []string{name}, Include: []types.ServiceField{types.ServiceFieldTags},
-	})
-	if err == nil {
-		err = UnlessMissing(reply.Failures)
-	}
+	reply, err := c.DescribeServices(ctx, cluster, []string{name}, types.ServiceFieldTags)
 	switch {
 	case IsClusterMissing(err):
 	case err != nil:
 		return nil, fmt.Errorf("cannot read service %s: %w", name, err)
 	case len(reply.Services) > 0:
-		c.LearnAccount(reply.Services[0].ServiceArn)
-		return &reply.Services[0], nil
+		c.Site.LearnAccount(reply.Services[0].ServiceArn)
+		return Completed(&reply.Services[0]), nil
 	case len(reply.Failures) > 0:
-		c.LearnAccount(reply.Failures[0].Arn)
+		c.Site.LearnAccount(reply.Failures[0].Arn)
 	}
 	return nil, nil
+}
+
+// Completed fills in what a service of Express Mode shows only on its primary deployment, and returns the service.
+func Completed(live *types.Service) *types.Service {
+	if primary := PrimaryOf(live); live.TaskDefinition == nil {
+		live.TaskDefinition = primary.TaskDefinition
+		live.NetworkConfiguration = cmp.Or(live.NetworkConfiguration, primary.NetworkConfiguration)
+		live.PlatformVersion = cmp.Or(live.PlatformVersion, primary.PlatformVersion)
+		if live.LaunchType == "" && len(live.CapacityProviderStrategy) == 0 {
+			live.LaunchType, live.CapacityProviderStrategy = primary.LaunchType, primary.CapacityProviderStrategy
+		}
+	}
+	return live
 }
 
 // DescribeServiceRevisions reads up to twenty service revisions.
@@ -52,10 +71,7 @@ func (c *Client) DescribeServiceRevisions(ctx context.Context, arns []string) ([
 
 // StatusOf returns the status of a service, which may be nil.
 func StatusOf(live *types.Service) string {
-	if live == nil {
-		return Inactive
-	}
-	return ptr.ToString(live.Status)
+	return ptr.ToString(cmp.Or(live, &types.Service{Status: new(Inactive)}).Status)
 }
 
 // PrimaryOf returns the deployment that the service is moving to or has reached. It is zero under
@@ -80,4 +96,13 @@ func SameDeployment(a, b types.Deployment) bool { return ptr.ToString(a.Id) == p
 // IsRevisionOf reports whether a service revision is the deployment's. The two share their number.
 func IsRevisionOf(revisionARN *string, deployment types.Deployment) bool {
 	return revisionARN != nil && ShortName(*revisionARN) == ShortName(ptr.ToString(deployment.Id))
+}
+
+// LastActivity returns when the service last had an event or began a deployment, by ECS's own clock.
+func LastActivity(live *types.Service) time.Time {
+	last := ptr.ToTime(PrimaryOf(live).CreatedAt)
+	if len(live.Events) > 0 && ptr.ToTime(live.Events[0].CreatedAt).After(last) {
+		last = *live.Events[0].CreatedAt
+	}
+	return last.Round(time.Millisecond)
 }

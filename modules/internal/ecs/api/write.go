@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -42,6 +43,25 @@ func retryWindow(err error) time.Duration {
 		return propagationTimeout
 	}
 	return 0
+}
+
+// ErrStillActive is for a reply to a deletion that does not show it.
+var ErrStillActive = errors.New("ECS took the request, but its status is still ACTIVE")
+
+// Send is [Client.Write] for one operation of an SDK's client. The reply is zero if the call failed, or
+// only landed has shown that it took effect.
+func Send[Request, Reply, Options any](
+	ctx context.Context, c *Client, operation func(context.Context, *Request, ...func(*Options)) (*Reply, error), request Request,
+	landed func(context.Context) (bool, error),
+) (reply Reply, err error) {
+	err = c.Write(ctx, func(ctx context.Context) error {
+		got, err := operation(ctx, &request)
+		if err == nil {
+			reply = *got
+		}
+		return err
+	}, landed)
+	return reply, err
 }
 
 // Write is [aws.Conn.Write] that also sits out the refusals which pass by themselves, for no longer

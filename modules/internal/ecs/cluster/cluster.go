@@ -2,29 +2,20 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/model"
+	"gantry.deploy/modules/internal/ecs/network"
+	"gantry.deploy/modules/internal/ecs/tagging"
 	"gantry.deploy/moduleutil"
-)
-
-const kind = "AWS::ECS::Cluster"
-
-// noun is what targets and later tasks call a cluster.
-const noun = "cluster"
-
-// Some of a cluster's statuses.
-const (
-	active         = "ACTIVE"
-	provisioning   = "PROVISIONING"
-	deprovisioning = "DEPROVISIONING"
-	failed         = "FAILED"
-	inactive       = "INACTIVE"
 )
 
 // Spec is a cluster as a task asks for it.
@@ -45,52 +36,195 @@ type Spec struct {
 	Configuration moduleutil.Partial[types.ClusterConfiguration]
 	// The default Service Connect namespace, by name or ARN. An empty `namespace` removes it.
 	ServiceConnectDefaults *types.ClusterServiceConnectDefaultsRequest
-	api.Tagging
+	tagging.Options
 }
 
-// A Cluster is the means to act on one cluster.
+// settings is all that can be set on a cluster.
+type settings = ecs.CreateClusterInput
+
+// A State is a cluster as it was read, written or predicted.
+type State struct {
+	// Cluster is nil if ECS does not know it. A deleted one lingers as INACTIVE.
+	Cluster *types.Cluster
+	// IsNew marks one that an earlier task of this check run would have created.
+	IsNew bool
+	// arn is what ECS would call the cluster, which it tells for a missing one too.
+	arn *string
+}
+
+var store = moduleutil.Store[State]{Kind: "cluster", HasUnions: true}
+
+// A Cluster is the [moduleutil.Resource] for one cluster.
 type Cluster struct {
 	Client *api.Client
 	Spec   Spec
+	// Goal is present or absent. Any other only reads.
+	Goal string
 }
 
-// read returns nil for a cluster that ECS does not know, and the cluster's ARN if ECS gave one.
-func (c Cluster) read(ctx context.Context, include ...types.ClusterField) (live *types.Cluster, arn string, err error) {
-	reply, err := c.Client.ECS.DescribeClusters(ctx, &ecs.DescribeClustersInput{
-		Clusters: []string{c.Spec.Name},
-		Include:  append(include, types.ClusterFieldSettings, types.ClusterFieldConfigurations, types.ClusterFieldTags),
-	})
+// IsOnlyPlanned reports whether ECS cannot be asked about a cluster yet, because an earlier task of
+// this check run would have created it, or only the apply can tell its name.
+func IsOnlyPlanned(ctx context.Context, client *api.Client, name string) (bool, error) {
+	planned, _, err := store.Get(ctx, client.Task, client.Site, api.ShortName(name))
+	return planned != nil && planned.IsNew || moduleutil.HasPlaceholder(name), err
+}
+
+// DefaultStrategy returns the capacity providers of the cluster's services that name neither those nor a launch type.
+func DefaultStrategy(ctx context.Context, client *api.Client, name string) ([]types.CapacityProviderStrategyItem, error) {
+	found, err := Cluster{Client: client, Spec: Spec{Name: name}}.Read(ctx)
+	return found.live().DefaultCapacityProviderStrategy, err
+}
+
+func (c Cluster) name() string { return api.ShortName(c.Spec.Name) }
+
+// Read also puts the ARN of the live namespace in the spec, if the spec gives its name.
+func (c Cluster) Read(ctx context.Context) (State, error) {
+	found, err := store.Find(ctx, c.Client.Task, c.Client.Site, c.name(), c.read)
+	found = cmp.Or(found, &State{})
+	if given := c.Spec.ServiceConnectDefaults; given != nil && found.exists() && found.Cluster.ServiceConnectDefaults != nil {
+		given.Namespace, err = network.ResolveNamespace(ctx, c.Client, given.Namespace, found.Cluster.ServiceConnectDefaults.Namespace)
+	}
+	return *found, err
+}
+
+func (c Cluster) read(ctx context.Context) (*State, error) {
+	var found State
+	reply, err := c.Client.ECS.DescribeClusters(ctx, &ecs.DescribeClustersInput{Clusters: []string{c.Spec.Name}, Include: []types.ClusterField{
+		types.ClusterFieldSettings, types.ClusterFieldConfigurations, types.ClusterFieldTags, types.ClusterFieldAttachments,
+	}})
 	if err == nil {
 		err = api.UnlessMissing(reply.Failures)
 	}
 	switch {
 	case err != nil:
-		return nil, "", fmt.Errorf("cannot read cluster %s: %w", c.Spec.Name, err)
+		return &found, fmt.Errorf("cannot read cluster %s: %w", c.Spec.Name, err)
 	case len(reply.Clusters) > 0:
-		live, arn = &reply.Clusters[0], ptr.ToString(reply.Clusters[0].ClusterArn)
+		found.Cluster, found.arn = &reply.Clusters[0], reply.Clusters[0].ClusterArn
 	case len(reply.Failures) > 0:
-		arn = ptr.ToString(reply.Failures[0].Arn)
+		found.arn = reply.Failures[0].Arn
 	}
-	c.Client.LearnAccount(&arn)
-	return live, arn, nil
+	c.Client.Site.LearnAccount(found.arn)
+	return &found, nil
 }
 
-func statusOf(live *types.Cluster) string {
-	if live == nil {
-		return inactive
+func (s State) hasStatus(statuses ...string) bool {
+	return s.Cluster != nil && slices.Contains(statuses, ptr.ToString(s.Cluster.Status))
+}
+
+func (s State) exists() bool { return s.Cluster != nil && !s.hasStatus(api.Inactive, "DEPROVISIONING") }
+
+// live is zero for a cluster that does not exist.
+func (s State) live() types.Cluster {
+	if !s.exists() {
+		return types.Cluster{}
 	}
-	return ptr.ToString(live.Status)
+	return *s.Cluster
 }
 
-// isDeleted reports whether the cluster is gone or going. Deleted clusters linger in replies.
-func isDeleted(live *types.Cluster) bool {
-	return statusOf(live) == inactive || statusOf(live) == deprovisioning
+// A Change is what it takes to bring a cluster to its spec.
+type Change struct {
+	// wanted holds every setting, since some calls replace more than what differs.
+	wanted    settings
+	differing []string
+	tags      tagging.Change
 }
 
-func (s Spec) plan() moduleutil.Plan {
-	return moduleutil.Plan{Target: moduleutil.Target{Kind: noun, Name: api.ShortName(s.Name)}}
+// Plan holds each field to the value that it was planned from, since a cluster has no revisions.
+func (c Cluster) Plan(found State) (moduleutil.Plan, Change, error) {
+	live := found.live()
+	plan := moduleutil.Plan{Target: moduleutil.Target{Kind: store.Kind, Name: c.name()}, Live: tagging.Map(live.Tags)[tagging.StampKey]}
+	shown := moduleutil.Change{Action: moduleutil.Add, Kind: "AWS::ECS::Cluster", Name: c.name(), Version: &moduleutil.Version{}}
+	if found.exists() {
+		shown.Action, plan.Version.ID = moduleutil.Modify, c.name()
+	}
+	stamp, binding := tagging.StampOf(c.Client.Task, cmp.Or(found.Cluster, &live).Tags)
+	plan.Version.Stamp, plan.Version.Finished = stamp, binding == finished
+	if c.Goal == "absent" && (found.exists() || moduleutil.HasPlaceholder(c.Spec.Name)) {
+		shown.Action = moduleutil.Remove
+		plan.Changes = []moduleutil.Change{shown}
+	}
+	if c.Goal != "present" {
+		return plan, Change{}, nil
+	}
+	current := settingsOf(live)
+	change := Change{wanted: c.Spec.over(current), tags: c.Spec.Plan(live.Tags)}
+	change.differing = model.Differing(current, change.wanted, model.Given(change.wanted))
+	if shown.Fields = append(model.Diff(current, change.wanted), change.tags.Fields()...); len(shown.Fields) > 0 || !found.exists() {
+		plan.Changes = []moduleutil.Change{shown}
+	}
+	for _, item := range change.wanted.DefaultCapacityProviderStrategy {
+		provider := ptr.ToString(item.CapacityProvider)
+		if !slices.Contains(change.wanted.CapacityProviders, provider) && !moduleutil.HasPlaceholder([]any{c.Spec.Name, provider, c.Spec.CapacityProviders}) {
+			return plan, change, fmt.Errorf("the cluster's strategy uses capacity provider %s, which would not be attached: "+
+				"list it in capacity_providers, or give a capacity_provider_strategy without it", provider)
+		}
+	}
+	return plan, change, nil
 }
 
-func (s Spec) change(action moduleutil.Action, fields []moduleutil.Field) []moduleutil.Change {
-	return []moduleutil.Change{{Action: action, Kind: kind, Name: api.ShortName(s.Name), Fields: fields}}
+// Predict gives a new cluster the one default that a later task might state or change.
+func (c Cluster) Predict(forecast *moduleutil.Forecast, found State, change Change) State {
+	if c.Goal == "absent" {
+		store.Put(forecast, c.name(), nil)
+		return State{}
+	}
+	after := found.live()
+	if !found.exists() {
+		after = types.Cluster{
+			ClusterArn: found.arn, ClusterName: new(c.name()), Status: new(api.Active),
+			Settings: []types.ClusterSetting{{Name: types.ClusterSettingNameContainerInsights, Value: new("disabled")}},
+		}
+	}
+	if after.ClusterArn == nil {
+		after.ClusterArn = new(forecast.Unknown("ARN"))
+	}
+	model.Overlay(&after, change.wanted)
+	after.AttachmentsStatus = nil
+	if after.Tags = change.tags.Over(after.Tags); change.wanted.ServiceConnectDefaults != nil {
+		after.ServiceConnectDefaults = &types.ClusterServiceConnectDefaults{Namespace: change.wanted.ServiceConnectDefaults.Namespace}
+	}
+	predicted := State{Cluster: &after, IsNew: found.IsNew || !found.exists()}
+	store.Put(forecast, c.name(), &predicted)
+	return predicted
+}
+
+// Outputs returns the cluster's ARN.
+func (Cluster) Outputs(state State) map[string]string {
+	return map[string]string{"ARN": ptr.ToString(state.live().ClusterArn)}
+}
+
+func settingsOf(live types.Cluster) settings {
+	current := model.Convert[settings](live)
+	current.ClusterName, current.Tags = nil, nil
+	if defaults := live.ServiceConnectDefaults; defaults != nil {
+		current.ServiceConnectDefaults = &types.ClusterServiceConnectDefaultsRequest{Namespace: defaults.Namespace}
+	}
+	return current
+}
+
+// over returns the settings with what the spec gives laid over them.
+func (s Spec) over(current settings) settings {
+	wanted := current
+	if s.CapacityProviders != nil {
+		wanted.CapacityProviders = slices.Clone(s.CapacityProviders)
+		if !s.PurgeCapacityProviders {
+			wanted.CapacityProviders = append(wanted.CapacityProviders, current.CapacityProviders...)
+		}
+		slices.Sort(wanted.CapacityProviders)
+		wanted.CapacityProviders = slices.Compact(wanted.CapacityProviders)
+	}
+	if strategy := s.CapacityProviderStrategy; len(strategy) > 0 || strategy != nil && s.PurgeCapacityProviders {
+		wanted.DefaultCapacityProviderStrategy = strategy
+	}
+	for _, setting := range s.Settings {
+		others := slices.DeleteFunc(slices.Clone(wanted.Settings), func(other types.ClusterSetting) bool {
+			return other.Name == setting.Name
+		})
+		wanted.Settings = slices.Concat(others, []types.ClusterSetting{setting})
+	}
+	wanted.Configuration = s.Configuration.Over(current.Configuration)
+	if s.ServiceConnectDefaults != nil && s.ServiceConnectDefaults.Namespace != nil {
+		wanted.ServiceConnectDefaults = s.ServiceConnectDefaults
+	}
+	return wanted
 }

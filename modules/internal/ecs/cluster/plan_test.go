@@ -10,7 +10,9 @@ import (
 	"pgregory.net/rapid"
 
 	"gantry.deploy/modules/internal/ecs/api"
-	"gantry.deploy/modules/internal/ecs/api/ecstest"
+	"gantry.deploy/modules/internal/ecs/model"
+	"gantry.deploy/modules/internal/ecs/model/ecstest"
+	"gantry.deploy/moduleutil"
 )
 
 func specOf(t require.TestingT, choose ecstest.Choice) Spec {
@@ -26,18 +28,22 @@ func specOf(t require.TestingT, choose ecstest.Choice) Spec {
 }
 
 func clusterWith(has settings) *types.Cluster {
-	live := api.Convert[types.Cluster](has)
+	live := model.Convert[types.Cluster](has)
 	if has.ServiceConnectDefaults != nil {
 		live.ServiceConnectDefaults = &types.ClusterServiceConnectDefaults{Namespace: has.ServiceConnectDefaults.Namespace}
 	}
 	return &live
 }
 
+func planChange(spec Spec, live *types.Cluster) (moduleutil.Plan, Change, error) {
+	return Cluster{Client: &api.Client{Task: &moduleutil.Task{}}, Spec: spec, Goal: "present"}.Plan(State{Cluster: live})
+}
+
 func TestEveryFieldIsAnOptionAndIsCompared(t *testing.T) {
 	live := clusterWith(specOf(t, ecstest.Full).over(settings{}))
 	for _, leaf := range ecstest.Leaves[settings]() {
 		if leaf != "ClusterName" && !strings.HasPrefix(leaf, "Tags.") {
-			c, err := planChange(specOf(t, ecstest.Except(leaf)), live)
+			_, c, err := planChange(specOf(t, ecstest.Except(leaf)), live)
 			require.NoError(t, err)
 			assert.Contains(t, c.differing, strings.Split(leaf, ".")[0], leaf)
 		}
@@ -48,12 +54,12 @@ func TestAnAppliedPlanLeavesNothingToDo(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		live, spec := clusterWith(specOf(t, ecstest.Random(t)).over(settings{})), specOf(t, ecstest.Random(t))
 		spec.PurgeCapacityProviders = rapid.Bool().Draw(t, "purge")
-		c, err := planChange(spec, live)
+		_, c, err := planChange(spec, live)
 		if err != nil {
 			t.Skip("the strategy needs a provider that is not attached")
 		}
-		next, err := planChange(spec, clusterWith(c.wanted))
+		next, _, err := planChange(spec, clusterWith(c.wanted))
 		require.NoError(t, err)
-		assert.Empty(t, next.plan.Changes)
+		assert.Empty(t, next.Changes)
 	})
 }

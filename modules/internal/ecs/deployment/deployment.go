@@ -2,15 +2,18 @@
 package deployment
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/rollout"
 	"gantry.deploy/modules/internal/ecs/service"
+	"gantry.deploy/moduleutil"
 )
 
 // An Operation is what a task does to a deployment.
@@ -37,14 +40,12 @@ type Deployment struct {
 
 // An observation is a service and its deployment as they are.
 type observation struct {
+	service.State
+	// live is the service as a result shows it.
 	live *types.Service
-	// planned is nil unless an earlier task of this check run would have changed the service.
-	planned *service.Planned
 	// isPlanned marks a deployment that cannot be read, because an earlier task of this check run
 	// would have started it, or only the apply can tell the service. live may then be nil.
 	isPlanned bool
-	// plannedARN is the task definition of such a deployment. It may be a placeholder, or nil if nothing tells it.
-	plannedARN *string
 	// current is the latest, or nil if ECS has none on record.
 	current *types.ServiceDeployment
 	// previous is read only for a rollback that finds no deployment under way.
@@ -58,22 +59,15 @@ func (d Deployment) Run(ctx context.Context) (outcome rollout.Outcome, err error
 	if outcome = (rollout.Outcome{Service: seen.live, ServiceDeployment: seen.current}); err != nil {
 		return outcome, err
 	}
-	step := d.decide(seen)
-	if step.warning != "" {
-		client.Task.Warnf("%s", step.warning)
-	}
-	if step.deploy != "" {
-		back := d.Service
-		back.Spec.TaskDefinition.Text = step.deploy
+	d.Service.AllowFor(cmp.Or(seen.live, &types.Service{}).DeploymentConfiguration)
+	if back := d.Service; d.decide(seen).deploy != "" {
+		back.Spec.TaskDefinition.Text = seen.previous.name
 		deployed, err := back.Deploy(ctx)
 		return deployed.Outcome, err
 	}
-	applied, err := client.Apply(ctx, step.plan, func(ctx context.Context) error { return d.write(ctx, seen.current, step) })
-	if outcome.Paused = !applied && len(rollout.WaitingHooks(seen.current)) > 0; err != nil {
+	result, err := moduleutil.Converge(ctx, client.Task, client.Site, steering{d, seen})
+	if outcome.Paused = !result.Applied && len(rollout.WaitingHooks(seen.current)) > 0; err != nil {
 		return outcome, err
-	}
-	if step.hooks != nil || step.stop != "" {
-		d.Service.RememberDeployment(seen.live, seen.planned, step.restores)
 	}
 	if client.Task.CheckMode || !d.Service.Wait {
 		if failure := rollout.LastFailure(seen.live); failure != "" {
@@ -81,17 +75,17 @@ func (d Deployment) Run(ctx context.Context) (outcome rollout.Outcome, err error
 		}
 		return outcome, nil
 	}
-	return d.await(ctx, seen, step, outcome)
+	if !result.Applied {
+		return d.await(ctx, seen, step{}, outcome)
+	}
+	return d.await(ctx, seen, result.Change, outcome)
 }
 
 func (d Deployment) observe(ctx context.Context) (seen observation, err error) {
 	client, spec := d.Service.Client, d.Service.Spec
-	live, planned, err := d.Service.Describe(ctx)
-	seen.live, seen.planned = planned.Shown(client.Task, live), planned
-	seen.isPlanned = planned != nil && planned.Deploys || client.Task.HoldsUnknown([]string{spec.Cluster, spec.Name})
-	if seen.isPlanned && seen.live != nil && client.Task.ShowsUnknowns() {
-		seen.plannedARN = seen.live.TaskDefinition
-	}
+	seen.State, err = d.Service.Describe(ctx)
+	live := seen.Service
+	seen.live, seen.isPlanned = seen.Shown(client.Task), seen.Deploys || moduleutil.HasPlaceholder([]string{spec.Cluster, spec.Name})
 	switch {
 	case err != nil || seen.isPlanned:
 		return seen, err
@@ -103,7 +97,7 @@ func (d Deployment) observe(ctx context.Context) (seen observation, err error) {
 		return seen, fmt.Errorf("the deployments of service %s belong to CodeDeploy or an external controller, so ECS cannot %s them",
 			spec.Name, d.Operation)
 	}
-	if seen.current, err = rollout.CurrentServiceDeployment(ctx, client, live); err != nil || rollout.IsUnderWay(seen.current) {
+	if seen.current, err = rollout.DescribeServiceDeployment(ctx, client, live.CurrentServiceDeployment); err != nil || rollout.IsUnderWay(seen.current) {
 		return seen, err
 	}
 	// The service names no deployment once that has ended, and a finished rollback looks like a success.
@@ -122,17 +116,50 @@ func endedBefore(latest types.ServiceDeployment, primary types.Deployment) bool 
 	return latest.FinishedAt != nil && latest.FinishedAt.Before(ptr.ToTime(primary.CreatedAt))
 }
 
-func (d Deployment) write(ctx context.Context, current *types.ServiceDeployment, step step) error {
-	if step.stop != "" {
-		return rollout.Stop(ctx, d.Service.Client, current.ServiceDeploymentArn, step.stop)
-	}
-	for _, hook := range step.hooks {
-		if err := rollout.Continue(ctx, d.Service.Client, current.ServiceDeploymentArn, hook); err != nil {
-			return err
-		}
-	}
-	return nil
+// steering is the [moduleutil.Resource] for an operation that starts no deployment. Whether one does can
+// be told only from the observation, so that is made before the resource is chosen.
+type steering struct {
+	Deployment
+	seen observation
 }
+
+func (s steering) Read(context.Context) (observation, error) { return s.seen, nil }
+
+func (s steering) Plan(seen observation) (moduleutil.Plan, step, error) {
+	next, plan := s.decide(seen), s.Service.Pin(seen.Service)
+	if plan.Changes = next.changes; next.warning != "" {
+		s.Service.Client.Task.Warnf("%s", next.warning)
+	}
+	if next.hooks != nil || next.stop != "" {
+		// An approval holds for this one deployment, and this one pause.
+		plan.Live = []any{plan.Live, seen.current.ServiceDeploymentArn, next.hooks}
+	}
+	if plan.Repeats = next.hooks != nil && plan.Version.Finished; next.restores.Id != nil {
+		plan.Restores = service.Revision(next.restores.TaskDefinition, *next.restores.Id)
+	}
+	return plan, next, nil
+}
+
+func (s steering) Write(ctx context.Context, seen observation, next step) (observation, error) {
+	client, arn := s.Service.Client, seen.current.ServiceDeploymentArn
+	if next.stop != "" {
+		if err := s.Service.StampStop(ctx, seen.Service, next.restores.TaskDefinition); err != nil {
+			return seen, err
+		}
+		return seen, rollout.Stop(ctx, client, arn, next.stop)
+	}
+	_, err := s.Service.Stamped(ctx, seen.Service, ecs.UpdateServiceInput{}, func() (*types.Service, error) {
+		return seen.Service, rollout.Continue(ctx, client, arn, next.hooks)
+	})
+	return seen, err
+}
+
+func (s steering) Predict(forecast *moduleutil.Forecast, seen observation, next step) observation {
+	s.Service.PredictDeployment(forecast, seen.State, next.restores.TaskDefinition)
+	return seen
+}
+
+func (steering) Outputs(observation) map[string]string { return nil }
 
 func (d Deployment) await(ctx context.Context, seen observation, step step, outcome rollout.Outcome) (_ rollout.Outcome, err error) {
 	client, spec := d.Service.Client, d.Service.Spec

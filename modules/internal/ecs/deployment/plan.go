@@ -10,19 +10,20 @@ import (
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/rollout"
 	"gantry.deploy/modules/internal/ecs/service"
+	"gantry.deploy/modules/internal/ecs/verify"
 	"gantry.deploy/moduleutil"
 )
 
 const kind = "AWS::ECS::ServiceDeployment"
 
-// A step is what an operation comes to. At most one of hooks, stop and deploy is set.
+// A step is what an operation has to do. At most one of hooks, stop and deploy is set.
 type step struct {
-	plan moduleutil.Plan
+	changes []moduleutil.Change
 	// hooks holds the IDs of those to continue.
 	hooks []string
 	stop  types.StopServiceDeploymentStopType
-	// restores is the task definition that ECS goes back to after the stop, or nil.
-	restores *string
+	// restores is the deployment that ECS goes back to after the stop, or zero.
+	restores types.Deployment
 	// deploy names the task definition to go back to, which is planned as any change to a service is.
 	deploy  string
 	warning string
@@ -30,9 +31,9 @@ type step struct {
 
 func (d Deployment) decide(seen observation) step {
 	if seen.isPlanned {
-		return d.worstCase(seen.live, seen.plannedARN)
+		return d.worstCase(seen.live)
 	}
-	s, name := step{plan: d.Service.Spec.Plan()}, d.Service.Spec.Name
+	s, name := step{}, d.Service.Spec.Name
 	hooks := rollout.WaitingHooks(seen.current)
 	switch {
 	case d.Operation == Wait:
@@ -43,7 +44,7 @@ func (d Deployment) decide(seen observation) step {
 	case d.Operation == Continue:
 	case rollout.IsUnderWay(seen.current):
 		if s.stop = d.stopType(); s.stop == types.StopServiceDeploymentStopTypeRollback {
-			s.restores = lastCompleted(seen.live).TaskDefinition
+			s.restores = lastCompleted(seen.live)
 		}
 	case d.Operation == Stop || rollout.IsRollingBack(seen.current):
 	case seen.previous.isNewer:
@@ -53,13 +54,11 @@ func (d Deployment) decide(seen observation) step {
 		s.deploy = seen.previous.name
 	}
 	if s.hooks != nil || s.stop != "" {
-		// The digest then holds an approval to this one deployment, and this one pause.
-		s.plan.Live = []any{seen.current.ServiceDeploymentArn, s.hooks}
 		definition := moduleutil.Field{Path: "taskDefinition", After: api.ShortName(ptr.ToString(seen.live.TaskDefinition))}
-		if s.restores != nil {
-			definition.Before, definition.After = definition.After, api.ShortName(*s.restores)
+		if s.restores.Id != nil {
+			definition.Before, definition.After = definition.After, api.ShortName(ptr.ToString(s.restores.TaskDefinition))
 		}
-		s.plan.Changes = d.change(ptr.ToString(seen.live.TaskDefinition), definition, string(seen.current.LifecycleStage))
+		s.changes = d.change(ptr.ToString(seen.live.TaskDefinition), definition, string(seen.current.LifecycleStage))
 	}
 	return s
 }
@@ -72,20 +71,20 @@ func lastCompleted(live *types.Service) types.Deployment {
 }
 
 // worstCase plans for a deployment that is yet to begin.
-func (d Deployment) worstCase(live *types.Service, arn *string) step {
-	s := step{plan: d.Service.Spec.Plan()}
+func (d Deployment) worstCase(live *types.Service) (s step) {
 	if d.Operation == Wait || d.Operation == Continue && live != nil && !rollout.Pauses(live.DeploymentConfiguration) {
 		return s
 	}
 	definition := moduleutil.Field{Path: "taskDefinition", After: moduleutil.KnownAfterApply}
 	of := moduleutil.KnownAfterApply
-	if arn != nil {
-		of = *arn
+	if live != nil && live.TaskDefinition != nil && d.Service.Client.Task.ShowsUnknowns() {
+		of = *live.TaskDefinition
 	}
-	s.plan.Changes = d.change(of, definition, moduleutil.KnownAfterApply)
+	s.changes = d.change(of, definition, moduleutil.KnownAfterApply)
 	if d.Operation == Rollback { // The deployment may be over by then.
-		s.plan.Changes = append(s.plan.Changes, moduleutil.Change{
-			Action: moduleutil.Modify, Kind: service.Kind, Name: api.ShortName(d.Service.Spec.Name), Fields: []moduleutil.Field{definition},
+		s.changes = append(s.changes, moduleutil.Change{
+			Action: moduleutil.Modify, Kind: service.Kind, Name: api.ShortName(d.Service.Spec.Name),
+			Fields: []moduleutil.Field{definition, verify.UnknownDigests},
 		})
 	}
 	return s

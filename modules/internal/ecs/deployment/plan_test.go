@@ -50,7 +50,7 @@ func TestDecide(t *testing.T) {
 			}
 			got := Deployment{Operation: test.operation, StopType: "ABORT"}.decide(test.seen)
 			assert.Equal(t, test.want, step{hooks: got.hooks, stop: got.stop, deploy: got.deploy})
-			assert.Len(t, got.plan.Changes, test.changes)
+			assert.Len(t, got.changes, test.changes)
 		})
 	}
 }

@@ -15,22 +15,16 @@ import (
 // deploymentsPerDescribe is the most that the API allows.
 const deploymentsPerDescribe = 20
 
-// DescribeServiceDeployment returns nil for one that ECS does not know, as it may not a new one.
+// DescribeServiceDeployment returns nil for a nil ARN, and for one that ECS does not know, as it may not a new one.
 func DescribeServiceDeployment(ctx context.Context, client *api.Client, arn *string) (*types.ServiceDeployment, error) {
-	found, err := describeAll(ctx, client, []string{ptr.ToString(arn)})
+	if arn == nil {
+		return nil, nil
+	}
+	found, err := describeAll(ctx, client, []string{*arn})
 	if len(found) == 0 {
 		return nil, err
 	}
 	return &found[0], err
-}
-
-// CurrentServiceDeployment returns the one that the service names, which it does while one is under
-// way. It is nil if there is none.
-func CurrentServiceDeployment(ctx context.Context, client *api.Client, live *types.Service) (*types.ServiceDeployment, error) {
-	if live.CurrentServiceDeployment == nil {
-		return nil, nil
-	}
-	return DescribeServiceDeployment(ctx, client, live.CurrentServiceDeployment)
 }
 
 // History returns up to twenty of the service's deployments, the newest first.
@@ -73,29 +67,24 @@ func describeAll(ctx context.Context, client *api.Client, arns []string) ([]type
 	return reply.ServiceDeployments, nil
 }
 
-// Continue lets a deployment go on from the hook at which it is paused.
-func Continue(ctx context.Context, client *api.Client, arn *string, hook string) error {
-	err := client.Write(ctx, func(ctx context.Context) error {
-		_, err := client.ECS.ContinueServiceDeployment(ctx, &ecs.ContinueServiceDeploymentInput{
-			ServiceDeploymentArn: arn, HookId: &hook, Action: types.DeploymentLifecycleHookActionContinue,
-		})
-		return err
-	}, func(ctx context.Context) (bool, error) {
-		now, err := DescribeServiceDeployment(ctx, client, arn)
-		return !slices.Contains(WaitingHooks(now), hook), err
-	})
-	if err != nil {
-		return fmt.Errorf("cannot continue the deployment: %w", err)
+// Continue lets a deployment go on from the hooks at which it is paused.
+func Continue(ctx context.Context, client *api.Client, arn *string, hooks []string) error {
+	for _, hook := range hooks {
+		request := ecs.ContinueServiceDeploymentInput{ServiceDeploymentArn: arn, HookId: &hook, Action: types.DeploymentLifecycleHookActionContinue}
+		if _, err := api.Send(ctx, client, client.ECS.ContinueServiceDeployment, request, func(ctx context.Context) (bool, error) {
+			now, err := DescribeServiceDeployment(ctx, client, arn)
+			return !slices.Contains(WaitingHooks(now), hook), err
+		}); err != nil {
+			return fmt.Errorf("cannot continue the deployment: %w", err)
+		}
 	}
 	return nil
 }
 
 // Stop ends a deployment that is under way.
 func Stop(ctx context.Context, client *api.Client, arn *string, how types.StopServiceDeploymentStopType) error {
-	err := client.Write(ctx, func(ctx context.Context) error {
-		_, err := client.ECS.StopServiceDeployment(ctx, &ecs.StopServiceDeploymentInput{ServiceDeploymentArn: arn, StopType: how})
-		return err
-	}, func(ctx context.Context) (bool, error) {
+	request := ecs.StopServiceDeploymentInput{ServiceDeploymentArn: arn, StopType: how}
+	_, err := api.Send(ctx, client, client.ECS.StopServiceDeployment, request, func(ctx context.Context) (bool, error) {
 		now, err := DescribeServiceDeployment(ctx, client, arn)
 		return !IsUnderWay(now), err
 	})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
@@ -53,7 +54,7 @@ type Diagnosis struct {
 func Diagnose(ctx context.Context, client *api.Client, cluster string, live *types.Service, logLines int32) Diagnosis {
 	r := New(nil, live)
 	r.see(live)
-	if err := r.controller.refresh(ctx, client, r); err != nil {
+	if err := r.refresh(ctx, client); err != nil {
 		client.Task.Warnf("The deployment's stage is left out: %v", err)
 	}
 	evidence := Evidence{Events: messagesOf(r.Events)}
@@ -68,14 +69,42 @@ func Diagnose(ctx context.Context, client *api.Client, cluster string, live *typ
 	return Diagnosis{Service: ptr.ToString(live.ServiceName), Summary: summary, Evidence: evidence.Result()}
 }
 
-// gather adds the stopped tasks of one deployment, or of all for nil, and the unhealthy targets.
-// What it cannot read costs a warning, never an error.
+// EvidenceSince gathers the evidence for a deployment that another tool began at the given time. That
+// tool may have deleted the service by now, whose stopped tasks ECS still knows.
+func EvidenceSince(ctx context.Context, client *api.Client, cluster, name string, since time.Time, logLines int32) Evidence {
+	bounded, cancel := context.WithTimeout(ctx, ecstask.EvidenceTimeout)
+	defer cancel()
+	live, err := client.DescribeService(bounded, cluster, name)
+	if err != nil {
+		client.Task.Warnf("The service's events are left out: %v", err)
+	}
+	live = cmp.Or(live, &types.Service{ServiceName: &name})
+	var evidence Evidence
+	for _, event := range slices.Backward(live.Events) {
+		if !ptr.ToTime(event.CreatedAt).Before(since) {
+			evidence.Events = append(evidence.Events, ptr.ToString(event.Message))
+		}
+	}
+	evidence.gatherIf(ctx, client, cluster, live, func(task types.Task) bool { return !ptr.ToTime(task.CreatedAt).Before(since) }, logLines)
+	return evidence.Result()
+}
+
+// gather is [Evidence.gatherIf] for the tasks of one deployment, or of all for nil.
 func (e *Evidence) gather(ctx context.Context, client *api.Client, cluster string, live *types.Service, deployment *string, logLines int32) {
+	isWanted := func(task types.Task) bool { return deployment == nil || ptr.ToString(task.StartedBy) == *deployment }
+	e.gatherIf(ctx, client, cluster, live, isWanted, logLines)
+}
+
+// gatherIf adds the stopped tasks that are wanted, and the unhealthy targets. What it cannot read costs
+// a warning, never an error.
+func (e *Evidence) gatherIf(
+	ctx context.Context, client *api.Client, cluster string, live *types.Service, isWanted func(types.Task) bool, logLines int32,
+) {
 	if ctx.Err() != nil || live == nil {
 		return
 	}
 	if err := parallel.Do(ctx, func(ctx context.Context) error {
-		e.StoppedTasks = stoppedTasks(ctx, client, cluster, live, deployment, logLines)
+		e.StoppedTasks = stoppedTasks(ctx, client, cluster, live, isWanted, logLines)
 		return nil
 	}, func(ctx context.Context) error {
 		e.UnhealthyTargets = unhealthyTargets(ctx, client, live.LoadBalancers)
@@ -86,7 +115,7 @@ func (e *Evidence) gather(ctx context.Context, client *api.Client, cluster strin
 }
 
 func stoppedTasks(
-	ctx context.Context, client *api.Client, cluster string, live *types.Service, deployment *string, logLines int32,
+	ctx context.Context, client *api.Client, cluster string, live *types.Service, isWanted func(types.Task) bool, logLines int32,
 ) []ecstask.Stopped {
 	bounded, cancel := context.WithTimeout(ctx, ecstask.EvidenceTimeout)
 	defer cancel()
@@ -101,9 +130,7 @@ func stoppedTasks(
 		client.Task.Warnf("The stopped tasks are left out: %v", err)
 		return nil
 	}
-	tasks = slices.DeleteFunc(tasks, func(task types.Task) bool {
-		return deployment != nil && ptr.ToString(task.StartedBy) != *deployment
-	})
+	tasks = slices.DeleteFunc(tasks, func(task types.Task) bool { return !isWanted(task) })
 	slices.SortStableFunc(tasks, func(a, b types.Task) int {
 		return cmp.Or(cmp.Compare(relevance(b), relevance(a)), ptr.ToTime(b.CreatedAt).Compare(ptr.ToTime(a.CreatedAt)))
 	})
@@ -126,8 +153,11 @@ func messagesOf(events []types.ServiceEvent) []string {
 	return messages
 }
 
-// explain adds the most telling stopped task, some targets and the last events to a failure's message.
-func (e Evidence) explain(failure error) error {
+// explain adds the evidence to a failure's message.
+func (e Evidence) explain(failure error) error { return fmt.Errorf("%w%s", failure, e.Lines()) }
+
+// Lines gives the most telling stopped task, some targets and the last events, each after a line break.
+func (e Evidence) Lines() string {
 	var text strings.Builder
 	if len(e.StoppedTasks) > 0 {
 		text.WriteString("\n" + e.StoppedTasks[0].String())
@@ -138,5 +168,5 @@ func (e Evidence) explain(failure error) error {
 	if len(e.Events) > 0 {
 		text.WriteString("\nService events:\n  " + strings.Join(e.Events[max(0, len(e.Events)-eventsInMessage):], "\n  "))
 	}
-	return fmt.Errorf("%w%s", failure, text.String())
+	return text.String()
 }

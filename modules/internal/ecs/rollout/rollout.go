@@ -26,8 +26,9 @@ type Rollout struct {
 	// Continued holds the IDs of the hooks that the run has answered, which a stale read still shows waiting.
 	Continued []string
 
-	controller Controller
-	knownByID  map[string]bool
+	// isDenied marks a role that may not read service deployments. The service still gives a verdict.
+	isDenied  bool
+	knownByID map[string]bool
 	// oldCount is set until a read shows that the service no longer has the count from before the run.
 	oldCount  *int32
 	hasFailed bool
@@ -39,10 +40,7 @@ type Rollout struct {
 
 // New starts from the service before the run, nil if there was none, and after its writes.
 func New(before, after *types.Service) *Rollout {
-	r := &Rollout{
-		Deployment: api.PrimaryOf(after), First: after, Last: after,
-		controller: runningController(after), knownByID: map[string]bool{}, unconfirmed: before == nil,
-	}
+	r := &Rollout{Deployment: api.PrimaryOf(after), First: after, Last: after, knownByID: map[string]bool{}, unconfirmed: before == nil}
 	if before == nil || after == nil {
 		return r
 	}
@@ -69,7 +67,7 @@ func (r *Rollout) IsStale(live *types.Service) bool {
 			return ptr.ToTime(cmp.Or(other.UpdatedAt, other.CreatedAt)).After(ptr.ToTime(r.Deployment.CreatedAt))
 		})
 	}
-	return r.oldCount != nil && live.DesiredCount == *r.oldCount && (r.onlyScales || r.Deployment.Id == nil)
+	return r.oldCount != nil && live.DesiredCount == *r.oldCount && (r.onlyScales || r.usesTaskSets())
 }
 
 // IsDisplaced reports whether someone has started a newer deployment, as of a read that is not stale.

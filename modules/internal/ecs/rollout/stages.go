@@ -14,11 +14,15 @@ import (
 // HasStages reports whether deployments shift traffic or call hooks, which only the service
 // deployment API shows.
 func HasStages(configuration *types.DeploymentConfiguration) bool {
-	return configuration != nil && (len(configuration.LifecycleHooks) > 0 || shiftsTraffic(configuration))
+	return configuration != nil && (len(configuration.LifecycleHooks) > 0 || ShiftsTraffic(configuration))
 }
 
-func shiftsTraffic(configuration *types.DeploymentConfiguration) bool {
-	return cmp.Or(configuration.Strategy, types.DeploymentStrategyRolling) != types.DeploymentStrategyRolling
+// DefaultBakeMinutes is how long ECS keeps the old tasks after the traffic has shifted, unless it is told.
+const DefaultBakeMinutes int32 = 15
+
+// ShiftsTraffic reports whether the strategy is blue/green, linear or canary.
+func ShiftsTraffic(configuration *types.DeploymentConfiguration) bool {
+	return configuration != nil && cmp.Or(configuration.Strategy, types.DeploymentStrategyRolling) != types.DeploymentStrategyRolling
 }
 
 // Pauses reports whether deployments stop at a hook until someone continues them.
@@ -31,10 +35,10 @@ func Pauses(configuration *types.DeploymentConfiguration) bool {
 // BakeTime returns how long a deployment spends waiting on purpose, and so the least that it takes.
 // The defaults are ECS's.
 func BakeTime(configuration *types.DeploymentConfiguration) time.Duration {
-	if configuration == nil || !shiftsTraffic(configuration) {
+	if !ShiftsTraffic(configuration) {
 		return 0
 	}
-	minutes := ptr.ToInt32(configuration.BakeTimeInMinutes)
+	minutes := *cmp.Or(configuration.BakeTimeInMinutes, new(DefaultBakeMinutes))
 	switch configuration.Strategy {
 	case types.DeploymentStrategyLinear:
 		linear := cmp.Or(configuration.LinearConfiguration, &types.LinearConfiguration{})

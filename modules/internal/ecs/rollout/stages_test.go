@@ -14,10 +14,10 @@ func TestBakeTime(t *testing.T) {
 	for minutes, configuration := range map[time.Duration]types.DeploymentConfiguration{
 		0:  {Strategy: "ROLLING", BakeTimeInMinutes: ptr.Int32(5), LinearConfiguration: thirds},
 		5:  {Strategy: "BLUE_GREEN", BakeTimeInMinutes: ptr.Int32(5)},
-		54: {Strategy: "LINEAR"},
+		69: {Strategy: "LINEAR"},
 		7:  {Strategy: "LINEAR", BakeTimeInMinutes: ptr.Int32(1), LinearConfiguration: thirds},
-		10: {Strategy: "CANARY"},
-		3:  {Strategy: "CANARY", CanaryConfiguration: &types.CanaryConfiguration{CanaryBakeTimeInMinutes: ptr.Int32(3)}},
+		25: {Strategy: "CANARY"},
+		3:  {Strategy: "CANARY", BakeTimeInMinutes: ptr.Int32(0), CanaryConfiguration: &types.CanaryConfiguration{CanaryBakeTimeInMinutes: ptr.Int32(3)}},
 	} {
 		assert.Equal(t, minutes*time.Minute, BakeTime(&configuration))
 	}

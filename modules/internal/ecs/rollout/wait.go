@@ -1,9 +1,13 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
+	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
@@ -29,7 +33,7 @@ func (r *Rollout) Follow(ctx context.Context, client *api.Client, cluster, name 
 			client.Task.Progressf("%s", ptr.ToString(event.Message))
 		}
 		if api.StatusOf(live) == api.Active {
-			if err := r.controller.refresh(ctx, client, r); err != nil {
+			if err := r.refresh(ctx, client); err != nil {
 				return false, err
 			}
 		}
@@ -48,6 +52,8 @@ func (r *Rollout) Follow(ctx context.Context, client *api.Client, cluster, name 
 			name, failure)
 	case failure != nil:
 		return fmt.Errorf("the deployment of service %s failed: %w", name, failure)
+	case errors.Is(err, await.ErrTimeout) && r.Deployment.FailedTasks > 0:
+		return fmt.Errorf("the deployment of service %s %w, with %s. Its tasks keep failing", name, err, r.Progress())
 	case errors.Is(err, await.ErrTimeout):
 		return fmt.Errorf("the deployment of service %s %w, with %s. If it is merely slow, raise wait_timeout", name, err, r.Progress())
 	case err != nil:
@@ -62,21 +68,6 @@ func (r *Rollout) mayBeBaking() bool {
 	return r.ServiceDeployment == nil && r.Last.CurrentServiceDeployment != nil && HasStages(r.Last.DeploymentConfiguration)
 }
 
-func (r *Rollout) verdict() (done bool, failure error) {
-	if status := api.StatusOf(r.Last); status != api.Active {
-		return false, fmt.Errorf("the service was deleted, and is %s", status)
-	}
-	return r.controller.verdict(r)
-}
-
-// Progress says how far the rollout was at the last read.
-func (r *Rollout) Progress() string {
-	if r.Last == nil {
-		return "no service"
-	}
-	return r.controller.progress(r)
-}
-
 // LastFailure words the failed deployment that a service still shows. It is empty if there is none.
 func LastFailure(live *types.Service) string {
 	primary := api.PrimaryOf(live)
@@ -89,4 +80,58 @@ func LastFailure(live *types.Service) string {
 			definitionOf(failed), definitionOf(primary), because(failed.RolloutStateReason))
 	}
 	return ""
+}
+
+var monitorFailure = regexp.MustCompile(`\(deployment (\S+)\) deployment failed: (tasks failed to start|alarm detected)`)
+
+// RolledBackSince reports whether the service's events tell of a rollback to its primary deployment after
+// that time. If the circuit breaker or an alarm set it off, failed is the deployment that they stopped.
+func RolledBackSince(live *types.Service, since time.Time) (rolledBack bool, failed string) {
+	for _, event := range live.Events { // The newest comes first.
+		message := ptr.ToString(event.Message)
+		if !ptr.ToTime(event.CreatedAt).Round(time.Millisecond).After(since) {
+			break
+		}
+		rolledBack = rolledBack || strings.Contains(message, "rolling back to deployment "+ptr.ToString(api.PrimaryOf(live).Id))
+		if match := monitorFailure.FindStringSubmatch(message); match != nil {
+			failed = cmp.Or(failed, match[1])
+		}
+	}
+	return rolledBack, failed
+}
+
+// An Outcome is what a wait leaves, whether or not the deployment succeeded.
+type Outcome struct {
+	// Service is as last seen, or nil if there is none.
+	Service *types.Service
+	// ServiceDeployment is nil unless it was read.
+	ServiceDeployment *types.ServiceDeployment
+	Paused            bool
+	// Evidence has only the events after a success.
+	Evidence Evidence
+}
+
+// Await is [Rollout.Follow] that also explains a failure, with up to logLines of each container's log.
+func (r *Rollout) Await(ctx context.Context, client *api.Client, cluster, name string, logLines int32) (Outcome, error) {
+	err := r.Follow(ctx, client, cluster, name)
+	outcome := Outcome{Service: r.Last, ServiceDeployment: r.ServiceDeployment, Evidence: Evidence{Events: messagesOf(r.Events)}}
+	if err != nil {
+		outcome.Evidence.gather(ctx, client, cluster, r.First, r.startedBy(), logLines)
+		return outcome, outcome.Evidence.explain(err)
+	}
+	if outcome.Paused = r.IsPaused(); outcome.Paused {
+		client.Task.Warnf("The deployment of service %s is not finished: it is paused %s, until ecs_deployment continues or stops it.",
+			name, stageOf(r.ServiceDeployment))
+	}
+	return outcome, nil
+}
+
+// startedBy returns the ID that the failed deployment's tasks carry. It is nil where the run found
+// that deployment only in the history, after ECS had rolled it back.
+func (r *Rollout) startedBy() *string {
+	if known := r.ServiceDeployment; known != nil && known.TargetServiceRevision != nil &&
+		!api.IsRevisionOf(known.TargetServiceRevision.Arn, r.Deployment) {
+		return nil
+	}
+	return r.Deployment.Id
 }

@@ -5,13 +5,17 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/aws/smithy-go/ptr"
+
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/model"
 	"gantry.deploy/moduleutil"
 )
 
 const (
 	targetKind = "AWS::ApplicationAutoScaling::ScalableTarget"
 	policyKind = "AWS::ApplicationAutoScaling::ScalingPolicy"
+	actionKind = "AWS::ApplicationAutoScaling::ScheduledAction"
 )
 
 // A Change takes a service's autoscaling from one state to another. Its zero value changes nothing.
@@ -33,40 +37,52 @@ func Plan(service string, spec *Spec, live State) (Change, error) {
 	return Change{Service: service, Before: live, After: wanted}, nil
 }
 
-// Changes returns what a plan shows, in the order of the writes. count is the service's, or nil if it is new.
+// Changes returns what a plan shows,. count is the service's, or nil if it is new.
+// Autoscaling has no revisions, so each change is approved only from the values that it was planned from.
 func (c Change) Changes(count *int32) []moduleutil.Change {
 	var changes []moduleutil.Change
-	add := func(kind, name string, existed, exists bool, fields []moduleutil.Field) {
-		change := moduleutil.Change{Action: moduleutil.Modify, Kind: kind, Name: name, Fields: fields}
-		if !exists {
-			change.Action, change.Fields = moduleutil.Remove, nil
-		} else if !existed {
-			change.Action = api.AddUnless(moduleutil.HasPlaceholder(c.Service))
-		}
-		changes = append(changes, change)
+	add := func(action moduleutil.Action, kind, name string, fields []moduleutil.Field) {
+		changes = append(changes, moduleutil.Change{Action: action, Kind: kind, Name: name, Fields: fields, Version: &moduleutil.Version{}})
 	}
 	for _, name := range c.removedPolicies() {
-		add(policyKind, name, true, false, nil)
+		add(moduleutil.Remove, policyKind, name, nil)
 	}
-	if fields := c.bounds(); len(fields) > 0 {
-		if count != nil && c.After.Clamp(*count) != *count {
-			// The count before is left out, since it may well move between the plan and its apply.
-			fields = append(fields, moduleutil.Field{Path: "desiredCount", After: c.After.Clamp(*count)})
+	fields := c.bounds()
+	if count != nil && c.Moves(*count) {
+		// The count may well move between the plan and its apply, so the plan neither shows nor pins what it is now.
+		fields = append(fields, moduleutil.Field{Path: "desiredCount", After: moduleutil.Bookkeeping{Value: c.After.Clamp(*count)}})
+	}
+	switch name := api.ShortName(c.Service); {
+	case c.turnsOff():
+		for _, action := range c.Before.Schedule {
+			add(moduleutil.Remove, actionKind, ptr.ToString(action.ScheduledActionName), nil)
 		}
-		add(targetKind, api.ShortName(c.Service), c.Before.IsOn(), c.After.IsOn(), fields)
+		add(moduleutil.Remove, targetKind, name, nil)
+	case len(fields) > 0 && c.Before.IsOn():
+		add(moduleutil.Modify, targetKind, name, fields)
+	case len(fields) > 0:
+		add(moduleutil.Add, targetKind, name, fields)
 	}
 	for _, name := range c.putPolicies() {
-		if before, existed := c.Before.Policies[name]; existed {
-			add(policyKind, name, true, true, api.Diff(before, c.After.Policies[name]))
-		} else {
-			add(policyKind, name, false, true, api.Diff(nil, c.After.Policies[name]))
+		switch before, existed := c.Before.Policies[name]; {
+		case existed:
+			add(moduleutil.Modify, policyKind, name, model.Diff(before, c.After.Policies[name]))
+		case slices.Contains(c.Before.OtherPolicies, name):
+			add(moduleutil.Replace, policyKind, name, model.Diff(nil, c.After.Policies[name]))
+		default:
+			add(moduleutil.Add, policyKind, name, model.Diff(nil, c.After.Policies[name]))
 		}
 	}
 	return changes
 }
 
+func (c Change) turnsOff() bool { return c.Before.IsOn() && !c.After.IsOn() }
+
+// Moves reports whether the change sets bounds that the count is outside of.
+func (c Change) Moves(count int32) bool { return len(c.bounds()) > 0 && c.After.Clamp(count) != count }
+
 func (c Change) bounds() []moduleutil.Field {
-	return api.Diff(api.Only(c.Before, "MinCapacity", "MaxCapacity"), api.Only(c.After, "MinCapacity", "MaxCapacity"))
+	return model.Diff(model.Only(c.Before, "MinCapacity", "MaxCapacity"), model.Only(c.After, "MinCapacity", "MaxCapacity"))
 }
 
 func (c Change) removedPolicies() []string {
@@ -79,24 +95,32 @@ func (c Change) removedPolicies() []string {
 func (c Change) putPolicies() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.After.Policies)), func(name string) bool {
 		before, existed := c.Before.Policies[name]
-		return existed && len(api.Diff(before, c.After.Policies[name])) == 0
+		return existed && len(model.Diff(before, c.After.Policies[name])) == 0
 	})
 }
 
 // IsEmpty reports whether nothing changes.
 func (c Change) IsEmpty() bool { return len(c.Changes(nil)) == 0 }
 
-// Undo returns the change that takes this one back. It cannot bring back policies of other types,
-// whose alarms it does not know.
+// Undo returns the change that takes this one back, but for what is [Change.Lost].
 func (c Change) Undo() Change {
 	undo := Change{Service: c.Service, Before: c.After, After: c.Before}
 	undo.After.OtherPolicies = c.After.OtherPolicies
 	return undo
 }
 
-// Remember tells the later tasks of a check run of the change.
-func (c Change) Remember(client *api.Client) {
+// Lost names the step and predictive policies that the change deletes. One that is made again has another
+// ARN, which its alarms do not know.
+func (c Change) Lost() []string {
+	return slices.DeleteFunc(slices.Clone(c.Before.OtherPolicies), func(name string) bool { return slices.Contains(c.After.OtherPolicies, name) })
+}
+
+// PredictNone tells the later tasks of a check run that a service's autoscaling would have gone with it.
+func PredictNone(forecast *moduleutil.Forecast, service string) { store.Put(forecast, service, nil) }
+
+// Predict tells the later tasks of a check run of the change.
+func (c Change) Predict(forecast *moduleutil.Forecast) {
 	if !c.IsEmpty() {
-		client.Remember(noun, c.Service, c.After)
+		store.Put(forecast, c.Service, &c.After)
 	}
 }

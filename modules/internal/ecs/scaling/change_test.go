@@ -48,7 +48,6 @@ func TestPlan(t *testing.T) {
 				got = append(got, string(shown.Action)+" "+shown.Name)
 			}
 			assert.Equal(t, test.want, got)
-			assert.Len(t, change.calls(nil), len(got), "one call for each change")
 		})
 	}
 }

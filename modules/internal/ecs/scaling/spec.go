@@ -5,23 +5,24 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/applicationautoscaling/types"
 
-	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/model"
 )
 
 // Spec is a service's autoscaling as a task asks for it. What it omits stays as it is.
 type Spec struct {
-	// `absent` turns autoscaling off, which deletes all its policies. The service keeps its count.
+	// `absent` turns autoscaling off, which deletes all its policies and scheduled actions. The service keeps its count.
 	State string `choices:"present,absent" default:"present"`
 	// The fewest tasks. It is needed to turn autoscaling on.
 	MinCapacity *int32 `validate:"omitnil,min=0"`
 	// The most tasks. It is needed to turn autoscaling on.
 	MaxCapacity *int32 `validate:"omitnil,min=0"`
 	// The target-tracking policies. Those not listed are deleted, unless this is omitted. Policies of
-	// other types are left alone.
-	Policies []Policy `validate:"dive"`
+	// other types are left alone, unless one listed takes their name.
+	Policies []Policy `option:"unordered" validate:"dive"`
 }
 
 // A Policy keeps a metric near a value by adding and removing tasks.
@@ -68,7 +69,7 @@ func (s Spec) over(live State) (State, error) {
 	}
 	wanted.Policies = map[string]tracking{}
 	for _, policy := range s.Policies {
-		configuration := api.Convert[tracking](policy)
+		configuration := model.Convert[tracking](policy)
 		if policy.Metric != "" {
 			configuration.PredefinedMetricSpecification = &types.PredefinedMetricSpecification{PredefinedMetricType: metrics[policy.Metric]}
 		}
@@ -79,6 +80,7 @@ func (s Spec) over(live State) (State, error) {
 			return wanted, fmt.Errorf("two policies are named %s", policy.Name)
 		}
 		wanted.Policies[policy.Name] = configuration
+		wanted.OtherPolicies = slices.DeleteFunc(slices.Clone(wanted.OtherPolicies), func(name string) bool { return name == policy.Name })
 	}
 	return wanted, nil
 }

@@ -1,6 +1,7 @@
 package scaling
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,13 +12,15 @@ import (
 
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/util/parallel"
+	"gantry.deploy/moduleutil"
 )
 
 const (
 	namespace = types.ServiceNamespaceEcs
 	dimension = types.ScalableDimensionECSServiceDesiredCount
-	noun      = "autoscaling"
 )
+
+var store = moduleutil.Store[State]{Kind: "autoscaling"}
 
 // A State is a service's autoscaling. It is zero for a service that has none.
 type State struct {
@@ -26,6 +29,10 @@ type State struct {
 	Policies map[string]tracking
 	// OtherPolicies names those of other types.
 	OtherPolicies []string
+	// Suspended tells which kinds of scaling are paused.
+	Suspended *types.SuspendedState
+	// Schedule holds the scheduled actions. They are read only for a task that would delete them with the rest.
+	Schedule []types.ScheduledAction
 }
 
 // IsOn reports whether autoscaling owns the service's count.
@@ -44,22 +51,20 @@ func resourceID(service string) *string { return ptr.String("service/" + service
 
 // Observe reads the autoscaling of a service, given as cluster/name. In a check run, it is as the
 // earlier tasks would have left it.
-func Observe(ctx context.Context, client *api.Client, service string) (live State, err error) {
-	planned, err := api.Recall[State](ctx, client, noun, service)
-	switch {
-	case planned != nil:
-		return *planned, nil
-	case err != nil || client.Task.HoldsUnknown(service):
-		return live, err
+func Observe(ctx context.Context, client *api.Client, service string, withSchedule bool) (State, error) {
+	found, err := store.Find(ctx, client.Task, client.Site, service, func(ctx context.Context) (*State, error) {
+		live, scaler := &State{}, autoscaling.NewFromConfig(client.Conn.Config)
+		return live, parallel.Do(ctx,
+			func(ctx context.Context) error { return live.readBounds(ctx, scaler, service) },
+			func(ctx context.Context) error { return live.readPolicies(ctx, scaler, service) })
+	})
+	if found = cmp.Or(found, &State{}); err == nil && withSchedule && found.IsOn() && !moduleutil.HasPlaceholder(service) {
+		err = found.readSchedule(ctx, autoscaling.NewFromConfig(client.Conn.Config), service)
 	}
-	scaler := autoscaling.NewFromConfig(client.Conn.Config)
-	if err := parallel.Do(ctx,
-		func(ctx context.Context) error { return live.readBounds(ctx, scaler, service) },
-		func(ctx context.Context) error { return live.readPolicies(ctx, scaler, service) },
-	); err != nil {
+	if err != nil {
 		return State{}, fmt.Errorf("cannot read the autoscaling of service %s: %w", service, err)
 	}
-	return live, nil
+	return *found, nil
 }
 
 func (s *State) readBounds(ctx context.Context, scaler *autoscaling.Client, service string) error {
@@ -67,7 +72,8 @@ func (s *State) readBounds(ctx context.Context, scaler *autoscaling.Client, serv
 		ServiceNamespace: namespace, ScalableDimension: dimension, ResourceIds: []string{*resourceID(service)},
 	})
 	if err == nil && len(reply.ScalableTargets) > 0 {
-		s.MinCapacity, s.MaxCapacity = reply.ScalableTargets[0].MinCapacity, reply.ScalableTargets[0].MaxCapacity
+		target := reply.ScalableTargets[0]
+		s.MinCapacity, s.MaxCapacity, s.Suspended = target.MinCapacity, target.MaxCapacity, target.SuspendedState
 	}
 	return err
 }
@@ -89,5 +95,17 @@ func (s *State) readPolicies(ctx context.Context, scaler *autoscaling.Client, se
 		}
 	}
 	slices.Sort(s.OtherPolicies)
+	return nil
+}
+
+func (s *State) readSchedule(ctx context.Context, scaler *autoscaling.Client, service string) error {
+	request := autoscaling.DescribeScheduledActionsInput{ServiceNamespace: namespace, ScalableDimension: dimension, ResourceId: resourceID(service)}
+	for pages := autoscaling.NewDescribeScheduledActionsPaginator(scaler, &request); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return err
+		}
+		s.Schedule = append(s.Schedule, page.ScheduledActions...)
+	}
 	return nil
 }

@@ -17,6 +17,8 @@ type definition struct {
 	name string
 	// registration is nil unless the task makes sure of the revision itself.
 	registration *taskdef.Registration
+	// running is the revision that the service has, if it was read for the registration.
+	running *taskdef.Revision
 	// unknownBase stands for the revision that images would copy, if only the apply can tell which that is.
 	unknownBase string
 }
@@ -30,12 +32,13 @@ func (s Spec) inlineDefinition() taskdef.Spec {
 	return inline
 }
 
-// readNamedDefinition reads what task_definition tells without the service. That is the latest revision
-// of an inline definition's family, the revision that images is to copy, or else the name to deploy.
+// readNamedDefinition reads what task_definition tells without the service. That is the revision to
+// compare an inline definition with, the one that images is to copy, or else the name to deploy.
 func (s Service) readNamedDefinition(ctx context.Context) (named *taskdef.Revision, name string, err error) {
 	switch given := s.Spec.TaskDefinition; {
 	case given.Value != nil:
-		named, err = taskdef.Describe(ctx, s.Client, s.Spec.inlineDefinition().Family)
+		request, _ := s.Spec.inlineDefinition().Request() // resolveDefinition reports what is wrong with it.
+		named, err = request.ReadBase(ctx, s.Client)
 	case given.Text != "" && s.Spec.registers():
 		named, err = taskdef.Describe(ctx, s.Client, given.Text)
 	case given.Text != "":
@@ -45,62 +48,59 @@ func (s Service) readNamedDefinition(ctx context.Context) (named *taskdef.Revisi
 }
 
 // resolveDefinition plans the revision for a spec that gives content. inUse names the running one.
-func (s Service) resolveDefinition(ctx context.Context, named *taskdef.Revision, inUse string) (definition, error) {
-	if s.Spec.TaskDefinition.Value == nil {
-		return s.resolveImages(ctx, named, inUse)
+func (s Service) resolveDefinition(ctx context.Context, base *taskdef.Revision, inUse string) (_ definition, err error) {
+	var request taskdef.Request
+	isCopy := s.Spec.TaskDefinition.Value == nil
+	if isCopy && s.Spec.TaskDefinition.Text == "" && inUse != "" {
+		base, err = taskdef.Describe(ctx, s.Client, inUse)
 	}
-	request, err := s.Spec.inlineDefinition().Request()
-	if err != nil {
-		return definition{}, fmt.Errorf("task_definition: %w", err)
+	switch {
+	case err != nil:
+		return definition{}, err
+	case isCopy && base == nil:
+		return s.Spec.withoutBase(cmp.Or(s.Spec.TaskDefinition.Text, inUse))
+	case isCopy:
+		request = base.Copy()
+	default:
+		if request, err = s.Spec.inlineDefinition().Request(); err != nil {
+			return definition{}, fmt.Errorf("task_definition: %w", err)
+		}
 	}
 	if request, err = request.WithImages(s.Spec.Images); err != nil {
 		return definition{}, fmt.Errorf("images: %w", err)
 	}
-	running, err := s.readRunning(ctx, request.Family(), inUse, named)
+	running, err := s.readRunning(ctx, request.Family(), inUse, base)
+	if isCopy && request.IsMetBy(running) { // A service carries on with a revision that has been deregistered.
+		return definition{name: inUse, registration: &taskdef.Registration{Base: running}}, nil
+	}
+	if isCopy && err == nil {
+		base, err = request.ReadBase(ctx, s.Client)
+	}
 	if err != nil {
 		return definition{}, err
 	}
-	return s.prepare(ctx, request, named, running)
+	registration, err := request.Plan(base, running)
+	if err != nil || registration.IsNew {
+		return definition{name: request.Family() + newRevision, registration: &registration, running: running}, err
+	}
+	return definition{name: registration.Base.Name(), registration: &registration, running: running}, nil
 }
 
-// resolveImages copies the revision that task_definition names, or else the running one.
-func (s Service) resolveImages(ctx context.Context, base *taskdef.Revision, inUse string) (_ definition, err error) {
-	name := cmp.Or(s.Spec.TaskDefinition.Text, inUse)
-	if s.Spec.TaskDefinition.Text == "" && inUse != "" {
-		if base, err = taskdef.Describe(ctx, s.Client, inUse); err != nil {
-			return definition{}, err
+// withoutBase is for images that find no revision of that name to copy, which is no error if only the apply can tell it.
+func (s Spec) withoutBase(name string) (definition, error) {
+	for _, part := range []string{s.Name, api.ShortName(s.Cluster)} {
+		if name == "" && moduleutil.HasPlaceholder(part) {
+			name = part
 		}
 	}
 	switch {
-	case base != nil:
-	case s.Client.Task.HoldsUnknown(name):
+	case moduleutil.HasPlaceholder(name):
 		return definition{name: name + newRevision, unknownBase: name}, nil
-	case name == "" && s.Spec.isUnknown():
-		unknown := s.Spec.unknownPart()
-		return definition{name: unknown + newRevision, unknownBase: unknown}, nil
 	case name == "":
 		return definition{}, fmt.Errorf("images copies the task definition that service %s runs, and there is none: "+
-			"check the names of the service and the cluster, or give a task_definition to start from", s.Spec.id())
-	default:
-		return definition{}, fmt.Errorf("images: there is no task definition %s to copy", name)
+			"check the names of the service and the cluster, or give a task_definition to start from", s.id())
 	}
-	request, err := base.Copy().WithImages(s.Spec.Images)
-	if err != nil {
-		return definition{}, fmt.Errorf("images: %w", err)
-	}
-	running, err := s.readRunning(ctx, request.Family(), inUse, base)
-	if err != nil {
-		return definition{}, err
-	}
-	if request.IsMetBy(running) { // A service carries on with a revision that has been deregistered.
-		registration := running.Keep()
-		return definition{name: inUse, registration: &registration}, nil
-	}
-	latest, err := taskdef.Describe(ctx, s.Client, request.Family())
-	if err != nil {
-		return definition{}, err
-	}
-	return s.prepare(ctx, request, latest, running)
+	return definition{}, fmt.Errorf("images: there is no task definition %s to copy", name)
 }
 
 // readRunning returns nil unless the running revision is of the family. It makes no call if that is
@@ -118,37 +118,28 @@ func (s Service) readRunning(ctx context.Context, family, inUse string, atHand *
 // newRevision stands for the number of a revision that the task itself registers.
 const newRevision = ":(new revision)"
 
-func (s Service) prepare(ctx context.Context, request taskdef.Request, latest, running *taskdef.Revision) (definition, error) {
-	registration, err := taskdef.Prepare(ctx, s.Client, request, latest, running)
-	if err != nil {
-		return definition{}, fmt.Errorf("task_definition: %w", err)
+// changes returns what happens to the task definition.
+func (d definition) changes(isServiceUnknown bool) []moduleutil.Change {
+	switch {
+	case d.unknownBase != "":
+		return []moduleutil.Change{{Action: moduleutil.Unknown, Kind: taskdef.Kind, Name: d.unknownBase}}
+	case d.registration == nil:
+		return nil
 	}
-	if registration.IsNew {
-		return definition{name: request.Family() + newRevision, registration: &registration}, nil
+	changes := slices.Clone(d.registration.Changes)
+	if isServiceUnknown && d.registration.IsNew && d.registration.Base != nil {
+		changes[0].Action = moduleutil.Unknown // Its fields depend on the revision that is running.
 	}
-	return definition{name: registration.Base.Name(), registration: &registration}, nil
+	return changes
 }
 
-// addTo puts the revision's change before the service's.
-func (d definition) addTo(plan *moduleutil.Plan, isServiceUnknown bool) {
-	if d.unknownBase != "" {
-		plan.Changes = slices.Insert(plan.Changes, 0, moduleutil.Change{Action: moduleutil.Unknown, Kind: taskdef.Kind, Name: d.unknownBase})
-	}
-	if d.registration == nil {
-		return
-	}
-	for _, change := range plan.Changes {
-		for i, field := range change.Fields {
-			if change.Kind == Kind && field.Path == "taskDefinition" {
-				// A run that fails after it has registered the revision leaves a rerun the number to deploy.
-				change.Fields[i].After = moduleutil.Bookkeeping{Value: field.After}
-			}
+// shownIn returns a service's fields as a plan shows them. The number of a revision that the task makes
+// sure of is not pinned, since an attempt that fails after registering it leaves the next one a number.
+func (d definition) shownIn(fields []moduleutil.Field) []moduleutil.Field {
+	for i, field := range fields {
+		if d.registration != nil && field.Path == "taskDefinition" {
+			fields[i].After = moduleutil.Bookkeeping{Value: field.After}
 		}
 	}
-	own := d.registration.Plan
-	plan.Changes = slices.Concat(own.Changes, plan.Changes)
-	if isServiceUnknown && d.registration.IsNew && d.registration.Base != nil {
-		plan.Changes[0].Action = moduleutil.Unknown // Its fields depend on the revision that is running.
-	}
-	plan.Content, plan.Live = []any{plan.Content, own.Content}, []any{plan.Live, own.Live}
+	return fields
 }

@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
@@ -16,88 +15,102 @@ import (
 
 const scaleDownAdvice = "Scale it to desired_count: 0 first, or set force_deletion"
 
-// Delete deletes the service, and its autoscaling if the spec gives any. It returns the service as it
-// was. Without force, ECS refuses one that has tasks.
-func (s Service) Delete(ctx context.Context, force bool) (live *types.Service, err error) {
-	var planned *Planned
-	unscale := scaling.Change{Service: s.Spec.id()}
-	if err := parallel.Do(ctx,
-		func(ctx context.Context) (err error) { live, planned, err = s.Describe(ctx); return err },
-		func(ctx context.Context) (err error) { unscale.Before, err = s.observeScaling(ctx); return err },
-	); err != nil {
-		return nil, err
-	}
-	plan, isActive := s.Spec.Plan(), api.StatusOf(live) == api.Active
-	if isActive {
-		plan.Content, plan.Live = force, []any{live.CreatedAt, live.TaskDefinition}
-	}
-	if isActive || s.Spec.isUnknown() {
-		plan.Changes = s.Spec.change(moduleutil.Remove, nil)
-	}
-	plan.Changes = append(plan.Changes, unscale.Changes(nil)...)
-	hasTasks := isActive && !force && live.DesiredCount > 0 && live.SchedulingStrategy != types.SchedulingStrategyDaemon
-	_, err = s.Client.Apply(ctx, plan, func(ctx context.Context) error {
-		// The service goes first, so that it keeps its autoscaling if ECS refuses.
-		if isActive {
-			if err := s.delete(ctx, force); err != nil && hasTasks {
-				return fmt.Errorf("%w\n%s", err, scaleDownAdvice)
-			} else if err != nil {
-				return err
-			}
-		}
-		return unscale.Apply(ctx, s.Client)
-	})
-	switch {
-	case err != nil:
-	case s.Client.Task.CheckMode && !plan.Empty():
-		if hasTasks { // No error, since something that the check cannot see may be about to scale it.
-			s.Client.Task.Warnf("ECS will refuse to delete service %s while it has tasks.\n%s.", s.Spec.Name, scaleDownAdvice)
-		}
-		s.Client.Remember(noun, s.Spec.id(), Planned{Deleted: true})
-		unscale.Remember(s.Client)
-	case !s.Client.Task.CheckMode && s.Wait && api.StatusOf(live) != api.Inactive:
+// Delete deletes the service, and returns it as it was. Without force, ECS refuses one that has tasks.
+func (s Service) Delete(ctx context.Context, force bool) (*types.Service, error) {
+	outcome, err := moduleutil.Converge(ctx, s.Client.Task, s.Client.Site, deleter{Service: s, force: force})
+	isGoing := outcome.Applied || api.StatusOf(outcome.Found.Service) == api.Draining
+	if err == nil && s.Wait && isGoing && !s.Client.Task.CheckMode {
 		_, err = s.awaitInactive(ctx)
 	}
-	return planned.Shown(s.Client.Task, live), err
+	return outcome.Found.Shown(s.Client.Task), err
 }
 
-func (s Service) delete(ctx context.Context, force bool) error {
-	var after *types.Service
-	err := s.Client.Write(ctx, func(ctx context.Context) error {
-		reply, err := s.Client.ECS.DeleteService(ctx, &ecs.DeleteServiceInput{Cluster: &s.Spec.Cluster, Service: &s.Spec.Name, Force: &force})
-		if err == nil {
-			after = reply.Service
+// AwaitDeletion waits until a service that something else has deleted is inactive, and returns it.
+func (s Service) AwaitDeletion(ctx context.Context) (*types.Service, error) {
+	outcome, err := moduleutil.Converge(ctx, s.Client.Task, s.Client.Site, deleter{Service: s, onlyWaits: true})
+	live := outcome.Found.Shown(s.Client.Task)
+	switch {
+	case err != nil:
+	case live == nil && !outcome.Found.wasDeleted:
+		s.Client.Task.Warnf("Cluster %s has no service %s, not even a deleted one.", s.Spec.Cluster, s.Spec.Name)
+	case api.StatusOf(live) != api.Inactive && !s.Client.Task.CheckMode:
+		return s.awaitInactive(ctx)
+	}
+	return live, err
+}
+
+// A deleter is the [moduleutil.Resource] for a service that is to be absent. Its change is that of the
+// autoscaling, which it reads only if the spec gives any.
+type deleter struct {
+	Service
+	force, onlyWaits bool
+}
+
+func (d deleter) Read(ctx context.Context) (seen observation, err error) {
+	err = parallel.Do(ctx,
+		func(ctx context.Context) (err error) { seen.State, err = d.Describe(ctx); return err },
+		func(ctx context.Context) (err error) { seen.scaling, err = d.observeScaling(ctx, true); return err })
+	return seen, err
+}
+
+func (d deleter) Plan(seen observation) (moduleutil.Plan, scaling.Change, error) {
+	plan, unscale := d.Pin(seen.Service), scaling.Change{Service: d.Spec.id(), Before: seen.scaling}
+	if d.onlyWaits {
+		return plan, unscale, nil
+	}
+	if api.StatusOf(seen.Service) == api.Active || d.Spec.isUnknown() {
+		plan.Changes = []moduleutil.Change{d.Spec.change(moduleutil.Remove, nil)}
+	}
+	plan.Changes, plan.Content = append(plan.Changes, unscale.Changes(nil)...), d.force
+	return plan, unscale, nil
+}
+
+// isRefused reports whether ECS refuses to delete the service as it is.
+func (d deleter) isRefused(live *types.Service) bool {
+	return !d.force && api.StatusOf(live) == api.Active && live.DesiredCount > 0 && live.SchedulingStrategy != types.SchedulingStrategyDaemon
+}
+
+// Write deletes the service first, so that it keeps its autoscaling if ECS refuses.
+func (d deleter) Write(ctx context.Context, seen observation, unscale scaling.Change) (observation, error) {
+	if api.StatusOf(seen.Service) == api.Active {
+		if err := d.delete(ctx, seen.Service); err != nil && d.isRefused(seen.Service) {
+			return seen, fmt.Errorf("%w\n%s", err, scaleDownAdvice)
+		} else if err != nil {
+			return seen, err
 		}
+	}
+	return seen, unscale.Write(ctx, d.Client)
+}
+
+func (d deleter) delete(ctx context.Context, live *types.Service) error {
+	if err := d.writeStamp(ctx, live, d.nextStamp(live, settings{}, writing)); err != nil {
 		return err
-	}, func(ctx context.Context) (bool, error) {
-		now, err := s.read(ctx)
+	}
+	request := ecs.DeleteServiceInput{Cluster: &d.Spec.Cluster, Service: &d.Spec.Name, Force: &d.force}
+	reply, err := api.Send(ctx, d.Client, d.Client.ECS.DeleteService, request, func(ctx context.Context) (bool, error) {
+		now, err := d.read(ctx)
 		return api.StatusOf(now) != api.Active, err
 	})
-	if api.StatusOf(after) == api.Active {
-		err = errors.New("ECS took the request, but its status is still ACTIVE")
+	if api.StatusOf(reply.Service) == api.Active {
+		err = api.ErrStillActive
 	}
 	if err != nil {
-		return fmt.Errorf("cannot delete service %s: %w", s.Spec.Name, err)
+		return fmt.Errorf("cannot delete service %s: %w", d.Spec.Name, err)
 	}
 	return nil
 }
 
-// AwaitDeletion waits until a service that something else has deleted is inactive, and returns it.
-func (s Service) AwaitDeletion(ctx context.Context) (live *types.Service, err error) {
-	if _, err := s.Client.Apply(ctx, s.Spec.Plan(), nil); err != nil {
-		return nil, err
+// Predict only warns of a service that has tasks, since something that the check cannot see may be about to scale it.
+func (d deleter) Predict(forecast *moduleutil.Forecast, seen observation, _ scaling.Change) observation {
+	if d.isRefused(seen.Service) {
+		d.Client.Task.Warnf("ECS will refuse to delete service %s while it has tasks.\n%s.", d.Spec.Name, scaleDownAdvice)
 	}
-	var planned *Planned
-	if s.Client.Task.CheckMode {
-		live, planned, err = s.Describe(ctx)
-	} else {
-		live, err = s.awaitInactive(ctx)
-	}
-	if live == nil && planned == nil && err == nil {
-		s.Client.Task.Warnf("Cluster %s has no service %s, not even a deleted one.", s.Spec.Cluster, s.Spec.Name)
-	}
-	return planned.Shown(s.Client.Task, live), err
+	store.Put(forecast, d.Spec.id(), nil)
+	scaling.PredictNone(forecast, d.Spec.id())
+	return observation{}
 }
+
+func (deleter) Outputs(observation) map[string]string { return nil }
 
 func (s Service) awaitInactive(ctx context.Context) (last *types.Service, err error) {
 	err = s.Client.Conn.Until(ctx, s.Client.Timeout, func(ctx context.Context) (bool, error) {

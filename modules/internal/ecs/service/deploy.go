@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
@@ -11,6 +12,7 @@ import (
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/rollout"
 	"gantry.deploy/modules/internal/ecs/taskdef"
+	"gantry.deploy/moduleutil"
 )
 
 // The keys of the values that only the apply can tell.
@@ -20,67 +22,111 @@ const (
 )
 
 // Deploy creates the service or brings it to the spec.
-func (s Service) Deploy(ctx context.Context) (outcome Outcome, err error) {
-	seen, err := s.observe(ctx)
-	if outcome.Service = seen.live; err != nil {
-		return outcome, err
+func (s Service) Deploy(ctx context.Context) (Outcome, error) {
+	d := &deployer{Service: s}
+	result, err := moduleutil.Converge(ctx, s.Client.Task, s.Client.Site, d)
+	if result.Predicted {
+		result.Found.launch.WarnOfMissing(ctx, s.Client)
 	}
-	change, err := planChange(s.Spec, seen)
-	if outcome.Withheld = change.withheld; err != nil {
-		return outcome, err
+	if d.outcome.Withheld = result.Change.withheld; !result.Applied {
+		d.outcome.Service = result.Shown().Shown(s.Client.Task)
+		if err == nil && !s.Client.Task.CheckMode && result.Found.Service != nil {
+			err = d.await(ctx, rollout.New(result.Found.Service, result.Found.Service))
+		}
 	}
-	s.warn(seen, change)
-	applied, err := s.Client.Apply(ctx, change.plan, func(ctx context.Context) error { return s.deploy(ctx, seen, change, &outcome) })
-	switch {
-	case applied || err != nil:
-		return outcome, err
-	case s.Client.Task.CheckMode:
-		outcome.Service = s.predict(seen, change)
-		return outcome, nil
-	}
-	s.publish(seen, nil, seen.live)
-	return outcome, s.await(ctx, rollout.New(seen.live, seen.live), &outcome)
+	return d.outcome, err
 }
 
-// deploy carries out a reviewed plan, and takes it back if it fails and the task asks for that.
-func (s Service) deploy(ctx context.Context, seen observation, c change, outcome *Outcome) (err error) {
-	var revision *taskdef.Revision
-	outcome.Service, revision, err = s.write(ctx, seen, &c)
-	started, hasFailed := rollout.New(seen.live, outcome.Service), err != nil && ctx.Err() == nil
+// A deployer is the [moduleutil.Resource] for a service that is to be present.
+type deployer struct {
+	Service
+	outcome Outcome
+}
+
+func (d *deployer) Plan(seen observation) (moduleutil.Plan, change, error) {
+	spec, last := d.Spec, validStamp(d.Client.Task, seen.Service)
+	if last.phase == writing && last.deployment == "" {
+		spec.ForceNewDeployment = false // An attempt that was cut short has just created the service.
+	}
+	c, err := planChange(spec, seen)
+	if err != nil {
+		return moduleutil.Plan{}, c, err
+	}
+	d.warn(seen, c)
+	plan := d.Pin(cmp.Or(seen.Service, seen.deleted))
+	plan.Changes, plan.Content, plan.Live = c.changes, c.content, []any{plan.Live, c.scaling.Before.Canonical()}
+	plan.Repeats = c.isOnlyForced(seen.definition) && last.phase == finished
+	if c.onlyDeploysRevision(seen.definition) {
+		plan.Restores = Revision(c.update.TaskDefinition, last.origin)
+	}
+	return plan, c, nil
+}
+
+// Write carries the change out and waits. It takes the change back if that fails and the task asks for it.
+func (d *deployer) Write(ctx context.Context, seen observation, c change) (after observation, err error) {
+	c.moveCount(seen.Service)
+	after.Service, after.revision, err = d.write(ctx, seen, &c)
+	d.outcome.Service = after.Service
+	started, hasFailed := rollout.New(seen.Service, after.Service), err != nil && ctx.Err() == nil
 	if err == nil {
-		s.publish(seen, revision, outcome.Service)
-		err = s.await(ctx, started, outcome)
+		err = d.await(ctx, started)
 		hasFailed = started.HasFailed()
 	}
 	switch {
-	case err == nil || !s.RollbackOnFailure:
-		return err
+	case err == nil || !d.RollbackOnFailure:
+		return after, err
+	case errors.Is(err, errRace):
+		return after, fmt.Errorf("%w\nNothing was rolled back", err)
 	case !hasFailed:
-		return fmt.Errorf("%w\n%s", err, "Nothing was rolled back, since the deployment was not seen to fail.")
+		return after, fmt.Errorf("%w\n%s", err, "Nothing was rolled back, since the deployment was not seen to fail.")
 	}
-	report, rollbackErr := s.rollBack(ctx, seen, c, started, outcome)
+	report, rollbackErr := d.rollBack(ctx, seen, c, started, &d.outcome)
 	if rollbackErr != nil {
 		report = "The rollback failed too: " + rollbackErr.Error()
 	}
-	return fmt.Errorf("%w\n%s", err, report)
+	return after, fmt.Errorf("%w\n%s", err, report)
 }
 
-func (s Service) await(ctx context.Context, r *rollout.Rollout, outcome *Outcome) (err error) {
-	if s.Wait {
-		outcome.Outcome, err = r.Await(ctx, s.Client, s.Spec.Cluster, s.Spec.Name, s.LogLines)
+func (d *deployer) await(ctx context.Context, r *rollout.Rollout) (err error) {
+	if d.Wait {
+		d.outcome.Outcome, err = r.Await(ctx, d.Client, d.Spec.Cluster, d.Spec.Name, d.LogLines)
 	}
 	return err
 }
 
-// publish records the values that an approved plan may hold placeholders for. revision is nil unless
-// the task has just made sure of one.
-func (s Service) publish(seen observation, revision *taskdef.Revision, live *types.Service) {
-	s.Client.Task.Produce(arnKey, ptr.ToString(live.ServiceArn))
+func (d *deployer) Predict(forecast *moduleutil.Forecast, seen observation, c change) (after observation) {
+	c.moveCount(seen.Service)
 	if registration := seen.definition.registration; registration != nil {
-		registration.Publish(s.Client, revision, definitionPrefix)
-	} else {
-		s.Client.Task.Produce(definitionPrefix+arnKey, ptr.ToString(live.TaskDefinition))
+		after.revision = registration.Predict(d.Client.Task, forecast, definitionPrefix)
+		c.setDefinition(new(after.revision.Name()))
 	}
+	if c.create != nil {
+		after.State = d.predictCreation(forecast, c)
+	} else {
+		after.State = seen.with(c.update, c.deploys())
+	}
+	switch {
+	case c.create == nil && c.update.TaskDefinition == nil:
+	case after.revision != nil:
+		after.DefinitionARN = after.revision.ARN()
+	default:
+		after.DefinitionARN = forecast.Unknown(definitionPrefix + arnKey)
+	}
+	after.Service.Tags = c.tags.Over(after.Service.Tags)
+	d.put(forecast, seen.Service, after.State)
+	c.scaling.Predict(forecast)
+	return after
+}
+
+func (*deployer) Outputs(state observation) map[string]string {
+	live := cmp.Or(state.Service, &types.Service{})
+	name := ptr.ToString(live.TaskDefinition)
+	outputs := taskdef.Outputs(definitionPrefix, cmp.Or(state.DefinitionARN, name), name)
+	if state.revision != nil {
+		outputs = taskdef.Outputs(definitionPrefix, state.revision.ARN(), state.revision.Name())
+	}
+	outputs[arnKey] = ptr.ToString(live.ServiceArn)
+	return outputs
 }
 
 // warn says what a reviewer should know and the plan's fields do not show.
@@ -93,8 +139,8 @@ func (s Service) warn(seen observation, c change) {
 		task.Warnf("ECS did not store these values when they were last sent, so they count as no change: %s.", s.Client.DescribeDifferences(c.rewritten))
 	}
 	// A real run that waits has the failure as its verdict, or replaces the deployment.
-	if failure := rollout.LastFailure(seen.live); failure != "" && (task.CheckMode || !s.Wait && !c.deploys()) {
-		if task.Warnf("%s", failure); s.Wait && !c.deploys() && api.PrimaryOf(seen.live).RolloutState == types.DeploymentRolloutStateFailed {
+	if failure := rollout.LastFailure(seen.Service); failure != "" && (task.CheckMode || !s.Wait && !c.deploys()) {
+		if task.Warnf("%s", failure); s.Wait && !c.deploys() && api.PrimaryOf(seen.Service).RolloutState == types.DeploymentRolloutStateFailed {
 			task.Warnf("This task starts no other deployment, so its wait will fail. Change something, or set force_new_deployment.")
 		}
 	}
@@ -107,9 +153,4 @@ func (s Service) warn(seen observation, c change) {
 		task.Warnf("A %s deployment of service %s bakes for %s, and wait_timeout is %s. The task will time out and %s, "+
 			"unless a hook pauses it before that: raise wait_timeout.", configuration.Strategy, s.Spec.Name, least, s.Client.Timeout, fate)
 	}
-}
-
-// deploys reports whether the change starts a deployment.
-func (c change) deploys() bool {
-	return c.create != nil || c.update.ForceNewDeployment || len(api.Given(api.Only(c.update, deployedSettings...))) > 0
 }

@@ -11,9 +11,10 @@ import (
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecs/api"
-	ecscluster "gantry.deploy/modules/internal/ecs/cluster"
+	"gantry.deploy/modules/internal/ecs/cluster"
 	"gantry.deploy/modules/internal/ecs/rollout"
 	"gantry.deploy/modules/internal/util/parallel"
+	"gantry.deploy/moduleutil"
 )
 
 // The most that the API allows.
@@ -29,25 +30,17 @@ type Listing struct {
 	cluster string
 	// isPlanned marks a cluster that ECS cannot be asked about yet.
 	isPlanned bool
-	planned   map[string]*Planned
+	// planned holds the services that earlier tasks would have changed, by cluster/name.
+	planned map[string]*State
 }
 
 // NewListing makes no call outside a check run.
-func NewListing(ctx context.Context, client *api.Client, cluster string) (l Listing, err error) {
-	l = Listing{client: client, cluster: cluster, planned: map[string]*Planned{}}
-	if l.isPlanned, err = ecscluster.IsOnlyPlanned(ctx, client, cluster); err != nil {
-		return l, err
+func NewListing(ctx context.Context, client *api.Client, name string) (l Listing, err error) {
+	l = Listing{client: client, cluster: name}
+	if l.isPlanned, err = cluster.IsOnlyPlanned(ctx, client, name); err == nil {
+		l.planned, err = store.All(ctx, client.Task, client.Site, api.InCluster(name, ""))
 	}
-	for _, name := range client.Remembered(noun, api.InCluster(cluster, "")) {
-		planned, err := api.Recall[Planned](ctx, client, noun, api.InCluster(cluster, name))
-		if err != nil {
-			return l, err
-		}
-		if planned != nil {
-			l.planned[name] = planned
-		}
-	}
-	return l, nil
+	return l, err
 }
 
 // ARNs returns those of all the services.
@@ -63,74 +56,53 @@ func (l Listing) ARNs(ctx context.Context) ([]string, error) {
 	}
 	arns = slices.DeleteFunc(arns, l.isReplaced)
 	for _, name := range slices.Sorted(maps.Keys(l.planned)) {
-		if planned := l.planned[name]; planned.Created != nil {
-			arns = append(arns, *planned.Shown(l.client.Task, planned.over(nil)).ServiceArn)
+		if planned := l.planned[name]; planned != nil && planned.IsNew {
+			arns = append(arns, *planned.Shown(l.client.Task).ServiceArn)
 		}
 	}
 	return arns, nil
 }
 
 // plannedAs finds what is planned for a service, by its name, its ARN or the placeholder for that.
-func (l Listing) plannedAs(name string) *Planned {
+func (l Listing) plannedAs(name string) (planned *State, isPlanned bool) {
 	for _, planned := range l.planned {
-		if planned.Created != nil && *planned.Created.ServiceArn == name {
-			return planned
+		if planned != nil && *planned.Service.ServiceArn == name {
+			return planned, true
 		}
 	}
-	return l.planned[api.ShortName(name)]
+	planned, isPlanned = l.planned[api.InCluster(l.cluster, name)]
+	return planned, isPlanned
 }
 
 // isReplaced reports whether nothing that ECS knows of the service would be left.
 func (l Listing) isReplaced(name string) bool {
-	planned := l.plannedAs(name)
-	return planned != nil && (planned.Deleted || planned.Created != nil)
+	planned, isPlanned := l.plannedAs(name)
+	return isPlanned && (planned == nil || planned.IsNew)
 }
 
 // Describe reads services in concurrent batches. It returns them, and those not found.
 func (l Listing) Describe(ctx context.Context, names []string) (found []types.Service, missing []types.Failure, err error) {
-	var registered, others []string
-	for _, name := range names {
-		if l.isPlanned || l.isReplaced(name) || l.client.Task.HoldsUnknown(name) {
-			others = append(others, name)
-		} else {
-			registered = append(registered, name)
-		}
-	}
-	replies, err := parallel.Map(ctx, api.ConcurrentReads, slices.Collect(slices.Chunk(registered, servicesPerDescribe)), l.describeBatch)
+	cannotRead := func(name string) bool { return l.isPlanned || l.isReplaced(name) || moduleutil.HasPlaceholder(name) }
+	batches := slices.Chunk(slices.DeleteFunc(slices.Clone(names), cannotRead), servicesPerDescribe)
+	replies, err := parallel.Map(ctx, api.ConcurrentReads, slices.Collect(batches), func(ctx context.Context, batch []string) (*ecs.DescribeServicesOutput, error) {
+		return l.client.DescribeServices(ctx, l.cluster, batch)
+	})
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot read the services of cluster %s: %w", l.cluster, err)
 	}
 	for _, reply := range replies {
-		for _, live := range reply.Services {
-			found = append(found, *l.shown(ptr.ToString(live.ServiceName), &live))
-		}
-		missing = append(missing, reply.Failures...)
+		found, missing = append(found, reply.Services...), append(missing, reply.Failures...)
 	}
-	for _, name := range others {
-		if created := l.shown(name, nil); created != nil {
-			found = append(found, *created)
-		} else {
-			missing = append(missing, types.Failure{Arn: &name, Reason: ptr.String("MISSING")})
+	for _, name := range names {
+		if planned, _ := l.plannedAs(name); planned != nil {
+			shown := *planned.Shown(l.client.Task)
+			shown.Tags = nil // ECS is not asked for them.
+			found = append(slices.DeleteFunc(found, func(live types.Service) bool { return *live.ServiceName == *shown.ServiceName }), shown)
+		} else if cannotRead(name) {
+			missing = append(missing, types.Failure{Arn: &name, Reason: new("MISSING")})
 		}
 	}
 	return found, missing, nil
-}
-
-func (l Listing) describeBatch(ctx context.Context, names []string) (*ecs.DescribeServicesOutput, error) {
-	reply, err := l.client.ECS.DescribeServices(ctx, &ecs.DescribeServicesInput{Cluster: &l.cluster, Services: names})
-	if err != nil {
-		return nil, err
-	}
-	return reply, api.UnlessMissing(reply.Failures)
-}
-
-func (l Listing) shown(name string, live *types.Service) *types.Service {
-	planned := l.plannedAs(name)
-	shown := planned.Shown(l.client.Task, planned.over(live))
-	if planned != nil && shown != nil {
-		shown.Tags = nil // ECS is not asked for them.
-	}
-	return shown
 }
 
 // Diagnose gathers the evidence for each of the services that exists already.

@@ -9,6 +9,8 @@ import (
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/model"
+	"gantry.deploy/modules/internal/ecs/network"
 	"gantry.deploy/modules/internal/ecs/scaling"
 	"gantry.deploy/modules/internal/ecs/taskdef"
 	"gantry.deploy/modules/internal/util/parallel"
@@ -16,70 +18,81 @@ import (
 
 // An observation is a service as it is, and what the names in its spec stand for.
 type observation struct {
-	// live is nil unless the service is active.
-	live       *types.Service
-	isDraining bool
-	// planned is nil unless an earlier task of this check run would have changed the service.
-	planned *Planned
+	// State has no service unless that is active. One that is draining or inactive is in deleted.
+	State
+	deleted *types.Service
 	current settings
 	scaling scaling.State
 
 	definition definition
-	network    *types.NetworkConfiguration
-	namespace  *string
+	// revision is set once the task has made sure of one.
+	revision  *taskdef.Revision
+	network   *types.NetworkConfiguration
+	namespace *string
+	launch    launch
 }
 
-// observe reads in two rounds: all that the spec names, and then all that the service names.
-func (s Service) observe(ctx context.Context) (seen observation, err error) {
+// Read has three rounds: all that the spec names, all that the service names, and what only a change needs.
+func (d *deployer) Read(ctx context.Context) (seen observation, err error) {
 	var named *taskdef.Revision
-	network := s.Spec.NetworkConfiguration
+	given := d.Spec.NetworkConfiguration
 	if err := parallel.Do(ctx,
-		func(ctx context.Context) error { return s.observeService(ctx, &seen) },
+		func(ctx context.Context) error { return d.observeService(ctx, &seen) },
 		func(ctx context.Context) (err error) {
-			named, seen.definition.name, err = s.readNamedDefinition(ctx)
+			named, seen.definition.name, err = d.readNamedDefinition(ctx)
 			return err
 		},
-		func(ctx context.Context) (err error) { network, err = s.Client.WithGroupIDs(ctx, network); return err },
-		func(ctx context.Context) (err error) { seen.scaling, err = s.observeScaling(ctx); return err },
+		func(ctx context.Context) (err error) {
+			given, err = network.WithGroupIDs(ctx, d.Client, given)
+			return err
+		},
+		func(ctx context.Context) (err error) { seen.scaling, err = d.observeScaling(ctx, false); return err },
 	); err != nil {
 		return seen, err
 	}
+	if seen.Service == nil {
+		seen.scaling = scaling.State{} // AWS deletes it with the service, though not at once.
+	}
 	connect := seen.current.ServiceConnectConfiguration
 	err = parallel.Do(ctx, func(ctx context.Context) (err error) {
-		if s.Spec.registers() {
-			seen.definition, err = s.resolveDefinition(ctx, named, ptr.ToString(seen.current.TaskDefinition))
+		if d.Spec.registers() {
+			seen.definition, err = d.resolveDefinition(ctx, named, ptr.ToString(seen.current.TaskDefinition))
 		}
 		return err
 	}, func(ctx context.Context) (err error) {
-		seen.network, err = s.Client.ResolveNetwork(ctx, network, seen.current.NetworkConfiguration)
+		seen.network, err = network.Resolve(ctx, d.Client, given, seen.current.NetworkConfiguration)
 		return err
 	}, func(ctx context.Context) (err error) {
 		if connect != nil {
-			seen.namespace, err = s.Client.ResolveNamespace(ctx, s.Spec.ServiceConnectConfiguration.Value.Namespace, connect.Namespace)
+			seen.namespace, err = network.ResolveNamespace(ctx, d.Client, d.Spec.ServiceConnectConfiguration.Value.Namespace, connect.Namespace)
 		}
 		return err
 	})
+	if err != nil {
+		return seen, err
+	}
+	d.AllowFor(seen.current.DeploymentConfiguration, d.Spec.wantedDeploymentConfiguration(seen.current.DeploymentConfiguration))
+	if c, refusal := planChange(d.Spec, seen); refusal == nil && len(c.changes) > 0 {
+		seen.launch, err = d.readLaunch(ctx, seen, c)
+	}
 	return seen, err
 }
 
-func (s Service) observeService(ctx context.Context, seen *observation) error {
-	live, planned, err := s.Describe(ctx)
-	seen.planned, seen.isDraining = planned, api.StatusOf(live) == api.Draining
-	if api.StatusOf(live) != api.Active {
+func (s Service) observeService(ctx context.Context, seen *observation) (err error) {
+	if seen.State, err = s.Describe(ctx); api.StatusOf(seen.Service) != api.Active {
+		seen.deleted, seen.Service = seen.Service, nil
 		return err
 	}
-	seen.live = live
-	if seen.current, err = s.readSettings(ctx, live); planned != nil {
-		api.Overlay(&seen.current, planned.Settings)
-	}
+	seen.current, err = s.readSettings(ctx, seen.Service)
+	model.Overlay(&seen.current, seen.Revision)
 	return err
 }
 
-func (s Service) observeScaling(ctx context.Context) (scaling.State, error) {
+func (s Service) observeScaling(ctx context.Context, turnsOff bool) (scaling.State, error) {
 	if s.Spec.Autoscaling == nil {
 		return scaling.State{}, nil
 	}
-	return scaling.Observe(ctx, s.Client, s.Spec.id())
+	return scaling.Observe(ctx, s.Client, s.Spec.id(), turnsOff || s.Spec.Autoscaling.State == "absent")
 }
 
 // readSettings returns a service's settings. Two are only on its revision, which is read if the spec

@@ -4,28 +4,33 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecs/api"
-	"gantry.deploy/modules/internal/ecs/rollout"
+	"gantry.deploy/modules/internal/ecs/model"
+	"gantry.deploy/modules/internal/ecs/network"
 	"gantry.deploy/modules/internal/ecs/scaling"
+	"gantry.deploy/modules/internal/ecs/tagging"
 	"gantry.deploy/modules/internal/util/optional"
 	"gantry.deploy/moduleutil"
 )
 
 // A change is what it takes to bring a service to its spec.
 type change struct {
-	plan moduleutil.Plan
+	changes []moduleutil.Change
+	// content is what was asked for, for the plan's digest.
+	content []any
 	// wanted holds all the settings that the task manages.
 	wanted settings
 	// create is nil if the service exists.
 	create *ecs.CreateServiceInput
 	// update holds the settings that differ, and nothing else.
 	update   settings
-	tags     api.TagChange
+	tags     tagging.Change
 	scaling  scaling.Change
 	withheld []string
 	// rewritten holds the differences that count as no change, because ECS made them itself.
@@ -37,26 +42,56 @@ func (c *change) warnf(format string, args ...any) {
 	c.warnings = append(c.warnings, fmt.Sprintf(format, args...))
 }
 
+// deploys reports whether the change starts a deployment.
+func (c change) deploys() bool {
+	return c.create != nil || c.update.ForceNewDeployment || len(model.Given(model.Only(c.update, deployedSettings...))) > 0
+}
+
+// onlySends reports whether the change is to an existing service, and to nothing of it but the named settings.
+func (c change) onlySends(names ...string) bool {
+	return c.create == nil && len(c.tags.Fields()) == 0 && c.scaling.IsEmpty() &&
+		len(model.Given(c.update)) == len(model.Given(model.Only(c.update, names...)))
+}
+
+// isOnlyForced reports whether nothing but force_new_deployment or force_create calls for the change.
+func (c change) isOnlyForced(d definition) bool {
+	return c.onlySends("ForceNewDeployment") || d.registration != nil && d.registration.Repeats && c.onlySends("ForceNewDeployment", "TaskDefinition")
+}
+
+// onlyDeploysRevision reports whether all that the change does is to deploy a revision which exists.
+func (c change) onlyDeploysRevision(d definition) bool {
+	return c.update.TaskDefinition != nil && c.onlySends("TaskDefinition") && len(d.changes(false)) == 0
+}
+
 func planChange(spec Spec, seen observation) (c change, err error) {
-	c.plan = spec.Plan()
+	if c.changes = seen.definition.changes(spec.isUnknown()); seen.definition.registration != nil {
+		c.content = []any{seen.definition.registration.Content()}
+	}
 	if c.wanted, err = spec.wanted(seen); err != nil {
 		return c, err
 	}
 	if c.scaling, err = scaling.Plan(spec.id(), spec.Autoscaling, seen.scaling); err != nil {
 		return c, err
 	}
-	if err := c.planCount(spec, seen.live); err != nil {
+	if err := c.planCount(spec, seen.Service); err != nil {
 		return c, err
 	}
 	var count *int32
-	if seen.live == nil {
-		err = c.planCreation(spec)
+	if seen.Service == nil {
+		err = c.planCreation(spec, seen)
 	} else {
-		count, err = &seen.live.DesiredCount, c.planUpdate(spec, seen)
+		count, err = &seen.Service.DesiredCount, c.planUpdate(spec, seen)
 	}
-	seen.definition.addTo(&c.plan, spec.isUnknown())
-	c.plan.Changes = append(c.plan.Changes, c.scaling.Changes(count)...)
+	c.changes = append(c.changes, c.scaling.Changes(count)...)
 	return c, err
+}
+
+// moveCount sends the count that new bounds call for. Autoscaling would set it too, but only a little later,
+// and neither the wait nor a rollback would know of it.
+func (c *change) moveCount(live *types.Service) {
+	if live != nil && c.scaling.Moves(live.DesiredCount) {
+		c.update.DesiredCount = new(c.scaling.After.Clamp(live.DesiredCount))
+	}
 }
 
 // planCount leaves the count to whatever else owns it.
@@ -80,8 +115,8 @@ func (c *change) planCount(spec Spec, live *types.Service) error {
 	return nil
 }
 
-func (c *change) planCreation(spec Spec) error {
-	create := api.Convert[ecs.CreateServiceInput](c.wanted)
+func (c *change) planCreation(spec Spec, seen observation) error {
+	create := model.Convert[ecs.CreateServiceInput](c.wanted)
 	create.EnableECSManagedTags = ptr.ToBool(c.wanted.EnableECSManagedTags)
 	create.EnableExecuteCommand = ptr.ToBool(c.wanted.EnableExecuteCommand)
 	create.LaunchType, create.SchedulingStrategy, create.Role = spec.LaunchType, spec.SchedulingStrategy, optional.NonZero(spec.Role)
@@ -97,20 +132,20 @@ func (c *change) planCreation(spec Spec) error {
 			create.DesiredCount = cmp.Or(create.DesiredCount, ptr.Int32(1))
 		}
 	}
-	c.create, c.tags = &create, spec.PlanTags(nil)
-	c.plan.Content = []any{api.Canonical(create), c.tags.After}
-	fields := api.MarkUnresolved(api.Diff(nil, create), create.NetworkConfiguration)
-	c.plan.Changes = spec.change(api.AddUnless(spec.isUnknown()), append(fields, c.tags.Fields()...))
-	return nil
+	c.create, c.tags = &create, spec.Plan(nil)
+	c.content = append(c.content, model.Canonical(create), c.tags.After)
+	fields := network.MarkUnresolved(model.Diff(nil, create), create.NetworkConfiguration)
+	content, err := c.planLaunch(spec, seen)
+	c.changes = append(c.changes, spec.change(moduleutil.Add, slices.Concat(seen.definition.shownIn(fields), content, c.tags.Fields())))
+	return err
 }
 
 func (c *change) planUpdate(spec Spec, seen observation) error {
-	if err := checkFixed(spec, *seen.live); err != nil {
+	if err := checkFixed(spec, *seen.Service); err != nil {
 		return err
 	}
 	compared := compare(seen.current, c.wanted)
-	_, mark := api.WithoutMark(seen.live.Tags)
-	if differences := compared.fields(); api.IsMarked(differences, mark) {
+	if differences := compared.fields(); tagging.IsMarked(differences, tagging.Map(seen.Service.Tags)[tagging.MarkKey]) {
 		c.rewritten, compared.differing = differences, nil
 	}
 	if spec.ForceNewDeployment || mustForce(compared.update()) {
@@ -121,17 +156,17 @@ func (c *change) planUpdate(spec Spec, seen observation) error {
 		c.withheld = append(c.withheld, moduleutil.SnakeCase(name))
 		c.warnf("%s was not applied: under the %s controller, ECS does not change it.", moduleutil.SnakeCase(name), compared.controller)
 	}
-	c.update, c.tags = compared.update(), spec.PlanTags(seen.live.Tags)
-	if spec.LaunchType != "" && c.update.CapacityProviderStrategy != nil {
-		c.warnf("ECS takes a service back to launch type %s only if it was created with that. Any other gets its cluster's "+
-			"default capacity provider strategy, and the task then fails.", spec.LaunchType)
+	c.update, c.tags = compared.update(), spec.Plan(seen.Service.Tags)
+	if c.leavesProviders(spec) {
+		c.warnf("ECS takes a service back to launch type %s only if it was created with that. For any other, the task fails.", spec.LaunchType)
 	}
-	c.plan.Content = []any{api.Canonical(compared.wanted), c.tags.After}
-	c.plan.Live = []any{api.Canonical(api.Only(compared.current, api.Given(c.wanted)...)), c.tags.Before}
-	if fields := append(api.MarkUnresolved(compared.fields(), c.update.NetworkConfiguration), c.tags.Fields()...); len(fields) > 0 {
-		c.plan.Changes = spec.change(moduleutil.Modify, fields)
+	c.content = append(c.content, model.Canonical(compared.wanted), c.tags.After)
+	fields := seen.definition.shownIn(network.MarkUnresolved(compared.fields(), c.update.NetworkConfiguration))
+	content, err := c.planLaunch(spec, seen)
+	if fields = slices.Concat(fields, content, c.tags.Fields()); len(fields) > 0 {
+		c.changes = append(c.changes, spec.change(moduleutil.Modify, fields))
 	}
-	return nil
+	return err
 }
 
 // A comparison is of the settings that a service has and those that a task wants.
@@ -153,24 +188,24 @@ func compare(current, wanted settings) comparison {
 		}
 	}
 	c := comparison{current: current, wanted: wanted, controller: cmp.Or(wanted.DeploymentController, current.DeploymentController).Type}
-	for _, name := range api.Differing(current, wanted, api.Given(wanted)) {
+	for _, name := range model.Differing(current, wanted, model.Given(wanted)) {
 		c.add(name)
 	}
 	return c
 }
 
 func (c *comparison) add(name string) {
-	if rollout.ControllerOf(c.controller).Updates(name) {
+	if updates(c.controller, name) {
 		c.differing = append(c.differing, name)
 	} else {
 		c.withheld = append(c.withheld, name)
 	}
 }
 
-func (c comparison) update() settings { return api.Only(c.wanted, c.differing...) }
+func (c comparison) update() settings { return model.Only(c.wanted, c.differing...) }
 
 func (c comparison) fields() []moduleutil.Field {
-	return api.Diff(api.Only(c.current, c.differing...), c.update())
+	return model.Diff(model.Only(c.current, c.differing...), c.update())
 }
 
 // checkFixed refuses changes to what only a new service can have.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
@@ -14,24 +15,25 @@ import (
 	"pgregory.net/rapid"
 
 	"gantry.deploy/modules/internal/ecs/api"
-	"gantry.deploy/modules/internal/ecs/api/ecstest"
+	"gantry.deploy/modules/internal/ecs/model"
+	"gantry.deploy/modules/internal/ecs/model/ecstest"
 	"gantry.deploy/modules/internal/ecs/scaling"
 )
 
 // observed returns what the module would see of a service that has the settings, under ECS's controller.
 func observed(has settings) observation {
 	has.DeploymentController = nil
-	live, primary := api.Convert[types.Service](has), api.Convert[types.Deployment](has)
+	live, primary := model.Convert[types.Service](has), model.Convert[types.Deployment](has)
 	primary.Status = ptr.String("PRIMARY")
 	live.Deployments, live.DesiredCount = []types.Deployment{primary}, ptr.ToInt32(has.DesiredCount)
 	live.EnableECSManagedTags = ptr.ToBool(has.EnableECSManagedTags)
 	live.EnableExecuteCommand = ptr.ToBool(has.EnableExecuteCommand)
-	return observation{live: &live, current: settingsOf(live, api.Convert[types.ServiceRevision](has))}
+	return observation{State: State{Service: &live}, current: settingsOf(live, model.Convert[types.ServiceRevision](has))}
 }
 
 // planFor plans a playbook's task that asks for what the request holds.
 func planFor(t require.TestingT, request any, seen observation) (change, error) {
-	asked := api.Convert[settings](request)
+	asked := model.Convert[settings](request)
 	args := ecstest.Args(t, request)
 	delete(args, "network_configuration") // It has the peer's shape, and arrives resolved.
 	args["name"] = "web"
@@ -64,7 +66,7 @@ func TestEveryFieldOfCreateServiceIsAnOptionAndIsSent(t *testing.T) {
 		c, err := planFor(t, request, observation{})
 		require.NoError(t, err)
 		request.ServiceName, request.Cluster, request.ClientToken, request.Tags = nil, nil, nil, nil // Added on sending.
-		assert.Empty(t, api.Diff(request, *c.create))
+		assert.Empty(t, model.Diff(request, *c.create))
 	}
 }
 
@@ -72,20 +74,20 @@ func TestEveryFieldOfUpdateServiceIsAnOptionAndIsCompared(t *testing.T) {
 	seen := observed(makeSettings(ecstest.Full))
 	c, err := planFor(t, makeSettings(ecstest.Full), seen)
 	require.NoError(t, err)
-	require.Empty(t, c.plan.Changes)
+	require.Empty(t, c.changes)
 	for _, leaf := range ecstest.Leaves[settings]() {
 		if field, _, _ := strings.Cut(leaf, "."); !slices.Contains([]string{"Service", "Cluster", "ForceNewDeployment"}, field) {
 			c, err := planFor(t, makeSettings(ecstest.Except(leaf)), seen)
 			require.NoError(t, err)
 			assert.Equal(t, []string{field}, restorable(c.update), leaf)
-			assert.Len(t, c.plan.Changes, 1, leaf)
+			assert.Len(t, c.changes, 1, leaf)
 		}
 	}
 }
 
 func TestEveryFieldThatOnlyCreateServiceHasIsAccountedFor(t *testing.T) {
-	create := api.Given(ecstest.Make[ecs.CreateServiceInput](ecstest.Full))
-	update := api.Given(ecstest.Make[settings](ecstest.Full))
+	create := model.Given(ecstest.Make[ecs.CreateServiceInput](ecstest.Full))
+	update := model.Given(ecstest.Make[settings](ecstest.Full))
 	checkedAsFixed := []string{"LaunchType", "Role", "SchedulingStrategy"}
 	assert.Subset(t, slices.Concat(update, checkedAsFixed, []string{"ServiceName", "ClientToken", "Tags"}), create)
 }
@@ -96,12 +98,12 @@ func TestAnAppliedPlanLeavesNothingToDoAndCanBeUndone(t *testing.T) {
 		asked.DeploymentController = nil
 		c, err := planFor(t, asked, before)
 		require.NoError(t, err)
-		assert.Equal(t, c.plan.Empty(), len(api.Given(c.update)) == 0)
+		assert.Equal(t, len(c.changes) == 0, len(model.Given(c.update)) == 0)
 
 		applied := observed(after(before.current, c.update))
 		next, err := planFor(t, asked, applied)
 		require.NoError(t, err)
-		assert.Empty(t, next.plan.Changes)
+		assert.Empty(t, next.changes)
 
 		undo, spared := planUndo(before.current, c.update, applied.current, applied.current)
 		assert.Empty(t, spared)
@@ -110,7 +112,7 @@ func TestAnAppliedPlanLeavesNothingToDoAndCanBeUndone(t *testing.T) {
 			if reflect.ValueOf(before.current).FieldByName(name).IsZero() {
 				assert.Contains(t, []string{"DeploymentConfiguration", "TaskDefinition", "NetworkConfiguration", "PlatformVersion"}, name)
 			} else {
-				assert.Empty(t, api.Differing(before.current, undo, []string{name}))
+				assert.Empty(t, model.Differing(before.current, undo, []string{name}))
 			}
 		}
 	})
@@ -144,7 +146,7 @@ func TestWhoOwnsTheCount(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			seen := observation{definition: definition{name: "web:1"}}
-			if seen.live = test.live; test.live != nil {
+			if seen.Service = test.live; test.live != nil {
 				seen.current = settingsOf(*test.live, types.ServiceRevision{})
 			}
 			c, err := planChange(Spec{Name: "web", DesiredCount: test.given, Autoscaling: test.autoscaling}, seen)
@@ -161,14 +163,14 @@ func TestAReplyThatHoldsWhatWasSentIsNoDifference(t *testing.T) {
 		asked.DeploymentController = nil
 		c, err := planFor(t, asked, before)
 		require.NoError(t, err)
-		assert.Empty(t, compareReply(c.wanted, observed(after(before.current, c.update)).live).fields())
+		assert.Empty(t, compareReply(c.wanted, observed(after(before.current, c.update)).Service).fields())
 	})
 }
 
-func TestWhatIsPlannedSurvivesTheTripToALaterTask(t *testing.T) {
-	sent := makeSettings(ecstest.Full)
-	sent.LoadBalancers = []types.LoadBalancer{}
-	received := ecstest.Parse[struct{ State *Planned }](t, map[string]any{"state": ecstest.Args(t, Planned{Settings: sent})}).State.Settings
-	assert.Empty(t, api.Diff(sent, received))
-	assert.Equal(t, api.Given(sent), api.Given(received))
+func TestTheDefaultWaitAllowsForTheStrategysOwnTimes(t *testing.T) {
+	for hasTimeout, want := range map[bool]time.Duration{false: (15 + 10 + 15) * time.Minute, true: time.Minute} {
+		s := Service{Client: &api.Client{Timeout: time.Minute}, HasTimeout: hasTimeout}
+		s.AllowFor(&types.DeploymentConfiguration{Strategy: types.DeploymentStrategyCanary}, nil)
+		assert.Equal(t, want, s.Client.Timeout)
+	}
 }

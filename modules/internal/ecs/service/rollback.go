@@ -1,7 +1,9 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +13,9 @@ import (
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/model"
 	"gantry.deploy/modules/internal/ecs/rollout"
+	"gantry.deploy/moduleutil"
 )
 
 // interruptedRollback is how long a rollback's writes may go on after an interrupt. It is less than
@@ -21,7 +25,7 @@ const interruptedRollback = 25 * time.Second
 // rollBack restores what a failed run changed, waits, and returns a sentence on how that went. An
 // interrupt ends only the wait, since a service that is half restored is worse than either state.
 func (s Service) rollBack(ctx context.Context, seen observation, c change, failed *rollout.Rollout, outcome *Outcome) (string, error) {
-	if seen.live == nil {
+	if seen.Service == nil {
 		return "Nothing was rolled back, since the service is new.", nil
 	}
 	writing, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -46,24 +50,35 @@ func (s Service) rollBack(ctx context.Context, seen observation, c change, faile
 	if err != nil {
 		return "", err
 	}
-	stored := settingsOf(*failed.First, api.Convert[types.ServiceRevision](current))
+	stored := settingsOf(*failed.First, model.Convert[types.ServiceRevision](current))
 	undo, changedSince := planUndo(seen.current, c.update, stored, current)
 	tags, exception := c.tags.Undo(live.Tags), ""
 	if len(changedSince) > 0 {
 		exception = fmt.Sprintf(" Someone has changed %s again since, which was left alone.", strings.Join(changedSince, " and "))
 	}
+	// A rollback that ECS has begun may be somebody else's, and then the plan must not take it for its own.
+	var begun stamp
+	if api.SameDeployment(api.PrimaryOf(live), failed.Deployment) && !rollout.IsRollingBack(failed.ServiceDeployment) {
+		begun = s.nextStamp(live, undo, undone)
+	}
+	stampErr := s.writeStamp(writing, live, begun)
 	byECS := c.deploys() && s.stop(writing, failed.ServiceDeployment)
 	if byECS {
-		undo = api.Only(undo, slices.DeleteFunc(api.Given(undo), func(name string) bool { return slices.Contains(deployedSettings, name) })...)
-	} else if api.SameDeployment(api.PrimaryOf(live), failed.Deployment) && len(api.Given(undo)) == 0 && len(tags.Fields()) == 0 && c.scaling.IsEmpty() {
+		undo = model.Only(undo, slices.DeleteFunc(model.Given(undo), func(name string) bool { return slices.Contains(deployedSettings, name) })...)
+	} else if api.SameDeployment(api.PrimaryOf(live), failed.Deployment) && len(model.Given(undo)) == 0 && len(tags.Fields()) == 0 && c.scaling.IsEmpty() {
 		return "There was no setting to roll back." + exception, nil
 	}
 	s.Client.Task.Progressf("%s: rolling back", s.Spec.Name)
-	if outcome.Service, err = s.update(writing, live, undo, tags); err != nil {
-		return "", err
+	// Autoscaling comes first, since the new bounds would take the old count back. Its failure holds nothing else up.
+	scalingErr := c.scaling.Undo().Write(writing, s.Client)
+	if outcome.Service, err = s.update(writing, live, undo, tags); err != nil || scalingErr != nil {
+		return "", errors.Join(err, scalingErr)
 	}
-	if err := c.scaling.Undo().Apply(writing, s.Client); err != nil {
-		return "", err
+	if !byECS {
+		stampErr = s.writeStamp(writing, live, begun.endedAt(outcome.Service))
+	}
+	if stampErr != nil {
+		s.Client.Task.Warnf("The plan may not be tried again: %v", stampErr)
 	}
 	switch err := s.awaitRollback(ctx, live, byECS, outcome); {
 	case err != nil && ctx.Err() != nil:
@@ -72,6 +87,11 @@ func (s Service) rollBack(ctx context.Context, seen observation, c change, faile
 		return "", err
 	case !outcome.RolledBack:
 		return "The rollback was sent, and is paused at a hook until ecs_deployment continues it." + exception, nil
+	}
+	if lost := c.scaling.Lost(); len(lost) > 0 {
+		outcome.RolledBack = false
+		return fmt.Sprintf("The service was rolled back, but these scaling policies are gone, and must be made again with their alarms: %s.%s",
+			strings.Join(lost, ", "), exception), nil
 	}
 	return "The service was rolled back to what it was before the task." + exception, nil
 }
@@ -106,4 +126,62 @@ func (s Service) awaitRollback(ctx context.Context, before *types.Service, byECS
 		outcome.Service = live
 	}
 	return err
+}
+
+// planUndo returns the update that takes another back, and the options that it leaves alone because they
+// have changed again, as by autoscaling. stored is what ECS made of the update, defaults and all.
+func planUndo(before, update, stored, current settings) (undo settings, changedSince []string) {
+	var names []string
+	ours := slices.Concat(stillSet(update, current), stillSet(stored, current))
+	for _, name := range model.Differing(before, current, restorable(update)) {
+		if slices.Contains(ours, name) {
+			names = append(names, name)
+		} else {
+			changedSince = append(changedSince, moduleutil.SnakeCase(name))
+		}
+	}
+	undo = model.Only(before, names...)
+	if undo.DeploymentConfiguration != nil {
+		undo.DeploymentConfiguration = turnOffAdditions(*undo.DeploymentConfiguration, *update.DeploymentConfiguration)
+	}
+	return undo, changedSince
+}
+
+// restorable returns the names of the settings in an update.
+func restorable(update settings) []string {
+	update.Cluster, update.Service, update.ForceNewDeployment = nil, nil, false
+	return model.Given(update)
+}
+
+// stillSet returns the names of the update's settings that the service has now.
+func stillSet(update, current settings) []string {
+	if api.Names(ptr.ToString(update.TaskDefinition), ptr.ToString(current.TaskDefinition)) {
+		current.TaskDefinition = update.TaskDefinition
+	}
+	names := restorable(update)
+	changedAgain := model.Differing(update, current, names)
+	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(changedAgain, name) })
+}
+
+// turnOffAdditions spells out as off what only the update had, since ECS keeps a part that is omitted.
+func turnOffAdditions(before, update types.DeploymentConfiguration) *types.DeploymentConfiguration {
+	if update.Alarms != nil {
+		before.Alarms = cmp.Or(before.Alarms, &types.DeploymentAlarms{AlarmNames: []string{}})
+	}
+	if update.DeploymentCircuitBreaker != nil {
+		before.DeploymentCircuitBreaker = cmp.Or(before.DeploymentCircuitBreaker, &types.DeploymentCircuitBreaker{})
+	}
+	if update.EarlySuccessCriteria != nil {
+		before.EarlySuccessCriteria = cmp.Or(before.EarlySuccessCriteria, &types.DeploymentEarlySuccessCriteria{})
+	}
+	if update.LifecycleHooks != nil && before.LifecycleHooks == nil {
+		before.LifecycleHooks = []types.DeploymentLifecycleHook{}
+	}
+	if update.BakeTimeInMinutes != nil {
+		before.BakeTimeInMinutes = cmp.Or(before.BakeTimeInMinutes, ptr.Int32(0))
+	}
+	if update.Strategy != "" {
+		before.Strategy = cmp.Or(before.Strategy, types.DeploymentStrategyRolling)
+	}
+	return &before
 }

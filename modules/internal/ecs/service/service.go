@@ -3,6 +3,7 @@ package service
 
 import (
 	"context"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
@@ -14,9 +15,6 @@ import (
 // Kind is what plans call a service.
 const Kind = "AWS::ECS::Service"
 
-// noun is what targets and later tasks call one.
-const noun = "service"
-
 // A Service is the means to act on one service.
 type Service struct {
 	Client *api.Client
@@ -24,6 +22,8 @@ type Service struct {
 	// Wait says whether to follow a deployment or deletion to its end.
 	Wait              bool
 	RollbackOnFailure bool
+	// HasTimeout tells that the task gave wait_timeout.
+	HasTimeout bool
 	// LogLines is how much of each stopped container's log a failure carries.
 	LogLines int32
 }
@@ -34,6 +34,18 @@ type Outcome struct {
 	// Withheld names the options that the service's controller does not let ECS change.
 	Withheld   []string
 	RolledBack bool
+}
+
+// DefaultTimeout is how long a deployment may take beyond its bake times.
+const DefaultTimeout = 15 * time.Minute
+
+// AllowFor makes a wait whose limit the task left open long enough for a deployment under any of the configurations.
+func (s Service) AllowFor(configurations ...*types.DeploymentConfiguration) {
+	for _, configuration := range configurations {
+		if !s.HasTimeout {
+			s.Client.Timeout = max(s.Client.Timeout, DefaultTimeout+rollout.BakeTime(configuration))
+		}
+	}
 }
 
 // read returns nil for a service that ECS does not know.
@@ -47,19 +59,7 @@ func (s Spec) id() string { return api.InCluster(s.Cluster, s.Name) }
 // isUnknown reports whether only the apply can tell which service is meant.
 func (s Spec) isUnknown() bool { return moduleutil.HasPlaceholder(s.id()) }
 
-// unknownPart returns the cluster or the name, whichever holds a placeholder.
-func (s Spec) unknownPart() string {
-	if moduleutil.HasPlaceholder(s.Name) {
-		return s.Name
-	}
-	return api.ShortName(s.Cluster)
-}
-
-// Plan returns an empty plan for the service.
-func (s Spec) Plan() moduleutil.Plan {
-	return moduleutil.Plan{Target: moduleutil.Target{Kind: noun, Name: s.id()}}
-}
-
-func (s Spec) change(action moduleutil.Action, fields []moduleutil.Field) []moduleutil.Change {
-	return []moduleutil.Change{{Action: action, Kind: Kind, Name: api.ShortName(s.Name), Fields: fields}}
+// change holds the fields to the values that they were planned from, since most can be written without a deployment.
+func (s Spec) change(action moduleutil.Action, fields []moduleutil.Field) moduleutil.Change {
+	return moduleutil.Change{Action: action, Kind: Kind, Name: api.ShortName(s.Name), Fields: fields, Version: &moduleutil.Version{}}
 }

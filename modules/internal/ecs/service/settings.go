@@ -13,6 +13,8 @@ import (
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/model"
+	"gantry.deploy/modules/internal/ecs/rollout"
 	"gantry.deploy/modules/internal/util/optional"
 )
 
@@ -27,6 +29,18 @@ var deployedSettings = []string{
 	"ServiceConnectConfiguration", "ServiceRegistries", "TaskDefinition", "VolumeConfigurations", "VpcLatticeConfigurations",
 }
 
+// updates reports whether UpdateService takes the field of that name under the controller.
+func updates(controller types.DeploymentControllerType, field string) bool {
+	isCodeDeploy := controller == types.DeploymentControllerTypeCodeDeploy
+	if !isCodeDeploy && controller != types.DeploymentControllerTypeExternal {
+		return true
+	}
+	return isCodeDeploy && field == "DeploymentConfiguration" || slices.Contains([]string{
+		"DesiredCount", "HealthCheckGracePeriodSeconds", "PlacementConstraints", "PlacementStrategy",
+		"EnableECSManagedTags", "PropagateTags", "DeploymentController",
+	}, field)
+}
+
 // mustForce reports whether the update needs a forced deployment, as a move between capacity providers does.
 func mustForce(update settings) bool {
 	return update.ForceNewDeployment || update.CapacityProviderStrategy != nil
@@ -39,7 +53,7 @@ var defaultMonitoring = types.MonitoringConfiguration{MetricConfigurations: []ty
 // settingsOf gathers a service's settings from where ECS shows them. What is off is spelled out, since
 // sending nothing would not turn it off again.
 func settingsOf(live types.Service, revision types.ServiceRevision) settings {
-	current, primary := api.Convert[settings](live), api.PrimaryOf(&live)
+	current, primary := model.Convert[settings](live), api.PrimaryOf(&live)
 	current.DesiredCount = &live.DesiredCount
 	current.EnableECSManagedTags, current.EnableExecuteCommand = &live.EnableECSManagedTags, &live.EnableExecuteCommand
 	current.VolumeConfigurations, current.VpcLatticeConfigurations = primary.VolumeConfigurations, primary.VpcLatticeConfigurations
@@ -64,17 +78,17 @@ func settingsOf(live types.Service, revision types.ServiceRevision) settings {
 	return current
 }
 
-// withoutUnusedParts leaves out what a rollback has turned off but cannot remove, so that the plan
-// after a rollback is the one that was approved before it.
+// withoutUnusedParts leaves out alarms and success criteria that are off. A rollback can turn them off
+// but not remove them, and a second attempt must find the fields as they were planned.
 func withoutUnusedParts(live *types.DeploymentConfiguration) *types.DeploymentConfiguration {
 	if live == nil {
 		return nil
 	}
 	used := *live
-	if len(api.Diff(nil, live.Alarms)) == 0 {
+	if len(model.Diff(nil, live.Alarms)) == 0 {
 		used.Alarms = nil
 	}
-	if len(api.Diff(nil, live.EarlySuccessCriteria)) == 0 {
+	if len(model.Diff(nil, live.EarlySuccessCriteria)) == 0 {
 		used.EarlySuccessCriteria = nil
 	}
 	return &used
@@ -82,7 +96,7 @@ func withoutUnusedParts(live *types.DeploymentConfiguration) *types.DeploymentCo
 
 // wanted returns the settings that the spec manages. The rest are unset.
 func (s Spec) wanted(seen observation) (settings, error) {
-	wanted := api.Convert[settings](s)
+	wanted := model.Convert[settings](s)
 	wanted.ForceNewDeployment = false
 	wanted.TaskDefinition, wanted.PlatformVersion = optional.NonZero(seen.definition.name), optional.NonZero(s.PlatformVersion)
 	wanted.NetworkConfiguration = seen.network
@@ -90,7 +104,7 @@ func (s Spec) wanted(seen observation) (settings, error) {
 	wanted.ServiceRegistries = listOrPurge(s.ServiceRegistries, s.PurgeServiceRegistries)
 	wanted.PlacementConstraints = listOrPurge(s.PlacementConstraints, s.PurgePlacementConstraints)
 	wanted.PlacementStrategy = listOrPurge(s.PlacementStrategy, s.PurgePlacementStrategy)
-	wanted.CapacityProviderStrategy = listOrPurge(s.CapacityProviderStrategy, s.LaunchType != "" && seen.live != nil)
+	wanted.CapacityProviderStrategy = listOrPurge(s.CapacityProviderStrategy, s.LaunchType != "" && seen.Service != nil)
 	if s.DeploymentController != nil && s.DeploymentController.Type == "" {
 		wanted.DeploymentController = nil
 	}
@@ -120,6 +134,10 @@ func (s Spec) wantedDeploymentConfiguration(live *types.DeploymentConfiguration)
 	wanted := given.Over(live)
 	if live != nil && wanted.Strategy != live.Strategy { // The old strategy's settings go with it.
 		wanted.CanaryConfiguration, wanted.LinearConfiguration = given.Value.CanaryConfiguration, given.Value.LinearConfiguration
+	}
+	if rollout.ShiftsTraffic(wanted) && !rollout.ShiftsTraffic(live) && !given.Has("BakeTimeInMinutes") {
+		// A rolling service shows a bake time of 0, which would leave no time in which to roll back.
+		wanted.BakeTimeInMinutes = new(cmp.Or(ptr.ToInt32(wanted.BakeTimeInMinutes), rollout.DefaultBakeMinutes))
 	}
 	return wanted
 }

@@ -3,8 +3,9 @@ package service
 import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
-	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/network"
 	"gantry.deploy/modules/internal/ecs/scaling"
+	"gantry.deploy/modules/internal/ecs/tagging"
 	"gantry.deploy/modules/internal/ecs/taskdef"
 	"gantry.deploy/moduleutil"
 )
@@ -65,7 +66,7 @@ type Spec struct {
 	HealthCheckGracePeriodSeconds *int32 `validate:"omitnil,min=0"`
 
 	// The network of tasks in the `awsvpc` mode. Omitted keys stay.
-	NetworkConfiguration api.Network
+	NetworkConfiguration network.Options
 	// The target groups or load balancers that tasks are registered with. An empty list changes nothing.
 	LoadBalancers []types.LoadBalancer
 	// Whether to remove all load balancers if `load_balancers` is empty or omitted.
@@ -94,7 +95,7 @@ type Spec struct {
 	EnableECSManagedTags *bool
 	// Where new tasks get their tags from.
 	PropagateTags types.PropagateTags
-	api.Tagging
+	tagging.Options
 }
 
 // InlineDefinition is a task definition that is given within its service.

@@ -1,17 +1,18 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/model"
+	"gantry.deploy/modules/internal/ecs/network"
+	"gantry.deploy/modules/internal/ecs/tagging"
 )
 
 // essentialSettings say what runs. ECS has one spelling for each, so a difference is no mere rewrite.
@@ -21,11 +22,11 @@ var essentialSettings = []string{"TaskDefinition", "DesiredCount"}
 // run will.
 func compareReply(wanted settings, reply *types.Service) comparison {
 	// A reply has no revision, which is the only place for two of the settings.
-	stored := settingsOf(*reply, api.Convert[types.ServiceRevision](wanted))
+	stored := settingsOf(*reply, model.Convert[types.ServiceRevision](wanted))
 	if connect := wanted.ServiceConnectConfiguration; connect != nil && connect.Enabled && stored.ServiceConnectConfiguration.Enabled {
 		// ECS fills these in, and answers with the ARN of a namespace that it was sent by name.
 		filled := *connect
-		if given := ptr.ToString(filled.Namespace); given == "" || !arn.IsARN(given) && arn.IsARN(ptr.ToString(stored.ServiceConnectConfiguration.Namespace)) {
+		if ptr.ToString(filled.Namespace) == "" || network.MayName(filled.Namespace, stored.ServiceConnectConfiguration.Namespace) {
 			filled.Namespace = stored.ServiceConnectConfiguration.Namespace
 		}
 		filled.Services = withDefaultDNSNames(filled.Services, *stored.ServiceConnectConfiguration)
@@ -38,17 +39,14 @@ func compareReply(wanted settings, reply *types.Service) comparison {
 	}
 	if wanted.DeploymentConfiguration != nil && stored.DeploymentConfiguration != nil {
 		filled := *stored.DeploymentConfiguration
-		api.Overlay(&filled, *wanted.DeploymentConfiguration) // What was not sent is ECS's to choose.
+		model.Overlay(&filled, *wanted.DeploymentConfiguration) // What was not sent is ECS's to choose.
 		wanted.DeploymentConfiguration = &filled
 	}
 	return compare(stored, wanted)
 }
 
 func vpcOf(s settings) *types.AwsVpcConfiguration {
-	if s.NetworkConfiguration == nil {
-		return nil
-	}
-	return s.NetworkConfiguration.AwsvpcConfiguration
+	return cmp.Or(s.NetworkConfiguration, &types.NetworkConfiguration{}).AwsvpcConfiguration
 }
 
 // verifyCreation sends once more what ECS left out of a new service, and returns the service.
@@ -60,7 +58,7 @@ func (s Service) verifyCreation(ctx context.Context, sent settings, created *typ
 	if len(missing.differing) == 0 {
 		return created, nil
 	}
-	mended, err := s.update(ctx, created, missing.update(), api.TagChange{})
+	mended, err := s.update(ctx, created, missing.update(), tagging.Change{})
 	if err != nil {
 		return created, fmt.Errorf("service %s was created, but %s: %w", s.Spec.Name, s.Client.DescribeDifferences(missing.fields()), err)
 	}
@@ -76,7 +74,7 @@ func (s Service) verify(ctx context.Context, sent settings, reply *types.Service
 			return err
 		}
 	}
-	compared := compareReply(api.Only(sent, restorable(sent)...), reply)
+	compared := compareReply(model.Only(sent, restorable(sent)...), reply)
 	differences := compared.fields()
 	if len(differences) == 0 {
 		return nil
@@ -86,7 +84,7 @@ func (s Service) verify(ctx context.Context, sent settings, reply *types.Service
 		return errors.New(text)
 	}
 	s.Client.Task.Warnf("%s.", text)
-	if err := s.Client.SetMark(ctx, reply.ServiceArn, api.Mark(differences)); err != nil {
+	if err := tagging.SetMark(ctx, s.Client, reply.ServiceArn, tagging.Mark(differences)); err != nil {
 		s.Client.Task.Warnf("The task will report a change on every run until it states those values: %v", err)
 	}
 	return nil
@@ -94,18 +92,12 @@ func (s Service) verify(ctx context.Context, sent settings, reply *types.Service
 
 // checkLaunchType finds out what ECS fell back on, once the service had lost its capacity providers.
 func checkLaunchType(spec Spec, reply *types.Service) error {
-	if spec.LaunchType == "" {
-		return nil
-	}
-	var providers []string
-	for _, item := range reply.CapacityProviderStrategy {
-		providers = append(providers, ptr.ToString(item.CapacityProvider))
-	}
 	switch {
-	case providers != nil:
+	case spec.LaunchType == "":
+	case len(reply.CapacityProviderStrategy) > 0:
 		return fmt.Errorf("service %s is not on launch_type %s: it was created without one, so ECS gave it its cluster's default "+
 			"capacity provider strategy, and it now runs on %s. Give a capacity_provider_strategy in place of launch_type, "+
-			"or create the service anew", spec.Name, spec.LaunchType, strings.Join(providers, " and "))
+			"or create the service anew", spec.Name, spec.LaunchType, providersOf(reply.CapacityProviderStrategy))
 	case reply.LaunchType != "" && reply.LaunchType != spec.LaunchType:
 		return fmt.Errorf("without its capacity providers, service %s went back to launch type %s, and ECS cannot change that to %s",
 			spec.Name, reply.LaunchType, spec.LaunchType)

@@ -4,48 +4,102 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/model"
+	"gantry.deploy/modules/internal/ecs/tagging"
 	"gantry.deploy/modules/internal/ecs/taskdef"
 )
 
 // write makes the change, in which it fills in a new revision's ARN. It returns the service, and the
 // revision if the task makes sure of one.
 func (s Service) write(ctx context.Context, seen observation, c *change) (live *types.Service, revision *taskdef.Revision, err error) {
-	if seen.isDraining {
+	if api.StatusOf(seen.deleted) == api.Draining {
 		if _, err := s.awaitInactive(ctx); err != nil {
 			return nil, nil, fmt.Errorf("cannot create the service while an earlier one of its name drains: %w", err)
 		}
 	}
 	if registration := seen.definition.registration; registration != nil {
-		if revision, err = registration.Apply(ctx, s.Client); err != nil {
-			return seen.live, nil, err
+		if revision, err = registration.Write(ctx, s.Client); err != nil {
+			return seen.Service, nil, err
 		}
 		c.setDefinition(revision.TaskDefinitionArn)
 	}
 	if c.create != nil {
-		if live, err = s.create(ctx, *c); err == nil {
-			live, err = s.verifyCreation(ctx, c.wanted, live)
-		}
-		if err == nil {
-			err = c.scaling.Apply(ctx, s.Client)
-		}
+		live, err = s.writeCreation(ctx, *c)
 		return live, revision, err
 	}
-	// Autoscaling comes first, since old bounds would take a new count back.
-	if err := c.scaling.Apply(ctx, s.Client); err != nil {
-		return seen.live, revision, err
-	}
-	if live, err = s.update(ctx, seen.live, c.update, c.tags); err == nil {
-		err = s.verify(ctx, c.update, live)
-	}
+	live, err = s.Stamped(ctx, seen.Service, c.update, func() (*types.Service, error) {
+		return s.writeUpdate(ctx, seen.Service, *c)
+	})
 	return live, revision, err
+}
+
+func (s Service) writeCreation(ctx context.Context, c change) (*types.Service, error) {
+	entry := s.Client.Task.Stamp()
+	begun := stamp{entry: entry, deployer: entry, phase: writing, next: hashOf(c.create.TaskDefinition)}
+	c.create.Tags = begun.asTag().Over(tagging.List(c.tags.After))
+	live, err := s.create(ctx, *c.create)
+	if err == nil {
+		live, err = s.verifyCreation(ctx, c.wanted, live)
+	}
+	if err == nil {
+		err = c.scaling.Write(ctx, s.Client)
+	}
+	if err == nil {
+		err = s.writeStamp(ctx, live, begun.endedAt(live))
+	}
+	return live, err
+}
+
+func (s Service) writeUpdate(ctx context.Context, before *types.Service, c change) (*types.Service, error) {
+	// Autoscaling comes first, since old bounds would take a new count back.
+	if err := c.scaling.Write(ctx, s.Client); err != nil {
+		return before, err
+	}
+	after, err := s.update(ctx, before, c.update, c.tags)
+	if err == nil {
+		err = s.checkRace(ctx, before, after, c.deploys())
+	}
+	if err == nil {
+		err = s.verify(ctx, c.update, after)
+	}
+	return after, err
+}
+
+var errRace = errors.New("two runs wrote to the service at once")
+
+// checkRace looks in the reply to an update for a deployment that somebody else began after the task's read.
+// ECS has no conditional write, so that can only be told afterwards.
+func (s Service) checkRace(ctx context.Context, before, reply *types.Service, deploys bool) error {
+	other := api.FindDeployment(reply, func(d types.Deployment) bool {
+		isOwn := ptr.ToString(d.Status) == "PRIMARY" && (deploys || api.Names(ptr.ToString(d.TaskDefinition), ptr.ToString(before.TaskDefinition)))
+		return !isOwn && !slices.ContainsFunc(before.Deployments, func(known types.Deployment) bool { return api.SameDeployment(known, d) })
+	})
+	if other.Id == nil {
+		return nil
+	}
+	effect := "displaced"
+	if !deploys {
+		effect = "changed the service under"
+	}
+	err := fmt.Errorf("%w: this task %s deployment %s of %s, which began after it had read service %s. Check what should run, and plan again",
+		errRace, effect, *other.Id, api.ShortName(ptr.ToString(other.TaskDefinition)), s.Spec.Name)
+	if !s.Client.Task.Guarded() {
+		s.Client.Task.Warnf("%v.", err)
+		return nil
+	}
+	// A stamp that fits no deployment spends the plan.
+	return errors.Join(err, s.writeStamp(ctx, reply, stamp{entry: s.Client.Task.Stamp(), phase: finished, deployment: "lost"}))
 }
 
 // setDefinition puts a revision's real name wherever the change holds the task definition.
@@ -58,17 +112,11 @@ func (c *change) setDefinition(name *string) {
 	}
 }
 
-func (s Service) create(ctx context.Context, c change) (created *types.Service, err error) {
-	request := *c.create
-	request.Cluster, request.ServiceName = &s.Spec.Cluster, ptr.String(api.ShortName(s.Spec.Name))
-	request.ClientToken, request.Tags = ptr.String(cmp.Or(s.Spec.ClientToken, rand.Text())), api.TagList(c.tags.After)
-	err = s.Client.Write(ctx, func(ctx context.Context) error {
-		reply, err := s.Client.ECS.CreateService(ctx, &request)
-		if err == nil {
-			created = reply.Service
-		}
-		return err
-	}, nil)
+func (s Service) create(ctx context.Context, request ecs.CreateServiceInput) (*types.Service, error) {
+	request.Cluster, request.ServiceName = &s.Spec.Cluster, new(api.ShortName(s.Spec.Name))
+	request.ClientToken = new(cmp.Or(s.Spec.ClientToken, rand.Text()))
+	reply, err := api.Send(ctx, s.Client, s.Client.ECS.CreateService, request, nil)
+	created := reply.Service
 	switch {
 	case api.IsClusterMissing(err):
 		return nil, fmt.Errorf("cannot create service %s: there is no cluster %s in %s: %w",
@@ -86,12 +134,12 @@ func (s Service) create(ctx context.Context, c change) (created *types.Service, 
 }
 
 // update changes the tags first, so that the tasks of a new deployment can inherit them.
-func (s Service) update(ctx context.Context, live *types.Service, request settings, tags api.TagChange) (*types.Service, error) {
-	if err := s.Client.Retag(ctx, live.ServiceArn, tags); err != nil {
+func (s Service) update(ctx context.Context, live *types.Service, request settings, tags tagging.Change) (*types.Service, error) {
+	if err := tagging.Write(ctx, s.Client, live.ServiceArn, tags); err != nil {
 		return live, err
 	}
 	updated := *live
-	if len(api.Given(request)) > 0 {
+	if len(model.Given(request)) > 0 {
 		request.Cluster, request.Service = &s.Spec.Cluster, &s.Spec.Name
 		request.ForceNewDeployment = mustForce(request)
 		var landed func(context.Context) (bool, error)
@@ -106,15 +154,11 @@ func (s Service) update(ctx context.Context, live *types.Service, request settin
 				return len(stillSet(request, current)) == len(restorable(request)), err
 			}
 		}
-		if err := s.Client.Write(ctx, func(ctx context.Context) error {
-			reply, err := s.Client.ECS.UpdateService(ctx, &request)
-			if err == nil {
-				updated = *reply.Service
-			}
-			return err
-		}, landed); err != nil {
+		reply, err := api.Send(ctx, s.Client, s.Client.ECS.UpdateService, request, landed)
+		if err != nil {
 			return live, fmt.Errorf("cannot update service %s: %w", s.Spec.Name, err)
 		}
+		updated = *api.Completed(cmp.Or(reply.Service, &updated))
 	}
 	updated.Tags = tags.Over(live.Tags)
 	return &updated, nil

@@ -1,4 +1,4 @@
-// Package task runs and stops ECS tasks, and finds out why they ended.
+// Package task reads ECS tasks, waits for them, and finds out why they ended.
 package task
 
 import (
@@ -14,10 +14,7 @@ import (
 	"gantry.deploy/modules/internal/util/parallel"
 )
 
-const (
-	kind             = "AWS::ECS::Task"
-	tasksPerDescribe = 100
-)
+const tasksPerDescribe = 100
 
 // List returns the ARNs of all tasks that pass the filter.
 func List(ctx context.Context, client *api.Client, filter ecs.ListTasksInput) ([]string, error) {
@@ -32,9 +29,9 @@ func List(ctx context.Context, client *api.Client, filter ecs.ListTasksInput) ([
 	return arns, nil
 }
 
-// listFamily lists the running tasks before the stopped ones, so that one which stops between the
+// ListFamily lists the running tasks before the stopped ones, so that one which stops between the
 // two is not missed.
-func listFamily(ctx context.Context, client *api.Client, cluster, family string) ([]string, error) {
+func ListFamily(ctx context.Context, client *api.Client, cluster, family string) ([]string, error) {
 	var all []string
 	for _, status := range []types.DesiredStatus{types.DesiredStatusRunning, types.DesiredStatusStopped} {
 		arns, err := List(ctx, client, ecs.ListTasksInput{Cluster: &cluster, Family: &family, DesiredStatus: status})
@@ -58,7 +55,7 @@ func Describe(ctx context.Context, client *api.Client, cluster string, arns []st
 				return nil, err
 			}
 			if len(reply.Tasks) > 0 {
-				client.LearnAccount(reply.Tasks[0].TaskArn)
+				client.Site.LearnAccount(reply.Tasks[0].TaskArn)
 			}
 			return reply.Tasks, api.UnlessMissing(reply.Failures)
 		})
@@ -68,7 +65,8 @@ func Describe(ctx context.Context, client *api.Client, cluster string, arns []st
 	return slices.Concat(batches...), nil
 }
 
-func arnsOf(tasks []types.Task) []string {
+// ARNs returns those of the tasks.
+func ARNs(tasks []types.Task) []string {
 	arns := make([]string, len(tasks))
 	for i, task := range tasks {
 		arns[i] = ptr.ToString(task.TaskArn)
@@ -76,8 +74,10 @@ func arnsOf(tasks []types.Task) []string {
 	return arns
 }
 
-func idOf(task types.Task) string { return api.ShortName(ptr.ToString(task.TaskArn)) }
+// ID returns the last part of a task's ARN.
+func ID(task types.Task) string { return api.ShortName(ptr.ToString(task.TaskArn)) }
 
-func hasStopped(task types.Task) bool {
+// HasStopped reports whether a task has ended.
+func HasStopped(task types.Task) bool {
 	return ptr.ToString(task.LastStatus) == "STOPPED" || ptr.ToString(task.LastStatus) == "DELETED"
 }

@@ -22,7 +22,7 @@ func streamOf(task types.Task, container types.Container, logging *types.LogConf
 	}
 	name := ptr.ToString(container.RuntimeId)
 	if prefix := logging.Options["awslogs-stream-prefix"]; prefix != "" {
-		name = prefix + "/" + ptr.ToString(container.Name) + "/" + idOf(task)
+		name = prefix + "/" + ptr.ToString(container.Name) + "/" + ID(task)
 	}
 	return stream{region: logging.Options["awslogs-region"], group: logging.Options["awslogs-group"], name: name}
 }

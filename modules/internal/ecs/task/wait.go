@@ -25,18 +25,18 @@ func (w Wait) Follow(
 ) ([]types.Task, []Stopped, error) {
 	tasks = slices.Clone(tasks)
 	isUnderWay := func(task types.Task) bool {
-		return !hasStopped(task) && (w.UntilStopped || ptr.ToString(task.LastStatus) != "RUNNING")
+		return !HasStopped(task) && (w.UntilStopped || ptr.ToString(task.LastStatus) != "RUNNING")
 	}
 	err := client.Conn.Until(ctx, client.Timeout, func(ctx context.Context) (bool, error) {
 		// A new task may be missing from the first replies, and then stays as it was last seen.
-		seen, err := Describe(ctx, client, cluster, arnsOf(slices.DeleteFunc(slices.Clone(tasks), hasStopped)))
+		seen, err := Describe(ctx, client, cluster, ARNs(slices.DeleteFunc(slices.Clone(tasks), HasStopped)))
 		for _, now := range seen {
 			for i, before := range tasks {
-				if idOf(before) != idOf(now) {
+				if ID(before) != ID(now) {
 					continue
 				}
 				if tasks[i] = now; ptr.ToString(now.LastStatus) != ptr.ToString(before.LastStatus) {
-					client.Task.Progressf("task %s is %s", idOf(now), ptr.ToString(now.LastStatus))
+					client.Task.Progressf("task %s is %s", ID(now), ptr.ToString(now.LastStatus))
 				}
 			}
 		}
@@ -44,9 +44,9 @@ func (w Wait) Follow(
 	})
 	if i := slices.IndexFunc(tasks, isUnderWay); err != nil && i >= 0 {
 		err = fmt.Errorf("task %s was last seen %s, and is left to carry on: %w",
-			idOf(tasks[i]), ptr.ToString(tasks[i].LastStatus), err)
+			ID(tasks[i]), ptr.ToString(tasks[i].LastStatus), err)
 	}
-	ended := slices.DeleteFunc(slices.Clone(tasks), func(task types.Task) bool { return !hasStopped(task) })
+	ended := slices.DeleteFunc(slices.Clone(tasks), func(task types.Task) bool { return !HasStopped(task) })
 	return tasks, Explain(ctx, client, ended, w.LogLines), err
 }
 

@@ -2,7 +2,6 @@ package taskdef
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
@@ -14,42 +13,52 @@ import (
 
 // Deregister makes one revision inactive, and returns it as it was.
 func Deregister(ctx context.Context, client *api.Client, name string) (*Revision, error) {
-	isUnknown := client.Task.HoldsUnknown(name)
-	if !hasRevision(name) && !isUnknown {
+	if !HasRevision(name) && !moduleutil.HasPlaceholder(name) {
 		return nil, fmt.Errorf("%q names no revision to deregister: give a revision's arn, or family and revision", name)
 	}
-	live, err := Describe(ctx, client, name)
-	if err != nil {
-		return nil, err
-	}
-	plan := moduleutil.Plan{Target: targetOf(api.ShortName(name))}
-	if live.IsActive() || isUnknown {
-		plan.Changes = []moduleutil.Change{{Action: moduleutil.Remove, Kind: Kind, Name: api.ShortName(name)}}
-	}
-	_, err = client.Apply(ctx, plan, func(ctx context.Context) error { return deregister(ctx, client, name) })
-	if live.IsActive() {
-		live.rememberChanges(client, plannedChanges{types.TaskDefinitionStatusInactive, live.Tags})
-	}
-	return live, err
+	outcome, err := moduleutil.Converge(ctx, client.Task, client.Site, deregistration{client, name})
+	return outcome.Found, err
 }
 
-func deregister(ctx context.Context, client *api.Client, name string) error {
-	var after *types.TaskDefinition
-	err := client.Write(ctx, func(ctx context.Context) error {
-		reply, err := client.ECS.DeregisterTaskDefinition(ctx, &ecs.DeregisterTaskDefinitionInput{TaskDefinition: &name})
-		if err == nil {
-			after = reply.TaskDefinition
-		}
-		return err
-	}, func(ctx context.Context) (bool, error) {
-		now, err := read(ctx, client, name)
+// A deregistration needs no version or stamp, since a revision never changes and never comes back.
+type deregistration struct {
+	client *api.Client
+	name   string
+}
+
+func (d deregistration) Read(ctx context.Context) (*Revision, error) {
+	return Describe(ctx, d.client, d.name)
+}
+
+func (d deregistration) Plan(found *Revision) (plan moduleutil.Plan, _ any, _ error) {
+	if plan.Target = targetOf(api.ShortName(d.name)); found.IsActive() || moduleutil.HasPlaceholder(d.name) {
+		plan.Changes = []moduleutil.Change{{Action: moduleutil.Remove, Kind: Kind, Name: api.ShortName(d.name)}}
+	}
+	return plan, nil, nil
+}
+
+func (d deregistration) Write(ctx context.Context, found *Revision, _ any) (*Revision, error) {
+	request := ecs.DeregisterTaskDefinitionInput{TaskDefinition: &d.name}
+	reply, err := api.Send(ctx, d.client, d.client.ECS.DeregisterTaskDefinition, request, func(ctx context.Context) (bool, error) {
+		now, err := read(ctx, d.client, d.name)
 		return !now.IsActive(), err
 	})
-	if after != nil && after.Status == types.TaskDefinitionStatusActive {
-		err = errors.New("ECS took the request, but its status is still ACTIVE")
+	if reply.TaskDefinition != nil && reply.TaskDefinition.Status == types.TaskDefinitionStatusActive {
+		err = api.ErrStillActive
 	}
 	if err != nil {
-		return fmt.Errorf("cannot deregister task definition %s: %w", name, err)
+		return found, fmt.Errorf("cannot deregister task definition %s: %w", d.name, err)
 	}
-	return nil
+	return found, nil
 }
+
+func (d deregistration) Predict(forecast *moduleutil.Forecast, found *Revision, _ any) *Revision {
+	if found != nil {
+		after := *found
+		after.Status = types.TaskDefinitionStatusInactive
+		store.Put(forecast, after.Name(), &after)
+	}
+	return found
+}
+
+func (deregistration) Outputs(*Revision) map[string]string { return nil }

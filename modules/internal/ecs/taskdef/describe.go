@@ -2,6 +2,7 @@
 package taskdef
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -17,27 +18,32 @@ import (
 // Kind is what plans call a task definition.
 const Kind = "AWS::ECS::TaskDefinition"
 
-// noun is what targets and later tasks call one.
-const noun = "task definition"
+// store has a new revision under its family, its name and its ARN, and a registered one under its name.
+var store = moduleutil.Store[Revision]{Kind: "task definition", HasUnions: true}
 
 // Describe reads a revision, or for a bare family its latest active one. It returns nil if there is
 // none. In a check run, it is as the earlier tasks would have left it.
 func Describe(ctx context.Context, client *api.Client, name string) (*Revision, error) {
-	if planned, err := recallNew(ctx, client, name); planned != nil || err != nil || client.Task.HoldsUnknown(name) {
-		return planned, err
+	if isUnnumbered(client, name) {
+		name = Family(name)
 	}
-	live, err := read(ctx, client, name)
-	if live == nil {
-		return nil, err
-	}
-	wasActive := live.IsActive()
-	if err := live.recallChanges(ctx, client); err != nil {
-		return nil, err
-	}
-	if wasActive && !live.IsActive() && !hasRevision(name) {
-		return latestBefore(ctx, client, live)
-	}
-	return live, nil
+	return store.Find(ctx, client.Task, client.Site, api.ShortName(name), func(ctx context.Context) (*Revision, error) {
+		live, err := read(ctx, client, name)
+		if live == nil || HasRevision(name) {
+			return live, err
+		}
+		planned, isPlanned, err := store.Get(ctx, client.Task, client.Site, live.Name())
+		if isPlanned && !planned.IsActive() {
+			return latestBefore(ctx, client, live)
+		}
+		return cmp.Or(planned, live), err
+	})
+}
+
+// isUnnumbered reports whether the name was put together from the result of a check, in which a
+// revision that is yet to be registered has the number 0.
+func isUnnumbered(client *api.Client, name string) bool {
+	return client.Task.CheckMode && strings.HasSuffix(name, ":0")
 }
 
 // latestBefore finds what a bare family will mean once an earlier task has deregistered its latest revision.
@@ -51,6 +57,9 @@ func latestBefore(ctx context.Context, client *api.Client, latest *Revision) (*R
 }
 
 func read(ctx context.Context, client *api.Client, name string) (*Revision, error) {
+	if moduleutil.HasPlaceholder(name) {
+		return nil, nil
+	}
 	reply, err := client.ECS.DescribeTaskDefinition(ctx, &ecs.DescribeTaskDefinitionInput{
 		TaskDefinition: &name, Include: []types.TaskDefinitionField{types.TaskDefinitionFieldTags},
 	})
@@ -61,14 +70,14 @@ func read(ctx context.Context, client *api.Client, name string) (*Revision, erro
 	if err != nil {
 		return nil, fmt.Errorf("cannot read task definition %s: %w", name, err)
 	}
-	client.LearnAccount(reply.TaskDefinition.TaskDefinitionArn)
+	client.Site.LearnAccount(reply.TaskDefinition.TaskDefinitionArn)
 	return newRevision(*reply.TaskDefinition, reply.Tags), nil
 }
 
 // Pin returns the name of one revision, so that what is planned is what runs. Only a bare family
 // costs a call. In check mode the family may be one that something else has yet to register.
 func Pin(ctx context.Context, client *api.Client, name string) (string, error) {
-	if hasRevision(name) && !isUnnumbered(client, name) || client.Task.HoldsUnknown(name) {
+	if HasRevision(name) && !isUnnumbered(client, name) || moduleutil.HasPlaceholder(name) {
 		return name, nil
 	}
 	latest, err := Describe(ctx, client, name)
@@ -87,6 +96,16 @@ func Pin(ctx context.Context, client *api.Client, name string) (string, error) {
 // Family returns the family in a task definition's name or ARN.
 func Family(name string) string { return moduleutil.Split(api.ShortName(name), ":")[0] }
 
-func hasRevision(name string) bool { return len(moduleutil.Split(api.ShortName(name), ":")) > 1 }
+// FamilyOf is [Family] that also knows the placeholder for a planned revision's ARN.
+func FamilyOf(ctx context.Context, client *api.Client, name string) (string, error) {
+	planned, _, err := store.Get(ctx, client.Task, client.Site, name)
+	if planned == nil {
+		return Family(name), err
+	}
+	return *planned.Family, nil
+}
 
-func targetOf(name string) moduleutil.Target { return moduleutil.Target{Kind: noun, Name: name} }
+// HasRevision reports whether a task definition's name or ARN is that of one revision, and not of a family.
+func HasRevision(name string) bool { return len(moduleutil.Split(api.ShortName(name), ":")) > 1 }
+
+func targetOf(name string) moduleutil.Target { return moduleutil.Target{Kind: store.Kind, Name: name} }

@@ -5,109 +5,126 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/model"
+	"gantry.deploy/modules/internal/ecs/tagging"
 	"gantry.deploy/moduleutil"
 )
 
 // A Registration is what it takes to have a revision that matches a request.
 type Registration struct {
-	Plan moduleutil.Plan
+	Changes []moduleutil.Change
 	// Base is the revision that the request was compared with, or nil if the family has none.
 	Base *Revision
 	// IsNew reports whether a revision must be registered. If not, Base matches.
 	IsNew bool
+	// Repeats tells that only force_create calls for the new revision.
+	Repeats bool
 
-	request Request
-	tags    api.TagChange
+	// shownFrom is the revision that Changes start from.
+	shownFrom *Revision
+	request   Request
+	tags      tagging.Change
 }
 
-// Prepare plans a request, given the family's latest revision and the one that a service runs. Either
-// may be nil. A running one that matches is preferred, so that a revision which someone else has
-// registered does not cause a deployment. Only a request for a numbered revision costs a call.
-func Prepare(ctx context.Context, client *api.Client, request Request, latest, running *Revision) (Registration, error) {
-	if request.isNumbered() && !client.Task.HoldsUnknown(request.Family()) {
-		return prepareNumbered(ctx, client, request)
+// Shows reports whether Changes show a new revision's content against that revision, which may be nil.
+func (r Registration) Shows(from *Revision) bool { return r.IsNew && r.shownFrom.ARN() == from.ARN() }
+
+// Preview returns the revision that matches the request. A new one has no ARN or number.
+func (r Registration) Preview() *Revision {
+	if !r.IsNew {
+		return new(*r.Base)
 	}
-	return choose(request, latest, running), nil
+	definition := model.Convert[types.TaskDefinition](r.request.content)
+	definition.Status = types.TaskDefinitionStatusActive
+	return &Revision{TaskDefinition: definition}
 }
 
-// Keep returns the registration that leaves a revision as it is.
-func (r *Revision) Keep() Registration { return Registration{Base: r} }
+// Content returns what was asked for, for a plan's digest.
+func (r Registration) Content() any {
+	return []any{model.Canonical(asStored(r.request.content)), r.tags.After, r.IsNew}
+}
 
-func (r Request) isNumbered() bool { return r.number > 0 && !r.forceCreate }
+func (r Request) isNumbered() bool {
+	return r.number > 0 && !r.forceCreate && !moduleutil.HasPlaceholder(r.Family())
+}
 
-func choose(request Request, latest, running *Revision) Registration {
-	if running == nil || running.ARN() == latest.ARN() || request.forceCreate {
-		return planRegistration(request, latest)
+func (r Request) nameOf(number int32) string { return fmt.Sprintf("%s:%d", r.Family(), number) }
+
+// ReadBase returns the revision to compare the request with, or nil. That is the family's latest or, for
+// a request with a number, the revision of that number or else the one before.
+func (r Request) ReadBase(ctx context.Context, client *api.Client) (*Revision, error) {
+	if !r.isNumbered() {
+		return Describe(ctx, client, r.Family())
 	}
-	fromRunning := planRegistration(request, running)
+	base, err := Describe(ctx, client, r.nameOf(r.number))
+	if base == nil && err == nil && r.number > 1 {
+		if base, err = Describe(ctx, client, r.nameOf(r.number-1)); base == nil && err == nil {
+			base, _, err = store.Get(ctx, client.Task, client.Site, r.Family())
+		}
+	}
+	return base, err
+}
+
+// Plan takes what [Request.ReadBase] returned and the revision that a service runs, or nil. A running one
+// that matches is preferred, so that a revision which someone else has registered does not cause a deployment.
+func (r Request) Plan(base, running *Revision) (Registration, error) {
+	if r.isNumbered() {
+		return r.planNumbered(base)
+	}
+	registration := planRegistration(r, base)
+	if running == nil || running.ARN() == base.ARN() || r.forceCreate {
+		return registration, nil
+	}
+	fromRunning := planRegistration(r, running)
 	if !fromRunning.IsNew {
-		return fromRunning
+		return fromRunning, nil
 	}
-	registration := planRegistration(request, latest)
 	if registration.IsNew {
-		registration.Plan = fromRunning.Plan // What the reviewer must see is how the running revision changes.
+		registration.Changes, registration.shownFrom = fromRunning.Changes, running // The reviewer must see how the running revision changes.
 	}
-	return registration
+	return registration, nil
 }
 
-func prepareNumbered(ctx context.Context, client *api.Client, request Request) (Registration, error) {
-	name := fmt.Sprintf("%s:%d", request.Family(), request.number)
-	base, err := Describe(ctx, client, name)
-	if err != nil {
-		return Registration{}, err
+func (r Request) planNumbered(base *Revision) (Registration, error) {
+	const advice = "omit revision to register a new one"
+	name := r.nameOf(r.number)
+	switch {
+	case base == nil && r.number > 1:
+		return Registration{}, fmt.Errorf("a new revision would not be %s, since there is no %s", name, r.nameOf(r.number-1))
+	case base == nil || base.Revision != r.number:
+		r.forceCreate = true
+		return planRegistration(r, base), nil
+	case !base.IsActive():
+		return Registration{}, fmt.Errorf("%s is %s, and ECS cannot bring a revision back: %s", name, base.Status, advice)
+	case moduleutil.HasPlaceholder(model.Canonical(r.content)):
+		r.content = base.content() // It either matches, or the apply fails without a write.
 	}
-	if base != nil {
-		const advice = "omit revision to register a new one"
-		if !base.IsActive() {
-			return Registration{}, fmt.Errorf("%s is %s, and ECS cannot bring a revision back: %s", name, base.Status, advice)
-		}
-		if client.Task.HoldsUnknown(api.Canonical(request.content)) {
-			request.content = base.content() // It either matches, or the apply fails without a write.
-		}
-		if fields := request.changesTo(base); len(fields) > 0 {
-			return Registration{}, fmt.Errorf("%s differs in %s, and a revision cannot be changed: %s",
-				name, fields[0].Path, advice)
-		}
-		return planRegistration(request, base), nil
+	if fields := r.changesTo(base); len(fields) > 0 {
+		return Registration{}, fmt.Errorf("%s differs in %s, and a revision cannot be changed: %s", name, fields[0].Path, advice)
 	}
-	if request.number > 1 {
-		previous := fmt.Sprintf("%s:%d", request.Family(), request.number-1)
-		if base, err = Describe(ctx, client, previous); err == nil && base == nil {
-			base, err = recallNew(ctx, client, request.Family())
-		}
-		if err != nil {
-			return Registration{}, err
-		}
-		if base == nil {
-			return Registration{}, fmt.Errorf("a new revision would not be %s, since there is no %s", name, previous)
-		}
-	}
-	request.forceCreate = true
-	return planRegistration(request, base), nil
+	return planRegistration(r, base), nil
 }
 
 // planRegistration compares the request with a revision, which is nil if there is none.
 func planRegistration(request Request, base *Revision) Registration {
 	fields := request.changesTo(base)
-	r := Registration{Base: base, IsNew: len(fields) > 0 || !base.IsActive() || request.forceCreate, request: request}
-	change := moduleutil.Change{Action: api.AddUnless(moduleutil.HasPlaceholder(request.Family())), Kind: Kind, Name: request.Family()}
+	isMet := len(fields) == 0 && base.IsActive()
+	r := Registration{Base: base, IsNew: !isMet || request.forceCreate, Repeats: isMet && request.forceCreate, shownFrom: base, request: request}
+	change := moduleutil.Change{Action: moduleutil.Add, Kind: Kind, Name: request.Family()}
 	switch {
 	case !r.IsNew:
-		r.tags = request.tagging.PlanTags(base.Tags)
-		change.Action, change.Name = moduleutil.Modify, base.Name()
+		r.tags = request.tagging.Plan(base.Tags)
+		change.Action, change.Name, change.Version = moduleutil.Modify, base.Name(), &moduleutil.Version{}
 	case request.inherited != nil:
-		r.tags = api.TagChange{Before: request.inherited, After: request.inherited}
+		r.tags = tagging.Change{Before: request.inherited, After: request.inherited}
 	default:
-		r.tags, fields = request.tagging.PlanTags(nil), withDefaultsShown(fields, base, request.content)
-	}
-	r.Plan = moduleutil.Plan{
-		Target:  targetOf(request.Family()),
-		Content: []any{api.Canonical(asStored(request.content)), r.tags.After, r.IsNew},
-		Live:    []any{base.ARN(), r.tags.Before},
+		r.tags, fields = request.tagging.Plan(nil), withDefaultsShown(fields, base, request.content)
 	}
 	if change.Fields = slices.Concat(fields, r.tags.Fields()); r.IsNew || len(change.Fields) > 0 {
-		r.Plan.Changes = []moduleutil.Change{change}
+		r.Changes = []moduleutil.Change{change}
 	}
 	return r
 }
@@ -122,7 +139,7 @@ func withDefaultsShown(fields []moduleutil.Field, base *Revision, wanted content
 			return fields
 		}
 	}
-	spelledOut := func(c content) any { return moduleutil.Encode(api.Only(c, names...), moduleutil.CamelCase) }
+	spelledOut := func(c content) any { return moduleutil.Encode(model.Only(c, names...), moduleutil.CamelCase) }
 	for _, field := range moduleutil.Compare("", spelledOut(before), spelledOut(wanted)) {
 		if !slices.ContainsFunc(fields, func(shown moduleutil.Field) bool { return shown.Path == field.Path }) {
 			fields = append(fields, field)

@@ -9,8 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"gantry.deploy/modules/internal/ecs/api"
-	"gantry.deploy/modules/internal/ecs/api/ecstest"
+	"gantry.deploy/modules/internal/ecs/model"
+	"gantry.deploy/modules/internal/ecs/model/ecstest"
+	"gantry.deploy/modules/internal/ecs/tagging"
 )
 
 func specOf(t require.TestingT, choose ecstest.Choice) Spec {
@@ -18,7 +19,7 @@ func specOf(t require.TestingT, choose ecstest.Choice) Spec {
 }
 
 func registered(spec Spec) *Revision {
-	revision := &Revision{TaskDefinition: api.Convert[types.TaskDefinition](spec.content())}
+	revision := &Revision{TaskDefinition: model.Convert[types.TaskDefinition](spec.content())}
 	revision.Status = types.TaskDefinitionStatusActive
 	return revision
 }
@@ -37,7 +38,7 @@ func TestEveryFieldIsAnOptionAndIsCompared(t *testing.T) {
 func TestARegisteredSpecLeavesNothingToDo(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		spec := specOf(t, ecstest.Random(t))
-		assert.Empty(t, planRegistration(spec.request(), registered(spec)).Plan.Changes)
+		assert.Empty(t, planRegistration(spec.request(), registered(spec)).Changes)
 	})
 }
 
@@ -49,7 +50,7 @@ func TestInUnits(t *testing.T) {
 	}
 }
 
-func TestChoose(t *testing.T) {
+func TestWhichRevisionIsUsed(t *testing.T) {
 	specFor := func(image string) Spec {
 		return Spec{Family: "web", ContainerDefinitions: []types.ContainerDefinition{{Name: ptr.String("web"), Image: &image}}}
 	}
@@ -60,7 +61,7 @@ func TestChoose(t *testing.T) {
 	}
 	running, latest := revision("1", "a", "ACTIVE"), revision("2", "b", "ACTIVE")
 	rewritten := revision("2", "B", "ACTIVE")
-	rewritten.tagMark = api.Mark(diff(rewritten, specFor("b").content()))
+	rewritten.LabelMark = tagging.Mark(diff(rewritten, specFor("b").content()))
 
 	for name, test := range map[string]struct {
 		image           string
@@ -79,13 +80,20 @@ func TestChoose(t *testing.T) {
 		"ECS rewrote something else":  {image: "c", latest: rewritten, imageBefore: "B"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := choose(specFor(test.image).request(), test.latest, test.running)
+			got, err := specFor(test.image).request().Plan(test.latest, test.running)
+			require.NoError(t, err)
 			require.Equal(t, test.use == "", got.IsNew)
 			if got.IsNew {
-				assert.Equal(t, test.imageBefore, got.Plan.Changes[0].Fields[0].Before)
+				assert.Equal(t, test.imageBefore, got.Changes[0].Fields[0].Before)
 			} else {
 				assert.Equal(t, test.use, got.Base.Name())
 			}
 		})
 	}
+}
+
+// request is for specs that ECS would refuse, as made-up ones are.
+func (s Spec) request() Request {
+	request, _ := s.Request()
+	return request
 }

@@ -1,82 +1,77 @@
 package taskdef
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
 	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/tagging"
+	"gantry.deploy/moduleutil"
 )
 
-// Register makes sure that the family's latest revision matches the spec, and returns it.
-func Register(ctx context.Context, client *api.Client, spec Spec) (*Revision, error) {
-	request, err := spec.withPeerPlatform().Request()
-	if err != nil {
-		return nil, err
+// Predict takes the place of [Registration.Write] in check mode. The keys of its placeholders begin with prefix.
+func (r Registration) Predict(task *moduleutil.Task, forecast *moduleutil.Forecast, prefix string) *Revision {
+	if len(r.Changes) == 0 {
+		return r.Base
 	}
-	var latest, revision *Revision
-	if !request.isNumbered() {
-		if latest, err = Describe(ctx, client, spec.Family); err != nil {
-			return nil, err
-		}
+	after := r.Preview()
+	if r.IsNew {
+		after.TaskDefinitionArn, after.Number = new(forecast.Unknown(prefix+"ARN")), forecast.Unknown(prefix+"revision")
+		after.IsPrivate = task.NoLog
 	}
-	registration, err := Prepare(ctx, client, request, latest, nil)
-	if err != nil {
-		return nil, err
+	after.Tags = stamped(task, r.tags, after.Revision).Over(after.Tags)
+	if store.Put(forecast, after.Name(), after); after.Number != "" {
+		store.Put(forecast, *after.Family, after)
+		store.Put(forecast, after.ARN(), after)
 	}
-	if _, err := client.Apply(ctx, registration.Plan, func(ctx context.Context) (err error) {
-		revision, err = registration.Apply(ctx, client)
-		return err
-	}); err != nil {
-		return revision, err
-	}
-	return registration.Publish(client, revision, ""), nil
+	return after
 }
 
-// Apply carries the plan out, and returns the revision that matches the request.
-func (r Registration) Apply(ctx context.Context, client *api.Client) (*Revision, error) {
+// Write carries the plan out, and returns the revision that matches the request.
+func (r Registration) Write(ctx context.Context, client *api.Client) (*Revision, error) {
+	if len(r.Changes) == 0 {
+		return r.Base, nil
+	}
 	if !r.IsNew {
-		return r.Base, client.Retag(ctx, r.Base.TaskDefinitionArn, r.tags)
+		return r.Base, tagging.Write(ctx, client, r.Base.TaskDefinitionArn, stamped(client.Task, r.tags, r.Base.Revision))
 	}
-	inherited := ""
-	if r.Base != nil {
-		inherited = r.Base.labelMark // ECS will most likely make the same changes again.
-	}
-	registered, err := r.register(ctx, client, inherited, r.Base)
+	// ECS will most likely rewrite the new revision as it did the last, so it starts with that one's mark.
+	registered, err := r.register(ctx, client, cmp.Or(r.Base, &Revision{}).LabelMark, r.Base)
 	if err != nil {
-		return nil, err
+		return registered, err
 	}
-	if wanted := r.request.number; wanted > 0 && registered.Revision != wanted && (r.Base == nil || r.Base.Revision < wanted) {
+	if wanted := r.request.number; wanted > 0 && registered.Revision != wanted && r.Base.nextNumber() <= wanted {
 		return registered, fmt.Errorf("ECS numbered the new revision of %s %d, not %d: it never uses a number twice",
 			r.request.Family(), registered.Revision, wanted)
 	}
 	return r.verify(ctx, client, registered)
 }
 
-// sent returns what registers the new revision.
-func (r Registration) sent() content {
-	sent := r.request.content
-	sent.Tags = api.TagList(r.tags.After)
-	return sent
+// stamped binds the stamp to the revision's number, since other tools copy a revision with its tags.
+func stamped(task *moduleutil.Task, tags tagging.Change, number int32) tagging.Change {
+	return tags.Stamped(task.Stamp(), fmt.Sprint(number))
 }
 
 // register makes a revision that follows latest, which may be nil.
 func (r Registration) register(ctx context.Context, client *api.Client, mark string, latest *Revision) (registered *Revision, err error) {
-	sent := withLabelMark(r.sent(), mark)
-	err = client.Write(ctx, func(ctx context.Context) error {
-		reply, err := client.ECS.RegisterTaskDefinition(ctx, &sent)
-		if err == nil {
-			registered = newRevision(*reply.TaskDefinition, reply.Tags)
-		}
-		return err
-	}, func(ctx context.Context) (landed bool, err error) {
+	sent, expected := withLabelMark(r.request.content, mark), latest.nextNumber()
+	sent.Tags = tagging.List(stamped(client.Task, r.tags, expected).After)
+	reply, err := api.Send(ctx, client, client.ECS.RegisterTaskDefinition, sent, func(ctx context.Context) (landed bool, err error) {
 		registered, err = read(ctx, client, r.request.Family())
-		return r.request.IsMetBy(registered) && (latest == nil || registered.Revision > latest.Revision), err
+		return r.request.IsMetBy(registered) && registered.Revision >= expected, err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot register task definition %s: %w", r.request.Family(), err)
 	}
-	return registered, nil
+	if reply.TaskDefinition != nil {
+		registered = newRevision(*reply.TaskDefinition, reply.Tags)
+	}
+	if registered.Revision != expected { // Deregistered revisions had taken the number.
+		err = tagging.Write(ctx, client, registered.TaskDefinitionArn, stamped(client.Task, tagging.Change{}, registered.Revision))
+	}
+	return registered, err
 }
 
 // verify compares a new revision with what was sent. Where they differ, it says so and marks the
@@ -87,11 +82,11 @@ func (r Registration) verify(ctx context.Context, client *api.Client, registered
 		return registered, nil
 	}
 	client.Task.Warnf("ECS did not store task definition %s as it was sent: %s.", r.request.Family(), client.DescribeDifferences(differences))
-	mark := api.Mark(differences)
-	if mark == registered.labelMark {
+	mark := tagging.Mark(differences)
+	if mark == registered.LabelMark {
 		return registered, nil
 	}
-	err := client.SetMark(ctx, registered.TaskDefinitionArn, mark)
+	err := tagging.SetMark(ctx, client, registered.TaskDefinitionArn, mark)
 	switch {
 	case err == nil || aws.Code(err) == "" || aws.IsOutage(err):
 		return registered, err
@@ -101,6 +96,6 @@ func (r Registration) verify(ctx context.Context, client *api.Client, registered
 	}
 	// A label needs no permission, but a revision cannot be given one afterwards.
 	client.Task.Warnf("%s could not be tagged, so it was registered once more with the Docker label %s, "+
-		"which keeps the next run from registering it again: %v", registered.Name(), api.MarkKey, err)
+		"which keeps the next run from registering it again: %v", registered.Name(), tagging.MarkKey, err)
 	return r.register(ctx, client, mark, registered)
 }

@@ -3,13 +3,18 @@ package taskdef
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/model"
+	"gantry.deploy/modules/internal/ecs/tagging"
 	"gantry.deploy/moduleutil"
 )
 
@@ -19,7 +24,7 @@ type content = ecs.RegisterTaskDefinitionInput
 // A Request asks for a revision with some content. It comes from a [Spec] or from another revision.
 type Request struct {
 	content content
-	tagging api.Tagging
+	tagging tagging.Options
 	// inherited holds the tags that only a new revision gets.
 	inherited map[string]string
 	// number is 0 unless the request is for the revision of that number.
@@ -63,8 +68,58 @@ func (r Request) IsMetBy(revision *Revision) bool {
 // they are all ECS's own doing.
 func (r Request) changesTo(revision *Revision) []moduleutil.Field {
 	fields := diff(revision, r.content)
-	if revision != nil && api.IsMarked(fields, revision.tagMark, revision.labelMark) {
+	if revision != nil && tagging.IsMarked(fields, tagging.Map(revision.Tags)[tagging.MarkKey], revision.LabelMark) {
 		return nil
 	}
 	return fields
+}
+
+// diff returns the fields in which wanted differs from a revision, which may be nil.
+func diff(revision *Revision, wanted content) []moduleutil.Field {
+	wanted = asStored(wanted)
+	if revision == nil {
+		return model.Diff(nil, wanted)
+	}
+	live := asStored(revision.content())
+	if api.Names(ptr.ToString(wanted.TaskRoleArn), ptr.ToString(live.TaskRoleArn)) {
+		wanted.TaskRoleArn = live.TaskRoleArn
+	}
+	if api.Names(ptr.ToString(wanted.ExecutionRoleArn), ptr.ToString(live.ExecutionRoleArn)) {
+		wanted.ExecutionRoleArn = live.ExecutionRoleArn
+	}
+	return model.Diff(live, wanted)
+}
+
+// asStored makes the conversions that ECS makes when it registers a revision.
+func asStored(c content) content {
+	c.Cpu, c.Memory = inUnits(c.Cpu, "vcpu"), inUnits(c.Memory, "gb")
+	if c.NetworkMode != types.NetworkModeAwsvpc && c.NetworkMode != types.NetworkModeHost {
+		return c
+	}
+	c.ContainerDefinitions = slices.Clone(c.ContainerDefinitions)
+	for i, container := range c.ContainerDefinitions {
+		ports := slices.Clone(container.PortMappings)
+		for j, port := range ports {
+			if ptr.ToInt32(port.HostPort) == ptr.ToInt32(port.ContainerPort) {
+				ports[j].HostPort = nil
+			}
+		}
+		c.ContainerDefinitions[i].PortMappings = ports
+	}
+	return c
+}
+
+var amountWithUnit = regexp.MustCompile(`^\s*([0-9.]+)\s*([a-z]+)\s*$`)
+
+// inUnits turns vCPUs into CPU units and GB into MiB, of which each has 1,024.
+func inUnits(amount *string, unit string) *string {
+	parts := amountWithUnit.FindStringSubmatch(strings.ToLower(ptr.ToString(amount)))
+	if parts == nil || parts[2] != unit {
+		return amount
+	}
+	number, err := strconv.ParseFloat(parts[1], 64)
+	if err != nil {
+		return amount
+	}
+	return ptr.String(strconv.Itoa(int(number * 1024)))
 }

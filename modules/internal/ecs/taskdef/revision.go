@@ -1,6 +1,7 @@
 package taskdef
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -8,28 +9,31 @@ import (
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/model"
+	"gantry.deploy/modules/internal/ecs/tagging"
 	"gantry.deploy/moduleutil"
 )
 
 // A Revision is one task definition. It is registered, or a check run has planned to register it.
 type Revision struct {
 	types.TaskDefinition
+	// Tags includes Gantry's own.
 	Tags []types.Tag
-
-	// tagMark and labelMark are its [api.Mark], from either of the places that can hold one.
-	tagMark, labelMark string
-	// planned is nil for one that is registered.
-	planned *plannedRevision
+	// LabelMark is a [tagging.Mark] that was stored as a Docker label.
+	LabelMark string
+	// Number is a placeholder for the number of one that is only planned, and otherwise empty.
+	Number string
+	// IsPrivate marks one that a task under no_log has planned.
+	IsPrivate bool
 }
 
-// newRevision takes the marks out of what ECS answered, so that nothing compares or shows them.
+// newRevision takes the mark out of the labels, so that nothing compares or shows it.
 func newRevision(definition types.TaskDefinition, tags []types.Tag) *Revision {
-	r := &Revision{TaskDefinition: definition}
-	r.Tags, r.tagMark = api.WithoutMark(tags)
+	r := &Revision{TaskDefinition: definition, Tags: tags}
 	for i, container := range r.ContainerDefinitions {
-		if mark, isMarked := container.DockerLabels[api.MarkKey]; isMarked {
-			r.labelMark = mark
-			if delete(container.DockerLabels, api.MarkKey); len(container.DockerLabels) == 0 {
+		if mark, isMarked := container.DockerLabels[tagging.MarkKey]; isMarked {
+			r.LabelMark = mark
+			if delete(container.DockerLabels, tagging.MarkKey); len(container.DockerLabels) == 0 {
 				r.ContainerDefinitions[i].DockerLabels = nil
 			}
 		}
@@ -42,7 +46,7 @@ func withLabelMark(c content, mark string) content {
 	if mark == "" {
 		return c
 	}
-	labels := map[string]string{api.MarkKey: mark}
+	labels := map[string]string{tagging.MarkKey: mark}
 	maps.Copy(labels, c.ContainerDefinitions[0].DockerLabels)
 	c.ContainerDefinitions = slices.Clone(c.ContainerDefinitions)
 	c.ContainerDefinitions[0].DockerLabels = labels
@@ -51,24 +55,36 @@ func withLabelMark(c content, mark string) content {
 
 // ARN returns the revision's ARN, or "" for nil. For one that is only planned, it is a placeholder.
 func (r *Revision) ARN() string {
-	if r == nil {
-		return ""
-	}
-	return ptr.ToString(r.TaskDefinitionArn)
+	return ptr.ToString(cmp.Or(r, &Revision{}).TaskDefinitionArn)
 }
 
 // Name returns family:revision. For one that is only planned, the number is a placeholder.
 func (r *Revision) Name() string {
-	if r.planned != nil {
-		return *r.Family + ":" + r.planned.Number
+	if r != nil && r.Number != "" {
+		return *r.Family + ":" + r.Number
 	}
 	return api.ShortName(r.ARN())
 }
 
+// nextNumber returns the number that follows the revision's, which is 1 for nil.
+func (r *Revision) nextNumber() int32 { return cmp.Or(r, &Revision{}).Revision + 1 }
+
 // IsActive reports whether there is a revision, and it can be deployed.
 func (r *Revision) IsActive() bool { return r != nil && r.Status == types.TaskDefinitionStatusActive }
 
-func (r *Revision) content() content { return api.Convert[content](r.TaskDefinition) }
+func (r *Revision) content() content { return model.Convert[content](r.TaskDefinition) }
+
+// ChangesFrom returns the fields in which the revision differs from another, which may be nil. Their values are
+// hidden if a task with no_log planned either revision.
+func (r *Revision) ChangesFrom(other *Revision) []moduleutil.Field {
+	fields := diff(other, r.content())
+	if r.IsPrivate || other != nil && other.IsPrivate {
+		for i, field := range fields {
+			fields[i] = field.Hidden()
+		}
+	}
+	return fields
+}
 
 // Result returns the revision as the result of ecs_taskdefinition shows it, which is empty for nil.
 func (r *Revision) Result(task *moduleutil.Task) map[string]any {
@@ -76,9 +92,9 @@ func (r *Revision) Result(task *moduleutil.Task) map[string]any {
 		return map[string]any{}
 	}
 	result := api.Result(&r.TaskDefinition)
-	if r.planned != nil && task.ShowsUnknowns() {
-		result["revision"] = r.planned.Number
-	} else if r.planned != nil {
+	if r.Number != "" && task.ShowsUnknowns() {
+		result["revision"] = r.Number
+	} else if r.Number != "" {
 		delete(result, "taskDefinitionArn")
 		delete(result, "status")
 	}
@@ -88,10 +104,10 @@ func (r *Revision) Result(task *moduleutil.Task) map[string]any {
 // Info returns the revision as the result of ecs_taskdefinition_info shows it.
 func (r *Revision) Info(task *moduleutil.Task) map[string]any {
 	info := moduleutil.Encode(r.TaskDefinition, moduleutil.SnakeCase).(map[string]any)
-	info["tags"], info["options"] = api.TagMap(r.Tags), r.options()
-	if r.planned != nil && task.ShowsUnknowns() {
-		info["revision"] = r.planned.Number
-	} else if r.planned != nil {
+	info["tags"], info["options"] = tagging.Map(tagging.Own(r.Tags)), r.options()
+	if r.Number != "" && task.ShowsUnknowns() {
+		info["revision"] = r.Number
+	} else if r.Number != "" {
 		// Playbooks pass this key on, in check mode too, and a bare family names the same revision.
 		info["task_definition_arn"] = *r.Family
 	}
@@ -111,5 +127,5 @@ func (r *Revision) options() map[string]any {
 
 // ownTags returns the tags that a task could set, which those of AWS are not.
 func (r *Revision) ownTags() map[string]string {
-	return api.Tagging{Tags: map[string]string{}, PurgeTags: true}.PlanTags(r.Tags).Before
+	return tagging.Options{Tags: map[string]string{}, PurgeTags: true}.Plan(r.Tags).Before
 }

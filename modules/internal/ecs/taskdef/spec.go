@@ -9,7 +9,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/model"
+	"gantry.deploy/modules/internal/ecs/tagging"
 	"gantry.deploy/modules/internal/util/optional"
 )
 
@@ -60,14 +61,12 @@ type Spec struct {
 	InferenceAccelerators []types.InferenceAccelerator
 	// Isolation and attestation for the task.
 	TrustedExecutionConfiguration *types.TrustedExecutionConfiguration
-	api.Tagging
+	tagging.Options
 }
 
 // Request checks the spec, and returns what it asks for.
-func (s Spec) Request() (Request, error) { return s.request(), s.check() }
-
-func (s Spec) request() Request {
-	return Request{content: s.content(), tagging: s.Tagging, number: s.Revision, forceCreate: s.ForceCreate}
+func (s Spec) Request() (Request, error) {
+	return Request{content: s.content(), tagging: s.Options, number: s.Revision, forceCreate: s.ForceCreate}, s.check()
 }
 
 // withPeerPlatform fills in the platform that community.aws.ecs_taskdefinition sends when it is omitted.
@@ -79,7 +78,7 @@ func (s Spec) withPeerPlatform() Spec {
 }
 
 func (s Spec) content() content {
-	c := api.Convert[content](s)
+	c := model.Convert[content](s)
 	c.Family, c.Cpu, c.Memory = &s.Family, optional.NonZero(s.CPU), optional.NonZero(s.Memory)
 	c.TaskRoleArn, c.ExecutionRoleArn = optional.NonZero(s.TaskRoleARN), optional.NonZero(s.ExecutionRoleARN)
 	if s.NetworkMode != "default" {

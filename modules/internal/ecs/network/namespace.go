@@ -1,0 +1,38 @@
+package network
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/service/servicediscovery"
+	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/aws"
+	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/moduleutil"
+)
+
+// MayName reports whether given is a name and live an ARN. ECS takes a Cloud Map namespace by name but
+// may show its ARN, which holds only an ID.
+func MayName(given, live *string) bool {
+	return ptr.ToString(given) != "" && !arn.IsARN(*given) && arn.IsARN(ptr.ToString(live))
+}
+
+// ResolveNamespace returns live if given is its name, and otherwise given.
+func ResolveNamespace(ctx context.Context, c *api.Client, given, live *string) (*string, error) {
+	if !MayName(given, live) || moduleutil.HasPlaceholder([]*string{given, live}) {
+		return given, nil
+	}
+	reply, err := servicediscovery.NewFromConfig(c.Conn.Config).GetNamespace(ctx,
+		&servicediscovery.GetNamespaceInput{Id: ptr.String(api.ShortName(*live))})
+	switch {
+	case aws.Code(err) == "NamespaceNotFound":
+		return given, nil
+	case err != nil:
+		return nil, fmt.Errorf("cannot tell whether namespace %s is %s, which giving its ARN would avoid: %w", *given, *live, err)
+	case reply.Namespace != nil && ptr.ToString(reply.Namespace.Name) == *given:
+		return live, nil
+	}
+	return given, nil
+}

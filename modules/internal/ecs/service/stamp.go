@@ -1,0 +1,192 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/rollout"
+	"gantry.deploy/modules/internal/ecs/tagging"
+	"gantry.deploy/modules/internal/util/await"
+	"gantry.deploy/moduleutil"
+)
+
+// ECS cannot tag a service and update it in one call, and a task may be killed between any two. So a task
+// under an approved plan tags the service before its writes with what it is about to do, and after them
+// with the deployment that they left. Either tag is believed only while the service fits it.
+
+// A phase is how far the task that left a stamp had got.
+type phase string
+
+const (
+	writing  phase = "writing"
+	finished phase = "finished"
+	// stopping marks a task that was approved to have ECS roll a deployment back.
+	stopping phase = "stopping"
+	// undone marks an attempt that the plan's own run takes back, and that may be made again.
+	undone phase = "undone"
+)
+
+// none stands for an empty word in a stamp.
+const none = "-"
+
+// A stamp is the value of a service's [tagging.StampKey].
+type stamp struct {
+	// entry is the [moduleutil.Task.Stamp] of the writer, and deployer that of the plan's last task to start a deployment.
+	entry, deployer string
+	phase           phase
+	// deployment was the primary one when the tag was written, and origin before the plan's first write.
+	deployment, origin string
+	// next is the hash of the task definition of a deployment that was about to start.
+	next string
+	// since is the service's [api.LastActivity] when the tag was written, in milliseconds.
+	since int64
+}
+
+func (s stamp) asTag() tagging.Change {
+	binding := fmt.Sprintf("%s %s %s %s %s %d",
+		s.phase, cmp.Or(s.deployer, none), cmp.Or(s.deployment, none), cmp.Or(s.origin, none), cmp.Or(s.next, none), s.since)
+	return tagging.Change{}.Stamped(s.entry, binding)
+}
+
+// readStamp returns zero unless the task's own approved plan has tagged the service.
+func readStamp(task *moduleutil.Task, live *types.Service) (s stamp) {
+	entry, binding := tagging.StampOf(task, cmp.Or(live, &types.Service{}).Tags)
+	if _, err := fmt.Sscan(binding, &s.phase, &s.deployer, &s.deployment, &s.origin, &s.next, &s.since); err != nil {
+		return stamp{}
+	}
+	for _, word := range []*string{&s.deployer, &s.deployment, &s.origin, &s.next} {
+		*word = strings.TrimPrefix(*word, none)
+	}
+	s.entry = entry
+	return s
+}
+
+// validStamp returns the stamp as it stands now, or zero if anybody else has deployed or rolled back since.
+func validStamp(task *moduleutil.Task, live *types.Service) stamp {
+	s := readStamp(task, live)
+	if s.entry == "" || api.StatusOf(live) != api.Active {
+		return s
+	}
+	isSame := deploymentOf(live) == s.deployment
+	rolledBack, failed := rollout.RolledBackSince(live, time.UnixMilli(s.since))
+	switch {
+	case rolledBack && failed != "" && s.deployer != "" && (failed == s.deployment || s.next != ""):
+		s.entry, s.phase = s.deployer, undone // The plan's deployment set off the circuit breaker or an alarm.
+	case rolledBack && s.phase != undone && s.phase != stopping:
+		return stamp{}
+	case !isSame && s.next != hashOf(live.TaskDefinition):
+		return stamp{}
+	case !isSame && s.phase == writing && s.deployment != "":
+		s.phase = finished // The update is a task's last write. After a creation, autoscaling is still to come.
+	}
+	return s
+}
+
+// readAfterStamp reads the service, and again for a moment while it is older than its own stamp. Tags and
+// services are eventually consistent, each on its own.
+func (s Service) readAfterStamp(ctx context.Context) (live *types.Service, err error) {
+	const readLag = 5 * time.Second
+	_ = await.Until(ctx, readLag, func(context.Context) (bool, error) {
+		live, err = s.read(ctx)
+		since := readStamp(s.Client.Task, live).since
+		return api.StatusOf(live) != api.Active || since == 0 || api.LastActivity(live).UnixMilli() >= since, nil
+	})
+	return live, cmp.Or(err, context.Cause(ctx))
+}
+
+// deploymentOf returns the ID of the primary deployment or task set.
+func deploymentOf(live *types.Service) string {
+	if i := slices.IndexFunc(live.TaskSets, func(set types.TaskSet) bool { return ptr.ToString(set.Status) == "PRIMARY" }); i >= 0 {
+		return ptr.ToString(live.TaskSets[i].Id)
+	}
+	return ptr.ToString(api.PrimaryOf(live).Id)
+}
+
+// hashOf makes the name of a task definition short enough for a tag.
+func hashOf(definition *string) string {
+	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(api.ShortName(ptr.ToString(definition)))))
+}
+
+// Revision words what a service runs, for [moduleutil.Version].
+func Revision(definition *string, deployment string) string {
+	return fmt.Sprintf("%s in deployment %s", api.ShortName(ptr.ToString(definition)), cmp.Or(deployment, "none"))
+}
+
+// Pin returns an empty plan for the service as it was found. Live holds the tag of any plan, so that one
+// which was applied and rolled back does not find the very state that it was made for.
+func (s Service) Pin(live *types.Service) moduleutil.Plan {
+	plan := moduleutil.Plan{Target: moduleutil.Target{Kind: store.Kind, Name: s.Spec.id()}}
+	last := validStamp(s.Client.Task, live)
+	plan.Version = moduleutil.Version{Stamp: last.entry, Finished: last.phase == finished}
+	if api.StatusOf(live) == api.Active {
+		plan.Version.ID = ptr.ToTime(live.CreatedAt).Round(time.Millisecond).UTC().Format(time.RFC3339Nano)
+		plan.Version.Revision = Revision(live.TaskDefinition, deploymentOf(live))
+		plan.Live = tagging.Map(live.Tags)[tagging.StampKey]
+	}
+	if live != nil {
+		plan.Version.At = ptr.ToTime(cmp.Or(api.PrimaryOf(live).CreatedAt, live.CreatedAt))
+	}
+	return plan
+}
+
+// Stamped makes the writes between the two tags. update is what they send to the service itself.
+func (s Service) Stamped(ctx context.Context, live *types.Service, update settings, write func() (*types.Service, error)) (*types.Service, error) {
+	begun := s.nextStamp(live, update, writing)
+	if err := s.writeStamp(ctx, live, begun); err != nil {
+		return live, err
+	}
+	after, err := write()
+	if err != nil {
+		return after, err
+	}
+	return after, s.writeStamp(ctx, after, begun.endedAt(after))
+}
+
+// StampStop stamps the service before ECS is told to roll its deployment back to that task definition.
+func (s Service) StampStop(ctx context.Context, live *types.Service, restores *string) error {
+	return s.writeStamp(ctx, live, s.nextStamp(live, settings{TaskDefinition: restores}, stopping))
+}
+
+// nextStamp returns the stamp for writes that are about to be made.
+func (s Service) nextStamp(live *types.Service, update settings, phase phase) stamp {
+	last := validStamp(s.Client.Task, live)
+	next := stamp{
+		entry: s.Client.Task.Stamp(), deployer: last.deployer, phase: phase,
+		deployment: deploymentOf(live), origin: cmp.Or(last.origin, deploymentOf(live)), since: api.LastActivity(live).UnixMilli(),
+	}
+	switch {
+	case last.phase == undone && last.entry != next.entry: // A later task must not make a rerun pass over the one that failed.
+		next.entry, next.phase = last.entry, undone
+	case next.entry == "": // A rollback in a rescue block has no entry, and takes back the one that deployed.
+		next.entry, next.phase = cmp.Or(last.deployer, last.entry), undone
+	}
+	if (change{update: update}).deploys() {
+		next.deployer, next.next = next.entry, hashOf(cmp.Or(update.TaskDefinition, live.TaskDefinition))
+	}
+	return next
+}
+
+// endedAt returns the stamp for the service as the writes have left it.
+func (s stamp) endedAt(after *types.Service) stamp {
+	if s.phase == writing {
+		s.phase = finished
+	}
+	s.deployment, s.next, s.since = deploymentOf(after), "", api.LastActivity(after).UnixMilli()
+	return s
+}
+
+func (s Service) writeStamp(ctx context.Context, live *types.Service, next stamp) error {
+	if err := tagging.Write(ctx, s.Client, live.ServiceArn, next.asTag()); err != nil {
+		return fmt.Errorf("an approved plan keeps its progress in the service's tag %s, and %w", tagging.StampKey, err)
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package service
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/model"
+	"gantry.deploy/modules/internal/ecs/taskdef"
+	"gantry.deploy/moduleutil"
+)
+
+// A State is a service as it was read, or as the earlier tasks of a check run would have left it.
+type State struct {
+	// Service is nil if ECS does not know it. The other fields are set only in a prediction.
+	Service *types.Service
+	// IsNew tells that the service would have been created, and Deploys that a deployment would have begun.
+	IsNew, Deploys bool
+	// DefinitionARN may be a placeholder. It is empty if the task definition stays.
+	DefinitionARN string
+	// Revision holds those of the settings that would have been sent which a service itself does not show.
+	Revision types.ServiceRevision
+
+	// wasDeleted tells that an earlier task would have deleted the service.
+	wasDeleted bool
+}
+
+var store = moduleutil.Store[State]{Kind: "service", HasUnions: true}
+
+// Describe returns the service as this task should see it.
+func (s Service) Describe(ctx context.Context) (State, error) {
+	planned, isPlanned, err := store.Get(ctx, s.Client.Task, s.Client.Site, s.Spec.id())
+	if err != nil || isPlanned || s.Spec.isUnknown() {
+		return *cmp.Or(planned, &State{wasDeleted: isPlanned}), err
+	}
+	live, err := s.readAfterStamp(ctx)
+	return State{Service: live}, err
+}
+
+// Shown returns the service as a result shows it. Without placeholders, a name stands in for each ARN
+// that is not known yet.
+func (s State) Shown(task *moduleutil.Task) *types.Service {
+	if s.Service == nil {
+		return nil
+	}
+	shown := *s.Service
+	switch {
+	case task.ShowsUnknowns() && s.DefinitionARN != "":
+		shown.TaskDefinition = &s.DefinitionARN
+	case !task.ShowsUnknowns() && moduleutil.HasPlaceholder(shown.TaskDefinition):
+		shown.TaskDefinition = new(taskdef.Family(*shown.TaskDefinition))
+	}
+	if s.IsNew && !task.ShowsUnknowns() {
+		shown.ServiceArn = shown.ServiceName
+	}
+	if s.Deploys {
+		primary := api.PrimaryOf(&shown)
+		primary.TaskDefinition = shown.TaskDefinition
+		shown.Deployments = []types.Deployment{primary}
+	}
+	return &shown
+}
+
+// with returns the state once the settings are sent and, if they start a deployment, that is complete.
+func (s State) with(sent settings, deploys bool) State {
+	after := *s.Service
+	model.Overlay(&after, sent)
+	model.Overlay(&s.Revision, model.Only(sent, "Monitoring", "GatewayConnectors"))
+	after.DesiredCount = *cmp.Or(sent.DesiredCount, &after.DesiredCount)
+	after.EnableECSManagedTags = *cmp.Or(sent.EnableECSManagedTags, &after.EnableECSManagedTags)
+	after.EnableExecuteCommand = *cmp.Or(sent.EnableExecuteCommand, &after.EnableExecuteCommand)
+	if after.Events = nil; len(after.CapacityProviderStrategy) > 0 {
+		after.LaunchType = ""
+	}
+	if deploys {
+		primary := api.PrimaryOf(&after)
+		model.Overlay(&primary, sent)
+		primary.Status, primary.RolloutState, primary.RolloutStateReason = new("PRIMARY"), types.DeploymentRolloutStateCompleted, nil
+		primary.DesiredCount, primary.RunningCount, after.RunningCount = after.DesiredCount, after.DesiredCount, after.DesiredCount
+		after.Deployments, after.CurrentServiceDeployment = []types.Deployment{primary}, nil
+	}
+	s.Service, s.Deploys = &after, s.Deploys || deploys
+	return s
+}
+
+// put tells later tasks of the state. An apply is first tried in check mode, and they must then find the
+// stamp that this task would have left.
+func (s Service) put(forecast *moduleutil.Forecast, before *types.Service, after State) {
+	stamp := s.nextStamp(cmp.Or(before, after.Service), settings{}, writing).endedAt(after.Service)
+	after.Service.Tags = stamp.asTag().Over(after.Service.Tags)
+	store.Put(forecast, s.Spec.id(), &after)
+}
+
+// PredictDeployment tells later tasks that the service's deployment would have moved on, and to which
+// task definition if that is not nil.
+func (s Service) PredictDeployment(forecast *moduleutil.Forecast, found State, definition *string) {
+	if found.Service != nil {
+		after := found.with(settings{TaskDefinition: definition}, true)
+		after.DefinitionARN = cmp.Or(ptr.ToString(definition), found.DefinitionARN)
+		s.put(forecast, found.Service, after)
+	}
+}
+
+// predictCreation fills in the defaults that a later task might state, or change.
+func (s Service) predictCreation(forecast *moduleutil.Forecast, c change) State {
+	created := types.Service{
+		ServiceArn: new(forecast.Unknown(arnKey)), ServiceName: new(api.ShortName(s.Spec.Name)), Status: new(api.Active),
+		RoleArn: c.create.Role, LaunchType: c.create.LaunchType, DesiredCount: ptr.ToInt32(c.create.DesiredCount),
+		SchedulingStrategy:          cmp.Or(c.create.SchedulingStrategy, types.SchedulingStrategyReplica),
+		AvailabilityZoneRebalancing: types.AvailabilityZoneRebalancingEnabled,
+	}
+	configuration := types.DeploymentConfiguration{MaximumPercent: ptr.Int32(200), MinimumHealthyPercent: ptr.Int32(100)}
+	if created.SchedulingStrategy == types.SchedulingStrategyDaemon {
+		created.AvailabilityZoneRebalancing = types.AvailabilityZoneRebalancingDisabled
+		configuration.MaximumPercent, configuration.MinimumHealthyPercent = ptr.Int32(100), ptr.Int32(0)
+	}
+	if created.LaunchType == types.LaunchTypeFargate {
+		created.PlatformVersion = new("LATEST")
+	}
+	model.Overlay(&configuration, *cmp.Or(c.wanted.DeploymentConfiguration, &configuration))
+	c.wanted.DeploymentConfiguration = &configuration
+	return State{Service: &created, IsNew: true}.with(c.wanted, true)
+}

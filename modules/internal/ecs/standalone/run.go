@@ -1,0 +1,180 @@
+// Package standalone runs and stops the ECS tasks that belong to no service.
+package standalone
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/aws"
+	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/model"
+	"gantry.deploy/modules/internal/ecs/network"
+	"gantry.deploy/modules/internal/ecs/tagging"
+	ecstask "gantry.deploy/modules/internal/ecs/task"
+	"gantry.deploy/modules/internal/ecs/taskdef"
+	"gantry.deploy/modules/internal/ecs/verify"
+	"gantry.deploy/modules/internal/util/optional"
+	"gantry.deploy/modules/internal/util/parallel"
+	"gantry.deploy/moduleutil"
+)
+
+const kind = "AWS::ECS::Task"
+
+// Run starts the tasks, unless a run with the same client token or under the same approved plan has, and
+// returns them. It is an error if any was not placed. An earlier run under the plan that judge fails is made again.
+func Run(ctx context.Context, client *api.Client, spec Spec, judge func([]ecstask.Stopped) error) ([]types.Task, []types.Failure, error) {
+	outcome, err := moduleutil.Converge(ctx, client.Task, client.Site, runner{client, spec, judge})
+	if outcome.Predicted {
+		outcome.Found.toVerify.WarnOfMissing(ctx, client)
+	}
+	run := outcome.Shown()
+	if err == nil && !outcome.Predicted && len(run.tasks) < run.count() && spec.ClientToken != "" {
+		err = fmt.Errorf("the earlier run with this client_token has only %d of %d tasks: give another token to run anew", len(run.tasks), run.count())
+	}
+	if outcome.Predicted && !client.Task.ShowsUnknowns() || err != nil && !outcome.Applied && spec.ClientToken == "" {
+		run.tasks = nil
+	}
+	return run.tasks, run.failures, err
+}
+
+// A runner is the [moduleutil.Resource] for tasks that are to be started.
+type runner struct {
+	client *api.Client
+	spec   Spec
+	judge  func([]ecstask.Stopped) error
+}
+
+// A run is a launch with the tasks that it has started, now or in an earlier run.
+type run struct {
+	launch
+	family   string
+	tasks    []types.Task
+	failures []types.Failure
+	// stamp is set if an approved plan started the tasks, and they have not failed.
+	stamp string
+	// toVerify and digests are read unless the client token has been used.
+	toVerify verify.Launch
+	digests  []moduleutil.Field
+}
+
+func (r runner) Read(ctx context.Context) (found run, err error) {
+	if found.family, err = taskdef.FamilyOf(ctx, r.client, r.spec.TaskDefinition); err != nil {
+		return found, err
+	}
+	var recent []types.Task
+	if err := parallel.Do(ctx,
+		func(ctx context.Context) (err error) { found.launch, err = r.spec.resolve(ctx, r.client); return err },
+		func(ctx context.Context) (err error) {
+			recent, err = r.spec.recentTasks(ctx, r.client, found.family)
+			return err
+		},
+	); err != nil {
+		return found, err
+	}
+	mark := fingerprint(found.content(r.spec.ClientToken))
+	if r.spec.ClientToken != "" {
+		found.tasks = marked(recent, mark)
+	} else if tasks, stamp := lastStamped(r.client.Task, recent, mark, found.count()); len(tasks) == found.count() {
+		ended := slices.DeleteFunc(slices.Clone(tasks), func(task types.Task) bool { return !ecstask.HasStopped(task) })
+		if r.judge(ecstask.Explain(ctx, r.client, ended, 0)) == nil {
+			found.tasks, found.stamp = tasks, stamp
+		}
+	}
+	if r.spec.ClientToken != "" && len(found.tasks) > 0 {
+		return found, nil
+	}
+	found.toVerify = verify.Launch{Settings: model.Convert[ecs.UpdateServiceInput](found.request), Overrides: found.request.Overrides}
+	found.toVerify.Revision, err = verify.ReadRevision(ctx, r.client, found.request.TaskDefinition)
+	found.digests = found.toVerify.ReadDigests(ctx, r.client)
+	return found, err
+}
+
+func (r runner) Plan(found run) (moduleutil.Plan, launch, error) {
+	spec, l := r.spec, found.launch
+	plan := moduleutil.Plan{
+		Target: targetOf(spec.Cluster, found.family), Version: moduleutil.Version{Stamp: found.stamp},
+		Content: l.content(spec.ClientToken), Repeats: true,
+	}
+	if spec.ClientToken != "" && len(found.tasks) > 0 {
+		return plan, l, nil
+	}
+	shown := l.request
+	shown.ClientToken = optional.NonZero(spec.ClientToken)
+	plan.Changes = []moduleutil.Change{{Action: moduleutil.Add, Kind: kind, Name: found.family, Fields: slices.Concat(
+		network.MarkUnresolved(model.Diff(nil, shown), shown.NetworkConfiguration),
+		found.digests,
+		moduleutil.Compare("containerInstances", nil, l.instances),
+		tagging.Options{Tags: l.tagsWith(spec.ClientToken, "(the fingerprint of this run)")}.Plan(nil).Fields(),
+	)}}
+	return plan, l, found.toVerify.Check()
+}
+
+func targetOf(cluster, name string) moduleutil.Target {
+	return moduleutil.Target{Kind: "task", Name: api.InCluster(cluster, name)}
+}
+
+func arnKey(index int) string { return fmt.Sprintf("ARN %d", index+1) }
+
+func (runner) Predict(forecast *moduleutil.Forecast, found run, l launch) run {
+	found.tasks = make([]types.Task, l.count())
+	for i := range found.tasks {
+		found.tasks[i].TaskArn = new(forecast.Unknown(arnKey(i)))
+	}
+	return found
+}
+
+func (runner) Outputs(state run) map[string]string {
+	outputs := map[string]string{}
+	for i, arn := range ecstask.ARNs(state.tasks) {
+		outputs[arnKey(i)] = arn
+	}
+	return outputs
+}
+
+func (r runner) Write(ctx context.Context, found run, l launch) (_ run, err error) {
+	found.tasks, found.failures, err = l.place(ctx, r.client, r.spec)
+	return found, err
+}
+
+// place starts the tasks, and holds the reply to the plan.
+func (l launch) place(ctx context.Context, client *api.Client, spec Spec) ([]types.Task, []types.Failure, error) {
+	mark := fingerprint(l.content(spec.ClientToken))
+	tags := l.tagsWith(spec.ClientToken, mark)
+	if spec.ClientToken == "" {
+		tags = tagging.Change{After: tags}.Stamped(client.Task.Stamp(), mark).After
+	}
+	l.request.Cluster, l.request.Tags = &spec.Cluster, tagging.List(tags)
+	l.request.ClientToken = ptr.String(cmp.Or(spec.ClientToken, rand.Text()))
+	send, definition := l.run, *l.request.TaskDefinition
+	if l.instances != nil {
+		send = l.start
+	}
+	tasks, failures, err := send(ctx, client)
+	switch {
+	case aws.Code(err) == "ConflictException":
+		return nil, nil, fmt.Errorf("client_token was used with other options or another revision, so give a new one: %w", err)
+	case err != nil && !errors.Is(err, nonePlaced{}):
+		return nil, nil, fmt.Errorf("cannot run %s: %w", definition, err)
+	case len(failures) > 0 || len(tasks) < l.count():
+		reasons := []string{fmt.Sprintf("ECS placed %d of %d tasks of %s", len(tasks), l.count(), definition)}
+		for _, failure := range failures {
+			reasons = append(reasons, api.DescribeFailure(failure))
+		}
+		return tasks, failures, errors.New(strings.Join(slices.Compact(reasons), "\n  "))
+	}
+	for _, task := range tasks {
+		if started := ptr.ToString(task.TaskDefinitionArn); !api.Names(definition, started) {
+			return tasks, nil, fmt.Errorf("ECS did not start task %s as it was sent: taskDefinition is %s instead of %s", ecstask.ID(task), started, definition)
+		}
+	}
+	return tasks, nil, nil
+}

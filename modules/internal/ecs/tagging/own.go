@@ -1,0 +1,75 @@
+package tagging
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/moduleutil"
+)
+
+// MarkKey is the tag, or Docker label, that holds a resource's [Mark].
+const MarkKey = "gantry.deploy/stored"
+
+// Mark identifies the fields in which ECS stored something other than what it was sent. Nobody knows all
+// the ways in which ECS rewrites a request. So a resource that was rewritten carries this mark, and a
+// later task that finds exactly the same differences has nothing to change. An edit to the task or to
+// the resource gives other differences, which the mark does not match.
+//
+// Marks are stored, so the same differences must always give the same one. A quick hash will do,
+// since all that it covers was sent to be stored in plain text.
+func Mark(differences []moduleutil.Field) string {
+	data, _ := json.Marshal(differences)
+	return fmt.Sprintf("1:%.16x", sha256.Sum256(data))
+}
+
+// IsMarked reports whether one of a resource's marks stands for the differences.
+func IsMarked(differences []moduleutil.Field, marks ...string) bool {
+	return len(differences) > 0 && slices.Contains(marks, Mark(differences))
+}
+
+// SetMark tags a resource with the mark.
+func SetMark(ctx context.Context, client *api.Client, resourceARN *string, mark string) error {
+	return Write(ctx, client, resourceARN, Change{After: map[string]string{MarkKey: mark}})
+}
+
+// StampKey is the tag that tells which approved plan wrote a resource last. Its value is the format's
+// version, the [moduleutil.Task.Stamp], and a binding. A tag outlives the writes of others and gets
+// copied by their tools, so the binding says what was written. Each kind of resource has its own.
+const StampKey = "gantry.deploy/plan"
+
+const stampFormat = "1 "
+
+// StampOf returns the stamp among the tags and its binding. Both are empty unless the task's own approved plan left it.
+func StampOf(task *moduleutil.Task, tags []types.Tag) (stamp, binding string) {
+	value := Map(tags)[StampKey]
+	if task.PlanID() != "" && strings.HasPrefix(value, stampFormat+task.PlanID()) {
+		stamp, binding, _ = strings.Cut(value[len(stampFormat):], " ")
+	}
+	return stamp, binding
+}
+
+// Stamped returns the change with the stamp among the tags to set. An empty stamp adds nothing.
+func (c Change) Stamped(stamp, binding string) Change {
+	if stamp == "" {
+		return c
+	}
+	after := map[string]string{StampKey: stampFormat + stamp + " " + binding}
+	maps.Copy(after, c.After)
+	return Change{Before: c.Before, After: after}
+}
+
+// Own returns the tags that are the user's. Results show no others.
+func Own(tags []types.Tag) []types.Tag {
+	return slices.DeleteFunc(slices.Clone(tags), func(tag types.Tag) bool {
+		return slices.Contains([]string{MarkKey, StampKey}, ptr.ToString(tag.Key))
+	})
+}

@@ -1,0 +1,83 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/ecr"
+	ecrtypes "github.com/aws/aws-sdk-go-v2/service/ecr/types"
+	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"gantry.deploy/modules/internal/aws"
+	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/util/parallel"
+	"gantry.deploy/moduleutil"
+)
+
+const digestsPath = "imageDigests"
+
+// UnknownDigests stands in a plan for the digests of images that only the apply can tell.
+var UnknownDigests = moduleutil.Field{Path: digestsPath, After: moduleutil.KnownAfterApply}
+
+// ecrImage takes an image in a private ECR registry apart: account, region, repository, tag and digest.
+var ecrImage = regexp.MustCompile(
+	`^(\d{12})\.dkr[.-]ecr(?:-fips)?\.([a-z0-9-]+)\.(?:amazonaws\.com(?:\.cn)?|on\.aws)/([^:@]+)(?::([^@]+))?(?:@(.+))?$`)
+
+// ReadDigests returns a plan's field for each container whose image is a tag in ECR, which holds an approval to
+// the image that the tag stands for now. It warns of an image that is not there.
+func (l Launch) ReadDigests(ctx context.Context, client *api.Client) []moduleutil.Field {
+	if l.Revision == nil {
+		return unlessApplying(client, UnknownDigests)
+	}
+	fields, _ := parallel.Map(ctx, api.ConcurrentReads, l.containers(), func(ctx context.Context, container types.ContainerDefinition) ([]moduleutil.Field, error) {
+		return readDigest(ctx, client, ptr.ToString(container.Name), ptr.ToString(container.Image)), nil
+	})
+	return slices.Concat(fields...)
+}
+
+func readDigest(ctx context.Context, client *api.Client, container, image string) []moduleutil.Field {
+	field := moduleutil.Field{Path: digestsPath + "[" + container + "]", After: moduleutil.KnownAfterApply}
+	parts := ecrImage.FindStringSubmatch(image)
+	if moduleutil.HasPlaceholder(image) {
+		return []moduleutil.Field{field}
+	} else if parts == nil {
+		return nil
+	}
+	account, region, repository, tag, digest := parts[1], parts[2], parts[3], cmp.Or(parts[4], "latest"), parts[5]
+	id := ecrtypes.ImageIdentifier{ImageTag: &tag}
+	if digest != "" {
+		id = ecrtypes.ImageIdentifier{ImageDigest: &digest}
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	reply, err := ecr.NewFromConfig(inRegion(client, region)).DescribeImages(ctx, &ecr.DescribeImagesInput{
+		RegistryId: &account, RepositoryName: &repository, ImageIds: []ecrtypes.ImageIdentifier{id},
+	})
+	switch {
+	case isNotFound(err) || err == nil && len(reply.ImageDetails) == 0:
+		warnOfMissing(client, "Image", image)
+	case err != nil:
+		warnOfUnread(client, "Images in ECR", "ecr:DescribeImages", err)
+	default:
+		field.After = ptr.ToString(reply.ImageDetails[0].ImageDigest)
+	}
+	switch {
+	case digest != "":
+		return nil
+	case aws.IsDenied(err):
+		return unlessApplying(client, field)
+	}
+	return []moduleutil.Field{field}
+}
+
+// unlessApplying is for a digest that the role may not read. A plan lets the apply find any. The apply leaves it
+// out, so that it is not refused for lacking a permission that the plan had.
+func unlessApplying(client *api.Client, unknown moduleutil.Field) []moduleutil.Field {
+	if client.Task.PlanID() != "" {
+		return nil
+	}
+	return []moduleutil.Field{unknown}
+}
