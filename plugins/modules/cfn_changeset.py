@@ -286,6 +286,11 @@ options:
     description:
       - 'An S3 bucket for what CloudFormation takes only from there: a template of more than 51,200 bytes and, when deploying, the code, definitions and nested templates that it names by local paths. Each is stored once, under C(gantry/) and the hash of its content.'
     type: str
+  template_bucket_encryption:
+    description:
+      - 'The encryption to ask for with each upload, for a bucket whose policy demands that: C(AES256), C(aws:kms), or the ID, ARN or alias of a KMS key. If omitted, the bucket''s default applies.'
+    type: str
+    version_added: 0.3.0
   template_parameters:
     description:
       - Values for the template's parameters. One that is left out goes back to its default, but a task that gives neither a template nor any parameter leaves them all alone.
@@ -353,7 +358,7 @@ change_set_id:
   returned: success
 drift:
   description:
-    - 'The resources that were found changed or deleted by hand. It is empty with C(drift: ignore).'
+    - 'The resources that were found changed or deleted by hand, and those whose check failed. It is empty with C(drift: ignore).'
   type: list
   returned: success
   elements: dict
@@ -396,6 +401,19 @@ drift:
         - Its logical ID or, in a nested stack, its path.
       type: str
       returned: success
+    unknown:
+      description:
+        - 'Only where the check failed: why it is not known whether the resource, or the stack, has drifted.'
+      type: str
+      returned: success
+      version_added: 0.3.0
+drift_not_checked:
+  description:
+    - The resources of which drift detection says nothing, as for a type that it does not support.
+  type: list
+  returned: success
+  elements: str
+  version_added: 0.3.0
 events:
   description:
     - The events of the operation that the task waited for, newest first.
@@ -536,6 +554,95 @@ stack_status:
     - The stack's status, or null if there is no stack.
   type: str
   returned: success
+stopped_tasks:
+  description:
+    - If an ECS service failed the operation or outlasted the wait, up to five of its tasks that stopped.
+  type: list
+  returned: success
+  elements: dict
+  version_added: 0.3.0
+  contains:
+    containers:
+      description:
+        - How each container ended.
+      type: list
+      returned: success
+      elements: dict
+      contains:
+        exit_code:
+          description:
+            - The exit code, or null if the container never ran.
+          type: int
+          returned: success
+        log:
+          description:
+            - The last lines that the container sent to CloudWatch through the C(awslogs) driver.
+          type: list
+          returned: success
+          elements: str
+        name:
+          description:
+            - The container's name.
+          type: str
+          returned: success
+        reason:
+          description:
+            - What ECS adds, such as that the container ran out of memory.
+          type: str
+          returned: success
+    reason:
+      description:
+        - Why the task stopped, in ECS's words.
+      type: str
+      returned: success
+    stop_code:
+      description:
+        - ECS's code for why the task stopped, such as C(EssentialContainerExited).
+      type: str
+      returned: success
+    task_arn:
+      description:
+        - The task's ARN.
+      type: str
+      returned: success
+unhealthy_targets:
+  description:
+    - In that case, the service's targets that the load balancer does not find healthy.
+  type: list
+  returned: success
+  elements: dict
+  version_added: 0.3.0
+  contains:
+    description:
+      description:
+        - The same in words.
+      type: str
+      returned: success
+    id:
+      description:
+        - The target's IP address or instance.
+      type: str
+      returned: success
+    port:
+      description:
+        - The target's port.
+      type: int
+      returned: success
+    reason:
+      description:
+        - The load balancer's code for why, such as C(Target.ResponseCodeMismatch).
+      type: str
+      returned: success
+    state:
+      description:
+        - The target's state, such as C(unhealthy).
+      type: str
+      returned: success
+    target_group_arn:
+      description:
+        - The target group's ARN.
+      type: str
+      returned: success
 """
 
 

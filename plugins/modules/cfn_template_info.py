@@ -192,6 +192,11 @@ options:
     description:
       - 'An S3 bucket for what CloudFormation takes only from there: a template of more than 51,200 bytes and, when deploying, the code, definitions and nested templates that it names by local paths. Each is stored once, under C(gantry/) and the hash of its content.'
     type: str
+  template_bucket_encryption:
+    description:
+      - 'The encryption to ask for with each upload, for a bucket whose policy demands that: C(AES256), C(aws:kms), or the ID, ARN or alias of a KMS key. If omitted, the bucket''s default applies.'
+    type: str
+    version_added: 0.3.0
   template_url:
     description:
       - The URL of a template in S3, or of a Systems Manager document.

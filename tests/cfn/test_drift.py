@@ -65,3 +65,22 @@ def test_drift_is_found_in_nested_stacks_and_shows_no_secret(cfn, stack):
     assert [field["live"] for field in result["drift"][0]["fields"]] == ["********", "blue"]
     assert actions(result) == {"Child": "modify", "Child/Data": "modify", "Child/News": "add"}
     assert "marker" not in json.dumps(result)
+
+
+@pytest.mark.parametrize("beside", [{}, {"News": None}])
+@pytest.mark.parametrize("drift", ["report", "repair"])
+def test_what_was_not_checked_never_reads_as_in_sync(cfn, stack, drift, beside):
+    cfn.urls["https://child"] = template(Data=queue(), News=TOPIC, Seed={"Type": "Custom::Seed"})
+    stack(template(Child=nested("https://child"), Jobs=queue()))
+    cfn.unchecked["Data"], cfn["app-Child"].edits = "Rate exceeded", beside
+    result = stack(drift=drift, check=True)
+    assert {entry["name"]: entry.get("unknown") for entry in result["drift"]}["Child/Data"] == "Rate exceeded"
+    assert "Child/Data could not be checked for drift: Rate exceeded" in result["warnings"]
+    assert result["drift_not_checked"] == ["Child/Seed"]
+
+
+def test_a_stack_that_takes_no_detection_is_not_in_sync_either(cfn, stack):
+    stack(QUEUE)
+    cfn["app"].move("UPDATE_FAILED")
+    (entry,) = stack(QUEUE, drift="report", disable_rollback=True)["drift"]
+    assert (entry["name"], entry["unknown"]) == ("app", "the stack is UPDATE_FAILED")

@@ -62,8 +62,7 @@ def test_a_first_deploy_takes_one_plan_and_an_unknown_is_no_blank_cheque(ansible
     assert fields(planned["app"], "Jobs")["Properties.QueueName"] == (None, f"app-x-{PLACEHOLDER}")
     assert ([result["changed"] for result in planned.results], writes(aws)) == ([True, False, True, False, True], [])
 
-    refused = ansible.apply(tasks, "-e", "other=evil", ok=False)
-    assert ("holds something else" in refused["app"]["msg"], list(cfn.live)) == (True, ["net"])
+    assert ("holds something else" in ansible.refusal(tasks, "-e", "other=evil"), list(cfn.live)) == (True, [])
     ansible.apply(tasks)
     assert (cfn["app"].definition.parameters["Name"], cfn["net"].protected) == ("x-net-News/Arn", True)
     assert not any(result["changed"] for result in ansible.apply(tasks).results)
@@ -162,17 +161,18 @@ def test_a_plain_check_run_sees_earlier_plans_and_keeps_its_results_free_of_plac
     assert "known after apply" not in json.dumps([checked["info"], checked["again"]])
 
 
-@pytest.mark.parametrize("ansible", ["main", "oldest"], indirect=True)
+@pytest.mark.ansible("oldest", "newest")
 def test_the_lookup_connects_as_the_modules_do_and_lists_what_there_is(ansible, aws, stack):
     stack(NETWORK, stack_name="net")
     ansible.env["AWS_URL"] = "http://127.0.0.1:9"
-    from_play = {"environment": {"AWS_URL": "{{ url }}", "ZONE": lookup("net.Zone")}, "ignore_errors": True}
+    environment = {"AWS_URL": "{{ url }}", "AWS_PROFILE": "{{ unset | default(omit) }}", "ZONE": lookup("net.Zone")}
+    from_play = {"environment": environment, "ignore_errors": True}
     tasks = [
-        show("keyword", lookup("net.Arn", ", endpoint_url=url")),
+        show("keyword", lookup("net.Arn", ", endpoint_url=url, profile=unset | default(omit)")),
         *(show(term, lookup(term)) | from_play for term in ("net.Zone", "net.Arm", "nett.Arn", "net")),
     ]
     run = ansible.play(tasks, vars={"url": aws.url})
-    assert (run["keyword"]["msg"], run["net.Zone"]["msg"]) == ("net-News/Arn", "a")
+    assert (run["keyword"]["msg"], run["net.Zone"]["msg"]) == ("net-News/Arn", "a"), run.output
     assert "stack net has no output Arm. Its outputs are: Arn, Zone" in run.output
     assert "stack nett does not exist in us-east-1. The stacks there are: net" in run.output
     assert "write it as stack.Key" in run.output
@@ -210,7 +210,7 @@ def test_a_rerun_after_only_the_set_was_made_passes_the_outputs_on(ansible, aws,
         {"gantry.deploy.cfn_stack": consumer},
     ]
     ansible.plan(tasks)
-    ansible.apply(tasks[:1])
+    ansible.apply([tasks[0], {"ansible.builtin.fail": {}, "when": "not ansible_check_mode"}, *tasks[1:]], ok=False)
     assert [result["changed"] for result in ansible.apply(tasks).results] == [False, True, True]
     assert cfn["other"].definition.tags == {"queue": cfn["app"].definition.outputs["Url"]}
 
@@ -222,7 +222,7 @@ def test_keeping_a_set_and_executing_it_are_approved_apart(ansible, aws, cfn, ap
 
     ansible.plan(tasks(approved))
     aws.calls.clear()
-    assert "to be kept for review" in ansible.apply(tasks(tried), ok=False)["set"]["msg"]
+    assert "to be kept for review" in ansible.refusal(tasks(tried))
     assert writes(aws) == []
 
 

@@ -100,3 +100,33 @@ def test_a_check_run_holds_a_child_to_its_parameters(stack, project, packaged):
 def test_a_local_path_needs_a_bucket(aws, stack, resource):
     message = stack.fail(json.dumps({"Resources": {"A": resource}}), check=True)["msg"]
     assert ("Resources.A.Properties." in message, "template_bucket" in message, aws.calls) == (True, True, [])
+
+
+@pytest.mark.parametrize("code", [{"Ref": "Path"}, {"Fn::Sub": "./${AWS::Region}"}, {"Fn::If": ["Always", "./fn", ""]}])
+@pytest.mark.parametrize("where", ["root", "child", "S3"])
+def test_a_path_that_cannot_be_packaged_is_refused_before_any_write(aws, stack, project, packaged, code, where):
+    sections = {
+        "Parameters": {"Path": {"Type": "String", "Default": "./fn"}},
+        "Conditions": {"Always": {"Fn::Equals": ["a", "a"]}},
+    }
+    body = template(sections, Api=function(code))
+    (project / ("idle.json" if where == "child" else "app.json")).write_text(body)
+    if where == "S3":
+        aws.client("s3").put_object(Bucket=packaged["template_bucket"], Key="app", Body=body)
+        packaged = {"template_url": f"https://s3.amazonaws.com/{packaged['template_bucket']}/app"}
+    assert "Api is the local path ./" in stack.fail(**packaged)["msg"]
+    assert (uploads(aws), writes(aws)) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("encryption", "demanded"),
+    [("AES256", ["AES256", None]), ("aws:kms", ["aws:kms", None]), ("alias/code", ["aws:kms", "alias/code"])],
+)
+def test_a_bucket_may_demand_an_encryption_header(aws, stack, packaged, encryption, demanded):
+    def policy(call, forward):
+        sent = [call.headers.get(f"x-amz-server-side-encryption{key}") for key in ("", "-aws-kms-key-id")]
+        return aws.denied(call) if call.method == "PUT" and sent != demanded else forward(call)
+
+    aws.use(policy)
+    assert "template_bucket_encryption" in stack.fail(**packaged)["msg"]
+    assert stack(template_bucket_encryption=encryption, **packaged)["changed"]

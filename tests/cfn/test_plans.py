@@ -217,8 +217,10 @@ def test_deny_holds_for_a_stored_set_too(aws, stack, changeset):
 def test_expect_plan_notices_a_change_to_the_stack(stack):
     stack(QUEUE)
     digest = stack(QUEUE, check=True, **RENAMED)["plan"]["digest"]
-    stack(QUEUE, tags={"unmanaged": "tag"})
+    stack(QUEUE)
     assert stack(QUEUE, check=True, **RENAMED)["plan"]["digest"] == digest
+    stack(QUEUE, tags={"unmanaged": "tag"})
+    stack.fail(QUEUE, expect_plan=digest, **RENAMED)
     stack(QUEUE, template_parameters={"Timeout": 1})
     refused = stack.fail(QUEUE, expect_plan=digest, **RENAMED)
     assert "Parameters.Timeout" in refused["msg"]
@@ -234,3 +236,26 @@ def test_expect_plan_notices_a_change_to_a_nested_template(cfn, family, stack, c
     assert planned["plan"]["digest"] == by_id["plan"]["digest"] == digest
     cfn.urls["https://inner"] = template(Data=queue(QueueName="a", DelaySeconds=2))
     assert "no longer the one" in stack.fail(family, expect_plan=digest)["msg"]
+
+
+def firewall(action, **more):
+    rules = [{"Name": "admin", "Action": {action: {}}, "Priority": more.pop("Priority", "1")}]
+    return {"Type": "AWS::WAFv2::WebACL", "Properties": {"Rules": rules, **more}}
+
+
+@pytest.mark.parametrize("path", ["Acl", "Child/Acl"])
+@pytest.mark.parametrize("beside", [{}, {"Description": "new"}, {"Priority": "2"}])
+def test_an_edit_that_the_change_set_omits_is_in_the_plan(cfn, stack, changeset, path, beside):
+    def body(resource):
+        cfn.urls["https://child"] = template(Acl=resource)
+        return template(Acl=resource) if path == "Acl" else template(Child=nested("https://child"))
+
+    stack(body(firewall("Allow")))
+    edited = body(firewall("Block", **beside))
+    planned = changeset(edited)
+    shown = fields(planned, path)
+    assert (actions(planned)[path], len(shown)) == ("modify", 2 + len(beside))
+    assert shown["Properties.Rules[0].Action.Allow"] == ({}, None)
+    assert shown["Properties.Rules[0].Action.Block"] == (None, {})
+    assert path in stack.fail(edited, deny=["modify"])["msg"]
+    assert changeset(state="executed", change_set_id=planned["change_set_id"])["plan"] == planned["plan"]

@@ -53,6 +53,7 @@ def run_steps(ansible, moto_port, collection):
     return {result["_task"]: result for result in json.loads(text)}
 
 
+@pytest.mark.ansible("main")
 def test_the_peer_returns_nothing_that_is_not_returned_here(ansible, moto_port):
     ansible.add_peers()
     theirs, ours = (run_steps(ansible, moto_port, collection) for collection in ("amazon.aws", "gantry.deploy"))
@@ -83,7 +84,7 @@ def test_the_examples_run(ansible, aws, cfn):
     assert cfn["jobs"].definition.parameters == {"VisibilityTimeout": "120"}
 
 
-@pytest.mark.parametrize("ansible", ["main", "oldest"], indirect=True)
+@pytest.mark.ansible("oldest", "newest")
 def test_the_guide_plans_approves_and_applies(ansible, aws, cfn):
     ansible.env |= aws.env
     unanswered = ansible.run("ansible-playbook", GUIDE)

@@ -101,7 +101,7 @@ def test_a_common_word_is_masked_only_in_what_is_made_from_it(cfn, stack, host):
         "Properties.MasterUsername": (None, "********"),
     }
     for result in (created, stack(body, template_parameters={"User": "postgres"})):
-        assert result["stack_outputs"] == cfn["app"].definition.outputs | {"Url": "sql://********@db"}
+        assert result["stack_outputs"] == cfn["app"].definition.outputs | {"Url": "sql://********(withheld)@db"}
     cfn.failures["Db"] = "The user postgres is reserved"
     failed = stack.fail(body.replace("Engine", "Motor"), template_parameters={"User": "postgres"}, progress=True)
     assert "user postgres" not in json.dumps(failed)
@@ -112,21 +112,25 @@ WITH_DSN = json.dumps(json.loads(BODY) | {"Outputs": {"Dsn": {"Value": {"Fn::Sub
 
 def test_an_output_does_not_show_the_old_value_while_a_new_one_is_on_its_way(cfn, stack, changeset):
     created = stack(WITH_DSN, **password(OLD))
-    assert created["stack_outputs"] == {"Dsn": "sql://shop:********@db"}
-    assert created["warnings"][0].endswith("do not pass them on: Dsn.")
+    assert created["stack_outputs"] == {"Dsn": "sql://shop:********(withheld)@db"}
+    assert created["warnings"][0].endswith("use the lookup gantry.deploy.cfn_output: Dsn.")
     previewed, kept = stack(WITH_DSN, check=True, **password(NEW)), changeset(WITH_DSN, **password(NEW))
     assert_silent(previewed, kept, stack.fail(WITH_DSN, deny=["modify"], **password(NEW)))
 
 
-def test_an_approved_plan_does_not_deploy_a_masked_output(ansible, aws, cfn):
+def test_an_output_made_from_a_secret_passes_on_by_the_lookup_and_never_as_a_mask(ansible, aws, cfn):
+    def tasks(dsn):
+        db = {"stack_name": "db", "template_body": WITH_DSN, **password(OLD)}
+        app = {"stack_name": "app", "template_body": template(Jobs=queue()), "tags": {"note": dsn}}
+        return [{"gantry.deploy.cfn_stack": db, "register": "db"}, {"gantry.deploy.cfn_stack": app}]
+
     ansible.env |= aws.env
-    tasks = [
-        {
-            "gantry.deploy.cfn_stack": {"stack_name": name, "template_body": WITH_DSN, **password(value)},
-            "register": name,
-        }
-        for name, value in {"db": OLD, "app": "{{ db.stack_outputs.Dsn }}"}.items()
-    ]
-    assert "do not pass them on: Dsn" in " ".join(ansible.plan(tasks).output.split())
-    assert "is made from a secret and so is masked" in ansible.apply(tasks, ok=False).results[1]["msg"]
-    assert "app" not in cfn.live
+    assert "in the place of a secret" in ansible.plan(tasks("{{ db.stack_outputs.Dsn }}"), ok=False).results[1]["msg"]
+    looked_up = tasks("{{ lookup('gantry.deploy.cfn_output', 'db.Dsn') | replace('sql://shop:', '') }}")
+    ansible.plan(looked_up)
+    assert OLD not in ansible.apply(looked_up, "--diff").output
+    assert cfn["app"].definition.tags == {"note": f"{OLD}@db"}
+
+    # A run that does not know the value still learns that the output is secret.
+    assert OLD not in ansible.plan(tasks("dsn {{ lookup('gantry.deploy.cfn_output', 'db.Dsn') }}")[1:]).output
+    assert OLD not in (ansible.folder / "plan.json").read_text()

@@ -59,7 +59,7 @@ def list_changes(stack, before, after, nested_set, importable):
     """Returns each change from the resources in before, with all its values. nested_set(name) gives a child's set."""
     changes = []
     for name in sorted(before.keys() | after.resources.keys()):
-        old, new = before.get(name), after.resources.get(name)
+        old, new = _as_compared(before.get(name)), _as_compared(after.resources.get(name))
         kind = (new or old)["Type"]
         change = {"LogicalResourceId": name, "ResourceType": kind, "Details": []}
         change |= {"BeforeContext": _context(old), "AfterContext": _context(new)}
@@ -78,6 +78,13 @@ def list_changes(stack, before, after, nested_set, importable):
             continue
         changes.append(change)
     return changes
+
+
+def _as_compared(value):
+    """AWS's change sets are reported to see no difference between {"Allow": {}} and {"Block": {}}."""
+    if isinstance(value, dict):
+        return {key: _as_compared(item) for key, item in value.items() if item != {}}
+    return [_as_compared(item) for item in value] if isinstance(value, list) else value
 
 
 def _context(resource):

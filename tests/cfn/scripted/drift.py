@@ -14,20 +14,27 @@ def actual_resources(stack):
     }
 
 
-def resource_drifts(stack):
+def resource_drifts(stack, unchecked):
+    """Returns each resource's verdict. As AWS does, it leaves out a custom resource, which is never checked."""
     return [
         {
             "StackId": stack.id,
             "LogicalResourceId": name,
-            "ResourceType": stack.definition.resources[name]["Type"],
-            "StackResourceDriftStatus": "DELETED" if edits is None else "MODIFIED",
+            "ResourceType": resource["Type"],
+            "StackResourceDriftStatus": "UNKNOWN" if name in unchecked else _status(stack.edits.get(name, {})),
+            "DriftStatusReason": unchecked.get(name),
             "PropertyDifferences": [
-                _difference(key, stack.definition.resources[name].get("Properties", {}).get(key), value)
-                for key, value in (edits or {}).items()
+                _difference(key, resource.get("Properties", {}).get(key), value)
+                for key, value in (stack.edits.get(name) or {}).items()
             ],
         }
-        for name, edits in stack.edits.items()
+        for name, resource in stack.definition.resources.items()
+        if not resource["Type"].startswith("Custom::")
     ]
+
+
+def _status(edits):
+    return "DELETED" if edits is None else "MODIFIED" if edits else "IN_SYNC"
 
 
 def _difference(key, expected, actual):

@@ -25,6 +25,8 @@ class ScriptedCloudFormation:
     def __init__(self, aws):
         # Reasons to fail with, by logical ID: when it is created or updated, rolled back, deleted, or planned.
         self.failures, self.rollback_failures, self.delete_failures, self.invalid = {}, {}, {}, {}
+        # Why drift detection fails for a resource, by logical ID.
+        self.unchecked = {}
         # The name of an export that cancels every delete.
         self.export_in_use = None
         # Whether an operation takes one step for each DescribeStacks, and whether it takes none at all.
@@ -40,6 +42,8 @@ class ScriptedCloudFormation:
         self.detail = "contexts"
         # Systems Manager's parameters, templates by URL beside those in moto's S3, and importable logical IDs.
         self.ssm, self.urls, self.importable = {}, {}, set()
+        # The IDs that resources get in place of made-up ones, by logical ID.
+        self.physical_ids = {}
         # What a Transform does to a parsed template.
         self.macro = lambda template: template
 
@@ -78,7 +82,9 @@ class ScriptedCloudFormation:
                 list(stack.steps or ())
 
     def now(self):
-        self._clock += datetime.timedelta(milliseconds=1)
+        self._clock = max(
+            self._clock + datetime.timedelta(milliseconds=1), datetime.datetime.now(datetime.timezone.utc)
+        )
         return self._clock
 
     def new_stack(self, name):
@@ -264,6 +270,11 @@ class ScriptedCloudFormation:
             raise Refusal(f"Stack with id {request['StackName']} does not exist")
         return {"Stacks": [description]}
 
+    def _list_stacks(self, request):
+        listed = [stack.describe() for stack in reversed(self.stacks) if stack.status in request["StackStatusFilter"]]
+        keys = ("StackId", "StackName", "StackStatus", "CreationTime")
+        return self._page(request, "StackSummaries", [{key: stack[key] for key in keys} for stack in listed])
+
     def _describe_stack_events(self, request):
         stack = self[request["StackName"]]
         return self._page(request, "StackEvents", self._stale_read(stack, "events", stack.events)[::-1])
@@ -297,11 +308,13 @@ class ScriptedCloudFormation:
         return {"StackDriftDetectionId": self[request["StackName"]].id}
 
     def _describe_stack_drift_detection_status(self, request):
-        status = "DRIFTED" if self[request["StackDriftDetectionId"]].edits else "IN_SYNC"
+        stack = self[request["StackDriftDetectionId"]]
+        is_unknown = self.unchecked.keys() & stack.definition.resources.keys()
+        status = "DRIFTED" if stack.edits else "UNKNOWN" if is_unknown else "IN_SYNC"
         return {"DetectionStatus": "DETECTION_COMPLETE", "StackDriftStatus": status}
 
     def _describe_stack_resource_drifts(self, request):
-        return self._page(request, "StackResourceDrifts", resource_drifts(self[request["StackName"]]))
+        return self._page(request, "StackResourceDrifts", resource_drifts(self[request["StackName"]], self.unchecked))
 
     # Change sets
 

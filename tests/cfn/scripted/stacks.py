@@ -46,7 +46,9 @@ class Stack:
         }
 
     def physical_id(self, logical):
-        return self.children[logical].id if logical in self.children else f"{self.name}-{logical}"
+        if logical in self.children:
+            return self.children[logical].id
+        return self.service.physical_ids.get(logical, f"{self.name}-{logical}")
 
     def report(self, logical, kind, status, reason=None):
         self.events.append(

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 
@@ -21,17 +20,16 @@ const ConcurrentReads = 4
 // A Client is one task's access to CloudFormation.
 type Client struct {
 	Conn *aws.Conn
+	Site *aws.Site
 	// SDK is for the calls whose replies need no interpreting.
 	SDK *cloudformation.Client
 
-	task    *moduleutil.Task
-	mu      sync.Mutex
-	account *string
+	task *moduleutil.Task
 }
 
 // New makes a client. It makes no call to AWS.
-func New(task *moduleutil.Task, conn *aws.Conn) *Client {
-	return &Client{Conn: conn, SDK: cloudformation.NewFromConfig(conn.Config), task: task}
+func New(ctx context.Context, task *moduleutil.Task, conn *aws.Conn) *Client {
+	return &Client{Conn: conn, Site: conn.Site(ctx, cloudformation.ServiceID), SDK: cloudformation.NewFromConfig(conn.Config), task: task}
 }
 
 // WarnUnread is for a failed read that a plan can do without. It tells the user why the plan is
@@ -42,20 +40,6 @@ func (c *Client) WarnUnread(what string, err error) {
 
 // Region returns the region that the client works in.
 func (c *Client) Region() string { return c.Conn.Config.Region }
-
-// Account returns the caller's account ID. It asks STS once.
-func (c *Client) Account(ctx context.Context) (string, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.account == nil {
-		account, err := c.Conn.Account(ctx)
-		if err != nil {
-			return "", err
-		}
-		c.account = &account
-	}
-	return *c.account, nil
-}
 
 type paginator[Page any] interface {
 	HasMorePages() bool

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -14,16 +15,16 @@ import (
 
 // Drift is what a detection found in one stack.
 type Drift struct {
-	// Resources holds those that were modified or deleted.
-	Resources []types.StackResourceDrift
-	// Gap is why some resources could not be checked, or empty if none failed.
+	// Resources holds the verdicts by logical ID. A type that CloudFormation cannot check may have none.
+	Resources map[string]types.StackResourceDrift
+	// Gap is why the detection did not get through all resources. It is empty if it did.
 	Gap string
 }
 
 // DetectDrift has CloudFormation compare a stack's own resources with its template. That changes
 // nothing but the result of the last detection, which the stack's description holds.
 func (c *Client) DetectDrift(ctx context.Context, stack string, timeout time.Duration) (drift Drift, err error) {
-	started, err := c.SDK.DetectStackDrift(moduleutil.Scratch(ctx), &cloudformation.DetectStackDriftInput{StackName: &stack})
+	started, err := c.SDK.DetectStackDrift(moduleutil.Scratch(ctx, "DetectStackDrift"), &cloudformation.DetectStackDriftInput{StackName: &stack})
 	if err != nil {
 		return drift, AsConflict(err)
 	}
@@ -36,19 +37,19 @@ func (c *Client) DetectDrift(ctx context.Context, stack string, timeout time.Dur
 	if err != nil {
 		return drift, fmt.Errorf("cannot detect drift: %w", err)
 	}
-	if status.DetectionStatus == types.StackDriftDetectionStatusDetectionFailed {
-		drift.Gap = ptr.ToString(status.DetectionStatusReason)
-	} else if status.StackDriftStatus == types.StackDriftStatusInSync {
-		return drift, nil
+	if status.DetectionStatus != types.StackDriftDetectionStatusDetectionComplete || status.StackDriftStatus == types.StackDriftStatusUnknown {
+		drift.Gap = cmp.Or(ptr.ToString(status.DetectionStatusReason), NoReason)
 	}
-	pages := cloudformation.NewDescribeStackResourceDriftsPaginator(c.SDK, &cloudformation.DescribeStackResourceDriftsInput{
-		StackName: &stack,
-		StackResourceDriftStatusFilters: []types.StackResourceDriftStatus{
-			types.StackResourceDriftStatusModified, types.StackResourceDriftStatusDeleted,
-		},
-	})
-	drift.Resources, err = collect(ctx, pages, func(page *cloudformation.DescribeStackResourceDriftsOutput) []types.StackResourceDrift {
+	pages := cloudformation.NewDescribeStackResourceDriftsPaginator(c.SDK, &cloudformation.DescribeStackResourceDriftsInput{StackName: &stack})
+	verdicts, err := collect(ctx, pages, func(page *cloudformation.DescribeStackResourceDriftsOutput) []types.StackResourceDrift {
 		return page.StackResourceDrifts
 	})
+	drift.Resources = map[string]types.StackResourceDrift{}
+	for _, verdict := range verdicts {
+		drift.Resources[ptr.ToString(verdict.LogicalResourceId)] = verdict
+	}
 	return drift, err
 }
+
+// NoReason stands in for the reason of a failed drift check.
+const NoReason = "CloudFormation gives no reason"

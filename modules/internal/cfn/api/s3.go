@@ -9,6 +9,7 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -16,7 +17,9 @@ import (
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfn/template"
 	"gantry.deploy/modules/internal/util/optional"
 	"gantry.deploy/modules/internal/util/textfile"
@@ -70,21 +73,43 @@ func (c *Client) Download(ctx context.Context, address string) (string, error) {
 	return string(text), err
 }
 
-// A Body gives the content of an upload. It is asked only if S3 lacks that.
-type Body func() (io.ReadSeekCloser, error)
+// NestedTemplate returns the template of the nested stack at a path, or nil if that cannot be read.
+func (c *Client) NestedTemplate(ctx context.Context, path, address string) *template.Template {
+	text, err := c.Download(ctx, address)
+	if err != nil {
+		c.WarnUnread("The template of nested stack "+path, err)
+	}
+	nested, _ := template.Parse(path, text)
+	return nested
+}
+
+// A Bucket is where uploads go.
+type Bucket struct {
+	Name string
+	// Encryption is one of S3's algorithms, or a KMS key. If it is empty, the bucket's default applies.
+	Encryption string
+}
+
+func (b Bucket) putInput(key string, body io.Reader) *s3.PutObjectInput {
+	input := &s3.PutObjectInput{Bucket: &b.Name, Key: &key, Body: body, ServerSideEncryption: s3types.ServerSideEncryption(b.Encryption)}
+	if b.Encryption != "" && !slices.Contains(input.ServerSideEncryption.Values(), input.ServerSideEncryption) {
+		input.ServerSideEncryption, input.SSEKMSKeyId = s3types.ServerSideEncryptionAwsKms, &b.Encryption
+	}
+	return input
+}
 
 // Upload stores content under a key that is made from it, unless the bucket has that key. It
 // returns the bucket's region. Nothing that is deployed changes by it, so it counts as no change.
-func (c *Client) Upload(ctx context.Context, bucket, key string, body Body) (region string, err error) {
+func (c *Client) Upload(ctx context.Context, bucket Bucket, key string, open func() (io.ReadSeekCloser, error)) (region string, err error) {
 	region, err = c.inBucketRegion(func(client *s3.Client) error {
-		_, err := client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &bucket, Key: &key})
+		_, err := client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &bucket.Name, Key: &key})
 		return err
 	})
 	if err == nil {
 		return region, nil
 	}
 	// Any error leads here: S3 denies a missing key to those who may not list the bucket.
-	content, err := body()
+	content, err := open()
 	if err != nil {
 		return "", err
 	}
@@ -95,11 +120,14 @@ func (c *Client) Upload(ctx context.Context, bucket, key string, body Body) (reg
 		}
 		body := &longBody{ReadSeeker: content}
 		trace := &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { body.conn.Store(&got.Conn) }}
-		_, err := client.PutObject(httptrace.WithClientTrace(ctx, trace), &s3.PutObjectInput{Bucket: &bucket, Key: &key, Body: body})
+		_, err := client.PutObject(httptrace.WithClientTrace(ctx, trace), bucket.putInput(key, body))
 		return err
 	})
+	if aws.IsDenied(err) {
+		err = fmt.Errorf("%w. If the bucket's policy demands a kind of encryption, name that in template_bucket_encryption", err)
+	}
 	if err != nil {
-		return "", fmt.Errorf("cannot upload %s to bucket %s: %w", key, bucket, err)
+		return "", fmt.Errorf("cannot upload %s to bucket %s: %w", key, bucket.Name, err)
 	}
 	return region, nil
 }
@@ -118,15 +146,6 @@ func (b *longBody) Read(into []byte) (int, error) {
 	}
 	return b.ReadSeeker.Read(into)
 }
-
-// TextBody returns a text as a [Body].
-func TextBody(text string) Body {
-	return func() (io.ReadSeekCloser, error) { return textBody{strings.NewReader(text)}, nil }
-}
-
-type textBody struct{ *strings.Reader }
-
-func (textBody) Close() error { return nil }
 
 // S3Address returns the public address of a bucket or, if that is empty, of S3 in the region.
 // CloudFormation takes only that, whichever endpoint an upload went through.

@@ -4,7 +4,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"strings"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -48,6 +49,9 @@ func TestAnUploadMayTakeLongerThanTheReadTimeout(t *testing.T) {
 		AWSConfig: aws.ClientConfig{ReadTimeout: new(0.5), Retries: aws.Retries{MaxAttempts: new(2)}},
 	})
 	require.NoError(t, err)
-	_, err = New(task, conn).Upload(moduleutil.Scratch(t.Context()), "bucket", "key", TextBody(strings.Repeat("x", 48<<20)))
+	path := filepath.Join(t.TempDir(), "code")
+	require.NoError(t, os.WriteFile(path, make([]byte, 48<<20), 0o600))
+	open := func() (io.ReadSeekCloser, error) { return os.Open(path) }
+	_, err = New(t.Context(), task, conn).Upload(moduleutil.Scratch(t.Context(), "PutObject"), Bucket{Name: "bucket"}, "key", open)
 	assert.NoError(t, err)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
@@ -13,6 +14,7 @@ import (
 	"gantry.deploy/modules/internal/cfn/template"
 	"gantry.deploy/modules/internal/util/optional"
 	"gantry.deploy/modules/internal/util/parallel"
+	"gantry.deploy/moduleutil"
 )
 
 // Stacks describes the stack with this name or ID, or all stacks if it is empty.
@@ -32,6 +34,27 @@ func (c *Client) Stack(ctx context.Context, name string) (*types.Stack, error) {
 		return nil, err
 	}
 	return &stacks[0], nil
+}
+
+// LastDeleted returns the newest of the deleted stacks that had this name, or nil if CloudFormation remembers none.
+func (c *Client) LastDeleted(ctx context.Context, name string) (last *types.Stack, err error) {
+	query := &cloudformation.ListStacksInput{StackStatusFilter: []types.StackStatus{types.StackStatusDeleteComplete}}
+	pages := cloudformation.NewListStacksPaginator(c.SDK, query)
+	deleted, err := collect(ctx, pages, func(page *cloudformation.ListStacksOutput) []types.StackSummary { return page.StackSummaries })
+	for _, stack := range deleted {
+		if ptr.ToString(stack.StackName) == name && (last == nil || ptr.ToTime(stack.CreationTime).After(ptr.ToTime(last.CreationTime))) {
+			last = &types.Stack{StackId: stack.StackId, StackStatus: stack.StackStatus, CreationTime: stack.CreationTime}
+		}
+	}
+	return last, err
+}
+
+// NameInID returns the name in a stack's ID, or the name that it is given.
+func NameInID(nameOrID string) string {
+	if parts := moduleutil.Split(nameOrID, "/"); len(parts) == 3 && strings.HasPrefix(nameOrID, "arn:") {
+		return parts[1]
+	}
+	return nameOrID
 }
 
 // StackWithTemplate reads both at once. The template is nil unless the stack is deployed and its
@@ -97,7 +120,7 @@ func (t Tree) NestedStacks() map[string]string {
 	ids := map[string]string{}
 	for path, resource := range t {
 		id := ptr.ToString(resource.PhysicalResourceId)
-		if ptr.ToString(resource.ResourceType) == template.NestedStack && id != "" && !template.IsUnknown(id) {
+		if ptr.ToString(resource.ResourceType) == template.NestedStack && id != "" && !moduleutil.HasPlaceholder(id) {
 			ids[path] = id
 		}
 	}

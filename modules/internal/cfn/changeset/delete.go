@@ -12,6 +12,7 @@ import (
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/cfn/api"
+	"gantry.deploy/modules/internal/cfn/operation"
 	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/moduleutil"
 )
@@ -21,7 +22,7 @@ const cleanUpTimeout = 25 * time.Second
 
 // A scratchSet is one that this task made, or may have made.
 type scratchSet struct {
-	stack, name string
+	stack, name, mark string
 	// id is empty if the call that makes the set got no answer.
 	id string
 	// settled is nil while the set may still be busy.
@@ -46,7 +47,7 @@ func (m *Manager) Recheck(set *api.ChangeSet) {
 // CleanUp deletes the scratch sets, each with the empty stack that it made. It works after an
 // interrupt too, and its own failure does not hide the task's result.
 func (m *Manager) CleanUp(ctx context.Context) {
-	ctx, cancel := context.WithTimeoutCause(moduleutil.Scratch(context.WithoutCancel(ctx)), cleanUpTimeout, await.ErrTimeout)
+	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), cleanUpTimeout, await.ErrTimeout)
 	defer cancel()
 	for _, made := range m.scratch {
 		if err := m.deleteScratch(ctx, made); err != nil && !api.IsConflict(api.AsConflict(err)) {
@@ -58,18 +59,18 @@ func (m *Manager) CleanUp(ctx context.Context) {
 }
 
 func (m *Manager) deleteScratch(ctx context.Context, made *scratchSet) (err error) {
-	set := made.settled
+	ctx, set := moduleutil.Scratch(ctx, "DeleteChangeSet"), made.settled
 	if set == nil {
 		// A set that is deleted while it is being made can get stuck.
 		set, err = m.await(ctx, made.stack, cmp.Or(made.id, made.name))
 	}
-	if set == nil || set.WasStarted() {
+	if set == nil || set.WasStarted() || made.id == "" && ptr.ToString(set.Description) != made.mark {
 		return err
 	}
-	if !made.madeStack {
-		return m.requestDeletion(ctx, set)
+	if err := m.requestDeletion(ctx, set); err != nil || !made.madeStack {
+		return err
 	}
-	if err := m.Delete(ctx, set, false); err != nil {
+	if err := m.awaitDeletion(ctx, set); err != nil {
 		return err
 	}
 	stack, err := m.Client.Stack(ctx, ptr.ToString(set.StackId))
@@ -79,21 +80,22 @@ func (m *Manager) deleteScratch(ctx context.Context, made *scratchSet) (err erro
 	if isUnused, err := m.IsUnused(ctx, stack, set); !isUnused {
 		return err
 	}
-	_, err = m.Client.SDK.DeleteStack(ctx, &cloudformation.DeleteStackInput{StackName: stack.StackId})
+	_, err = m.Client.SDK.DeleteStack(moduleutil.Scratch(ctx, "DeleteStack"), &cloudformation.DeleteStackInput{
+		StackName: stack.StackId, ClientRequestToken: new(operation.StampedToken(operation.Delete, m.Task.Stamp())),
+	})
 	return err
 }
 
-// Delete deletes a set and waits until its name is free. With isChange, the task then counts as changed.
-func (m *Manager) Delete(ctx context.Context, set *api.ChangeSet, isChange bool) (err error) {
-	if isChange {
-		err = m.Client.Conn.Write(ctx, func(ctx context.Context) error { return m.requestDeletion(ctx, set) }, nil)
-	} else {
-		err = m.requestDeletion(ctx, set)
-	}
-	if err != nil {
+// Delete deletes a set and waits until its name is free.
+func (m *Manager) Delete(ctx context.Context, set *api.ChangeSet) error {
+	if err := m.Client.Conn.Write(ctx, func(ctx context.Context) error { return m.requestDeletion(ctx, set) }, nil); err != nil {
 		return err
 	}
-	// A set with nested ones is deleted in the background.
+	return m.awaitDeletion(ctx, set)
+}
+
+// awaitDeletion is for a set with nested ones, which is deleted in the background.
+func (m *Manager) awaitDeletion(ctx context.Context, set *api.ChangeSet) error {
 	left, err := m.await(ctx, "", set.ID())
 	if left != nil && left.Status == types.ChangeSetStatusDeleteFailed {
 		return fmt.Errorf("change set %s could not be deleted: %s", set.Name(), left.Reason())

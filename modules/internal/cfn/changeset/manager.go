@@ -42,7 +42,7 @@ func (m *Manager) Create(ctx context.Context, input *cloudformation.CreateChange
 		return nil, api.AsConflict(err)
 	}
 	// After any other error, the call may have arrived all the same.
-	made := &scratchSet{stack: *input.StackName, name: *input.ChangeSetName, madeStack: makesStack}
+	made := &scratchSet{stack: *input.StackName, name: *input.ChangeSetName, mark: *input.Description, madeStack: makesStack}
 	m.scratch = append(m.scratch, made)
 	if err != nil {
 		return nil, err

@@ -3,7 +3,6 @@ package changeset
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -46,27 +45,29 @@ func (r Ref) StackName(ctx context.Context, client *api.Client) (string, error) 
 	return "", err
 }
 
-// A Stored is the plan of a set from what AWS holds alone. It has the digest that the task which
-// made the set returned.
+// MarkOf returns what a set's description records. It is zero for a set that another tool made.
+func MarkOf(set *api.ChangeSet) plan.Mark { return plan.ParseMark(ptr.ToString(set.Description)) }
+
+// A Stored is the plan of an existing set, read from AWS without the inputs that it was made from. It
+// has the digest that the task which made the set returned.
 type Stored struct {
 	Basis plan.Basis
-	// Own is what the set itself says, and Diff is what is reviewed. For a new stack that comes from
-	// the template, as in a check run, unless the set lists other resources.
-	Own, Diff plan.Diff
+	// Listed is what the set itself lists, and Diff is what is reviewed. For a new stack Diff comes from
+	// the template, as in a check run, if that has the same resources or the approved plan made the set.
+	Listed, Diff plan.Diff
 	// After is the stack as the set will leave it.
 	After plan.State
 }
 
-// ReadStored plans an executable set, given its stack and that stack's template.
+// ReadStored plans an executable set, given its stack, that stack's template, and the ID of the approved plan.
 func ReadStored(
-	ctx context.Context, client *api.Client, set *api.ChangeSet, stack *types.Stack, live *template.Template,
+	ctx context.Context, client *api.Client, set *api.ChangeSet, stack *types.Stack, live *template.Template, planID string,
 ) (s Stored, err error) {
 	target, before := plan.TargetOf(set.StackId, set.StackName), plan.StateOf(stack, live)
-	mark, isOurs := plan.ParseMark(ptr.ToString(set.Description))
-	if !isOurs {
-		mark = plan.Mark{Inputs: set.ID()}
-	}
-	s.Basis = plan.NewBasis(target, before, mark)
+	mark := MarkOf(set)
+	isNew := mark.Inputs != "" && !api.IsDeployed(stack)
+	mark.Inputs = cmp.Or(mark.Inputs, set.ID())
+	s.Basis = plan.Basis{Target: target, Mark: mark}
 	after := plan.State{Tags: api.TagMap(set.Tags), Topics: set.NotificationARNs, Role: mark.Role}
 	if len(set.Tags) == 0 && !mark.NoTags {
 		after.Tags = before.Tags
@@ -74,14 +75,13 @@ func ReadStored(
 	if len(set.NotificationARNs) == 0 && !mark.NoTopics {
 		after.Topics = before.Topics
 	}
-	isNew := isOurs && !api.IsDeployed(stack)
 	err = parallel.Do(ctx,
 		func(ctx context.Context) error {
 			read, err := Read(ctx, client, set, before, after)
 			if err == nil {
 				s.After = read.After
 				s.After.Nested = read.NestedTemplates()
-				s.Own, err = plan.FromChangeSet(read, true)
+				s.Listed, err = plan.FromChangeSet(read, true)
 			}
 			return err
 		},
@@ -92,8 +92,8 @@ func ReadStored(
 			return err
 		},
 	)
-	if !isNew || !s.Own.ListsSame(s.Diff) {
-		s.Diff = s.Own
+	if !isNew || !s.Listed.ListsSame(s.Diff) && (planID == "" || mark.Plan != planID) {
+		s.Diff = s.Listed
 	}
 	if mark.Replaces != "" {
 		s.Diff = s.Diff.Replacing(mark.Replaces)
@@ -108,45 +108,8 @@ func fromOwnTemplate(
 		return diff, err
 	}
 	target := plan.TargetOf(set.StackId, set.StackName)
-	if after, err = WithNestedTemplates(ctx, client, target, after.WithParameters(set.Parameters, before), nil); err != nil {
+	if after, err = after.WithParameters(set.Parameters, before).WithNested(ctx, target, nil, client.NestedTemplate); err != nil {
 		return diff, err
 	}
 	return plan.FromTemplates(target, before, after)
-}
-
-// mostNestedStacks ends the search where a template in S3 nests itself.
-const mostNestedStacks = 500
-
-// WithNestedTemplates returns the state with the templates that its URLs lead to: from local, which
-// is by URL, or else from S3. One that cannot be read stays unknown.
-func WithNestedTemplates(
-	ctx context.Context, client *api.Client, target plan.Target, state plan.State, local map[string]*template.Template,
-) (plan.State, error) {
-	known := state.Nested
-	state.Nested = map[string]*template.Template{}
-	maps.Copy(state.Nested, known)
-	for {
-		urls, err := state.MissingNested(target)
-		if err != nil || len(urls) == 0 || len(state.Nested)+len(urls) > mostNestedStacks {
-			return state, err
-		}
-		paths := slices.Sorted(maps.Keys(urls))
-		found, err := parallel.Map(ctx, api.ConcurrentReads, paths, func(ctx context.Context, path string) (*template.Template, error) {
-			if _, isKnown := template.Known(urls[path]); local[urls[path]] != nil || !isKnown {
-				return local[urls[path]], nil
-			}
-			text, err := client.Download(ctx, urls[path])
-			if err != nil {
-				client.WarnUnread("The template of nested stack "+path, err)
-			}
-			nested, _ := template.Parse(path, text)
-			return nested, nil
-		})
-		if err != nil {
-			return state, err
-		}
-		for i, path := range paths {
-			state.Nested[path] = found[i]
-		}
-	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/changeset"
+	"gantry.deploy/modules/internal/cfn/plan"
 	"gantry.deploy/modules/internal/cfn/planned"
 	"gantry.deploy/modules/internal/util/parallel"
 	"gantry.deploy/moduleutil"
@@ -33,7 +34,7 @@ func (r Reader) ListSets(ctx context.Context, name string) (SetFacts, error) {
 		return facts, err
 	}
 	var summaries []types.ChangeSetSummary
-	if len(stacks) > 0 && !r.task.HoldsUnknown(stacks[0].StackId) {
+	if len(stacks) > 0 && !moduleutil.HasPlaceholder(stacks[0].StackId) {
 		if summaries, err = r.client.ChangeSets(ctx, ptr.ToString(stacks[0].StackId)); err != nil {
 			return facts, err
 		}
@@ -53,10 +54,11 @@ func (r Reader) ListSets(ctx context.Context, name string) (SetFacts, error) {
 func (r Reader) InspectSet(ctx context.Context, ref changeset.Ref) (facts SetFacts, shown moduleutil.Plan, err error) {
 	facts.ChangeSets = []map[string]any{}
 	if set, err := r.planned.Set(ctx, ref.Stack, ref.String()); set != nil {
-		facts.describe(r.describePlanned(*set))
+		facts.describe(r.describePlanned(set))
 		facts.Template = dataOrText(set.Stack.Template)
-		return facts, set.Basis.Plan(set.Diff), nil
-	} else if err != nil || r.task.HoldsUnknown(ref) {
+		shown, err = moduleutil.Locate(ctx, r.client.Site, set.Basis.Plan(set.Diff, set.Stack.Pin))
+		return facts, shown, err
+	} else if err != nil || moduleutil.HasPlaceholder(ref) {
 		return facts, shown, err
 	}
 	set, err := r.client.ChangeSet(ctx, ref.Stack, ref.String())
@@ -84,8 +86,10 @@ func (r Reader) InspectSet(ctx context.Context, ref changeset.Ref) (facts SetFac
 			if err != nil {
 				return err
 			}
-			stored, err := changeset.ReadStored(ctx, r.client, set, stack, live)
-			shown = stored.Basis.Plan(stored.Diff)
+			stored, err := changeset.ReadStored(ctx, r.client, set, stack, live, "")
+			if r.client.Site.LearnAccount(set.StackId); err == nil {
+				shown, err = moduleutil.Locate(ctx, r.client.Site, stored.Basis.Plan(stored.Diff, plan.PinOf(stack, live)))
+			}
 			return err
 		},
 	)
@@ -96,7 +100,7 @@ func (f *SetFacts) describe(set *api.ChangeSet) {
 	f.ChangeSet, f.ChangeSets = setFacts(set), snakeCasedList([]types.ChangeSetSummary{summaryOf(set)})
 }
 
-func (r Reader) describePlanned(set planned.Set) *api.ChangeSet {
+func (r Reader) describePlanned(set *planned.Set) *api.ChangeSet {
 	described := &api.ChangeSet{
 		ChangeSetName: &set.Name, StackName: &set.Basis.Target.Stack,
 		Status: types.ChangeSetStatusCreateComplete, ExecutionStatus: types.ExecutionStatusAvailable,

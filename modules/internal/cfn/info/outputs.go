@@ -11,7 +11,10 @@ import (
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/cfn/api"
+	"gantry.deploy/modules/internal/cfn/plan"
+	"gantry.deploy/modules/internal/cfn/secrets"
 	"gantry.deploy/modules/internal/util/parallel"
+	"gantry.deploy/moduleutil"
 )
 
 // Outputs returns the value of each output, named as stack.Key.
@@ -45,7 +48,7 @@ func (r Reader) outputsOf(ctx context.Context, name string) (map[string]string, 
 		return nil, err
 	}
 	if len(stacks) > 0 && api.IsDeployed(&stacks[0]) {
-		return api.OutputMap(stacks[0].Outputs), nil
+		return api.OutputMap(stacks[0].Outputs), r.concealSecretOutputs(ctx, &stacks[0])
 	}
 	missing := fmt.Sprintf("stack %s does not exist in %s", name, r.client.Region())
 	if stacks, _, err = r.stacks(ctx, ""); err != nil {
@@ -56,6 +59,27 @@ func (r Reader) outputsOf(ctx context.Context, name string) (map[string]string, 
 		others = append(others, ptr.ToString(stack.StackName))
 	}
 	return nil, fmt.Errorf("%s. The stacks there are: %s", missing, listed(others))
+}
+
+// concealSecretOutputs makes secrets of the run out of the outputs that are made from a NoEcho parameter.
+// Where the template cannot be read, any output may be.
+func (r Reader) concealSecretOutputs(ctx context.Context, stack *types.Stack) error {
+	hasNoEcho := slices.Contains(slices.Collect(maps.Values(api.ParameterMap(stack.Parameters))), api.NoEcho)
+	if !hasNoEcho || len(stack.Outputs) == 0 || moduleutil.HasPlaceholder(stack.StackId) {
+		return nil
+	}
+	stored, err := r.client.Template(ctx, ptr.ToString(stack.StackId), "", types.TemplateStageProcessed)
+	if err != nil {
+		return err
+	}
+	var origins secrets.Origins
+	origins.Stack, _ = plan.StateOf(stack, stored).Resolve(plan.TargetOf(stack.StackId, stack.StackName))
+	for key, value := range api.OutputMap(stack.Outputs) {
+		if (origins.Stack == nil || origins.Quotes(key)) && !moduleutil.HasPlaceholder(value) {
+			r.task.Conceal(value)
+		}
+	}
+	return nil
 }
 
 func listed(names []string) string {

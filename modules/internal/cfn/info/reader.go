@@ -30,22 +30,27 @@ func Open(ctx context.Context, task *moduleutil.Task, options aws.Options) (Read
 	if err != nil {
 		return Reader{}, err
 	}
-	client := api.New(task, conn)
-	return Reader{task: task, client: client, planned: planned.Store{Task: task, Client: client}}, nil
+	client := api.New(ctx, task, conn)
+	return Reader{task: task, client: client, planned: planned.Store{Task: task, Site: client.Site}}, nil
 }
 
 // stacks describes the stack with this name or ID, or all if it is empty. Those that an earlier task
 // would have changed are described as planned, and returned by their names too.
 func (r Reader) stacks(ctx context.Context, name string) (stacks []types.Stack, byName map[string]*planned.Stack, err error) {
-	forecasts, err := r.planned.Stacks(ctx, name)
-	if err == nil && (name == "" || len(forecasts) == 0) && !r.task.HoldsUnknown(name) {
+	if name == "" {
+		byName, err = r.planned.Stacks(ctx)
+	} else if forecast, isPlanned, err := r.planned.Stack(ctx, name); forecast != nil {
+		return []types.Stack{forecast.Description}, map[string]*planned.Stack{forecast.Target.Stack: forecast}, nil
+	} else if isPlanned || err != nil || moduleutil.HasPlaceholder(name) {
+		return nil, nil, err
+	}
+	if err == nil {
 		stacks, err = r.client.Stacks(ctx, name)
 	}
-	byName = map[string]*planned.Stack{}
-	for _, forecast := range forecasts {
-		stacks = slices.DeleteFunc(stacks, func(stack types.Stack) bool { return ptr.ToString(stack.StackName) == forecast.Target.Stack })
-		if api.IsDeployed(&forecast.Description) {
-			stacks, byName[forecast.Target.Stack] = append(stacks, forecast.Description), forecast
+	for name, forecast := range byName {
+		stacks = slices.DeleteFunc(stacks, func(stack types.Stack) bool { return ptr.ToString(stack.StackName) == name })
+		if forecast != nil {
+			stacks = append(stacks, forecast.Description)
 		}
 	}
 	return stacks, byName, err

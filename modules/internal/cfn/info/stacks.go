@@ -1,16 +1,16 @@
 package info
 
 import (
+	"cmp"
 	"context"
-	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/planned"
-	"gantry.deploy/modules/internal/cfn/template"
 	"gantry.deploy/modules/internal/util/parallel"
+	"gantry.deploy/moduleutil"
 )
 
 // Extras says what to read of a stack beyond its description.
@@ -63,7 +63,7 @@ func (r Reader) factsOf(ctx context.Context, stack *types.Stack, extras Extras) 
 		Description: snakeCased(stack),
 		Outputs:     api.OutputMap(stack.Outputs), Parameters: api.ParameterMap(stack.Parameters), Tags: api.TagMap(stack.Tags),
 	}
-	var reads []func(context.Context) error
+	reads := []func(context.Context) error{func(ctx context.Context) error { return r.concealSecretOutputs(ctx, stack) }}
 	readIf := func(isWanted bool, read func(context.Context) error) {
 		if isWanted {
 			reads = append(reads, read)
@@ -125,34 +125,22 @@ func (f *Facts) setResources(resources []types.StackResourceSummary) {
 
 // plannedFacts describes a stack as planned. Its history and change sets are those that it has now.
 func (r Reader) plannedFacts(ctx context.Context, forecast *planned.Stack, extras Extras) (*Facts, error) {
-	stack, resources := forecast.Description, forecast.OwnResources()
-	isNew := template.IsUnknown(ptr.ToString(stack.StackId))
+	stack, resources := &forecast.Description, planned.OwnResources(forecast.Resources)
+	isNew := moduleutil.HasPlaceholder(stack.StackId)
 	if !r.task.ShowsUnknowns() {
-		stack.Outputs = slices.DeleteFunc(stack.Outputs, func(output types.Output) bool {
-			return r.task.HoldsUnknown(output.OutputValue)
-		})
-		resources = slices.DeleteFunc(resources, func(resource types.StackResourceSummary) bool {
-			return r.task.HoldsUnknown(resource.PhysicalResourceId)
-		})
-		if isNew {
-			stack.StackId = nil
-		}
+		stack, resources = planned.WithoutUnknowns(*stack, resources)
 	}
-	live := Extras{Events: extras.Events, EventsAfter: extras.EventsAfter, ChangeSets: extras.ChangeSets, Policy: extras.Policy}
-	if isNew {
-		live = Extras{}
-	}
-	facts, err := r.factsOf(ctx, &stack, live)
+	facts, err := r.factsOf(ctx, stack, Extras{
+		Events: extras.Events && !isNew, EventsAfter: extras.EventsAfter, ChangeSets: extras.ChangeSets && !isNew, Policy: extras.Policy && !isNew,
+	})
 	if extras.Resources {
 		facts.setResources(resources)
 	}
 	if extras.Template {
 		facts.Template = dataOrText(forecast.Template)
 	}
-	if extras.Policy && forecast.Policy != nil {
-		facts.Policy = forecast.Policy
-	} else if extras.Policy && isNew {
-		facts.Policy = map[string]any{}
+	if extras.Policy {
+		facts.Policy = cmp.Or(forecast.Policy, facts.Policy, any(map[string]any{}))
 	}
 	if extras.Events && isNew {
 		facts.Events = []any{}

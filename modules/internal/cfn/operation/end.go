@@ -7,7 +7,7 @@ import (
 	"gantry.deploy/modules/internal/cfn/api"
 )
 
-// How many polls in a row one source may be believed against the other's silence.
+// How many polls to wait for the events, or for the description, to confirm an end that the other shows.
 const (
 	pollsForEvents      = 4
 	pollsForDescription = 10
@@ -48,7 +48,7 @@ func (op *Operation) end(stack *types.Stack, hasEvents bool) types.StackStatus {
 	return ""
 }
 
-// after returns status at once if it is certain, and otherwise once it has been in doubt for some polls.
+// after returns status at once if it is certain. Otherwise it returns "" until that many polls have shown it.
 func (op *Operation) after(polls int, isCertain bool, status types.StackStatus) types.StackStatus {
 	if op.doubts++; isCertain || op.doubts >= polls {
 		return status

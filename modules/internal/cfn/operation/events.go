@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/aws/smithy-go/ptr"
@@ -14,7 +13,7 @@ import (
 	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/template"
-	"gantry.deploy/modules/internal/util/optional"
+	"gantry.deploy/modules/internal/util/parallel"
 )
 
 // A Feed collects a stack's events from one moment on. Its zero value begins with the stack.
@@ -33,15 +32,13 @@ type Feed struct {
 
 // Watch begins a feed now. It returns at once, so that the read overlaps with other work.
 func (w Waiter) Watch(ctx context.Context, stack string) *Feed {
-	feed := &Feed{begin: sync.OnceValues(func() (string, error) {
+	return &Feed{begin: parallel.Start(ctx, func(ctx context.Context) (string, error) {
 		events, err := w.Client.EventsBackTo(ctx, stack, func(types.StackEvent) bool { return true })
 		if len(events) == 0 {
 			return "", err
 		}
 		return ptr.ToString(events[0].EventId), nil
 	})}
-	go func(begin func() (string, error)) { _, _ = begin() }(feed.begin)
-	return feed
 }
 
 // awaitBeginning must come before the call whose events the feed is for. Events only add to what a
@@ -136,15 +133,14 @@ func heading(event types.StackEvent, path string) string {
 
 // summarize is for progress and results, where a word that is a NoEcho value must not show either.
 func (w Waiter) summarize(event types.StackEvent) string {
-	event.ResourceStatusReason = optional.NonZero(w.Secrets.MaskProse(reasonOf(event)))
-	return summarize(event, "")
+	return withReason(heading(event, ""), w.Secrets.MaskProse(reasonOf(event)))
 }
 
-func summarize(event types.StackEvent, path string) string {
-	if reason := reasonOf(event); reason != "" {
-		return heading(event, path) + ": " + reason
+func withReason(text, reason string) string {
+	if reason == "" {
+		return text
 	}
-	return heading(event, path)
+	return text + ": " + reason
 }
 
 func reasonOf(event types.StackEvent) string {

@@ -15,13 +15,10 @@ import (
 	"gantry.deploy/modules/internal/cfn/template"
 )
 
-// failure explains a stack's status by an operation's events, which hold the oldest first.
-func (w Waiter) failure(ctx context.Context, lead string, stack *types.Stack, events []types.StackEvent) error {
-	lines := []string{lead}
-	cause := w.rootCause(ctx, events, "")
-	if cause = cmp.Or(cause, stackReason(events), ptr.ToString(stack.StackStatusReason)); cause != "" {
-		lines[0] += ": " + cause
-	}
+// failure explains a stack's status by an operation's events, which hold the oldest first, and by what ECS has told.
+func (w Waiter) failure(ctx context.Context, lead string, stack *types.Stack, events []types.StackEvent, evidence string) error {
+	cause := cmp.Or(w.findCulprit(ctx, events, "", failedByItself).String(), stackReason(events), ptr.ToString(stack.StackStatusReason))
+	lines := []string{withReason(lead, cause) + evidence}
 	failedValidation := func(e types.StackEvent) bool { return api.FailedValidation(reasonOf(e)) }
 	if api.FailedValidation(cause) || slices.ContainsFunc(events, failedValidation) {
 		query := &cloudformation.DescribeEventsInput{StackName: stack.StackId}
@@ -34,7 +31,7 @@ func (w Waiter) failure(ctx context.Context, lead string, stack *types.Stack, ev
 		return isOfStack(e) && strings.HasSuffix(string(e.ResourceStatus), "ROLLBACK_IN_PROGRESS")
 	})
 	if rollback >= 0 && strings.HasSuffix(string(stack.StackStatus), "ROLLBACK_FAILED") {
-		if second := w.rootCause(ctx, events[rollback:], ""); second != "" && second != cause {
+		if second := w.findCulprit(ctx, events[rollback:], "", failedByItself).String(); second != "" && second != cause {
 			lines = append(lines, "The rollback failed too: "+second)
 		}
 	}
@@ -48,13 +45,29 @@ func (w Waiter) failure(ctx context.Context, lead string, stack *types.Stack, ev
 func (w Waiter) PastFailure(ctx context.Context, lead string, stack *types.Stack) error {
 	events, _ := w.Client.EventsBackTo(ctx, ptr.ToString(stack.StackId), isStart) // The stack's own reason will do without.
 	slices.Reverse(events)
-	return w.failure(ctx, lead, stack, events)
+	return w.failure(ctx, lead, stack, events, "")
 }
 
-// rootCause names the first resource that failed by itself, and not because another had.
-func (w Waiter) rootCause(ctx context.Context, events []types.StackEvent, path string) string {
-	for _, event := range events {
-		if !hasFailed(event) || isOfStack(event) || wasCancelled(event) {
+// A culprit is the resource behind a failure or a long wait, perhaps in a nested stack.
+type culprit struct {
+	// event is the one that shows it, and history holds all of that resource's in this operation, oldest first.
+	event   types.StackEvent
+	history []types.StackEvent
+	// path leads to the nested stack that it is in.
+	path string
+}
+
+// A suspicion reports whether the event at an index shows a culprit.
+type suspicion func(events []types.StackEvent, at int) bool
+
+func failedByItself(events []types.StackEvent, at int) bool {
+	return hasFailed(events[at]) && !wasCancelled(events[at])
+}
+
+// findCulprit returns the first resource that is suspected, or nil. If that is a nested stack, it looks inside.
+func (w Waiter) findCulprit(ctx context.Context, events []types.StackEvent, path string, isSuspect suspicion) *culprit {
+	for at, event := range events {
+		if isOfStack(event) || !isSuspect(events, at) {
 			continue
 		}
 		child := ptr.ToString(event.PhysicalResourceId)
@@ -62,13 +75,26 @@ func (w Waiter) rootCause(ctx context.Context, events []types.StackEvent, path s
 			inner, _ := w.Client.EventsBackTo(ctx, child, func(e types.StackEvent) bool { return isOlder(e, events[0]) })
 			inner = slices.DeleteFunc(inner, func(e types.StackEvent) bool { return isOlder(e, events[0]) })
 			slices.Reverse(inner)
-			if cause := w.rootCause(ctx, inner, path+ptr.ToString(event.LogicalResourceId)+"/"); cause != "" {
-				return cause
+			if found := w.findCulprit(ctx, inner, path+ptr.ToString(event.LogicalResourceId)+"/", isSuspect); found != nil {
+				return found
 			}
 		}
-		return summarize(event, path)
+		isOfAnother := func(other types.StackEvent) bool { return !isSameResource(event, other) }
+		return &culprit{event: event, history: slices.DeleteFunc(slices.Clone(events), isOfAnother), path: path}
 	}
-	return ""
+	return nil
+}
+
+// String is empty if there is no culprit.
+func (c *culprit) String() string {
+	if c == nil {
+		return ""
+	}
+	return withReason(heading(c.event, c.path), reasonOf(c.event))
+}
+
+func isSameResource(a, b types.StackEvent) bool {
+	return ptr.ToString(a.LogicalResourceId) == ptr.ToString(b.LogicalResourceId)
 }
 
 func wasCancelled(event types.StackEvent) bool {

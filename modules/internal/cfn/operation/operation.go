@@ -3,7 +3,6 @@ package operation
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"strings"
 	"time"
@@ -46,6 +45,8 @@ type Operation struct {
 	// token marks the operation's events, and makes it safe to send the call again.
 	token string
 
+	// seenMoving tells that a poll has found the stack busy. doubts counts the polls since, in which
+	// its description and its events have disagreed on the end.
 	seenMoving bool
 	doubts     int
 }
@@ -53,14 +54,14 @@ type Operation struct {
 // New prepares an operation on the stack of this name, which is nil if there is none yet. The feed
 // may be nil too; one that was begun earlier saves a round trip.
 func New(verb Verb, name string, before *types.Stack, feed *Feed) *Operation {
-	if before == nil {
-		return &Operation{Verb: verb, Stack: name, feed: &Feed{}, token: NewToken()}
+	if api.PhaseOfStack(before) == api.Absent {
+		return &Operation{Verb: verb, Stack: name, feed: &Feed{}}
 	}
-	return &Operation{Verb: verb, Stack: ptr.ToString(before.StackId), before: before, feed: feed, token: NewToken()}
+	return &Operation{Verb: verb, Stack: ptr.ToString(before.StackId), before: before, feed: feed}
 }
 
-// NewToken returns a random client token, which is also a valid name for a change set.
-func NewToken() string { return "gantry-" + strings.ToLower(rand.Text()) }
+// A Call begins an operation. It must send the token that it is given.
+type Call func(ctx context.Context, token *string) error
 
 // A Waiter runs one task's operations on one stack.
 type Waiter struct {
@@ -75,9 +76,9 @@ type Waiter struct {
 	Timeout time.Duration
 }
 
-// Start makes the call that begins the operation, which must send the token that it is given.
-func (w Waiter) Start(ctx context.Context, op *Operation, call func(ctx context.Context, token *string) error) error {
-	if op.feed == nil {
+// Start makes the call that begins the operation.
+func (w Waiter) Start(ctx context.Context, op *Operation, call Call) error {
+	if op.token = StampedToken(op.Verb, w.Task.Stamp()); op.feed == nil {
 		op.feed = w.Watch(ctx, op.Stack)
 	}
 	op.feed.awaitBeginning()
@@ -98,7 +99,7 @@ func (w Waiter) Start(ctx context.Context, op *Operation, call func(ctx context.
 	return api.AsConflict(err)
 }
 
-// output words an end as amazon.aws does.
+// output describes the operation's last status in the words of amazon.aws.
 func (op *Operation) output(end types.StackStatus) string {
 	switch succeeded := api.PhaseOf(end) == op.Verb.goal(); {
 	case succeeded && op.Verb == Delete:

@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,10 +33,7 @@ type Result struct {
 
 // Started returns the result of an operation that is not waited for.
 func (op *Operation) Started() Result {
-	stack := types.Stack{}
-	if op.before != nil {
-		stack = *op.before
-	}
+	stack := *cmp.Or(op.before, &types.Stack{})
 	stack.StackId, stack.StackStatus = &op.Stack, types.StackStatus(op.Verb+"_IN_PROGRESS")
 	return Result{Output: fmt.Sprintf("Stack %s started", op.Verb), Stack: &stack}
 }
@@ -44,16 +42,24 @@ func (op *Operation) Started() Result {
 func (w Waiter) Follow(ctx context.Context, op *Operation) (Result, error) {
 	result := op.Started()
 	var end types.StackStatus
+	// ECS is asked as soon as a resource has failed, since the rollback may delete the service and its logs.
+	evidence, hasAsked := "", false
+	askOnce := func() {
+		events, _ := op.feed.operation(op.token)
+		if !hasAsked && op.Verb != Delete && slices.ContainsFunc(events, mayBeOfFailedService) {
+			evidence, hasAsked = w.askECS(ctx, w.findCulprit(ctx, events, "", failedByItself)), true
+		}
+	}
 	last, err := w.poll(ctx, &op.Stack, op.feed, func(stack *types.Stack, hasEvents bool) bool {
+		askOnce()
 		end = op.end(stack, hasEvents)
 		return end != ""
 	})
-	if last != nil {
-		result.Stack = last
-	}
-	if err != nil {
-		w.recordEvents(&result, op)
-		return result, w.unfinished(err, result.Stack)
+	if result.Stack = cmp.Or(last, result.Stack); err != nil {
+		if events := w.recordEvents(&result, op); !hasAsked && op.Verb != Delete && errors.Is(err, await.ErrTimeout) {
+			evidence = w.askECS(ctx, w.findCulprit(ctx, events, "", isUnfinishedService))
+		}
+		return result, fmt.Errorf("%w%s", w.unfinished(err, result.Stack), evidence)
 	}
 
 	if api.PhaseOf(end) == api.Absent {
@@ -76,7 +82,8 @@ func (w Waiter) Follow(ctx context.Context, op *Operation) (Result, error) {
 	events := w.recordEvents(&result, op)
 	if api.PhaseOf(end) != op.Verb.goal() {
 		lead := fmt.Sprintf("the %s of stack %s failed and left it %s", strings.ToLower(string(op.Verb)), w.Name, end)
-		return result, w.failure(ctx, lead, result.Stack, events)
+		askOnce()
+		return result, w.failure(ctx, lead, result.Stack, events, evidence)
 	}
 	for _, event := range events {
 		if event.ResourceStatus == types.ResourceStatusDeleteFailed && op.Verb != Delete {
@@ -105,10 +112,7 @@ func (w Waiter) AwaitRest(ctx context.Context, stack *types.Stack) (*types.Stack
 	last, err := w.poll(ctx, &id, w.Watch(ctx, id), func(stack *types.Stack, _ bool) bool {
 		return api.PhaseOfStack(stack) != api.Busy
 	})
-	if last != nil {
-		stack = last
-	}
-	if err != nil {
+	if stack = cmp.Or(last, stack); err != nil {
 		return stack, w.unfinished(err, stack)
 	}
 	err = fmt.Errorf("other operations keep stack %s busy; run the task again when they have ended", w.Name)
@@ -144,7 +148,7 @@ func (w Waiter) poll(
 	return last, err
 }
 
-// unfinished words the error of a wait that did not see its end.
+// unfinished explains a wait that ended before the operation did.
 func (w Waiter) unfinished(err error, last *types.Stack) error {
 	const goesOn = "The operation goes on in CloudFormation; run the task again to pick it up"
 	if errors.Is(err, await.ErrTimeout) {

@@ -128,7 +128,7 @@ func copyFile(to io.Writer, path string) (sum [sha256.Size]byte, err error) {
 	return [sha256.Size]byte(hash.Sum(nil)), err
 }
 
-// copyTo fails if the file is no longer what was planned, since its key would then be a lie.
+// copyTo fails if the file is no longer what was planned, since its key would then be the hash of other content.
 func (f file) copyTo(to io.Writer) error {
 	hash, err := copyFile(to, f.path)
 	if err == nil && hash != f.hash {

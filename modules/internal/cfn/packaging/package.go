@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"gantry.deploy/modules/internal/cfn/template"
 )
@@ -41,9 +42,7 @@ type Package struct {
 
 // An Artifact is one object to store.
 type Artifact struct {
-	Key string
-	// Text is the content of a nested template. For anything else, Open returns it.
-	Text string
+	Key  string
 	Open func() (io.ReadSeekCloser, error)
 	// ForChangeSet says that CloudFormation reads it already while it makes a change set.
 	ForChangeSet bool
@@ -79,6 +78,9 @@ type source struct {
 
 // rewrite returns the template with S3's locations for its local paths, and their keys.
 func (b *builder) rewrite(t *template.Template, name, folder string) (*template.Template, []string, error) {
+	if err := checkCode(t); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", name, err)
+	}
 	paths, nestsRemote := localPaths(t)
 	b.result.Open = b.result.Open || nestsRemote || t.LooksUp()
 	var edits []template.Edit
@@ -124,7 +126,7 @@ func (b *builder) url(key string) (string, error) {
 
 // add makes an artifact of a path, once, and returns its key.
 func (b *builder) add(local localPath, folder string) (string, error) {
-	path := local.path
+	path := strings.TrimPrefix(local.path, "file://")
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(folder, path)
 	}
@@ -167,7 +169,7 @@ func (b *builder) nested(path string) (Artifact, error) {
 		b.result.Open = true
 		warning := fmt.Sprintf("A nested template is uploaded as it is, since it cannot be read: %v", err)
 		b.result.Warnings = append(b.result.Warnings, warning)
-		return Artifact{Key: TemplateKey(text), Text: text, ForChangeSet: true}, nil
+		return TemplateArtifact(text, text), nil
 	} else if err != nil {
 		return Artifact{}, err
 	}
@@ -177,21 +179,22 @@ func (b *builder) nested(path string) (Artifact, error) {
 		return Artifact{}, err
 	}
 	// The key is not made from the rewritten text, which names a bucket that may not exist yet.
-	key := TemplateKey(parsed.Body, keys...)
-	url, err := b.url(key)
+	artifact := TemplateArtifact(rewritten.Body, append([]string{parsed.Body}, keys...)...)
+	url, err := b.url(artifact.Key)
 	b.result.Nested[url] = rewritten
-	return Artifact{Key: key, Text: rewritten.Body, ForChangeSet: true}, err
+	return artifact, err
 }
 
-// TemplateKey returns the key of a template, given those of what it refers to.
-func TemplateKey(body string, keys ...string) string {
-	hash := sha256.New()
-	_, _ = io.WriteString(hash, body) // A hash takes any write.
-	for _, key := range keys {
-		_, _ = io.WriteString(hash, "\x00"+key)
-	}
-	return fmt.Sprintf("%s%x.template", Prefix, hash.Sum(nil))
+// TemplateArtifact returns a template for upload. Its key is made from the text as it was written, and
+// the keys of what that refers to.
+func TemplateArtifact(text string, identity ...string) Artifact {
+	key := fmt.Sprintf("%s%x.template", Prefix, sha256.Sum256([]byte(strings.Join(identity, "\x00"))))
+	return Artifact{Key: key, ForChangeSet: true, Open: func() (io.ReadSeekCloser, error) { return textBody{strings.NewReader(text)}, nil }}
 }
+
+type textBody struct{ *strings.Reader }
+
+func (textBody) Close() error { return nil }
 
 func realPath(path string) (string, error) {
 	if _, err := os.Stat(path); err != nil {

@@ -43,12 +43,17 @@ func TestEachFormOfLocation(t *testing.T) {
 	root := folder(t, map[string]string{"fn/a.js": "a", "api.yml": "b", "child.yml": resource("SNS::Topic", "")})
 	for text, want := range map[string]string{
 		function: "Code: {S3Bucket: b, S3Key: KEY.zip}",
-		resource("Serverless::Function", "CodeUri: fn/a.js"):                     "CodeUri: 's3://b/KEY.zip'",
-		resource("Serverless::Api", "DefinitionUri: api.yml"):                    "DefinitionUri: 's3://b/KEY'",
-		resource("StepFunctions::StateMachine", "DefinitionS3Location: api.yml"): "DefinitionS3Location: {Bucket: b, Key: KEY}",
-		resource("Glue::Job", "Command: {ScriptLocation: api.yml}"):              "ScriptLocation: 's3://b/KEY'",
-		resource("CloudFormation::Stack", "TemplateURL: child.yml"):              "TemplateURL: 'https://s3/b/KEY.template'",
-		"Globals: {Function: {CodeUri: fn}}":                                     "CodeUri: 's3://b/KEY.zip'",
+		resource("Serverless::Function", "CodeUri: fn/a.js"):                              "CodeUri: 's3://b/KEY.zip'",
+		resource("Serverless::Api", "DefinitionUri: api.yml"):                             "DefinitionUri: 's3://b/KEY'",
+		resource("StepFunctions::StateMachine", "DefinitionS3Location: api.yml"):          "DefinitionS3Location: {Bucket: b, Key: KEY}",
+		resource("Glue::Job", "Command: {ScriptLocation: api.yml}"):                       "ScriptLocation: 's3://b/KEY'",
+		resource("CloudFormation::Stack", "TemplateURL: child.yml"):                       "TemplateURL: 'https://s3/b/KEY.template'",
+		"Globals: {Function: {CodeUri: fn}}":                                              "CodeUri: 's3://b/KEY.zip'",
+		resource("CloudFormation::StackSet", "TemplateURL: child.yml"):                    "TemplateURL: 'https://s3/b/KEY.template'",
+		resource("CloudFormation::ModuleVersion", "ModulePackage: fn"):                    "ModulePackage: 's3://b/KEY.zip'",
+		resource("Serverless::GraphQLApi", "SchemaUri: 'file://api.yml'"):                 "SchemaUri: 's3://b/KEY'",
+		resource("Serverless::GraphQLApi", "Functions: {f: {CodeUri: api.yml}}"):          "CodeUri: 's3://b/KEY'",
+		resource("Serverless::GraphQLApi", "Resolvers: {Query: {q: {CodeUri: api.yml}}}"): "CodeUri: 's3://b/KEY'",
 
 		"Resources: {A: !Transform {Name: 'AWS::Include', Parameters: {Location: api.yml}}}": "Location: 's3://b/KEY'",
 	} {
@@ -66,6 +71,10 @@ func TestWhatIsNotLocalNeedsNoBucketAndStaysAsTyped(t *testing.T) {
 		resource("Serverless::Function", "CodeUri: 's3://b/k'"),
 		resource("Serverless::Function", "CodeUri: !Sub '${B}'"),
 		resource("CloudFormation::Stack", "TemplateURL: '{{resolve:ssm:/url}}'"),
+		resource("Serverless::Function", "InlineCode: x"),
+		resource("Serverless::Function", "ImageUri: 'registry.invalid/app:1'"),
+		"Globals: {Function: {CodeUri: 's3://b/k'}}\n" + resource("Serverless::Function", ""),
+		"Transform: [AddCode, 'AWS::Serverless-2016-10-31']\n" + resource("Serverless::Function", ""),
 		"Metadata: {'AWS::ServerlessRepo::Application': {ReadmeUrl: README.md}}",
 	} {
 		built, err := build(t, text, t.TempDir(), "")
@@ -99,6 +108,9 @@ func TestWhatCannotBePackaged(t *testing.T) {
 		"leads nowhere":                   {function, map[string]string{"fn/gone": "->missing"}},
 		"leads to a folder that holds it": {function, map[string]string{"fn/lib/loop": "->.."}},
 		"no such file":                    {function, nil},
+		"give it CodeUri or InlineCode":   {nesting, map[string]string{"child.yml": resource("Serverless::Function", "Handler: a.b")}},
+		"give it ContentUri":              {resource("Serverless::LayerVersion", ""), nil},
+		"has the local image":             {resource("Serverless::Function", "ImageUri: ./image.tar"), nil},
 		"nests itself":                    {nesting, map[string]string{"child.yml": nesting}},
 	} {
 		_, err := build(t, c.text, folder(t, c.files), "b")

@@ -1,6 +1,8 @@
 package packaging
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"gantry.deploy/modules/internal/cfn/template"
@@ -22,7 +24,7 @@ const (
 
 // A property is a place in a resource where a local path may stand.
 type property struct {
-	// path is below Properties, with dots.
+	// path is below Properties, with dots. A step of * stands for each key of a mapping.
 	path string
 	form form
 	// bucketKey and objectKey name the two parts where the property takes a mapping and not a URL.
@@ -33,13 +35,17 @@ var mappingTemplates = []property{
 	{path: "RequestMappingTemplateS3Location"}, {path: "ResponseMappingTemplateS3Location"}, {path: "CodeS3Location"},
 }
 
-// properties holds, by resource type, all that "aws cloudformation package" handles, and their like.
+// properties holds, by resource type, all that the package commands of the AWS CLI and the SAM CLI handle.
 var properties = map[string][]property{
 	"AWS::ApiGateway::RestApi":                  {{"BodyS3Location", asFile, "Bucket", "Key"}},
 	"AWS::ApiGatewayV2::Api":                    {{"BodyS3Location", asFile, "Bucket", "Key"}},
 	"AWS::AppSync::FunctionConfiguration":       mappingTemplates,
 	"AWS::AppSync::GraphQLSchema":               {{path: "DefinitionS3Location"}},
 	"AWS::AppSync::Resolver":                    mappingTemplates,
+	"AWS::CloudFormation::HookVersion":          {{path: "SchemaHandlerPackage"}},
+	"AWS::CloudFormation::ModuleVersion":        {{path: "ModulePackage"}},
+	"AWS::CloudFormation::ResourceVersion":      {{path: "SchemaHandlerPackage"}},
+	"AWS::CloudFormation::StackSet":             {{path: "TemplateURL", form: asTemplate}},
 	"AWS::CloudFormation::Stack":                {{path: "TemplateURL", form: asTemplate}},
 	"AWS::CodeCommit::Repository":               {{"Code.S3", asArchive, "Bucket", "Key"}},
 	"AWS::ElasticBeanstalk::ApplicationVersion": {{"SourceBundle", asFile, "S3Bucket", "S3Key"}},
@@ -49,6 +55,7 @@ var properties = map[string][]property{
 	"AWS::Serverless::Api":                      {{path: "DefinitionUri"}},
 	"AWS::Serverless::Application":              {{path: "Location", form: asTemplate}},
 	"AWS::Serverless::Function":                 {{path: "CodeUri", form: asArchive}},
+	"AWS::Serverless::GraphQLApi":               {{path: "SchemaUri"}, {path: "Functions.*.CodeUri"}, {path: "Resolvers.*.*.CodeUri"}},
 	"AWS::Serverless::HttpApi":                  {{path: "DefinitionUri"}},
 	"AWS::Serverless::LayerVersion":             {{path: "ContentUri", form: asArchive}},
 	"AWS::Serverless::StateMachine":             {{"DefinitionUri", asFile, "Bucket", "Key"}},
@@ -80,26 +87,33 @@ func localPaths(t *template.Template) (found []localPath, nestsRemote bool) {
 			places = []property{{path: "Parameters.Location", form: asSnippet}}
 		}
 		for _, place := range places {
-			steps := strings.Split(below+place.path, ".")
-			if path, ok := valueAt(entries, steps).(string); ok && isLocal(path) {
-				found = append(found, localPath{at: append(at, steps...), path: path, property: place})
-			} else if place.form == asTemplate {
-				nestsRemote = true
-			}
+			paths := place.localIn(at, entries, strings.Split(below+place.path, "."))
+			found = append(found, paths...)
+			// Unlike a nested stack, a stack set is not updated when only the file behind its URL changes.
+			nestsRemote = nestsRemote || paths == nil && place.form == asTemplate && kind != "AWS::CloudFormation::StackSet"
 		}
 	})
 	return found, nestsRemote
 }
 
-func valueAt(value any, steps []string) any {
-	for _, step := range steps {
-		entries, _ := value.(map[string]any)
-		value = entries[step]
+// localIn returns the local paths that the steps lead to from value, which stands at the given place.
+func (p property) localIn(at template.Path, value any, steps []string) (found []localPath) {
+	if len(steps) == 0 {
+		if path, ok := value.(string); ok && isLocal(path) {
+			return []localPath{{at: at, path: path, property: p}}
+		}
+		return nil
 	}
-	return value
+	entries, _ := value.(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		if steps[0] == key || steps[0] == "*" {
+			found = append(found, p.localIn(append(slices.Clip(at), key), entries[key], steps[1:])...)
+		}
+	}
+	return found
 }
 
 func isLocal(path string) bool {
 	_, isKnown := template.Known(path)
-	return isKnown && path != "" && !strings.Contains(path, "://")
+	return isKnown && path != "" && (!strings.Contains(path, "://") || strings.HasPrefix(path, "file://"))
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/aws/smithy-go/ptr"
@@ -32,7 +33,7 @@ func FromChangeSet(set *ChangeSet, mayHideChange bool) (Diff, error) {
 	diff, err := set.diff(func(string) bool { return false })
 	if err == nil && diff.IsEmpty() && (len(set.Changes) == 0 || mayHideChange) {
 		// Such as a NoEcho value that no resource uses, or outputs where the templates are denied.
-		diff.Settings = []moduleutil.Field{{Path: "Stack", After: "(changes in a way that CloudFormation does not show)"}}
+		diff.Settings = []moduleutil.Field{{Path: "Stack", After: opaqueChange}}
 	}
 	return diff, err
 }
@@ -62,9 +63,38 @@ func (s *ChangeSet) diff(isSecret func(parameter string) bool) (diff Diff, err e
 		}
 		diff.Changes = append(diff.Changes, change)
 	}
+	if sides.knowsTemplates() {
+		diff.addOmitted(template.Edits(sides.from, sides.to))
+	}
 	sortByName(diff.Changes)
 	diff.Outputs = sides.outputs(diff.Changes)
 	return diff, nil
+}
+
+// addOmitted adds the edits that a change set does not list. CloudFormation leaves some out and
+// deploys them all the same, such as a WAF action that goes from {"Allow": {}} to {"Block": {}}.
+func (d *Diff) addOmitted(edits map[string]moduleutil.Change) {
+	for name, edit := range edits {
+		at := slices.IndexFunc(d.Changes, func(change moduleutil.Change) bool { return change.Name == name })
+		if at < 0 {
+			d.Changes = append(d.Changes, edit)
+			continue
+		}
+		listed := d.Changes[at].Fields
+		for _, field := range edit.Fields {
+			if !slices.ContainsFunc(listed, func(other moduleutil.Field) bool { return overlap(field.Path, other.Path) }) {
+				d.Changes[at].Fields = append(d.Changes[at].Fields, field)
+			}
+		}
+	}
+}
+
+// overlap reports whether two paths are the same, or one leads on from the other.
+func overlap(a, b string) bool {
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	return a == b || strings.HasPrefix(b, a+".") || strings.HasPrefix(b, a+"[")
 }
 
 // nestedDiff reports whether the diff is all that changes in the nested stack.

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"gantry.deploy/modules/internal/cfn/template"
+	"gantry.deploy/moduleutil"
 )
 
 // iamNames holds the types that need a capability, each with the property that makes it a named resource.
@@ -62,7 +63,7 @@ func checkNested(child *template.Template, resource template.Entry, target Targe
 		}
 		text, isKnown := template.Known(value)
 		if values[name] = text; !isKnown {
-			values[name] = template.Derived
+			values[name] = moduleutil.UnknownText
 		}
 	}
 	pseudo := target.PseudoParameters(nil)

@@ -1,14 +1,17 @@
 package plan
 
 import (
+	"cmp"
+
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/aws/smithy-go/ptr"
 
+	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/template"
 	"gantry.deploy/moduleutil"
 )
 
-// A Drift is one resource that was changed outside CloudFormation.
+// A Drift is one resource that was changed outside CloudFormation, or whose check failed.
 type Drift struct {
 	// Its logical ID or, in a nested stack, its path.
 	Name string `json:"name"`
@@ -18,6 +21,8 @@ type Drift struct {
 	Deleted bool `json:"deleted"`
 	// The properties that were edited. One that may hold a secret is masked.
 	Fields []DriftedField `json:"fields"`
+	// Only where the check failed: why it is not known whether the resource, or the stack, has drifted.
+	Unknown string `json:"unknown,omitempty"`
 }
 
 // A DriftedField is one property that differs from the template.
@@ -30,6 +35,18 @@ type DriftedField struct {
 	Declared any `json:"declared"`
 }
 
+// Change returns the drift as a playbook's plan shows it.
+func (d Drift) Change() moduleutil.Change {
+	change := moduleutil.Change{Action: moduleutil.Modify, Kind: d.Kind, Name: d.Name}
+	if d.Deleted {
+		change.Action = moduleutil.Remove
+	}
+	for _, field := range d.Fields {
+		change.Fields = append(change.Fields, moduleutil.Field{Path: field.Path, Before: field.Declared, After: field.Live})
+	}
+	return change
+}
+
 // DriftOf describes the drift of a resource in the stack at prefix. The stack tells which values
 // come from a secret; if it is nil, any may.
 func DriftOf(prefix string, found types.StackResourceDrift, stack *template.Stack) Drift {
@@ -37,6 +54,9 @@ func DriftOf(prefix string, found types.StackResourceDrift, stack *template.Stac
 	drift := Drift{
 		Name: prefix + name, Kind: ptr.ToString(found.ResourceType), Fields: []DriftedField{},
 		Deleted: found.StackResourceDriftStatus == types.StackResourceDriftStatusDeleted,
+	}
+	if !drift.Deleted && found.StackResourceDriftStatus != types.StackResourceDriftStatusModified {
+		drift.Unknown = cmp.Or(ptr.ToString(found.DriftStatusReason), api.NoReason)
 	}
 	for _, difference := range found.PropertyDifferences {
 		field := DriftedField{Path: dottedPath("/Properties" + ptr.ToString(difference.PropertyPath))}

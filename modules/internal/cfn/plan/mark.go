@@ -16,11 +16,11 @@ const markVersion = "gantry.deploy/1"
 
 // A Mark is what a change set's description records, since the API does not give it back:
 //
-//	gantry.deploy/1 inputs=<64 hex digits> [open] [no-tags] [no-topics] [role=<ARN>] [files=<64 hex digits>] [replaces=<UUID>]
+//	gantry.deploy/1 inputs=<64 hex digits> [open] [no-tags] [no-topics] [role=<ARN>] [files=<64 hex digits>] [replaces=<UUID>] [plan=<ID>]
 type Mark struct {
 	// Inputs is a hash of all that the set was made from.
 	Inputs string
-	// Open says that the same inputs may give another plan tomorrow.
+	// Open says that the template draws on something outside itself, so the same inputs may give another plan later.
 	Open bool
 	// NoTags and NoTopics tell a set that removes them all from one that keeps the stack's.
 	NoTags, NoTopics bool
@@ -29,56 +29,42 @@ type Mark struct {
 	Files string
 	// Replaces is the [SetKey] of the set that had this one's name, and was deleted for it.
 	Replaces string
+	// Plan is the ID of the approved plan under which the set was made.
+	Plan string
 }
 
 func (m Mark) String() string {
 	words := []string{markVersion, "inputs=" + m.Inputs}
-	if m.Open {
-		words = append(words, "open")
+	add := func(word string, isSet bool) {
+		if isSet {
+			words = append(words, word)
+		}
 	}
-	if m.NoTags {
-		words = append(words, "no-tags")
-	}
-	if m.NoTopics {
-		words = append(words, "no-topics")
-	}
-	if m.Role != "" {
-		words = append(words, "role="+m.Role)
-	}
-	if m.Files != "" {
-		words = append(words, "files="+m.Files)
-	}
-	if m.Replaces != "" {
-		words = append(words, "replaces="+m.Replaces)
-	}
+	add("open", m.Open)
+	add("no-tags", m.NoTags)
+	add("no-topics", m.NoTopics)
+	add("role="+m.Role, m.Role != "")
+	add("files="+m.Files, m.Files != "")
+	add("replaces="+m.Replaces, m.Replaces != "")
+	add("plan="+m.Plan, m.Plan != "")
 	return strings.Join(words, " ")
 }
 
-// ParseMark reports false for a description that something else wrote.
-func ParseMark(description string) (m Mark, ok bool) {
-	words := strings.Fields(description)
-	if len(words) == 0 || words[0] != markVersion {
-		return m, false
+// ParseMark returns the zero mark for a description that something else wrote.
+func ParseMark(description string) Mark {
+	rest, isMark := strings.CutPrefix(description, markVersion+" ")
+	if !isMark {
+		return Mark{}
 	}
-	for _, word := range words[1:] {
-		switch key, value, _ := strings.Cut(word, "="); key {
-		case "inputs":
-			m.Inputs = value
-		case "open":
-			m.Open = true
-		case "no-tags":
-			m.NoTags = true
-		case "no-topics":
-			m.NoTopics = true
-		case "role":
-			m.Role = value
-		case "files":
-			m.Files = value
-		case "replaces":
-			m.Replaces = value
-		}
+	values, has := map[string]string{}, map[string]bool{}
+	for word := range strings.FieldsSeq(rest) {
+		key, value, _ := strings.Cut(word, "=")
+		values[key], has[key] = value, true
 	}
-	return m, m.Inputs != ""
+	return Mark{
+		Inputs: values["inputs"], Open: has["open"], NoTags: has["no-tags"], NoTopics: has["no-topics"],
+		Role: values["role"], Files: values["files"], Replaces: values["replaces"], Plan: values["plan"],
+	}
 }
 
 // SetName returns the name of a change set that the task gave none.

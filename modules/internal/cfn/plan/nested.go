@@ -1,10 +1,15 @@
 package plan
 
 import (
+	"cmp"
+	"context"
 	"maps"
 	"slices"
 
+	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/template"
+	"gantry.deploy/modules/internal/util/parallel"
+	"gantry.deploy/moduleutil"
 )
 
 // urlProperties holds the types that make a nested stack, with where each names its template.
@@ -24,9 +29,9 @@ func nestedNames(stacks ...*template.Stack) (names []string) {
 }
 
 // resolveNested resolves the template at a path with the parameters that its resource gives it.
-// With isDoubted, those that come from other resources are unknown. It returns an empty stack for a
+// With mayInputsChange, those that come from other resources are unknown. It returns an empty stack for a
 // resource that is no nested stack, and nil if the template is not known.
-func (s State) resolveNested(target Target, path string, resource template.Entry, isDoubted bool) (*template.Stack, error) {
+func (s State) resolveNested(target Target, path string, resource template.Entry, mayInputsChange bool) (*template.Stack, error) {
 	child := s.Nested[path]
 	switch {
 	case urlProperties[resource.Type] == "":
@@ -40,8 +45,8 @@ func (s State) resolveNested(target Target, path string, resource template.Entry
 	for name, parameter := range child.Parameters {
 		switch _, isKnown := template.Known(given[name]); {
 		case parameter.FromSSM():
-		case given[name] != nil && !isKnown && isDoubted:
-			values[name] = template.Derived
+		case given[name] != nil && !isKnown && mayInputsChange:
+			values[name] = moduleutil.UnknownText
 		case given[name] != nil:
 			values[name] = given[name]
 		case parameter.Default != nil:
@@ -54,35 +59,53 @@ func (s State) resolveNested(target Target, path string, resource template.Entry
 // Resources returns the resources of all templates that are known, by their paths.
 func (s State) Resources(target Target) (map[string]template.Entry, error) {
 	all := map[string]template.Entry{}
-	var add func(prefix string, stack *template.Stack, err error) error
-	add = func(prefix string, stack *template.Stack, err error) error {
-		if stack == nil {
-			return err
-		}
-		for name, resource := range stack.Resources {
-			all[prefix+name] = resource
-		}
-		for _, name := range nestedNames(stack) {
-			child, err := s.resolveNested(target, prefix+name, stack.Resources[name], false)
-			if err := add(prefix+name+"/", child, err); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
 	root, err := s.Resolve(target)
-	return all, add("", root, err)
+	return all, cmp.Or(err, s.addResources(all, target, "", root))
 }
 
-// MissingNested returns the URL of each nested template that [State.Nested] has no entry for, by its path.
-func (s State) MissingNested(target Target) (map[string]string, error) {
-	resources, err := s.Resources(target)
-	urls := map[string]string{}
-	for path, resource := range resources {
-		if property := urlProperties[resource.Type]; property != "" {
-			urls[path], _ = resource.Property(property).(string)
+func (s State) addResources(all map[string]template.Entry, target Target, prefix string, stack *template.Stack) error {
+	for name, resource := range cmp.Or(stack, &template.Stack{}).Resources {
+		all[prefix+name] = resource
+		child, err := s.resolveNested(target, prefix+name, resource, false)
+		if err := cmp.Or(err, s.addResources(all, target, prefix+name+"/", child)); err != nil {
+			return err
 		}
 	}
-	maps.DeleteFunc(urls, func(path, _ string) bool { _, isTried := s.Nested[path]; return isTried })
-	return urls, err
+	return nil
+}
+
+// mostNestedStacks ends the search where a template in S3 nests itself.
+const mostNestedStacks = 500
+
+// WithNested returns the state with the templates of its nested stacks, to any depth. It takes each
+// from local, which is by URL, or else from download. That may be nil, and returns nil for one that stays unknown.
+func (s State) WithNested(
+	ctx context.Context, target Target, local map[string]*template.Template,
+	download func(ctx context.Context, path, url string) *template.Template,
+) (State, error) {
+	known := s.Nested
+	s.Nested = map[string]*template.Template{}
+	for maps.Copy(s.Nested, known); ; {
+		resources, err := s.Resources(target)
+		paths := slices.DeleteFunc(slices.Sorted(maps.Keys(resources)), func(path string) bool {
+			_, isTried := s.Nested[path]
+			return isTried || urlProperties[resources[path].Type] == ""
+		})
+		if err != nil || len(paths) == 0 || len(s.Nested)+len(paths) > mostNestedStacks {
+			return s, err
+		}
+		found, err := parallel.Map(ctx, api.ConcurrentReads, paths, func(ctx context.Context, path string) (*template.Template, error) {
+			url, isKnown := template.Known(resources[path].Property(urlProperties[resources[path].Type]))
+			if local[url] != nil || !isKnown || download == nil {
+				return local[url], nil
+			}
+			return download(ctx, path, url), nil
+		})
+		if err != nil {
+			return s, err
+		}
+		for i, path := range paths {
+			s.Nested[path] = found[i]
+		}
+	}
 }

@@ -1,18 +1,13 @@
-// Package plan works out what a deploy changes, from two templates or from a change set. It makes
-// no call: all that it needs is passed in.
+// Package plan works out what a deploy changes, from two templates or from a change set. It knows
+// no client: all that it needs is passed in.
 package plan
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
-	"gantry.deploy/modules/internal/cfn/template"
 	"gantry.deploy/moduleutil"
 )
 
@@ -26,6 +21,9 @@ type Diff struct {
 
 // IsEmpty reports whether nothing changes.
 func (d Diff) IsEmpty() bool { return len(d.Changes) == 0 && len(d.Settings) == 0 }
+
+// opaqueChange is all that a plan can say of a change set which is not empty and lists nothing. An approval does not hold it.
+const opaqueChange = "(changes in a way that CloudFormation does not show)"
 
 // And returns both diffs in one, with the outputs of the second.
 func (d Diff) And(other Diff) Diff {
@@ -80,34 +78,18 @@ func byName(changes []moduleutil.Change) map[string]moduleutil.Change {
 	return named
 }
 
-// A Basis is what a plan's digest covers besides its diff. A change set that is executed later has
+// A Basis is what a plan's digest covers besides its diff and its [Pin]. A change set that is executed later has
 // the same basis as the task that made it.
 type Basis struct {
 	Target Target
-	// Inputs and Files are the hashes of a [Mark].
-	Inputs, Files string
-	// Live is a hash of the stack's template and parameters.
-	Live string
-	// Retry says that the stack's last operation failed.
-	Retry bool
+	Mark   Mark
 }
 
-// NewBasis returns the basis for a change to a stack that is in the state before.
-func NewBasis(target Target, before State, mark Mark) Basis {
-	live := []any{before.Parameters}
-	if before.Template != nil {
-		live = append(live, strings.TrimSpace(before.Template.Body))
-	}
-	data, _ := json.Marshal(live) // Text always encodes.
-	hash := fmt.Sprintf("%x", sha256.Sum256(data))
-	return Basis{Target: target, Inputs: mark.Inputs, Files: mark.Files, Live: hash, Retry: before.failed}
-}
-
-// Plan returns the plan for a diff.
-func (b Basis) Plan(d Diff) moduleutil.Plan {
+// Plan returns the plan for a diff of a stack in the pinned state.
+func (b Basis) Plan(d Diff, pin Pin) moduleutil.Plan {
 	plan := moduleutil.Plan{
-		Target: b.Target.ForPlan(), Content: b.Inputs, Live: b.Live, Files: b.Files, Retry: b.Retry,
-		Changes: slices.Clone(d.Changes), Settings: typed(d.Settings),
+		Target: moduleutil.Target{Kind: "stack", Name: b.Target.Stack}, Version: pin.Version(), Live: pin.Live,
+		Content: b.Mark.Inputs, Files: b.Mark.Files, Changes: slices.Clone(d.Changes), Settings: typed(d.Settings),
 	}
 	for i := range plan.Changes {
 		plan.Changes[i].Fields = typed(plan.Changes[i].Fields)
@@ -122,8 +104,10 @@ func typed(fields []moduleutil.Field) []moduleutil.Field {
 		switch value {
 		case moduleutil.Masked:
 			return moduleutil.Sensitive{}
-		case template.Derived:
+		case moduleutil.UnknownText:
 			return moduleutil.KnownAfterApply
+		case opaqueChange:
+			return moduleutil.Bookkeeping{Value: value}
 		}
 		return value
 	}

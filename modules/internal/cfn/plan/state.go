@@ -30,7 +30,6 @@ type State struct {
 	fromSSM map[string]string
 	// The rest is set only for a stack as it is.
 	outputs map[string]string
-	failed  bool
 	isNew   bool
 }
 
@@ -41,13 +40,13 @@ func StateOf(stack *types.Stack, stored *template.Template) State {
 	}
 	s := State{
 		Template: stored, Tags: api.TagMap(stack.Tags), Topics: stack.NotificationARNs, Role: ptr.ToString(stack.RoleARN),
-		outputs: api.OutputMap(stack.Outputs), failed: api.PhaseOfStack(stack) != api.Healthy,
+		outputs: api.OutputMap(stack.Outputs),
 	}
 	return s.WithParameters(stack.Parameters, State{})
 }
 
-// WithParameters takes the template's defaults, then the listed values. The previous state supplies
-// what is to be kept, and the likeliest result of a look-up that is still to come.
+// WithParameters sets the parameters to the template's defaults and then to the listed values. One that is
+// kept has its previous value, and so does one from Systems Manager that has not been looked up yet.
 func (s State) WithParameters(listed []types.Parameter, previous State) State {
 	s.Parameters, s.fromSSM = map[string]string{}, map[string]string{}
 	declared := s.Template.Declared()
@@ -80,9 +79,9 @@ func (s State) Hiding(isSecret func(name string) bool) State {
 	return s.replacing(moduleutil.Masked, isSecret)
 }
 
-// Doubting returns a copy in which only the apply can tell the values of some parameters.
-func (s State) Doubting(isUnknown func(name string) bool) State {
-	return s.replacing(template.Derived, isUnknown)
+// WithUnknown returns a copy in which only the apply can tell the values of some parameters.
+func (s State) WithUnknown(isUnknown func(name string) bool) State {
+	return s.replacing(moduleutil.UnknownText, isUnknown)
 }
 
 func (s State) replacing(value string, matches func(name string) bool) State {
@@ -111,7 +110,7 @@ func (s State) Resolve(target Target) (*template.Stack, error) {
 		if !s.Template.Parameters[name].FromSSM() {
 			values[name] = value
 		} else if template.IsUnknown(value) {
-			values[name] = template.Derived
+			values[name] = moduleutil.UnknownText
 		}
 	}
 	for name, value := range s.fromSSM {
@@ -134,7 +133,7 @@ func compareParameters(before, after State) []moduleutil.Field {
 	return append(fields, compareTexts("ResolvedParameters", resolvedBefore, after.fromSSM)...)
 }
 
-// compareTexts takes no entries for no entries, whether the map is nil or not.
+// compareTexts is [template.Compare] for which a nil map equals an empty one.
 func compareTexts(path string, before, after map[string]string) []moduleutil.Field {
 	if len(before)+len(after) == 0 {
 		return nil
@@ -148,8 +147,8 @@ func CompareAttachments(before, after State) []moduleutil.Field {
 		return append([]string{}, slices.Compact(slices.Sorted(slices.Values(topics)))...)
 	}
 	topics := moduleutil.Compare("NotificationARNs", sorted(before.Topics), sorted(after.Topics))
-	if len(topics) > 0 && len(after.Topics) > 1 && slices.ContainsFunc(after.Topics, template.IsUnknown) {
-		topics[0].After = template.Derived // Their order is not known.
+	if len(topics) > 0 && len(after.Topics) > 1 && moduleutil.HasPlaceholder(after.Topics) {
+		topics[0].After = moduleutil.UnknownText // Their order is not known.
 	}
 	return slices.Concat(
 		compareTexts("Tags", before.Tags, after.Tags), topics,

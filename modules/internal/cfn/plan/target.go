@@ -1,11 +1,18 @@
 package plan
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/aws/smithy-go/ptr"
 
+	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/template"
 	"gantry.deploy/moduleutil"
 )
@@ -17,11 +24,6 @@ type Target struct{ Account, Region, Stack string }
 func TargetOf(stackID, name *string) Target {
 	parsed, _ := arn.Parse(ptr.ToString(stackID))
 	return Target{Account: parsed.AccountID, Region: parsed.Region, Stack: ptr.ToString(name)}
-}
-
-// ForPlan returns the target as a review shows it.
-func (t Target) ForPlan() moduleutil.Target {
-	return moduleutil.Target{Account: t.Account, Region: t.Region, Kind: "stack", Name: t.Stack}
 }
 
 // Change returns a change to the stack as a whole.
@@ -53,12 +55,8 @@ var partitions = []struct{ regionPrefix, name, urlSuffix string }{
 
 // PseudoParameters returns those that are known before a stack with these topics exists.
 func (t Target) PseudoParameters(topics []string) map[string]any {
-	arns := []any{}
-	for _, topic := range topics {
-		arns = append(arns, topic)
-	}
 	values := map[string]any{
-		"AWS::AccountId": t.Account, "AWS::Region": t.Region, "AWS::StackName": t.Stack, "AWS::NotificationARNs": arns,
+		"AWS::AccountId": t.Account, "AWS::Region": t.Region, "AWS::StackName": t.Stack, "AWS::NotificationARNs": template.List(topics),
 	}
 	for _, partition := range partitions {
 		if strings.HasPrefix(t.Region, partition.regionPrefix) {
@@ -67,4 +65,36 @@ func (t Target) PseudoParameters(topics []string) map[string]any {
 		}
 	}
 	return values
+}
+
+// A Pin is the state of a stack that a plan is for. It is a [moduleutil.Version] that JSON carries
+// whole, so that a check run can pass it from task to task.
+type Pin struct {
+	ID, Revision, Stamp string
+	Failed              bool
+	At                  time.Time
+	// Live is a hash of the stack's template and parameters.
+	Live string
+}
+
+// PinOf pins a stack's ID and its last operation. A stack that only waits for its first change set counts as none.
+func PinOf(stack *types.Stack, stored *template.Template) Pin {
+	if !api.IsDeployed(stack) {
+		return Pin{}
+	}
+	live := []any{api.ParameterMap(stack.Parameters)}
+	if stored != nil {
+		live = append(live, strings.TrimSpace(stored.Body))
+	}
+	data, _ := json.Marshal(live) // Text always encodes.
+	at := ptr.ToTime(cmp.Or(stack.LastUpdatedTime, stack.CreationTime)).UTC()
+	return Pin{
+		ID: ptr.ToString(stack.StackId), Revision: fmt.Sprintf("%s of %s", stack.StackStatus, at.Format(time.RFC3339Nano)),
+		At: at, Live: fmt.Sprintf("%x", sha256.Sum256(data)),
+	}
+}
+
+// Version returns the pin as the review takes it.
+func (p Pin) Version() moduleutil.Version {
+	return moduleutil.Version{ID: p.ID, Revision: p.Revision, Stamp: p.Stamp, Failed: p.Failed, At: p.At}
 }

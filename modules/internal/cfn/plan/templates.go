@@ -58,6 +58,9 @@ func fromTemplates(target Target, before, after State, worstCase bool) (diff Dif
 	case !c.knowsTemplates() && !diff.IsEmpty():
 		diff.addUnknown(target)
 	}
+	if before.isNew {
+		diff.Settings = append(diff.Settings, after.unlisted()...)
+	}
 	diff.Outputs = c.outputs(diff.Changes)
 	return diff, err
 }
@@ -72,7 +75,7 @@ func (c comparison) hasUnlistedResources() bool {
 
 // NewSecrets returns what changes if nothing does but the values of the secret parameters that isSent names.
 func NewSecrets(target Target, state State, isSent func(name string) bool) (Diff, error) {
-	diff, err := FromTemplates(target, state, state.Doubting(isSent))
+	diff, err := FromTemplates(target, state, state.WithUnknown(isSent))
 	for _, change := range diff.Changes {
 		for i, field := range change.Fields {
 			if template.Mentions(field.Before, moduleutil.Masked) {
@@ -93,12 +96,12 @@ func (c comparison) resources(prefix string, from, to *template.Stack, worstCase
 	for _, name := range nestedNames(from, to) {
 		old, existed := from.Resources[name]
 		resource := to.Resources[name]
-		isDoubted := existed && mayChange(resource.References["Properties.Parameters"], named)
+		mayInputsChange := existed && mayChange(resource.References["Properties.Parameters"], named)
 		childFrom, err := c.before.resolveNested(c.target, prefix+name, old, false)
 		if err != nil {
 			return diff, err
 		}
-		childTo, err := c.after.resolveNested(c.target, prefix+name, resource, isDoubted)
+		childTo, err := c.after.resolveNested(c.target, prefix+name, resource, mayInputsChange)
 		if err != nil {
 			return diff, err
 		}

@@ -95,7 +95,7 @@ func (v valueSources) fields(listed *types.ResourceChange) []moduleutil.Field {
 		case isSecret:
 			fields = append(fields, moduleutil.Field{Path: property, Before: moduleutil.Masked, After: moduleutil.Masked})
 		default:
-			fields = append(fields, moduleutil.Field{Path: property, Before: before, After: template.Derived})
+			fields = append(fields, moduleutil.Field{Path: property, Before: before, After: moduleutil.UnknownText})
 		}
 	}
 	return fields
@@ -133,7 +133,7 @@ func decodeDocument(value *string) (decoded any, isDocument bool) {
 	if value == nil {
 		return nil, false
 	}
-	text := strings.ReplaceAll(*value, "{{changeSet:KNOWN_AFTER_APPLY}}", template.Derived)
+	text := strings.ReplaceAll(*value, "{{changeSet:KNOWN_AFTER_APPLY}}", moduleutil.UnknownText)
 	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
 		if document, err := template.ParseJSON("", text); err == nil {
 			return document, true
@@ -180,8 +180,5 @@ func byProperty(fields []moduleutil.Field) map[string][]moduleutil.Field {
 }
 
 func valueIn(stack *template.Stack, resource, property string) any {
-	if stack == nil {
-		return nil
-	}
-	return stack.Resources[resource].Property(property)
+	return cmp.Or(stack, &template.Stack{}).Resources[resource].Property(property)
 }

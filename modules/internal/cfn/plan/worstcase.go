@@ -25,9 +25,24 @@ func WorstCase(target Target, before, after State, isOpen bool) (Diff, error) {
 	return diff, err
 }
 
+// Cautious is [FromTemplates] for a stack that takes no change set until it is repaired. The plan
+// is reviewed once, before the repair, so a change that might be a replacement is unknown.
+func Cautious(target Target, before, after State, isOpen bool) (Diff, error) {
+	diff, err := FromTemplates(target, before, after)
+	for i, change := range diff.Changes {
+		if change.Action == moduleutil.Modify && change.Kind != template.NestedStack && !template.KnowsReplacements(change.Kind) {
+			diff.Changes[i].Action = moduleutil.Unknown
+		}
+	}
+	if isOpen {
+		diff.addUnknown(target)
+	}
+	return diff, err
+}
+
 // WithUnknowns plans an update whose inputs hold unknown values, from a change set that kept the
 // stack's present values in their place. What those inputs do not reach stays as exact as the set
-// has it; the rest is the worst case. Kept and wanted are the states with and without those stand-ins.
+// has it; the rest is the worst case. kept is the state with the present values, and wanted the one with the unknown.
 func WithUnknowns(target Target, exact Diff, before, kept, wanted State) (Diff, error) {
 	reached, err := fromTemplates(target, kept, wanted, true)
 	if err != nil {
@@ -54,7 +69,7 @@ func WithUnknowns(target Target, exact Diff, before, kept, wanted State) (Diff, 
 	return diff, err
 }
 
-// widen adds to the changes of one stack what only its change set will tell.
+// widen loosens one stack's changes so that they cover whatever its change set may list.
 func (c comparison) widen(changes []moduleutil.Change, from, to *template.Stack) []moduleutil.Change {
 	listed := byName(changes)
 	for i, change := range changes {
@@ -89,7 +104,7 @@ func asAnySetShows(change moduleutil.Change) (fields []moduleutil.Field) {
 			continue
 		}
 		if !isText || strings.Contains(text, "${") || strings.Contains(text, "{{resolve:") || strings.Contains(field.Path, "Fn::") {
-			field.After = template.Derived
+			field.After = moduleutil.UnknownText
 		}
 		fields = append(fields, field)
 	}
@@ -103,5 +118,5 @@ func asAnySetShows(change moduleutil.Change) (fields []moduleutil.Field) {
 
 // anyValue returns a field that stands for whatever the apply brings at a path or below it.
 func anyValue(path string) moduleutil.Field {
-	return moduleutil.Field{Path: path, After: template.Derived}
+	return moduleutil.Field{Path: path, After: moduleutil.UnknownText}
 }

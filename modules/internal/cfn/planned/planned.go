@@ -3,24 +3,29 @@ package planned
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/plan"
-	"gantry.deploy/modules/internal/cfn/template"
 	"gantry.deploy/moduleutil"
 )
 
-// A Store holds the plans of one check run, for the region and account of its client. In any other
-// run it is empty, and makes no call.
-type Store struct {
-	Task   *moduleutil.Task
-	Client *api.Client
-}
+var (
+	stacks = moduleutil.Store[Stack]{Kind: "stack"}
+	sets   = moduleutil.Store[Set]{Kind: "change set"}
+	// provided holds the exports and Systems Manager parameters that other stacks cannot look up yet.
+	provided = moduleutil.Store[bool]{Kind: "looked-up value"}
+)
+
+// The beginnings of the names of provided values.
+const (
+	Export    = "export "
+	Parameter = "parameter "
+)
 
 // A Set is a change set that a task would have kept.
 type Set struct {
@@ -32,128 +37,79 @@ type Set struct {
 	Stack *Stack
 }
 
-// The kinds of thing that are remembered.
-const (
-	stacks     = "stack"
-	sets       = "change-set"
-	exports    = "export"
-	parameters = "ssm-parameter"
-)
-
-func (s Store) prefix(kind string) string {
-	return "cloudformation/" + s.Client.Region() + "/" + kind + "/"
+// PutStack records a stack, with its new exports and Systems Manager parameters. It is nil if it would be deleted.
+func PutStack(forecast *moduleutil.Forecast, name string, stack *Stack) {
+	if stacks.Put(forecast, name, stack); stack == nil {
+		return
+	}
+	for _, name := range stack.Provides {
+		provided.Put(forecast, name, new(true))
+	}
 }
 
-func (s Store) remember(kind, account, name string, value any) {
-	s.Task.Remember(s.prefix(kind)+name+"/"+account, value)
+// PutSet records a change set.
+func PutSet(forecast *moduleutil.Forecast, set Set) {
+	sets.Put(forecast, set.Basis.Target.Stack+"/"+set.Name, &set)
 }
 
-// names lists the things of one kind. The account is asked for only if isWanted accepts any.
-func (s Store) names(ctx context.Context, kind string, isWanted func(name string) bool) (keys map[string]string, err error) {
-	keys = map[string]string{}
-	for _, key := range s.Task.Remembered(s.prefix(kind)) {
-		cut := strings.LastIndex(key, "/")
-		if name := key[len(s.prefix(kind)):cut]; isWanted(name) {
-			account, err := s.Client.Account(ctx)
-			if err != nil {
-				return nil, err
-			}
-			if account == key[cut+1:] || account == "" || key[cut+1:] == "" {
-				keys[name] = key
-			}
+// A Store reads what earlier tasks planned in one account and region.
+type Store struct {
+	Task *moduleutil.Task
+	Site moduleutil.Site
+}
+
+// Stacks returns all planned stacks by name. One that would be deleted is nil.
+func (s Store) Stacks(ctx context.Context) (map[string]*Stack, error) {
+	return stacks.All(ctx, s.Task, s.Site, "")
+}
+
+// Stack returns a stack as earlier tasks would have left it, and whether any would have changed it.
+func (s Store) Stack(ctx context.Context, nameOrID string) (stack *Stack, isPlanned bool, err error) {
+	name := api.NameInID(nameOrID)
+	stack, isPlanned, err = stacks.Get(ctx, s.Task, s.Site, name)
+	if stack != nil && name != nameOrID && ptr.ToString(stack.Description.StackId) != nameOrID {
+		return nil, true, nil // Another stack has taken its name.
+	}
+	if isPlanned || err != nil || !moduleutil.HasPlaceholder(nameOrID) {
+		return stack, isPlanned, err
+	}
+	all, err := s.Stacks(ctx)
+	for _, stack := range all {
+		if stack != nil && ptr.ToString(stack.Description.StackId) == nameOrID {
+			return stack, true, nil
 		}
 	}
-	return keys, nil
+	return nil, false, err
 }
 
-// RememberStack records a stack, and those of its exports and Systems Manager parameters that
-// CloudFormation would not find as they will be.
-func (s Store) RememberStack(stack *Stack) {
-	s.remember(stacks, stack.Target.Account, stack.Target.Stack, stack)
-	for _, name := range stack.NewExports {
-		s.remember(exports, stack.Target.Account, name, true)
+// Sets returns the planned sets of a stack, or of all stacks if it is empty.
+func (s Store) Sets(ctx context.Context, stack string) ([]*Set, error) {
+	if stack != "" {
+		stack = api.NameInID(stack) + "/"
 	}
-	for _, name := range stack.NewParameters {
-		s.remember(parameters, stack.Target.Account, name, true)
+	found, err := sets.All(ctx, s.Task, s.Site, stack)
+	return slices.SortedFunc(maps.Values(found), func(a, b *Set) int { return strings.Compare(a.Name, b.Name) }), err
+}
+
+// Set returns the planned set with this name or placeholder, or the stack's only one if that is empty.
+func (s Store) Set(ctx context.Context, stack, nameOrID string) (*Set, error) {
+	if stack == "" && !moduleutil.HasPlaceholder(nameOrID) || strings.HasPrefix(nameOrID, "arn:") {
+		return nil, nil
 	}
-}
-
-// RememberSet records a change set.
-func (s Store) RememberSet(set Set) {
-	target := set.Basis.Target
-	s.remember(sets, target.Account, target.Stack+"/"+set.Name, set)
-}
-
-// Stacks returns the planned stack that has this name or ID, or all if it is empty.
-func (s Store) Stacks(ctx context.Context, nameOrID string) (found []*Stack, err error) {
-	keys, err := s.names(ctx, stacks, func(name string) bool {
-		return nameOrID == "" || nameOrID == name || strings.Contains(nameOrID, ":stack/"+name+"/") ||
-			strings.Contains(nameOrID, ": stack "+name+", ")
-	})
-	for name, key := range keys {
-		stack := &Stack{}
-		if s.Task.Recall(key, stack) && slices.Contains([]string{"", name, ptr.ToString(stack.Description.StackId)}, nameOrID) {
-			found = append(found, stack)
-		}
-	}
-	return found, err
-}
-
-// Stack returns nil if no earlier task planned a change to the stack.
-func (s Store) Stack(ctx context.Context, nameOrID string) (*Stack, error) {
-	found, err := s.Stacks(ctx, nameOrID)
-	if len(found) == 0 {
+	found, err := s.Sets(ctx, stack)
+	found = slices.DeleteFunc(found, func(set *Set) bool { return !slices.Contains([]string{"", set.Name, set.ID}, nameOrID) })
+	if len(found) != 1 {
 		return nil, err
 	}
 	return found[0], nil
 }
 
-// Sets returns the planned sets of a stack, or of all stacks if it is empty.
-func (s Store) Sets(ctx context.Context, stack string) (found []Set, err error) {
-	keys, err := s.names(ctx, sets, func(name string) bool { return stack == "" || strings.HasPrefix(name, stack+"/") })
-	for _, key := range keys {
-		if set := (Set{}); s.Task.Recall(key, &set) {
-			found = append(found, set)
+// Provides reports whether an earlier task would set any of these values, which are of the kind [Export] or [Parameter].
+func (s Store) Provides(ctx context.Context, kind string, names ...string) (bool, error) {
+	for _, name := range names {
+		if _, isPlanned, err := provided.Get(ctx, s.Task, s.Site, kind+name); isPlanned || err != nil {
+			return isPlanned, err
 		}
 	}
-	slices.SortFunc(found, func(a, b Set) int { return strings.Compare(a.Name, b.Name) })
-	return found, err
-}
-
-// Set returns the planned set with this name or placeholder, or the stack's only one if that is empty.
-func (s Store) Set(ctx context.Context, stack, nameOrID string) (*Set, error) {
-	if stack == "" && !template.IsUnknown(nameOrID) || strings.HasPrefix(nameOrID, "arn:") {
-		return nil, nil
-	}
-	found, err := s.Sets(ctx, stack)
-	found = slices.DeleteFunc(found, func(set Set) bool { return !slices.Contains([]string{"", set.Name, set.ID}, nameOrID) })
-	if len(found) != 1 {
-		return nil, err
-	}
-	return &found[0], nil
-}
-
-// HasExport reports whether an earlier task would make any of these exports.
-func (s Store) HasExport(ctx context.Context, names []string) (bool, error) {
-	return s.has(ctx, exports, names)
-}
-
-// HasParameter reports whether an earlier task would set this Systems Manager parameter.
-func (s Store) HasParameter(ctx context.Context, name string) (bool, error) {
-	return s.has(ctx, parameters, []string{name})
-}
-
-func (s Store) has(ctx context.Context, kind string, names []string) (found bool, err error) {
-	keys, err := s.names(ctx, kind, func(name string) bool { return slices.Contains(names, name) })
-	for _, key := range keys {
-		s.Task.Recall(key, &found)
-	}
-	return found, err
-}
-
-// Deleted returns the record of a stack that a task would delete.
-func Deleted(target plan.Target, id *string) *Stack {
-	return &Stack{Target: target, Description: types.Stack{
-		StackName: &target.Stack, StackId: id, StackStatus: types.StackStatusDeleteComplete,
-	}}
+	return false, nil
 }

@@ -1,6 +1,7 @@
 package planned
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -16,10 +17,12 @@ import (
 )
 
 // A Stack is one as a task would leave it, in the shapes that CloudFormation would describe it in.
-// An ID or an output that only the apply can tell is nil, and after [Stack.Publish] a placeholder.
+// An ID or an output that only the apply can tell is nil until the task that deploys it gives it a placeholder.
 type Stack struct {
 	Target      plan.Target
 	Description types.Stack
+	// Pin is the state in which the run found the stack, before any of its tasks.
+	Pin plan.Pin
 	// Resources includes what the task would add to nested stacks, by path.
 	Resources []types.StackResourceSummary
 	// Template is empty if it is not known. Nested holds those of nested stacks, by path.
@@ -31,8 +34,8 @@ type Stack struct {
 	Policy any
 	// Inputs is the hash of what the task would deploy.
 	Inputs string
-	// NewExports and NewParameters name the exports, and the Systems Manager parameters, that are not yet as they will be.
-	NewExports, NewParameters []string
+	// Provides names the exports and the Systems Manager parameters that are not yet as they will be.
+	Provides []string
 }
 
 // Forecast returns what a diff makes of a stack, which is nil if there is none yet.
@@ -60,20 +63,23 @@ func Forecast(
 			next.Description.Outputs[i].OutputValue = nil
 		}
 		if output.ExportName != nil && !exported[*output.ExportName] {
-			next.NewExports = append(next.NewExports, *output.ExportName)
+			next.Provides = append(next.Provides, Export+*output.ExportName)
 		}
 	}
 	next.changeResources(resources, diff.Changes, isAllUnknown)
-	next.NewParameters = parametersSet(target, after, diff.Changes)
+	declared, _ := after.Resources(target) // The plan has resolved the same templates.
+	for _, change := range diff.Changes {
+		if name, isKnown := template.Known(declared[change.Name].Property("Properties.Name")); isKnown && change.Kind == "AWS::SSM::Parameter" {
+			next.Provides = append(next.Provides, Parameter+name)
+		}
+	}
 	return next
 }
 
 func (s *Stack) describe(after plan.State) {
 	d := &s.Description
 	d.Tags, d.NotificationARNs, d.Parameters = api.TagList(after.Tags), after.Topics, nil
-	if after.Role != "" {
-		d.RoleARN = optional.NonZero(after.Role)
-	}
+	d.RoleARN = cmp.Or(optional.NonZero(after.Role), d.RoleARN)
 	for _, name := range slices.Sorted(maps.Keys(after.Parameters)) {
 		value := after.Parameters[name]
 		if value == moduleutil.Masked || after.Template.Declared()[name].NoEcho {
@@ -115,49 +121,43 @@ func (s *Stack) changeResources(resources []types.StackResourceSummary, changes 
 	}
 }
 
-func parametersSet(target plan.Target, after plan.State, changes []moduleutil.Change) (names []string) {
-	resources, _ := after.Resources(target) // The plan has resolved the same templates.
-	for _, change := range changes {
-		name, isKnown := template.Known(resources[change.Name].Property("Properties.Name"))
-		if change.Kind == "AWS::SSM::Parameter" && isKnown {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-// OwnResources leaves out those of nested stacks.
-func (s *Stack) OwnResources() []types.StackResourceSummary {
-	return slices.DeleteFunc(slices.Clone(s.Resources), func(resource types.StackResourceSummary) bool {
+// OwnResources leaves out the resources of nested stacks.
+func OwnResources(resources []types.StackResourceSummary) []types.StackResourceSummary {
+	return slices.DeleteFunc(slices.Clone(resources), func(resource types.StackResourceSummary) bool {
 		return strings.Contains(ptr.ToString(resource.LogicalResourceId), "/")
 	})
 }
 
-// Templates parses the stack's own, which is nil if it is not known, and those of its nested stacks.
-func (s *Stack) Templates() (own *template.Template, nested map[string]*template.Template) {
-	own, _ = template.Parse("the planned template", s.Template)
-	nested = map[string]*template.Template{}
+// State returns the stack as one side of a plan.
+func (s *Stack) State() plan.State {
+	own, _ := template.Parse("the planned template", s.Template)
+	state := plan.StateOf(&s.Description, own)
+	state.Nested = map[string]*template.Template{}
 	for path, text := range s.Nested {
-		nested[path], _ = template.Parse(path, text)
+		state.Nested[path], _ = template.Parse(path, text)
 	}
-	return own, nested
+	return state
 }
 
-// Publish records the stack's ID, outputs and physical IDs as the task's values, and gives each
-// that is nil its placeholder. It is for after the review.
-func (s *Stack) Publish(task *moduleutil.Task) {
-	publish := func(key string, value **string) {
-		if *value == nil {
-			*value = new(task.Unknown(key))
-		} else {
-			task.Produce(key, **value)
-		}
-	}
-	publish("its ID", &s.Description.StackId)
+// Values returns where the stack holds its ID, each output and each physical ID, by the keys of their placeholders.
+func (s *Stack) Values() map[string]**string {
+	values := map[string]**string{"its ID": &s.Description.StackId}
 	for i, output := range s.Description.Outputs {
-		publish("output "+ptr.ToString(output.OutputKey), &s.Description.Outputs[i].OutputValue)
+		values["output "+ptr.ToString(output.OutputKey)] = &s.Description.Outputs[i].OutputValue
 	}
 	for i, resource := range s.Resources {
-		publish("resource "+ptr.ToString(resource.LogicalResourceId), &s.Resources[i].PhysicalResourceId)
+		values["resource "+ptr.ToString(resource.LogicalResourceId)] = &s.Resources[i].PhysicalResourceId
 	}
+	return values
+}
+
+// WithoutUnknowns returns a stack and its resources without the values that are placeholders, as the
+// result of a plain check run has them.
+func WithoutUnknowns(stack types.Stack, resources []types.StackResourceSummary) (*types.Stack, []types.StackResourceSummary) {
+	if moduleutil.HasPlaceholder(stack.StackId) {
+		stack.StackId = nil
+	}
+	stack.Outputs = slices.DeleteFunc(slices.Clone(stack.Outputs), func(o types.Output) bool { return moduleutil.HasPlaceholder(o.OutputValue) })
+	isUnknown := func(r types.StackResourceSummary) bool { return moduleutil.HasPlaceholder(r.PhysicalResourceId) }
+	return &stack, slices.DeleteFunc(slices.Clone(resources), isUnknown)
 }

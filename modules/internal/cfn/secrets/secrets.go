@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"gantry.deploy/moduleutil"
 )
@@ -20,14 +19,12 @@ var (
 	passwordName = regexp.MustCompile(`(?i)pass|pwd|secret|token|key`)
 )
 
-// Values holds one task's NoEcho values.
+// Values holds one task's NoEcho values. It is not safe for concurrent use.
 type Values struct {
-	task *moduleutil.Task
-
-	mu      sync.Mutex
+	task    *moduleutil.Task
 	isGiven bool
 	words   []string
-	// masker knows the words in all their encodings. It is no task but for that.
+	// masker is used only to mask the words in all their encodings.
 	masker moduleutil.Task
 }
 
@@ -39,8 +36,6 @@ func (v *Values) Add(parameter, value string, public func() string) {
 	if !v.addWord(parameter, value, public) {
 		v.task.Secret(value)
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
 	v.isGiven = true
 }
 
@@ -63,8 +58,6 @@ func (v *Values) addWord(parameter, value string, public func() string) bool {
 		}
 		v.task.Conceal(value)
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
 	v.words = append(v.words, value)
 	v.masker.Conceal(value)
 	return true
@@ -72,22 +65,16 @@ func (v *Values) addWord(parameter, value string, public func() string) bool {
 
 // MaskByOrigin reports whether it matters where an output comes from: the task has given a value, or
 // one is masked only by where it goes.
-func (v *Values) MaskByOrigin() bool {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.isGiven || len(v.words) > 0
-}
+func (v *Values) MaskByOrigin() bool { return v.isGiven || len(v.words) > 0 }
 
 // MaskProse masks all values in a text from AWS, such as the reason of an event.
 func (v *Values) MaskProse(text string) string { return v.task.Mask(v.masker.Mask(text)) }
 
-// MaskResult masks the words in an output or an ID: any part of one that is made from a NoEcho
-// parameter, and all of one that a resource gives, if it is just such a word.
+// MaskResult masks common words in an output or an ID. In a value that is made from a NoEcho parameter,
+// it masks them wherever they stand. A value that a resource gives is masked only if it equals one.
 func (v *Values) MaskResult(text string, origin Origin) string {
-	v.mu.Lock()
-	defer v.mu.Unlock()
 	if origin != Literal && slices.Contains(v.words, text) {
-		return moduleutil.Masked
+		return moduleutil.Withheld
 	}
 	if origin != Derived || len(v.words) == 0 {
 		return text
@@ -95,12 +82,8 @@ func (v *Values) MaskResult(text string, origin Origin) string {
 	for _, word := range v.words {
 		text = strings.ReplaceAll(text, word, moduleutil.Masked)
 	}
-	return v.masker.Mask(text)
+	return strings.ReplaceAll(v.masker.Mask(text), moduleutil.Masked, moduleutil.Withheld)
 }
 
 // ConcealAll masks the words in all prose from now on. It is for a failure, whose message may quote one.
-func (v *Values) ConcealAll() {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.task.Conceal(v.words...)
-}
+func (v *Values) ConcealAll() { v.task.Conceal(v.words...) }

@@ -24,7 +24,7 @@ func TestOnlyACommonWordIsMaskedByWhereItGoes(t *testing.T) {
 	} {
 		values := New(&moduleutil.Task{})
 		values.Add(c.parameter, c.value, func() string { return c.public })
-		assert.Equal(t, c.isWord, values.MaskResult(c.value, Opaque) == moduleutil.Masked, "%+v", c)
+		assert.Equal(t, c.isWord, values.MaskResult(c.value, Opaque) == moduleutil.Withheld, "%+v", c)
 		assert.Equal(t, "is ********", values.MaskProse("is "+c.value))
 	}
 }

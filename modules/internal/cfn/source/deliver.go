@@ -10,7 +10,6 @@ import (
 
 	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/packaging"
-	"gantry.deploy/modules/internal/cfn/template"
 	"gantry.deploy/modules/internal/util/optional"
 	"gantry.deploy/modules/internal/util/parallel"
 	"gantry.deploy/moduleutil"
@@ -36,23 +35,23 @@ func (s *Source) Upload(ctx context.Context) error {
 
 // UploadForChangeSet stores only those that CloudFormation reads while it makes a change set.
 func (s *Source) UploadForChangeSet(ctx context.Context) error {
-	return s.upload(moduleutil.Scratch(ctx), func(artifact packaging.Artifact) bool { return artifact.ForChangeSet })
+	return s.upload(ctx, func(artifact packaging.Artifact) bool { return artifact.ForChangeSet })
+}
+
+// HasCode reports whether there are artifacts that CloudFormation reads only when it deploys.
+func (s *Source) HasCode() bool {
+	return slices.ContainsFunc(s.packaged.Artifacts, func(artifact packaging.Artifact) bool { return !artifact.ForChangeSet })
 }
 
 func (s *Source) upload(ctx context.Context, isWanted func(packaging.Artifact) bool) error {
 	pending := slices.DeleteFunc(slices.Clone(s.packaged.Artifacts), func(artifact packaging.Artifact) bool {
 		return s.uploaded[artifact.Key] || !isWanted(artifact)
 	})
-	bucket := s.options.TemplateBucket
 	err := parallel.Each(ctx, concurrentUploads, pending, func(ctx context.Context, artifact packaging.Artifact) error {
-		body := api.Body(artifact.Open)
-		if body == nil {
-			body = api.TextBody(artifact.Text)
-		}
-		region, err := s.client.Upload(ctx, bucket, artifact.Key, body)
+		region, err := s.client.Upload(ctx, s.bucket, artifact.Key, artifact.Open)
 		if err == nil && region != s.client.Region() {
 			err = fmt.Errorf("bucket %s is in %s, and packaged files must be in the stack's region, %s: "+
-				"name another in template_bucket", bucket, region, s.client.Region())
+				"name another in template_bucket", s.bucket.Name, region, s.client.Region())
 		}
 		return err
 	})
@@ -72,13 +71,13 @@ func (s *Source) Deliver(ctx context.Context) (body, url *string, err error) {
 	case len(text) <= maxInlineBytes:
 		return &text, nil, nil
 	}
-	bucket, key := s.options.TemplateBucket, packaging.TemplateKey(text)
-	region, err := s.client.Upload(ctx, bucket, key, api.TextBody(text))
+	artifact := packaging.TemplateArtifact(text, text)
+	region, err := s.client.Upload(ctx, s.bucket, artifact.Key, artifact.Open)
 	if err != nil {
 		return nil, nil, err
 	}
-	address, err := api.S3Address(ctx, region, bucket)
-	return nil, new(address + "/" + key), err
+	address, err := api.S3Address(ctx, region, s.options.TemplateBucket)
+	return nil, new(address + "/" + artifact.Key), err
 }
 
 // Validate has CloudFormation read the template.
@@ -87,16 +86,16 @@ func (s *Source) Validate(ctx context.Context) (reply *cloudformation.ValidateTe
 		return nil, errors.New("the template can be validated only from S3, and template_bucket is known only after apply")
 	}
 	input := &cloudformation.ValidateTemplateInput{}
-	if input.TemplateBody, input.TemplateURL, err = s.Deliver(moduleutil.Scratch(ctx)); err != nil {
+	if input.TemplateBody, input.TemplateURL, err = s.Deliver(moduleutil.Scratch(ctx, "PutObject")); err != nil {
 		return nil, err
 	}
 	if input.TemplateBody != nil {
-		input.TemplateBody = new(template.WithoutPlaceholders(*input.TemplateBody))
+		input.TemplateBody = new(moduleutil.StandIns{}.Insert(*input.TemplateBody))
 	}
 	return s.client.SDK.ValidateTemplate(ctx, input)
 }
 
 // NeedsUnknownBucket reports whether the template must go through a bucket that an earlier task is yet to make.
 func (s *Source) NeedsUnknownBucket() bool {
-	return s.options.TemplateURL == "" && len(s.Identity()) > maxInlineBytes && template.IsUnknown(s.options.TemplateBucket)
+	return s.options.TemplateURL == "" && len(s.Identity()) > maxInlineBytes && moduleutil.HasPlaceholder(s.options.TemplateBucket)
 }

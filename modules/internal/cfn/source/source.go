@@ -28,6 +28,9 @@ type Options struct {
 	// and, when deploying, the code, definitions and nested templates that it names by local paths.
 	// Each is stored once, under `gantry/` and the hash of its content.
 	TemplateBucket string
+	// The encryption to ask for with each upload, for a bucket whose policy demands that: `AES256`,
+	// `aws:kms`, or the ID, ARN or alias of a KMS key. If omitted, the bucket's default applies.
+	TemplateBucketEncryption string
 }
 
 // Given reports whether the options name a template.
@@ -42,6 +45,7 @@ type Source struct {
 
 	client  *api.Client
 	options Options
+	bucket  api.Bucket
 	// name is for messages, and text is the template as it was read.
 	name, text string
 	// syntaxErr is why a text could not be parsed here.
@@ -53,6 +57,7 @@ type Source struct {
 // Read reads and parses the template. Only a URL makes it call AWS.
 func Read(ctx context.Context, client *api.Client, task *moduleutil.Task, options Options) (s *Source, err error) {
 	s = &Source{client: client, options: options, uploaded: map[string]bool{}}
+	s.bucket = api.Bucket{Name: options.TemplateBucket, Encryption: options.TemplateBucketEncryption}
 	switch {
 	case options.Template != "":
 		s.name = options.Template
@@ -60,7 +65,7 @@ func Read(ctx context.Context, client *api.Client, task *moduleutil.Task, option
 	case options.TemplateBody != nil:
 		s.name = "template_body"
 		s.text, err = bodyText(s.name, options.TemplateBody)
-	case task.HoldsUnknown(options.TemplateURL):
+	case moduleutil.HasPlaceholder(options.TemplateURL):
 		return nil, errors.New("template_url is known only after apply, so there is no template to review: " +
 			"give the file in template, or apply the earlier tasks first")
 	case options.TemplateURL != "":

@@ -1,86 +1,32 @@
 package stack
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/cfn/api"
+	"gantry.deploy/modules/internal/cfn/changeset"
 	"gantry.deploy/modules/internal/cfn/operation"
 	"gantry.deploy/modules/internal/cfn/plan"
 	"gantry.deploy/moduleutil"
 )
 
-// A situation is all that a decision rests on.
-type situation struct {
-	// goal is never [CreateOrKeepSet], which observing has settled.
-	goal   Goal
-	target plan.Target
-	phase  api.Phase
-	// repair is the operation that the stack needs first, if any.
-	repair operation.Verb
-	// diff is what the create, the update or the deletion changes.
-	diff       plan.Diff
-	safeguards safeguardChanges
-
-	// direct says that an update is sent as such, and not through a change set.
-	direct bool
-	// set tells whether there is a change set that does what diff says.
-	set setOrigin
-	// oldSetID is the set that the task deletes, or that has the name which it wants.
-	oldSetID, setName string
-}
-
-// A setOrigin is where a change set comes from.
-type setOrigin int
-
-const (
-	noSet setOrigin = iota
-	// scratchSet was made by this task, and goes unless it is kept or executed.
-	scratchSet
-	// storedSet was there before the task.
-	storedSet
-)
-
-// exists reports whether there is a stack to update, once it is repaired.
-func (s situation) exists() bool {
-	return s.phase != api.Absent && s.phase != api.InReview && s.repair != operation.Delete
-}
-
-// A step is one write, with the wait for it.
-type step string
-
-const (
-	deleteFailedStack step = "delete the failed stack"
-	continueRollback  step = "continue the rollback"
-	deleteOldSet      step = "delete the old set"
-	setProtection     step = "set protection"
-	upload            step = "upload"
-	createStack       step = "create the stack"
-	updateStack       step = "update the stack"
-	createSet         step = "create the set"
-	keepSet           step = "keep the set"
-	executeSet        step = "execute the set"
-	setPolicy         step = "set the policy"
-	verifyPolicy      step = "verify the policy"
-	deleteStack       step = "delete the stack"
-)
-
-// A decision is what to review, and the steps that carry it out.
+// A decision is what to review, and the actions that carry it out.
 type decision struct {
-	diff  plan.Diff
-	steps []step
+	// goal is never [CreateOrKeepSet].
+	goal    Goal
+	actions []action
+	diff    plan.Diff
 	// withoutUpdate is the part of diff that holds even if the update turns out to be empty.
 	withoutUpdate plan.Diff
-	// showsKeptSet says that the wanted set is there already, so its plan is shown and is no change.
-	showsKeptSet bool
-	// output words the outcome where no step is taken: in check mode, or with nothing to do.
-	output string
-}
-
-func (d *decision) has(s step) bool { return slices.Contains(d.steps, s) }
-
-// add takes a step, with what it shows besides the create or update.
-func (d *decision) add(s step, settings ...moduleutil.Field) {
-	d.steps, d.withoutUpdate.Settings = append(d.steps, s), append(d.withoutUpdate.Settings, settings...)
+	// output words the outcome where no action runs: in check mode, or with nothing to do.
+	output   string
+	warnings []string
 }
 
 // The outputs of amazon.aws where there is nothing to do.
@@ -90,125 +36,224 @@ const (
 	stackIsGone = "Stack not found."
 )
 
-func decide(s situation) (d decision) {
-	switch s.goal {
-	case DeleteStack:
-		return decideStackDeletion(s)
-	case DeleteSet:
-		return decideSetDeletion(s)
+// add appends an action, with the settings by which the plan shows it.
+func (d *decision) add(next action, settings ...moduleutil.Field) {
+	d.actions = append(d.actions, next)
+	d.withoutUpdate.Settings = append(d.withoutUpdate.Settings, settings...)
+}
+
+// plan returns the plan that shows a diff.
+func (d decision) plan(found state, diff plan.Diff) moduleutil.Plan {
+	basis, pin := plan.Basis{Target: found.target}, found.pin
+	if !diff.IsEmpty() && found.basis != nil {
+		basis = found.basis()
 	}
-	switch s.repair {
-	case operation.Delete:
-		d.add(deleteFailedStack)
-		d.withoutUpdate.Changes = []moduleutil.Change{s.target.Change(moduleutil.Replace)}
-	case operation.RollBack:
-		d.add(continueRollback, moduleutil.Field{Path: "Status", Before: "UPDATE_ROLLBACK_FAILED", After: "UPDATE_ROLLBACK_COMPLETE"})
+	switch {
+	case d.goal == DeleteStack && found.phase() == api.InReview:
+		pin = plan.Pin{ID: found.id()}
+	case d.goal == DeleteStack || d.goal == DeleteSet:
+		pin.Live = "" // A deletion does not read the template.
 	}
-	if s.exists() && len(s.safeguards.protection) > 0 {
-		d.add(setProtection, s.safeguards.protection...)
+	p := basis.Plan(diff, pin)
+	p.Deferred = d.goal == KeepSet
+	for _, drift := range found.drift.found {
+		if drift.Unknown == "" && !found.deployment.request.Inputs.RepairsDrift() {
+			p.Drift = append(p.Drift, drift.Change())
+		}
 	}
-	if s.goal == KeepSet {
-		d.keep(s)
+	// These writes are no operation on the stack, and leave no trace in its version.
+	p.Unversioned = []string{"StackPolicy", "TerminationProtection", "ChangeSets."}
+	// Once this plan's update has succeeded it is not made again, though some change sets are never empty.
+	// Drift that appears after it is somebody else's work.
+	isUpdated := found.phase() == api.Healthy && !pin.Failed && d.withoutUpdate.IsEmpty()
+	p.Version.Finished = isUpdated && len(found.drift.found) > 0 && found.deployment.request.Inputs.RepairsDrift()
+	p.Repeats = isUpdated && !p.Version.Finished
+	return p
+}
+
+// decide chooses the actions. planID is that of the approved plan, if there is one.
+func decide(given Request, wanted *request, found state, planID string) (d decision, err error) {
+	switch {
+	case given.Goal == DeleteStack:
+		return decideStackDeletion(given, found)
+	case given.Goal == DeleteSet:
+		return decideSetDeletion(given, found), nil
+	case found.deployment == nil:
+		return decideExecution(given, wanted, found)
+	}
+	deploy := found.deployment
+	d = decision{goal: deploy.goal, warnings: slices.Concat(deploy.warnings(), found.drift.warnings(wanted.Inputs.RepairsDrift(), found.diff))}
+	if deploy.repair != "" {
+		isOwnFailure := planID != "" && strings.HasPrefix(found.pin.Stamp, planID)
+		if d.addRepair(found, isOwnFailure); isOwnFailure {
+			d.diff = d.withoutUpdate
+			return d, nil
+		}
+	}
+	if deploy.exists && len(deploy.guards.protection) > 0 {
+		d.add(setProtection{wanted.Safeguards.TerminationProtection}, deploy.guards.protection...)
+	}
+	if d.goal == KeepSet {
+		d.keep(found, planID)
 	} else {
-		d.deploy(s)
+		d.deploy(found, planID)
 	}
-	if s.repair != "" {
+	if deploy.repair != "" {
 		d.output = "Stack would be recovered"
 	}
-	return d
+	return d, nil
 }
 
-func (d *decision) keep(s situation) {
+// addRepair mends a stack that takes no update. If the approved plan's own attempt broke it, that only
+// leads back to the state which was reviewed, and the task then starts over from there.
+func (d *decision) addRepair(found state, isOwnFailure bool) {
+	deploy := found.deployment
+	var repair action = continueRollback{deploy.request.Inputs.RoleARN}
+	if deploy.repair == operation.Delete {
+		repair = deleteStack{deploy.request.Inputs.RoleARN, true}
+	}
+	status := moduleutil.Field{Path: "Status", Before: found.description.StackStatus, After: types.StackStatusUpdateRollbackComplete}
 	switch {
-	case s.diff.IsEmpty():
-		if d.output = emptySet; s.oldSetID != "" {
-			d.add(deleteOldSet, moduleutil.Field{Path: "ChangeSets." + s.setName, Before: s.oldSetID})
-		}
-		d.diff = d.withoutUpdate
-	case s.set == storedSet:
-		d.output, d.showsKeptSet = "ChangeSet "+s.setName+" already exists.", true
-		if len(d.steps) > 0 {
-			d.diff = d.withoutUpdate.And(s.diff)
-		}
+	case isOwnFailure:
+		status.After = moduleutil.Bookkeeping{Value: "recovered"}
+		d.add(repair, status)
+		d.add(startOver{})
+	case deploy.repair == operation.Delete:
+		d.add(repair)
+		d.withoutUpdate.Changes = []moduleutil.Change{found.target.Change(moduleutil.Replace)}
 	default:
-		if d.output = "Change set would be created"; s.oldSetID != "" {
-			d.add(deleteOldSet, plan.ReplacedSet(s.oldSetID))
-		}
-		if d.add(upload); s.set == noSet {
-			d.add(createSet)
-		}
-		d.add(keepSet)
-		d.diff = d.withoutUpdate.And(s.diff)
+		d.add(repair, status)
 	}
 }
 
-func (d *decision) deploy(s situation) {
-	guards := s.safeguards
-	d.withoutUpdate.Settings = append(d.withoutUpdate.Settings, guards.policy...)
-	if s.diff.IsEmpty() {
-		if len(guards.policy) > 0 {
-			d.add(setPolicy)
+func (d *decision) keep(found state, planID string) {
+	deploy, mark := found.deployment, plan.Mark{Plan: planID}
+	if old := found.oldSet; old != nil {
+		shown := setRemoval(old)
+		if planID != "" && changeset.MarkOf(old).Plan == planID {
+			shown.After = moduleutil.Bookkeeping{} // An earlier attempt of this plan left it.
+		} else if !found.diff.IsEmpty() {
+			shown, mark.Replaces = plan.ReplacedSet(old.ID()), plan.SetKey(old.ID())
 		}
-		if d.diff, d.output = d.withoutUpdate, upToDate; len(d.steps) > 0 {
+		d.add(deleteSet{old}, shown)
+	}
+	switch {
+	case found.diff.IsEmpty():
+		d.output = emptySet
+	case found.isStored:
+		if d.output = "ChangeSet " + found.set.Name() + " already exists."; d.actions == nil {
+			return
+		}
+	default:
+		d.output = "Change set would be created"
+		d.add(upload{deploy.request.source})
+		if found.set == nil {
+			d.add(createSet{deploy, deploy.setInput(deploy.setName(), mark)})
+			d.add(checkSet{found.diff, deploy.exists, deploy.repair != ""})
+		}
+		d.add(keepSet{})
+	}
+	d.diff = d.withoutUpdate.And(found.diff)
+}
+
+func (d *decision) deploy(found state, planID string) {
+	deploy, guards, wanted := found.deployment, found.deployment.guards, found.deployment.request
+	d.withoutUpdate.Settings = append(d.withoutUpdate.Settings, guards.policy...)
+	if found.diff.IsEmpty() {
+		if len(guards.policy) > 0 {
+			d.add(setPolicy{wanted.policy})
+		}
+		if d.diff, d.output = d.withoutUpdate, upToDate; len(d.actions) > 0 {
 			d.output = "Stack would be updated"
 		}
 		return
 	}
 
-	d.add(upload)
-	switch {
-	case s.goal == Deploy && !s.exists() && s.phase != api.InReview: // CreateStack finds a name in review taken.
-		d.add(createStack, guards.protection...)
-	case s.exists() && s.direct:
-		if d.add(updateStack); len(guards.policy)+len(guards.uncomparedPolicy) > 0 {
-			d.add(verifyPolicy)
+	d.add(upload{wanted.source})
+	switch waits := wanted.Pacing.Wait; {
+	case deploy.callsCreateStack():
+		d.add(createStack{deploy}, guards.protection...)
+	case deploy.callsUpdateStack(waits, found.isSetRefused):
+		d.add(updateStack{deploy})
+		if guards.setsPolicy() {
+			d.add(verifyPolicy{wanted.policy, len(guards.policy) > 0})
 		}
 	default:
-		if s.set == noSet {
-			d.add(createSet)
+		if found.set == nil {
+			name := operation.NewToken()
+			if found.oldSet == nil {
+				name = deploy.setName()
+			}
+			d.add(createSet{deploy, deploy.setInput(name, plan.Mark{Plan: planID})})
 		}
-		if d.add(executeSet); !s.exists() && len(guards.protection) > 0 {
-			d.add(setProtection, guards.protection...)
+		if found.set == nil || !deploy.exists {
+			d.add(checkSet{found.diff, deploy.exists, deploy.repair != ""})
 		}
-		// A policy that UpdateStack carries does not govern that update, so here it comes last.
-		if len(guards.policy)+len(guards.uncomparedPolicy) > 0 {
-			d.add(setPolicy)
+		// A policy must not govern the update that it comes with, so it is set once that has ended.
+		d.add(executeSet{deploy.exists, wanted.Inputs.DisableRollback, waits || deploy.exists && guards.setsPolicy()})
+		if !deploy.exists && len(guards.protection) > 0 {
+			d.add(setProtection{wanted.Safeguards.TerminationProtection}, guards.protection...)
+		}
+		if guards.setsPolicy() {
+			d.add(setPolicy{wanted.policy})
 		}
 	}
-	d.diff = d.withoutUpdate.And(plan.Diff{Settings: slices.Concat(guards.uncomparedPolicy, guards.override)}).And(s.diff)
+	d.diff = d.withoutUpdate.And(plan.Diff{Settings: slices.Concat(guards.uncomparedPolicy, guards.override)}).And(found.diff)
 	switch {
-	case s.goal == ExecuteSet && s.set == storedSet:
+	case found.isStored:
 		d.output = "Change set would be executed"
-	case s.exists():
+	case deploy.exists:
 		d.output = "Stack would be updated"
 	default:
 		d.output = "New stack would be created"
 	}
 }
 
-func decideStackDeletion(s situation) decision {
-	switch s.phase {
-	case api.Absent:
-		return decision{output: stackIsGone}
-	case api.Busy: // It is being deleted, and the task is not to wait.
-		return decision{output: "Stack DELETE started"}
+// decideExecution is for a task that executes a set which it does not make.
+func decideExecution(given Request, wanted *request, found state) (d decision, err error) {
+	if d.goal, d.diff, d.output = ExecuteSet, found.diff, upToDate; found.diff.IsEmpty() {
+		return d, nil
 	}
-	if s.diff.IsEmpty() {
-		s.diff.Changes = []moduleutil.Change{s.target.Change(moduleutil.Remove)}
+	if d.output = "Change set would be executed"; !found.exists() {
+		d.add(checkSet{reviewed: found.diff})
 	}
-	return decision{diff: s.diff, steps: []step{deleteStack}, output: "Stack would be deleted"}
+	d.add(executeSet{found.exists(), given.Inputs.DisableRollback, given.Pacing.Wait})
+	if wanted != nil {
+		d.warnings, err = wanted.checkAgreement(cmp.Or(given.Set.Name, given.Set.ID), found.after)
+	}
+	return d, err
 }
 
-// decideSetDeletion takes a diff that is not empty as the removal of a stack in review which no other set uses.
-func decideSetDeletion(s situation) (d decision) {
-	if s.oldSetID != "" {
-		d.add(deleteOldSet, moduleutil.Field{Path: "ChangeSets." + s.setName, Before: s.oldSetID})
+func decideStackDeletion(given Request, found state) (d decision, err error) {
+	switch d.goal = DeleteStack; {
+	case found.description == nil:
+		d.output = stackIsGone
+	case found.phase() == api.Busy: // It is being deleted, and the task is not to wait.
+		d.output = "Stack DELETE started"
+	case ptr.ToBool(found.description.EnableTerminationProtection):
+		err = fmt.Errorf("stack %s has termination protection, so it was not deleted: "+
+			"first run cfn_stack with state: present and termination_protection: false", found.target.Stack)
+	default:
+		d.diff, d.output = found.diff, "Stack would be deleted"
+		d.add(deleteStack{given.Inputs.RoleARN, given.Pacing.Wait})
 	}
-	if !s.diff.IsEmpty() {
-		d.add(deleteStack)
+	return d, err
+}
+
+func decideSetDeletion(given Request, found state) decision {
+	d := decision{goal: DeleteSet, output: "Change set not found."}
+	if found.oldSet != nil {
+		d.add(deleteSet{found.oldSet}, setRemoval(found.oldSet))
 	}
-	if d.diff, d.output = d.withoutUpdate.And(s.diff), "Change set not found."; len(d.steps) > 0 {
+	if !found.diff.IsEmpty() {
+		d.add(deleteStack{waits: given.Pacing.Wait})
+	}
+	if d.diff = d.withoutUpdate.And(found.diff); len(d.actions) > 0 {
 		d.output = "Change set would be deleted"
 	}
 	return d
+}
+
+func setRemoval(set *api.ChangeSet) moduleutil.Field {
+	return moduleutil.Field{Path: "ChangeSets." + set.Name(), Before: set.ID()}
 }

@@ -1,98 +1,119 @@
 package stack
 
 import (
+	"reflect"
+	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"gantry.deploy/modules/internal/cfn/api"
-	"gantry.deploy/modules/internal/cfn/operation"
 	"gantry.deploy/modules/internal/cfn/plan"
+	"gantry.deploy/modules/internal/cfn/source"
 	"gantry.deploy/moduleutil"
 )
 
 func setting(path string) []moduleutil.Field { return []moduleutil.Field{{Path: path, After: "new"}} }
 
-func shown(diff plan.Diff) (lines []string) {
-	for _, change := range diff.Changes {
-		lines = append(lines, string(change.Action)+" "+change.Name)
+// summary returns the names of a decision's actions, and of what its plan shows.
+func summary(decided decision) (actions, shown string) {
+	for _, next := range decided.actions {
+		actions += " " + reflect.TypeOf(next).Name()
 	}
-	for _, field := range diff.Settings {
-		lines = append(lines, field.Path)
+	for _, change := range decided.diff.Changes {
+		shown += " " + change.Name
 	}
-	return lines
+	for _, field := range decided.diff.Settings {
+		shown += " " + field.Path
+	}
+	return strings.TrimSpace(actions), strings.TrimSpace(shown)
 }
 
 func TestDecide(t *testing.T) {
+	const healthy, inReview = types.StackStatusCreateComplete, types.StackStatusReviewInProgress
 	edit := plan.Diff{Changes: []moduleutil.Change{{Action: moduleutil.Modify, Name: "Jobs"}}}
 	both := safeguardChanges{protection: setting("Protection"), policy: setting("Policy")}
 	uncompared := safeguardChanges{uncomparedPolicy: setting("Policy"), override: setting("Override")}
+	set := &api.ChangeSet{ChangeSetId: new("id"), ChangeSetName: new("rel")}
+	leftover := &api.ChangeSet{ChangeSetName: new("rel"), Description: new("gantry.deploy/1 inputs=ab plan=ours")}
 	for name, c := range map[string]struct {
-		situation situation
-		steps     []step
-		shown     []string
+		goal           Goal
+		status         types.StackStatus
+		stamp          string
+		guards         safeguardChanges
+		preview        preview
+		actions, shown string
 	}{
-		"converged": {situation{phase: api.Healthy}, nil, nil},
-		"new": {
-			situation{diff: edit, safeguards: both},
-			[]step{upload, createStack}, []string{"modify Jobs", "Policy", "Protection"},
-		},
+		"converged": {status: healthy},
+		"new":       {guards: both, preview: preview{diff: edit}, actions: "upload createStack", shown: "Jobs Policy Protection"},
 		"in review, where CreateStack is refused": {
-			situation{phase: api.InReview, diff: edit, safeguards: both},
-			[]step{upload, createSet, executeSet, setProtection, setPolicy}, []string{"modify Jobs", "Policy", "Protection"},
+			status: inReview, guards: both, preview: preview{diff: edit},
+			actions: "upload createSet checkSet executeSet setProtection setPolicy", shown: "Jobs Policy Protection",
 		},
 		"direct update": {
-			situation{phase: api.Healthy, diff: edit, direct: true, safeguards: both},
-			[]step{setProtection, upload, updateStack, verifyPolicy}, []string{"modify Jobs", "Protection", "Policy"},
+			status: healthy, guards: both, preview: preview{diff: edit, isSetRefused: true},
+			actions: "setProtection upload updateStack verifyPolicy", shown: "Jobs Protection Policy",
 		},
 		"update by a set": {
-			situation{phase: api.Healthy, diff: edit, set: scratchSet, safeguards: both},
-			[]step{setProtection, upload, executeSet, setPolicy}, []string{"modify Jobs", "Protection", "Policy"},
+			status: healthy, guards: both, preview: preview{diff: edit, set: set},
+			actions: "setProtection upload executeSet setPolicy", shown: "Jobs Protection Policy",
 		},
-		"safeguards alone": {
-			situation{phase: api.Healthy, safeguards: both}, []step{setProtection, setPolicy}, []string{"Protection", "Policy"},
-		},
-		"what only goes with an update, and no update": {situation{phase: api.Healthy, safeguards: uncompared}, nil, nil},
+		"safeguards alone": {status: healthy, guards: both, actions: "setProtection setPolicy", shown: "Protection Policy"},
+		"what only goes with an update, and no update": {status: healthy, guards: uncompared},
 		"what only goes with an update": {
-			situation{phase: api.Healthy, diff: edit, direct: true, safeguards: uncompared},
-			[]step{upload, updateStack, verifyPolicy}, []string{"modify Jobs", "Policy", "Override"},
+			status: healthy, guards: uncompared, preview: preview{diff: edit},
+			actions: "upload updateStack verifyPolicy", shown: "Jobs Policy Override",
 		},
 		"recover by creating again": {
-			situation{phase: api.Broken, repair: operation.Delete, diff: edit, direct: true},
-			[]step{deleteFailedStack, upload, createStack}, []string{"replace app", "modify Jobs"},
+			status: types.StackStatusRollbackComplete, stamp: "other-1", preview: preview{diff: edit},
+			actions: "deleteStack upload createStack", shown: "app Jobs",
+		},
+		"recover from the plan's own attempt": {
+			status: types.StackStatusRollbackComplete, stamp: "ours-1", preview: preview{diff: edit},
+			actions: "deleteStack startOver", shown: "Status",
 		},
 		"recover and update": {
-			situation{phase: api.Broken, repair: operation.RollBack, diff: edit},
-			[]step{continueRollback, upload, createSet, executeSet}, []string{"modify Jobs", "Status"},
+			status: types.StackStatusUpdateRollbackFailed, preview: preview{diff: edit},
+			actions: "continueRollback upload createSet checkSet executeSet", shown: "Jobs Status",
 		},
-		"recover alone": {situation{phase: api.Broken, repair: operation.RollBack}, []step{continueRollback}, []string{"Status"}},
-		"execute for a new stack": {
-			situation{goal: ExecuteSet, diff: edit}, []step{upload, createSet, executeSet}, []string{"modify Jobs"},
-		},
+		"recover alone": {status: types.StackStatusUpdateRollbackFailed, actions: "continueRollback", shown: "Status"},
 		"keep": {
-			situation{goal: KeepSet, phase: api.Healthy, diff: edit, set: scratchSet, safeguards: both},
-			[]step{setProtection, upload, keepSet}, []string{"modify Jobs", "Protection"},
+			goal: KeepSet, status: healthy, guards: both, preview: preview{diff: edit, set: set},
+			actions: "setProtection upload keepSet", shown: "Jobs Protection",
 		},
-		"keep what is there": {situation{goal: KeepSet, phase: api.Healthy, diff: edit, set: storedSet}, nil, nil},
+		"keep what is there": {goal: KeepSet, status: healthy, preview: preview{diff: edit, set: set, isStored: true}},
 		"keep in place of another": {
-			situation{goal: KeepSet, phase: api.Healthy, diff: edit, oldSetID: "id"},
-			[]step{deleteOldSet, upload, createSet, keepSet}, []string{"modify Jobs", "ReplacesChangeSet"},
+			goal: KeepSet, status: healthy, preview: preview{diff: edit, oldSet: set},
+			actions: "deleteSet upload createSet checkSet keepSet", shown: "Jobs ReplacesChangeSet",
+		},
+		"keep in place of the plan's own": {
+			goal: KeepSet, status: healthy, preview: preview{diff: edit, oldSet: leftover},
+			actions: "deleteSet upload createSet checkSet keepSet", shown: "Jobs ChangeSets.rel",
 		},
 		"keep nothing in place of another": {
-			situation{goal: KeepSet, phase: api.Healthy, oldSetID: "id", setName: "rel"}, []step{deleteOldSet}, []string{"ChangeSets.rel"},
+			goal: KeepSet, status: healthy, preview: preview{oldSet: set}, actions: "deleteSet", shown: "ChangeSets.rel",
 		},
-		"delete a stack with no resources": {situation{goal: DeleteStack, phase: api.InReview}, []step{deleteStack}, []string{"remove app"}},
-		"delete no stack":                  {situation{goal: DeleteStack}, nil, nil},
-		"delete a stack that is going":     {situation{goal: DeleteStack, phase: api.Busy}, nil, nil},
-		"delete no set":                    {situation{goal: DeleteSet, phase: api.Healthy}, nil, nil},
+		"delete no stack":              {goal: DeleteStack},
+		"delete a stack that is going": {goal: DeleteStack, status: types.StackStatusDeleteInProgress},
+		"delete no set":                {goal: DeleteSet, status: healthy},
 		"delete the last set of a stack in review": {
-			situation{goal: DeleteSet, phase: api.InReview, oldSetID: "id", setName: "rel", diff: plan.Diff{Settings: setting("Status")}},
-			[]step{deleteOldSet, deleteStack}, []string{"ChangeSets.rel", "Status"},
+			goal: DeleteSet, status: inReview, preview: preview{oldSet: set, diff: plan.Diff{Settings: setting("Status")}},
+			actions: "deleteSet deleteStack", shown: "ChangeSets.rel Status",
 		},
 	} {
-		c.situation.target.Stack = "app"
-		decided := decide(c.situation)
-		assert.Equal(t, c.steps, decided.steps, name)
-		assert.Equal(t, c.shown, shown(decided.diff), name)
+		given := Request{Goal: c.goal, Inputs: Inputs{Recover: true}, Pacing: Pacing{Wait: true}}
+		wanted, found := &request{Request: given, isReviewed: true, source: &source.Source{}}, state{preview: c.preview}
+		if found.target.Stack, found.pin.Stamp = "app", c.stamp; c.status != "" {
+			found.description = &types.Stack{StackStatus: c.status}
+		}
+		found.deployment = newDeployment(c.goal, wanted, found.liveStack)
+		found.deployment.guards = c.guards
+		decided, err := decide(given, wanted, found, "ours")
+		require.NoError(t, err, name)
+		actions, shown := summary(decided)
+		assert.Equal(t, c.actions, actions, name)
+		assert.Equal(t, c.shown, shown, name)
 	}
 }

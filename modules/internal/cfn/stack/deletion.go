@@ -2,75 +2,74 @@ package stack
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/plan"
+	"gantry.deploy/modules/internal/cfn/planned"
 	"gantry.deploy/moduleutil"
 )
 
-func (r *runner) observeStackDeletion(ctx context.Context, o *observation) error {
-	stack := o.live.description
-	if stack == nil || o.situation.phase == api.Busy {
-		return nil
-	}
-	if ptr.ToBool(stack.EnableTerminationProtection) {
-		return fmt.Errorf("stack %s has termination protection, so it was not deleted: "+
-			"first run cfn_stack with state: present and termination_protection: false", r.waiter.Name)
+// A removalReader finds what goes when a stack or a change set is deleted.
+type removalReader struct {
+	*session
+	live *liveStack
+}
+
+// stack lists the resources that go with the stack, or else the stack itself.
+func (r removalReader) stack(ctx context.Context) ([]moduleutil.Change, error) {
+	live := r.live
+	if live.description == nil || live.phase() == api.Busy {
+		return nil, nil
 	}
 	if !r.task.CheckMode {
-		o.feed = r.waiter.Watch(ctx, ptr.ToString(stack.StackId))
+		live.feed = r.waiter.Watch(ctx, live.id())
 	}
-	if o.live.planned == nil {
-		if err := r.recordResources(r.client.Resources(ctx, ptr.ToString(stack.StackId))); err != nil {
-			return err
+	if !live.isPlanned {
+		resources, err := r.client.Resources(ctx, live.id())
+		if err := live.setResources(r.task, resources, err); err != nil {
+			return nil, err
 		}
-		o.live.resources = r.report.resources
 	}
-	tree, err := r.client.WithNested(ctx, o.live.resources)
+	tree, err := r.client.WithNested(ctx, live.resources)
 	if aws.IsDenied(err) {
 		r.task.Warnf("The resources of a nested stack cannot be listed: %v", err)
 	} else if err != nil {
-		return err
+		return nil, err
 	}
-	o.situation.diff.Changes = plan.Removals(tree)
-	o.basis = func() plan.Basis {
-		return plan.Basis{Target: o.situation.target, Live: ptr.ToString(stack.StackId), Retry: o.situation.phase == api.Broken}
+	if len(tree) == 0 {
+		return []moduleutil.Change{live.target.Change(moduleutil.Remove)}, nil
 	}
-	return nil
+	return plan.Removals(tree), nil
 }
 
-func (r *runner) observeSetDeletion(ctx context.Context, o *observation) (err error) {
-	s, stack, name := &o.situation, o.live.description, r.given.Set.String()
-	emptyStack := []moduleutil.Field{{Path: "Status", Before: types.StackStatusReviewInProgress}}
-	if o.plannedSet != nil {
-		s.target, s.setName, s.oldSetID = o.plannedSet.Basis.Target, o.plannedSet.Name, o.plannedSet.ID
-		if !api.IsDeployed(stack) {
-			s.diff.Settings = emptyStack
+// set finds the change set to delete. The diff is not empty if it leaves an empty stack, which goes too.
+func (r removalReader) set(ctx context.Context, plannedSet *planned.Set) (found preview, err error) {
+	stack, name := r.live.description, r.given.Set.String()
+	isUnused := false
+	switch {
+	case plannedSet != nil:
+		found.oldSet, isUnused = &api.ChangeSet{ChangeSetId: &plannedSet.ID, ChangeSetName: &plannedSet.Name}, !api.IsDeployed(stack)
+	case stack != nil && !moduleutil.HasPlaceholder([]any{stack.StackId, name}):
+		if r.request != nil {
+			name = newDeployment(KeepSet, r.request, *r.live).setName()
 		}
-		return nil
+		set, err := r.sets.Find(ctx, stack, name)
+		if err != nil {
+			return found, err
+		}
+		// A set that was executed is history, and no longer listed.
+		if set != nil && set.ExecutionStatus != types.ExecutionStatusExecuteComplete {
+			found.oldSet = set
+		}
+		if isUnused, err = r.sets.IsUnused(ctx, stack, found.oldSet); err != nil {
+			return found, err
+		}
 	}
-	if stack == nil || r.task.HoldsUnknown([]any{stack.StackId, name}) {
-		return nil
-	}
-	if r.request != nil {
-		name = newDeployment(r.request, s.target, o.live.state(true)).mark().SetName()
-	}
-	set, err := r.sets.Find(ctx, stack, name)
-	if err != nil {
-		return err
-	}
-	// A set that was executed is history, and no longer listed.
-	if set != nil && set.ExecutionStatus != types.ExecutionStatusExecuteComplete {
-		o.oldSet, s.setName, s.oldSetID = set, set.Name(), set.ID()
-	}
-	isUnused, err := r.sets.IsUnused(ctx, stack, o.oldSet)
 	if isUnused {
-		s.diff.Settings = emptyStack
+		found.diff.Settings = []moduleutil.Field{{Path: "Status", Before: types.StackStatusReviewInProgress}}
 	}
-	return err
+	return found, nil
 }

@@ -1,6 +1,8 @@
 package stack
 
 import (
+	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"sync"
@@ -11,6 +13,7 @@ import (
 
 	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/operation"
+	"gantry.deploy/modules/internal/cfn/packaging"
 	"gantry.deploy/modules/internal/cfn/plan"
 	"gantry.deploy/modules/internal/util/optional"
 	"gantry.deploy/moduleutil"
@@ -18,42 +21,56 @@ import (
 
 // A deployment is a request set against the stack as it is. It makes no call.
 type deployment struct {
-	request       *request
-	target        plan.Target
+	request *request
+	// goal is never [CreateOrKeepSet].
+	goal   Goal
+	target plan.Target
+	phase  api.Phase
+	// repair is the operation that the stack needs first, if any. exists tells that there is a stack to update after it.
+	repair operation.Verb
+	exists bool
+	guards safeguardChanges
+
 	before, after plan.State
 	// parameters are those to send.
 	parameters []types.Parameter
-	// mark stands for the inputs. It is slow where they may hold a secret.
+	// mark returns the hashes of the inputs. It is slow where they may hold a secret.
 	mark func() plan.Mark
 }
 
-// state returns the side of a plan that the stack is. One that is not to be kept counts as none.
-func (l liveStack) state(isKept bool) plan.State {
-	if !isKept {
-		return plan.StateOf(nil, nil)
-	}
-	state := plan.StateOf(l.description, l.template)
-	if l.planned != nil {
-		_, state.Nested = l.planned.Templates()
-	}
-	return state
+// repairs holds what the option recover does about each status.
+var repairs = map[types.StackStatus]operation.Verb{
+	types.StackStatusRollbackComplete:     operation.Delete,
+	types.StackStatusUpdateRollbackFailed: operation.RollBack,
 }
 
-func newDeployment(r *request, target plan.Target, before plan.State) *deployment {
-	d := &deployment{request: r, target: target, before: before}
-	after := plan.State{Template: r.source.Template, Tags: r.tags, Topics: r.topics, Role: r.inputs.RoleARN}
+func newDeployment(goal Goal, r *request, live liveStack) *deployment {
+	d := &deployment{request: r, goal: goal, target: live.target, phase: live.phase(), before: plan.StateOf(nil, nil)}
+	if live.description != nil && r.Inputs.Recover {
+		d.repair = repairs[live.description.StackStatus]
+	}
+	if d.exists = api.IsDeployed(live.description) && d.repair != operation.Delete; d.exists {
+		d.before = live.values
+	}
+	if goal == CreateOrKeepSet && d.exists {
+		d.goal = KeepSet
+	} else if goal == CreateOrKeepSet {
+		d.goal = Deploy
+	}
+	d.guards = r.compareSafeguards(d.exists, d.exists && ptr.ToBool(live.description.EnableTerminationProtection), live.policy)
+	d.bind()
+	d.mark = sync.OnceValue(d.newMark)
+	return d
+}
+
+// bind works out the parameters to send, and the state that they lead to.
+func (d *deployment) bind() {
+	r, before := d.request, d.before
+	after := r.attachTo(plan.State{Template: r.source.Template, Tags: before.Tags, Topics: before.Topics})
 	if !r.source.Given() {
 		after.Template = before.Template
 	}
-	if r.tags == nil {
-		after.Tags = before.Tags
-	}
-	if r.topics == nil {
-		after.Topics = before.Topics
-	}
-	if d.parameters = bind(r.arguments, after.Template.Declared(), before.Parameters); !r.source.Given() && len(r.arguments) == 0 {
-		d.parameters = keepAll(before.Parameters)
-	}
+	d.parameters = r.parameters(after.Template.Declared(), before.Parameters)
 	if d.after = after.WithParameters(d.parameters, before); after.Template == nil {
 		// With no template, any parameter may be NoEcho unless the stack shows it, and defaults are unknown.
 		given := d.after.Hiding(func(name string) bool {
@@ -64,8 +81,6 @@ func newDeployment(r *request, target plan.Target, before plan.State) *deploymen
 		maps.Copy(d.after.Parameters, before.Parameters)
 		maps.Copy(d.after.Parameters, given)
 	}
-	d.mark = sync.OnceValue(d.newMark)
-	return d
 }
 
 // newMark must keep hashing the same inputs in the same way, since stored sets are found by the hash.
@@ -76,17 +91,17 @@ func (d *deployment) newMark() plan.Mark {
 		values[*parameter.ParameterKey] = parameter.ParameterValue
 	}
 	inputs := map[string]any{
-		"template": r.source.Identity(), "parameters": values, "tags": r.tags, "topics": r.topics, "role": r.inputs.RoleARN,
-		"capabilities": slices.Sorted(slices.Values(r.inputs.Capabilities)),
-		"on_failure":   []any{r.inputs.OnCreateFailure, r.inputs.DisableRollback},
-		"nested":       r.inputs.IncludeNestedStacks, "import": r.importExisting,
+		"template": r.source.Identity(), "parameters": values, "tags": r.tags, "topics": r.topics, "role": r.Inputs.RoleARN,
+		"capabilities": slices.Sorted(slices.Values(r.Inputs.Capabilities)),
+		"on_failure":   []any{r.Inputs.OnCreateFailure, r.Inputs.DisableRollback},
+		"nested":       r.Inputs.IncludeNestedStacks, "import": r.ImportExisting,
 	}
-	if r.inputs.RepairsDrift() {
+	if r.Inputs.RepairsDrift() {
 		inputs["drift"] = true
 	}
 	return plan.Mark{
-		Inputs: plan.Hash(d.target, inputs, d.after.HasSecrets()), Files: r.source.Files(), Role: r.inputs.RoleARN,
-		Open:   d.isOpen() || r.inputs.RepairsDrift(),
+		Inputs: plan.Hash(d.target, inputs, d.after.HasSecrets()), Files: r.source.Files(), Role: r.Inputs.RoleARN,
+		Open:   d.isOpen() || r.Inputs.RepairsDrift(),
 		NoTags: r.tags != nil && len(r.tags) == 0, NoTopics: r.topics != nil && len(r.topics) == 0,
 	}
 }
@@ -125,21 +140,76 @@ func (d *deployment) isAlwaysUpdated() bool {
 	return known != nil && (known.Transformed() || known.Nests())
 }
 
-// setInput returns the call that makes a change set, without its template.
-func (d *deployment) setInput(name string, mark plan.Mark, exists bool) *cloudformation.CreateChangeSetInput {
-	r := d.request
+// isBlocked reports whether the stack takes no update, and the task does not ask to repair it.
+func (d *deployment) isBlocked() bool {
+	return d.repair == "" && (d.phase == api.Broken || d.phase == api.Halted && !d.request.Inputs.DisableRollback)
+}
+
+// needsExactPlan reports whether only a change set will do for the plan of an update.
+func (d *deployment) needsExactPlan() bool {
+	return d.request.isReviewed || d.goal != Deploy || d.request.Inputs.RepairsDrift()
+}
+
+// callsCreateStack is false for a stack in review, whose name CreateStack finds taken.
+func (d *deployment) callsCreateStack() bool {
+	return d.goal == Deploy && !d.exists && d.phase != api.InReview
+}
+
+// callsUpdateStack reports whether the update is sent as such, and not through a change set. No set can
+// carry a policy. A new one could be set once the set has run, but only by a task that waits for that.
+func (d *deployment) callsUpdateStack(waits, isSetRefused bool) bool {
+	carriesPolicy := len(d.guards.override) > 0 || d.guards.setsPolicy() && !waits && !d.request.Inputs.RepairsDrift()
+	return d.goal == Deploy && d.exists && (carriesPolicy || isSetRefused || !d.needsExactPlan() && !d.isAlwaysUpdated())
+}
+
+// warnings names the options that the deployment cannot honour.
+func (d *deployment) warnings() []string {
+	switch {
+	case d.goal == KeepSet && (d.guards.setsPolicy() || len(d.guards.override) > 0):
+		return []string{"A change set carries no stack policy, so that was left as it is. Set it with a task after the set is executed."}
+	case d.goal == Deploy && d.phase == api.InReview && d.request.Safeguards.CreateTimeout != nil:
+		return []string{"Stack " + d.target.Stack + " is REVIEW_IN_PROGRESS, so it is created by a change set, which has no create_timeout."}
+	}
+	return nil
+}
+
+// setName returns the name of the task's change set. One that only serves an update has a random name.
+func (d *deployment) setName() string {
+	if d.goal == Deploy {
+		return operation.NewToken()
+	}
+	return cmp.Or(d.request.Set.Name, d.mark().SetName())
+}
+
+// checkPaths fails if a local path would reach CloudFormation.
+func (d *deployment) checkPaths(ctx context.Context) error {
+	after, err := d.after.WithNested(ctx, d.target, d.request.source.Nested(), nil)
+	if err != nil {
+		return err
+	}
+	resources, err := after.Resources(d.target)
+	return cmp.Or(err, packaging.CheckResolved(resources))
+}
+
+// setInput returns the call that makes a change set, without its template. origin adds the Plan and Replaces of its mark.
+func (d *deployment) setInput(name string, origin plan.Mark) *cloudformation.CreateChangeSetInput {
+	r, mark := d.request, d.mark()
+	mark.Plan, mark.Replaces = origin.Plan, origin.Replaces
 	input := &cloudformation.CreateChangeSetInput{
 		StackName: &d.target.Stack, ChangeSetName: &name, ChangeSetType: types.ChangeSetTypeUpdate,
 		ClientToken: new(operation.NewToken()), Description: new(mark.String()),
 		Parameters: d.parameters, Tags: api.TagList(r.tags), NotificationARNs: r.topics,
-		RoleARN: optional.NonZero(r.inputs.RoleARN), Capabilities: r.inputs.Capabilities,
-		UsePreviousTemplate: optional.NonZero(!r.source.Given()), IncludeNestedStacks: &r.inputs.IncludeNestedStacks,
-		ImportExistingResources: optional.NonZero(r.importExisting),
+		RoleARN: optional.NonZero(r.Inputs.RoleARN), Capabilities: r.Inputs.Capabilities,
+		UsePreviousTemplate: optional.NonZero(!r.source.Given()), IncludeNestedStacks: &r.Inputs.IncludeNestedStacks,
+		ImportExistingResources: optional.NonZero(r.ImportExisting),
 	}
-	if !exists {
-		input.ChangeSetType, input.OnStackFailure = types.ChangeSetTypeCreate, types.OnStackFailure(r.inputs.OnCreateFailure)
-	} else if r.inputs.RepairsDrift() {
+	if !d.exists {
+		input.ChangeSetType, input.OnStackFailure = types.ChangeSetTypeCreate, types.OnStackFailure(r.Inputs.OnCreateFailure)
+	} else if r.Inputs.RepairsDrift() {
 		input.DeploymentMode = types.DeploymentModeRevertDrift
+	}
+	if d.goal == KeepSet && r.Inputs.DisableRollback {
+		input.OnStackFailure = types.OnStackFailureDoNothing // The task that executes the set may know only its ID.
 	}
 	return input
 }
@@ -149,12 +219,12 @@ func (d *deployment) createInput() *cloudformation.CreateStackInput {
 	r := d.request
 	input := &cloudformation.CreateStackInput{
 		StackName: &d.target.Stack, Parameters: d.parameters, Tags: api.TagList(r.tags), NotificationARNs: r.topics,
-		RoleARN: optional.NonZero(r.inputs.RoleARN), Capabilities: r.inputs.Capabilities,
-		OnFailure:        types.OnFailure(r.inputs.OnCreateFailure),
-		TimeoutInMinutes: r.safeguards.CreateTimeout, EnableTerminationProtection: r.safeguards.TerminationProtection,
+		RoleARN: optional.NonZero(r.Inputs.RoleARN), Capabilities: r.Inputs.Capabilities,
+		OnFailure:        types.OnFailure(r.Inputs.OnCreateFailure),
+		TimeoutInMinutes: r.Safeguards.CreateTimeout, EnableTerminationProtection: r.Safeguards.TerminationProtection,
 	}
-	if r.inputs.OnCreateFailure == "" {
-		input.DisableRollback = &r.inputs.DisableRollback
+	if r.Inputs.OnCreateFailure == "" {
+		input.DisableRollback = &r.Inputs.DisableRollback
 	}
 	input.StackPolicyBody, input.StackPolicyURL = r.policy.fields()
 	return input
@@ -165,8 +235,8 @@ func (d *deployment) updateInput(stackID *string) *cloudformation.UpdateStackInp
 	r := d.request
 	input := &cloudformation.UpdateStackInput{
 		StackName: stackID, Parameters: d.parameters, Tags: api.TagList(r.tags), NotificationARNs: r.topics,
-		RoleARN: optional.NonZero(r.inputs.RoleARN), Capabilities: r.inputs.Capabilities, DisableRollback: &r.inputs.DisableRollback,
-		StackPolicyDuringUpdateBody: optional.NonZero(r.safeguards.StackPolicyOnUpdateBody),
+		RoleARN: optional.NonZero(r.Inputs.RoleARN), Capabilities: r.Inputs.Capabilities, DisableRollback: &r.Inputs.DisableRollback,
+		StackPolicyDuringUpdateBody: optional.NonZero(r.Safeguards.StackPolicyOnUpdateBody),
 		UsePreviousTemplate:         optional.NonZero(!r.source.Given()),
 	}
 	input.StackPolicyBody, input.StackPolicyURL = r.policy.fields()

@@ -1,7 +1,9 @@
 package stack
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -17,72 +19,120 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// detectDrift returns what was changed by hand, through nested stacks, if the task asks for that.
-func (r *runner) detectDrift(ctx context.Context, o *observation) ([]plan.Drift, error) {
-	phase := o.situation.phase
-	if r.request.inputs.Drift == "ignore" || o.live.planned != nil || phase != api.Healthy && phase != api.RolledBack {
-		return nil, nil
+// A driftReport is what drift detection found, through nested stacks.
+type driftReport struct {
+	found []plan.Drift
+	// notChecked names the resources for which CloudFormation has no verdict.
+	notChecked []string
+}
+
+// unknownDrift returns the entry for a stack whose check failed.
+func unknownDrift(name, reason string) plan.Drift {
+	return plan.Drift{Name: name, Kind: template.NestedStack, Fields: []plan.DriftedField{}, Unknown: reason}
+}
+
+// detectDrift finds what was changed by hand, if the task asks for that.
+func detectDrift(ctx context.Context, s *session, live liveStack) (report driftReport, err error) {
+	stack, phase := live.description, live.phase()
+	switch {
+	case s.request.Inputs.Drift == "ignore" || !api.IsDeployed(stack) || moduleutil.HasPlaceholder(stack.StackId):
+		return report, nil
+	case live.isPlanned:
+		return driftReport{found: []plan.Drift{unknownDrift(*stack.StackName, "an earlier task changes the stack")}}, nil
+	case phase != api.Healthy && phase != api.RolledBack:
+		return driftReport{found: []plan.Drift{unknownDrift(*stack.StackName, "the stack is "+string(stack.StackStatus))}}, nil
 	}
-	tree, err := r.client.WithNested(ctx, o.live.resources)
+	tree, err := s.client.WithNested(ctx, live.resources)
 	if err != nil {
-		return nil, err
+		return report, err
 	}
 	// A detection covers one stack, and not those that it nests.
-	ids := map[string]string{"": ptr.ToString(o.live.description.StackId)}
+	ids := map[string]string{"": ptr.ToString(stack.StackId)}
 	for path, id := range tree.NestedStacks() {
 		ids[path+"/"] = id
 	}
 	prefixes := slices.Sorted(maps.Keys(ids))
-	found, err := parallel.Map(ctx, api.ConcurrentReads, prefixes, func(ctx context.Context, prefix string) ([]plan.Drift, error) {
-		return r.driftIn(ctx, prefix, ids[prefix], o.deployment.before.HasSecrets())
+	detections, err := parallel.Map(ctx, api.ConcurrentReads, prefixes, func(ctx context.Context, prefix string) (api.Drift, error) {
+		return s.client.DetectDrift(ctx, ids[prefix], s.waiter.Timeout)
 	})
-	r.report.drift = slices.Concat(found...)
-	slices.SortFunc(r.report.drift, func(a, b plan.Drift) int { return strings.Compare(a.Name, b.Name) })
-	return r.report.drift, err
+	if err != nil {
+		return report, err
+	}
+	for i, prefix := range prefixes {
+		var drifted []types.StackResourceDrift
+		for name, verdict := range detections[i].Resources {
+			switch verdict.StackResourceDriftStatus {
+			case types.StackResourceDriftStatusNotChecked, types.StackResourceDriftStatusUnsupported:
+				continue
+			case types.StackResourceDriftStatusInSync:
+			default:
+				drifted = append(drifted, verdict)
+			}
+			delete(tree, prefix+name)
+		}
+		// A parent may pass a secret to any parameter of a nested stack.
+		found, err := describeDrift(ctx, s.client, prefix, ids[prefix], drifted, prefix != "" && live.values.HasSecrets())
+		if err != nil {
+			return report, err
+		}
+		if gap := detections[i].Gap; gap != "" {
+			found = append(found, unknownDrift(cmp.Or(strings.TrimSuffix(prefix, "/"), *stack.StackName), gap))
+		}
+		report.found = append(report.found, found...)
+		delete(tree, strings.TrimSuffix(prefix, "/"))
+	}
+	slices.SortStableFunc(report.found, func(a, b plan.Drift) int { return strings.Compare(a.Name, b.Name) })
+	report.notChecked = slices.Sorted(maps.Keys(tree))
+	return report, nil
 }
 
-func (r *runner) driftIn(ctx context.Context, prefix, id string, rootHasSecrets bool) (drifts []plan.Drift, err error) {
-	detected, err := r.client.DetectDrift(ctx, id, r.waiter.Timeout)
-	if detected.Gap != "" {
-		r.task.Warnf("Some resources could not be checked for drift: %s", detected.Gap)
+// describeDrift gives the values of one stack's drifted resources. It reads that stack's template to
+// learn which come from a secret.
+func describeDrift(
+	ctx context.Context, client *api.Client, prefix, id string, drifted []types.StackResourceDrift, areParametersSecret bool,
+) (found []plan.Drift, err error) {
+	if len(drifted) == 0 {
+		return nil, nil
 	}
-	if err != nil || len(detected.Resources) == 0 {
-		return nil, err
-	}
-	// The template tells which values come from a secret. A parent may pass one to any parameter.
-	stack, deployed, err := r.client.StackWithTemplate(ctx, id, types.TemplateStageProcessed)
+	stack, deployed, err := client.StackWithTemplate(ctx, id, types.TemplateStageProcessed)
 	if err != nil && !aws.IsDenied(err) {
 		return nil, err
 	}
-	state := plan.StateOf(stack, deployed).Hiding(func(string) bool { return prefix != "" && rootHasSecrets })
 	var resolved *template.Stack
 	if stack != nil {
+		state := plan.StateOf(stack, deployed).Hiding(func(string) bool { return areParametersSecret })
 		if resolved, err = state.Resolve(plan.TargetOf(stack.StackId, stack.StackName)); err != nil {
 			return nil, err
 		}
 	}
-	for _, resource := range detected.Resources {
-		if ptr.ToString(resource.ResourceType) != template.NestedStack || len(resource.PropertyDifferences) > 0 {
-			drifts = append(drifts, plan.DriftOf(prefix, resource, resolved))
+	for _, resource := range drifted {
+		// A nested stack counts as modified when one of its resources is, and that is listed by itself.
+		drift := plan.DriftOf(prefix, resource, resolved)
+		if drift.Kind != template.NestedStack || len(drift.Fields) > 0 || drift.Deleted || drift.Unknown != "" {
+			found = append(found, drift)
 		}
 	}
-	return drifts, nil
+	return found, nil
 }
 
-// warnOfDrift names the resources that the plan leaves as they were found.
-func (r *runner) warnOfDrift(drifts []plan.Drift, diff plan.Diff) {
-	repairs := r.request.inputs.RepairsDrift()
+// warnings names what could not be checked, and the drifted resources that a deploy of diff leaves as they are.
+func (d driftReport) warnings(repairs bool, diff plan.Diff) (warnings []string) {
 	var names []string
-	for _, drift := range drifts {
-		if !repairs || !slices.ContainsFunc(diff.Changes, func(change moduleutil.Change) bool { return change.Name == drift.Name }) {
+	for _, drift := range d.found {
+		switch {
+		case drift.Unknown != "":
+			warnings = append(warnings, fmt.Sprintf("%s could not be checked for drift: %s", drift.Name, drift.Unknown))
+		case !repairs || !slices.ContainsFunc(diff.Changes, func(change moduleutil.Change) bool { return change.Name == drift.Name }):
 			names = append(names, drift.Name)
 		}
 	}
-	if len(names) > 0 && repairs {
-		r.task.Warnf("CloudFormation's change set does not restore these resources, which were changed by hand: %s.",
-			strings.Join(names, ", "))
-	} else if len(names) > 0 {
-		r.task.Warnf("These resources were changed by hand: %s. The result has their values in drift, and drift: repair restores them.",
-			strings.Join(names, ", "))
+	switch listed := strings.Join(names, ", "); {
+	case names == nil:
+		return warnings
+	case repairs:
+		return append(warnings, "CloudFormation's change set does not restore these resources, which were changed by hand: "+listed+".")
+	default:
+		return append(warnings, "These resources were changed by hand: "+listed+
+			". The result has their values in drift, and drift: repair restores them.")
 	}
 }

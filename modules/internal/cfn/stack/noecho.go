@@ -9,7 +9,7 @@ import (
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/cfn/api"
-	"gantry.deploy/modules/internal/cfn/plan"
+	"gantry.deploy/modules/internal/cfn/planned"
 	"gantry.deploy/modules/internal/cfn/secrets"
 	"gantry.deploy/modules/internal/cfn/template"
 	"gantry.deploy/moduleutil"
@@ -17,88 +17,97 @@ import (
 
 // hideSecrets masks the values of NoEcho parameters, whether a template or CloudFormation's
 // description shows them to be such.
-func (r *runner) hideSecrets(declaring *template.Template, described []types.Parameter) {
+func (s *session) hideSecrets(declaring *template.Template, described []types.Parameter) {
 	declared, shown := declaring.Declared(), api.ParameterMap(described)
 	isSecret := func(name string) bool { return declared[name].NoEcho || shown[name] == api.NoEcho }
-	public := func() string { return r.publicText(isSecret) }
+	public := func() string { return s.publicText(isSecret) }
 	for name, parameter := range declared {
 		if parameter.NoEcho && parameter.Default != nil {
-			r.secrets.AddDefault(name, *parameter.Default, public)
+			s.secrets.AddDefault(name, *parameter.Default, public)
 		}
 	}
-	if r.request == nil {
+	if s.request == nil {
 		return
 	}
-	for name, given := range r.request.arguments {
-		if isSecret(name) && given.value != nil && !r.task.HoldsUnknown(*given.value) {
-			r.secrets.Add(name, *given.value, public)
+	for name, given := range s.request.arguments {
+		if isSecret(name) && given.value != nil && !moduleutil.HasPlaceholder(*given.value) {
+			s.secrets.Add(name, *given.value, public)
 		}
 	}
 }
 
 // publicText joins the task's inputs that are no secret.
-func (r *runner) publicText(isSecret func(parameter string) bool) string {
-	public := []any{r.given.Set.Stack}
-	if r.request == nil {
+func (s *session) publicText(isSecret func(parameter string) bool) string {
+	public := []any{s.given.Set.Stack}
+	if s.request == nil {
 		return fmt.Sprint(public)
 	}
-	for name, given := range r.request.arguments {
+	for name, given := range s.request.arguments {
 		if !isSecret(name) {
 			public = append(public, ptr.ToString(given.value))
 		}
 	}
-	return fmt.Sprint(public, r.request.tags, r.request.source.Template.Public())
+	return fmt.Sprint(public, s.request.tags, s.request.source.Template.Public())
 }
 
-// maskedOutputs returns the stack's outputs as a result may hold them.
-func (r *runner) maskedOutputs() []types.Output {
-	outputs, origins := slices.Clone(r.report.stack.Outputs), r.origins()
+// A masker gives a stack's outputs and resources as a result may hold them.
+type masker struct {
+	*session
+	live    liveStack
+	origins secrets.Origins
+}
+
+// maskerOf resolves the stack's template only if a value is masked by where it comes from.
+func (s *session) maskerOf(live liveStack) masker {
+	m := masker{session: s, live: live}
+	if (s.secrets.MaskByOrigin() || live.values.HasSecrets()) && live.description != nil {
+		m.origins.Stack, _ = live.values.Resolve(live.target) // Without it, all is masked.
+	}
+	return m
+}
+
+func (m masker) outputs() []types.Output {
+	outputs := slices.Clone(m.live.description.Outputs)
 	for i, output := range outputs {
-		origin := origins.OfOutput(ptr.ToString(output.OutputKey))
-		outputs[i].OutputValue = new(r.secrets.MaskResult(ptr.ToString(output.OutputValue), origin))
+		origin := m.origins.OfOutput(ptr.ToString(output.OutputKey))
+		outputs[i].OutputValue = new(m.secrets.MaskResult(ptr.ToString(output.OutputValue), origin))
 	}
 	return outputs
 }
 
-// resultOutputs returns the outputs by name. mayHoldOld says that the stack does not have the task's
-// values yet, so an output may hold an earlier secret, whose text nothing tells.
-func (r *runner) resultOutputs(mayHoldOld bool) map[string]string {
-	outputs, origins := api.OutputMap(r.maskedOutputs()), r.origins()
+// outputsByName also warns of the outputs that are masked. mayHoldOld tells that the stack does not have
+// the task's values yet, so an output may hold an earlier secret, whose text is not known.
+func (m masker) outputsByName(mayHoldOld bool) map[string]string {
+	outputs := api.OutputMap(m.outputs())
 	var masked []string
 	for key, value := range outputs {
-		switch isMasked := strings.Contains(r.task.Mask(value), moduleutil.Masked); {
-		case !origins.Quotes(key):
+		switch isMasked := strings.Contains(m.task.Mask(value), moduleutil.Masked); {
+		case !m.origins.Quotes(key):
 		case mayHoldOld:
-			outputs[key] = moduleutil.Masked
-		case isMasked || template.IsUnknown(value):
+			outputs[key] = moduleutil.Withheld
+		case isMasked:
 			masked = append(masked, key)
+		case moduleutil.HasPlaceholder(value) && m.secrets.MaskByOrigin():
+			outputs[key], masked = moduleutil.Withheld, append(masked, key) // So a task that takes it fails while planning.
+		case moduleutil.HasPlaceholder(value):
+		default: // The task has kept the parameter's earlier value, which it does not know.
+			m.task.Conceal(value)
 		}
 	}
 	if slices.Sort(masked); masked != nil {
-		r.task.Warnf("These outputs hold a NoEcho value, which is masked in stack_outputs, so do not pass them on: %s.", strings.Join(masked, ", "))
+		m.task.Warnf("These outputs hold a NoEcho value, which is masked in stack_outputs. To pass them on, use the lookup gantry.deploy.cfn_output: %s.", strings.Join(masked, ", "))
 	}
 	return outputs
 }
 
-// maskedResources returns the stack's resources as a result may hold them.
-func (r *runner) maskedResources() []types.StackResourceSummary {
-	resources, origins := slices.Clone(r.report.resources), r.origins()
+func (m masker) resources() []types.StackResourceSummary {
+	resources := planned.OwnResources(m.live.resources)
 	for i, resource := range resources {
-		origin := origins.OfResource(ptr.ToString(resource.LogicalResourceId))
-		id := r.secrets.MaskResult(ptr.ToString(resource.PhysicalResourceId), origin)
+		origin := m.origins.OfResource(ptr.ToString(resource.LogicalResourceId))
+		id := m.secrets.MaskResult(ptr.ToString(resource.PhysicalResourceId), origin)
 		if resources[i].PhysicalResourceId = &id; resource.ResourceStatusReason != nil {
-			resources[i].ResourceStatusReason = new(r.secrets.MaskProse(*resource.ResourceStatusReason))
+			resources[i].ResourceStatusReason = new(m.secrets.MaskProse(*resource.ResourceStatusReason))
 		}
 	}
 	return resources
-}
-
-// origins resolves the stack's template only where that matters.
-func (r *runner) origins() secrets.Origins {
-	if !r.secrets.MaskByOrigin() || r.report.stack == nil {
-		return secrets.Origins{}
-	}
-	target := plan.TargetOf(r.report.stack.StackId, r.report.stack.StackName)
-	resolved, _ := r.report.state.Resolve(target) // Without it, all is masked.
-	return secrets.Origins{Stack: resolved}
 }

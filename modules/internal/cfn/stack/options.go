@@ -27,11 +27,11 @@ type Inputs struct {
 	Tags map[string]any `validate:"max=50"`
 	// The SNS topics that get the stack's events, as a list or joined with commas. If omitted, the
 	// topics stay as they are; an empty value removes them.
-	NotificationARNs []string
+	NotificationARNs []string `option:"unordered"`
 	// The IAM role that CloudFormation acts as. If omitted, the stack keeps its role.
 	RoleARN string
 	// What the template is acknowledged to do.
-	Capabilities []types.Capability `default:"CAPABILITY_IAM,CAPABILITY_NAMED_IAM"`
+	Capabilities []types.Capability `default:"CAPABILITY_IAM,CAPABILITY_NAMED_IAM" option:"unordered"`
 	// Whether to keep what was done when the operation fails. It is also the way to try again on a
 	// stack that is `CREATE_FAILED` or `UPDATE_FAILED`.
 	DisableRollback bool `default:"false" excludes:"on_create_failure"`
@@ -60,17 +60,17 @@ func (i Inputs) RepairsDrift() bool { return i.Drift == "repair" || i.Drift == "
 type Pacing struct {
 	// Whether to wait for the operation that the task starts. One that is already under way, and the
 	// making of a change set, are always waited for.
-	Wait bool `default:"true"`
+	Wait bool `default:"true" option:"pacing"`
 	// Seconds that each wait may take. The operation goes on after a timeout, and a rerun picks it up.
-	WaitTimeout int `default:"3600" validate:"min=1"`
+	WaitTimeout int `default:"3600" validate:"min=1" option:"pacing"`
 	// The most events to return in `events`.
-	EventsLimit int `default:"200" validate:"min=0"`
+	EventsLimit int `default:"200" validate:"min=0" option:"pacing"`
 	// How often to try a call that is throttled or meets a server error; ten times if omitted.
-	BackoffRetries *int `validate:"omitnil,min=0"`
+	BackoffRetries *int `validate:"omitnil,min=0" option:"pacing"`
 	// Seconds to pause before the first retry; 0.1 if omitted. Each further pause is twice as long.
-	BackoffDelay *float64 `validate:"omitnil,min=0"`
+	BackoffDelay *float64 `validate:"omitnil,min=0" option:"pacing"`
 	// The longest pause between retries, in seconds; 20 if omitted.
-	BackoffMaxDelay *float64 `validate:"omitnil,min=0"`
+	BackoffMaxDelay *float64 `validate:"omitnil,min=0" option:"pacing"`
 }
 
 func (p Pacing) timeout() time.Duration { return time.Duration(p.WaitTimeout) * time.Second }

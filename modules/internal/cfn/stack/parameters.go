@@ -84,29 +84,20 @@ func (a argument) spelledFor(parameter template.Parameter) string {
 	return *a.value
 }
 
-// bind returns the parameters to send. CloudFormation refuses a previous value where there is none,
-// so the value beside it, or else the default, is used there.
-func bind(arguments map[string]argument, declared map[string]template.Parameter, previous map[string]string) []types.Parameter {
-	var parameters []types.Parameter
-	for _, name := range slices.Sorted(maps.Keys(arguments)) {
-		given := arguments[name]
-		if _, hasPrevious := previous[name]; given.usePrevious && hasPrevious {
-			parameters = append(parameters, keep(name))
+// parameters returns those to send. With neither a template nor an argument, all keep their values.
+// CloudFormation refuses a previous value where there is none, so the value beside it, or else the default, is used there.
+func (r *request) parameters(declared map[string]template.Parameter, previous map[string]string) (parameters []types.Parameter) {
+	names, keepsAll := maps.Keys(r.arguments), !r.source.Given() && len(r.arguments) == 0
+	if keepsAll {
+		names = maps.Keys(previous)
+	}
+	for _, name := range slices.Sorted(names) {
+		given := r.arguments[name]
+		if _, hasPrevious := previous[name]; keepsAll || given.usePrevious && hasPrevious {
+			parameters = append(parameters, types.Parameter{ParameterKey: &name, UsePreviousValue: new(true)})
 		} else if given.value != nil {
 			parameters = append(parameters, types.Parameter{ParameterKey: &name, ParameterValue: new(given.spelledFor(declared[name]))})
 		}
 	}
 	return parameters
-}
-
-// keepAll returns the parameters that leave all of a stack's values as they are.
-func keepAll(previous map[string]string) (parameters []types.Parameter) {
-	for _, name := range slices.Sorted(maps.Keys(previous)) {
-		parameters = append(parameters, keep(name))
-	}
-	return parameters
-}
-
-func keep(name string) types.Parameter {
-	return types.Parameter{ParameterKey: &name, UsePreviousValue: new(true)}
 }

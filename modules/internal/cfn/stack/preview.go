@@ -7,205 +7,192 @@ import (
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/changeset"
-	"gantry.deploy/modules/internal/cfn/operation"
 	"gantry.deploy/modules/internal/cfn/plan"
-	"gantry.deploy/modules/internal/cfn/template"
+	"gantry.deploy/modules/internal/cfn/planned"
 	"gantry.deploy/modules/internal/util/parallel"
 	"gantry.deploy/moduleutil"
 )
 
-// repairs holds what the option recover does about each status.
-var repairs = map[types.StackStatus]operation.Verb{
-	types.StackStatusRollbackComplete:     operation.Delete,
-	types.StackStatusUpdateRollbackFailed: operation.RollBack,
+// A preview is what a create, an update or a deletion would change, and the change sets that bear on it.
+type preview struct {
+	diff plan.Diff
+	// after is the stack as the create or update leaves it.
+	after plan.State
+	// basis is what the digest covers besides the diff. It can be slow, so it is not called for an empty plan.
+	basis func() plan.Basis
+	// isGuess tells that only UpdateStack can say whether the diff is a change.
+	isGuess bool
+	// isSetRefused tells that CloudFormation would not make a change set for the update.
+	isSetRefused bool
+	// checkResult is what amazon.aws returns of a change set in check mode.
+	checkResult CheckResult
+
+	// set does what diff says, and is nil if none does yet. isStored tells that it was there before the task.
+	set      *api.ChangeSet
+	isStored bool
+	// listed is what the set itself lists, where the diff comes from the templates.
+	listed plan.Diff
+	// plannedSet takes the place of a set that an earlier task of this check run would have kept.
+	plannedSet *planned.Set
+	// oldSet is another set that has the name which the task gives.
+	oldSet *api.ChangeSet
 }
 
-// observeDeployment works out what the task's inputs would change.
-func (r *runner) observeDeployment(ctx context.Context, o *observation) error {
-	if err := r.prepare(ctx, o); err != nil {
-		return err
+// exists reports whether there is a stack to update, once it is repaired.
+func (s state) exists() bool {
+	if s.deployment != nil {
+		return s.deployment.exists
 	}
-	s, d, inputs := &o.situation, o.deployment, r.request.inputs
-	drift, err := r.detectDrift(ctx, o)
-	if err != nil {
-		return err
-	}
-	pending, err := r.findPending(ctx, o)
-	if err != nil {
-		return err
-	}
-	hasDrift := inputs.RepairsDrift() && len(drift) > 0
-	isPlannedAlike := o.live.planned != nil && s.exists() && (!inputs.SetsContent() || o.live.planned.Inputs == d.mark().Inputs)
-	n := needs{
-		newOrBroken:   !s.exists() || s.repair != "",
-		converged:     isPlannedAlike || s.phase == api.Healthy && d.isConverged() && !hasDrift,
-		predicted:     o.live.planned != nil || pending.any(),
-		exact:         r.task.CheckMode || r.task.Guarded() || s.goal != Deploy || inputs.RepairsDrift(),
-		alwaysUpdated: d.isAlwaysUpdated(),
-	}
-	s.direct = s.goal == Deploy && (!n.exact && !n.alwaysUpdated || r.needsUpdateStack(s.safeguards))
-	if o.feed == nil && !n.newOrBroken && !n.converged && !r.task.CheckMode && s.goal != KeepSet {
-		o.feed = r.waiter.Watch(ctx, ptr.ToString(o.live.description.StackId))
-	}
+	return api.IsDeployed(s.description)
+}
 
-	if err := r.findNamedSet(ctx, o, n.predicted); err != nil {
-		return err
-	}
-	if s.set != storedSet {
-		if err := r.preview(ctx, o, n, pending); err != nil {
+// readDeployment adds to found what the task's inputs would change.
+func readDeployment(ctx context.Context, s *session, found *state) (err error) {
+	if found.description == nil {
+		place, err := s.client.Site.Identify(ctx)
+		if err != nil {
 			return err
 		}
+		found.target.Account = place.Account
 	}
-	if s.diff.IsEmpty() && s.phase == api.Halted {
-		return r.needsRepair(ctx, o)
-	}
-	r.warnOfDrift(drift, s.diff)
-	return nil
-}
-
-// prepare sets the request against the stack, and fails if that takes no deploy.
-func (r *runner) prepare(ctx context.Context, o *observation) (err error) {
-	s, stack := &o.situation, o.live.description
-	if stack != nil && r.request.inputs.Recover {
-		s.repair = repairs[stack.StackStatus]
-	}
+	d := newDeployment(s.given.Goal, s.request, found.liveStack)
 	switch {
-	case s.repair == "" && (s.phase == api.Broken || s.phase == api.Halted && !r.request.inputs.DisableRollback):
-		return r.needsRepair(ctx, o)
-	case !s.exists() && !r.request.source.Given():
-		return fmt.Errorf("stack %s does not exist yet, so template, template_body or template_url is required", r.waiter.Name)
-	case stack == nil:
-		if s.target.Account, err = r.client.Account(ctx); err != nil {
-			return err
-		}
+	case d.isBlocked():
+		return brokenStack(ctx, s.waiter, found.description)
+	case !d.exists && !d.request.source.Given():
+		return fmt.Errorf("stack %s does not exist yet, so template, template_body or template_url is required", s.waiter.Name)
 	}
-	d := newDeployment(r.request, s.target, o.live.state(s.exists()))
-	o.deployment, o.after = d, d.after
-	o.basis = func() plan.Basis { return plan.NewBasis(d.target, d.before, d.mark()) }
-	isProtected := stack != nil && ptr.ToBool(stack.EnableTerminationProtection)
-	s.safeguards = r.request.compareSafeguards(s.exists(), isProtected, o.live.policy)
-
-	if s.goal == CreateOrKeepSet {
-		if s.goal = Deploy; s.exists() {
-			s.goal = KeepSet
-		}
+	found.deployment = d
+	if found.drift, err = detectDrift(ctx, s, found.liveStack); err != nil {
+		return err
 	}
-	if s.goal == KeepSet && len(slices.Concat(s.safeguards.policy, s.safeguards.uncomparedPolicy, s.safeguards.override)) > 0 {
-		r.task.Warnf("A change set carries no stack policy, so that was left as it is. Set it with a task after the set is executed.")
-	}
-	if s.goal == Deploy && s.phase == api.InReview && r.request.safeguards.CreateTimeout != nil {
-		r.task.Warnf("Stack %s is REVIEW_IN_PROGRESS, so it is created by a change set, which has no create_timeout.", r.waiter.Name)
-	}
-	return nil
-}
-
-func (r *runner) needsRepair(ctx context.Context, o *observation) error {
-	stack := o.live.description
-	return r.waiter.PastFailure(ctx, fmt.Sprintf("stack %s is %s after an earlier failure", r.waiter.Name, stack.StackStatus), stack)
-}
-
-// needsUpdateStack reports whether the update must carry a policy, which no change set can. A new
-// policy could be set once a set has run, but only by a task that waits for that.
-func (r *runner) needsUpdateStack(guards safeguardChanges) bool {
-	setsPolicy := len(guards.policy)+len(guards.uncomparedPolicy) > 0
-	return len(guards.override) > 0 || setsPolicy && !r.given.Pacing.Wait && !r.request.inputs.RepairsDrift()
-}
-
-func (r *runner) preview(ctx context.Context, o *observation, n needs, pending pending) (err error) {
-	s := &o.situation
-	switch n.method() {
-	case converged:
-		r.report.noChanges(api.NoChangesReason)
-	case worstCase:
-		s.diff, err = r.previewWorstCase(ctx, o, pending)
-	case fromTemplates:
-		s.diff, err = r.previewTemplates(ctx, o)
-	case fromUpdate:
-		s.diff, err = r.previewUpdate(o)
-	case fromChangeSet:
-		if err = r.previewSet(ctx, o); !n.exact && (aws.IsDenied(err) || changeset.IsNestedFailure(err)) {
-			r.task.Warnf("The stack is updated whether or not it changes, since only a change set could tell: %v", err)
-			s.direct = true
-			s.diff, err = r.previewUpdate(o)
-		}
+	p := previewer{session: s, live: &found.liveStack, d: d}
+	if found.preview, err = p.preview(ctx, len(found.drift.found) > 0); err == nil && found.diff.IsEmpty() && d.phase == api.Halted {
+		return brokenStack(ctx, s.waiter, found.description)
 	}
 	return err
 }
 
-// previewTemplates plans a stack that is new, or that takes no change set until it is repaired.
-func (r *runner) previewTemplates(ctx context.Context, o *observation) (diff plan.Diff, err error) {
-	s, d := o.situation, o.deployment
-	before, after, err := r.withNestedTemplates(ctx, d.target, d.before, d.after)
+// A previewer finds what a deployment would change, in the cheapest way that is exact enough for the task.
+type previewer struct {
+	*session
+	live *liveStack
+	d    *deployment
+}
+
+func (p previewer) preview(ctx context.Context, hasDrift bool) (found preview, err error) {
+	d, inputs := p.d, p.request.Inputs
+	found = preview{after: d.after, basis: func() plan.Basis { return plan.Basis{Target: d.target, Mark: d.mark()} }}
+	pending, err := p.findPending(ctx)
 	if err != nil {
-		return diff, err
+		return found, err
 	}
-	if o.after = after; s.exists() {
-		return plan.Cautious(d.target, before, after.Doubting(d.sendsSecret), d.isOpen())
-	}
-	// Otherwise CloudFormation checks the stack when it is created, before anything else is written.
-	if r.task.CheckMode || s.repair != "" {
-		if err := r.checkNewStack(ctx, o); err != nil {
-			return diff, err
+	isNewOrBroken, isPredicted := !d.exists || d.repair != "", p.live.isPlanned || pending.any()
+	isConverged := !isNewOrBroken && (p.live.isPlanned && (!inputs.SetsContent() || p.live.plannedInputs == d.mark().Inputs) ||
+		d.phase == api.Healthy && d.isConverged() && (!hasDrift || !inputs.RepairsDrift()))
+	if !isConverged {
+		if p.live.feed == nil && !isNewOrBroken && !p.task.CheckMode && d.goal != KeepSet {
+			p.live.feed = p.waiter.Watch(ctx, p.live.id())
+		}
+		if err := d.checkPaths(ctx); err != nil {
+			return found, err
 		}
 	}
-	return plan.FromTemplates(d.target, before, after)
+	if err := p.findNamedSet(ctx, &found, isPredicted); err != nil || found.isStored {
+		return found, err
+	}
+
+	switch {
+	case isConverged:
+		found.checkResult = noChanges(api.NoChangesReason)
+	case isNewOrBroken:
+		err = p.fromTemplates(ctx, &found)
+	case isPredicted:
+		err = p.worstCase(ctx, &found, pending)
+	case d.needsExactPlan() || d.isAlwaysUpdated():
+		err = p.fromChangeSet(ctx, &found)
+		if found.isSetRefused = !d.needsExactPlan() && (aws.IsDenied(err) || changeset.IsNestedFailure(err)); found.isSetRefused {
+			p.task.Warnf("The stack is updated whether or not it changes, since only a change set could tell: %v", err)
+			found.diff, found.isGuess, err = d.likelyDiff()
+		}
+	default:
+		found.diff, found.isGuess, err = d.likelyDiff()
+	}
+	return found, err
+}
+
+// fromTemplates is for a stack that takes no change set without a write: one that is new, or needs repair.
+func (p previewer) fromTemplates(ctx context.Context, found *preview) error {
+	d := p.d
+	before, after, err := p.withNestedTemplates(ctx, d.before, d.after)
+	if err != nil {
+		return err
+	}
+	if found.after = after; d.exists {
+		found.diff, err = plan.Cautious(d.target, before, after.WithUnknown(d.sendsSecret), d.isOpen())
+		return err
+	}
+	// In any other run CloudFormation checks the stack when it is created, before anything else is written.
+	if p.task.CheckMode || d.repair != "" {
+		if err := p.checkNewStack(ctx, after); err != nil {
+			return err
+		}
+	}
+	found.diff, err = plan.FromTemplates(d.target, before, after)
+	return err
 }
 
 // checkNewStack fails where CloudFormation would refuse to create the stack.
-func (r *runner) checkNewStack(ctx context.Context, o *observation) error {
-	d, source := o.deployment, r.request.source
+func (p previewer) checkNewStack(ctx context.Context, after plan.State) error {
+	d, source := p.d, p.request.source
 	if source.HasSyntaxError() && !source.NeedsUnknownBucket() {
 		if _, err := source.Validate(ctx); !aws.IsDenied(err) {
 			return err
 		}
 	}
-	if d.after.Template == nil {
+	if after.Template == nil {
 		return nil
 	}
-	capabilities := r.request.inputs.Capabilities
-	isDirect := o.situation.goal == Deploy && o.situation.phase != api.InReview
-	if isDirect && o.after.UsesMacros() && !slices.Contains(capabilities, types.CapabilityCapabilityAutoExpand) {
-		r.task.Warnf("CloudFormation creates a stack with a transform only if capabilities has CAPABILITY_AUTO_EXPAND. " +
+	capabilities := p.request.Inputs.Capabilities
+	if d.callsCreateStack() && after.UsesMacros() && !slices.Contains(capabilities, types.CapabilityCapabilityAutoExpand) {
+		p.task.Warnf("CloudFormation creates a stack with a transform only if capabilities has CAPABILITY_AUTO_EXPAND. " +
 			"Add it, or use cfn_changeset.")
 	}
 	return errors.Join(
-		d.after.Template.Check(api.ParameterMap(d.parameters), d.target.PseudoParameters(d.after.Topics)),
-		o.after.CheckResources(d.target, capabilities),
+		after.Template.Check(api.ParameterMap(d.parameters), d.target.PseudoParameters(after.Topics)),
+		after.CheckResources(d.target, capabilities),
 	)
 }
 
-// previewUpdate plans a direct update. Where the templates show no change, one is still possible.
-func (r *runner) previewUpdate(o *observation) (diff plan.Diff, err error) {
-	d := o.deployment
+// likelyDiff is the plan of a direct update. Where the templates show no change, one is still
+// possible, and the diff is a guess.
+func (d *deployment) likelyDiff() (diff plan.Diff, isGuess bool, err error) {
 	if diff, err = plan.FromTemplates(d.target, d.before, d.after); err != nil || !diff.IsEmpty() {
-		return diff, err
+		return diff, false, err
 	}
-	if o.isGuess = true; !d.isOpen() && d.before.SameAs(d.after) {
+	if !d.isOpen() && d.before.SameAs(d.after) {
 		diff, err = plan.NewSecrets(d.target, d.after, d.sendsSecret)
 	}
 	if diff.IsEmpty() {
 		diff.Changes = []moduleutil.Change{d.target.Change(moduleutil.Unknown)}
 	}
-	return diff, err
+	return diff, true, err
 }
 
-func (r *runner) withNestedTemplates(
-	ctx context.Context, target plan.Target, before, after plan.State,
-) (_, _ plan.State, err error) {
-	read := func(state *plan.State, local map[string]*template.Template) func(context.Context) error {
+func (p previewer) withNestedTemplates(ctx context.Context, before, after plan.State) (_, _ plan.State, err error) {
+	read := func(state *plan.State) func(context.Context) error {
 		return func(ctx context.Context) (err error) {
-			*state, err = changeset.WithNestedTemplates(ctx, r.client, target, *state, local)
+			*state, err = state.WithNested(ctx, p.d.target, p.request.source.Nested(), p.client.NestedTemplate)
 			return err
 		}
 	}
-	if !r.request.source.Given() {
+	if !p.request.source.Given() {
 		after.Nested = before.Nested
 	}
-	err = parallel.Do(ctx, read(&before, r.request.source.Nested()), read(&after, r.request.source.Nested()))
+	err = parallel.Do(ctx, read(&before), read(&after))
 	return before, after, err
 }

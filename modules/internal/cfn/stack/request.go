@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/changeset"
+	"gantry.deploy/modules/internal/cfn/plan"
 	"gantry.deploy/modules/internal/cfn/source"
 	"gantry.deploy/modules/internal/cfn/template"
 	"gantry.deploy/moduleutil"
@@ -53,6 +56,8 @@ func (r Request) needsInputs() bool {
 	return r.Goal != DeleteStack
 }
 
+func (r Request) deletes() bool { return r.Goal == DeleteSet || r.Goal == DeleteStack }
+
 // mayNameStoredSet reports whether the task may be about a set that an earlier one made. In a plain
 // check run, that one's change_set_id is null.
 func (r Request) mayNameStoredSet() bool {
@@ -64,9 +69,9 @@ func (r Request) mayNameStoredSet() bool {
 
 // A request is what a [Request] wants the stack to hold, with its files read and its values converted.
 type request struct {
-	inputs         Inputs
-	safeguards     Safeguards
-	importExisting bool
+	Request
+	// isReviewed tells that somebody relies on the plan: the task is a check run, or has a guard.
+	isReviewed bool
 
 	source    *source.Source
 	arguments map[string]argument
@@ -79,7 +84,7 @@ type request struct {
 }
 
 func readRequest(ctx context.Context, client *api.Client, task *moduleutil.Task, given Request) (r *request, err error) {
-	r = &request{inputs: given.Inputs, safeguards: given.Safeguards, importExisting: given.ImportExisting}
+	r = &request{Request: given, isReviewed: task.CheckMode || task.Guarded()}
 	if r.arguments, err = readArguments(given.Inputs.TemplateParameters); err != nil {
 		return nil, err
 	}
@@ -100,7 +105,11 @@ func readRequest(ctx context.Context, client *api.Client, task *moduleutil.Task,
 			return nil, err
 		}
 	}
-	r.topics = readTopics(given.Inputs.NotificationARNs)
+	r.topics = slices.Clone(given.Inputs.NotificationARNs)
+	for i, topic := range r.topics {
+		r.topics[i] = strings.TrimSpace(topic)
+	}
+	r.topics = slices.DeleteFunc(r.topics, func(topic string) bool { return topic == "" })
 	r.tags, err = readTags(given.Inputs.Tags)
 	return r, err
 }
@@ -118,15 +127,38 @@ func readTags(given map[string]any) (tags map[string]string, err error) {
 	return tags, nil
 }
 
-func readTopics(given []string) []string {
-	if given == nil {
-		return nil
+// attachTo returns a state with the request's tags, topics and role. What it omits stays.
+func (r *request) attachTo(state plan.State) plan.State {
+	if r.tags != nil {
+		state.Tags = r.tags
 	}
-	topics := []string{}
-	for _, topic := range given {
-		if topic = strings.TrimSpace(topic); topic != "" {
-			topics = append(topics, topic)
+	if r.topics != nil {
+		state.Topics = r.topics
+	}
+	state.Role = r.Inputs.RoleARN
+	return state
+}
+
+const otherInputsRemedy = "Give only its name to execute it as it is, or replace it with state: present"
+
+// checkAgreement fails if the request has a value that the change set which it names does not hold.
+func (r *request) checkAgreement(setName string, held plan.State) (warnings []string, err error) {
+	var paths []string
+	for _, field := range plan.CompareAttachments(held, r.attachTo(held)) {
+		paths = append(paths, field.Path)
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.arguments)) {
+		switch given, value := r.arguments[name], held.Parameters[name]; {
+		case given.usePrevious || given.value == nil:
+		case value == moduleutil.Masked:
+			warnings = append(warnings, "Parameter "+name+" is NoEcho and cannot be compared, so it keeps the value in change set "+setName+".")
+		case given.spelledFor(held.Template.Declared()[name]) != value:
+			paths = append(paths, "Parameters."+name)
 		}
 	}
-	return topics
+	if paths != nil {
+		err = fmt.Errorf("change set %s differs from this task in %s, so nothing was executed. %s",
+			setName, strings.Join(paths, ", "), otherInputsRemedy)
+	}
+	return warnings, err
 }

@@ -1,16 +1,15 @@
 package stack
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/aws/smithy-go/ptr"
 
-	"gantry.deploy/modules/internal/aws"
-	"gantry.deploy/modules/internal/cfn/operation"
 	"gantry.deploy/modules/internal/cfn/plan"
-	"gantry.deploy/modules/internal/cfn/template"
+	"gantry.deploy/modules/internal/cfn/planned"
+	"gantry.deploy/modules/internal/ecs/rollout"
+	ecstask "gantry.deploy/modules/internal/ecs/task"
 	"gantry.deploy/modules/internal/util/optional"
 	"gantry.deploy/moduleutil"
 )
@@ -18,11 +17,11 @@ import (
 // A Result is what a task returns.
 type Result struct {
 	Outcome
-	Preview
+	CheckResult
 }
 
-// A Preview is the result of amazon.aws in check mode.
-type Preview struct {
+// A CheckResult is what amazon.aws returns in check mode.
+type CheckResult struct {
 	// What would happen, in a few words. Only in check mode.
 	Msg any `json:"msg,omitzero"`
 	// The change set's changes as the API gives them, or the reason why it has none. Only in check mode.
@@ -47,8 +46,15 @@ type Outcome struct {
 	Events []string `json:"events"`
 	// The failures among those events, each with its reason.
 	Log []string `json:"log"`
-	// The resources that were found changed or deleted by hand. It is empty with `drift: ignore`.
+	// If an ECS service failed the operation or outlasted the wait, up to five of its tasks that stopped.
+	StoppedTasks []ecstask.Stopped `json:"stopped_tasks"`
+	// In that case, the service's targets that the load balancer does not find healthy.
+	UnhealthyTargets []rollout.Target `json:"unhealthy_targets"`
+	// The resources that were found changed or deleted by hand, and those whose check failed. It is
+	// empty with `drift: ignore`.
 	Drift []plan.Drift `json:"drift"`
+	// The resources of which drift detection says nothing, as for a type that it does not support.
+	DriftNotChecked []string `json:"drift_not_checked"`
 }
 
 // A Resource is one resource of a stack.
@@ -67,69 +73,65 @@ type Resource struct {
 	StatusReason *string `json:"status_reason"`
 }
 
-// A report is what a result is made from. It is kept up to date as the task goes on.
-type report struct {
-	output  string
-	preview Preview
-	// stack is nil if there is none, and state tells where its values come from.
-	stack *types.Stack
-	state plan.State
+func noChanges(reason string) CheckResult { return CheckResult{Msg: reason, Meta: reason} }
 
-	resources          []types.StackResourceSummary
-	areResourcesDenied bool
-	setID              *string
-	operation          operation.Result
-	drift              []plan.Drift
-}
-
-func (r *report) noChanges(reason string) {
-	if r.preview.Meta == nil {
-		r.preview = Preview{Msg: reason, Meta: reason}
-	}
-}
-
-// wordOutcome words the outcome of a task that takes no step.
-func (r *report) wordOutcome(decided decision, isCheck bool) {
-	r.output = decided.output
-	if isCheck && decided.output == stackIsGone {
-		r.output = "Stack doesn't exist"
-	}
-	// Where a change set has listed changes, or given its reason for none, amazon.aws returns that.
-	_, isReason := r.preview.Meta.(string)
-	if r.preview.Meta == nil || isReason && len(decided.steps) > 0 {
-		r.preview = Preview{Msg: r.output, Meta: []any{}}
-	}
-}
-
-// recordResources takes what [api.Client.Resources] returned.
-func (r *runner) recordResources(resources []types.StackResourceSummary, err error) error {
-	if r.report.resources, r.report.areResourcesDenied = resources, aws.IsDenied(err); r.report.areResourcesDenied {
-		r.task.Warnf("The stack's resources cannot be listed: %v", err)
+// setID returns the ID of the change set that was kept or executed, or nil if there is none.
+func (s state) setID() *string {
+	if s.set == nil || !s.isStored {
 		return nil
 	}
-	return err
+	return s.set.ChangeSetId
 }
 
-func (r *runner) result(failure error) *Result {
-	events := r.report.operation.Events
+// outputOf says in a few words what the task did.
+func outputOf(last outcome, isCheck bool, failure error) string {
+	switch decided, written := last.Change, last.After.written; {
+	case failure != nil:
+		return written.output
+	case isCheck && decided.output == stackIsGone:
+		return "Stack doesn't exist"
+	case last.Predicted || decided.actions == nil:
+		return decided.output
+	case !last.Applied || written.wasEmpty && decided.withoutUpdate.IsEmpty():
+		return upToDate
+	case decided.goal == DeleteSet:
+		return "Change set deleted"
+	case decided.goal == KeepSet && !slices.Contains(decided.actions, action(keepSet{})):
+		return decided.output
+	default:
+		return cmp.Or(written.output, "Stack UPDATE complete") // Only the policy or the protection may have changed.
+	}
+}
+
+func (s *session) result(last outcome, failure error) *Result {
+	shown := last.Shown()
+	if shown.isPlanned && shown.description != nil && !s.task.ShowsUnknowns() {
+		shown.description, shown.resources = planned.WithoutUnknowns(*shown.description, shown.resources)
+	}
+	events, masker := shown.written.operation.Events, s.maskerOf(shown.liveStack)
 	result := &Result{Outcome: Outcome{
-		Output: r.report.output, ChangeSetID: r.report.setID, StackOutputs: map[string]string{},
-		Events: append([]string{}, events[:min(len(events), r.given.Pacing.EventsLimit)]...),
-		Log:    append([]string{}, r.report.operation.Failures...),
-		Drift:  append([]plan.Drift{}, r.report.drift...),
+		Output: outputOf(last, s.task.CheckMode, failure), ChangeSetID: shown.setID(), StackOutputs: map[string]string{},
+		Events:       append([]string{}, events[:min(len(events), s.given.Pacing.EventsLimit)]...),
+		Log:          append([]string{}, shown.written.operation.Failures...),
+		StoppedTasks: []ecstask.Stopped{}, UnhealthyTargets: []rollout.Target{}, // A failed operation returns its own.
+		Drift: append([]plan.Drift{}, shown.drift.found...), DriftNotChecked: append([]string{}, shown.drift.notChecked...),
 	}}
-	if r.task.CheckMode {
-		result.Preview = r.report.preview
+	if s.task.CheckMode && failure == nil {
+		// Where a change set has listed changes, or given its reason for none, amazon.aws returns that.
+		result.CheckResult = shown.checkResult
+		if _, isReason := result.Meta.(string); result.Meta == nil || isReason && last.Predicted {
+			result.CheckResult = CheckResult{Msg: result.Output, Meta: []any{}}
+		}
 	}
-	if stack := r.report.stack; stack != nil {
+	if stack := shown.description; stack != nil {
 		result.StackID, result.StackStatus = stack.StackId, optional.NonZero(string(stack.StackStatus))
-		isYetToDeploy := r.task.Changed() && (r.given.Goal == KeepSet || r.task.CheckMode && !r.task.ShowsUnknowns())
-		result.StackOutputs = r.resultOutputs(failure != nil || isYetToDeploy)
+		isYetToDeploy := s.task.Changed() && (last.Change.goal == KeepSet || s.task.CheckMode && !s.task.ShowsUnknowns())
+		result.StackOutputs = masker.outputsByName(failure != nil || isYetToDeploy)
 	}
-	if !r.report.areResourcesDenied {
+	if !shown.areResourcesDenied {
 		result.StackResources = []Resource{}
 	}
-	for _, summary := range r.maskedResources() {
+	for _, summary := range masker.resources() {
 		result.StackResources = append(result.StackResources, Resource{
 			LogicalResourceID:  ptr.ToString(summary.LogicalResourceId),
 			PhysicalResourceID: ptr.ToString(summary.PhysicalResourceId),
@@ -139,17 +141,5 @@ func (r *runner) result(failure error) *Result {
 			StatusReason:       summary.ResourceStatusReason,
 		})
 	}
-	if r.task.CheckMode && !r.task.ShowsUnknowns() {
-		result.dropUnknowns()
-	}
 	return result
-}
-
-// dropUnknowns leaves out what an earlier task of a plain check run could not tell.
-func (o *Outcome) dropUnknowns() {
-	if template.IsUnknown(ptr.ToString(o.StackID)) {
-		o.StackID = nil
-	}
-	maps.DeleteFunc(o.StackOutputs, func(_, value string) bool { return template.IsUnknown(value) })
-	o.StackResources = slices.DeleteFunc(o.StackResources, func(r Resource) bool { return template.IsUnknown(r.PhysicalResourceID) })
 }

@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
-	"github.com/aws/smithy-go/ptr"
-
 	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/template"
 	"gantry.deploy/modules/internal/util/textfile"
@@ -27,7 +24,7 @@ type policy struct {
 func readPolicy(ctx context.Context, client *api.Client, task *moduleutil.Task, options Safeguards) (*policy, error) {
 	name, text := "stack_policy_body", options.StackPolicyBody
 	switch {
-	case task.HoldsUnknown(options.StackPolicyURL):
+	case moduleutil.HasPlaceholder(options.StackPolicyURL):
 		return nil, errors.New("stack_policy_url is known only after apply, so there is no policy to review: " +
 			"give it in stack_policy_body")
 	case options.StackPolicyURL != "":
@@ -42,21 +39,16 @@ func readPolicy(ctx context.Context, client *api.Client, task *moduleutil.Task, 
 		return found, nil
 	case text == "" && options.StackPolicy == "":
 		return nil, nil
-	case text == "":
-		const asUTF16 = 2*maxPolicyBytes + 2
-		content, err := textfile.Read(options.StackPolicy, asUTF16)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the stack policy: %w", err)
-		}
-		name, text = options.StackPolicy, string(content)
-	default:
-		content, err := textfile.Decode(name, []byte(text))
-		if err != nil {
-			return nil, err
-		}
-		text = string(content)
 	}
-	if len(text) > maxPolicyBytes {
+	content, err := textfile.Decode(name, []byte(text))
+	if text == "" {
+		const asUTF16 = 2*maxPolicyBytes + 2
+		name = options.StackPolicy
+		content, err = textfile.Read(name, asUTF16)
+	}
+	if text = string(content); err != nil {
+		return nil, fmt.Errorf("cannot read the stack policy: %w", err)
+	} else if len(text) > maxPolicyBytes {
 		return nil, fmt.Errorf("%s is larger than CloudFormation's limit of %d bytes", name, maxPolicyBytes)
 	}
 	document, err := template.ParseJSON(name, text)
@@ -82,8 +74,8 @@ type safeguardChanges struct {
 
 // compareSafeguards takes the stack's own policy, which is nil if it cannot be read.
 func (r *request) compareSafeguards(exists, isProtected bool, livePolicy any) (changes safeguardChanges) {
-	if r.safeguards.TerminationProtection != nil {
-		changes.protection = moduleutil.Compare("TerminationProtection", exists && isProtected, *r.safeguards.TerminationProtection)
+	if r.Safeguards.TerminationProtection != nil {
+		changes.protection = moduleutil.Compare("TerminationProtection", isProtected, *r.Safeguards.TerminationProtection)
 	}
 	switch {
 	case r.policy == nil:
@@ -102,45 +94,4 @@ func (r *request) compareSafeguards(exists, isProtected bool, livePolicy any) (c
 	return changes
 }
 
-func (r *runner) setProtection(ctx context.Context) error {
-	input := &cloudformation.UpdateTerminationProtectionInput{
-		StackName: r.report.stack.StackId, EnableTerminationProtection: r.request.safeguards.TerminationProtection,
-	}
-	return r.client.Conn.Write(ctx, func(ctx context.Context) error {
-		_, err := r.client.SDK.UpdateTerminationProtection(ctx, input)
-		return err
-	}, nil)
-}
-
-func (r *runner) setPolicy(ctx context.Context) error {
-	input := &cloudformation.SetStackPolicyInput{StackName: r.report.stack.StackId}
-	input.StackPolicyBody, input.StackPolicyURL = r.request.policy.fields()
-	err := r.client.Conn.Write(ctx, func(ctx context.Context) error {
-		_, err := r.client.SDK.SetStackPolicy(ctx, input)
-		return err
-	}, nil)
-	if err != nil {
-		return fmt.Errorf("the stack's policy was not set: %w", err)
-	}
-	return nil
-}
-
-// verifyPolicy sets the policy that an update carried, unless the stack now has it. CloudFormation
-// has been recorded to accept one in UpdateStack and not to store it.
-func (r *runner) verifyPolicy(ctx context.Context, o *observation) error {
-	wasUpdated := r.report.operation.Stack != nil
-	switch {
-	case len(o.situation.safeguards.policy) == 0 && !wasUpdated:
-		return nil
-	case wasUpdated && !r.given.Pacing.Wait:
-		r.task.Warnf("The stack policy was sent with the update, and CloudFormation may not store it. " +
-			"Run the task again once the update has ended, which sets it if need be.")
-		return nil
-	case wasUpdated && r.request.policy.document != nil:
-		held, err := r.client.Policy(ctx, ptr.ToString(r.report.stack.StackId))
-		if err == nil && len(template.Compare("", held, r.request.policy.document)) == 0 {
-			return nil
-		}
-	}
-	return r.setPolicy(ctx)
-}
+func (c safeguardChanges) setsPolicy() bool { return len(c.policy)+len(c.uncomparedPolicy) > 0 }

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/changeset"
@@ -16,154 +15,103 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// findNamedSet names the task's change set, and looks at what has that name already: the very set
-// that the task would make, or one that is in its way.
-func (r *runner) findNamedSet(ctx context.Context, o *observation, isPredicted bool) error {
-	s, d, givenName := &o.situation, o.deployment, r.given.Set.Name
-	if s.goal == Deploy {
-		s.setName = operation.NewToken()
+// findNamedSet looks at the set that has the task's name already: the very one that the task would
+// make, or another that is in its way.
+func (p previewer) findNamedSet(ctx context.Context, found *preview, isPredicted bool) error {
+	d := p.d
+	if d.goal == Deploy || p.live.isPlanned || moduleutil.HasPlaceholder(p.request.Set.Name) {
 		return nil
 	}
-	if s.setName = cmp.Or(givenName, d.mark().SetName()); o.live.planned != nil || r.task.HoldsUnknown(givenName) {
-		return nil
-	}
-	set, err := r.sets.Find(ctx, o.live.description, s.setName)
-	switch {
-	case set == nil || set.WasStarted() || s.repair == operation.Delete:
+	set, err := p.sets.Find(ctx, p.live.description, d.setName())
+	if set == nil || set.WasStarted() || d.repair == operation.Delete {
 		return err
-	case !set.IsAvailable() && r.task.CheckMode:
+	}
+	// A set that the task names for execution is what somebody reviewed. It runs as it is, or not at all.
+	mustRun := d.goal == ExecuteSet && p.request.Set.Name != ""
+	switch isOther := changeset.MarkOf(set).Inputs != d.mark().Inputs; {
+	case !set.IsAvailable() || isPredicted || isOther && !mustRun:
+		found.oldSet = set
 		return nil
-	case !set.IsAvailable(): // It has failed or is obsolete, so nothing is lost with it.
-		return api.AsConflict(r.sets.Delete(moduleutil.Scratch(ctx), set, false))
+	case isOther:
+		return fmt.Errorf("change set %s was made from other inputs than this task's, so nothing was executed. %s", set.Name(), otherInputsRemedy)
 	}
-
-	isReviewed := s.goal == ExecuteSet && givenName != ""
-	if mark, _ := plan.ParseMark(ptr.ToString(set.Description)); mark.Inputs == d.mark().Inputs && !isPredicted {
-		if err := r.reuse(ctx, o, set, !isReviewed); err != nil || s.set == storedSet {
-			return err
-		}
-	}
-	switch {
-	case s.goal == KeepSet:
-		o.oldSet, s.oldSetID = set, set.ID()
-	case isReviewed && !isPredicted:
-		return fmt.Errorf("change set %s was made from other inputs than this task's, so nothing was executed. %s",
-			s.setName, otherInputsRemedy)
-	default:
-		s.setName = operation.NewToken()
-	}
-	return nil
-}
-
-// reuse takes a set that was made from the task's inputs. With mustBeCurrent, that is only if a new
-// one would change the same, which for an open template only a new one can tell.
-func (r *runner) reuse(ctx context.Context, o *observation, set *api.ChangeSet, mustBeCurrent bool) error {
-	stored, err := changeset.ReadStored(ctx, r.client, set, o.live.description, o.live.template)
+	stored, err := changeset.ReadStored(ctx, p.client, set, p.live.description, p.live.values.Template, p.task.PlanID())
 	if err != nil {
 		return err
 	}
-	d := o.deployment
-	if mustBeCurrent && d.mark().Open {
-		current, err := r.currentDiff(ctx, o)
-		if err != nil || !current.SameAs(stored.Own) {
+	// The same inputs of an open template may change something else by now, which only a new set can tell.
+	if d.mark().Open && !mustRun {
+		current, err := makeScratchSet(ctx, p.session, d, operation.NewToken())
+		if err != nil || !current.diff.SameAs(stored.Listed) {
+			found.oldSet = set
 			return err
 		}
 	}
-	o.set, o.situation.diff, o.situation.set = set, stored.Diff, storedSet
-	o.basis = func() plan.Basis { return stored.Basis }
-	r.report.setID = set.ChangeSetId
+	*found = storedPreview(set, stored)
+	found.after = d.after
 	return nil
 }
 
-// currentDiff returns what a set that is made now changes.
-func (r *runner) currentDiff(ctx context.Context, o *observation) (plan.Diff, error) {
-	_, read, err := r.makeSet(moduleutil.Scratch(ctx), o, o.deployment, operation.NewToken())
-	if read == nil {
-		return plan.Diff{}, err
+// fromChangeSet makes a scratch set. Where that can have its final name, it is the one to keep or execute.
+func (p previewer) fromChangeSet(ctx context.Context, found *preview) error {
+	// A set that is kept must not exist before the files that it counts on, in case the task is killed.
+	isFinal := !p.task.CheckMode && found.oldSet == nil && (p.d.goal != KeepSet || !p.request.source.HasCode())
+	name := operation.NewToken()
+	if isFinal {
+		name = p.d.setName()
 	}
-	return plan.FromChangeSet(read, o.deployment.sendsAnySecret())
-}
-
-// previewSet makes a scratch set. Where it can have its final name, it is the one to keep or execute.
-func (r *runner) previewSet(ctx context.Context, o *observation) error {
-	s := &o.situation
-	name, isFinal := s.setName, !r.task.CheckMode && o.oldSet == nil
-	if !isFinal {
-		name = operation.NewToken()
-	}
-	set, read, err := r.makeSet(moduleutil.Scratch(ctx), o, o.deployment, name)
-	if read == nil {
+	made, err := makeScratchSet(ctx, p.session, p.d, name)
+	if err != nil {
 		return err
 	}
-	if s.diff, err = plan.FromChangeSet(read, o.deployment.sendsAnySecret()); err != nil || s.diff.IsEmpty() {
-		r.report.noChanges(api.NoChangesReason)
-		return err
-	}
-	if o.after.Nested = read.NestedTemplates(); isFinal {
-		o.set, s.set = set, scratchSet
-	}
-	r.report.preview = Preview{Msg: set.StatusReason, Meta: moduleutil.Encode(set.Changes, func(field string) string { return field })}
-	return nil
-}
-
-// makeSet makes a set from a deployment, and reads it. What was read is nil if it changes nothing.
-func (r *runner) makeSet(
-	ctx context.Context, o *observation, d *deployment, name string,
-) (set *api.ChangeSet, read *plan.ChangeSet, err error) {
-	s, mark := o.situation, d.mark()
-	mark.Replaces = plan.SetKey(s.oldSetID)
-	input := d.setInput(name, mark, s.exists())
-	if s.goal == KeepSet && r.request.inputs.DisableRollback {
-		input.OnStackFailure = types.OnStackFailureDoNothing // The task that executes the set may know only its ID.
-	}
-	if err := r.request.source.UploadForChangeSet(ctx); err != nil {
-		return nil, nil, err
-	}
-	if input.TemplateBody, input.TemplateURL, err = r.request.source.Deliver(ctx); err != nil {
-		return nil, nil, err
-	}
-	if set, err = r.sets.Create(ctx, input, o.live.description == nil); err != nil {
-		return nil, nil, err
-	}
-	r.hideSecrets(nil, set.Parameters)
-	switch {
-	case set.HasNoChanges():
-		r.report.noChanges(set.Reason())
-		return set, nil, nil
-	case set.Status == types.ChangeSetStatusFailed:
-		return nil, nil, r.sets.Failure(ctx, set)
-	case !set.IsAvailable():
-		return nil, nil, api.Conflict{Cause: r.sets.Failure(ctx, set)}
-	case len(set.Changes) == 0 && d.isConverged() && s.phase != api.Halted:
-		return set, nil, nil
-	}
-	if read, err = changeset.Read(ctx, r.client, set, d.before, d.after); err != nil {
-		return nil, nil, err
-	}
-	return set, read, nil
-}
-
-// holdToReview compares a set that could be made only after the review with the plan that passed it.
-func (r *runner) holdToReview(o *observation, decided decision, exact plan.Diff) error {
-	s := o.situation
-	switch {
-	case !s.exists() && exact.ListsSame(s.diff):
+	if found.diff = made.diff; made.diff.IsEmpty() {
+		found.checkResult = noChanges(cmp.Or(made.set.Reason(), api.NoChangesReason))
 		return nil
-	case !s.exists():
-		// Only the set tells what a transform makes, and what is imported.
-		whole := o.plan(decided.withoutUpdate.And(exact))
-		if err := r.task.Show(whole); err != nil {
-			return err
-		}
-		return r.task.CheckDeny(whole.Changes)
-	case s.repair != "":
-		if beyond := plan.Beyond(s.target, s.diff, exact); len(beyond) > 0 {
-			return fmt.Errorf("stack %s was recovered but not updated, since its change set goes beyond the plan: %s. "+
-				"Run the task again to review the exact plan", r.waiter.Name, strings.Join(beyond, ", "))
-		}
-		return r.task.CheckDeny(exact.Changes)
-	case !exact.SameAs(s.diff):
-		return api.Conflict{Cause: fmt.Errorf("the plan for stack %s changed after its review; run the task again", r.waiter.Name)}
 	}
+	if found.after.Nested = made.read.NestedTemplates(); isFinal {
+		found.set = made.set
+	}
+	asIs := func(field string) string { return field }
+	found.checkResult = CheckResult{Msg: made.set.StatusReason, Meta: moduleutil.Encode(made.set.Changes, asIs)}
 	return nil
+}
+
+// A madeSet is a change set that this task made.
+type madeSet struct {
+	set *api.ChangeSet
+	// read is nil, and diff empty, if CloudFormation finds nothing to change.
+	read *plan.ChangeSet
+	diff plan.Diff
+}
+
+func makeScratchSet(ctx context.Context, s *session, d *deployment, name string) (madeSet, error) {
+	return makeSet(moduleutil.Scratch(ctx, "CreateChangeSet", "PutObject"), s, d, d.setInput(name, plan.Mark{Plan: s.task.PlanID()}), false)
+}
+
+// makeSet makes a set and reads it. makesStack tells that there is no stack yet.
+func makeSet(ctx context.Context, s *session, d *deployment, input *cloudformation.CreateChangeSetInput, makesStack bool) (made madeSet, err error) {
+	if err := d.request.source.UploadForChangeSet(ctx); err != nil {
+		return made, err
+	}
+	if input.TemplateBody, input.TemplateURL, err = d.request.source.Deliver(ctx); err != nil {
+		return made, err
+	}
+	if made.set, err = s.sets.Create(ctx, input, makesStack); err != nil {
+		return made, err
+	}
+	s.hideSecrets(nil, made.set.Parameters)
+	switch set := made.set; {
+	case set.HasNoChanges():
+		return made, nil
+	case set.Status == types.ChangeSetStatusFailed:
+		return made, s.sets.Failure(ctx, set)
+	case !set.IsAvailable():
+		return made, api.Conflict{Cause: s.sets.Failure(ctx, set)}
+	case len(set.Changes) == 0 && d.isConverged() && d.phase != api.Halted:
+		return made, nil
+	}
+	if made.read, err = changeset.Read(ctx, s.client, made.set, d.before, d.after); err == nil {
+		made.diff, err = plan.FromChangeSet(made.read, d.sendsAnySecret())
+	}
+	return made, err
 }

@@ -11,7 +11,7 @@ import (
 	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/operation"
 	"gantry.deploy/modules/internal/cfn/plan"
-	"gantry.deploy/modules/internal/cfn/template"
+	"gantry.deploy/modules/internal/cfn/planned"
 	"gantry.deploy/moduleutil"
 )
 
@@ -29,92 +29,88 @@ func (p pending) any() bool {
 	return len(p.parameters)+len(p.lookedUp) > 0 || p.attachments || p.template
 }
 
-func (r *runner) findPending(ctx context.Context, o *observation) (p pending, err error) {
-	d := o.deployment
-	if !r.task.CheckMode {
-		return p, nil
+func (p previewer) findPending(ctx context.Context) (unknown pending, err error) {
+	d := p.d
+	if !p.task.CheckMode {
+		return unknown, nil
 	}
 	for _, parameter := range d.parameters {
-		if template.IsUnknown(ptr.ToString(parameter.ParameterValue)) {
-			p.parameters = append(p.parameters, *parameter.ParameterKey)
+		if moduleutil.HasPlaceholder(ptr.ToString(parameter.ParameterValue)) {
+			unknown.parameters = append(unknown.parameters, *parameter.ParameterKey)
 		}
 	}
-	p.attachments = r.task.HoldsUnknown([]any{r.request.tags, r.request.topics, r.request.inputs.RoleARN})
-	p.template = template.IsUnknown(r.request.source.Identity()) || r.request.source.NeedsUnknownBucket()
-	if !o.situation.exists() {
-		return p, nil
+	unknown.attachments = moduleutil.HasPlaceholder([]any{p.request.tags, p.request.topics, p.request.Inputs.RoleARN})
+	unknown.template = moduleutil.HasPlaceholder(p.request.source.Identity()) || p.request.source.NeedsUnknownBucket()
+	if !d.exists {
+		return unknown, nil
 	}
 	for name, parameter := range d.after.Template.Declared() {
 		if !parameter.FromSSM() {
 			continue
 		}
-		if isPlanned, err := r.planned.HasParameter(ctx, d.after.Parameters[name]); err != nil {
-			return p, err
+		if isPlanned, err := p.planned.Provides(ctx, planned.Parameter, d.after.Parameters[name]); err != nil {
+			return unknown, err
 		} else if isPlanned {
-			p.lookedUp = append(p.lookedUp, name)
+			unknown.lookedUp = append(unknown.lookedUp, name)
 		}
 	}
 	resolved, err := d.after.Resolve(d.target)
-	if resolved != nil && !p.template {
-		p.template, err = r.planned.HasExport(ctx, resolved.Imports)
+	if resolved != nil && !unknown.template {
+		unknown.template, err = p.planned.Provides(ctx, planned.Export, resolved.Imports...)
 	}
-	return p, err
+	return unknown, err
 }
 
-// previewWorstCase plans an update that CloudFormation cannot be asked about as it stands. Where it
-// can be asked with the stack's present values in place of the unknown ones, all that those do not
-// reach is exact.
-func (r *runner) previewWorstCase(ctx context.Context, o *observation, p pending) (diff plan.Diff, err error) {
-	d := o.deployment
+// worstCase plans an update that CloudFormation cannot be asked about as it stands. Where it can be
+// asked with the stack's present values in place of the unknown ones, all that those do not reach is exact.
+func (p previewer) worstCase(ctx context.Context, found *preview, unknown pending) error {
+	d := p.d
 	isUnknown := func(name string) bool {
-		return slices.Contains(p.lookedUp, name) || slices.Contains(p.parameters, name) && d.sendsSecret(name)
+		return slices.Contains(unknown.lookedUp, name) || slices.Contains(unknown.parameters, name) && d.sendsSecret(name)
 	}
-	if standIn := d.withPresentValues(p); standIn != nil && o.live.planned == nil {
-		diff, err := r.previewWithStandIn(ctx, o, standIn, d.after.Doubting(isUnknown))
+	if known := d.withPresentValues(unknown); known != nil && !p.live.isPlanned {
+		err := p.aroundUnknowns(ctx, found, newDeployment(d.goal, known, *p.live), d.after.WithUnknown(isUnknown))
 		if err == nil || api.IsConflict(err) || ctx.Err() != nil {
-			return diff, err
+			return err
 		}
-		r.task.Warnf("The whole update is planned for the worst case, since no change set could be made "+
+		p.task.Warnf("The whole update is planned for the worst case, since no change set could be made "+
 			"with the stack's present values: %v", err)
 	}
-	before, after, err := r.withNestedTemplates(ctx, d.target, d.before, d.after)
+	before, after, err := p.withNestedTemplates(ctx, d.before, d.after)
 	if err != nil {
-		return diff, err
+		return err
 	}
-	o.after = after
-	return plan.WorstCase(d.target, before, after.Doubting(isUnknown).Doubting(d.sendsSecret), d.isOpen())
+	found.after = after
+	found.diff, err = plan.WorstCase(d.target, before, after.WithUnknown(isUnknown).WithUnknown(d.sendsSecret), d.isOpen())
+	return err
 }
 
-func (r *runner) previewWithStandIn(
-	ctx context.Context, o *observation, standIn *deployment, wanted plan.State,
-) (exact plan.Diff, err error) {
-	_, read, err := r.makeSet(moduleutil.Scratch(ctx), o, standIn, operation.NewToken())
+// aroundUnknowns makes a change set for the known part of an update, and adds the worst case for the rest.
+func (p previewer) aroundUnknowns(ctx context.Context, found *preview, known *deployment, wanted plan.State) error {
+	made, err := makeScratchSet(ctx, p.session, known, operation.NewToken())
 	if err != nil {
-		return exact, err
+		return err
 	}
-	r.report.preview = Preview{}
-	before, kept := standIn.before, standIn.after
-	if read != nil {
-		if exact, err = plan.FromChangeSet(read, standIn.sendsAnySecret()); err != nil {
-			return exact, err
-		}
-		before.Template, kept.Template = read.Before.Template, read.After.Template
+	before, kept := known.before, known.after
+	if made.read != nil {
+		before.Template, kept.Template = made.read.Before.Template, made.read.After.Template
 	} else if before.Template != nil && before.Template.Transformed() {
-		if before.Template, err = r.client.Template(ctx, standIn.target.Stack, "", types.TemplateStageProcessed); err != nil {
-			return exact, err
+		if before.Template, err = p.client.Template(ctx, known.target.Stack, "", types.TemplateStageProcessed); err != nil {
+			return err
 		}
 		kept.Template = before.Template
 	}
-	if before, kept, err = r.withNestedTemplates(ctx, standIn.target, before, kept); err != nil {
-		return exact, err
+	if before, kept, err = p.withNestedTemplates(ctx, before, kept); err != nil {
+		return err
 	}
-	wanted.Template, wanted.Nested, o.after.Nested = kept.Template, kept.Nested, kept.Nested
-	return plan.WithUnknowns(standIn.target, exact, before, kept, wanted)
+	wanted.Template, wanted.Nested, found.after.Nested = kept.Template, kept.Nested, kept.Nested
+	found.diff, err = plan.WithUnknowns(known.target, made.diff, before, kept, wanted)
+	return err
 }
 
-// withPresentValues returns the deployment with the stack's own values in place of the unknown
-// ones, or nil if the stack has none for them.
-func (d *deployment) withPresentValues(p pending) *deployment {
+// withPresentValues returns the request with the stack's own values in place of the unknown ones, or
+// nil if the stack has none for them.
+func (d *deployment) withPresentValues(p pending) *request {
 	if p.template {
 		return nil
 	}
@@ -127,7 +123,7 @@ func (d *deployment) withPresentValues(p pending) *deployment {
 		known.arguments[name] = argument{usePrevious: true}
 	}
 	if p.attachments {
-		known.tags, known.topics, known.inputs.RoleARN = nil, nil, ""
+		known.tags, known.topics, known.Inputs.RoleARN = nil, nil, ""
 	}
-	return newDeployment(&known, d.target, d.before)
+	return &known
 }

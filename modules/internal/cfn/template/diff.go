@@ -51,6 +51,23 @@ func Diff(before, after *Stack, worstCase bool) []moduleutil.Change {
 	return listed
 }
 
+// Edits returns what was edited in the definition of each resource that both stacks have, by name.
+// Unlike [Diff], it does not follow a change on to the resources that refer to it.
+func Edits(before, after *Stack) map[string]moduleutil.Change {
+	edits := map[string]moduleutil.Change{}
+	for name, to := range after.Resources {
+		from, existed := before.Resources[name]
+		fields := slices.DeleteFunc(Compare("", from.Attributes, to.Attributes), func(field moduleutil.Field) bool {
+			return PropertyOf(field.Path) == "DependsOn" || PropertyOf(field.Path) == "Condition"
+		})
+		if existed && len(fields) > 0 {
+			action, conditional := replacement(to.Type, fields)
+			edits[name] = moduleutil.Change{Action: action, Conditional: conditional, Kind: to.Type, Name: name, Fields: fields}
+		}
+	}
+	return edits
+}
+
 // modification gives the action for a resource that stays. It returns no change where there is none.
 func modification(change moduleutil.Change, from, to Entry, worstCase bool) moduleutil.Change {
 	isOrderOnly := !slices.ContainsFunc(change.Fields, func(field moduleutil.Field) bool { return field.Path != "DependsOn" })
@@ -68,13 +85,13 @@ func modification(change moduleutil.Change, from, to Entry, worstCase bool) modu
 	return change
 }
 
-// knockOn returns a field for each property that reads the same, but refers to a resource that changes.
+// knockOn returns a field for each property whose text is unchanged, but which refers to a resource that changes.
 func knockOn(from, to Entry, known []moduleutil.Field, changes map[string]moduleutil.Change) (fields []moduleutil.Field) {
 	for _, property := range slices.Sorted(maps.Keys(to.References)) {
 		isAffected := slices.ContainsFunc(to.References[property], func(r Reference) bool { return r.MayChange(changes[r.Resource]) })
 		isListed := slices.ContainsFunc(known, func(field moduleutil.Field) bool { return PropertyOf(field.Path) == property })
 		if isAffected && !isListed {
-			fields = append(fields, moduleutil.Field{Path: property, Before: from.Property(property), After: Derived})
+			fields = append(fields, moduleutil.Field{Path: property, Before: from.Property(property), After: moduleutil.UnknownText})
 		}
 	}
 	return fields
@@ -98,29 +115,17 @@ func PropertyOf(path string) string { return propertyPrefix.FindString(path) }
 // so 30 equals "30", and 1.10 differs from 1.1.
 func Compare(path string, before, after any) []moduleutil.Field {
 	return slices.DeleteFunc(moduleutil.Compare(path, asSpelled(before), asSpelled(after)), func(field moduleutil.Field) bool {
-		return field.After != Derived && alike(field.Before, field.After, readsBackAs)
+		return field.After != moduleutil.UnknownText && alike(field.Before, field.After, readsBackAs)
 	})
 }
 
 // asSpelled returns a copy in which numbers compare by their text.
 func asSpelled(value any) any {
-	switch value := value.(type) {
-	case []any:
-		items := make([]any, len(value))
-		for i, item := range value {
-			if items[i] = asSpelled(item); items[i] == Derived {
-				return Derived // The item may turn out to be AWS::NoValue, which moves the rest.
-			}
-		}
-		return items
-	case map[string]any:
-		entries := make(map[string]any, len(value))
-		for key, entry := range value {
-			entries[key] = asSpelled(entry)
-		}
-		return entries
-	case json.Number:
-		return numberOrText(value.String())
+	if number, isNumber := value.(json.Number); isNumber {
+		return numberOrText(number.String())
+	}
+	if value = mapMembers(value, asSpelled); slices.Contains(list(value), any(moduleutil.UnknownText)) {
+		return moduleutil.UnknownText // The item may turn out to be AWS::NoValue, which moves the rest.
 	}
 	return value
 }

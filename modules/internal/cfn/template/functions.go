@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"gantry.deploy/moduleutil"
 )
 
 // call returns a function's result, or else the call itself with its argument resolved.
@@ -60,11 +62,11 @@ func (r *resolver) call(function string, argument any) any {
 	return result
 }
 
-// unresolved returns a call that cannot be worked out as it stands, or [Derived] if that is for
-// want of an unknown value: once that is known, the result will have another shape.
+// unresolved stands for a call that cannot be worked out. If its argument is unknown, so is the whole
+// result, since that will have another shape once the argument is known.
 func unresolved(function string, argument any) any {
-	if HoldsUnknown(argument) {
-		return Derived
+	if IsUnknown(argument) {
+		return moduleutil.UnknownText
 	}
 	return map[string]any{function: argument}
 }
@@ -109,8 +111,8 @@ func (r *resolver) join(separator string, items []any) any {
 	if r.budget < 0 {
 		return nil
 	}
-	if slices.Contains(texts, Derived) {
-		return Derived
+	if slices.Contains(texts, moduleutil.UnknownText) {
+		return moduleutil.UnknownText
 	}
 	joined := strings.Join(texts, separator)
 	if slices.ContainsFunc(items, isUnresolved) {
@@ -124,11 +126,7 @@ func (r *resolver) split(separator, text string) any {
 	if r.budget -= bytesPerItem * strings.Count(text, separator); r.budget < 0 {
 		return nil
 	}
-	var items []any
-	for item := range strings.SplitSeq(text, separator) {
-		items = append(items, item)
-	}
-	return items
+	return List(strings.Split(text, separator))
 }
 
 func (r *resolver) substitute(pattern any, variables map[string]any) any {

@@ -9,27 +9,20 @@ import (
 // expandLoops returns a copy of value with each Fn::ForEach over a known list written out, as the
 // transform AWS::LanguageExtensions does.
 func (r *resolver) expandLoops(value any) any {
-	switch value := value.(type) {
-	case []any:
-		items := make([]any, len(value))
-		for i, item := range value {
-			items[i] = r.expandLoops(item)
-		}
-		return items
-	case map[string]any:
-		entries := make(map[string]any, len(value))
-		for key, entry := range value {
-			if !strings.HasPrefix(key, "Fn::ForEach::") {
-				entries[key] = r.expandLoops(entry)
-			} else if made, ok := r.expandLoop(list(entry)); ok {
-				maps.Copy(entries, made)
-			} else {
-				entries[key] = entry
-			}
-		}
-		return entries
+	if mapping(value) == nil {
+		return mapMembers(value, r.expandLoops)
 	}
-	return value
+	entries := map[string]any{}
+	for key, entry := range mapping(value) {
+		if !strings.HasPrefix(key, "Fn::ForEach::") {
+			entries[key] = r.expandLoops(entry)
+		} else if made, ok := r.expandLoop(list(entry)); ok {
+			maps.Copy(entries, made)
+		} else {
+			entries[key] = entry
+		}
+	}
+	return entries
 }
 
 func (r *resolver) expandLoop(arguments []any) (made map[string]any, ok bool) {

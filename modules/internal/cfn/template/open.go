@@ -1,17 +1,37 @@
 package template
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // NestedStack is the type of a resource that is a stack itself.
 const NestedStack = "AWS::CloudFormation::Stack"
 
 // Transformed reports whether a transform, macro or module rewrites the template before it is deployed.
-func (t *Template) Transformed() bool {
-	return t.HasMacro() || t.hasResource(func(kind string) bool { return strings.HasSuffix(kind, "::MODULE") })
-}
+func (t *Template) Transformed() bool { return t.HasMacro() || t.hasResource(isModule) }
 
 // HasMacro is [Template.Transformed] for every cause but a module.
 func (t *Template) HasMacro() bool { return t.sections["Transform"] != nil || t.calls("Fn::Transform") }
+
+// MayGainResources is [Template.Transformed] for every cause but AWS::LanguageExtensions, which is worked out here.
+func (t *Template) MayGainResources() bool {
+	return t.hasMacroBeside("AWS::LanguageExtensions") || t.hasResource(isModule)
+}
+
+// HasMacroBesideSAM reports whether anything may add to a resource's properties before SAM reads them.
+func (t *Template) HasMacroBesideSAM() bool {
+	return t.hasMacroBeside("AWS::LanguageExtensions", "AWS::Serverless-2016-10-31")
+}
+
+func (t *Template) hasMacroBeside(known ...string) bool {
+	return t.calls("Fn::Transform") || contains(t.sections["Transform"], func(value any) bool {
+		name, isName := value.(string)
+		return isName && !slices.Contains(known, name)
+	})
+}
+
+func isModule(kind string) bool { return strings.HasSuffix(kind, "::MODULE") }
 
 // Open reports whether the template draws on something outside itself and its parameters' values,
 // so that deploying the same text again can change the stack.

@@ -69,7 +69,7 @@ func replacement(kind string, fields []moduleutil.Field) (action moduleutil.Acti
 			(strings.HasSuffix(name, "Name") || strings.HasSuffix(name, "Id") || strings.HasSuffix(name, "Identifier"))
 		switch {
 		case !isProperty:
-		case isCertain && field.After != Derived:
+		case isCertain && field.After != moduleutil.UnknownText:
 			return moduleutil.Replace, false
 		case isCertain || isLikely:
 			action, conditional = moduleutil.Replace, true

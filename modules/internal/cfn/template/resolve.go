@@ -2,6 +2,7 @@ package template
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,7 +12,7 @@ import (
 // maxResolvedBytes bounds what references may add to a template, since nested ones multiply.
 const maxResolvedBytes = 16 << 20
 
-// A Stack is what a template comes to, given values for its parameters.
+// A Stack is a template with its parameters, conditions and functions filled in.
 type Stack struct {
 	Resources map[string]Entry
 	Outputs   map[string]Entry
@@ -184,35 +185,18 @@ func (r *resolver) resolve(value any) any {
 	if r.budget < 0 {
 		return nil
 	}
-	switch value := value.(type) {
-	case []any:
-		items := make([]any, 0, len(value))
-		for _, item := range value {
-			if item = r.resolve(item); item != nil {
-				items = append(items, item)
-			}
-		}
-		return items
-	case map[string]any:
-		if function, argument, ok := asCall(value); ok {
-			return r.call(function, argument)
-		}
-		return r.resolveEach(value)
+	if function, argument, ok := asCall(value); ok {
+		return r.call(function, argument)
 	}
+	value = mapMembers(value, r.resolve)
+	if items := list(value); items != nil {
+		return slices.DeleteFunc(items, func(item any) bool { return item == nil })
+	}
+	maps.DeleteFunc(mapping(value), func(_ string, entry any) bool { return entry == nil })
 	return value
 }
 
-func (r *resolver) resolveEach(entries map[string]any) map[string]any {
-	resolved := make(map[string]any, len(entries))
-	for key, entry := range entries {
-		if entry = r.resolve(entry); entry != nil {
-			resolved[key] = entry
-		}
-	}
-	return resolved
-}
-
-// spend charges a value that a reference adds to the template.
+// spend counts the size of a value that a reference adds against [maxResolvedBytes].
 func (r *resolver) spend(value any) any {
 	if r.budget >= 0 {
 		r.budget -= weight(value)
@@ -226,8 +210,8 @@ func (r *resolver) reference(name string) any {
 	switch parameter, isDeclared := r.Parameters[name]; {
 	case name == "AWS::NoValue":
 		return nil
-	case text == Derived || IsUnknown(text) && parameter.isList():
-		return Derived
+	case text == moduleutil.UnknownText || IsUnknown(text) && parameter.isList():
+		return moduleutil.UnknownText
 	case parameter.NoEcho || text == moduleutil.Masked:
 		return symbol(moduleutil.Masked)
 	case !isGiven && (isDeclared || strings.HasPrefix(name, "AWS::")):
@@ -237,11 +221,7 @@ func (r *resolver) reference(name string) any {
 	case !isText:
 		return r.spend(value)
 	case parameter.isList():
-		var items []any
-		for _, item := range splitList(text) {
-			items = append(items, item)
-		}
-		return r.spend(items)
+		return r.spend(List(splitList(text)))
 	case parameter.Type == "Number":
 		return r.spend(numberOrText(text))
 	}

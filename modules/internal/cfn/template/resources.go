@@ -99,7 +99,7 @@ func (e Entry) dependencies() (names []string) {
 
 // hasUndecidedChoice reports whether some of the entry's references may be in a branch that is not taken.
 func (e Entry) hasUndecidedChoice() bool {
-	return HoldsUnknown(e.Attributes) || contains(e.Attributes, func(value any) bool { return mapping(value)["Fn::If"] != nil })
+	return IsUnknown(e.Attributes) || contains(e.Attributes, func(value any) bool { return mapping(value)["Fn::If"] != nil })
 }
 
 // inCircles returns the names that are left once all that can be made in some order are taken away.

@@ -3,6 +3,7 @@
 package template
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -81,12 +82,7 @@ func inJSONTerms(yamlErr, jsonErr error) error {
 }
 
 // Declared returns the parameters of a template, or none if it is nil.
-func (t *Template) Declared() map[string]Parameter {
-	if t == nil {
-		return nil
-	}
-	return t.Parameters
-}
+func (t *Template) Declared() map[string]Parameter { return cmp.Or(t, &Template{}).Parameters }
 
 // Public returns the text of a template's resources and outputs, and of the defaults that are no secret.
 func (t *Template) Public() string {

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"gantry.deploy/moduleutil"
 )
 
 // members yields the values of a mapping or a list, and nothing for a scalar.
@@ -13,6 +15,34 @@ func members(value any) iter.Seq[any] {
 		return maps.Values(entries)
 	}
 	return slices.Values(list(value))
+}
+
+// List returns texts as a template holds them.
+func List(texts []string) []any {
+	items := make([]any, len(texts))
+	for i, text := range texts {
+		items[i] = text
+	}
+	return items
+}
+
+// mapMembers returns a copy of a mapping or a list with each member changed, and a scalar as it is.
+func mapMembers(value any, change func(any) any) any {
+	switch value := value.(type) {
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = change(item)
+		}
+		return items
+	case map[string]any:
+		entries := make(map[string]any, len(value))
+		for key, entry := range value {
+			entries[key] = change(entry)
+		}
+		return entries
+	}
+	return value
 }
 
 // contains reports whether value, or anything within it, matches.
@@ -33,6 +63,15 @@ func Mentions(value any, part string) bool {
 	return contains(value, func(value any) bool {
 		text, _ := anyText(value)
 		return strings.Contains(text, part)
+	})
+}
+
+// IsUnknown reports whether only the apply can tell a resolved value, or any part of it. In any run
+// a plan may use the bare placeholder for such a value, and in a check run a task's options may hold others.
+func IsUnknown(value any) bool {
+	return contains(value, func(value any) bool {
+		text, _ := anyText(value)
+		return text == moduleutil.UnknownText || moduleutil.HasPlaceholder(text)
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"gantry.deploy/modules/internal/util/yamlfault"
+	"gantry.deploy/moduleutil"
 )
 
 // A yamlReader turns a document's nodes into plain data. It works on nodes because decoding would
@@ -21,8 +22,8 @@ type yamlReader struct {
 	budget     int
 	hasAliases bool
 	warnings   []string
-	// placeholders puts back what [shieldPlaceholders] took out.
-	placeholders *strings.Replacer
+	// standIns take the place of placeholders while the text is parsed.
+	standIns moduleutil.StandIns
 }
 
 func (t *Template) parseYAML(name string) (any, error) {
@@ -46,7 +47,8 @@ func (t *Template) parseYAML(name string) (any, error) {
 
 // read returns the text's one document with its aliases expanded, or nil if it has none.
 func (r *yamlReader) read(text string) (*yaml.Node, error) {
-	text, r.placeholders = shieldPlaceholders(text)
+	r.standIns = moduleutil.StandIns{}
+	text = r.standIns.Insert(text)
 	root, err := onlyDocument(r.name, text)
 	if err != nil || root == nil {
 		return nil, err
@@ -83,7 +85,7 @@ func (r *yamlReader) expand(node *yaml.Node, level int) error {
 	}
 	node.Anchor, node.HeadComment, node.LineComment, node.FootComment = "", "", "", ""
 	if node.Kind == yaml.ScalarNode {
-		node.Value = r.placeholders.Replace(node.Value)
+		node.Value = r.standIns.Restore(node.Value)
 		spellOut(node)
 	}
 	for i, child := range node.Content {
