@@ -34,7 +34,7 @@ options:
     aliases: [api, version]
   append_hash:
     description:
-      - Not supported. Put a hash of the content in the name yourself.
+      - Whether a ConfigMap's name ends in a hash of its data. It is refused for a Secret, and for data that holds a secret.
     type: bool
     default: false
   apply:
@@ -67,7 +67,7 @@ options:
     type: str
   continue_on_error:
     description:
-      - Not supported, since a failed write fails the task. Use a loop with C(ignore_errors).
+      - Whether to go on without an object that the cluster refuses. Its result then has C(error), and the task warns.
     type: bool
     default: false
   delete_all:
@@ -156,12 +156,12 @@ options:
     type: raw
   label_selectors:
     description:
-      - With C(state=absent) and no name, they select the objects to remove. Otherwise the definitions that do not match are skipped.
+      - With C(state=absent), only objects that match are removed, and without a name all that do. Otherwise the definitions that do not match are skipped.
     type: list
     elements: str
   merge_type:
     description:
-      - 'How to patch. Built-in kinds get a strategic merge and custom ones a JSON merge, so C(merge) is refused where that would differ: for a list in a built-in kind.'
+      - How to patch; the first entry counts. With C(merge), a list is replaced whole. Otherwise the lists of built-in kinds are merged item by item. C(apply) and C(force) win over it.
     type: list
     elements: str
     choices: [merge, strategic-merge]
@@ -196,6 +196,11 @@ options:
     description:
       - Not supported. Put the login in the URL of C(proxy).
     type: dict
+  prune:
+    description:
+      - The name of an inventory in C(namespace), which lists the task's objects. One that the task applied and no longer declares is removed. With C(state=absent), all that it lists are removed. Give each task a name of its own.
+    type: str
+    version_added: 0.3.0
   request_timeout:
     description:
       - How long to wait for the answer to one request to the API server.
@@ -245,8 +250,26 @@ options:
     type: str
   validate:
     description:
-      - Not supported. The API server checks each change in a dry run, in check mode too.
+      - What to do about a field that the API server would drop, such as a misspelt one.
     type: dict
+    suboptions:
+      fail_on_error:
+        description:
+          - Whether such a field fails the task before any write. If false, it is a warning.
+        type: bool
+        default: true
+        version_added: 0.3.0
+      strict:
+        description:
+          - False has the same effect as in C(fail_on_error).
+        type: bool
+        default: true
+        version_added: 0.3.0
+      version:
+        description:
+          - Has no effect, since the cluster's own API server judges.
+        type: str
+        version_added: 0.3.0
   validate_certs:
     description:
       - Whether to verify the API server's certificate.
@@ -256,7 +279,7 @@ options:
     aliases: [verify_ssl]
   wait:
     description:
-      - 'Whether to wait: for C(wait_condition), or else for Deployments, DaemonSets, StatefulSets and Pods to be ready.'
+      - 'Whether to wait: for C(wait_condition), or else for Deployments, DaemonSets, StatefulSets, Pods and OpenShift''s ClusterOperators to be ready.'
     type: bool
     default: false
   wait_condition:
@@ -325,16 +348,56 @@ changed:
     - Whether this object changed.
   type: bool
   returned: success
+diff:
+  description:
+    - With C(--diff), the fields that differ, masked as in the plan. The methods C(create) and C(delete) have none.
+  type: dict
+  returned: success
+  version_added: 0.3.0
+  contains:
+    after:
+      description:
+        - The same parts, as they are to be.
+      type: dict
+      returned: success
+    before:
+      description:
+        - The parts that change, as they were.
+      type: dict
+      returned: success
 duration:
   description:
     - Seconds spent waiting, with C(wait).
   type: int
   returned: success
+error:
+  description:
+    - Why the cluster refused the object, with C(continue_on_error).
+  type: dict
+  returned: success
+  version_added: 0.3.0
+  contains:
+    msg:
+      description:
+        - The cause.
+      type: str
+      returned: success
+    reason:
+      description:
+        - The HTTP status in words, such as C(Forbidden), if the API server gave one.
+      type: str
+      returned: success
 method:
   description:
     - 'How the object is written: C(create), C(update), C(apply), C(replace) or C(delete).'
   type: str
   returned: success
+msg:
+  description:
+    - Says so if C(label_selectors) left the object out.
+  type: str
+  returned: success
+  version_added: 0.3.0
 plan:
   description:
     - What the task changed or, in check mode, would change.
@@ -411,6 +474,13 @@ result:
     - 'The object as the server has it, or in check mode as it is expected. It is empty after a removal, and a Secret''s data is masked. For several objects it has one key, C(results): a list with these same keys for each.'
   type: dict
   returned: success
+warnings:
+  description:
+    - Says so if C(state=patched) did not find the object.
+  type: list
+  returned: success
+  elements: str
+  version_added: 0.3.0
 """
 
 

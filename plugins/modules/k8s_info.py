@@ -156,7 +156,7 @@ options:
     aliases: [verify_ssl]
   wait:
     description:
-      - 'Whether to wait: for C(wait_condition), or else for Deployments, DaemonSets, StatefulSets and Pods to be ready.'
+      - 'Whether to wait: for C(wait_condition), or else for Deployments, DaemonSets, StatefulSets, Pods and OpenShift''s ClusterOperators to be ready.'
     type: bool
     default: false
   wait_condition:

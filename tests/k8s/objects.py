@@ -1,4 +1,7 @@
-"""Small definitions."""
+"""Small definitions, and the options for each way to write them."""
+
+SERVER_SIDE = {"apply": True, "server_side_apply": {"field_manager": "ci"}}
+METHODS = {"patch": {}, "apply": {"apply": True}, "server side": SERVER_SIDE, "force": {"force": True}}
 
 
 def config_map(name="web", labels=None, **data):

@@ -4,15 +4,13 @@ import random
 
 import pytest
 
-from k8s.objects import config_map, deployment, secret, widget, widget_kind
+from k8s.objects import METHODS, SERVER_SIDE, config_map, deployment, secret, widget, widget_kind
 from testbed.faults import Trial
 from testbed.processes import wait_for
 from testbed.proxy import Reply
 
 PASSWORD = "MARK&123456"
 APPLIED = 'metadata.annotations["kubectl.kubernetes.io/last-applied-configuration"]'
-SERVER_SIDE = {"apply": True, "server_side_apply": {"field_manager": "ci"}}
-METHODS = {"patch": {}, "apply": {"apply": True}, "server side": SERVER_SIDE, "force": {"force": True}}
 
 
 def test_a_namespace_and_its_secret_are_two_additions(space, tmp_path):
@@ -72,10 +70,11 @@ def test_what_the_server_respells_drops_or_fills_in_converges(space, method):
         widget_kind(group),
         widget(group, size=1, unknown="pruned"),
     ]
-    assert space.run(objects, **METHODS[method] | {"server_side_apply": None})["changed"]
+    options = METHODS[method] | {"validate": {"fail_on_error": False}}
     if method == "server side":  # It refuses a field that the schema lacks.
         del objects[-1]["spec"]["unknown"]
-    space.assert_converged(objects, **METHODS[method])
+    assert space.run(objects, **options)["changed"]
+    space.assert_converged(objects, **options)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -160,6 +159,15 @@ def test_hidden_fields_leave_the_result_and_the_plan(space, method):
         assert "managedFields" not in result["result"]["metadata"]
 
 
+@pytest.mark.parametrize("hidden", ["data", "data.password"])
+@pytest.mark.parametrize("copy", ["kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original"])
+def test_hidden_fields_leave_the_copy_in_an_annotation(space, hidden, copy):
+    space.run(secret(password="MARK"))
+    space.edit("secrets", {"metadata": {"annotations": {copy: json.dumps(secret(password="MARK"))}}})
+    (found,) = space.info(kind="Secret", name="web", hidden_fields=[hidden])["resources"]
+    assert (found["metadata"]["annotations"], found.get("data", {})) == ({copy: "********"}, {})
+
+
 def test_kinds_may_be_spelled_as_for_kubectl(space):
     loose = [secret(password=PASSWORD) | {"kind": "secret"}, deployment() | {"apiVersion": "v1"}]
     added = space.change(loose)
@@ -208,18 +216,17 @@ def test_src_may_be_a_url(space):
         ({"definition": "- a list"}, "not a mapping"),
         ({"definition": config_map(), "namespace": None}, "needs a namespace"),
         ({"definition": config_map() | {"data": {"$patch": "replace"}}}, "patch directive"),
-        ({"definition": deployment(), "merge_type": "merge"}, "merge_type merge is not supported"),
         ({"kind": "ConfigMap"}, "needs a name"),
+        ({"state": "absent", "delete_all": True}, "delete_all needs kind"),
         ({"api_version": "apps/v1", "kind": "Deployment", "state": "absent", "label_selectors": [" "]}, "not empty"),
         ({"definition": "kind: Secret\nmetadata: {name: a}\nstringdata: {a: MARK}"}, "the key stringdata"),
         ({"definition": "kind: Secret\nstringData: {a: *MARK}"}, "line 2: unknown anchor"),
         ({"definition": "kind: Pod\n---\nkind: Secret\nkind: ConfigMap"}, 'line 4: mapping key "kind" already defined'),
         ({"src": "missing.yml"}, "missing.yml"),
         ({"template": "web.j2"}, "needs the collection"),
-        *(
-            ({"definition": config_map(), name: value}, f"{name} is not supported")
-            for name, value in [("append_hash", 1), ("continue_on_error", 1), ("validate", {}), ("no_proxy", "x")]
-        ),
+        ({"definition": config_map(), "no_proxy": "x"}, "no_proxy is not supported"),
+        ({"definition": secret(password="MARK"), "append_hash": True}, "hash of the secrets"),
+        ({"definition": config_map(url="sql://me:MARK-1234@db"), "append_hash": True}, "hash of the secrets"),
     ],
 )
 def test_bad_input_fails_before_any_write(space, options, cause):

@@ -1,3 +1,4 @@
+import hashlib
 import json
 
 import pytest
@@ -17,7 +18,7 @@ def changed(run):
     return [result["changed"] for result in run.results]
 
 
-@pytest.mark.parametrize("ansible", ["main", "oldest"], indirect=True)
+@pytest.mark.ansible("oldest", "newest")
 def test_manifests_and_a_chart_under_one_plan(ansible, cluster):
     example, namespace = ROOT / "examples/k8s.yml", f"{cluster.new_namespace()}-wiki"
     assert example.read_text().removeprefix("---\n") in (ROOT / "docs/k8s.md").read_text()
@@ -25,11 +26,35 @@ def test_manifests_and_a_chart_under_one_plan(ansible, cluster):
     assert changed(ansible.plan(example, *variables)) == [True] * 3
     assert "MARK" not in (ansible.folder / "plan.json").read_text() + (ansible.folder / "plan.md").read_text()
 
-    refused = ansible.apply(example, *variables, "-e", "most_pods=99", ok=False).results[0]
-    assert ("not in the approved plan" in refused["msg"], refused["changed"]) == (True, False)
+    assert "not in the approved plan" in ansible.refusal(example, *variables, "-e", "most_pods=99")
     assert changed(ansible.apply(example, *variables)) == [True] * 3
     assert changed(ansible.apply(example, *variables)) == [False] * 3
     assert cluster.request("GET", f"/api/v1/namespaces/{namespace}/services/wiki")["metadata"]["labels"]["monitored"]
+
+
+@pytest.mark.ansible("oldest", "newest")
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_rerun_neither_removes_nor_awaits_what_the_plan_has_made_again(ansible, space, exists):
+    def tasks(**data):
+        removal = space.args(config_map(), state="absent", wait=True, wait_timeout=1)
+        return [{"gantry.deploy.k8s": removal}, {"gantry.deploy.k8s": space.args(config_map(**data))}]
+
+    if exists:
+        space.run(config_map(a="0"))
+    ansible.plan(tasks(a="1"))
+    assert changed(ansible.apply(tasks(a="1"))) == [exists, True]
+    assert changed(ansible.apply(tasks(a="1"))) == [False, False]
+    assert 'Task "k8s": this change is not in the approved plan' in ansible.refusal(tasks(a="2"))
+
+
+def test_a_task_that_was_planned_as_unchanged_does_not_undo_a_hotfix(ansible, space):
+    space.run(config_map(a="1", b="1"))
+    tasks = [{"gantry.deploy.k8s": space.args(config_map(**data))} for data in ({"a": "1", "b": "1"}, {"b": "2"})]
+    ansible.plan(tasks)
+    assert changed(ansible.apply(tasks)) == [False, True]
+    assert changed(ansible.apply(tasks)) == [False, False]
+    space.run(config_map(a="hotfix"))
+    assert "not in the approved plan" in ansible.refusal(tasks)
 
 
 def test_later_tasks_see_a_planned_kind_and_object(ansible, space):
@@ -80,6 +105,7 @@ def test_a_secret_is_passed_on_through_k8s_info_and_never_as_its_mask(ansible, s
     assert "b64decode" in ansible.play([tasks[0], copy("made.result.data.password | b64decode")], ok=False).output
 
 
+@pytest.mark.ansible("main")
 def test_results_and_objects_are_the_peers(ansible, cluster):
     """Each takes the same steps in a namespace of its own. Then Gantry finds the peer's last state converged."""
     ansible.add_peers()
@@ -111,8 +137,53 @@ def test_results_and_objects_are_the_peers(ansible, cluster):
     assert not run.results[2]["changed"]
 
 
+def test_the_collections_keyword_moves_short_names(ansible, space):
+    ansible.add_peers()
+    run = ansible.play([{"k8s": {"namespace": space.name, "definition": config_map()}}], collections=["gantry.deploy"])
+    assert run.results[0]["plan"]["changes"][0]["action"] == "add"
+
+
 def test_the_modules_examples(ansible):
     examples = ROOT / "modules/helm/examples"
     tasks = [{"ansible.builtin.import_tasks": str(examples / f"{name}.yml")} for name in ("k8s", "k8s_info")]
     ansible.play(tasks)
     assert changed(ansible.play(tasks)) == [False] * 4
+
+
+@pytest.mark.ansible("oldest", "newest")
+def test_tasks_and_items_do_not_prune_each_other(ansible, space):
+    def task(definition, **options):
+        return {"gantry.deploy.k8s": {"namespace": space.name, "prune": "shop", "definition": definition, **options}}
+
+    a, b, c = map(config_map, "abc")
+    tasks = [
+        task(c) | {"check_mode": True},
+        task("{{ item }}") | {"loop": [a, b], "ignore_errors": True},
+        task(c) | {"ignore_errors": True},
+        task(a),
+    ]
+    for flags in (["--check"], []):
+        preview, loop, other, same = ansible.play(tasks, *flags).results
+        assert all("each would prune the other's" in result["msg"] for result in (loop["results"][1], other))
+        assert (preview["changed"], same["changed"]) == (True, False)
+    assert [name for name in "abc" if space.get("configmaps", name)] == ["a"]
+
+    ansible.play([task(b), task(None, state="absent"), task(c)])
+    assert [name for name in "abc" if space.get("configmaps", name)] == ["c"]
+
+
+@pytest.mark.ansible("oldest", "newest")
+def test_a_hash_of_a_secret_is_masked_though_the_secret_comes_later(ansible, space):
+    def sha256(text):
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    for password in ("first-Pa55word", "second-Pa55word"):
+        sums = config_map("sums", a="{{ ('x' ~ given) | hash('sha256') }}", b="{{ 'plain' | hash('sha256') }}")
+        objects = (sums, {"kind": "Secret", "metadata": {"name": "db"}, "stringData": {"login": "{{ given }}"}})
+        tasks = [{"gantry.deploy.k8s": {"namespace": space.name, "definition": each}} for each in objects]
+        ansible.plan(tasks, "-e", f"given={password}")
+        plan = (ansible.folder / "plan.json").read_text()
+        assert not any(sha256(f"x{which}-Pa55word") in plan for which in ("first", "second"))
+        assert (sha256("plain") in plan) == password.startswith("first")
+        ansible.apply(tasks, "-e", f"given={password}")
+        assert space.get("configmaps", "sums")["data"]["a"] == sha256(f"x{password}")

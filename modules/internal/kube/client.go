@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -29,10 +30,10 @@ const Concurrency = 32
 const maxAnswerBytes = 256 << 20
 
 // A Client calls one cluster's API server for one task, and marks the task changed when it writes.
-// It refuses a write whose context does not pass [moduleutil.CheckWrite].
+// It refuses a write whose context does not pass [moduleutil.CheckWrite]. It is a [moduleutil.Site].
 type Client struct {
 	*connection
-	dryRun bool
+	dryRun, strict bool
 }
 
 type connection struct {
@@ -42,19 +43,28 @@ type connection struct {
 	server  string
 	// address is server without the login that it may hold.
 	address string
-	http    atomic.Pointer[http.Client]
+	// authority identifies the cluster's CA. It is empty where the kubeconfig names none.
+	authority string
+	http      atomic.Pointer[http.Client]
 	// reached is set by the first answer, and admitted by the first that is not 401.
 	reached, admitted atomic.Bool
 	kinds             kindCache
+
+	identifying sync.Mutex
+	identity    *moduleutil.Target
 }
 
 // Connect returns a client that writes under the name of the field manager. It makes no request.
 func Connect(task *moduleutil.Task, options Options, manager string) (*Client, error) {
-	server, httpClient, err := options.dial(task)
+	config, err := options.restConfig(task)
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{connection: &connection{task: task, options: options, manager: manager}}
+	c := &Client{connection: &connection{task: task, options: options, manager: manager, authority: authorityOf(config)}}
+	server, httpClient, err := c.dial(config)
+	if err != nil {
+		return nil, err
+	}
 	c.server = serverURL(server)
 	server.User = nil
 	c.address = serverURL(server)
@@ -62,22 +72,21 @@ func Connect(task *moduleutil.Task, options Options, manager string) (*Client, e
 	return c, nil
 }
 
-func (o Options) dial(task *moduleutil.Task) (*url.URL, *http.Client, error) {
-	config, err := o.restConfig(task)
-	if err != nil {
-		return nil, nil, err
-	}
+func (c *Client) dial(config *rest.Config) (*url.URL, *http.Client, error) {
 	config.UserAgent = "gantry.deploy"
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot use the API server's address: %w", err)
 	}
 	if password, has := server.User.Password(); has {
-		task.Secret(password)
+		c.task.Secret(password)
 	}
-	transport, err := rest.TransportFor(config)
+	transport, isReused, err := transportFor(c.task, config)
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
+	}
+	if isReused { // They were admitted for an earlier task, so a refusal means that they have expired.
+		c.admitted.Store(true)
 	}
 	// The transport would add the credentials wherever a redirect led.
 	return server, &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error {
@@ -87,17 +96,17 @@ func (o Options) dial(task *moduleutil.Task) (*url.URL, *http.Client, error) {
 
 func serverURL(server *url.URL) string { return strings.TrimSuffix(server.String(), "/") }
 
-// Server returns the API server's URL, as a plan's target names it.
-func (c *Client) Server() string { return c.address }
-
 // Task returns the task that the client works for.
 func (c *Client) Task() *moduleutil.Task { return c.task }
 
 // Manager returns the name of the field manager.
 func (c *Client) Manager() string { return c.manager }
 
-// DryRun returns a client whose writes the server checks and answers, but does not store.
-func (c *Client) DryRun() *Client { return &Client{connection: c.connection, dryRun: true} }
+// DryRun returns a client whose writes the server checks and answers, but does not store. With strict,
+// it refuses a field that it would drop.
+func (c *Client) DryRun(strict bool) *Client {
+	return &Client{connection: c.connection, dryRun: true, strict: strict}
+}
 
 type request struct {
 	method, path string
@@ -126,7 +135,7 @@ func (c *Client) call(ctx context.Context, r request) (got answer, err error) {
 // attempt makes a request once, within the timeout.
 func (c *Client) attempt(ctx context.Context, r request) (answer, error) {
 	if r.method != http.MethodGet && !r.query.Has("dryRun") {
-		if err := moduleutil.CheckWrite(ctx); err != nil {
+		if err := moduleutil.CheckWrite(ctx, r.method); err != nil {
 			return answer{}, err
 		}
 	}

@@ -45,10 +45,11 @@ func (c *Client) Discover(ctx context.Context) (found Capabilities, err error) {
 	if err := parallel.Do(ctx, askVersion, askAPIs); err != nil {
 		return found, fmt.Errorf("cannot discover what the cluster offers: %w", err)
 	}
-	found.APIs = append(found.APIs, c.Expect(c.recallAll(DefinitionKind)...)...)
+	planned, err := c.plannedDefinitions(ctx)
+	found.APIs = append(found.APIs, c.Expect(planned...)...)
 	slices.Sort(found.APIs)
 	found.APIs = slices.Compact(found.APIs)
-	return found, nil
+	return found, err
 }
 
 func (c *Client) served(ctx context.Context) ([]*metav1.APIGroup, []*metav1.APIResourceList, error) {
@@ -96,9 +97,7 @@ func (c *Client) Respell(ctx context.Context, objects ...Object) error {
 	}
 	for _, o := range objects {
 		if meant := meanings(kindOf(o), lists); len(meant) == 1 {
-			if o["apiVersion"], o["kind"] = meant[0].apiVersion, meant[0].kind; o.IsSecret() {
-				foldStringData(o)
-			}
+			o["apiVersion"], o["kind"] = meant[0].apiVersion, meant[0].kind
 		}
 	}
 	return nil

@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"net"
 	"slices"
@@ -37,15 +38,15 @@ type Endpoint struct {
 	Port int32 `json:"port"`
 	// The number or name of the port that traffic goes on to.
 	TargetPort any `json:"target_port"`
-	// The port on every node; null if there is none.
-	NodePort *int32 `json:"node_port"`
+	// The number of the port on every node; null if there is none.
+	NodePort any `json:"node_port"`
 	// The host that an Ingress rule is for; null if there is none.
 	Host *string `json:"host"`
 	// Where a client outside the cluster connects: the load balancer, else an external IP, else a
 	// ready node. Null if there is none.
 	Address *string `json:"address"`
-	// The port to use with `address`; null if there is no address.
-	PublicPort *int32 `json:"public_port"`
+	// The number of the port to use with `address`; null if there is no address.
+	PublicPort any `json:"public_port"`
 	// The URL for a client outside the cluster, where the port's `appProtocol`, name or number tells
 	// the scheme; else null. That of an Ingress has the rule's host and first path.
 	URL *string `json:"url"`
@@ -90,11 +91,11 @@ func (c *Client) Endpoints(ctx context.Context, manifest, namespace, selector st
 	endpoints := []Endpoint{}
 	for _, o := range declared {
 		switch o := live[o.ID()]; {
-		case o.IsPlanned():
+		case o.IsPlanned() && !c.task.ShowsUnknowns():
 		case o.Kind() == "Service":
-			endpoints = append(endpoints, serviceEndpoints(As[corev1.Service](o), nodeAddress)...)
+			endpoints = append(endpoints, serviceEndpoints(As[corev1.Service](o), nodeAddress, assigner{c.task, assigneeOf(o), o.IsPlanned()})...)
 		case o.Kind() == "Ingress":
-			endpoints = append(endpoints, ingressEndpoints(As[networkingv1.Ingress](o))...)
+			endpoints = append(endpoints, ingressEndpoints(As[networkingv1.Ingress](o), assigner{c.task, assigneeOf(o), o.IsPlanned()})...)
 		}
 	}
 	return endpoints
@@ -117,7 +118,9 @@ func objectsLike(like Object, manifest, namespace string) []Object {
 	return found
 }
 
-func serviceEndpoints(service *corev1.Service, nodeAddress func() string) []Endpoint {
+func serviceEndpoints(service *corev1.Service, nodeAddress func() string, a assigner) []Endpoint {
+	isBalanced := service.Spec.Type == corev1.ServiceTypeLoadBalancer
+	a.isPending = a.isPending && (isBalanced || service.Spec.Type == corev1.ServiceTypeNodePort)
 	var external string
 	if balancers := service.Status.LoadBalancer.Ingress; len(balancers) > 0 {
 		external = cmp.Or(balancers[0].IP, balancers[0].Hostname)
@@ -125,18 +128,27 @@ func serviceEndpoints(service *corev1.Service, nodeAddress func() string) []Endp
 	external = cmp.Or(external, cmp.Or(service.Spec.ExternalIPs...))
 	var endpoints []Endpoint
 	for _, port := range service.Spec.Ports {
+		port.Protocol = cmp.Or(port.Protocol, corev1.ProtocolTCP) // A planned Service lacks the server's defaults.
 		e := Endpoint{
-			Kind: "Service", Name: service.Name, Namespace: service.Namespace, Type: string(service.Spec.Type),
+			Kind: "Service", Name: service.Name, Namespace: service.Namespace, Type: string(cmp.Or(service.Spec.Type, corev1.ServiceTypeClusterIP)),
 			PortName: optional.NonZero(port.Name), Protocol: string(port.Protocol), Port: port.Port,
-			TargetPort: port.TargetPort, NodePort: optional.NonZero(port.NodePort),
+			TargetPort: cmp.Or(port.TargetPort, intstr.FromInt32(port.Port)),
 		}
+		var publicPort int32
 		if external != "" {
-			e.Address, e.PublicPort = &external, &port.Port
-		} else if port.NodePort != 0 && nodeAddress() != "" {
-			e.Address, e.PublicPort = optional.NonZero(nodeAddress()), &port.NodePort
+			e.Address, publicPort = &external, port.Port
+		} else if port.NodePort != 0 && (!a.isPending || !isBalanced) && nodeAddress() != "" {
+			e.Address, publicPort = optional.NonZero(nodeAddress()), port.NodePort
 		}
 		if scheme := schemeOf(port); scheme != "" && e.Address != nil {
-			e.URL = optional.NonZero(origin(scheme, *e.Address, *e.PublicPort))
+			e.URL = optional.NonZero(origin(scheme, *e.Address, publicPort))
+		}
+		e.PublicPort = a.port(publicPort, fmt.Sprintf("public port for %d/%s", port.Port, port.Protocol))
+		if port.NodePort != 0 || ptr.Deref(service.Spec.AllocateLoadBalancerNodePorts, true) {
+			e.NodePort = a.port(port.NodePort, fmt.Sprintf("node port for %d/%s", port.Port, port.Protocol))
+		}
+		if e.Address = a.text(e.Address, "address"); schemeOf(port) != "" {
+			e.URL = a.text(e.URL, fmt.Sprintf("URL of port %d", port.Port))
 		}
 		endpoints = append(endpoints, e)
 	}
@@ -159,7 +171,7 @@ func schemeOf(port corev1.ServicePort) string {
 	return ""
 }
 
-func ingressEndpoints(ingress *networkingv1.Ingress) []Endpoint {
+func ingressEndpoints(ingress *networkingv1.Ingress, a assigner) []Endpoint {
 	rules := ingress.Spec.Rules
 	if len(rules) == 0 {
 		rules = []networkingv1.IngressRule{{}} // The default backend takes every host.
@@ -182,13 +194,19 @@ func ingressEndpoints(ingress *networkingv1.Ingress) []Endpoint {
 			e.TargetPort = intstr.Parse(cmp.Or(backend.Service.Port.Name, strconv.Itoa(int(backend.Service.Port.Number))))
 		}
 		if balancers := ingress.Status.LoadBalancer.Ingress; len(balancers) > 0 {
-			e.Address, e.PublicPort = optional.NonZero(cmp.Or(balancers[0].IP, balancers[0].Hostname)), optional.NonZero(e.Port)
+			e.Address = optional.NonZero(cmp.Or(balancers[0].IP, balancers[0].Hostname))
 		}
 		if path == "/" || strings.ContainsAny(path, "*()[]|$") {
 			path = "" // A pattern is no address.
 		}
 		if host := cmp.Or(rule.Host, ptr.Deref(e.Address, "")); host != "" && !strings.HasPrefix(host, "*") {
 			e.URL = optional.NonZero(origin(scheme, host, e.Port) + path)
+		}
+		if e.Address = a.text(e.Address, "address"); rule.Host == "" {
+			e.URL = a.text(e.URL, "URL of "+cmp.Or(path, "/"))
+		}
+		if e.Address != nil {
+			e.PublicPort = e.Port
 		}
 		endpoints = append(endpoints, e)
 	}

@@ -29,6 +29,8 @@ const DefinitionKind = "CustomResourceDefinition.apiextensions.k8s.io"
 type resource struct {
 	plural     string
 	namespaced bool
+	// isReview marks a kind whose objects are answered and not stored, such as TokenReview.
+	isReview bool
 }
 
 type kindName struct{ apiVersion, kind string }
@@ -37,14 +39,14 @@ func kindOf(o Object) kindName { return kindName{o.Text("apiVersion"), o.Kind()}
 
 // wellKnown spares a task that changes nothing all discovery.
 var wellKnown = map[kindName]resource{
-	{"v1", "ConfigMap"}:                 {"configmaps", true},
-	{"v1", "Event"}:                     {"events", true},
-	{"v1", "Namespace"}:                 {"namespaces", false},
-	{"v1", "Node"}:                      {"nodes", false},
-	{"v1", "Pod"}:                       {"pods", true},
-	{"v1", "Secret"}:                    {"secrets", true},
-	{"v1", "Service"}:                   {"services", true},
-	{"networking.k8s.io/v1", "Ingress"}: {"ingresses", true},
+	{"v1", "ConfigMap"}:                 {plural: "configmaps", namespaced: true},
+	{"v1", "Event"}:                     {plural: "events", namespaced: true},
+	{"v1", "Namespace"}:                 {plural: "namespaces"},
+	{"v1", "Node"}:                      {plural: "nodes"},
+	{"v1", "Pod"}:                       {plural: "pods", namespaced: true},
+	{"v1", "Secret"}:                    {plural: "secrets", namespaced: true},
+	{"v1", "Service"}:                   {plural: "services", namespaced: true},
+	{"networking.k8s.io/v1", "Ingress"}: {plural: "ingresses", namespaced: true},
 }
 
 // A kindCache lasts for one task. One on disk would miss what was installed since.
@@ -66,7 +68,7 @@ func (k *kindCache) find(name kindName) (resource, bool) {
 func (k *kindCache) addList(list *metav1.APIResourceList) {
 	for _, served := range list.APIResources {
 		if !strings.Contains(served.Name, "/") {
-			k.resources.Store(kindName{list.GroupVersion, served.Kind}, resource{served.Name, served.Namespaced})
+			k.resources.Store(kindName{list.GroupVersion, served.Kind}, resource{served.Name, served.Namespaced, slices.Equal(served.Verbs, []string{"create"})})
 		}
 	}
 	k.asked.Store(list.GroupVersion, true)
@@ -82,7 +84,11 @@ func (c *Client) resource(ctx context.Context, name kindName) (resource, error) 
 		}
 	}
 	if _, ok := c.kinds.find(name); !ok {
-		c.Expect(c.recallAll(DefinitionKind)...)
+		planned, err := c.plannedDefinitions(ctx)
+		if err != nil {
+			return resource{}, err
+		}
+		c.Expect(planned...)
 	}
 	found, ok := c.kinds.find(name)
 	if !ok {
@@ -110,11 +116,11 @@ func (c *Client) Serves(ctx context.Context, o Object) (bool, error) {
 	return slices.ContainsFunc(served, func(r metav1.APIResource) bool { return r.Kind == o.Kind() }), err
 }
 
-// Place gives each object the namespace if its kind needs one and it names none, and takes its own
+// Scope gives each object the namespace if its kind needs one and it names none, and takes its own
 // away if the kind has none. Kinds that the CRDs among the objects define count as served.
 //
 // It returns the objects of kinds that the cluster lacks, which are taken to need a namespace.
-func (c *Client) Place(ctx context.Context, namespace string, objects ...Object) (unserved []Object, err error) {
+func (c *Client) Scope(ctx context.Context, namespace string, objects ...Object) (unserved []Object, err error) {
 	c.Expect(objects...)
 	kinds := make([]kindName, len(objects))
 	for i, o := range objects {
@@ -159,7 +165,7 @@ func (c *Client) Expect(objects ...Object) (apis []string) {
 			continue
 		}
 		kind := o.Text("spec", "names", "kind")
-		defined := resource{o.Text("spec", "names", "plural"), o.Text("spec", "scope") == "Namespaced"}
+		defined := resource{plural: o.Text("spec", "names", "plural"), namespaced: o.Text("spec", "scope") == "Namespaced"}
 		for _, version := range o.Items("spec", "versions") {
 			if apiVersion := o.Text("spec", "group") + "/" + version.Text("name"); version["served"] == true {
 				c.kinds.resources.Store(kindName{apiVersion, kind}, defined)
@@ -180,6 +186,12 @@ func (o Object) Defines(other Object) bool {
 func (c *Client) IsNamespaced(ctx context.Context, o Object) (bool, error) {
 	found, err := c.resource(ctx, kindOf(o))
 	return found.namespaced, err
+}
+
+// IsReview reports whether the server only answers objects of o's kind, and does not store them.
+func (c *Client) IsReview(ctx context.Context, o Object) bool {
+	found, _ := c.resource(ctx, kindOf(o)) // A kind that cannot be found fails the caller's next request.
+	return found.isReview
 }
 
 func groupPath(apiVersion string) string {

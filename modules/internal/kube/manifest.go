@@ -45,6 +45,9 @@ func Parse(manifest string) (objects []Object, err error) {
 			}
 		}
 	}
+	for _, o := range objects {
+		o.FoldStringData("") // A template that prints nothing for a key means an empty value.
+	}
 	return objects, nil
 }
 
@@ -108,23 +111,29 @@ func appendObjects(objects []Object, value any) (_ []Object, err error) {
 		}
 		return objects, nil
 	}
-	if object.IsSecret() {
-		foldStringData(object)
-	}
 	return append(objects, object), nil
 }
 
-// foldStringData does what the server will, so that a Secret can be compared with the live one and
-// a key that is dropped gets removed. What is not text stays, for the server to refuse.
-func foldStringData(secret Object) {
-	entries, _ := secret["stringData"].(map[string]any)
-	for key, value := range entries {
-		if text, isText := value.(string); isText || value == nil {
-			secret.Set(base64.StdEncoding.EncodeToString([]byte(text)), "data", key)
-			delete(entries, key)
-		}
+// FoldStringData does to a Secret what the server will, so that it can be compared with the live one and
+// a key that is dropped gets removed. A null becomes ifNull. Anything else that is not text stays, for
+// the server to refuse.
+func (o Object) FoldStringData(ifNull any) {
+	entries, _ := o["stringData"].(map[string]any)
+	if entries == nil || !o.IsSecret() {
+		return
 	}
-	if entries != nil && len(entries) == 0 {
-		delete(secret, "stringData")
+	for key, value := range entries {
+		switch value := value.(type) {
+		case string:
+			o.Set(base64.StdEncoding.EncodeToString([]byte(value)), "data", key)
+		case nil:
+			o.Set(ifNull, "data", key)
+		default:
+			continue
+		}
+		delete(entries, key)
+	}
+	if len(entries) == 0 {
+		delete(o, "stringData")
 	}
 }

@@ -18,6 +18,10 @@ type Object map[string]any
 // An ID tells objects apart, whichever version of their API they are written in.
 type ID struct{ Group, Kind, Namespace, Name string }
 
+func (id ID) String() string {
+	return schema.GroupKind{Group: id.Group, Kind: id.Kind}.String() + "/" + id.Namespace + "/" + id.Name
+}
+
 // New returns an object with nothing but its identity.
 func New(apiVersion, kind, namespace, name string) Object {
 	metadata := map[string]any{"name": name}
@@ -34,6 +38,11 @@ func FromJSON(data []byte) (Object, error) {
 		return nil, errors.New("the answer is not a Kubernetes object: check that the address is an API server's")
 	}
 	return fields, nil
+}
+
+// UnmarshalJSON is [FromJSON] for an object within other data.
+func (o *Object) UnmarshalJSON(data []byte) error {
+	return kubejson.Unmarshal(data, (*map[string]any)(o))
 }
 
 // JSON returns the object as it is sent.
@@ -107,6 +116,12 @@ func (o Object) Annotation(key string) string { return o.Text("metadata", "annot
 
 // Version returns the resourceVersion, which changes with every write.
 func (o Object) Version() string { return o.Text("metadata", "resourceVersion") }
+
+// Follows reports whether o, the reply to a write, is another state than before. The version stays the
+// same where the object was not stored, or went with its last finalizer.
+func (o Object) Follows(before Object) bool {
+	return o.Version() != before.Version() || (o == nil) != (before == nil) || len(o.Finalizers()) != len(before.Finalizers())
+}
 
 // UID returns what tells the object from an earlier one of the same name.
 func (o Object) UID() string { return o.Text("metadata", "uid") }

@@ -72,7 +72,7 @@ func TestOnlyAReviewedPlanMayWrite(t *testing.T) {
 	for _, err := range []error{createErr, replaceErr, patchErr, c.Delete(t.Context(), o)} {
 		assert.ErrorContains(t, err, "outside a reviewed plan")
 	}
-	_, err = c.DryRun().Create(t.Context(), o)
+	_, err = c.DryRun(false).Create(t.Context(), o)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"POST All"}, methods)
 	assert.False(t, c.Task().Changed())

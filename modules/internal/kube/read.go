@@ -8,12 +8,14 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/utils/ptr"
 
 	"gantry.deploy/modules/internal/util/parallel"
 )
@@ -26,8 +28,8 @@ const (
 
 // Get returns the live object with o's identity, or nil if there is none.
 func (c *Client) Get(ctx context.Context, o Object) (Object, error) {
-	if planned, isPlanned := c.recall(o.ID()); isPlanned {
-		return planned, nil
+	if planned, isPlanned, err := plannedObjects.Get(ctx, c.task, c, o.ID().String()); isPlanned || err != nil {
+		return ptr.Deref(planned, nil), err
 	}
 	path, err := c.objectPath(ctx, o)
 	var got answer
@@ -35,7 +37,7 @@ func (c *Client) Get(ctx context.Context, o Object) (Object, error) {
 		got, err = c.call(ctx, request{method: http.MethodGet, path: path})
 	}
 	switch {
-	case apierrors.IsNotFound(err), errors.Is(err, ErrUnknownKind):
+	case apierrors.IsNotFound(err), apierrors.IsMethodNotSupported(err) && c.IsReview(ctx, o), errors.Is(err, ErrUnknownKind):
 		return nil, nil
 	case err != nil:
 		return nil, fmt.Errorf("cannot read %s: %w", o, err)
@@ -87,10 +89,15 @@ type Query struct {
 // List returns all objects that match.
 func (c *Client) List(ctx context.Context, q Query) ([]Object, error) {
 	objects, err := c.list(ctx, q)
-	if isYetToCome := apierrors.IsNotFound(err) && c.isPlannedKind(q.Like); err != nil && !isYetToCome {
+	if apierrors.IsNotFound(err) {
+		if crds, _ := c.plannedDefinitions(ctx); slices.ContainsFunc(crds, func(crd Object) bool { return crd.Defines(q.Like) }) {
+			err = nil // The kind is yet to come.
+		}
+	}
+	if err != nil {
 		return nil, err
 	}
-	return c.withPlanned(objects, q), nil
+	return c.withPlanned(ctx, objects, q)
 }
 
 func (c *Client) list(ctx context.Context, q Query) ([]Object, error) {

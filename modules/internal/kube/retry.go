@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"regexp"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -54,9 +55,13 @@ func (c *Client) retry(ctx context.Context, try func() error) error {
 }
 
 // renewCredentials reads the kubeconfig and its token file again, since they may have been rewritten.
-// A credential plugin needs no such help: client-go runs it again after a 401.
+// The new connection also presents the certificate that a login program gives next.
 func (c *Client) renewCredentials() {
-	if server, renewed, err := c.options.dial(c.task); err == nil && serverURL(server) == c.server {
+	config, err := c.options.restConfig(c.task)
+	if err != nil {
+		return
+	}
+	if server, renewed, err := c.dial(config); err == nil && serverURL(server) == c.server {
 		c.http.Store(renewed)
 	}
 }
@@ -65,12 +70,20 @@ func (c *Client) renewCredentials() {
 // Until the server has answered once, a refused connection means a wrong address.
 func (c *Client) IsTransient(err error) bool {
 	if code := statusCode(err); code != 0 {
-		return code == http.StatusTooManyRequests || code >= 500 && code != http.StatusNotImplemented
+		return !IsMisfit(err) && (code == http.StatusTooManyRequests || code >= 500 && code != http.StatusNotImplemented)
 	}
 	_, isNetwork := errors.AsType[*net.OpError](err)
 	return errors.Is(err, errNoAnswer) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) ||
 		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) || isNetwork && c.reached.Load()
 }
+
+// IsMisfit reports whether a server-side apply does not fit its kind's schema, which the server calls an error of its own.
+func IsMisfit(err error) bool {
+	return statusCode(err) == http.StatusInternalServerError && strings.Contains(err.Error(), "failed to create typed patch object")
+}
+
+// Reason returns the HTTP status behind err in words, or "" if the server gave none.
+func Reason(err error) string { return http.StatusText(statusCode(err)) }
 
 // statusCode returns the HTTP status behind err, or 0 if the server gave none.
 func statusCode(err error) int {

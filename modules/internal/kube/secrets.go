@@ -15,7 +15,9 @@ const LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 
 var (
 	secretName = regexp.MustCompile(`(?i)pass|secret|token|key|credential|auth`)
-	secretPath = regexp.MustCompile(`(?i)^(string_?)?data\b|last-applied-configuration`)
+	secretPath = regexp.MustCompile(`(?i)^(string_?)?data\b`)
+	// copyAnnotation matches those in which kubectl, kapp, Rancher and some operators keep a copy of the object.
+	copyAnnotation = regexp.MustCompile(`/last-applied|kapp\.k14s\.io/original|objectset\.rio\.cattle\.io/applied`)
 	// A chart's checksum of a Secret is a fast hash, and so a shortcut to a weak password.
 	secretChecksumPath = regexp.MustCompile(`(?i)annotations.*checksum.*(secret|password|credential)`)
 )
@@ -55,15 +57,22 @@ func (o Object) WithoutSecretData() Object {
 	for key := range o.Texts("data") {
 		o.Set(moduleutil.Masked, "data", key)
 	}
-	if o.Annotation(LastAppliedAnnotation) != "" {
-		o.Set(moduleutil.Masked, "metadata", "annotations", LastAppliedAnnotation)
-	}
+	o.MaskCopies()
 	return o
+}
+
+// MaskCopies masks the annotations that hold a copy of o.
+func (o Object) MaskCopies() {
+	for key := range o.Texts("metadata", "annotations") {
+		if copyAnnotation.MatchString(key) {
+			o.Set(moduleutil.Masked, "metadata", "annotations", key)
+		}
+	}
 }
 
 // IsSecretField reports whether the value at a plan's path in o must never be shown.
 func (o Object) IsSecretField(path string) bool {
-	return o.IsSecret() && secretPath.MatchString(path) || secretChecksumPath.MatchString(path)
+	return o.IsSecret() && secretPath.MatchString(path) || secretChecksumPath.MatchString(path) || copyAnnotation.MatchString(path)
 }
 
 // ConcealSecrets keeps the data of the Secrets among objects out of plans and messages, but for what

@@ -24,6 +24,9 @@ func (c *Client) write(ctx context.Context, o Object, r request, landed func(liv
 	if r.method != http.MethodDelete {
 		r.query.Set("fieldManager", c.manager)
 	}
+	if c.strict {
+		r.query.Set("fieldValidation", "Strict")
+	}
 	if c.dryRun {
 		r.query.Set("dryRun", "All")
 		got, err := c.call(ctx, r)
@@ -32,7 +35,7 @@ func (c *Client) write(ctx context.Context, o Object, r request, landed func(liv
 		}
 		return FromJSON(got.body)
 	}
-	if err := errors.Join(context.Cause(ctx), moduleutil.CheckWrite(ctx)); err != nil {
+	if err := errors.Join(context.Cause(ctx), moduleutil.CheckWrite(ctx, r.method)); err != nil {
 		return nil, err
 	}
 	uncertain := false
@@ -58,7 +61,7 @@ func (c *Client) write(ctx context.Context, o Object, r request, landed func(liv
 		}
 		return err
 	})
-	if err == nil && (r.method == http.MethodDelete || written.Version() != o.Version()) {
+	if err == nil && (r.method == http.MethodDelete || r.method == http.MethodPost || written.Follows(o)) {
 		c.task.MarkChanged()
 	}
 	return written, err

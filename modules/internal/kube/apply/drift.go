@@ -128,7 +128,7 @@ func counterpart(items []any, like any, index int) any {
 func (s *Set) ConfirmDrift(ctx context.Context) error {
 	return parallel.Each(ctx, kube.Concurrency, s.Transitions, func(ctx context.Context, t *Transition) error {
 		if len(t.Drift) > 0 && !t.Live.IsPlanned() {
-			t.confirmDrift(ctx, s.client.DryRun())
+			t.confirmDrift(ctx, s.client.DryRun(false))
 		}
 		return nil
 	})

@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	kubejson "k8s.io/apimachinery/pkg/util/json"
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/util/parallel"
@@ -30,32 +27,36 @@ var errRefused = errors.New("the API server would refuse this")
 // IsRefusal reports whether [Set.DryRun] failed by the server's verdict.
 func IsRefusal(err error) bool { return errors.Is(err, errRefused) }
 
+// A setting is all that happens around the writes of a Set, and may change the server's answer to one.
+type setting struct {
+	Prelude
+	// others are the objects that the task writes, and those of earlier tasks that have a say in what the
+	// server accepts. definitions are the CRDs among them.
+	others, definitions []kube.Object
+	// lacksPlace is as [lackingPlace] returns it.
+	lacksPlace map[*Transition]bool
+}
+
+func (s *Set) newSetting(ctx context.Context, prelude Prelude, changing []*Transition) setting {
+	var others []kube.Object
+	if len(changing) > 0 {
+		others = slices.Concat(prelude.Creates, s.Changing(), s.Removed(), s.client.Planned(ctx, admissionKinds...))
+	}
+	if slices.ContainsFunc(changing, func(t *Transition) bool { return builtIn(t.Desired) == nil }) {
+		others = append(others, s.client.Planned(ctx, "CustomResourceDefinition")...)
+	}
+	definitions := slices.DeleteFunc(slices.Clone(others), func(o kube.Object) bool { return o.GroupKind() != kube.DefinitionKind })
+	return setting{prelude, others, definitions, lackingPlace(changing, prelude.Creates)}
+}
+
 // DryRun asks the server whether it would accept the writes, and fails with its words if not. A
 // refusal that the prelude or another write of the Set may lift is a warning.
 func (s *Set) DryRun(ctx context.Context, prelude Prelude) error {
-	changing := slices.DeleteFunc(slices.Clone(s.Transitions), func(t *Transition) bool {
-		return t.Desired == nil || t.Live != nil && !t.mayUpdate()
-	})
-	others := slices.Clone(prelude.Creates)
-	for _, t := range changing {
-		others = append(others, t.Desired)
-	}
-	others = append(others, s.Removed()...)
-	places := slices.DeleteFunc(slices.Clone(others), func(o kube.Object) bool {
-		return o.GroupKind() != "Namespace" && o.GroupKind() != kube.DefinitionKind
-	})
-	refusals, err := parallel.Map(ctx, kube.Concurrency, changing, func(ctx context.Context, t *Transition) (error, error) {
-		if t.SkipDryRun {
-			return nil, nil
-		}
-		if err := Validate(t.Desired); err != nil || t.Live.IsPlanned() || lacksPlace(t, places) {
-			return err, nil
-		}
-		var err error
-		if t.dryRun, err = s.send(ctx, s.client.DryRun(), t); err != nil && !isAnswer(err) {
-			return nil, err
-		}
-		return s.weigh(ctx, t, err, prelude, others), nil
+	changing := slices.DeleteFunc(slices.Clone(s.Transitions), func(t *Transition) bool { return !t.isChanging() })
+	around := s.newSetting(ctx, prelude, changing)
+	refusals, err := parallel.Map(ctx, kube.Concurrency, s.Transitions, func(ctx context.Context, t *Transition) (error, error) {
+		refusal, err := s.ask(ctx, t, around)
+		return s.excuse(t, refusal), err
 	})
 	if err != nil {
 		return err
@@ -63,9 +64,12 @@ func (s *Set) DryRun(ctx context.Context, prelude Prelude) error {
 	if err := errors.Join(refusals...); err != nil {
 		return fmt.Errorf("%w:\n%w", errRefused, err)
 	}
+	s.dropExcused()
 	for _, t := range changing {
 		if s.SkipNoOps && t.Live != nil && t.dryRun != nil && len(moduleutil.Compare("", essence(t.Live), essence(t.dryRun))) == 0 {
-			t.Previous, t.Method, t.Drift, t.dryRun = t.Desired, ThreeWay, nil, nil
+			if t.Claims = t.movesOwnership(s.client.Manager()); !t.Claims {
+				t.Previous, t.Method, t.Drift, t.dryRun = t.Desired, ThreeWay, nil, nil
+			}
 		}
 	}
 	if s.client.Task().CheckMode {
@@ -76,29 +80,58 @@ func (s *Set) DryRun(ctx context.Context, prelude Prelude) error {
 	return nil
 }
 
-// Validate refuses a value of the wrong type, such as true for an annotation. It needs no server, which
-// cannot be asked about an object whose namespace or kind is yet to come.
-func Validate(o kube.Object) error {
-	var typed any = &metav1.PartialObjectMetadata{}
-	if known := builtIn(o); known != nil && o.GroupKind() != kube.DefinitionKind {
-		typed = known
+// ask returns the refusal that t's write would meet.
+func (s *Set) ask(ctx context.Context, t *Transition, around setting) (refusal, err error) {
+	var answer error
+	isAsked := t.isChanging() && !t.SkipDryRun
+	if isAsked {
+		if err := Validate(t.Desired); err != nil {
+			return err, nil
+		}
 	}
-	if err := kubejson.Unmarshal(o.JSON(), typed); err != nil {
-		return fmt.Errorf("%s is not valid: %w", o, err)
+	if isAsked = isAsked && !t.Live.IsPlanned() && !around.lacksPlace[t]; isAsked {
+		if t.dryRun, answer = s.send(ctx, s.client.DryRun(s.Strict), t); answer != nil && !isAnswer(answer) {
+			return nil, answer
+		}
 	}
-	return nil
+	if t.Live != nil && mayHaveVanished(answer) {
+		if _, err := s.readAgain(ctx, t); err != nil {
+			return nil, err
+		}
+	}
+	if s.Strict && t.Desired != nil {
+		if err := s.checkFields(ctx, t, isAsked, answer, around.definitions); err != nil || unknownFieldsIn(answer) != nil {
+			return err, nil
+		}
+	}
+	return s.weigh(ctx, t, answer, around.Prelude, around.others), nil
 }
 
-// lacksPlace reports whether a new object's namespace or kind is one that is still to be written.
-func lacksPlace(t *Transition, others []kube.Object) bool {
-	return t.Live == nil && slices.ContainsFunc(others, func(o kube.Object) bool {
-		return o.GroupKind() == "Namespace" && o.Name() == t.Desired.Namespace() || o.Defines(t.Desired)
-	})
+// lackingPlace picks the objects whose namespace is created, or whose CRD is written, before them: in first
+// or by another of the transitions. The server cannot judge those yet.
+func lackingPlace(transitions []*Transition, first []kube.Object) map[*Transition]bool {
+	isPlace := func(o kube.Object) bool { return o.GroupKind() == "Namespace" || o.GroupKind() == kube.DefinitionKind }
+	places, lacking := slices.DeleteFunc(slices.Clone(first), func(o kube.Object) bool { return !isPlace(o) }), map[*Transition]bool{}
+	for _, t := range transitions {
+		lacking[t] = slices.ContainsFunc(places, func(o kube.Object) bool {
+			return t.Live == nil && o.GroupKind() == "Namespace" && o.Name() == t.Desired.Namespace() || o.Defines(t.Desired)
+		})
+		if isPlace(t.Desired) && (t.Live == nil || t.Desired.GroupKind() == kube.DefinitionKind && t.setsFields()) {
+			places = append(places, t.Desired)
+		}
+	}
+	return lacking
+}
+
+// setsFields reports whether an update changes more than what the server may fill in again.
+func (t *Transition) setsFields() bool {
+	u, _ := t.update("") // The plan meets the same error.
+	return len(u.fields) > len(u.wiped)
 }
 
 // isAnswer tells the server's verdict on a write from a failure to get one.
 func isAnswer(err error) bool {
-	return kube.DownWebhook(err) != "" || errors.Is(err, kube.ErrUnknownKind) || apierrors.IsInvalid(err) ||
+	return kube.DownWebhook(err) != "" || kube.IsMisfit(err) || errors.Is(err, kube.ErrUnknownKind) || apierrors.IsInvalid(err) ||
 		apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || kube.IsRace(err) || apierrors.IsRequestEntityTooLargeError(err)
 }
 
@@ -106,15 +139,22 @@ func isAnswer(err error) bool {
 func (s *Set) weigh(ctx context.Context, t *Transition, refusal error, prelude Prelude, others []kube.Object) error {
 	task := s.client.Task()
 	switch judge(t.Desired, refusal, others) {
-	case accepted:
+	case accepted, missingKind:
 	case notAsked:
+		grantsRights := slices.ContainsFunc(others, func(o kube.Object) bool { return o.GVK().Group == "rbac.authorization.k8s.io" })
 		if task.CheckMode {
 			task.Warnf("The API server could not be asked whether it accepts the changes. That takes the permission to write " +
 				"them, and admission webhooks that answer dry runs.")
+		} else if apierrors.IsForbidden(refusal) && prelude.Runs == "" && !grantsRights {
+			return refusal
 		}
-	case missingPlace:
-		namespace, _ := s.client.Get(ctx, kube.New("v1", "Namespace", "", t.Desired.Namespace()))
-		if task.CheckMode && namespace == nil && t.Desired.Namespace() != "" {
+	case missingNamespace:
+		switch namespace, _ := s.client.Get(ctx, kube.New("v1", "Namespace", "", t.Desired.Namespace())); {
+		case namespace != nil:
+		// An Owner keeps its records in its own namespace, and finds that one missing before any other write.
+		case prelude.Runs == "" && (s.Owner == nil || t.Desired.Namespace() != s.Namespace || task.ShowsUnknowns()):
+			return fmt.Errorf("%w; correct the name, or create the namespace first", refusal)
+		case task.CheckMode:
 			task.Warnf("Unless an earlier task makes the namespace %s, this will fail.", t.Desired.Namespace())
 		}
 	case mayBeLifted:
@@ -130,51 +170,4 @@ func (s *Set) weigh(ctx context.Context, t *Transition, refusal error, prelude P
 		task.Warnf("This will fail unless %s mends it or deletes the object first: %v", prelude.Runs, refusal)
 	}
 	return nil
-}
-
-// A verdict is what the answer to a dry run says of the real write.
-type verdict int
-
-const (
-	accepted verdict = iota
-	notAsked
-	missingPlace
-	mayBeLifted
-	refused
-)
-
-var (
-	lacksPermission = regexp.MustCompile(`cannot \w+ resource "|does not support dry run`)
-	// namesAnother matches refusals that are about another object, which may come or go first.
-	namesAnother = regexp.MustCompile(`not found|was found|does not exist|already allocated|RBAC permissions not currently held`)
-	// admissionKinds have a say in what the server accepts.
-	admissionKinds = []string{
-		"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "ValidatingAdmissionPolicy",
-		"ValidatingAdmissionPolicyBinding", "MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding",
-		"ResourceQuota", "LimitRange", "Namespace",
-	}
-)
-
-// judge classifies the answer to a dry run of o. others are all objects that the task writes.
-func judge(o kube.Object, answer error, others []kube.Object) verdict {
-	if answer == nil || apierrors.IsAlreadyExists(answer) { // Storage is the last thing that a write meets.
-		return accepted
-	}
-	message := answer.Error()
-	byAdmission := apierrors.IsForbidden(answer) || strings.Contains(message, "denied")
-	switch {
-	case isFieldConflict(answer):
-		return refused
-	case kube.DownWebhook(answer) != "", lacksPermission.MatchString(message):
-		return notAsked
-	case slices.ContainsFunc(others, func(other kube.Object) bool { return strings.Contains(message, `"`+other.Name()+`" not found`) }):
-		return accepted
-	case errors.Is(answer, kube.ErrUnknownKind), apierrors.IsNotFound(answer):
-		return missingPlace
-	case kube.IsRace(answer), namesAnother.MatchString(message), slices.ContainsFunc(others, func(other kube.Object) bool {
-		return other.Defines(o) || byAdmission && other.ID() != o.ID() && slices.Contains(admissionKinds, other.Kind())
-	}):
-		return mayBeLifted
-	}
-	return refused
 }

@@ -33,7 +33,7 @@ func TestJudge(t *testing.T) {
 		{http.StatusBadRequest, `admission webhook "a" denied the request`, nil, refused},
 		{http.StatusBadRequest, `admission webhook "a" does not support dry run`, nil, notAsked},
 		{http.StatusInternalServerError, `failed calling webhook "a": no endpoints`, nil, notAsked},
-		{http.StatusNotFound, `namespaces "home" not found`, nil, missingPlace},
+		{http.StatusNotFound, `namespaces "home" not found`, nil, missingNamespace},
 	} {
 		answer := &apierrors.StatusError{ErrStatus: metav1.Status{Code: c.code, Message: c.message}}
 		assert.True(t, isAnswer(answer), c.message)

@@ -17,16 +17,30 @@ type update struct {
 	fields, wiped []moduleutil.Field
 }
 
+// Expected returns the object as Write will leave it, as far as can be told.
+func (t *Transition) Expected() kube.Object {
+	if t.Live == nil {
+		return t.Desired
+	} else if t.dryRun != nil {
+		return kube.WithoutMadeUp(t.dryRun, t.Live, t.Desired)
+	}
+	u, _ := t.update("") // It has been worked out once, for the plan.
+	return u.next
+}
+
+// DryRunReply returns the server's reply to the dry run of the write, or nil if there was none.
+func (t *Transition) DryRunReply() kube.Object { return t.dryRun }
+
 // mayUpdate rules out most objects cheaply.
 func (t *Transition) mayUpdate() bool {
-	return len(t.Drift) > 0 || t.Method == Replace || !reflect.DeepEqual(t.Previous, t.Desired)
+	return len(t.Drift) > 0 || t.Claims || t.Method == Replace || t.Method == Merge || !reflect.DeepEqual(t.Previous, t.Desired)
 }
 
 // update predicts the write without the server, so that a user who may only read gets the same plan.
 // The dry run adds just the fields that others have set and that the write would wipe.
 func (t *Transition) update(manager string) (u update, err error) {
 	if !t.mayUpdate() {
-		return u, nil
+		return update{next: t.Live}, nil
 	}
 	baseline, declared := t.baseline(), t.Previous
 	if t.owned != nil {
@@ -35,21 +49,21 @@ func (t *Transition) update(manager string) (u update, err error) {
 	if t.owned != nil && declared == nil { // As when a release takes back an object that it had kept.
 		declared = baseline
 	}
-	if u.next = t.Desired; t.Method != Replace {
-		if _, u.next, err = newPatch(baseline, t.Desired, t.Live, t.Method); err != nil {
-			return u, fmt.Errorf("cannot work out the patch for %s: %w", t.Desired, err)
-		}
+	d, err := t.draft(baseline, declared)
+	if err != nil {
+		return u, err
 	}
-	live, next := essence(t.Live), essence(u.next)
-	var previous map[string]any
-	if declared != nil {
-		previous = essence(declared)
-	}
-	expected := withDefaults(map[string]any(live), previous, map[string]any(next), canonical(next))
-	u.fields = slices.DeleteFunc(moduleutil.Compare("", live, expected), func(field moduleutil.Field) bool {
+	live, next := essence(t.Live), essence(d.next)
+	u.next = d.next
+	u.fields = slices.DeleteFunc(slices.Clone(d.fields), func(field moduleutil.Field) bool {
 		return reflect.DeepEqual(t.serverKeeps[field.Path], field)
 	})
-	if hasOtherManager(t.Live, manager) || t.Previous == nil || t.owned != nil {
+	if t.Method == ServerSide && t.dryRun != nil && len(predecessors(t.Live, manager)) == 0 {
+		// A field that is dropped stays while another manager owns it too.
+		changed := byPath(moduleutil.Compare("", live, essence(t.dryRun)))
+		u.fields = slices.DeleteFunc(u.fields, func(field moduleutil.Field) bool { return field.After == nil && changed[field.Path].Path == "" })
+	}
+	if hasOtherManager(t.Live, manager) || t.Method == Merge || t.Previous == nil || t.owned != nil {
 		u.wiped = t.wiped(live, next, byPath(u.fields))
 		u.fields = append(u.fields, u.wiped...)
 	}
@@ -57,9 +71,9 @@ func (t *Transition) update(manager string) (u update, err error) {
 }
 
 // wiped returns the values that next lacks and that the server does not fill in again. Without a dry
-// run to tell, a patch is taken to wipe none of them and a replacement all.
+// run to tell, they are all taken to be wiped if the object or its lists are replaced, and else none.
 func (t *Transition) wiped(live, next kube.Object, listed map[string]moduleutil.Field) []moduleutil.Field {
-	if t.dryRun == nil && t.Method != Replace {
+	if t.dryRun == nil && t.Method != Replace && t.Method != Merge {
 		return nil
 	}
 	stored := next

@@ -1,10 +1,14 @@
 package apply
 
 import (
+	"errors"
 	"fmt"
 
 	"gantry.deploy/modules/internal/kube"
 )
+
+// ErrForeign is in the error for an object that is to be written and is not the owner's.
+var ErrForeign = errors.New("exists and belongs to")
 
 // An Owner is what a set of objects belongs to. A nil Owner marks nothing and may touch anything.
 type Owner struct {
@@ -12,7 +16,7 @@ type Owner struct {
 	Labels, Annotations map[string]string
 	// TakeOver allows changing objects that exist and are not this owner's.
 	TakeOver bool
-	// Refusal says whose such an object is and what to do, to follow "ConfigMap web exists and".
+	// Refusal says whose such an object is and what to do, to follow "ConfigMap web exists and belongs to".
 	Refusal func(live kube.Object) string
 	// Keep picks, of the owner's objects that are no longer desired, those that stay.
 	Keep func(t *Transition) bool
@@ -81,5 +85,5 @@ func (o *Owner) checkClaim(t *Transition) error {
 	if o == nil || t.Live == nil || o.TakeOver || !o.isForeign(t) {
 		return nil
 	}
-	return fmt.Errorf("%s exists and %s", t.Live, o.Refusal(t.Live))
+	return fmt.Errorf("%s %w %s", t.Live, ErrForeign, o.Refusal(t.Live))
 }

@@ -24,6 +24,8 @@ const (
 	// TwoWayForCustom is ThreeWay for built-in kinds. In a custom resource it sets only the fields
 	// that differ from the previous object's, so edits by hand to the others survive.
 	TwoWayForCustom
+	// Merge is ThreeWay by a JSON merge patch for all kinds, so that a list is replaced whole.
+	Merge
 	// Replace overwrites the whole object.
 	Replace
 	// ServerSide has the server merge the object, and fails where another manager owns a field.
@@ -49,7 +51,7 @@ func newPatch(previous, desired, live kube.Object, method Method) (patch kube.Pa
 	switch {
 	case typed == nil && method == TwoWayForCustom:
 		patch.Body, err = jsonpatch.CreateMergePatch(previous.JSON(), desired.JSON())
-	case typed == nil:
+	case typed == nil || method == Merge:
 		patch.Body, err = jsonmergepatch.CreateThreeWayJSONMergePatch(previous.JSON(), desired.JSON(), live.JSON())
 	case hasSharedKeys(previous, desired, live):
 		if _, next, err = strategicPatch(withUniqueKeys(previous), withUniqueKeys(desired), withUniqueKeys(live), typed); err != nil {
@@ -101,7 +103,7 @@ func decode(data []byte, err error) (kube.Object, error) {
 
 // Overlay returns under with the fields of over, merged as the server merges a patch.
 func Overlay(under, over kube.Object) kube.Object {
-	if reflect.DeepEqual(under, over) {
+	if under == nil || reflect.DeepEqual(under, over) {
 		return over
 	}
 	var merged kube.Object

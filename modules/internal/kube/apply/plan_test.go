@@ -24,7 +24,7 @@ func planOf(t require.TestingT, transition Transition, live kube.Object) []modul
 	}
 	transition.Live = live
 	transition.observe("helm")
-	changes, err := (&Set{client: client, Transitions: []*Transition{&transition}}).Changes()
+	changes, err := (&Set{client: client, Transitions: []*Transition{&transition}}).Changes("")
 	require.NoError(t, err)
 	return changes
 }
@@ -93,7 +93,7 @@ func TestNoChangeShowsSecretData(t *testing.T) {
 	}
 	one, two := secret("one"), secret("two")
 	assert.Equal(t, []string{`add data.k [null,"********"]`}, lines(planOf(t, Transition{Desired: one}, nil)))
-	assert.Equal(t, []string{`remove data.k ["********",null]`}, lines(planOf(t, Transition{Previous: one}, one)))
+	assert.Equal(t, []string(nil), lines(planOf(t, Transition{Previous: one}, one)))
 	for _, previous := range []kube.Object{nil, one} {
 		assert.Equal(t, []string{`modify data.k ["********","********"]`}, lines(planOf(t, Transition{Previous: previous, Desired: two}, one)))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ import (
 )
 
 func (s *Set) applyServerSide(ctx context.Context, client *kube.Client, t *Transition) (kube.Object, error) {
-	patch := kube.Patch{Type: types.ApplyPatchType, Body: t.Desired.JSON(), Force: s.ForceConflicts}
+	patch := kube.Patch{Type: types.ApplyPatchType, Body: t.pinnedDesired().JSON(), Force: s.ForceConflicts}
 	target := t.Live
 	if target == nil {
 		target = t.Desired
@@ -49,11 +50,35 @@ func fieldConflicts(err error) []metav1.StatusCause {
 
 func isFieldConflict(err error) bool { return len(fieldConflicts(err)) > 0 }
 
+// predecessors returns the names under which a server-side manager has written live client-side.
+func predecessors(live kube.Object, manager string) []string {
+	names := []string{manager}
+	if manager == "kubectl" {
+		names = append(names, "kubectl-client-side-apply")
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return Owned(live, name, "Update") == nil })
+}
+
+// Inherited returns the fields that a server-side manager has written client-side, and takes over with
+// its next apply. It is nil if there are none.
+func Inherited(live kube.Object, manager string) (inherited kube.Object) {
+	for _, name := range predecessors(live, manager) {
+		inherited = Overlay(inherited, Owned(live, name, "Update"))
+	}
+	return inherited
+}
+
+// movesOwnership reports whether a server-side apply, by its dry run, changes which fields the manager owns.
+func (t *Transition) movesOwnership(manager string) bool {
+	return t.Method == ServerSide &&
+		(len(predecessors(t.Live, manager)) > 0 || !reflect.DeepEqual(Owned(t.Live, manager, "Apply"), Owned(t.dryRun, manager, "Apply")))
+}
+
 // migrateManager hands the fields that the manager wrote client-side over to its server-side self.
 // Else they would stay when a manifest drops them.
 func (s *Set) migrateManager(ctx context.Context, t *Transition) error {
 	manager := s.client.Manager()
-	body, err := csaupgrade.UpgradeManagedFieldsPatch(&unstructured.Unstructured{Object: t.Live}, sets.New(manager), manager)
+	body, err := csaupgrade.UpgradeManagedFieldsPatch(&unstructured.Unstructured{Object: t.Live}, sets.New(predecessors(t.Live, manager)...), manager)
 	if err != nil || body == nil {
 		return err
 	}

@@ -1,14 +1,15 @@
 // Package apply takes a set of Kubernetes objects from what was last declared to what is desired: it
 // patches, prunes, guards ownership and finds drift. It knows nothing of Helm.
 //
-// A caller makes a [Set] and calls, in this order: Observe, DryRun, Changes for the plan, and then
-// Write inside [moduleutil.Task.Apply], or Remember in check mode.
+// A [Set] has a method for each step of a [moduleutil.Resource]: Observe and DryRun to read, Changes to
+// plan, and then Write or Predict.
 package apply
 
 import (
 	"context"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -32,10 +33,14 @@ type Options struct {
 	Timeout time.Duration
 	// KeepGoing has Write try every object and report all errors. It is for recovery and removal.
 	KeepGoing bool
+	// Excuses, if set, picks the refusals and failed writes after which the Set goes on without that object.
+	Excuses func(error) bool
 	// FindPrevious, if set, gives a transition its Previous once the live object has been read.
 	FindPrevious func(t *Transition)
 	// SkipNoOps drops each write that the dry run shows to change nothing, or that another run has just made.
 	SkipNoOps bool
+	// Strict has DryRun refuse the fields that the server would drop.
+	Strict bool
 	// DeleteOptions are as for [kube.Client.DeleteWith].
 	DeleteOptions kube.Object
 }
@@ -63,6 +68,8 @@ type Transition struct {
 	Shown map[string]any
 	// Hidden holds the paths of the fields that a plan must not show, besides the data of Secrets.
 	Hidden map[string]bool
+	// Claims marks a server-side apply that changes who owns which field, even if no value changes.
+	Claims bool
 	// SkipDryRun is for a Desired that holds a stand-in for a value that is not known yet.
 	SkipDryRun bool
 
@@ -73,6 +80,8 @@ type Transition struct {
 	Drift []moduleutil.Field
 	// Result is the server's reply to the write, or Live if there was nothing to write.
 	Result kube.Object
+	// Failure is the error that [Options.Excuses] picked. The transition has then left the Set.
+	Failure error
 
 	// serverKeeps holds, by path, the fields that look drifted but that no write would change.
 	serverKeeps map[string]moduleutil.Field
@@ -80,12 +89,16 @@ type Transition struct {
 	owned kube.Object
 	// dryRun is the server's reply to a dry run of the write.
 	dryRun kube.Object
+	// lastDraft is the write as it was last worked out.
+	lastDraft *draft
 	// mayBeReplaced marks an update that the server refuses unless the object is deleted first.
 	mayBeReplaced bool
+	// contents tells how much goes with a CRD or a namespace that is removed.
+	contents string
 }
 
 // NewSet pairs the previous objects with the desired ones, all of which have been through
-// [kube.Client.Place]. Those that are left over are removed, in the order given.
+// [kube.Client.Scope]. Those that are left over are removed, in the order given.
 func NewSet(client *kube.Client, options Options, previous, desired []kube.Object) *Set {
 	s := &Set{Options: options, client: client}
 	byID := map[kube.ID]*Transition{}
@@ -104,7 +117,8 @@ func NewSet(client *kube.Client, options Options, previous, desired []kube.Objec
 		if t := byID[o.ID()]; t != nil {
 			t.Previous = o
 		} else {
-			s.Transitions = append(s.Transitions, &Transition{Previous: o})
+			byID[o.ID()] = &Transition{Previous: o}
+			s.Transitions = append(s.Transitions, byID[o.ID()])
 		}
 	}
 	return s
@@ -118,7 +132,7 @@ func (t *Transition) Subject() kube.Object {
 	return t.Previous
 }
 
-// baseline is what the live object is held against, in the version of the API that it was read in.
+// baseline returns the previous declaration, or else the desired one, in the API version that Live was read in.
 func (t *Transition) baseline() kube.Object {
 	if t.Previous == nil {
 		return t.Desired
@@ -152,6 +166,31 @@ func (s *Set) Results() []kube.Object {
 	return s.Objects(func(t *Transition) kube.Object { return t.Result })
 }
 
+// Changing returns the desired objects that Write may have to send.
+func (s *Set) Changing() []kube.Object {
+	return s.Objects(func(t *Transition) kube.Object {
+		if !t.isChanging() {
+			return nil
+		}
+		return t.Desired
+	})
+}
+
+func (t *Transition) isChanging() bool { return t.Desired != nil && (t.Live == nil || t.mayUpdate()) }
+
+// Expected returns the desired objects as Write will leave them, as far as can be told. Those that it
+// may change count as planned.
+func (s *Set) Expected() []kube.Object {
+	return s.Objects(func(t *Transition) kube.Object {
+		if t.Desired == nil {
+			return nil
+		} else if t.isChanging() {
+			return t.Expected().AsPlanned()
+		}
+		return t.Live
+	})
+}
+
 // Removed returns the live objects that are to go.
 func (s *Set) Removed() []kube.Object {
 	return s.Objects(func(t *Transition) kube.Object {
@@ -162,15 +201,31 @@ func (s *Set) Removed() []kube.Object {
 	})
 }
 
+// excuse returns err, unless the Set is to go on without t.
+func (s *Set) excuse(t *Transition, err error) error {
+	if err == nil || s.Excuses == nil || !s.Excuses(err) {
+		return err
+	}
+	t.Failure = err
+	return nil
+}
+
+func (s *Set) dropExcused() {
+	s.Transitions = slices.DeleteFunc(s.Transitions, func(t *Transition) bool { return t.Failure != nil })
+}
+
 // Observe reads the live objects, masks their secrets and finds their drift. It drops the removals
 // that must not happen, and refuses to take what is someone else's. It may be called again.
 func (s *Set) Observe(ctx context.Context) error {
 	// An object with a generateName is new each time.
 	named := slices.DeleteFunc(s.Objects((*Transition).Subject), func(o kube.Object) bool { return o.Name() == "" })
 	read, err := s.client.GetAll(ctx, named, s.Selector)
+	for _, o := range read {
+		s.client.Unmask(ctx, o)
+	}
 	previous := s.Objects(func(t *Transition) kube.Object { return t.Previous })
 	kube.ConcealSecrets(s.client.Task(), slices.Concat(s.Objects((*Transition).Subject), previous,
-		slices.DeleteFunc(slices.Clone(read), func(o kube.Object) bool { return !o.IsSecret() || o.IsPlanned() }))...)
+		slices.DeleteFunc(slices.Clone(read), func(o kube.Object) bool { return !o.IsSecret() }))...)
 	if err != nil {
 		return err
 	}
@@ -188,7 +243,7 @@ func (s *Set) Observe(ctx context.Context) error {
 		problems = append(problems, s.Owner.checkClaim(t))
 		return false
 	})
-	return errors.Join(problems...)
+	return errors.Join(append(problems, s.countContents(ctx))...)
 }
 
 func (t *Transition) observe(manager string) {
@@ -198,6 +253,11 @@ func (t *Transition) observe(manager string) {
 	}
 	if t.Previous == nil && t.Method == TwoWayForCustom {
 		t.Method = ThreeWay
+	}
+	if t.Method == Merge {
+		if _, next, err := newPatch(t.baseline(), t.Desired, t.Live, Merge); err == nil && reflect.DeepEqual(next, t.Live) {
+			t.Method = ThreeWay // Nothing differs, and this method needs no dry run to tell.
+		}
 	}
 	// A controller writes the rules of an aggregated role, whatever its manifest says.
 	if t.Desired.GroupKind() == "ClusterRole.rbac.authorization.k8s.io" && t.Desired["aggregationRule"] != nil {

@@ -18,6 +18,7 @@ import (
 
 // Write carries out the observed transitions in order. Neighbours of one kind go side by side.
 func (s *Set) Write(ctx context.Context) error {
+	defer s.dropExcused()
 	if !s.KeepGoing {
 		for _, batch := range batches(s.Transitions) {
 			if err := parallel.Each(ctx, kube.Concurrency, batch, s.write); err != nil {
@@ -61,7 +62,15 @@ func batches(transitions []*Transition) (batches [][]*Transition) {
 	return batches
 }
 
-func (s *Set) write(ctx context.Context, t *Transition) (err error) {
+func (s *Set) write(ctx context.Context, t *Transition) error {
+	err := s.carryOut(ctx, t)
+	if ctx.Err() != nil { // Nothing excuses an interruption.
+		return err
+	}
+	return s.excuse(t, err)
+}
+
+func (s *Set) carryOut(ctx context.Context, t *Transition) (err error) {
 	switch {
 	case t.Desired == nil && t.Live == nil:
 		return nil
@@ -72,7 +81,7 @@ func (s *Set) write(ctx context.Context, t *Transition) (err error) {
 	default:
 		err = s.update(ctx, t)
 	}
-	if err != nil || t.Result.Version() == t.Live.Version() {
+	if err != nil || !t.Result.Follows(t.Live) {
 		return err
 	}
 	if len(s.client.Expect(t.Result)) > 0 && !t.Result.Is("Established") {
@@ -85,7 +94,7 @@ func (s *Set) create(ctx context.Context, t *Transition) (err error) {
 	t.Result, err = s.send(ctx, s.client, t)
 	if isUnserved(err) {
 		if err = wait.UntilServed(ctx, s.client, t.Desired, s.Timeout); err == nil {
-			_, err = s.client.Place(ctx, s.Namespace, t.Desired)
+			_, err = s.client.Scope(ctx, s.Namespace, t.Desired)
 		}
 		if err == nil {
 			err = await.Retry(ctx, isUnserved, func() (err error) { // Another API server may be a moment behind.
@@ -95,9 +104,17 @@ func (s *Set) create(ctx context.Context, t *Transition) (err error) {
 		}
 	}
 	if s.SkipNoOps && apierrors.IsAlreadyExists(err) { // Several hosts may each make sure of one object.
-		if live, _ := s.client.Get(ctx, t.Desired); live != nil && !live.IsTerminating() && Holds(live, t.Desired) {
+		switch live, readErr := s.client.Get(ctx, t.Desired); {
+		case readErr != nil:
+		case live == nil: // It has gone again.
+			t.Result, err = s.send(ctx, s.client, t)
+		case !live.IsTerminating() && Holds(live, t.Desired):
 			t.Live, t.Result = live, live
 			return nil
+		case live.IsDefaultAccount(): // Kubernetes has made it since it was looked for.
+			t.Live = live
+			t.observe(s.client.Manager())
+			return s.update(ctx, t)
 		}
 	}
 	if err == nil {
@@ -115,15 +132,15 @@ func (s *Set) update(ctx context.Context, t *Transition) error {
 	isStale := func(err error) bool { return apierrors.IsConflict(err) && !isFieldConflict(err) }
 	return await.Retry(ctx, isStale, func() error {
 		err := s.updateOnce(ctx, t)
-		if !isStale(err) {
+		if !mayHaveVanished(err) {
 			return err
 		}
-		live, readErr := s.client.Get(ctx, t.Desired)
+		live, readErr := s.readAgain(ctx, t)
 		switch {
 		case readErr != nil:
 			return readErr
-		case live == nil:
-			return fmt.Errorf("%s was deleted since the plan was made; run the task again", t.Desired)
+		case !isStale(err):
+			return err
 		case t.Method == Replace && !reflect.DeepEqual(essence(live), essence(t.Live)) && len(differences(t.Desired, live)) > 0:
 			return fmt.Errorf("%s has changed since the plan was made, so it was not replaced; run the task again", t.Desired)
 		case t.Method == Replace && !reflect.DeepEqual(essence(live), essence(t.Live)):
@@ -143,7 +160,7 @@ func (s *Set) updateOnce(ctx context.Context, t *Transition) error {
 	}
 	u, err := t.update(s.client.Manager())
 	// A server-side apply also records who owns which field, so it follows every change to the manifest.
-	if err != nil || len(u.fields) == 0 && (t.Method != ServerSide || reflect.DeepEqual(t.Previous, t.Desired)) {
+	if err != nil || len(u.fields) == 0 && !t.Claims && (t.Method != ServerSide || reflect.DeepEqual(t.Previous, t.Desired)) {
 		t.Result = t.Live
 		return err
 	}
@@ -161,13 +178,13 @@ func (s *Set) send(ctx context.Context, client *kube.Client, t *Transition) (kub
 	case t.Live == nil:
 		return client.Create(ctx, t.Desired)
 	case t.Method == Replace:
-		replacement := t.Desired.Clone()
+		replacement := t.pinnedDesired()
 		replacement.Set(t.Live.Version(), "metadata", "resourceVersion")
 		return client.Replace(ctx, replacement)
 	}
-	patch, _, err := newPatch(t.baseline(), t.Desired, t.Live, t.Method)
+	d, err := t.draft(t.baseline(), t.Previous)
 	if err != nil {
-		return nil, fmt.Errorf("cannot work out the patch for %s: %w", t.Desired, err)
+		return nil, err
 	}
-	return client.Patch(ctx, t.Live, patch)
+	return client.Patch(ctx, t.Live, d.patch)
 }

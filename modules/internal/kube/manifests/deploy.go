@@ -5,11 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/apply"
 	"gantry.deploy/modules/internal/kube/wait"
+	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/moduleutil"
 )
 
@@ -19,11 +23,18 @@ func Deploy(ctx context.Context, task *moduleutil.Task, o Options) ([]Outcome, e
 	if err := errors.Join(err, o.check()); err != nil {
 		return nil, err
 	}
-	declared, file, err := o.load(ctx, task)
-	if err != nil {
-		return nil, err
+	var declared []kube.Object
+	var file string
+	if !o.namesOnlyInventory() {
+		if declared, file, err = o.load(ctx, task); err != nil {
+			return nil, err
+		}
 	}
-	if len(declared) == 0 { // A template may mean that, but a failed export leaves the same.
+	if o.Prune != "" {
+		if err := o.checkPrune(declared); err != nil {
+			return nil, err
+		}
+	} else if len(declared) == 0 { // A template may mean that, but a failed export leaves the same.
 		task.Warnf("The definition, src or template holds no object, so the task does nothing.")
 	}
 	kube.ConcealSecrets(task, declared...)
@@ -31,49 +42,105 @@ func Deploy(ctx context.Context, task *moduleutil.Task, o Options) ([]Outcome, e
 	if err != nil {
 		return nil, err
 	}
-	plan := moduleutil.Plan{Target: target(client, declared), Files: file}
-	set, err := o.observe(ctx, client, declared)
-	if err != nil {
+	outcome, err := moduleutil.Converge(ctx, task, client, deployment{o, client, declared, file, hidden})
+	if err != nil && outcome.Change == nil {
 		return nil, err
 	}
-	for _, t := range set.Transitions {
-		t.Hidden = hidden.paths(t.Desired, t.Live)
-	}
-	if plan.Changes, err = o.changes(set); err != nil {
-		return nil, err
-	}
-
-	outcomes := o.outcomes(set, plan.Changes)
-	if _, err = task.Apply(ctx, plan, set.Write); err == nil && task.CheckMode {
-		set.Remember()
-	} else if err == nil && o.Wait {
-		err = o.wait(ctx, client, set, outcomes)
+	outcomes := outcome.Change
+	if err == nil && o.Wait && !task.CheckMode {
+		err = o.wait(ctx, client, outcome.After.Set, outcomes, outcome.Applied)
 	}
 	for i := range outcomes {
-		outcomes[i].finish(task, hidden)
+		o.finish(task, &outcomes[i], hidden)
 	}
 	return outcomes, err
 }
 
-// observe reads the live objects, and asks the server whether it would accept the changes.
-func (o Options) observe(ctx context.Context, client *kube.Client, declared []kube.Object) (*apply.Set, error) {
-	chosen, err := o.choose(ctx, client, declared)
-	if err != nil {
-		return nil, err
-	}
-	set := o.newSet(client, chosen)
-	if err := set.Observe(ctx); err != nil {
-		return nil, err
-	}
-	set.Transitions = slices.DeleteFunc(set.Transitions, func(t *apply.Transition) bool {
-		isMissing := o.State == "patched" && t.Live == nil
-		if isMissing {
-			client.Task().Warnf("%s was not found, and state patched does not create it.", t.Desired)
-		}
-		return isMissing
-	})
-	return set, set.DryRun(ctx, apply.Prelude{})
+// A deployment is the resource that a task's objects make together.
+type deployment struct {
+	Options
+	client   *kube.Client
+	declared []kube.Object
+	// file is the content of src.
+	file   string
+	hidden hiddenFields
 }
+
+// A survey holds the objects that the task acts on.
+type survey struct {
+	*apply.Set
+	// all also holds those that turned out to be left alone, since each has an outcome.
+	all []*apply.Transition
+	// skipped are the objects that were not even read.
+	skipped []skip
+	// pruning is nil without the option prune.
+	pruning *pruning
+}
+
+// Read reads the live objects, and asks the server whether it would accept the changes. It starts again if
+// one of them vanishes meanwhile.
+func (d deployment) Read(ctx context.Context) (found survey, err error) {
+	err = await.Retry(ctx, hasVanished, func() (err error) {
+		found, err = d.readOnce(ctx)
+		return err
+	})
+	return found, err
+}
+
+func hasVanished(err error) bool { return errors.As(err, new(apply.VanishedError)) }
+
+func (d deployment) readOnce(ctx context.Context) (survey, error) {
+	selector, err := labels.Parse(strings.Join(d.LabelSelectors, ","))
+	if err != nil {
+		return survey{}, fmt.Errorf("cannot read label_selectors: %w", err)
+	}
+	chosen, skipped, err := d.choose(ctx, d.client, d.declared, selector)
+	if err != nil {
+		return survey{}, err
+	}
+	pruning, err := d.newPruning(ctx, chosen)
+	if err != nil {
+		return survey{}, err
+	}
+	set := d.newSet(d.client, chosen)
+	if err := set.Observe(ctx); err != nil {
+		return survey{}, err
+	}
+	found := survey{set, slices.Clone(set.Transitions), skipped, pruning}
+	set.Transitions = slices.DeleteFunc(set.Transitions, func(t *apply.Transition) bool {
+		t.Hidden, t.Result = d.hidden.paths(t.Desired, t.Live), t.Live
+		if d.State == "present" && t.Live.IsTerminating() {
+			d.client.Task().Warnf("%s is being deleted. Once it is gone, run the task again to make it anew.", t.Live)
+		}
+		return d.isMissing(t) || t.Desired == nil && t.Live != nil && !selector.Matches(labels.Set(t.Live.Texts("metadata", "labels")))
+	})
+	if pruning != nil {
+		set.Transitions = append(set.Transitions, pruning.removals...)
+	}
+	return found, set.DryRun(ctx, apply.Prelude{})
+}
+
+// isMissing reports whether t is for an object that is only to be patched, and is not there.
+func (o Options) isMissing(t *apply.Transition) bool {
+	return o.State == "patched" && (t.Live == nil && !t.Desired.IsDefaultAccount() || hasVanished(t.Failure))
+}
+
+func (deployment) Write(ctx context.Context, found survey, _ []Outcome) (survey, error) {
+	if found.pruning != nil {
+		return found, found.pruning.around(ctx, found.Write)
+	}
+	return found, found.Write(ctx)
+}
+
+func (deployment) Predict(forecast *moduleutil.Forecast, found survey, _ []Outcome) survey {
+	found.Predict(forecast)
+	if found.pruning != nil {
+		found.pruning.predict(forecast)
+	}
+	return found
+}
+
+func (deployment) Outputs(survey) map[string]string { return nil }
 
 func (o Options) newSet(client *kube.Client, objects []kube.Object) *apply.Set {
 	if o.State == "absent" {
@@ -81,7 +148,7 @@ func (o Options) newSet(client *kube.Client, objects []kube.Object) *apply.Set {
 	}
 	set := apply.NewSet(client, o.setOptions(), nil, objects)
 	for _, t := range set.Transitions {
-		markUnknowns(client.Task(), t)
+		markUnknowns(t)
 		if o.Apply && o.ServerSideApply == nil {
 			annotate(t.Desired)
 		}
@@ -89,19 +156,22 @@ func (o Options) newSet(client *kube.Client, objects []kube.Object) *apply.Set {
 	return set
 }
 
-func (o Options) wait(ctx context.Context, client *kube.Client, set *apply.Set, outcomes []Outcome) (err error) {
+func (o Options) wait(ctx context.Context, client *kube.Client, set *apply.Set, outcomes []Outcome, wasWritten bool) (err error) {
 	start := time.Now()
-	if o.State == "absent" {
-		err = wait.UntilGone(ctx, client, set.Removed(), wait.Options{Timeout: o.timeout()})
-	} else {
+	if o.State != "absent" {
 		var ready []kube.Object
-		ready, err = o.untilReady(ctx, client, set.Results(), o.timeout())
+		ready, err = o.untilReady(ctx, client, set.Results(), wait.Options{Timeout: o.timeout()})
 		latest := kube.ByID(ready)
 		for _, t := range set.Transitions {
 			if live := latest[t.Result.ID()]; live != nil {
 				t.Result = live
 			}
 		}
+	}
+	// The rerun of a plan leaves out a removal that the plan has got past, so that object will not go.
+	removed := slices.DeleteFunc(set.Removed(), func(live kube.Object) bool { return !wasWritten && !live.IsTerminating() })
+	if err == nil && len(removed) > 0 {
+		err = wait.UntilGone(ctx, client, removed, wait.Options{Timeout: max(0, o.timeout()-time.Since(start)).Round(time.Second)})
 	}
 	for i := range outcomes {
 		outcomes[i].Duration = new(int(time.Since(start).Seconds()))

@@ -8,9 +8,11 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/fields"
 
 	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/kube/wait"
 	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/moduleutil"
 )
@@ -57,30 +59,33 @@ func Find(ctx context.Context, task *moduleutil.Task, s Search) (Found, error) {
 		return found, err
 	}
 	like := kube.New(s.APIVersion, s.Kind, s.Namespace, s.Name)
-	unserved, err := place(ctx, client, like)
+	unserved, err := scope(ctx, client, like)
 	if err != nil {
 		return found, err
 	}
-	if found.APIFound = unserved == nil; !found.APIFound {
-		found.Msg = fmt.Sprintf("Failed to find API for resource with apiVersion %q and kind %q", s.APIVersion, s.Kind)
-		return found, nil
-	}
 	var objects []kube.Object
 	switch {
-	case task.HoldsUnknown([]any{s.LabelSelectors, s.FieldSelectors}):
-	case s.Wait && !client.FollowsChanges(): // What is only planned would be waited for in vain.
+	case unserved != nil, moduleutil.HasPlaceholder([]any{s.LabelSelectors, s.FieldSelectors}):
+	case moduleutil.HasPlaceholder(like): // Only an earlier task's plan can hold it, so there is nothing to wait for.
+		objects, err = s.list(ctx, client, like)
+	case s.Wait && !client.FollowsChanges(ctx): // What is only planned would be waited for in vain.
 		objects, err = s.await(ctx, client, like)
 	default:
 		objects, err = s.list(ctx, client, like)
 	}
+	// A list is not found if its CRD has been deleted since the kind was looked up.
+	if found.APIFound = unserved == nil && !apierrors.IsNotFound(err); !found.APIFound {
+		found.Msg = fmt.Sprintf("Failed to find API for resource with apiVersion %q and kind %q", s.APIVersion, s.Kind)
+		return found, nil
+	}
 	for _, o := range objects {
-		if o.IsSecret() && o.IsPlanned() && !client.RecallData(o) {
+		if !client.Unmask(ctx, o) {
 			task.Warnf("%s will be written by an earlier task, and only the apply can tell its data, so that is masked.", o)
 		}
 	}
 	kube.ConcealSecrets(task, objects...)
 	for _, o := range objects {
-		found.Resources = append(found.Resources, hidden.without(o))
+		found.Resources = append(found.Resources, hidden.without(kube.WithAssigned(task, o, o.IsPlanned())))
 	}
 	return found, err
 }
@@ -103,10 +108,27 @@ func (s Search) list(ctx context.Context, client *kube.Client, like kube.Object)
 	return listed, nil
 }
 
+// await looks again whenever an object vanishes meanwhile, as a pod does that another replaces.
 func (s Search) await(ctx context.Context, client *kube.Client, like kube.Object) (objects []kube.Object, err error) {
-	start := time.Now()
+	for deadline := time.Now().Add(s.timeout()); ; {
+		left := func() time.Duration { return max(0, time.Until(deadline)).Round(time.Second) }
+		if objects, err = s.awaitAny(ctx, client, like, left()); len(objects) == 0 {
+			return nil, err
+		}
+		ready, err := s.untilReady(ctx, client, objects, wait.Options{Timeout: left()})
+		if errors.Is(err, wait.ErrVanished) && time.Now().Before(deadline) {
+			continue
+		}
+		if len(ready) > 0 {
+			objects = ready // They are all of one kind, so all or none were waited for.
+		}
+		return objects, err
+	}
+}
+
+func (s Search) awaitAny(ctx context.Context, client *kube.Client, like kube.Object, timeout time.Duration) (objects []kube.Object, err error) {
 	var outage error
-	err = await.Until(ctx, s.timeout(), func(ctx context.Context) (bool, error) {
+	err = await.Until(ctx, timeout, func(ctx context.Context) (bool, error) {
 		if objects, outage = s.list(ctx, client, like); outage != nil && !client.IsTransient(outage) {
 			return false, outage
 		}
@@ -118,12 +140,6 @@ func (s Search) await(ctx context.Context, client *kube.Client, like kube.Object
 		return nil, nil
 	case errors.Is(err, await.ErrTimeout):
 		return nil, fmt.Errorf("%w: %w", err, outage)
-	case err != nil:
-		return nil, err
-	}
-	ready, err := s.untilReady(ctx, client, objects, max(0, s.timeout()-time.Since(start)).Round(time.Second))
-	if len(ready) > 0 {
-		objects = ready // They are all of one kind, so all or none were waited for.
 	}
 	return objects, err
 }

@@ -30,22 +30,17 @@ func parseHiddenFields(paths []string) (hiddenFields, error) {
 	return hidden, nil
 }
 
-// without returns a copy of o that lacks the fields.
+// without returns a copy of o that lacks the fields. An annotation with a copy of the object may hold
+// them under other paths, such as stringData for data, so it is masked unless only the server writes them.
 func (h hiddenFields) without(o kube.Object) kube.Object {
 	o = o.Clone()
-	if copied := o.Annotation(kube.LastAppliedAnnotation); copied != "" && h.reach(copied) {
-		o.Set(moduleutil.Masked, "metadata", "annotations", kube.LastAppliedAnnotation)
-	}
 	for _, steps := range h {
+		if steps[0] != "status" && !slices.Contains(steps, "managedFields") {
+			o.MaskCopies()
+		}
 		edit(map[string]any(o), steps, func(any) any { return nil })
 	}
 	return o
-}
-
-// reach reports whether an object in JSON has any of the fields.
-func (h hiddenFields) reach(text string) bool {
-	o, _ := kube.FromJSON([]byte(text))
-	return len(h.paths(o)) > 0
 }
 
 // edit changes what lies at the end of the steps, in place, and returns value. A change to nil removes it.

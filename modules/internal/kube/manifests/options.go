@@ -23,26 +23,39 @@ type Options struct {
 	ServerSideApply *ServerSideApply
 	// Whether to overwrite an object whole, and so wipe what others have added to it. `apply` wins over it.
 	Force bool `default:"false"`
-	// How to patch. Built-in kinds get a strategic merge and custom ones a JSON merge, so `merge` is refused
-	// where that would differ: for a list in a built-in kind.
+	// How to patch; the first entry counts. With `merge`, a list is replaced whole. Otherwise the lists of built-in
+	// kinds are merged item by item. `apply` and `force` win over it.
 	MergeType []string `choices:"merge,strategic-merge"`
-	// With `state=absent` and no name, they select the objects to remove. Otherwise the definitions that do not match
-	// are skipped.
-	LabelSelectors []string
+	// With `state=absent`, only objects that match are removed, and without a name all that do. Otherwise the
+	// definitions that do not match are skipped.
+	LabelSelectors []string `option:"unordered"`
 	// Whether `state=absent` with no name removes every object of the kind in the namespace.
 	DeleteAll bool `aliases:"all" default:"false"`
+	// The name of an inventory in `namespace`, which lists the task's objects. One that the task applied and no longer
+	// declares is removed. With `state=absent`, all that it lists are removed. Give each task a name of its own.
+	Prune string
 	// How objects are removed.
 	DeleteOptions DeleteOptions
 	Waiting
 	// Paths such as `metadata.managedFields` or `spec.containers[0].env`, which the result leaves out and the plan masks.
-	HiddenFields []string
-	// Not supported. Put a hash of the content in the name yourself.
+	HiddenFields []string `option:"unordered"`
+	// Whether a ConfigMap's name ends in a hash of its data. It is refused for a Secret, and for data that holds a secret.
 	AppendHash bool `default:"false"`
-	// Not supported, since a failed write fails the task. Use a loop with `ignore_errors`.
+	// Whether to go on without an object that the cluster refuses. Its result then has `error`, and the task warns.
 	ContinueOnError bool `default:"false"`
-	// Not supported. The API server checks each change in a dry run, in check mode too.
-	Validate map[string]any
+	// What to do about a field that the API server would drop, such as a misspelt one.
+	Validate *Validation
 	Connection
+}
+
+// Validation holds the keys of kubernetes.core's validate.
+type Validation struct {
+	// Whether such a field fails the task before any write. If false, it is a warning.
+	FailOnError bool `default:"true"`
+	// False has the same effect as in `fail_on_error`.
+	Strict bool `default:"true"`
+	// Has no effect, since the cluster's own API server judges.
+	Version string
 }
 
 // ServerSideApply holds the settings of that method.
@@ -73,14 +86,15 @@ type Preconditions struct {
 
 // Waiting holds the options for a wait.
 type Waiting struct {
-	// Whether to wait: for `wait_condition`, or else for Deployments, DaemonSets, StatefulSets and Pods to be ready.
-	Wait bool `default:"false"`
+	// Whether to wait: for `wait_condition`, or else for Deployments, DaemonSets, StatefulSets, Pods and
+	// OpenShift's ClusterOperators to be ready.
+	Wait bool `default:"false" option:"pacing"`
 	// An entry of `status.conditions` to wait for.
-	WaitCondition Condition
+	WaitCondition Condition `option:"pacing"`
 	// Seconds to wait, for all objects together.
-	WaitTimeout int `default:"120" validate:"min=0"`
+	WaitTimeout int `default:"120" validate:"min=0" option:"pacing"`
 	// Has no effect. Polling starts fast and backs off.
-	WaitSleep int `default:"5"`
+	WaitSleep int `default:"5" option:"pacing"`
 }
 
 // A Condition is a wanted entry of status.conditions.
@@ -97,15 +111,11 @@ func (w Waiting) timeout() time.Duration { return time.Duration(w.WaitTimeout) *
 
 func (o Options) check() error {
 	switch {
-	case o.AppendHash:
-		return errors.New("append_hash is not supported: put a hash of the content in the name, with Jinja's hash filter")
-	case o.ContinueOnError:
-		return errors.New("continue_on_error is not supported: loop over the objects with ignore_errors")
-	case o.Validate != nil:
-		return errors.New("validate is not supported: leave it out, since the API server checks each change in a dry run")
 	case o.ServerSideApply != nil && !o.Apply:
 		return errors.New("server_side_apply needs apply: true")
-	case o.Kind == "" && !o.hasDefinitions():
+	case o.Kind == "" && !o.hasDefinitions() && o.DeleteAll:
+		return errors.New("delete_all needs kind, which says what to remove")
+	case o.Kind == "" && !o.hasDefinitions() && !o.namesOnlyInventory():
 		return errors.New("give definition, src or template, or else kind and name")
 	}
 	return nil
@@ -122,7 +132,9 @@ func (o Options) setOptions() apply.Options {
 	options := apply.Options{
 		Namespace: o.Namespace, Timeout: o.timeout(), SkipNoOps: true, FindPrevious: mentioned,
 		KeepGoing: o.State == "absent", DeleteOptions: o.DeleteOptions.object(),
+		Strict: o.Validate == nil || o.Validate.FailOnError && o.Validate.Strict,
 	}
+	options.Excuses = func(err error) bool { return o.ContinueOnError || o.State == "patched" && hasVanished(err) }
 	switch {
 	case o.ServerSideApply != nil:
 		options.Method, options.ForceConflicts = apply.ServerSide, o.ServerSideApply.ForceConflicts
@@ -130,7 +142,9 @@ func (o Options) setOptions() apply.Options {
 	case o.Apply:
 		options.FindPrevious = lastApplied
 	case o.Force:
-		options.Method, options.FindPrevious = apply.Replace, nil
+		options.Method, options.FindPrevious = apply.Replace, func(t *apply.Transition) { dropNulls(t.Desired) }
+	case len(o.MergeType) > 0 && o.MergeType[0] == "merge":
+		options.Method = apply.Merge
 	}
 	return options
 }

@@ -1,13 +1,16 @@
 package manifests
 
 import (
+	"fmt"
+	"slices"
+
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/apply"
 	"gantry.deploy/moduleutil"
 )
 
-// maskedData makes Ansible's b64decode fail. Asterisks alone would decode to an empty password.
-const maskedData = moduleutil.Masked + " (read it with k8s_info)"
+// maskedData makes Ansible's b64decode fail. The mask alone would decode to a wrong password.
+const maskedData = moduleutil.Withheld + " (read it with k8s_info)"
 
 // An Outcome is what became of one object, in kubernetes.core's terms.
 type Outcome struct {
@@ -20,19 +23,43 @@ type Outcome struct {
 	Result map[string]any `json:"result"`
 	// Seconds spent waiting, with `wait`.
 	Duration *int `json:"duration,omitempty"`
+	// With `--diff`, the fields that differ, masked as in the plan. The methods `create` and `delete` have none.
+	Diff *moduleutil.Diff `json:"diff,omitempty"`
+	// Says so if `label_selectors` left the object out.
+	Msg string `json:"msg,omitempty"`
+	// Says so if `state=patched` did not find the object.
+	Warnings []string `json:"warnings,omitempty"`
+	// Why the cluster refused the object, with `continue_on_error`.
+	Error *Failure `json:"error,omitempty"`
 
 	transition *apply.Transition
 }
 
-func (o Options) outcomes(set *apply.Set, changes []moduleutil.Change) []Outcome {
+// A Failure is the error of one object.
+type Failure struct {
+	// The cause.
+	Msg string `json:"msg"`
+	// The HTTP status in words, such as `Forbidden`, if the API server gave one.
+	Reason string `json:"reason,omitempty"`
+}
+
+// newFailure also warns, since the task will succeed.
+func newFailure(task *moduleutil.Task, err error) *Failure {
+	task.Warnf("continue_on_error passes over this: %v", err)
+	return &Failure{Msg: task.Printable(err.Error()), Reason: kube.Reason(err)}
+}
+
+func (o Options) outcomes(found survey, changes []moduleutil.Change) []Outcome {
 	isPlanned := map[string]bool{}
 	for _, change := range changes {
-		isPlanned[heading(change)] = true
+		isPlanned[change.Key] = true
 	}
-	outcomes := make([]Outcome, len(set.Transitions))
-	for i, t := range set.Transitions {
-		outcomes[i] = Outcome{Changed: isPlanned[heading(set.Heading(t))], Method: o.method(t), transition: t}
-		t.Result = t.Live // Until it is written.
+	outcomes := make([]Outcome, len(found.all))
+	for i, t := range found.all {
+		outcomes[i] = Outcome{Changed: isPlanned[t.Subject().ID().String()], Method: o.method(t), transition: t}
+	}
+	for _, skip := range found.skipped {
+		outcomes = slices.Insert(outcomes, min(skip.position, len(outcomes)), skip.outcome)
 	}
 	return outcomes
 }
@@ -41,6 +68,8 @@ func (o Options) method(t *apply.Transition) string {
 	switch {
 	case t.Desired == nil:
 		return "delete"
+	case t.Live == nil && o.State == "patched":
+		return ""
 	case o.Apply:
 		return "apply"
 	case t.Live == nil:
@@ -51,30 +80,55 @@ func (o Options) method(t *apply.Transition) string {
 	return "update"
 }
 
-// finish takes the object from the transition, which has been written as far as it will be.
-func (o *Outcome) finish(task *moduleutil.Task, hidden hiddenFields) {
-	t := o.transition
-	object := t.Result
+// finish completes an outcome from its transition, which has been written as far as it will be.
+func (o Options) finish(task *moduleutil.Task, outcome *Outcome, hidden hiddenFields) {
+	t := outcome.transition
+	outcome.Result = map[string]any{}
 	switch {
+	case t == nil:
+	case o.isMissing(t):
+		outcome.Changed, outcome.Method = false, ""
+		outcome.Warnings = []string{fmt.Sprintf("%s was not found, and state patched does not create it.", t.Desired)}
+		task.Warnf("%s", outcome.Warnings[0])
+	case t.Failure != nil:
+		outcome.Changed, outcome.Error = false, newFailure(task, t.Failure)
 	case t.Desired == nil:
-		o.Changed, object = o.Changed && task.Changed(), nil
-	case !task.CheckMode:
-		o.Changed = t.Result.Version() != t.Live.Version()
-	case o.Changed && t.Live != nil:
-		object = apply.Overlay(t.Live, t.Desired)
-	case o.Changed:
-		object = t.Desired
+		outcome.Changed = outcome.Changed && task.Changed()
+	case !task.CheckMode || !task.Changed():
+		outcome.Changed = t.Result != nil && t.Result.Follows(t.Live)
+		outcome.show(task, t.Result, hidden)
+	case !outcome.Changed:
+		outcome.show(task, t.Result, hidden)
+	// A plan has placeholders where a dry run makes values up. A reply without a UID is the answer to a review.
+	case t.DryRunReply() != nil && (!task.ShowsUnknowns() || t.DryRunReply().UID() == ""):
+		outcome.show(task, t.DryRunReply(), hidden)
+	default:
+		outcome.show(task, t.Expected(), hidden)
 	}
-	o.Result = map[string]any{}
+}
+
+// show makes the object the result, without what is secret or hidden.
+func (o *Outcome) show(task *moduleutil.Task, object kube.Object, hidden hiddenFields) {
 	if object == nil {
 		return
+	}
+	if t := o.transition; task.Diff && o.Method != "create" {
+		o.Diff = task.NewDiff(forDiff(t.Live, hidden), forDiff(object, hidden), t.Hides)
 	}
 	if object = object.WithoutSecretData(); object.IsSecret() {
 		for key := range object.Texts("data") {
 			object.Set(maskedData, "data", key)
 		}
 	}
-	o.Result = hidden.without(object)
+	o.Result = hidden.without(kube.WithAssigned(task, object, task.CheckMode && o.Changed))
+}
+
+// forDiff returns a copy of o without the hidden fields, its status and its managedFields.
+func forDiff(o kube.Object, hidden hiddenFields) kube.Object {
+	if o == nil {
+		return nil
+	}
+	return slices.Concat(hidden, hiddenFields{{"status"}, {"metadata", "managedFields"}}).without(o)
 }
 
 // Together returns the outcomes of a task as kubernetes.core does: one as it is, and several in a list.

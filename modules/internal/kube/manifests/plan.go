@@ -15,8 +15,8 @@ import (
 var lastAppliedPath = fmt.Sprintf("metadata.annotations[%q]", kube.LastAppliedAnnotation)
 
 // target names a task's objects by the first of them. The rest are in the plan's changes.
-func target(client *kube.Client, declared []kube.Object) moduleutil.Target {
-	target := moduleutil.Target{Cluster: client.Server(), Kind: "manifest"}
+func target(declared []kube.Object) moduleutil.Target {
+	target := moduleutil.Target{Kind: "manifest"}
 	if len(declared) > 0 {
 		first := declared[0]
 		target.Name = strings.TrimSpace(first.Kind() + " " + cmp.Or(first.Name(), first.Text("metadata", "generateName")))
@@ -30,45 +30,40 @@ func target(client *kube.Client, declared []kube.Object) moduleutil.Target {
 	return target
 }
 
-// changes returns the plan's changes. It makes no request.
-func (o Options) changes(set *apply.Set) ([]moduleutil.Change, error) {
-	changes, err := set.Changes()
-	byHeading := headings(set)
-	changes = slices.DeleteFunc(changes, func(change moduleutil.Change) bool {
-		return change.Action == moduleutil.Remove && byHeading[heading(change)].Live.IsTerminating()
-	})
-	for i, change := range changes {
-		if t := byHeading[heading(change)]; t.SkipDryRun && change.Action == moduleutil.Add && moduleutil.HasPlaceholder(change.Name) {
-			changes[i].Action = moduleutil.Unknown // An object of the real name may be there already.
+// Plan also returns an outcome for each object, as far as it can be told before the writes.
+func (d deployment) Plan(set survey) (plan moduleutil.Plan, _ []Outcome, err error) {
+	plan = moduleutil.Plan{Target: target(d.declared), Files: d.file}
+	plan.Changes, err = set.Changes("")
+	isLeaving := map[string]bool{}
+	for _, live := range set.Removed() {
+		isLeaving[live.ID().String()] = live.IsTerminating()
+	}
+	plan.Changes = slices.DeleteFunc(plan.Changes, func(change moduleutil.Change) bool { return isLeaving[change.Key] })
+	for i, change := range plan.Changes {
+		if change.Action == moduleutil.Remove && len(set.DeleteOptions) > 0 {
+			plan.Changes[i].Fields = slices.Concat(change.Fields, moduleutil.Compare("delete_options", nil, set.DeleteOptions))
 		}
-		if at := slices.IndexFunc(change.Fields, func(f moduleutil.Field) bool { return f.Path == lastAppliedPath }); at >= 0 && o.Apply {
+		if at := slices.IndexFunc(change.Fields, func(f moduleutil.Field) bool { return f.Path == lastAppliedPath }); at >= 0 && d.Apply {
 			// The other fields say all that the annotation would.
-			change.Fields[at] = moduleutil.Field{Path: lastAppliedPath, After: "(this definition)"}
+			change.Fields[at] = moduleutil.Field{Path: lastAppliedPath, After: moduleutil.Bookkeeping{Value: "(this definition)"}}
 		}
 	}
-	return changes, err
-}
-
-func heading(change moduleutil.Change) string { return change.Kind + " " + change.Name }
-
-func headings(set *apply.Set) map[string]*apply.Transition {
-	index := map[string]*apply.Transition{}
-	for _, t := range set.Transitions {
-		index[heading(set.Heading(t))] = t
+	if set.pruning != nil {
+		set.pruning.addTo(&plan)
 	}
-	return index
+	return plan, d.outcomes(set, plan.Changes), err
 }
 
 // markUnknowns keeps placeholders from the server. One in a Secret has been encoded, so no later
 // comparison could match it, and its field is approved by its path.
-func markUnknowns(task *moduleutil.Task, t *apply.Transition) {
-	t.SkipDryRun = task.HoldsUnknown(t.Desired)
+func markUnknowns(t *apply.Transition) {
+	t.SkipDryRun = moduleutil.HasPlaceholder(t.Desired)
 	if !t.Desired.IsSecret() {
 		return
 	}
 	for _, field := range moduleutil.Compare("", nil, apply.Content(t.Desired)) {
 		encoded, _ := field.After.(string)
-		if decoded, _ := base64.StdEncoding.DecodeString(encoded); task.HoldsUnknown(string(decoded)) {
+		if decoded, _ := base64.StdEncoding.DecodeString(encoded); moduleutil.HasPlaceholder(string(decoded)) {
 			if t.Shown == nil {
 				t.Shown = map[string]any{}
 			}

@@ -1,6 +1,9 @@
 package manifests
 
 import (
+	"maps"
+	"slices"
+
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/apply"
 	"gantry.deploy/moduleutil"
@@ -12,19 +15,34 @@ import (
 // mentioned is for a patch, which removes only the fields that the definition sets to null.
 func mentioned(t *apply.Transition) {
 	t.Previous = t.Desired.Clone()
-	fillNulls(map[string]any(t.Previous), map[string]any(t.Live))
-	fillNulls(map[string]any(t.Desired), nil)
+	if t.Live == nil {
+		dropNulls(t.Desired)
+		return
+	}
+	intoLists := apply.IsBuiltIn(t.Desired) // A custom resource's lists are replaced whole, with their nulls.
+	fillNulls(map[string]any(t.Previous), map[string]any(t.Live), intoLists)
+	fillNulls(map[string]any(t.Desired), nil, intoLists)
+}
+
+// dropNulls is for a write that removes nothing by null. In the content of a custom resource a null is
+// data, such as a Helm value that unsets a default, and stays.
+func dropNulls(o kube.Object) {
+	if apply.IsBuiltIn(o) || o.GroupKind() == kube.DefinitionKind {
+		fillNulls(map[string]any(o), nil, true)
+	}
+	fillNulls(o["metadata"], nil, true)
+	maps.DeleteFunc(o, func(_ string, value any) bool { return value == nil })
 }
 
 // fillNulls puts the live value in place of each null in a mapping, and drops those that have none.
-func fillNulls(declared, live any) {
+func fillNulls(declared, live any, intoLists bool) {
 	switch declared := declared.(type) {
 	case map[string]any:
 		liveFields, _ := live.(map[string]any)
 		for key, value := range declared {
 			switch {
 			case value != nil:
-				fillNulls(value, liveFields[key])
+				fillNulls(value, liveFields[key], intoLists)
 			case liveFields[key] == nil || key == "creationTimestamp": // Generators write that one as null.
 				delete(declared, key)
 			default:
@@ -33,8 +51,9 @@ func fillNulls(declared, live any) {
 		}
 	case []any:
 		for _, item := range declared {
-			fields, _ := item.(map[string]any)
-			fillNulls(item, apply.ItemWith(map[string]any{"name": fields["name"]}, live))
+			if fields, _ := item.(map[string]any); intoLists {
+				fillNulls(item, apply.ItemWith(map[string]any{"name": fields["name"]}, live), intoLists)
+			}
 		}
 	}
 }
@@ -65,7 +84,8 @@ func appliedObject(annotation string) kube.Object {
 	if err != nil || len(objects) != 1 {
 		return nil
 	}
-	fillNulls(map[string]any(objects[0]), nil)
+	objects[0].FoldStringData(nil)
+	fillNulls(map[string]any(objects[0]), nil, true)
 	if annotations, isThere := objects[0].At("metadata", "annotations").(map[string]any); isThere && len(annotations) == 0 {
 		delete(objects[0]["metadata"].(map[string]any), "annotations")
 	}
@@ -74,9 +94,22 @@ func appliedObject(annotation string) kube.Object {
 
 // ownedBy is for a server-side apply, where the object lists the fields that each manager has applied.
 func ownedBy(manager string, t *apply.Transition) {
-	fillNulls(map[string]any(t.Desired), nil)
+	dropNulls(t.Desired)
 	t.Previous = t.Desired.Clone()
-	if owned := apply.Owned(t.Live, manager, "Apply"); owned != nil {
-		t.Previous = apply.Overlay(t.Previous, owned)
+	if t.Live.IsPlanned() { // It lists its managers without their fields.
+		t.Claims = !slices.ContainsFunc(t.Live.Items("metadata", "managedFields"), func(entry kube.Object) bool { return entry["manager"] == manager })
+		return
+	}
+	owned, inherited := apply.Owned(t.Live, manager, "Apply"), apply.Inherited(t.Live, manager)
+	t.Claims = t.Live != nil && (owned == nil || inherited != nil || !apply.Holds(owned, t.Desired))
+	// What was written client-side includes the server's defaults, so kubectl's own record of it is better.
+	if stored := t.Live.Annotation(kube.LastAppliedAnnotation); inherited.Annotation(kube.LastAppliedAnnotation) != "" && appliedObject(stored) != nil {
+		inherited = appliedObject(stored)
+		inherited.Set(stored, "metadata", "annotations", kube.LastAppliedAnnotation)
+	}
+	for _, earlier := range []kube.Object{inherited, owned} {
+		if earlier != nil {
+			t.Previous = apply.Overlay(t.Previous, earlier)
+		}
 	}
 }

@@ -6,41 +6,76 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/wait"
 )
 
 // workloads are the kinds that kubernetes.core waits for. Any other is ready once it exists.
-var workloads = []string{"Deployment.apps", "DaemonSet.apps", "StatefulSet.apps", "Pod"}
+var workloads = []string{"Deployment.apps", "DaemonSet.apps", "StatefulSet.apps", "Pod", clusterOperator}
 
-// untilReady waits for the objects, and returns those that it waited for as they are then.
-func (w Waiting) untilReady(ctx context.Context, client *kube.Client, objects []kube.Object, timeout time.Duration) ([]kube.Object, error) {
+const clusterOperator = "ClusterOperator.config.openshift.io"
+
+// healthy holds the conditions of an OpenShift ClusterOperator that is ready.
+var healthy = []Condition{{Type: "Available"}, {Type: "Degraded", Status: "False"}, {Type: "Progressing", Status: "False"}}
+
+// untilReady waits for the objects, and returns those that it waited for as they are then. One that has
+// been deleted since it arrived is as it was in the end, if the server still knows.
+func (w Waiting) untilReady(ctx context.Context, client *kube.Client, objects []kube.Object, options wait.Options) ([]kube.Object, error) {
 	var err error
-	options := wait.Options{Timeout: timeout, Strategy: wait.Watcher}
-	if w.WaitCondition.Type != "" {
-		err = wait.Until(ctx, client, objects, options, wait.Goal{Name: w.WaitCondition.String(), Pending: w.WaitCondition.pending})
+	if options.Strategy = wait.Watcher; w.WaitCondition.Type != "" {
+		err = wait.Until(ctx, client, objects, options, wait.Goal{Name: w.WaitCondition.String(), Pending: pendingFor(client, w.WaitCondition)})
 	} else {
 		objects = slices.DeleteFunc(slices.Clone(objects), func(o kube.Object) bool { return !slices.Contains(workloads, o.GroupKind()) })
+		options.Rules = map[string]wait.Pending{clusterOperator: pendingFor(client, healthy...)}
 		err = wait.UntilReady(ctx, client, objects, options)
 	}
 	if err != nil {
 		return nil, err
 	}
 	live, err := client.GetAll(ctx, objects, "")
-	return slices.DeleteFunc(live, func(o kube.Object) bool { return o == nil }), err
+	if err != nil {
+		return nil, err
+	}
+	for i, seen := range objects {
+		if live[i] == nil {
+			live[i], _ = client.LastState(ctx, seen) // It only enriches the result.
+		}
+		if live[i] == nil {
+			live[i] = seen
+		}
+	}
+	return live, nil
 }
 
 func (c Condition) String() string { return c.Type + "=" + cmp.Or(c.Status, "True") }
 
-func (c Condition) pending(_ context.Context, _, live kube.Object) (string, error) {
+// pendingFor judges an object by all of the conditions. One that is gone, as a Job with a short time to
+// live may be, is judged as it was in the end.
+func pendingFor(client *kube.Client, conditions ...Condition) wait.Pending {
+	return func(ctx context.Context, seen, live kube.Object) (pending string, err error) {
+		isGone := live == nil
+		if isGone {
+			if live, err = client.LastState(ctx, seen); err != nil {
+				return "", fmt.Errorf("was deleted, and its last state cannot be read: %w", err)
+			}
+		}
+		for _, condition := range conditions {
+			if pending, err = condition.pending(live); pending != "" && isGone {
+				return "", errors.New("does not exist any more")
+			} else if pending != "" || err != nil {
+				break
+			}
+		}
+		return pending, err
+	}
+}
+
+func (c Condition) pending(live kube.Object) (string, error) {
 	found := live.Condition(c.Type)
 	generation, _ := live.At("metadata", "generation").(int64)
 	observed, isTold := cmp.Or(found.At("observedGeneration"), live.At("status", "observedGeneration")).(int64)
 	switch {
-	case live == nil:
-		return "", errors.New("does not exist any more")
 	case isTold && observed < generation:
 		return "its controller has not seen the change yet", nil
 	case found.Text("status") == cmp.Or(c.Status, "True") && (c.Reason == "" || found.Text("reason") == c.Reason):

@@ -5,66 +5,101 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/apply"
+	"gantry.deploy/moduleutil"
 )
 
-// choose returns the objects that the task is to write or remove, placed in their namespaces.
-func (o Options) choose(ctx context.Context, client *kube.Client, declared []kube.Object) ([]kube.Object, error) {
-	selector, err := labels.Parse(strings.Join(o.LabelSelectors, ","))
+// A skip is a declared object that the task passes over, with its place among the outcomes.
+type skip struct {
+	position int
+	outcome  Outcome
+}
+
+// choose returns copies of the objects that the task is to write or remove, placed in their namespaces.
+func (o Options) choose(ctx context.Context, client *kube.Client, declared []kube.Object, selector labels.Selector) (
+	chosen []kube.Object, skipped []skip, err error,
+) {
+	unserved, err := scope(ctx, client, declared...)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read label_selectors: %w", err)
+		return nil, nil, err
 	}
-	unserved, err := place(ctx, client, declared...)
-	if err != nil {
-		return nil, err
-	}
-	var chosen []kube.Object
-	isUnserved := kube.ByID(unserved)
+	task, isUnserved := client.Task(), kube.ByID(unserved)
 	for _, object := range declared {
-		found := []kube.Object{object}
+		object = object.Clone()
+		object.FoldStringData(nil)
+		found, given, position := []kube.Object{object}, object.Texts("metadata", "labels"), len(chosen)+len(skipped)
 		switch {
+		case !selector.Matches(labels.Set(given)) && (o.State != "absent" || object.Name() != "" && len(given) > 0):
+			found, skipped = nil, append(skipped, skip{position, Outcome{Msg: fmt.Sprintf("%s is filtered by label_selectors.", object)}})
 		case isUnserved[object.ID()] != nil && o.State != "present":
-			// Nothing of a kind that is not served exists, but a misspelt kind must not pass in silence.
-			client.Task().Warnf("The cluster has no kind %s in %s.", object.Kind(), object.Text("apiVersion"))
 			found = nil
+			warnOfUnserved(task, object)
 		case isUnserved[object.ID()] != nil:
-			err = o.bearUnserved(client, object)
+			if err = o.checkUnserved(ctx, client, object); err != nil && o.ContinueOnError {
+				found, skipped, err = nil, append(skipped, skip{position, Outcome{Error: newFailure(task, err)}}), nil
+			}
 		case o.State == "absent" && object.Name() == "":
 			found, err = o.selected(ctx, client, object)
-		case o.State != "absent" && !selector.Matches(labels.Set(object.Texts("metadata", "labels"))):
-			found = nil
 		default:
-			err = o.checkObject(ctx, client, object)
+			if err = o.checkObject(ctx, client, object); err == nil && o.AppendHash {
+				err = appendHash(task, object)
+			}
 		}
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		chosen = append(chosen, found...)
 	}
-	return chosen, nil
+	if o.State != "absent" {
+		chosen, err = mergeRepeated(chosen)
+	}
+	return chosen, skipped, err
 }
 
-// place is [kube.Client.Place] for kinds as users spell them, such as pods, or Deployment with no API version.
-func place(ctx context.Context, client *kube.Client, objects ...kube.Object) (unserved []kube.Object, err error) {
-	if unserved, err = client.Place(ctx, "", objects...); unserved == nil {
+// warnOfUnserved is for a task that needs only the objects that exist. A misspelt kind must not pass in silence.
+func warnOfUnserved(task *moduleutil.Task, o kube.Object) {
+	task.Warnf("The cluster has no kind %s in %s.", o.Kind(), o.Text("apiVersion"))
+}
+
+// mergeRepeated makes one object of those that are given more than once, as patching them in turn would.
+func mergeRepeated(objects []kube.Object) (merged []kube.Object, _ error) {
+	position := map[kube.ID]int{}
+	for _, o := range objects {
+		switch i, isRepeated := position[o.ID()]; {
+		case !isRepeated || o.Name() == "":
+			position[o.ID()], merged = len(merged), append(merged, o)
+		case !reflect.DeepEqual(merged[i], o) && (holds(map[string]any(o), isRemoval) || merged[i]["apiVersion"] != o["apiVersion"]):
+			return nil, fmt.Errorf("%s is given twice, and the second has a null or another apiVersion: make one definition of them", o)
+		default:
+			merged[i] = apply.Overlay(merged[i], o)
+		}
+	}
+	return merged, nil
+}
+
+// scope is [kube.Client.Scope] for kinds as users spell them, such as pods, or Deployment with no API version.
+func scope(ctx context.Context, client *kube.Client, objects ...kube.Object) (unserved []kube.Object, err error) {
+	if unserved, err = client.Scope(ctx, "", objects...); unserved == nil {
 		return nil, err
 	}
 	if err := client.Respell(ctx, unserved...); err != nil {
 		return nil, err
 	}
-	return client.Place(ctx, "", unserved...)
+	return client.Scope(ctx, "", unserved...)
 }
 
-// bearUnserved lets a kind pass that may yet come: an operator that an earlier task installs can define it.
-func (o Options) bearUnserved(client *kube.Client, object kube.Object) error {
+// checkUnserved lets a kind pass that may yet come: an operator that an earlier task installs can define it.
+func (o Options) checkUnserved(ctx context.Context, client *kube.Client, object kube.Object) error {
 	switch task := client.Task(); {
-	case task.CheckMode && client.FollowsChanges():
+	case task.CheckMode && client.FollowsChanges(ctx):
 		task.Warnf("Unless an earlier task brings the kind %s in %s, this will fail.", object.Kind(), object.Text("apiVersion"))
 	case task.CheckMode || !o.Wait:
 		return kube.Unserved(object)
@@ -82,6 +117,10 @@ func (o Options) selected(ctx context.Context, client *kube.Client, like kube.Ob
 		return nil, err
 	}
 	listed, err := client.List(ctx, kube.Query{Like: like, Labels: strings.Join(o.LabelSelectors, ","), MetadataOnly: true})
+	if apierrors.IsNotFound(err) { // Its CRD has been deleted since the kind was looked up.
+		warnOfUnserved(client.Task(), like)
+		return nil, nil
+	}
 	for i, item := range listed {
 		listed[i] = kube.New(like.Text("apiVersion"), like.Kind(), item.Namespace(), item.Name())
 	}
@@ -89,17 +128,14 @@ func (o Options) selected(ctx context.Context, client *kube.Client, like kube.Ob
 }
 
 func (o Options) checkObject(ctx context.Context, client *kube.Client, object kube.Object) error {
-	isJSONMerge := len(o.MergeType) > 0 && o.MergeType[0] == "merge" && !o.Apply && !o.Force
 	switch {
-	case object.Name() == "" && object.Text("metadata", "generateName") == "":
-		return fmt.Errorf("a %s needs a name", object.Kind())
+	case object.Name() == "" && object.Text("metadata", "generateName") == "" && !client.IsReview(ctx, object):
+		return fmt.Errorf("a %s needs a name: name or generateName is required", object.Kind())
 	case o.State == "absent":
 	case object.IsSecret() && strayKey(object) != "": // The server would drop it, and nothing would mask it.
 		return fmt.Errorf("%s has the key %s, which Secrets do not have: put its values under data or stringData", object, strayKey(object))
 	case holds(map[string]any(object), isPatchDirective) && object.GroupKind() != kube.DefinitionKind:
 		return fmt.Errorf("%s has a patch directive such as $patch, which is not supported: use apply or force", object)
-	case isJSONMerge && apply.IsBuiltIn(object) && holds(map[string]any(object), isListOfMappings):
-		return fmt.Errorf("merge_type merge is not supported for the lists in %s: use apply or force to drop items", object)
 	}
 	return needsNamespace(ctx, client, object)
 }
@@ -139,7 +175,4 @@ func isPatchDirective(key string, _ any) bool {
 	return key == "$patch" || key == "$retainKeys" || strings.HasPrefix(key, "$deleteFromPrimitiveList/")
 }
 
-func isListOfMappings(_ string, value any) bool {
-	items, _ := value.([]any)
-	return slices.ContainsFunc(items, func(item any) bool { _, isMapping := item.(map[string]any); return isMapping })
-}
+func isRemoval(key string, value any) bool { return value == nil && key != "creationTimestamp" }

@@ -2,21 +2,18 @@
 package manifests
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/util/textfile"
-	"gantry.deploy/modules/internal/util/yamlfault"
 	"gantry.deploy/moduleutil"
 )
 
@@ -68,13 +65,14 @@ func (s Source) load(ctx context.Context, task *moduleutil.Task) (objects []kube
 		if launched["rendered"] == nil {
 			return nil, "", errors.New("template needs the collection, whose launcher renders it; give definition instead")
 		}
-		documents, err = documentsIn(task, "template", launched["rendered"])
+		documents, err = documentsIn("template", launched["rendered"])
+		documents = itemsNotOmitted(documents)
 	case s.Src != "":
 		if file, err = read(ctx, task, s.Src); err == nil {
-			documents, err = parse(task, s.Src, file)
+			documents, err = parse(s.Src, file)
 		}
 	case s.ResourceDefinition != nil:
-		documents, err = documentsIn(task, "definition", s.ResourceDefinition)
+		documents, err = documentsIn("definition", s.ResourceDefinition)
 	default:
 		documents = []any{map[string]any{}}
 	}
@@ -113,17 +111,17 @@ func complete(o kube.Object, value string, path ...string) {
 	}
 }
 
-func documentsIn(task *moduleutil.Task, option string, given any) (documents []any, err error) {
+func documentsIn(option string, given any) (documents []any, err error) {
 	switch given := given.(type) {
 	case string:
 		text, err := textfile.Decode(option, []byte(given))
 		if err != nil {
 			return nil, err
 		}
-		return parse(task, option, string(text))
+		return parse(option, string(text))
 	case []any:
 		for _, item := range given {
-			found, err := documentsIn(task, option, item)
+			found, err := documentsIn(option, item)
 			if err != nil {
 				return nil, err
 			}
@@ -136,30 +134,6 @@ func documentsIn(task *moduleutil.Task, option string, given any) (documents []a
 	data, _ := json.Marshal(given) // It came as JSON, and this gives its numbers the types that objects have.
 	documents = make([]any, 1)
 	return documents, kubejson.Unmarshal(data, &documents[0])
-}
-
-// parse reads YAML or JSON. A placeholder holds a colon, so a word stands in for it meanwhile.
-func parse(task *moduleutil.Task, name, text string) (documents []any, err error) {
-	var swaps []string
-	text = task.ReplaceUnknowns(text, func(placeholder string) string {
-		swaps = append(swaps, fmt.Sprintf("gantry-placeholder-%d-", len(swaps)), placeholder)
-		return swaps[len(swaps)-2]
-	})
-	for _, document := range kube.Documents(text) {
-		values, err := kube.Decode(document)
-		if err != nil {
-			return nil, yamlfault.Locate(name, []byte(text), cmp.Or(errors.Unwrap(err), err))
-		}
-		documents = append(documents, values...)
-	}
-	if err := yamlfault.RepeatedKey(name, []byte(text)); err != nil {
-		return nil, fmt.Errorf("%w; is a --- missing between two objects?", err)
-	}
-	if swaps == nil {
-		return documents, nil
-	}
-	data, _ := json.Marshal(documents)
-	return documents, kubejson.Unmarshal([]byte(strings.NewReplacer(swaps...).Replace(string(data))), &documents)
 }
 
 func read(ctx context.Context, task *moduleutil.Task, src string) (string, error) {

@@ -13,13 +13,18 @@ import (
 	"gantry.deploy/modules/internal/util/parallel"
 )
 
+// ErrVanished is in the error of a wait that failed only because objects were deleted.
+var ErrVanished = errors.New("an object was deleted")
+
+// Pending returns what an object is waiting for, or "". It gets the object as it was last seen, and
+// as it is or nil. Its error is a failure that waiting would not mend.
+type Pending func(ctx context.Context, seen, live kube.Object) (string, error)
+
 // A Goal is a state that objects are to reach.
 type Goal struct {
 	// Name completes "not ..." in the message of a failure.
-	Name string
-	// Pending returns what an object is waiting for, or "". It gets the object as it was last seen, and
-	// as it is or nil. Its error is a failure that waiting would not mend.
-	Pending func(ctx context.Context, seen, live kube.Object) (string, error)
+	Name    string
+	Pending Pending
 	// MayRelapse, if set, picks the objects that are checked once more when all have arrived.
 	MayRelapse func(seen kube.Object) bool
 }
@@ -92,8 +97,11 @@ func (g Goal) check(ctx context.Context, c *kube.Client, subjects []*subject, se
 		}
 		*subjects[i] = state
 	}
-	if slices.ContainsFunc(states, func(s subject) bool { return s.failed }) {
+	if slices.ContainsFunc(states, func(s subject) bool { return s.failed && live[s.seen.ID()] != nil }) {
 		return errors.New("the wait failed")
+	}
+	if slices.ContainsFunc(states, func(s subject) bool { return s.failed }) {
+		return fmt.Errorf("the wait failed: %w", ErrVanished)
 	}
 	return nil
 }

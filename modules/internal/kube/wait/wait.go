@@ -34,6 +34,8 @@ type Options struct {
 	Jobs bool
 	// Selector is as for [kube.Client.GetAll].
 	Selector string
+	// Rules judge some kinds, by [kube.Object.GroupKind], in the place of the Strategy.
+	Rules map[string]Pending
 }
 
 func (o Options) probeFor(object kube.Object) probe {
@@ -56,7 +58,9 @@ func UntilReady(ctx context.Context, c *kube.Client, objects []kube.Object, opti
 			return readiness[o.GroupKind()] != nil || o["status"] != nil && o.GroupKind() != jobKind
 		},
 		Pending: func(ctx context.Context, seen, live kube.Object) (string, error) {
-			switch {
+			switch rule := options.Rules[seen.GroupKind()]; {
+			case rule != nil:
+				return rule(ctx, seen, live)
 			case live != nil:
 				return options.probeFor(live)(ctx, c, live)
 			case seen.GroupKind() == jobKind:

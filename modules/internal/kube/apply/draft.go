@@ -1,0 +1,50 @@
+package apply
+
+import (
+	"fmt"
+	"reflect"
+
+	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/moduleutil"
+)
+
+// A draft is the part of an update that follows from the objects alone. The dry run, the plan, the write
+// and its check all need it, and it is costly. So they share it, and must not change it.
+type draft struct {
+	// patch is empty for a replacement.
+	patch kube.Patch
+	// next is what the write makes of the live object, before the server fills in defaults.
+	next kube.Object
+	// fields are those that the server is expected to store differently.
+	fields []moduleutil.Field
+
+	// inputs are copies of the objects that the draft was made from.
+	inputs []kube.Object
+	method Method
+}
+
+// draft works out the write from baseline to t.Desired, unless it has already for the same inputs.
+// declared tells the fields that a manifest had from the server's defaults, and may be nil.
+func (t *Transition) draft(baseline, declared kube.Object) (_ *draft, err error) {
+	inputs := []kube.Object{baseline, declared, t.Desired, t.Live}
+	if last := t.lastDraft; last != nil && last.method == t.Method && reflect.DeepEqual(last.inputs, inputs) {
+		return last, nil
+	}
+	d := &draft{next: t.Desired, method: t.Method}
+	for _, o := range inputs {
+		d.inputs = append(d.inputs, o.Clone())
+	}
+	if t.Method != Replace {
+		if d.patch, d.next, err = newPatch(baseline, t.Desired, t.Live, t.Method); err != nil {
+			return nil, fmt.Errorf("cannot work out the patch for %s: %w", t.Desired, err)
+		}
+	}
+	live, next := essence(t.Live), essence(d.next)
+	var previous map[string]any
+	if declared != nil {
+		previous = essence(declared)
+	}
+	d.fields = moduleutil.Compare("", live, withDefaults(map[string]any(live), previous, map[string]any(next), canonical(next)))
+	t.lastDraft = d
+	return d, nil
+}

@@ -1,0 +1,63 @@
+package apply
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/moduleutil"
+)
+
+// pin ties a change to the object that was read: to its UID, and to the entries of managedFields that
+// the change takes something from. Each entry has the time of its manager's last write, so a field
+// that was changed and then set back is noticed. next is what the change makes of the object.
+//
+// An Owner keeps count of its own writes, and stamp is the one on its last. The object counts as
+// written under that stamp if nobody else has a part in what changes.
+func (s *Set) pin(change *moduleutil.Change, t *Transition, next kube.Object, stamp string) {
+	change.Key, change.Version = t.Subject().ID().String(), &moduleutil.Version{ID: t.Live.UID()}
+	for _, entry := range t.Live.Items("metadata", "managedFields") {
+		isOwn := entry.Text("manager") == s.client.Manager()
+		if entry.Text("subresource") == "status" || isOwn && s.Owner != nil {
+			continue
+		}
+		if at, _ := time.Parse(time.RFC3339, entry.Text("time")); at.After(change.Version.At) {
+			change.Version.At = at
+		}
+		if isOwn || t.Live.IsPlanned() || losesFields(entry, t.Live, next) {
+			change.Writers = append(change.Writers, entry.Text("manager")+" at "+cmp.Or(entry.Text("time"), moduleutil.UnknownText))
+		}
+	}
+	if slices.Sort(change.Writers); change.Writers == nil {
+		change.Version.Stamp = stamp
+	}
+}
+
+// losesFields reports whether a manager owns anything that is other in next than in live. Next is nil
+// for a removal, which does not count autoscalers, Kubernetes' own controllers, or the tidying up
+// after a deletion.
+func losesFields(entry, live, next kube.Object) bool {
+	if next == nil {
+		isController := slices.Contains([]string{"kube-controller-manager", "kube-scheduler", "kubelet", "k3s"}, entry.Text("manager"))
+		return !isController && entry.Text("subresource") == "" && !live.IsTerminating()
+	}
+	return !reflect.DeepEqual(ownedPart(map[string]any(live), entry["fieldsV1"]), ownedPart(map[string]any(next), entry["fieldsV1"]))
+}
+
+// plannedWriters returns the managedFields of a planned object. They say who has written it and when,
+// and not which fields. The last entry is for the planned write, which has no time yet.
+func (s *Set) plannedWriters(live kube.Object) (entries []any) {
+	for _, entry := range live.Items("metadata", "managedFields") {
+		entries = append(entries, map[string]any{"manager": entry["manager"], "subresource": entry["subresource"], "time": entry["time"]})
+	}
+	return append(entries, map[string]any{"manager": s.client.Manager()})
+}
+
+// mayBeDefaulted reports whether the server may have filled in a field that a planned object lacks.
+func mayBeDefaulted(field moduleutil.Field) bool {
+	section, _, _ := strings.Cut(field.Path, ".")
+	return field.Before == nil && section != "metadata" && section != "data" && !strings.HasPrefix(section, "data[")
+}

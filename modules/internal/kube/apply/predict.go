@@ -1,0 +1,105 @@
+package apply
+
+import (
+	"encoding/json"
+	"strings"
+
+	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/util/tree"
+	"gantry.deploy/moduleutil"
+)
+
+// Predict has the later tasks of a check run find the objects as Write would leave them.
+func (s *Set) Predict(forecast *moduleutil.Forecast) {
+	if !forecast.IsRead() {
+		return
+	}
+	for _, t := range s.Transitions {
+		switch {
+		case t.Desired == nil:
+			kube.PredictRemoval(forecast, t.Previous)
+		case t.Desired.Name() == "" || t.Shown[NamePath] != nil:
+		case t.Live == nil:
+			s.predict(forecast, t, t.Desired)
+		default:
+			if u, err := t.update(s.client.Manager()); err == nil && (len(u.fields) > 0 || t.Claims) {
+				s.predict(forecast, t, u.next)
+			}
+		}
+	}
+}
+
+func (s *Set) predict(forecast *moduleutil.Forecast, t *Transition, next kube.Object) {
+	planned := t.Redact(respelled(map[string]any(next.Clone()), canonical(next)).(map[string]any))
+	planned.Set(s.plannedWriters(t.Live), "metadata", "managedFields")
+	kube.Predict(forecast, planned)
+	if data, _ := next["data"].(map[string]any); next.IsSecret() && len(t.Shown) == 0 && !t.SkipDryRun {
+		kube.PredictData(forecast, next.ID(), data)
+	} else if next.IsSecret() {
+		kube.PredictData(forecast, next.ID(), nil)
+	}
+}
+
+// respelled gives each scalar in value the spelling that it has in canonical, such as 500m for 0.5.
+func respelled(value, canonical any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		fields, _ := canonical.(map[string]any)
+		for key, entry := range value {
+			value[key] = respelled(entry, fields[key])
+		}
+	case []any:
+		items, _ := canonical.([]any)
+		for i, item := range value {
+			value[i] = respelled(item, counterpart(items, nil, i))
+		}
+	default:
+		if text, isText := canonical.(string); isText && value != nil {
+			return text
+		}
+	}
+	return value
+}
+
+// ShowRedactedAsUnknown is for a Desired that is from an earlier task's plan, and so lacks its secrets.
+func (t *Transition) ShowRedactedAsUnknown() {
+	t.Shown = map[string]any{}
+	for _, field := range moduleutil.Compare("", nil, Content(t.Desired)) {
+		if IsRedacted(field.After) {
+			t.Shown[field.Path] = moduleutil.KnownAfterApply
+		}
+	}
+}
+
+// IsRedacted reports whether a value from an earlier task's plan has been masked, in whole or in part.
+func IsRedacted(value any) bool {
+	text, _ := json.Marshal(value)
+	return strings.Contains(string(text), moduleutil.Masked)
+}
+
+// Redact returns a copy of o, which is a state of t's object, without the values that are secret or
+// known only after the apply.
+func (t *Transition) Redact(o kube.Object) kube.Object {
+	hidden := map[string]bool{}
+	for _, field := range moduleutil.Compare("", nil, Content(o)) {
+		if _, isShown := t.Shown[field.Path]; isShown || t.Hides(field.Path) {
+			tree.Edit(field.After, func(text string) string {
+				hidden[text] = true
+				return text
+			})
+		}
+	}
+	redacted := kube.Object(tree.Edit(map[string]any(o), func(text string) string {
+		if hidden[text] {
+			return moduleutil.Masked
+		}
+		return text
+	}))
+	redacted["apiVersion"], redacted["kind"] = o["apiVersion"], o["kind"]
+	for _, key := range []string{"name", "namespace"} {
+		if value := o.At("metadata", key); value != nil {
+			redacted.Set(value, "metadata", key)
+		}
+	}
+	return redacted
+}

@@ -1,0 +1,98 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
+
+	"gantry.deploy/modules/internal/kube"
+)
+
+// Validate refuses a value of the wrong type, such as true for an annotation. It needs no server, which
+// cannot be asked about an object whose namespace or kind is yet to come.
+func Validate(o kube.Object) error {
+	var typed any = &metav1.PartialObjectMetadata{}
+	if known := builtIn(o); known != nil && o.GroupKind() != kube.DefinitionKind {
+		typed = known
+	}
+	if err := kubejson.Unmarshal(o.JSON(), typed); err != nil {
+		return fmt.Errorf("%s is not valid: %w", o, err)
+	}
+	return nil
+}
+
+var unknownField = regexp.MustCompile(`unknown field "([^"]+)"`)
+
+// unknownFieldsIn returns the paths that a strict dry run was refused for.
+func unknownFieldsIn(refusal error) (paths []string) {
+	if refusal != nil {
+		for _, match := range unknownField.FindAllStringSubmatch(refusal.Error(), -1) {
+			paths = append(paths, match[1])
+		}
+	}
+	return paths
+}
+
+// checkFields refuses the fields that the server would drop. answer is the error of the write's own dry
+// run, if wasAsked. definitions are the CRDs that are written first.
+func (s *Set) checkFields(ctx context.Context, t *Transition, wasAsked bool, answer error, definitions []kube.Object) error {
+	var paths []string
+	switch at := slices.IndexFunc(definitions, func(o kube.Object) bool { return o.Defines(t.Desired) }); {
+	case at >= 0: // The server does not have this schema yet.
+		version := ItemWith(map[string]any{"name": t.Desired.GVK().Version}, definitions[at].At("spec", "versions"))
+		fields, _ := version.(map[string]any)
+		paths = undeclared("", map[string]any(t.Desired), kube.Object(fields).At("schema", "openAPIV3Schema"))
+	case wasAsked:
+		paths = unknownFieldsIn(answer)
+	case !t.SkipDryRun && t.mayHaveUnknownFields():
+		// The server decodes an object before it looks for its namespace, or for one of the same name.
+		_, answer = s.client.DryRun(s.Strict).Create(ctx, t.Desired)
+		paths = unknownFieldsIn(answer)
+	}
+	if len(paths) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s has fields that its kind lacks, which would be dropped: %s. Correct them, or set validate: {fail_on_error: false}",
+		t.Desired, strings.Join(slices.Sorted(slices.Values(paths)), ", "))
+}
+
+// mayHaveUnknownFields spares most objects a request. The server may know a field that this program does not.
+func (t *Transition) mayHaveUnknownFields() bool {
+	if typed := builtIn(t.Desired); typed != nil {
+		return runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(t.Desired, typed, true) != nil
+	}
+	return t.Live == nil || t.mayUpdate()
+}
+
+// undeclared returns the paths in value that a CRD's schema has no place for.
+func undeclared(path string, value, schema any) (paths []string) {
+	rules, hasSchema := schema.(map[string]any)
+	if !hasSchema {
+		return nil
+	}
+	items, _ := value.([]any)
+	for i, item := range items {
+		paths = append(paths, undeclared(fmt.Sprintf("%s[%d]", path, i), item, rules["items"])...)
+	}
+	fields, _ := value.(map[string]any)
+	isObject := path == "" || rules["x-kubernetes-embedded-resource"] == true
+	for key, inner := range fields {
+		below, declared := strings.TrimPrefix(path+"."+key, "."), kube.Object(rules).At("properties", key)
+		switch {
+		case isObject && (key == "apiVersion" || key == "kind" || key == "metadata"):
+		case declared != nil:
+			paths = append(paths, undeclared(below, inner, declared)...)
+		case rules["additionalProperties"] != nil:
+			paths = append(paths, undeclared(below, inner, rules["additionalProperties"])...)
+		case rules["x-kubernetes-preserve-unknown-fields"] != true:
+			paths = append(paths, below)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,103 @@
+package manifests
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gantry.deploy/modules/internal/kube"
+)
+
+// An inventory is stored in a ConfigMap, as docs/k8s.md describes. Later releases must read all that this one writes.
+const (
+	inventoryPrefix  = "gantry.inventory."
+	inventoryVersion = "1"
+	// inventoryMark is an annotation on each listed object. It holds the inventory's namespace and name.
+	inventoryMark = "gantry.deploy/inventory"
+)
+
+// An inventory lists the objects that a task with prune has applied.
+type inventory struct {
+	client          *kube.Client
+	namespace, name string
+	// stored is the ConfigMap, or nil if there is none.
+	stored kube.Object
+}
+
+// An inventoryEntry is one line of an inventory.
+type inventoryEntry struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+}
+
+func (i *inventory) String() string { return i.namespace + "/" + i.name }
+
+// read returns the listed objects, in the order in which they were declared.
+func (i *inventory) read(ctx context.Context) (listed []kube.Object, err error) {
+	if i.stored, err = i.client.Get(ctx, i.listing(nil)); i.stored == nil {
+		return nil, err
+	}
+	if version := i.stored.Text("data", "version"); version != inventoryVersion {
+		return nil, fmt.Errorf("%s has the version %q, and this release of Gantry reads inventories of version %s: "+
+			"upgrade Gantry, or give prune another name", i.stored, version, inventoryVersion)
+	}
+	for number, line := range strings.Split(i.stored.Text("data", "objects"), "\n") {
+		var e inventoryEntry
+		if strings.TrimSpace(line) == "" {
+			continue
+		}
+		if json.Unmarshal([]byte(line), &e) != nil || e.APIVersion == "" || e.Kind == "" || e.Name == "" {
+			return nil, fmt.Errorf("line %d of the objects in %s is damaged: correct it, or delete the ConfigMap to start anew", number+1, i.stored)
+		}
+		listed = append(listed, kube.New(e.APIVersion, e.Kind, e.Namespace, e.Name))
+	}
+	return listed, nil
+}
+
+// listing returns the ConfigMap that lists the objects.
+func (i *inventory) listing(objects []kube.Object) kube.Object {
+	var lines strings.Builder
+	for _, o := range objects {
+		_ = json.NewEncoder(&lines).Encode(inventoryEntry{o.Text("apiVersion"), o.Kind(), o.Namespace(), o.Name()})
+	}
+	listing := kube.New("v1", "ConfigMap", i.namespace, inventoryPrefix+i.name)
+	listing["data"] = map[string]any{"version": inventoryVersion, "objects": lines.String()}
+	return listing
+}
+
+// lists reports whether the inventory exists and holds just these objects, in any order.
+func (i *inventory) lists(objects []kube.Object) bool {
+	return i.stored != nil && slices.Equal(entriesOf(i.stored), entriesOf(i.listing(objects)))
+}
+
+// entriesOf returns the lines of an inventory's ConfigMap, sorted.
+func entriesOf(listing kube.Object) []string {
+	return slices.Sorted(strings.Lines(listing.Text("data", "objects")))
+}
+
+// write stores the list, unless another run has stored a different one since it was read.
+func (i *inventory) write(ctx context.Context, objects []kube.Object) (err error) {
+	if i.lists(objects) {
+		return nil
+	}
+	next, wasStored := i.listing(objects), i.stored != nil
+	if wasStored {
+		next["metadata"] = i.stored["metadata"]
+		i.stored, err = i.client.Replace(ctx, next)
+	} else {
+		i.stored, err = i.client.Create(ctx, next)
+	}
+	if kube.IsRace(err) { // Several hosts may run the same task.
+		var readErr error
+		if i.stored, readErr = i.client.Get(ctx, next); i.lists(objects) {
+			return nil
+		} else if i.stored == nil && readErr == nil && wasStored { // Someone has deleted it meanwhile.
+			return i.write(ctx, objects)
+		}
+	}
+	return err
+}
