@@ -47,7 +47,10 @@ type helmOptions struct {
 	PostRenderer string `option:"path"`
 	// Whether to skip checking the values against the chart's schema.
 	SkipSchemaValidation bool `default:"false"`
-	// Whether an install leaves out the chart's `crds/` folder. An upgrade always does.
+	// What to do with the chart's `crds/` folder. With `create`, an install creates those that are missing, as Helm does,
+	// and the plan of a new revision names those that differ. `upgrade` writes all that differ, before the other objects.
+	CRDs releases.CRDPolicy `name:"crds" default:"create"`
+	// Whether to leave out the chart's `crds/` folder.
 	SkipCRDs bool `name:"skip_crds" default:"false"`
 	// Whether an install creates the namespace if it is missing.
 	CreateNamespace bool `default:"false"`
@@ -66,7 +69,7 @@ type helmOptions struct {
 	// written for Ansible 2.4.
 	Purge *bool
 	// The older name of `timeout`.
-	WaitTimeout *time.Duration `excludes:"timeout" deprecated:"Use timeout instead."`
+	WaitTimeout *time.Duration `excludes:"timeout" option:"pacing" deprecated:"Use timeout instead."`
 
 	RolloutOptions
 	Connection kube.Options `option:"inline"`
@@ -92,7 +95,7 @@ func runHelm(ctx context.Context, task *moduleutil.Task, o helmOptions) (result 
 	result.Endpoints, result.Drift = []kube.Endpoint{}, []releases.Drifted{}
 	var outcome releases.Outcome
 	defer func() {
-		if outcome.Existed {
+		if o.ReleaseState == "present" && outcome.Found.IsInstalled() {
 			returnStderr(task, "UPGRADE FAILED: ", err)
 		} else {
 			returnStderr(task, "", err)
@@ -108,7 +111,7 @@ func runHelm(ctx context.Context, task *moduleutil.Task, o helmOptions) (result 
 	finder.Options = o.Source
 	sources.MaskURLs(task, o.Source.ChartRef, o.Source.ChartRepoURL)
 	result.Command = o.command()
-	release, err := releases.Open(task, o.Connection, o.ReleaseName, o.ReleaseNamespace)
+	release, err := releases.Open(ctx, task, o.Connection, o.ReleaseName, o.ReleaseNamespace)
 	if err != nil {
 		return result, err
 	}
@@ -116,19 +119,19 @@ func runHelm(ctx context.Context, task *moduleutil.Task, o helmOptions) (result 
 	if o.ReleaseState == "present" {
 		outcome, err = o.deploy(ctx, release, finder)
 	} else {
-		err = release.Remove(ctx, o.options(), o.keepsHistory())
+		outcome, err = release.Remove(ctx, o.options(), o.keepsHistory())
 	}
-	result.Status, result.Drift = release.Status(), append(result.Drift, outcome.Drift...)
+	result.Status, result.Drift = outcome.After.Status(), append(result.Drift, outcome.Found.Drift...)
 	switch {
 	case err != nil:
-		result.Status = release.Status().WithoutValues()
+		result.Status = outcome.After.Status().WithoutValues()
 		return result, err
 	case task.CheckMode:
-		result.Status = checkStatus(release.Status(), outcome.Values)
+		result.Status = checkStatus(outcome.After.Status(), outcome.Found.Values)
 	case task.Changed():
-		result.Stdout = release.Report()
+		result.Stdout = outcome.After.Report()
 	}
-	result.Endpoints = release.Endpoints(ctx)
+	result.Endpoints = outcome.After.Endpoints(ctx)
 	return result, nil
 }
 
@@ -138,6 +141,9 @@ func (o *helmOptions) check() error {
 	}
 	if o.ReleaseNamespace == "" {
 		return errors.New("invalid option release_namespace: is required")
+	}
+	if o.SkipCRDs && o.CRDs == releases.UpgradeCRDs {
+		return errors.New("skip_crds leaves the CRDs out, so it cannot go with crds: upgrade")
 	}
 	return o.RolloutOptions.check()
 }
@@ -155,12 +161,16 @@ func (o *helmOptions) deploy(ctx context.Context, release *releases.Release, fin
 	if err != nil {
 		return releases.Outcome{}, err
 	}
-	return release.Deploy(ctx, releases.Spec{
-		Chart: in.chart, Update: in.update, Values: in.values, ValuesFiles: in.valuesFiles,
-		Reuse: o.reuse(), PostRenderer: o.PostRenderer, Drift: o.Drift,
+	outcome, err := release.Deploy(ctx, releases.Spec{
+		Chart: in.chart, Update: in.update, Values: in.values, Misread: in.misread, ValuesFiles: in.valuesFiles,
+		Reuse: o.reuse(), PostRenderer: o.PostRenderer, Drift: o.Drift, CRDs: o.CRDs,
 		CreateNamespace: o.CreateNamespace, SkipCRDs: o.SkipCRDs, SkipSchemaValidation: o.SkipSchemaValidation,
 		TakeOwnership: o.TakeOwnership, Reinstall: o.Replace, Atomic: o.Atomic, RunTests: o.RunTests,
 	}, o.options())
+	if err == nil {
+		in.update.Cache(ctx, finder.Task)
+	}
+	return outcome, err
 }
 
 func (o *helmOptions) reuse() values.Reuse {

@@ -49,12 +49,10 @@ func runInfo(ctx context.Context, task *moduleutil.Task, o infoOptions) (result 
 	if len(states) == 0 {
 		states = []string{"deployed", "failed"}
 	}
-	release, err := o.open(task)
+	release, err := o.open(ctx, task)
 	if err != nil {
 		return result, err
 	}
-	if result.Status, err = release.Describe(ctx, states, o.GetAllValues); result.Status != nil {
-		result.Endpoints = release.Endpoints(ctx)
-	}
+	result.Status, result.Endpoints, err = release.Describe(ctx, states, o.GetAllValues)
 	return result, err
 }

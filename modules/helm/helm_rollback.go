@@ -38,13 +38,14 @@ func runRollback(ctx context.Context, task *moduleutil.Task, o rollbackOptions) 
 	if err := o.check(); err != nil {
 		return result, err
 	}
-	release, err := o.open(task)
+	release, err := o.open(ctx, task)
 	if err != nil {
 		return result, err
 	}
-	if err := release.Rollback(ctx, o.options(), o.Revision); err != nil {
-		result.Status = release.Status().WithoutValues()
+	outcome, err := release.Rollback(ctx, o.options(), o.Revision)
+	if err != nil {
+		result.Status = outcome.After.Status().WithoutValues()
 		return result, err
 	}
-	return rollbackResult{Status: release.Status(), Endpoints: release.Endpoints(ctx)}, nil
+	return rollbackResult{Status: outcome.After.Status(), Endpoints: outcome.After.Endpoints(ctx)}, nil
 }

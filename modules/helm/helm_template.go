@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"gantry.deploy/modules/internal/helm/charts"
@@ -67,7 +70,7 @@ func runTemplate(ctx context.Context, task *moduleutil.Task, o templateOptions) 
 }
 
 func (o templateOptions) render(ctx context.Context, task *moduleutil.Task) (stdout string, err error) {
-	standIns := values.StandIns{}
+	standIns := moduleutil.StandIns{}
 	in, err := loadInput(ctx, sources.Finder{Options: o.Source, Task: task}, o.Values, standIns)
 	if err != nil {
 		return "", err
@@ -76,27 +79,35 @@ func (o templateOptions) render(ctx context.Context, task *moduleutil.Task) (std
 		return "", err
 	}
 	documents, err := charts.Template{
-		Name: standIns.Insert(task, o.ReleaseName), Namespace: standIns.Insert(task, cmp.Or(o.ReleaseNamespace, kube.DefaultNamespace())),
+		Name: standIns.Insert(o.ReleaseName), Namespace: standIns.Insert(cmp.Or(o.ReleaseNamespace, kube.DefaultNamespace())),
 		KubeVersion: o.KubeVersion, CRDs: o.IncludeCRDs, Hooks: !o.DisableHook, Only: o.ShowOnly,
-	}.Render(ctx, charts.Input{Chart: in.chart, Values: in.values, SkipSchemaValidation: len(standIns) > 0})
+	}.Render(ctx, charts.Input{Chart: in.chart, Values: in.values, Misread: in.misread, SkipSchemaValidation: len(standIns) > 0})
 	if err != nil {
 		charts.ConcealSuspects(task, in.chart, in.values)
 		return "", fmt.Errorf("cannot render %s: %w", in.chart.Name(), err)
 	}
-	target := moduleutil.Target{Kind: "rendered chart", Name: in.chart.Name() + " as " + o.ReleaseName}
-	if o.OutputDir == "" {
-		var manifest strings.Builder
-		for _, document := range documents {
-			manifest.WriteString(document.Text)
+	folder := sources.Folder{Task: task, Path: o.OutputDir, Wanted: sources.Files{}, Update: in.update, Origin: moduleutil.Plan{
+		Target: moduleutil.Target{Kind: "rendered chart", Name: in.chart.Name() + " as " + o.ReleaseName},
+		Files:  []any{in.chart.Digest(), in.valuesFiles},
+		Content: map[string]any{
+			"values": in.values, "namespace": o.ReleaseNamespace, "kube_version": o.KubeVersion,
+			"crds": o.IncludeCRDs, "hooks": !o.DisableHook, "only": o.ShowOnly,
+		},
+	}}
+	var printed strings.Builder
+	for _, document := range documents {
+		if o.OutputDir == "" {
+			printed.WriteString(document.Text)
+		} else {
+			folder.Wanted[document.Source] = append(folder.Wanted[document.Source], document.Text...)
 		}
-		return standIns.Restore(manifest.String()), in.update.Apply(ctx, task, moduleutil.Plan{Target: target}, nil)
 	}
-	files, err := charts.PlanFiles(o.OutputDir, documents)
-	if err != nil {
+	for _, name := range slices.Sorted(maps.Keys(folder.Wanted)) {
+		printed.WriteString("wrote " + filepath.Join(o.OutputDir, name) + "\n")
+	}
+	if err := folder.Converge(ctx); err != nil {
 		return "", err
 	}
-	plan := files.Plan
-	plan.Target, plan.Files = target, []any{in.chart.Digest(), in.valuesFiles}
-	plan.Content = []any{in.values, o.ReleaseNamespace, o.KubeVersion, o.IncludeCRDs, o.DisableHook, o.ShowOnly}
-	return files.Listing, in.update.Apply(ctx, task, plan, func(ctx context.Context) error { return files.Write(ctx, task) })
+	in.update.Cache(ctx, task)
+	return standIns.Restore(printed.String()), nil
 }

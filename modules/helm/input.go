@@ -8,19 +8,21 @@ import (
 	"gantry.deploy/modules/internal/helm/sources"
 	"gantry.deploy/modules/internal/helm/values"
 	"gantry.deploy/modules/internal/util/parallel"
+	"gantry.deploy/moduleutil"
 )
 
 // An input is a task's chart and values.
 type input struct {
-	chart  *sdk.Chart
-	update *sources.Update
-	values map[string]any
+	chart   *sdk.Chart
+	update  *sources.Update
+	values  map[string]any
+	misread []values.Misread
 	// valuesFiles has a hash of each file that the values were read from.
 	valuesFiles []string
 }
 
-func loadInput(ctx context.Context, finder sources.Finder, given values.Options, standIns values.StandIns) (in input, err error) {
-	if finder.Task.HoldsUnknown([]any{finder.Options, finder.Git, given.ValuesFiles}) {
+func loadInput(ctx context.Context, finder sources.Finder, given values.Options, standIns moduleutil.StandIns) (in input, err error) {
+	if moduleutil.HasPlaceholder([]any{finder.Options, finder.Git, given.ValuesFiles}) {
 		return in, errors.New("the chart or a values file is known only after an earlier task's apply, so it cannot be planned yet: " +
 			"apply that task first, then plan again")
 	}
@@ -33,7 +35,7 @@ func loadInput(ctx context.Context, finder sources.Finder, given values.Options,
 		in.chart, in.update, err = finder.Chart(ctx)
 		return in, err
 	})
-	in.values, err = given.With(finder.Task, standIns).Merge(ctx, finder.Task, read)
+	in.values, in.misread, err = given.Merge(ctx, finder.Task, read, standIns)
 	found, chartErr := loaded()
 	in.chart, in.update = found.chart, found.update
 	return in, errors.Join(err, chartErr)

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 
+	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/manifests"
 	"gantry.deploy/moduleutil"
 )
@@ -18,6 +19,7 @@ var k8sModule = moduleutil.Define(moduleutil.Info{
 	},
 }, func(ctx context.Context, task *moduleutil.Task, o manifests.Options) (manifests.Outcome, error) {
 	outcomes, err := manifests.Deploy(ctx, task, o)
+	returnReason(task, err)
 	return manifests.Together(outcomes), err
 })
 
@@ -27,4 +29,15 @@ var k8sInfoModule = moduleutil.Define(moduleutil.Info{
 	Summary:     "Read Kubernetes objects, or wait for them",
 	Description: []string{"It takes the options of `kubernetes.core.k8s_info`."},
 	ReadOnly:    true,
-}, manifests.Find)
+}, func(ctx context.Context, task *moduleutil.Task, s manifests.Search) (manifests.Found, error) {
+	found, err := manifests.Find(ctx, task, s)
+	returnReason(task, err)
+	return found, err
+})
+
+// returnReason adds the HTTP status of a failed request to the result, as kubernetes.core does.
+func returnReason(task *moduleutil.Task, failure error) {
+	if reason := kube.Reason(failure); reason != "" {
+		task.Return("reason", reason)
+	}
+}

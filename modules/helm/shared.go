@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os"
 	"strconv"
@@ -31,26 +32,26 @@ type ReleaseOptions struct {
 	ProgramOptions
 }
 
-func (o ReleaseOptions) open(task *moduleutil.Task) (*releases.Release, error) {
-	return releases.Open(task, o.Connection, o.ReleaseName, o.ReleaseNamespace)
+func (o ReleaseOptions) open(ctx context.Context, task *moduleutil.Task) (*releases.Release, error) {
+	return releases.Open(ctx, task, o.Connection, o.ReleaseName, o.ReleaseNamespace)
 }
 
 // RolloutOptions say how a release is changed.
 type RolloutOptions struct {
 	// Whether to wait until the objects are ready or, after a removal, gone. A wait that fails names
 	// the objects, their pods' reasons and last log lines, and their warning events.
-	Wait bool `default:"false"`
+	Wait bool `default:"false" option:"pacing"`
 	// What counts as ready. `legacy` knows workloads, volumes and load balancers, as Helm 3 does. `watcher`
 	// judges every kind by kstatus, as Helm 4 does, and so also waits for a custom resource's `Ready` condition.
-	WaitStrategy wait.Strategy `default:"legacy"`
+	WaitStrategy wait.Strategy `default:"legacy" option:"pacing"`
 	// Whether `wait` also waits for Jobs to complete.
-	WaitForJobs bool `default:"false"`
+	WaitForJobs bool `default:"false" option:"pacing"`
 	// How long each of these may take: the wait for another run's pending revision, the wait for a kind
 	// to be served, one hook, and `wait`. Five minutes if omitted.
-	Timeout *time.Duration
+	Timeout *time.Duration `option:"pacing"`
 	// The age from which a pending revision counts as abandoned, is marked as failed and is followed
 	// by this task's. Choose more than the longest run takes. Without it, such a release fails the task.
-	UnlockAfter *time.Duration
+	UnlockAfter *time.Duration `option:"pacing"`
 	// Whether to skip the chart's hooks.
 	DisableHook bool `default:"false"`
 	// Whether to replace objects whole where they would be patched. It has `helm` upgrade on every run.

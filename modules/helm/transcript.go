@@ -1,9 +1,14 @@
 package main
 
 import (
+	"errors"
 	"regexp"
 	"strings"
 
+	"gantry.deploy/modules/internal/helm/releases"
+	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/kube/apply"
+	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/moduleutil"
 )
 
@@ -17,12 +22,15 @@ type Transcript struct {
 	Stderr string `json:"stderr"`
 }
 
-// helmPhrases are what playbooks look for in stderr, by the words of the same failure in a message.
-var helmPhrases = [][2]string{
-	{"set unlock_after to less", "another operation (install/upgrade/rollback) is in progress"},
-	{"timed out after", "context deadline exceeded, timed out waiting for the condition"},
-	{"deploy with take_ownership", "a resource exists and cannot be imported into the current release: invalid ownership metadata"},
-	{"the cluster has no kind", "no matches for kind: ensure CRDs are installed first"},
+// helmPhrases are the helm program's words for some failures, which playbooks look for in stderr.
+var helmPhrases = []struct {
+	failure error
+	words   string
+}{
+	{releases.ErrPending, "another operation (install/upgrade/rollback) is in progress"},
+	{await.ErrTimeout, "context deadline exceeded, timed out waiting for the condition"},
+	{apply.ErrForeign, "a resource exists and cannot be imported into the current release: invalid ownership metadata"},
+	{kube.ErrUnknownKind, "no matches for kind: ensure CRDs are installed first"},
 }
 
 // returnStderr reports a failure in stderr too. heading is such as "UPGRADE FAILED: ".
@@ -31,8 +39,8 @@ func returnStderr(task *moduleutil.Task, heading string, failure error) {
 		return
 	}
 	for _, phrase := range helmPhrases {
-		if strings.Contains(failure.Error(), phrase[0]) {
-			heading += phrase[1] + ": "
+		if errors.Is(failure, phrase.failure) {
+			heading += phrase.words + ": "
 			break
 		}
 	}

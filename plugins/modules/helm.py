@@ -111,6 +111,13 @@ options:
       - Falls back on C(K8S_AUTH_CONTEXT), then C(HELM_KUBECONTEXT) in the environment.
     type: str
     aliases: [kube_context]
+  crds:
+    description:
+      - What to do with the chart's C(crds/) folder. With C(create), an install creates those that are missing, as Helm does, and the plan of a new revision names those that differ. C(upgrade) writes all that differ, before the other objects.
+    type: str
+    default: create
+    choices: [create, upgrade]
+    version_added: 0.3.0
   create_namespace:
     description:
       - Whether an install creates the namespace if it is missing.
@@ -291,7 +298,7 @@ options:
         choices: [raw, string, json, file, literal]
   skip_crds:
     description:
-      - Whether an install leaves out the chart's C(crds/) folder. An upgrade always does.
+      - Whether to leave out the chart's C(crds/) folder.
     type: bool
     default: false
   skip_schema_validation:
@@ -486,8 +493,8 @@ endpoints:
       returned: success
     node_port:
       description:
-        - The port on every node; null if there is none.
-      type: int
+        - The number of the port on every node; null if there is none.
+      type: raw
       returned: success
     port:
       description:
@@ -506,8 +513,8 @@ endpoints:
       returned: success
     public_port:
       description:
-        - The port to use with C(address); null if there is no address.
-      type: int
+        - The number of the port to use with C(address); null if there is no address.
+      type: raw
       returned: success
     target_port:
       description:

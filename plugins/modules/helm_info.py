@@ -149,8 +149,8 @@ endpoints:
       returned: success
     node_port:
       description:
-        - The port on every node; null if there is none.
-      type: int
+        - The number of the port on every node; null if there is none.
+      type: raw
       returned: success
     port:
       description:
@@ -169,8 +169,8 @@ endpoints:
       returned: success
     public_port:
       description:
-        - The port to use with C(address); null if there is no address.
-      type: int
+        - The number of the port to use with C(address); null if there is no address.
+      type: raw
       returned: success
     target_port:
       description:

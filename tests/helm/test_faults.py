@@ -209,7 +209,7 @@ def test_calls_grow_with_what_changes_and_not_with_the_chart(web, tmp_path):
     web.run()
     web.api.calls.clear()
     web.run(values={"a": 1})
-    assert len(web.api.calls) <= 14, json.dumps(web.api.actions, indent=1)
+    assert len(web.api.calls) <= 15, json.dumps(web.api.actions, indent=1)
 
 
 def not_ready(release):

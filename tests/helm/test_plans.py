@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from helm.charts import chart, config_map, deployment, hook, job, manifest
+from helm.charts import chart, config_map, deployment, hook, job, manifest, secret
 from helm.release import changes, fields, settings
 from testbed.proxy import Reply
 
@@ -263,3 +263,32 @@ def content(config_map):
     found = {f"data.{key}": value for key, value in config_map.get("data", {}).items()}
     found |= {f'metadata.annotations["{key}"]': value for key, value in annotations.items()}
     return {path: value for path, value in found.items() if is_content(path)}
+
+
+@pytest.mark.parametrize("number", ["1.10", "2.0", "0755", "1234e5", "9007199254740993"])
+@pytest.mark.parametrize(
+    "template", [deployment("web", "web:{{ .Values.tag }}"), secret("web", a=".Values.tag")], ids=["image", "Secret"]
+)
+def test_a_number_that_lost_digits_never_reaches_a_text(web, modules, tmp_path, number, template):
+    web.chart, file = chart(tmp_path / "app", {"a.yaml": template}), tmp_path / "values.yml"
+    file.write_text(f"unused: 1.50\ntag: {number}\n")
+    for result in (
+        web.fail(values_files=[file]),
+        modules.fail("helm_template", {"chart_ref": web.chart, "values_files": [file]}),
+    ):
+        assert f"{file}, line 2: " in result["msg"]
+    assert web.writes() == []
+    assert web.run(values_files=[file], values={"tag": number}, check=True)["changed"]
+
+
+def test_a_number_that_stays_a_number_may_be_written_in_any_way(web, tmp_path):
+    (file := tmp_path / "values.yml").write_text("replicaCount: 2.0\n")
+    web.run(values_files=[file])
+    assert web.get("deployments")["spec"]["replicas"] == 2
+
+
+@pytest.mark.parametrize("check", [True, False])
+def test_an_object_in_a_namespace_that_is_missing(web, tmp_path, check):
+    templates = {"a.yaml": config_map("web", a="1"), "b.yaml": config_map("lost\n  namespace: lost", a="1")}
+    web.chart = chart(tmp_path / "app", templates)
+    assert ('namespaces "lost" not found' in web.fail(check=check)["msg"], web.writes()) == (True, [])

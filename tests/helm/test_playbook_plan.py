@@ -55,6 +55,36 @@ def test_first_deploy_from_nothing(ansible, web, repository, tmp_path):
     assert (web.data(), web.get("configmaps", "site")) == ({"stage": "production", "a": "one"}, None)
 
 
+def test_what_a_chart_without_a_secret_makes_of_a_marked_value_is_masked(ansible, web, tmp_path):
+    made = {"loud": "upper .Values.licence", "sum": "sha256sum .Values.licence", "file_sum": "sha1sum .Values.file"}
+    as_given = {"flag": 'printf "--licence=%s" .Values.licence', "file": ".Values.file", "open": "upper .Values.open"}
+    web.chart = chart(tmp_path / "app", {"a.yaml": config_map("web", **made, **as_given)})
+
+    def deploy(number):
+        marked = f"{{{{ 'walnut-{number}' | gantry.deploy.secret }}}}"
+        return [task("web", web.args(values={"licence": marked, "file": f"port=80 key={marked}", "open": "hi"}))]
+
+    shown = {"data.flag": "--licence=********", "data.file": "port=80 key=********", "data.open": "HI"}
+    hidden = {f"data.{key}": "********" for key in made}
+    first = fields(ansible.plan(deploy(40))["web"], "ConfigMap")
+    assert {path: after for path, (_, after) in first.items()} == shown | hidden
+    ansible.apply(deploy(40))
+    assert web.data()["loud"] == "WALNUT-40"
+    second = fields(ansible.plan(deploy(41))["web"], "ConfigMap")
+    assert [second[path] for path in hidden] == [("********", "********")] * 3
+    assert "walnut" not in (ansible.folder / "plan.json").read_text().lower()
+
+
+def test_a_rerun_deploys_no_second_value_known_after_apply(ansible, web):
+    web.run()
+    drawn = "{{ lookup('password', '/dev/null') | gantry.deploy.known_after_apply('the greeting') }}"
+    tasks = [task("web", web.args(values={"greeting": drawn}))]
+    ansible.plan(tasks)
+    assert changed(ansible.apply(tasks)) == [True]
+    deployed = web.data()
+    assert (changed(ansible.apply(tasks)), web.data()) == ([False], deployed)
+
+
 def test_output_of_a_stack_in_the_values(ansible, web, aws, tmp_path):
     template = {"Resources": {"Topic": {"Type": "AWS::SNS::Topic"}}, "Outputs": {"Arn": {"Value": {"Ref": "Topic"}}}}
     data = "data:\n  plain: {{ .Values.arn }}\n  set: {{ .Values.set }}\n  loud: {{ upper .Values.arn }}"
@@ -74,7 +104,7 @@ def test_output_of_a_stack_in_the_values(ansible, web, aws, tmp_path):
         "data.loud": "(known after apply)",
     }
     assert not any(b"known" in call.body for call in web.api.calls)
-    assert "holds something else" in ansible.apply(tasks("arn:other"), ok=False)["web"]["msg"]
+    assert "holds something else" in ansible.refusal(tasks("arn:other"))
     applied = ansible.apply(tasks("{{ net.stack_outputs.Arn }}"))
     assert web.data()["set"] == applied["net"]["stack_outputs"]["Arn"]
 
@@ -88,13 +118,13 @@ def test_rerun_finishes_a_failed_apply_and_no_more(ansible, web):
     assert ansible.apply(tasks, ok=False)["web"]["status"]["status"] == "failed"
     remove()
     other = [task("web", web.args(values=values | {"replicaCount": 666}))]
-    assert "not in the approved plan" in ansible.apply(other, ok=False)["web"]["msg"]
+    assert "not in the approved plan" in ansible.refusal(other)
     assert changed(ansible.apply(tasks)) == [True]
     assert web.get("deployments")["spec"]["replicas"] == 2
 
 
 def test_unknown_names_are_planned_and_unknown_sources_refused(web):
     planned = web.run(check=True, namespace=ARN, create_namespace=True)
-    assert ("add", "Namespace", ARN) in changes(planned)
+    assert ("unknown", "Namespace", ARN) in changes(planned)
     for option in ("chart_version", "host"):
         assert "apply that task first" in web.fail(check=True, **{option: ARN})["msg"]

@@ -13,6 +13,7 @@ from testbed.processes import ROOT
 from testbed.proxy import Reply
 
 
+@pytest.mark.ansible("main")
 def test_results_have_the_keys_of_the_peers(ansible, cluster, repository):
     repository.publish(WEB)
     ansible.add_peers()
@@ -41,7 +42,7 @@ def test_results_have_the_keys_of_the_peers(ansible, cluster, repository):
     assert ours[4]["stdout"] == theirs[4]["stdout"]
 
 
-@pytest.mark.parametrize("ansible", ["oldest"], indirect=True)
+@pytest.mark.ansible("oldest", "newest")
 def test_examples(ansible, cluster, repository):
     repository.publish(WEB)
     shutil.copytree(WEB.parent, ansible.folder / "charts")

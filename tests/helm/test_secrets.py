@@ -135,7 +135,8 @@ def test_secret_of_a_subchart_stays_hidden_when_only_the_record_is_left(web, tmp
     templates = {"a.yaml": secret("db", a=".Values.word"), "b.yaml": config_map("db", a="b32enc .Values.word")}
     chart(web.chart / "charts/db", templates)
     web.run(values={"db": {"word": "MARK-123456"}})
-    assert fields(web.run(state="absent"), "ConfigMap") == {"data.a": ("********", None)}
+    plain = chart(tmp_path / "plain", {"a.yaml": config_map("db", a="1")})
+    assert fields(web.run(chart_ref=plain), "ConfigMap") == {"data.a": ("********", "********")}
 
 
 def test_secret_that_is_looked_up(web, tmp_path):

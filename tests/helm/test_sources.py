@@ -149,6 +149,7 @@ def test_registry(web, modules, registry, render, tmp_path):
     assert "credential" in modules.fail("helm_template", source)["msg"]
     assert "HTTP response to HTTPS client" in modules.fail("helm_template", {"chart_ref": reference, **LOGIN})["msg"]
     assert render(**source, **LOGIN) == {"version": "1.1.0"}
+    assert "1.1: not found" in modules.fail("helm_template", source | LOGIN | {"chart_version": "1.1"})["msg"]
     for pinned in (
         {"chart_version": "~1.0"},
         {"chart_ref": f"{reference}:1.0.0"},

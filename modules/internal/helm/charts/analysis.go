@@ -2,12 +2,15 @@ package charts
 
 import (
 	"context"
+	"encoding/base64"
+	"reflect"
 	"slices"
 	"strings"
 
 	"gantry.deploy/modules/internal/helm/values"
 	"gantry.deploy/modules/internal/kube/apply"
 	"gantry.deploy/modules/internal/util/parallel"
+	"gantry.deploy/modules/internal/util/tree"
 	"gantry.deploy/moduleutil"
 )
 
@@ -20,7 +23,7 @@ type Analysis struct {
 }
 
 // Analyze probes a rendering, and conceals its secrets.
-func Analyze(ctx context.Context, task *moduleutil.Task, in Input, actual *Rendering, standIns values.StandIns) (Analysis, error) {
+func Analyze(ctx context.Context, task *moduleutil.Task, in Input, actual *Rendering, standIns moduleutil.StandIns) (Analysis, error) {
 	var volatile Differences
 	var unknown map[FieldID]unknownField
 	var traced *trace
@@ -31,7 +34,7 @@ func Analyze(ctx context.Context, task *moduleutil.Task, in Input, actual *Rende
 			return err
 		},
 		func(ctx context.Context) (err error) {
-			traced, err = traceSecrets(ctx, in, actual, standIns)
+			traced, err = traceSecrets(ctx, task, in, actual, standIns)
 			return err
 		},
 	)
@@ -42,22 +45,58 @@ func Analyze(ctx context.Context, task *moduleutil.Task, in Input, actual *Rende
 
 	analysis := Analysis{Shown: map[string]map[string]any{}, Secrets: traced.conceal(task, volatile)}
 	for id, field := range unknown {
-		if _, isVolatile := volatile[id]; isVolatile {
-			continue
-		}
-		if field.isVerbatim {
-			analysis.show(id, field.Difference, values.EditValue(field.Own, standIns.Restore), "")
-		} else {
-			analysis.show(id, field.Difference, moduleutil.KnownAfterApply, standIns.Any())
+		switch _, isVolatile := volatile[id]; {
+		case isVolatile:
+		case field.isVerbatim:
+			analysis.show(id, field.Difference, tree.Edit(field.Own, standIns.Restore), "")
+		default:
+			analysis.show(id, field.Difference, traced.partly(id, field.Own, field.others, false, standIns), standIns.Any())
 		}
 	}
-	for id, difference := range volatile {
-		analysis.show(id, difference, moduleutil.KnownAfterApply, "(known after apply)")
+	for id, field := range volatile {
+		shown := moduleutil.KnownAfterApply
+		if in.Cluster == nil || !in.Cluster.sawMasked.Load() { // What is hidden in a planned object may have any number of lines.
+			shown = traced.partly(id, field.Own, append(unknown[id].others, field.Other), unknown[id].others == nil, standIns)
+		}
+		analysis.show(id, field, shown, moduleutil.UnknownText)
 	}
 	return analysis, nil
 }
 
-// show puts shown in the place of a field. A name is text, so its varying end gives way to nameEnd.
+// partly returns what a plan shows of a field whose value has come out as others too: as much of it as
+// stays the same. isFinal tells that the apply will show the same, since no stand-in has a part in it.
+func (t *trace) partly(id FieldID, value any, others []any, isFinal bool, standIns moduleutil.StandIns) any {
+	isData := isSecretData(id)
+	if isData {
+		value, others = tree.Edit(value, decoded), tree.Edit(others, decoded)
+	}
+	shared := sharedPart(value, others)
+	isSecret := isData
+	if t != nil && t.dependent[id].Other != nil {
+		isSecret = isData || !reflect.DeepEqual(shared, sharedPart(value, append(others, t.dependent[id].Other)))
+	}
+	switch text, isText := shared.(string); {
+	case shared == nil || reflect.DeepEqual(shared, value):
+	case isText && !isSecret:
+		return moduleutil.PartlyKnown(standIns.Restore(text))
+	case isFinal && (isSecret || t != nil):
+		return moduleutil.Sensitive{Value: shared}
+	case isFinal:
+		return shared
+	}
+	return moduleutil.KnownAfterApply
+}
+
+func isSecretData(id FieldID) bool {
+	return strings.HasPrefix(id.Object, "Secret/") && strings.HasPrefix(id.Path, "data")
+}
+
+func decoded(encoded string) string {
+	text, _ := base64.StdEncoding.DecodeString(encoded) // The server refuses what is not base64.
+	return string(text)
+}
+
+// show puts shown in the place of a field. Of an object's name it keeps the first words, and ends it with nameEnd.
 func (a Analysis) show(id FieldID, difference Difference, shown any, nameEnd string) {
 	if slices.Contains([]string{"apiVersion", "kind", "metadata.namespace", "metadata.generateName"}, id.Path) ||
 		strings.HasPrefix(id.Path, "status.") || id.Path == apply.NamePath && difference.Other == nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"gantry.deploy/modules/internal/helm/sdk"
+	"gantry.deploy/moduleutil"
 )
 
 // render renders a ConfigMap whose data is one expression, beside a Secret made of the value password.
@@ -59,7 +60,7 @@ func TestTraceSecrets(t *testing.T) {
 		`.Values.greeting`:                    false,
 	} {
 		in, rendering := render(t, expression)
-		traced, err := traceSecrets(t.Context(), in, rendering, nil)
+		traced, err := traceSecrets(t.Context(), new(moduleutil.Task), in, rendering, nil)
 		require.NoError(t, err, expression)
 		assert.Equal(t, []leaf{{"login", "MARK&123456"}}, traced.leaves, expression)
 		_, depends := traced.dependent[dataOfConfigMap]

@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 
 	"gantry.deploy/modules/internal/helm/sdk"
-	"gantry.deploy/modules/internal/helm/values"
 	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/util/tree"
 	"gantry.deploy/moduleutil"
 )
 
@@ -101,7 +101,7 @@ func (c *Cluster) present(o kube.Object, edits lookupEdits) kube.Object {
 	if edits.masked {
 		standIn = "dW5rbm93bkIy"
 	}
-	copied := kube.Object(values.Edit(o, func(text string) string {
+	copied := kube.Object(tree.Edit(map[string]any(o), func(text string) string {
 		if text != moduleutil.Masked || !o.IsPlanned() {
 			return text
 		}

@@ -9,6 +9,7 @@ import (
 	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/modules/internal/helm/values"
 	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/util/tree"
 	"gantry.deploy/moduleutil"
 )
 
@@ -62,7 +63,7 @@ func (t *trace) conceal(task *moduleutil.Task, volatile Differences) *Secrets {
 	fields := maps.Clone(volatile)
 	for id, difference := range t.dependent {
 		// Where the secrets stand in a field as they are, the rest of it can stay readable.
-		masked := values.EditValue(difference.Own, task.Mask)
+		masked := tree.Edit(difference.Own, task.Mask)
 		if _, isText := masked.(string); isText && isReplaced(difference.Other, difference.Own, restore) && isReplaced(masked, masked, strip) {
 			continue
 		}

@@ -11,12 +11,15 @@ import (
 
 	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/modules/internal/helm/values"
+	"gantry.deploy/modules/internal/util/tree"
 )
 
 // Input is all that a rendering depends on, apart from chance and the clock.
 type Input struct {
 	Chart  *sdk.Chart
 	Values map[string]any
+	// Misread holds the numbers in Values that have lost digits.
+	Misread []values.Misread
 	// Defaults, if not nil, stand in for the chart's own values.
 	Defaults     map[string]any
 	Release      sdk.Release
@@ -41,7 +44,7 @@ type probe struct {
 	lookups      lookupEdits
 }
 
-// A Rendering is what a chart comes to.
+// A Rendering holds the manifest, hooks and notes that a chart's templates printed.
 type Rendering struct {
 	// Output has its manifest as the post-renderer leaves it.
 	sdk.Output
@@ -112,8 +115,8 @@ func (in Input) try(ctx context.Context, p probe) (*Rendering, error) {
 	return rendering, err
 }
 
-func (p probe) values(tree map[string]any) map[string]any {
-	return values.Map(tree, func(key string, scalar any) any {
+func (p probe) values(given map[string]any) map[string]any {
+	return tree.Map(given, func(key string, scalar any) any {
 		if p.editValue != nil {
 			scalar = p.editValue(key, scalar)
 		}

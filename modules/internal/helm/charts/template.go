@@ -34,6 +34,9 @@ func (t Template) Render(ctx context.Context, in Input) ([]Document, error) {
 	}
 	in.Release = sdk.Release{Name: t.Name, Namespace: t.Namespace, Revision: 1, IsInstall: true}
 	rendering, err := Render(ctx, in)
+	if err == nil {
+		err = CheckNumbers(ctx, in, rendering)
+	}
 	if err != nil {
 		return nil, err
 	}

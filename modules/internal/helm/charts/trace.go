@@ -13,6 +13,7 @@ import (
 	"gantry.deploy/modules/internal/helm/values"
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/util/parallel"
+	"gantry.deploy/moduleutil"
 )
 
 // No list of encodings is ever complete, so secrets are followed through the templates: a value is
@@ -41,13 +42,10 @@ type trace struct {
 	perturbed string
 }
 
-// traceSecrets returns nil for a rendering that has no Secret and has looked none up.
-func traceSecrets(ctx context.Context, in Input, actual *Rendering, standIns values.StandIns) (t *trace, err error) {
+// traceSecrets returns nil for a rendering that has no Secret, has looked none up and was given no secret.
+func traceSecrets(ctx context.Context, task *moduleutil.Task, in Input, actual *Rendering, standIns moduleutil.StandIns) (t *trace, err error) {
 	rendered, sources := secretsIn(WithHooks(actual.Rendered, actual.Hooks))
 	lookedUp := in.Cluster.foundSecrets()
-	if len(rendered)+len(lookedUp) == 0 {
-		return nil, nil
-	}
 	t = &trace{secrets: slices.Concat(rendered, lookedUp), perturbed: actual.withHooks()}
 	if len(rendered) > 0 {
 		data := indexData(rendered)
@@ -55,16 +53,24 @@ func traceSecrets(ctx context.Context, in Input, actual *Rendering, standIns val
 			return nil, err
 		}
 	}
-	if len(t.leaves)+len(lookedUp) == 0 {
+	known := slices.DeleteFunc(findKnown(in.Values, t.leaves, task.SecretsIn), func(text string) bool { return standIns.Restore(text) != text })
+	if len(t.secrets)+len(known) == 0 {
+		return nil, nil
+	}
+	if len(t.leaves)+len(lookedUp)+len(known) == 0 {
 		return t, nil
 	}
-	other, err := in.try(ctx, probe{editValue: perturbing(t.leaves), lookups: lookupEdits{secrets: true}})
+	other, err := in.try(ctx, probe{editValue: known.perturbing(t.leaves), lookups: lookupEdits{secrets: true}})
+	if other == nil && err == nil && len(known) > 0 { // The chart may take the leaves' change alone.
+		known = nil
+		other, err = in.try(ctx, probe{editValue: perturbing(t.leaves), lookups: lookupEdits{secrets: true}})
+	}
 	if other == nil {
 		t.leaves, t.unprobed = nil, append(t.unprobed, t.leaves...)
 		return t, err
 	}
 	t.perturbed = other.withHooks()
-	t.dependent = Diff(actual.withHooks(), t.perturbed)
+	t.dependent = Diff(actual.withHooks(), known.restore(t.perturbed))
 	return t, nil
 }
 
@@ -94,7 +100,7 @@ func indexData(secrets []kube.Object) index {
 
 // candidates returns the leaves that may be secret: all that the task gives, and the chart's defaults
 // that are seen in the data. A word that the templates compare with is a choice, and no secret.
-func candidates(in Input, data index, standIns values.StandIns) []leaf {
+func candidates(in Input, data index, standIns moduleutil.StandIns) []leaf {
 	literals := map[string]bool{}
 	in.eachAction(func(action string) {
 		for i, part := range strings.Split(action, `"`) {

@@ -8,6 +8,8 @@ import (
 
 	"gantry.deploy/modules/internal/helm/values"
 	"gantry.deploy/modules/internal/util/parallel"
+	"gantry.deploy/modules/internal/util/tree"
+	"gantry.deploy/moduleutil"
 )
 
 // otherValues are what an unknown value may turn out to be: a word, a number, and a text that any
@@ -18,23 +20,28 @@ var otherValues = []func(standIn string) string{
 	func(standIn string) string { return "Arn:a/B.c_d-" + strings.Repeat("e", 64) + standIn },
 }
 
+// asList shows whether a template makes a line for each item of a value.
+func asList(standIn string) string { return standIn + ",b" }
+
 // An unknownField depends on a value that only the apply can tell.
 type unknownField struct {
 	Difference
+	// others holds the values that the field had in the probes.
+	others []any
 	// isVerbatim tells that the value stands in it unchanged, so that a placeholder can take its place.
 	isVerbatim bool
 }
 
-func findUnknown(ctx context.Context, in Input, actual *Rendering, standIns values.StandIns) (map[FieldID]unknownField, error) {
+func findUnknown(ctx context.Context, in Input, actual *Rendering, standIns moduleutil.StandIns) (map[FieldID]unknownField, error) {
 	if len(standIns) == 0 {
 		return nil, nil
 	}
-	others, err := parallel.Map(ctx, runtime.GOMAXPROCS(0), otherValues, func(ctx context.Context, with func(string) string) (*Rendering, error) {
+	probes, err := parallel.Map(ctx, runtime.GOMAXPROCS(0), append(otherValues, asList), func(ctx context.Context, with func(string) string) (*Rendering, error) {
 		replace, probed := standIns.Replacer(with), in
 		probed.Release.Name, probed.Release.Namespace = replace(in.Release.Name), replace(in.Release.Namespace)
-		return probed.try(ctx, probe{editValue: func(_ string, scalar any) any { return values.EditValue(scalar, replace) }})
+		return probed.try(ctx, probe{editValue: func(_ string, scalar any) any { return tree.Edit(scalar, replace) }})
 	})
-	unknown := map[FieldID]unknownField{}
+	unknown, others, listed := map[FieldID]unknownField{}, probes[:len(otherValues)], probes[len(otherValues)]
 	for i, other := range others {
 		if other == nil {
 			continue
@@ -43,13 +50,24 @@ func findUnknown(ctx context.Context, in Input, actual *Rendering, standIns valu
 		for id, difference := range Diff(actual.withHooks(), other.withHooks()) {
 			earlier, isListed := unknown[id]
 			isVerbatim := others[len(others)-1] != nil && isReplaced(difference.Own, difference.Other, replace)
-			unknown[id] = unknownField{difference, isVerbatim && (!isListed || earlier.isVerbatim)}
+			unknown[id] = unknownField{difference, append(earlier.others, difference.Other), isVerbatim && (!isListed || earlier.isVerbatim)}
+		}
+	}
+	if listed != nil {
+		for id, difference := range Diff(actual.withHooks(), listed.withHooks()) {
+			if field, isListed := unknown[id]; isListed && lineCount(difference.Own) != lineCount(difference.Other) {
+				unknown[id] = unknownField{Difference: field.Difference, others: []any{nil}}
+			}
 		}
 	}
 	return unknown, err
 }
 
+func lineCount(value any) int {
+	return strings.Count(values.Text(value), "\n")
+}
+
 // isReplaced reports whether replace alone makes one value of the other.
 func isReplaced(from, to any, replace func(string) string) bool {
-	return fmt.Sprint(values.EditValue(from, replace)) == fmt.Sprint(to)
+	return fmt.Sprint(tree.Edit(from, replace)) == fmt.Sprint(to)
 }

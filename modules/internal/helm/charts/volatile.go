@@ -2,7 +2,6 @@ package charts
 
 import (
 	"context"
-	"maps"
 	"regexp"
 	"runtime"
 	"strings"
@@ -23,11 +22,12 @@ func call(pattern string) *regexp.Regexp { return regexp.MustCompile(beforeCall 
 var (
 	volatileCall = call(`(rand[A-Z]\w*|uuidv4|shuffle|now|ago|gen(CA|PrivateKey|Signed|SelfSigned)\w*|bcrypt|htpasswd|encryptAES|keys|values)\b`)
 	clockCall    = call(`now\b`)
+	asciiCall    = call(`randAscii\b`)
 	saltedCall   = call(`(bcrypt|htpasswd|encryptAES)\b`)
 	sortedKeys   = regexp.MustCompile(`\bkeys\b.*\bsortAlpha\b|\bsortAlpha\b.*\bkeys\b`)
 )
 
-// fewOutcomes are the calls that may well give the same twice, with a stand-in for each of two extremes.
+// fewOutcomes are the calls that may well give the same result twice, each with two replacements that differ.
 // Without these, a check run and the real one could disagree on which fields are random.
 var fewOutcomes = []struct {
 	call      *regexp.Regexp
@@ -68,7 +68,7 @@ func callsVolatile(action string) bool {
 	return false
 }
 
-// atLowest pins chance to one extreme.
+// atLowest replaces each call that has few outcomes by its lowest.
 func atLowest(action string) string {
 	if callsVolatile(action) {
 		for _, each := range fewOutcomes {
@@ -78,13 +78,14 @@ func atLowest(action string) string {
 	return action
 }
 
-// atHighestAndLater pins it to the other, and moves the clock by 397 days and 3,661 seconds, which
+// atHighestAndLater replaces each by its highest, and moves the clock by 397 days and 3,661 seconds, which
 // changes every part of a date.
 func atHighestAndLater(action string) string {
 	if callsVolatile(action) {
 		for _, each := range fewOutcomes {
 			action = each.call.ReplaceAllString(action, each.high)
 		}
+		action = asciiCall.ReplaceAllString(action, "${1}randAlpha") // Punctuation that matched by chance would pass for fixed text.
 		action = clockCall.ReplaceAllString(action, "${1}(now.Add 34304461000000000)")
 	}
 	return action
@@ -150,9 +151,18 @@ func findVolatile(ctx context.Context, in Input, actual *Rendering) (Differences
 		return other, err
 	})
 	volatile := Differences{}
-	for _, other := range others {
-		if other != nil {
-			maps.Copy(volatile, Diff(actual.withHooks(), other.withHooks()))
+	for i, other := range others {
+		if other == nil {
+			continue
+		}
+		for id, difference := range Diff(actual.withHooks(), other.withHooks()) {
+			if i > 0 { // Chance has no part in the two extremes, so they take the place of the actual value.
+				difference.Own, difference.Other = difference.Other, difference.Own
+				if highest, differs := volatile[id]; differs {
+					difference.Other = highest.Other
+				}
+			}
+			volatile[id] = difference
 		}
 	}
 	return volatile, err

@@ -9,72 +9,75 @@ import (
 	"gantry.deploy/modules/internal/helm/storage"
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/apply"
+	"gantry.deploy/moduleutil"
 )
 
 // interruptedHookTime is how long the hooks of one event still get once the task is interrupted.
 const interruptedHookTime = 10 * time.Second
 
-// undo takes back a rollout that failed, and says how that went. An interrupt, before or during it,
-// cuts its waits short and none of its writes.
-func (ro *rollout) undo(ctx context.Context) string {
-	options := ro.options
+// atomic is a rollout that is undone if it fails. How far it got is known only then, so this is the
+// one action that reads the release again.
+type atomic struct{ rollout }
+
+func (a atomic) describe(plan *moduleutil.Plan, found State) error {
+	err := a.rollout.describe(plan, found)
+	plan.Settings = append(plan.Settings, moduleutil.Field{Path: "atomic", After: "a failure is undone"})
+	return err
+}
+
+func (a atomic) run(ctx context.Context, w *writer) error {
+	imported := map[kube.ID]bool{}
+	for _, t := range a.objects.Transitions {
+		imported[t.Subject().ID()] = t.Previous == nil && t.Live != nil
+	}
+	failure := a.rollout.run(ctx, w)
+	if failure == nil || w.last != a.record || !w.last.Is(storage.Failed) {
+		return failure
+	}
+	// An interrupt, before or during the undoing, cuts its waits short and none of its writes.
+	options := a.options
 	options.CleanupOnFail, options.ServerSide, options.interrupted = false, "", ctx.Done()
-	ctx = context.WithoutCancel(ctx)
-	var err error
-	if ro.history, err = ro.store.Confirm(ctx, ro.last); err != nil {
-		return "atomic could not undo it: " + err.Error()
+	outcome, err := a.undo(context.WithoutCancel(ctx), w, options, imported)
+	if err != nil {
+		outcome = "atomic could not undo it: " + err.Error()
 	}
-	if _, wasDeployed := ro.history.Newest(storage.Deployed); ro.verb == install && !wasDeployed {
-		if err := ro.undoInstall(ctx, options); err != nil {
-			return "atomic could not undo it: " + err.Error()
+	return fmt.Errorf("%w\n%s", failure, outcome)
+}
+
+// undo removes a first install or rolls an upgrade back, and says which it did.
+func (a atomic) undo(ctx context.Context, w *writer, options Options, imported map[kube.ID]bool) (outcome string, err error) {
+	if w.history, err = w.store.Confirm(ctx, w.last); err != nil {
+		return "", err
+	}
+	runWithinPlan := func(undoing action, objects *apply.Set, hooks *hooks) error {
+		// The plan showed no deletion of anything that was not the release's before.
+		objects.Transitions = slices.DeleteFunc(objects.Transitions, func(t *apply.Transition) bool {
+			return t.Desired == nil && imported[t.Previous.ID()]
+		})
+		if foreign := hooks.foreign(); len(foreign) > 0 && w.task.Guarded() {
+			return fmt.Errorf("a hook would delete %s, which is not the release's and was not in the plan", foreign[0])
 		}
-		return "The release was uninstalled, since atomic is set."
+		return undoing.run(ctx, w)
 	}
-	if err := ro.undoUpgrade(ctx, options); err != nil {
-		return "atomic could not undo it: " + err.Error()
+	if _, wasDeployed := w.history.Newest(storage.Deployed); a.verb == install && !wasDeployed {
+		options.Wait = false
+		objects, hooks, err := w.readContents(ctx, options)
+		if err == nil {
+			err = runWithinPlan(uninstall{objects: objects, hooks: hooks, options: options}, objects, hooks)
+		}
+		return "The release was uninstalled, since atomic is set.", err
 	}
-	outcome := fmt.Sprintf("The release was rolled back to revision %d, since atomic is set.", rolledBackTo(ro.last))
+	target, err := w.rollbackTarget(ctx, 0)
+	if err != nil {
+		return "", err
+	}
+	back, err := w.readRollback(ctx, options, target)
+	if err == nil {
+		err = runWithinPlan(rollout{back, options}, back.objects, back.hooks)
+	}
+	outcome = fmt.Sprintf("The release was rolled back to revision %d, since atomic is set.", target.Version)
 	if options.isInterrupted() {
 		outcome += " Its objects may not be ready yet, since the task was interrupted."
 	}
-	return outcome
-}
-
-func (ro *rollout) undoInstall(ctx context.Context, options Options) error {
-	options.Wait = false
-	rm, err := ro.observeRemoval(ctx, options, false)
-	if err == nil {
-		err = ro.keepToPlan(rm.objects, rm.hooks)
-	}
-	if err != nil {
-		return err
-	}
-	return rm.run(ctx)
-}
-
-func (ro *rollout) undoUpgrade(ctx context.Context, options Options) error {
-	target, err := ro.rollbackTarget(ctx, 0)
-	if err != nil {
-		return err
-	}
-	back, err := ro.observeRollback(ctx, options, target)
-	if err == nil {
-		err = ro.keepToPlan(back.objects, back.hooks)
-	}
-	if err != nil {
-		return err
-	}
-	return back.run(ctx)
-}
-
-// keepToPlan holds an undoing to what its plan showed: it deletes nothing that was not the release's before.
-func (ro *rollout) keepToPlan(objects *apply.Set, hooks *hooks) error {
-	imported := kube.ByID(ro.imported)
-	objects.Transitions = slices.DeleteFunc(objects.Transitions, func(t *apply.Transition) bool {
-		return t.Desired == nil && imported[t.Previous.ID()] != nil
-	})
-	if foreign := hooks.foreign(); len(foreign) > 0 && ro.task.Guarded() {
-		return fmt.Errorf("a hook would delete %s, which is not the release's and was not in the plan", foreign[0])
-	}
-	return nil
+	return outcome, err
 }

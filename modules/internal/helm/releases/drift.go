@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"gantry.deploy/modules/internal/helm/values"
 	"gantry.deploy/modules/internal/kube/apply"
+	"gantry.deploy/modules/internal/util/tree"
 	"gantry.deploy/moduleutil"
 )
 
@@ -37,6 +37,18 @@ type Drifted struct {
 	Fields []DriftedField `json:"fields"`
 }
 
+// change returns the drift as a playbook's plan shows it.
+func (d Drifted) change() moduleutil.Change {
+	change := moduleutil.Change{Action: moduleutil.Modify, Kind: d.Kind, Name: d.Name}
+	if d.Deleted {
+		change.Action = moduleutil.Remove
+	}
+	for _, field := range d.Fields {
+		change.Fields = append(change.Fields, moduleutil.Field{Path: field.Path, Before: field.Declared, After: field.Live})
+	}
+	return change
+}
+
 // A DriftedField is one value that was edited.
 type DriftedField struct {
 	// Where in the object the field is.
@@ -47,10 +59,10 @@ type DriftedField struct {
 	Declared any `json:"declared"`
 }
 
-// reportDrift puts the drift of observed objects in the outcome.
-func (d *deployment) reportDrift(objects *apply.Set) {
-	if d.spec.Drift == IgnoreDrift || d.last.IsPlanned() {
-		return
+// driftOf lists the drift of objects that have been read, and warns of it if it is not to be repaired.
+func (d deployment) driftOf(s State, objects *apply.Set) (drift []Drifted) {
+	if d.spec.Drift == IgnoreDrift || s.last.IsPlanned() {
+		return nil
 	}
 	var names []string
 	for _, t := range objects.Transitions {
@@ -61,17 +73,18 @@ func (d *deployment) reportDrift(objects *apply.Set) {
 		heading := objects.Heading(stored)
 		drifted := Drifted{Kind: heading.Kind, Name: heading.Name, Deleted: t.Live == nil, Fields: []DriftedField{}}
 		for _, field := range stored.Present(t.Drift) {
-			live, declared := values.EditValue(field.Before, d.task.Mask), values.EditValue(field.After, d.task.Mask)
+			live, declared := tree.Edit(field.Before, d.task.Mask), tree.Edit(field.After, d.task.Mask)
 			drifted.Fields = append(drifted.Fields, DriftedField{field.Path, live, declared})
 		}
-		d.outcome.Drift, names = append(d.outcome.Drift, drifted), append(names, heading.Kind+" "+heading.Name)
+		drift, names = append(drift, drifted), append(names, heading.Kind+" "+heading.Name)
 	}
 	if names != nil && d.spec.Drift == ReportDrift {
 		d.task.Warnf("Release %s has drifted: %s.", d.name, strings.Join(names, ", "))
 	}
+	return drift
 }
 
-// hasDrifted spares a Job that was meant to disappear, and what another release has taken over.
+// hasDrifted does not count a Job that was meant to disappear, or an object that another release has taken over.
 func hasDrifted(objects *apply.Set, t *apply.Transition) bool {
 	switch {
 	case t.Previous == nil || t.Desired == nil:
@@ -82,38 +95,49 @@ func hasDrifted(objects *apply.Set, t *apply.Transition) bool {
 	return len(t.Drift) > 0 && !objects.Owner.IsAnothers(t.Live)
 }
 
-// prepareRepair is for a release that needs no upgrade. A repair makes no revision and runs no hook.
-func (d *deployment) prepareRepair(ctx context.Context) (operation, error) {
-	declared, err := d.declaredSoFar(ctx)
+// readDrifted returns the release's objects that are not as it wrote them.
+func (d deployment) readDrifted(ctx context.Context, s State) (*apply.Set, error) {
+	declared, err := s.declaredSoFar(ctx)
 	if err != nil {
-		return operation{}, err
+		return nil, err
 	}
-	objects := d.newSet(d.options, declared, declared.objects, d.options.method(d.last, true))
+	objects := d.newSet(d.options, declared, declared.objects, d.options.method(s.last, true))
 	objects.ForceConflicts = true // Whoever edited a field has become its manager.
 	if err := objects.Observe(ctx); err != nil {
-		return operation{}, err
+		return nil, err
 	}
 	if err := objects.ConfirmDrift(ctx); err != nil {
-		return operation{}, err
+		return nil, err
 	}
-	all := objects.Objects((*apply.Transition).Subject)
 	objects.Transitions = slices.DeleteFunc(objects.Transitions, func(t *apply.Transition) bool { return !hasDrifted(objects, t) })
 	if len(objects.Transitions) == 0 {
-		return operation{}, nil
+		return objects, nil
 	}
-	annotate(objects.Transitions, nil, d.traceEarlier(ctx, nil)())
-	if d.reportDrift(objects); d.spec.Drift != RepairDrift {
-		return operation{}, nil
+	annotate(objects.Transitions, nil, s.traceEarlier(ctx, nil)())
+	if d.spec.Drift == RepairDrift {
+		err = objects.DryRun(ctx, apply.Prelude{Creates: declared.objects})
 	}
-	if err := objects.DryRun(ctx, apply.Prelude{Creates: all}); err != nil {
-		return operation{}, err
-	}
-	changes, err := objects.Changes()
-	plan := moduleutil.Plan{Content: RepairDrift, Live: d.liveState(objects), Changes: changes}
-	return operation{plan: plan, remember: objects.Remember, write: func(ctx context.Context) error {
-		if _, err := d.store.Confirm(ctx, d.last); err != nil {
-			return err
-		}
-		return d.writeAndWait(ctx, d.options, objects)
-	}}, err
+	return objects, err
 }
+
+// repair restores drifted objects. It makes no revision and runs no hook.
+type repair struct {
+	objects *apply.Set
+	options Options
+}
+
+func (a repair) describe(plan *moduleutil.Plan, _ State) error {
+	plan.Version.Stamp = "" // Whoever caused the drift has written since.
+	changes, err := a.objects.Changes("")
+	plan.Changes = append(plan.Changes, changes...)
+	return err
+}
+
+func (a repair) run(ctx context.Context, w *writer) error {
+	if _, err := w.store.Confirm(ctx, w.last); err != nil {
+		return err
+	}
+	return w.writeAndWait(ctx, a.options, a.objects)
+}
+
+func (a repair) predict(forecast *moduleutil.Forecast, _ State) { a.objects.Predict(forecast) }

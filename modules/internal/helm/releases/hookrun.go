@@ -14,13 +14,20 @@ import (
 	"gantry.deploy/modules/internal/kube/wait"
 )
 
-// run runs the hooks of an event in turn, and then deletes those that succeeded if their policy says so.
-func (h *hooks) run(ctx context.Context, event string) (failure error) {
+// A hookRun creates hooks, waits for them and deletes them.
+type hookRun struct {
+	*hooks
+	w *writer
+}
+
+// runHooks runs the hooks of an event in turn, and then deletes those that succeeded if their policy says so.
+func (w *writer) runHooks(ctx context.Context, hooks *hooks, event string) (failure error) {
+	h := hookRun{hooks, w}
 	ctx, cancel := h.options.untilInterrupt(ctx, interruptedHookTime)
 	defer cancel()
 	var spent []kube.Object
 	for _, each := range h.of(event) {
-		h.release.task.Progressf("%s hook: %s %s", event, each.Kind, each.Name)
+		w.task.Progressf("%s hook: %s %s", event, each.Kind, each.Name)
 		created, err := h.runOne(ctx, each)
 		if err != nil {
 			failure = fmt.Errorf("the %s hook %s %s failed: %w", event, each.Kind, each.Name, err)
@@ -37,19 +44,19 @@ func (h *hooks) run(ctx context.Context, event string) (failure error) {
 	return errors.Join(failure, h.delete(ctx, spent))
 }
 
-func (h *hooks) runOne(ctx context.Context, each *hook) (created []kube.Object, err error) {
+func (h hookRun) runOne(ctx context.Context, each *hook) (created []kube.Object, err error) {
 	if len(each.DeletePolicies) == 0 {
 		each.DeletePolicies = []string{deleteBeforeCreation} // Helm records the default.
 	}
 	each.LastRun = sdk.HookRun{StartedAt: sdk.Now(), Phase: "Failed"}
 	defer func() { each.LastRun.CompletedAt = sdk.Now() }()
 	for _, t := range each.objects {
-		if err := h.release.pastOwnWebhooks(ctx, func(ctx context.Context) error { return h.create(ctx, each, t) }); err != nil {
+		if err := h.w.pastOwnWebhooks(ctx, func(ctx context.Context) error { return h.create(ctx, each, t) }); err != nil {
 			return nil, err
 		}
 		h.live[t.Result.ID()], created = t.Result, append(created, t.Result)
 	}
-	if err := wait.UntilComplete(ctx, h.release.client, created, wait.Options{Timeout: h.options.timeout()}); err != nil {
+	if err := wait.UntilComplete(ctx, h.w.client, created, wait.Options{Timeout: h.options.timeout()}); err != nil {
 		if ctx.Err() == nil && each.isDeletedAt(deleteAfterFailure) {
 			err = errors.Join(err, h.delete(ctx, created))
 		}
@@ -60,8 +67,8 @@ func (h *hooks) runOne(ctx context.Context, each *hook) (created []kube.Object, 
 }
 
 // create makes a hook's object, in the place of an earlier one if its policy says so.
-func (h *hooks) create(ctx context.Context, each *hook, t *apply.Transition) error {
-	client, known := h.release.client, h.live[t.Desired.ID()]
+func (h hookRun) create(ctx context.Context, each *hook, t *apply.Transition) error {
+	client, known := h.w.client, h.live[t.Desired.ID()]
 	if !each.isDeletedAt(deleteBeforeCreation) {
 		return h.set(t).Write(ctx)
 	}
@@ -87,15 +94,15 @@ func (h *hooks) create(ctx context.Context, each *hook, t *apply.Transition) err
 	return h.set(t).Write(ctx)
 }
 
-func (h *hooks) delete(ctx context.Context, objects []kube.Object) error {
+func (h hookRun) delete(ctx context.Context, objects []kube.Object) error {
 	if len(objects) == 0 {
 		return nil
 	}
 	for _, o := range objects {
-		if err := h.release.pastOwnWebhooks(ctx, func(ctx context.Context) error { return h.release.client.Delete(ctx, o) }); err != nil {
+		if err := h.w.pastOwnWebhooks(ctx, func(ctx context.Context) error { return h.w.client.Delete(ctx, o) }); err != nil {
 			return err
 		}
 		delete(h.live, o.ID())
 	}
-	return wait.UntilGone(ctx, h.release.client, objects, wait.Options{Timeout: h.options.timeout()})
+	return wait.UntilGone(ctx, h.w.client, objects, wait.Options{Timeout: h.options.timeout()})
 }

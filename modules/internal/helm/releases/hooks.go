@@ -22,9 +22,9 @@ const (
 	deleteAfterFailure   = "hook-failed"
 )
 
-// hooks are those that one operation runs.
+// hooks are those that one action runs.
 type hooks struct {
-	release *Release
+	release State
 	options Options
 	events  []string
 	// all are in the order in which they run.
@@ -32,7 +32,7 @@ type hooks struct {
 	// earlier holds the hooks' objects as the release's stored revisions declare them.
 	earlier map[kube.ID]kube.Object
 	// live holds the objects under the hooks' names that were there when planned, or were made since.
-	// No other is deleted without a second look.
+	// Any other object is deleted only if it turns out to be the release's own.
 	live map[kube.ID]kube.Object
 }
 
@@ -49,8 +49,8 @@ func (h *hook) isDeletedAt(moment string) bool {
 }
 
 // declareHooks returns the hooks of rec for the events, not yet observed.
-func (r *Release) declareHooks(ctx context.Context, options Options, rec *storage.Record, events ...string) (*hooks, error) {
-	h := &hooks{release: r, options: options, earlier: map[kube.ID]kube.Object{}, live: map[kube.ID]kube.Object{}}
+func (s State) declareHooks(ctx context.Context, options Options, rec *storage.Record, events ...string) (*hooks, error) {
+	h := &hooks{release: s, options: options, earlier: map[kube.ID]kube.Object{}, live: map[kube.ID]kube.Object{}}
 	h.events = slices.DeleteFunc(events, func(event string) bool { return options.SkipHooks && event != testEvent })
 	var all []kube.Object
 	for _, stored := range rec.Hooks {
@@ -71,19 +71,19 @@ func (r *Release) declareHooks(ctx context.Context, options Options, rec *storag
 	if len(all) == 0 {
 		return h, nil
 	}
-	earlier, err := r.storedHookObjects(ctx)
+	earlier, err := s.storedHookObjects(ctx)
 	if err == nil {
-		_, err = r.client.Place(ctx, r.namespace, slices.Concat(all, earlier)...)
+		_, err = s.client.Scope(ctx, s.namespace, slices.Concat(all, earlier)...)
 	}
 	h.earlier = kube.ByID(earlier)
 	return h, err
 }
 
-// storedHookObjects returns those of the revisions in effect, the newest first, so that the deployed
-// revision's come last.
-func (r *Release) storedHookObjects(ctx context.Context) (objects []kube.Object, err error) {
-	for _, rev := range slices.Backward(r.history.InEffect()) {
-		rec, err := r.store.Load(ctx, rev)
+// storedHookObjects returns the hooks' objects of the revisions in effect. The deployed revision's come
+// last, so that they win in an index.
+func (s State) storedHookObjects(ctx context.Context) (objects []kube.Object, err error) {
+	for _, rev := range slices.Backward(s.history.InEffect()) {
+		rec, err := s.store.Load(ctx, rev)
 		if err != nil {
 			return nil, err
 		}
@@ -169,11 +169,13 @@ func (h *hooks) changes() (changes []moduleutil.Change) {
 		for _, t := range each.objects {
 			change, desired := h.set().Heading(t), apply.Content(t.Desired)
 			change.Action, change.Fields = moduleutil.Add, t.Present(moduleutil.Compare("", nil, desired))
+			change.Grants = t.Grants(nil, t.Desired)
 			if live := h.displaced(each, t); live != nil {
 				change.Action, change.Fields = moduleutil.Replace, t.Present(moduleutil.Compare("", apply.Content(live), desired))
+				change.Version = &moduleutil.Version{ID: live.UID()}
 			} else if earlier := h.earlier[t.Desired.ID()]; earlier != nil && t.Desired.Name() != "" && !h.release.last.IsPlanned() {
 				if fields := t.Present(moduleutil.Compare("", apply.Content(earlier), desired)); len(fields) > 0 {
-					change.Action, change.Fields = moduleutil.Modify, fields
+					change.Action, change.Fields, change.Grants = moduleutil.Modify, fields, t.Grants(earlier, t.Desired)
 				}
 			}
 			changes = append(changes, change)

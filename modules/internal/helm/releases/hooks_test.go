@@ -7,6 +7,7 @@ import (
 
 	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/kube/apply"
 )
 
 func TestIsDeletedAt(t *testing.T) {
@@ -22,6 +23,16 @@ func TestIsDeletedAt(t *testing.T) {
 		h := hook{Hook: &c.hook}
 		assert.Equal(t, c.want, []bool{h.isDeletedAt(deleteBeforeCreation), h.isDeletedAt(deleteAfterSuccess), h.isDeletedAt(deleteAfterFailure)}, name)
 	}
+}
+
+func TestAHookTellsTheRightsThatItGives(t *testing.T) {
+	role := kube.New("rbac.authorization.k8s.io/v1", "Role", "shop", "migrate")
+	role["rules"] = []any{map[string]any{"apiGroups": []any{""}, "resources": []any{"secrets"}, "verbs": []any{"create"}}}
+	h := hooks{
+		release: State{Release: &Release{name: "web", namespace: "shop"}},
+		all:     []*hook{{Hook: &sdk.Hook{}, objects: []*apply.Transition{{Desired: role}}}},
+	}
+	assert.Equal(t, map[string][]string{"secrets": {"create"}}, h.changes()[0].Grants)
 }
 
 func TestIsOwnHook(t *testing.T) {
@@ -49,7 +60,7 @@ func TestIsOwnHook(t *testing.T) {
 		"a hook that we have declared":   {configMap("older", "", hookAnnotation), true, true},
 		"a hook that we have never seen": {configMap("older", "", hookAnnotation), false, false},
 	} {
-		h := hooks{release: &Release{name: "web", namespace: "shop"}}
+		h := hooks{release: State{Release: &Release{name: "web", namespace: "shop"}}}
 		if c.ranBefore {
 			h.earlier = kube.ByID([]kube.Object{desired})
 		}

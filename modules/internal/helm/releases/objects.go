@@ -31,7 +31,7 @@ func (r *Release) owner() *apply.Owner {
 			if name := live.Annotation(nameAnnotation); name != "" {
 				whose = fmt.Sprintf("release %s in %s", name, live.Annotation(namespaceAnnotation))
 			}
-			return "belongs to " + whose + "; delete it, or deploy with take_ownership"
+			return whose + "; delete it, or deploy with take_ownership"
 		},
 		Keep: hasKeepPolicy,
 	}
@@ -49,15 +49,15 @@ type declared struct {
 }
 
 // declaredSoFar returns the objects of the deployed revision, overlaid with those of the later ones.
-func (r *Release) declaredSoFar(ctx context.Context) (declared, error) {
+func (s State) declaredSoFar(ctx context.Context) (declared, error) {
 	d := declared{unconfirmed: map[kube.ID]bool{}}
 	position := map[kube.ID]int{}
-	for _, rev := range r.history.InEffect() {
-		rec, err := r.store.Load(ctx, rev)
+	for _, rev := range s.history.InEffect() {
+		rec, err := s.store.Load(ctx, rev)
 		if err != nil {
 			return d, err
 		}
-		objects, _, err := r.parse(ctx, rec.Manifest) // A kind that is gone has no objects left.
+		objects, _, err := s.parse(ctx, rec.Manifest) // A kind that is gone has no objects left.
 		if err != nil {
 			return d, fmt.Errorf("revision %d: %w", rev.Number, err)
 		}
@@ -76,12 +76,12 @@ func (r *Release) declaredSoFar(ctx context.Context) (declared, error) {
 // parse returns a manifest's objects with their namespaces, and those of them whose kind the cluster lacks.
 func (r *Release) parse(ctx context.Context, manifest string) (objects, unserved []kube.Object, err error) {
 	if objects, err = kube.ParseConcurrently(ctx, manifest); err == nil {
-		unserved, err = r.client.Place(ctx, r.namespace, objects...)
+		unserved, err = r.client.Scope(ctx, r.namespace, objects...)
 	}
 	return objects, unserved, err
 }
 
-// newSet returns the way from the objects that the release has to those that it is to have.
+// newSet pairs the objects that the release has with those that it is to have.
 func (r *Release) newSet(options Options, from declared, desired []kube.Object, method apply.Method) *apply.Set {
 	previous := slices.SortedStableFunc(slices.Values(from.objects), func(a, b kube.Object) int {
 		return cmp.Compare(sdk.UninstallRank(a.Kind()), sdk.UninstallRank(b.Kind()))
@@ -96,17 +96,17 @@ func (r *Release) newSet(options Options, from declared, desired []kube.Object, 
 	return set
 }
 
-func (r *Release) writeAndWait(ctx context.Context, options Options, objects *apply.Set) error {
+func (w *writer) writeAndWait(ctx context.Context, options Options, objects *apply.Set) error {
 	if err := objects.Write(ctx); err != nil {
 		return err
 	}
 	if !options.Wait {
-		r.exposed = func() ([]kube.Object, error) { return objects.Results(), nil }
+		w.exposed = objects.Results()
 		return nil
 	}
 	ctx, cancel := options.untilInterrupt(ctx, 0)
 	defer cancel()
-	if err := wait.UntilReady(ctx, r.client, objects.Results(), options.waiting()); !options.isInterrupted() {
+	if err := wait.UntilReady(ctx, w.client, objects.Results(), options.waiting()); !options.isInterrupted() {
 		return err
 	}
 	return nil

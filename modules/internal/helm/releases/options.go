@@ -13,7 +13,7 @@ import (
 // defaultTimeout is the helm program's.
 const defaultTimeout = 5 * time.Minute
 
-// Options say how an operation goes about its work.
+// Options say how an action goes about its work.
 type Options struct {
 	// Timeout bounds each wait: for a pending release, a kind, one hook, and readiness. Nil for the default.
 	Timeout *time.Duration
@@ -31,7 +31,7 @@ type Options struct {
 	// HistoryMax is the number of revisions to keep; 0 for all.
 	HistoryMax int
 
-	// interrupted is set for an operation that outlives an interrupt, and closes at one.
+	// interrupted is set while atomic undoes a rollout, which goes on after an interrupt. It closes at one.
 	interrupted <-chan struct{}
 }
 
@@ -74,8 +74,7 @@ func (o Options) method(next *storage.Record, repair bool) apply.Method {
 	return apply.TwoWayForCustom
 }
 
-// untilInterrupt returns a context for a wait, which ends some time after the interrupt that the
-// operation outlives.
+// untilInterrupt returns a context for a wait. It ends once grace has passed since interrupted closed.
 func (o Options) untilInterrupt(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {

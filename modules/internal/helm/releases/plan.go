@@ -2,44 +2,43 @@ package releases
 
 import (
 	"fmt"
-	"slices"
+	"time"
 
 	"gantry.deploy/modules/internal/helm/storage"
-	"gantry.deploy/modules/internal/helm/values"
 	"gantry.deploy/modules/internal/kube/apply"
+	"gantry.deploy/modules/internal/util/tree"
 	"gantry.deploy/moduleutil"
 )
 
-// plan returns the rollout's plan but for its Content and Files.
-func (ro *rollout) plan(reason string) (moduleutil.Plan, error) {
-	changes, err := ro.objects.Changes()
-	plan := moduleutil.Plan{
-		Live:     ro.liveState(ro.objects),
-		Changes:  slices.Concat(ro.prerequisites.changes(), changes, ro.hooks.changes()),
-		Settings: revisionSettings(ro.last, ro.next, storage.Deployed),
-	}
-	if ro.verb != install {
-		plan.Settings = append(plan.Settings, valueSettings(ro.last.Values(), ro.next.Values(), plan.Changes, ro.StandIns)...)
-	}
-	if before, after := applyMethod(ro.last), applyMethod(ro.next); before != after {
-		method := moduleutil.Field{Path: "apply_method", After: after}
-		if ro.last != nil {
-			method.Before = before
+// plan returns what the actions would do to the release.
+func (s State) plan(actions []action) (moduleutil.Plan, []action, error) {
+	plan := moduleutil.Plan{Target: moduleutil.Target{Namespace: s.StandIns.Restore(s.namespace), Kind: "release", Name: s.StandIns.Restore(s.name)}}
+	if last := s.last; last != nil {
+		plan.Version = moduleutil.Version{
+			ID: last.Info.FirstDeployed.UTC().Format(time.RFC3339Nano), Revision: revisionName(last.Version),
+			Stamp: last.Stamp(), At: last.Info.LastDeployed.Time,
 		}
-		plan.Settings = append(plan.Settings, method)
+		plan.Live = map[string]any{"record": last.UID(), "status": last.Info.Status}
 	}
-	plan.Settings = slices.Concat(plan.Settings, keptSettings(ro.objects), ro.hooks.settings())
-	if pruned := ro.excess(); len(pruned) > 0 {
-		var numbers []int
-		for _, rev := range pruned {
-			numbers = append(numbers, rev.Number)
+	for _, each := range actions {
+		if err := each.describe(&plan, s); err != nil {
+			return plan, nil, err
 		}
-		plan.Settings = append(plan.Settings, bookkeeping("pruned_revisions", numbers))
 	}
-	if reason != "" {
-		plan.Settings = append(plan.Settings, bookkeeping("reason", reason))
+	s.restorePlaceholders(plan)
+	return plan, actions, nil
+}
+
+func revisionName(number int) string { return fmt.Sprintf("revision %d", number) }
+
+func methodSettings(last, next *storage.Record) []moduleutil.Field {
+	method := moduleutil.Field{Path: "apply_method", After: applyMethod(next)}
+	if applyMethod(last) == method.After {
+		return nil
+	} else if last != nil {
+		method.Before = applyMethod(last)
 	}
-	return plan, err
+	return []moduleutil.Field{method}
 }
 
 func applyMethod(rec *storage.Record) string {
@@ -49,28 +48,9 @@ func applyMethod(rec *storage.Record) string {
 	return "client-side"
 }
 
-// bookkeeping returns a setting that may be another when a failed attempt is tried again.
+// bookkeeping returns a setting that an approved plan does not hold, since it differs when a failed attempt is tried again.
 func bookkeeping(path string, after any) moduleutil.Field {
 	return moduleutil.Field{Path: path, After: moduleutil.Bookkeeping{Value: after}}
-}
-
-// liveState returns what a plan's digest holds of the cluster: the last revision, and how the
-// objects stand against it. It takes nothing from a new rendering, which may be random.
-func (r *Release) liveState(objects *apply.Set) (state []any) {
-	if r.last != nil {
-		state = append(state, r.last.Version, r.last.Info.Status)
-		if mark := r.last.Mark(); mark != nil {
-			state = append(state, mark.Chart, mark.Values)
-		} else {
-			state = append(state, r.last.Manifest)
-		}
-	}
-	for _, t := range objects.Transitions {
-		for _, field := range t.Drift {
-			state = append(state, t.Subject().ID(), field.Path, field.Before)
-		}
-	}
-	return state
 }
 
 // revisionSettings shows the step from the last record to the next, which ends in that state. Either may be nil.
@@ -93,7 +73,7 @@ func revisionSettings(last, next *storage.Record, status storage.Status) []modul
 
 // valueSettings lists the values that change. One may be a secret that no Secret of this release holds,
 // so text and numbers are shown only where an object shows them anyway.
-func valueSettings(before, after map[string]any, changes []moduleutil.Change, standIns values.StandIns) []moduleutil.Field {
+func valueSettings(before, after map[string]any, changes []moduleutil.Change, standIns moduleutil.StandIns) []moduleutil.Field {
 	shown := map[string]bool{}
 	for _, change := range changes {
 		for _, field := range change.Fields {
@@ -104,7 +84,7 @@ func valueSettings(before, after map[string]any, changes []moduleutil.Change, st
 		shown[placeholder] = true
 	}
 	guarded := func(value any) any {
-		value = values.EditValue(value, standIns.Restore)
+		value = tree.Edit(value, standIns.Restore)
 		if _, isFlag := value.(bool); isFlag || value == nil || shown[fmt.Sprint(value)] {
 			return value
 		}
@@ -132,7 +112,7 @@ func keptSettings(objects *apply.Set) []moduleutil.Field {
 	return []moduleutil.Field{{Path: "kept", After: names}}
 }
 
-// restorePlaceholders is for the stand-ins that no probe has dealt with, such as those in names.
+// restorePlaceholders puts the placeholders back wherever a stand-in is left in the plan, as in names.
 func (r *Release) restorePlaceholders(plan moduleutil.Plan) {
 	if len(r.StandIns) == 0 {
 		return
@@ -140,7 +120,7 @@ func (r *Release) restorePlaceholders(plan moduleutil.Plan) {
 	for i, change := range plan.Changes {
 		plan.Changes[i].Name = r.StandIns.Restore(change.Name)
 		for j, field := range change.Fields {
-			change.Fields[j].Path, change.Fields[j].After = r.StandIns.Restore(field.Path), values.EditValue(field.After, r.StandIns.Restore)
+			change.Fields[j].Path, change.Fields[j].After = r.StandIns.Restore(field.Path), tree.Edit(field.After, r.StandIns.Restore)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"gantry.deploy/modules/internal/helm/charts"
 	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/modules/internal/helm/storage"
 	"gantry.deploy/modules/internal/kube"
@@ -22,16 +23,16 @@ type prerequisites struct {
 	ownNamespace *apply.Transition
 }
 
-func (d *deployment) declarePrerequisites(ctx context.Context, chart *sdk.Chart, objects *apply.Set) (p prerequisites, err error) {
+func (d deployment) declarePrerequisites(ctx context.Context, cluster *charts.Cluster, chart *sdk.Chart, objects *apply.Set) (p prerequisites, err error) {
 	if !d.spec.SkipCRDs {
-		crds, err := d.input.Cluster.CRDs(ctx, chart)
+		crds, err := cluster.CRDs(ctx, chart)
 		if err != nil {
 			return p, err
 		}
 		for _, o := range crds {
 			p.missing = append(p.missing, o.Clone()) // The probes are reading the originals.
 		}
-		if _, err := d.client.Place(ctx, d.namespace, p.missing...); err != nil {
+		if _, err := d.client.Scope(ctx, d.namespace, p.missing...); err != nil {
 			return p, err
 		}
 	}
@@ -83,13 +84,14 @@ func (p prerequisites) create(ctx context.Context, client *kube.Client, options 
 	return err
 }
 
-// remember leaves out the schemas of CRDs, which each later task would be sent.
-func (p prerequisites) remember(client *kube.Client) {
+// predict leaves out the schemas of CRDs, which each later task would be sent.
+func (p prerequisites) predict(forecast *moduleutil.Forecast) {
 	for _, o := range p.missing {
 		o = o.Clone()
 		for _, version := range o.Items("spec", "versions") {
 			delete(version, "schema")
 		}
-		client.Remember(o)
+		o.Set([]any{map[string]any{"manager": fieldManager}}, "metadata", "managedFields")
+		kube.Predict(forecast, o)
 	}
 }

@@ -18,139 +18,155 @@ import (
 
 const preDelete, postDelete = "pre-delete", "post-delete"
 
-// A removal uninstalls a release.
+// A removal is the task that uninstalls a release.
 type removal struct {
+	performer
 	*Release
 	options     Options
 	keepHistory bool
-	objects     *apply.Set
-	hooks       *hooks
 }
 
 // Remove uninstalls the release. A removal that was begun is finished, whoever began it.
-func (r *Release) Remove(ctx context.Context, options Options, keepHistory bool) error {
-	return r.perform(ctx, options, storage.Status.IsPending, func(ctx context.Context) (operation, error) {
-		if r.last == nil || keepHistory && r.last.Is(storage.Uninstalled) {
-			return operation{}, nil
-		}
-		traced := r.traceEarlier(ctx, nil)
-		rm, err := r.observeRemoval(ctx, options, keepHistory)
-		secrets := traced()
-		if err != nil {
-			return operation{}, err
-		}
-		annotate(slices.Concat(rm.objects.Transitions, rm.hooks.transitions()), nil, secrets)
-		plan, err := rm.plan()
-		return operation{plan: plan, write: rm.run, remember: rm.remember}, err
-	})
+func (r *Release) Remove(ctx context.Context, options Options, keepHistory bool) (Outcome, error) {
+	return r.converge(ctx, removal{Release: r, options: options, keepHistory: keepHistory})
 }
 
-func (r *Release) observeRemoval(ctx context.Context, options Options, keepHistory bool) (*removal, error) {
-	declared, err := r.declaredSoFar(ctx)
-	if err != nil {
-		return nil, err
+func (rm removal) isDone(s State) bool {
+	return s.last == nil || rm.keepHistory && s.last.Is(storage.Uninstalled)
+}
+
+func (rm removal) Read(ctx context.Context) (found Survey, err error) {
+	if found.State, err = rm.readWhenFree(ctx, rm.options, storage.Status.IsPending); err != nil || rm.isDone(found.State) {
+		return found, err
 	}
-	rm := &removal{Release: r, options: options, keepHistory: keepHistory, objects: r.newSet(options, declared, nil, apply.ThreeWay)}
-	rm.objects.KeepGoing = true
-	rm.objects.Owner.Keep = func(t *apply.Transition) bool { // Helm's uninstall leaves an object that has any policy at all.
+	defer found.traceEarlier(ctx, nil)() // A failed hook's log may hold the release's secrets.
+	found.objects, found.hooks, err = found.readContents(ctx, rm.options)
+	return found, err
+}
+
+func (rm removal) Plan(found Survey) (moduleutil.Plan, []action, error) {
+	if rm.isDone(found.State) {
+		return found.plan(nil)
+	}
+	return found.plan(append(found.unlockIf(storage.Status.IsPending), uninstall{found.objects, found.hooks, rm.options, rm.keepHistory}))
+}
+
+// readContents reads the release's objects, and the hooks that its removal runs.
+func (s State) readContents(ctx context.Context, options Options) (*apply.Set, *hooks, error) {
+	declared, err := s.declaredSoFar(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	objects := s.newSet(options, declared, nil, apply.ThreeWay)
+	objects.KeepGoing = true
+	objects.Owner.Keep = func(t *apply.Transition) bool { // Helm's uninstall leaves an object that has any policy at all.
 		return t.Previous.At("metadata", "annotations", policyAnnotation) != nil || hasKeepPolicy(t)
 	}
-	options.SkipHooks = options.SkipHooks || r.last.Is(storage.Uninstalled)
-	if rm.hooks, err = r.declareHooks(ctx, options, r.last, preDelete, postDelete); err != nil {
-		return nil, err
+	options.SkipHooks = options.SkipHooks || s.last.Is(storage.Uninstalled)
+	hooks, err := s.declareHooks(ctx, options, s.last, preDelete, postDelete)
+	if err != nil {
+		return nil, nil, err
 	}
-	err = parallel.Do(ctx, rm.objects.Observe, rm.hooks.observe)
-	r.doomedWebhooks = slices.DeleteFunc(rm.objects.Removed(), func(o kube.Object) bool {
+	return objects, hooks, parallel.Do(ctx, objects.Observe, hooks.observe)
+}
+
+// uninstall deletes a release's objects and, unless it is to be kept, its history.
+type uninstall struct {
+	objects     *apply.Set
+	hooks       *hooks
+	options     Options
+	keepHistory bool
+}
+
+func (a uninstall) describe(plan *moduleutil.Plan, found State) (err error) {
+	var kept *storage.Record
+	if a.keepHistory {
+		kept = found.last
+	}
+	plan.Settings = slices.Concat(plan.Settings, revisionSettings(found.last, kept, storage.Uninstalled), keptSettings(a.objects), a.hooks.settings())
+	plan.Changes, err = a.objects.Changes(plan.Version.Stamp)
+	for _, change := range a.hooks.changes() {
+		change.Fields = nil // They hold the release's values, and nothing tells this task which of those are secret.
+		plan.Changes = append(plan.Changes, change)
+	}
+	return err
+}
+
+func (a uninstall) run(ctx context.Context, w *writer) error {
+	if w.last.Is(storage.Uninstalled) {
+		return a.closeHistory(ctx, w)
+	}
+	w.doomedWebhooks = slices.DeleteFunc(a.objects.Removed(), func(o kube.Object) bool {
 		return !strings.HasSuffix(o.GroupKind(), "WebhookConfiguration.admissionregistration.k8s.io")
 	})
-	return rm, err
-}
-
-func (rm *removal) plan() (moduleutil.Plan, error) {
-	var kept *storage.Record
-	if rm.keepHistory {
-		kept = rm.last
-	}
-	changes, err := rm.objects.Changes()
-	return moduleutil.Plan{
-		Content:  []any{"remove", rm.keepHistory},
-		Live:     rm.liveState(rm.objects),
-		Changes:  append(changes, rm.hooks.changes()...),
-		Settings: slices.Concat(revisionSettings(rm.last, kept, storage.Uninstalled), keptSettings(rm.objects), rm.hooks.settings()),
-	}, err
-}
-
-func (rm *removal) run(ctx context.Context) error {
-	if rm.last.Is(storage.Uninstalled) {
-		return rm.closeHistory(ctx)
-	}
-	if err := rm.claim(ctx); err != nil {
+	if err := w.claimForRemoval(ctx); err != nil {
 		return err
 	}
-	err := rm.uninstall(ctx)
+	err := a.deleteObjects(ctx, w)
 	if err == nil {
-		err = rm.closeHistory(ctx)
+		err = a.closeHistory(ctx, w)
 	}
 	if err == nil || errors.Is(err, storage.ErrRaced) {
 		return err
 	}
-	return rm.fail(ctx, rm.last, "Uninstall", err)
+	return w.fail(ctx, "Uninstall", err)
 }
 
-// claim marks the last record, and backs off if a rollout has claimed the next meanwhile.
-func (rm *removal) claim(ctx context.Context) error {
-	before := rm.last.Info
+// claimForRemoval marks the last record as uninstalling, and takes that back if a rollout has claimed
+// the next revision meanwhile.
+func (w *writer) claimForRemoval(ctx context.Context) error {
+	before := w.last.Info
 	if before.Status == storage.Uninstalling {
 		return nil
 	}
-	rm.last.Info.Deleted = sdk.Now()
-	err := rm.save(ctx, rm.last, storage.Uninstalling, "Uninstall underway")
+	w.last.Info.Deleted = sdk.Now()
+	err := w.save(ctx, w.last, storage.Uninstalling, "Uninstall underway")
 	if err != nil {
-		rm.last.Info.Deleted = before.Deleted
+		w.last.Info.Deleted = before.Deleted
 		return err
 	}
-	if _, err = rm.store.Confirm(ctx, rm.last); err != nil {
-		rm.last.Info.Deleted = before.Deleted
-		if undoErr := rm.save(ctx, rm.last, before.Status, before.Description); undoErr != nil {
+	if _, err = w.store.Confirm(ctx, w.last); err != nil {
+		w.last.Info.Deleted = before.Deleted
+		if undoErr := w.save(ctx, w.last, before.Status, before.Description); undoErr != nil {
 			return fmt.Errorf("%w; %w", err, undoErr)
 		}
 	}
 	return err
 }
 
-func (rm *removal) uninstall(ctx context.Context) error {
-	if err := rm.hooks.run(ctx, preDelete); err != nil {
+func (a uninstall) deleteObjects(ctx context.Context, w *writer) error {
+	if err := w.runHooks(ctx, a.hooks, preDelete); err != nil {
 		return err
 	}
-	if err := rm.objects.Write(ctx); err != nil {
+	if err := a.objects.Write(ctx); err != nil {
 		return err
 	}
-	if rm.options.Wait {
-		if err := wait.UntilGone(ctx, rm.client, rm.objects.Removed(), rm.options.waiting()); err != nil {
+	if a.options.Wait {
+		if err := wait.UntilGone(ctx, w.client, a.objects.Removed(), a.options.waiting()); err != nil {
 			return err
 		}
 	}
-	return rm.hooks.run(ctx, postDelete)
+	return w.runHooks(ctx, a.hooks, postDelete)
 }
 
-func (rm *removal) closeHistory(ctx context.Context) error {
-	if !rm.keepHistory {
-		err := rm.store.Delete(ctx, rm.history)
+func (a uninstall) closeHistory(ctx context.Context, w *writer) error {
+	if !a.keepHistory {
+		err := w.store.Delete(ctx, w.history)
 		if err == nil {
-			rm.last = nil
+			w.last = nil
 		}
 		return err
 	}
-	if err := rm.store.Supersede(ctx, rm.history[:len(rm.history)-1]); err != nil {
+	if err := w.store.Supersede(ctx, w.history[:len(w.history)-1]); err != nil {
 		return err
 	}
-	return rm.save(ctx, rm.last, storage.Uninstalled, "Uninstallation complete")
+	return w.save(ctx, w.last, storage.Uninstalled, "Uninstallation complete")
 }
 
-// pastOwnWebhooks makes a write that a webhook of the release itself may block by being down. If the
-// release is being removed, its webhooks then go first, or it could never be.
-func (r *Release) pastOwnWebhooks(ctx context.Context, write func(context.Context) error) error {
-	if len(r.doomedWebhooks) == 0 {
+// pastOwnWebhooks calls write. If the release is being removed and one of its own webhooks blocks the
+// write by being down, it deletes the release's webhook configurations and tries again.
+func (w *writer) pastOwnWebhooks(ctx context.Context, write func(context.Context) error) error {
+	if len(w.doomedWebhooks) == 0 {
 		return write(ctx)
 	}
 	err := write(kube.WithoutWebhookRetries(ctx))
@@ -158,11 +174,11 @@ func (r *Release) pastOwnWebhooks(ctx context.Context, write func(context.Contex
 	if down == "" {
 		return err
 	}
-	if slices.ContainsFunc(r.doomedWebhooks, func(configuration kube.Object) bool {
+	if slices.ContainsFunc(w.doomedWebhooks, func(configuration kube.Object) bool {
 		return slices.ContainsFunc(configuration.Items("webhooks"), func(webhook kube.Object) bool { return webhook.Text("name") == down })
 	}) {
-		r.task.Warnf("The release's own webhook %s is down, so its webhook configurations were removed first.", down)
-		if err := parallel.Each(ctx, kube.Concurrency, r.doomedWebhooks, r.client.Delete); err != nil {
+		w.task.Warnf("The release's own webhook %s is down, so its webhook configurations were removed first.", down)
+		if err := parallel.Each(ctx, kube.Concurrency, w.doomedWebhooks, w.client.Delete); err != nil {
 			return err
 		}
 	}

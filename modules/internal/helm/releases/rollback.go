@@ -3,57 +3,98 @@ package releases
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"gantry.deploy/modules/internal/helm/charts"
 	"gantry.deploy/modules/internal/helm/storage"
 	"gantry.deploy/modules/internal/helm/values"
 	"gantry.deploy/modules/internal/kube/apply"
 	"gantry.deploy/modules/internal/util/parallel"
+	"gantry.deploy/moduleutil"
 )
+
+// A restoration is the task that rolls a release back.
+type restoration struct {
+	performer
+	*Release
+	options Options
+	number  int
+}
 
 // Rollback restores a revision or, for 0, the last good one before the current. It does nothing if
 // that was the last thing done to the release.
-func (r *Release) Rollback(ctx context.Context, options Options, number int) error {
-	return r.perform(ctx, options, isUnderway, func(ctx context.Context) (operation, error) {
-		if r.last == nil {
-			return operation{}, fmt.Errorf("there is no release %s in %s", r.name, r.namespace)
-		}
-		if isDone, err := r.isRolledBack(ctx, number); isDone || err != nil {
-			return operation{}, err
-		}
-		target, err := r.rollbackTarget(ctx, number)
-		if err != nil || r.last.Is(storage.Deployed) && hasSameContent(r.last, target) {
-			return operation{}, err
-		}
-		return r.prepareRollback(ctx, options, target)
-	})
+func (r *Release) Rollback(ctx context.Context, options Options, number int) (Outcome, error) {
+	return r.converge(ctx, restoration{Release: r, options: options, number: number})
 }
 
-func (r *Release) isRolledBack(ctx context.Context, number int) (bool, error) {
-	restored := rolledBackTo(r.last)
-	if !r.last.Is(storage.Deployed) || restored == 0 || number != 0 && number != restored {
-		return r.last.Is(storage.Deployed) && number == r.last.Version, nil
+func (rs restoration) Read(ctx context.Context) (found Survey, err error) {
+	if found.State, err = rs.readWhenFree(ctx, rs.options, isUnderway); err != nil {
+		return found, err
 	}
-	rev, isStored := r.history.Find(restored)
-	if !isStored || r.last.IsPlanned() {
-		return restored < r.last.Version, nil
+	if found.last == nil {
+		return found, fmt.Errorf("there is no release %s in %s", rs.name, rs.namespace)
 	}
-	rec, err := r.store.Load(ctx, rev) // An upgrade may have been given the same description.
-	return err == nil && restored < r.last.Version && hasSameContent(r.last, rec), err
+	if isDone, err := found.isRolledBack(ctx, rs.number); isDone || err != nil {
+		return found, err
+	}
+	target, err := found.rollbackTarget(ctx, rs.number)
+	if err != nil || found.last.Is(storage.Deployed) && hasSameContent(found.last, target) {
+		return found, err
+	}
+	traced := found.traceEarlier(ctx, nil, target)
+	found.next, err = found.readRollback(ctx, rs.options, target)
+	secrets := traced()
+	if err != nil {
+		return found, err
+	}
+	if found.next.annotate(nil, secrets); target.IsPlanned() {
+		for _, t := range found.next.transitions() {
+			t.ShowRedactedAsUnknown()
+		}
+	}
+	if err = found.next.dryRunKnown(ctx, rs.Release); apply.IsRefusal(err) {
+		rs.task.Warnf("The rollback goes on past this: %v", err)
+		return found, nil
+	}
+	return found, err
 }
 
-func (r *Release) rollbackTarget(ctx context.Context, number int) (*storage.Record, error) {
+func (rs restoration) Plan(found Survey) (moduleutil.Plan, []action, error) {
+	if found.next == nil {
+		return found.plan(nil)
+	}
+	plan, actions, err := found.plan(append(found.unlockIf(isUnderway), rollout{found.next, rs.options}))
+	plan.Restores = revisionName(found.next.restores)
+	plan.Content = map[string]any{
+		"manifest": found.next.record.Manifest, "values": found.next.record.Config, "revision": found.next.restores,
+		"force": rs.options.Force, "force_conflicts": rs.options.ForceConflicts,
+	}
+	return plan, actions, err
+}
+
+func (s State) isRolledBack(ctx context.Context, number int) (bool, error) {
+	restored := rolledBackTo(s.last)
+	if !s.last.Is(storage.Deployed) || restored == 0 || number != 0 && number != restored {
+		return s.last.Is(storage.Deployed) && number == s.last.Version, nil
+	}
+	rev, isStored := s.history.Find(restored)
+	if !isStored || s.last.IsPlanned() {
+		return restored < s.last.Version, nil
+	}
+	rec, err := s.store.Load(ctx, rev) // An upgrade may have been given the same description.
+	return err == nil && restored < s.last.Version && hasSameContent(s.last, rec), err
+}
+
+func (s State) rollbackTarget(ctx context.Context, number int) (*storage.Record, error) {
 	if number != 0 {
-		rev, found := r.history.Find(number)
+		rev, found := s.history.Find(number)
 		if !found {
 			return nil, fmt.Errorf("release %s has no revision %d; its history goes from %d to %d",
-				r.name, number, r.history[0].Number, r.last.Version)
+				s.name, number, s.history[0].Number, s.last.Version)
 		}
-		return r.store.Load(ctx, rev)
+		return s.store.Load(ctx, rev)
 	}
-	rev, found, err := lastGood(r.history, func(rev storage.Revision) (string, error) {
-		rec, err := r.store.Load(ctx, rev)
+	rev, found, err := lastGood(s.history, func(rev storage.Revision) (string, error) {
+		rec, err := s.store.Load(ctx, rev)
 		if err != nil {
 			return "", err
 		}
@@ -63,9 +104,9 @@ func (r *Release) rollbackTarget(ctx context.Context, number int) (*storage.Reco
 		return nil, err
 	}
 	if !found {
-		return nil, fmt.Errorf("release %s has no good revision before %d to roll back to", r.name, r.last.Version)
+		return nil, fmt.Errorf("release %s has no good revision before %d to roll back to", s.name, s.last.Version)
 	}
-	return r.store.Load(ctx, rev)
+	return s.store.Load(ctx, rev)
 }
 
 func hasSameContent(a, b *storage.Record) bool {
@@ -73,9 +114,10 @@ func hasSameContent(a, b *storage.Record) bool {
 		values.Equal(a.Values(), b.Values()) && a.LoadChart().Digest() == b.LoadChart().Digest()
 }
 
-// observeRollback returns a rollout that goes on past errors, since all that it restores is a gain.
-func (r *Release) observeRollback(ctx context.Context, options Options, target *storage.Record) (*rollout, error) {
-	next := r.nextRecord(target, options)
+// readRollback returns a copy of target as the next revision. Writing it goes on past errors, since each
+// object that is restored is a gain.
+func (s State) readRollback(ctx context.Context, options Options, target *storage.Record) (*candidate, error) {
+	next := s.nextRecord(target, options)
 	next.Chart, next.Config, next.Manifest, next.Info.Notes = target.Chart, target.Config, target.Manifest, target.Info.Notes
 	for _, hook := range target.Hooks {
 		next.Hooks = append(next.Hooks, new(*hook))
@@ -83,37 +125,16 @@ func (r *Release) observeRollback(ctx context.Context, options Options, target *
 	if mark := target.Mark(); mark != nil {
 		next.SetMark(*mark)
 	}
-	ro := &rollout{Release: r, options: options, verb: rollback, next: next, description: fmt.Sprintf(rollbackDescription, target.Version)}
-	if err := ro.declare(ctx, false, rollback.pre, rollback.post); err != nil {
+	c := &candidate{
+		verb: rollback, record: next, restores: target.Version,
+		reason: fmt.Sprintf("rolling back to revision %d", target.Version), description: fmt.Sprintf(rollbackDescription, target.Version),
+	}
+	if err := c.declare(ctx, s, options, false, rollback.pre, rollback.post); err != nil {
 		return nil, fmt.Errorf("revision %d: %w", target.Version, err)
 	}
-	ro.objects.KeepGoing = true
-	if err := ro.checkKinds(ctx); err != nil {
+	c.objects.KeepGoing = true
+	if err := c.checkKinds(ctx, s.Release, options); err != nil {
 		return nil, err
 	}
-	return ro, parallel.Do(ctx, ro.objects.Observe, ro.hooks.observe)
-}
-
-func (r *Release) prepareRollback(ctx context.Context, options Options, target *storage.Record) (operation, error) {
-	traced := r.traceEarlier(ctx, nil, target)
-	ro, err := r.observeRollback(ctx, options, target)
-	secrets := traced()
-	if err != nil {
-		return operation{}, err
-	}
-	transitions := slices.Concat(ro.objects.Transitions, ro.hooks.transitions())
-	ro.annotate(nil, secrets)
-	if target.IsPlanned() {
-		for _, t := range transitions {
-			t.ShowRedactedAsUnknown()
-		}
-	}
-	if err := ro.dryRunKnown(ctx); apply.IsRefusal(err) {
-		r.task.Warnf("The rollback goes on past this: %v", err)
-	} else if err != nil {
-		return operation{}, err
-	}
-	plan, err := ro.plan(fmt.Sprintf("rolling back to revision %d", target.Version))
-	plan.Content = []any{rollback.name, target.Version, target.Manifest, target.Config, options.Force, options.ForceConflicts}
-	return operation{plan: plan, write: ro.run, remember: ro.remember}, err
+	return c, parallel.Do(ctx, c.objects.Observe, c.hooks.observe)
 }

@@ -7,214 +7,151 @@ import (
 	"slices"
 	"strings"
 
-	"gantry.deploy/modules/internal/helm/charts"
 	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/modules/internal/helm/storage"
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/apply"
 	"gantry.deploy/modules/internal/util/parallel"
+	"gantry.deploy/moduleutil"
 )
 
-// errTakenOver is a race that was lost after the work began, so that starting over is not safe.
-var errTakenOver = errors.New("another run took the release over, so this one stopped; check its state with helm_info")
+// errFailed is in the error of an action that had claimed the release, after which starting over is not safe.
+var errFailed = errors.New("failed")
 
 // A rollout makes a new revision: an install, an upgrade or a rollback.
 type rollout struct {
-	*Release
+	*candidate
 	options Options
-	verb    verb
-	next    *storage.Record
-	// description is that of the revision once it is deployed.
-	description string
-
-	prerequisites prerequisites
-	objects       *apply.Set
-	hooks         *hooks
-	// unserved are the objects whose kinds the cluster lacks, and imported those that were not the release's.
-	unserved, imported []kube.Object
-
-	shown   map[string]map[string]any
-	secrets []*charts.Secrets
 }
 
-// nextRecord returns an empty revision to follow the last. It keeps the labels and the apply method of
-// base, which is nil for an install.
-func (r *Release) nextRecord(base *storage.Record, options Options) *storage.Record {
-	rec := &storage.Record{Name: r.name, Namespace: r.namespace, Version: 1}
-	if r.last != nil {
-		rec.Version, rec.Info.FirstDeployed = r.last.Version+1, r.last.Info.FirstDeployed
+func (a rollout) describe(plan *moduleutil.Plan, found State) error {
+	changes, err := a.objects.Changes(plan.Version.Stamp)
+	plan.Changes = slices.Concat(plan.Changes, a.prerequisites.changes(), changes, a.hooks.changes())
+	plan.Settings = append(plan.Settings, revisionSettings(found.last, a.record, storage.Deployed)...)
+	if a.verb != install {
+		plan.Settings = append(plan.Settings, valueSettings(found.last.Values(), a.record.Values(), plan.Changes, found.StandIns)...)
 	}
-	if base != nil {
-		rec.InheritLabels(base)
+	plan.Settings = slices.Concat(plan.Settings, methodSettings(found.last, a.record), keptSettings(a.objects), a.hooks.settings())
+	if pruned := a.excess(found.history); len(pruned) > 0 {
+		var numbers []int
+		for _, rev := range pruned {
+			numbers = append(numbers, rev.Number)
+		}
+		plan.Settings = append(plan.Settings, bookkeeping("pruned_revisions", numbers))
 	}
-	if options.isServerSide(base) {
-		rec.ApplyMethod = storage.ServerSideApply
+	if a.reason != "" {
+		plan.Settings = append(plan.Settings, bookkeeping("reason", a.reason))
 	}
-	return rec
-}
-
-// declare parses the next record's objects and its hooks for the events. With repair, drift is undone too.
-func (ro *rollout) declare(ctx context.Context, repair bool, events ...string) (err error) {
-	if ro.hooks, err = ro.declareHooks(ctx, ro.options, ro.next, events...); err != nil { // First, since one may be a CRD.
-		return err
-	}
-	var desired []kube.Object
-	if desired, ro.unserved, err = ro.parse(ctx, ro.next.Manifest); err != nil {
-		return err
-	}
-	declared, err := ro.declaredSoFar(ctx)
-	if err != nil {
-		return err
-	}
-	afterFailure := ro.last != nil && !ro.last.Is(storage.Deployed) // The manifests do not tell what was written.
-	ro.objects = ro.newSet(ro.options, declared, desired, ro.options.method(ro.next, repair || afterFailure))
-	ro.objects.ForceConflicts = ro.objects.ForceConflicts || repair
-	return nil
-}
-
-func (ro *rollout) annotate(shown map[string]map[string]any, secrets []*charts.Secrets) {
-	ro.shown, ro.secrets = shown, secrets
-	annotate(slices.Concat(ro.objects.Transitions, ro.hooks.transitions()), shown, secrets)
-}
-
-// dryRun asks the server about the objects and the hooks.
-func (ro *rollout) dryRun(ctx context.Context) error {
-	prelude := apply.Prelude{Creates: slices.Concat(ro.prerequisites.missing, ro.hooks.objects())}
-	if len(ro.hooks.of(ro.verb.pre)) > 0 {
-		prelude.Runs = "a " + ro.verb.pre + " hook"
-	}
-	hookPrelude := apply.Prelude{
-		Creates: slices.Concat(ro.prerequisites.missing, ro.objects.Objects((*apply.Transition).Subject)),
-		Runs:    "what is written before the hook",
-	}
-	return parallel.Do(ctx,
-		func(ctx context.Context) error { return ro.objects.DryRun(ctx, prelude) },
-		func(ctx context.Context) error {
-			return ro.hooks.set(ro.hooks.transitions()...).DryRun(ctx, hookPrelude)
-		},
-	)
-}
-
-// dryRunKnown is dryRun without the objects in which something stands in for a value.
-func (ro *rollout) dryRunKnown(ctx context.Context) error {
-	for _, t := range slices.Concat(ro.objects.Transitions, ro.hooks.transitions()) {
-		text := string(t.Desired.JSON())
-		t.SkipDryRun = len(t.Shown) > 0 || ro.StandIns.Restore(text) != text
-	}
-	return ro.dryRun(ctx)
+	return err
 }
 
 // excess returns the revisions that are pruned. As in Helm, an install prunes none.
-func (ro *rollout) excess() storage.History {
-	if ro.verb == install {
+func (a rollout) excess(history storage.History) storage.History {
+	if a.verb == install {
 		return nil
 	}
-	return ro.history.Excess(ro.options.HistoryMax)
+	return history.Excess(a.options.HistoryMax)
+}
+
+// retained returns the revisions that are not pruned.
+func (a rollout) retained(history storage.History) storage.History {
+	excess := a.excess(history)
+	return slices.DeleteFunc(slices.Clone(history), func(rev storage.Revision) bool {
+		_, isPruned := excess.Find(rev.Number)
+		return isPruned
+	})
 }
 
 // run claims the revision by writing its record, which only one run can do, and leaves it deployed
 // or failed.
-func (ro *rollout) run(ctx context.Context) error {
+func (a rollout) run(ctx context.Context, w *writer) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if len(ro.prerequisites.missing) > 0 { // A record that does not fit must not leave them behind.
-		if _, err := ro.store.Pack(ro.next); err != nil {
+	if len(a.prerequisites.missing) > 0 { // A record that does not fit must not leave them behind.
+		if _, err := w.store.Pack(a.record); err != nil {
 			return err
 		}
 	}
-	ro.imported = ro.objects.Objects(func(t *apply.Transition) kube.Object {
-		if t.Previous != nil || t.Live == nil {
-			return nil
-		}
-		return t.Live
-	})
-	if err := ro.prerequisites.create(ctx, ro.client, ro.options); err != nil {
+	if err := a.prerequisites.create(ctx, w.client, a.options); err != nil {
 		return err
 	}
-	previous := ro.last
-	if ro.next.Info.LastDeployed = sdk.Now(); ro.verb == install {
-		ro.next.Info.FirstDeployed = ro.next.Info.LastDeployed
+	previous := w.last
+	if a.record.Info.LastDeployed = sdk.Now(); a.verb == install {
+		a.record.Info.FirstDeployed = a.record.Info.LastDeployed
 	}
-	if err := ro.save(ctx, ro.next, ro.verb.pending, ro.verb.name+" underway"); err != nil {
+	if err := w.save(ctx, a.record, a.verb.pending, a.verb.name+" underway"); err != nil {
 		return err
 	}
-	ro.last = ro.next
+	w.last = a.record
 
 	var err error
 	if previous != nil {
 		// A removal claims no revision, so it is noticed by the record that it changed.
 		var history storage.History
-		if history, err = ro.store.List(ctx); err == nil && !history.Has(previous) {
-			if err = ro.store.Discard(ctx, ro.next); err == nil {
+		if history, err = w.store.List(ctx); err == nil && !history.Has(previous) {
+			if err = w.store.Discard(ctx, a.record); err == nil {
 				return storage.ErrRaced
 			}
 		}
 	}
 	if err == nil {
-		err = ro.work(ctx)
+		err = a.complete(ctx, w)
 	}
 	if err != nil {
-		return ro.fail(ctx, ro.next, ro.verb.name, err)
+		return w.fail(ctx, a.verb.name, err)
 	}
 	return nil
 }
 
-func (ro *rollout) work(ctx context.Context) error {
-	excess := ro.excess()
-	pruned := parallel.Start(ctx, func(ctx context.Context) (any, error) { return nil, ro.store.Delete(ctx, excess) })
-	err := ro.write(ctx)
+// complete writes the objects while it prunes the history, and then marks the revision as deployed.
+func (a rollout) complete(ctx context.Context, w *writer) error {
+	excess := a.excess(w.history)
+	pruned := parallel.Start(ctx, func(ctx context.Context) (any, error) { return nil, w.store.Delete(ctx, excess) })
+	err := a.write(ctx, w)
 	if _, pruneErr := pruned(); pruneErr != nil && ctx.Err() == nil {
-		ro.task.Warnf("The history could not be pruned, which the next revision tries again: %v", pruneErr)
+		w.task.Warnf("The history could not be pruned, which the next revision tries again: %v", pruneErr)
 	}
 	if err != nil {
 		return err
 	}
-	earlier := slices.DeleteFunc(slices.Clone(ro.history), func(rev storage.Revision) bool {
-		_, isPruned := excess.Find(rev.Number)
-		return isPruned
-	})
-	if err := ro.store.Supersede(context.WithoutCancel(ctx), earlier); err != nil {
+	if err := w.store.Supersede(context.WithoutCancel(ctx), a.retained(w.history)); err != nil {
 		return err
 	}
-	return ro.save(ctx, ro.next, storage.Deployed, ro.description)
+	return w.save(ctx, a.record, storage.Deployed, a.description)
 }
 
-func (ro *rollout) write(ctx context.Context) error {
-	if len(ro.hooks.of(ro.verb.pre)) > 0 {
-		if err := ro.hooks.run(ctx, ro.verb.pre); err != nil {
+func (a rollout) write(ctx context.Context, w *writer) error {
+	if len(a.hooks.of(a.verb.pre)) > 0 {
+		if err := w.runHooks(ctx, a.hooks, a.verb.pre); err != nil {
 			return err
 		}
-		if err := ro.objects.Observe(ctx); err != nil { // The hooks took time, and may have touched the objects.
+		if err := a.objects.Observe(ctx); err != nil { // The hooks took time, and may have touched the objects.
 			return err
 		}
 	}
-	err := ro.writeAndWait(ctx, ro.options, ro.objects)
-	for _, event := range []string{ro.verb.post, testEvent} {
-		if err == nil && len(ro.hooks.of(event)) > 0 {
-			ro.exposed = nil
-			err = ro.hooks.run(ctx, event)
+	err := w.writeAndWait(ctx, a.options, a.objects)
+	for _, event := range []string{a.verb.post, testEvent} {
+		if err == nil && len(a.hooks.of(event)) > 0 {
+			w.exposed = nil
+			err = w.runHooks(ctx, a.hooks, event)
 		}
 	}
-	if err != nil {
-		return errors.Join(err, ro.cleanUp(ctx))
+	if err != nil && a.options.CleanupOnFail && a.verb != install {
+		return errors.Join(err, a.removeAdded(context.WithoutCancel(ctx), w))
 	}
-	return nil
+	return err
 }
 
-// cleanUp removes what a failed upgrade or rollback added, if that was asked for.
-func (ro *rollout) cleanUp(ctx context.Context) error {
-	if !ro.options.CleanupOnFail || ro.verb == install {
-		return nil
-	}
+// removeAdded deletes the objects that a failed upgrade or rollback has created.
+func (a rollout) removeAdded(ctx context.Context, w *writer) error {
 	added := declared{unconfirmed: map[kube.ID]bool{}}
-	for _, t := range ro.objects.Transitions {
+	for _, t := range a.objects.Transitions {
 		if t.Live == nil && t.Desired != nil {
 			added.objects, added.unconfirmed[t.Desired.ID()] = append(added.objects, t.Desired), true
 		}
 	}
-	ctx = context.WithoutCancel(ctx)
-	objects := ro.newSet(ro.options, added, nil, apply.ThreeWay)
+	objects := w.newSet(a.options, added, nil, apply.ThreeWay)
 	objects.KeepGoing = true
 	if err := objects.Observe(ctx); err != nil {
 		return err
@@ -222,14 +159,14 @@ func (ro *rollout) cleanUp(ctx context.Context) error {
 	return objects.Write(ctx)
 }
 
-// fail records that an operation on rec failed, and returns the error to report.
-func (r *Release) fail(ctx context.Context, rec *storage.Record, name string, cause error) error {
-	summary, _, _ := strings.Cut(r.task.Mask(cause.Error()), "\n")
-	switch err := r.save(ctx, rec, storage.Failed, fmt.Sprintf("%s %q failed: %.1000s", name, r.name, summary)); {
+// fail marks the last revision as failed, and returns the error to report. name is such as "Upgrade".
+func (w *writer) fail(ctx context.Context, name string, cause error) error {
+	summary, _, _ := strings.Cut(w.task.Mask(cause.Error()), "\n")
+	switch err := w.save(ctx, w.last, storage.Failed, fmt.Sprintf("%s %q failed: %.1000s", name, w.name, summary)); {
 	case errors.Is(err, storage.ErrRaced):
-		return fmt.Errorf("%w\n%s", errTakenOver, cause.Error())
+		cause = fmt.Errorf("another run took the release over, so this one stopped; check its state with helm_info\n%w", cause)
 	case err != nil:
-		cause = fmt.Errorf("%w\nThe release stays %s, which unlock_after recovers: %w", cause, rec.Info.Status, err)
+		cause = fmt.Errorf("%w\nThe release stays %s, which unlock_after recovers: %w", cause, w.last.Info.Status, err)
 	}
-	return fmt.Errorf("%s of %s failed: %s", strings.ToLower(name), r.name, cause.Error()) // No race in it is one to retry.
+	return fmt.Errorf("%s of %s %w: %w", strings.ToLower(name), w.name, errFailed, cause)
 }

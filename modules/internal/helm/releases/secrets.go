@@ -14,20 +14,21 @@ import (
 )
 
 // traceEarlier starts to conceal the secrets of the revisions in effect and of any others, and returns
-// the function that waits for it. Records hold no subcharts, so those of newer, if any, stand in.
-func (r *Release) traceEarlier(ctx context.Context, newer *sdk.Chart, others ...*storage.Record) func() []*charts.Secrets {
+// the function that waits for it. Records hold no subcharts, so those of the newer chart are used, if
+// there is one.
+func (s State) traceEarlier(ctx context.Context, newer *sdk.Chart, others ...*storage.Record) func() []*charts.Secrets {
 	records := slices.Clone(others)
-	for _, rev := range r.history.InEffect() {
-		if rec, err := r.store.Load(ctx, rev); err == nil { // The caller meets the same error.
+	for _, rev := range s.history.InEffect() {
+		if rec, err := s.store.Load(ctx, rev); err == nil { // The caller meets the same error.
 			records = append(records, rec)
 		}
 	}
 	if slices.ContainsFunc(records, needsRendering) {
-		r.discover(ctx)
+		s.discover(ctx)
 	}
 	traced := parallel.Start(ctx, func(ctx context.Context) (all []*charts.Secrets, _ error) {
 		for _, rec := range records {
-			all = append(all, r.trace(ctx, rec, newer))
+			all = append(all, s.trace(ctx, rec, newer))
 		}
 		return all, nil
 	})
@@ -72,9 +73,10 @@ func (r *Release) trace(ctx context.Context, rec *storage.Record, newer *sdk.Cha
 }
 
 func (r *Release) traceByRendering(ctx context.Context, rec *storage.Record, chart *sdk.Chart) *charts.Secrets {
-	revision, isInstall := renderedAs(rec)
 	in := charts.Input{Chart: chart, Values: rec.TemplateValues(), Cluster: charts.NewCluster(r.client), SkipSchemaValidation: true}
-	in, err := r.inputFor(ctx, in, revision, isInstall)
+	in.Release.Name, in.Release.Namespace = r.name, r.namespace
+	in.Release.Revision, in.Release.IsInstall = renderedAs(rec)
+	in, err := r.withCapabilities(ctx, in)
 	if err != nil {
 		return nil
 	}

@@ -56,12 +56,15 @@ func (s *Status) WithoutValues() *Status {
 	return &bare
 }
 
-// Status returns that of the last revision as this task left it, or nil if there is none.
-func (r *Release) Status() *Status {
-	if r.last == nil {
+// IsInstalled reports whether the release has a revision that was not uninstalled.
+func (s State) IsInstalled() bool { return s.last != nil && !s.last.Is(storage.Uninstalled) }
+
+// Status describes the last revision, or is nil if there is none.
+func (s State) Status() *Status {
+	if s.last == nil {
 		return nil
 	}
-	return new(statusOf(r.last))
+	return new(statusOf(s.last))
 }
 
 func statusOf(rec *storage.Record) Status {
@@ -74,13 +77,13 @@ func statusOf(rec *storage.Record) Status {
 }
 
 // Report describes the release as the helm program does after a change, with secrets masked.
-func (r *Release) Report() string {
-	if r.last == nil || r.last.Is(storage.Uninstalled) {
-		return fmt.Sprintf("release %q uninstalled\n", r.name)
+func (s State) Report() string {
+	if !s.IsInstalled() {
+		return fmt.Sprintf("release %q uninstalled\n", s.name)
 	}
-	info := r.last.Info
+	info := s.last.Info
 	return fmt.Sprintf("NAME: %s\nLAST DEPLOYED: %s\nNAMESPACE: %s\nSTATUS: %s\nREVISION: %d\n%s",
-		r.name, info.LastDeployed.Format(time.ANSIC), r.namespace, info.Status, r.last.Version, r.task.Printable(notesOf(r.last)))
+		s.name, info.LastDeployed.Format(time.ANSIC), s.namespace, info.Status, s.last.Version, s.task.Printable(notesOf(s.last)))
 }
 
 func notesOf(rec *storage.Record) string {
@@ -90,33 +93,42 @@ func notesOf(rec *storage.Record) string {
 	return "NOTES:\n" + rec.Info.Notes + "\n"
 }
 
-// Endpoints returns those of the last revision's live objects.
-func (r *Release) Endpoints(ctx context.Context) []kube.Endpoint {
-	if r.last == nil || r.last.Is(storage.Uninstalled) {
+// Endpoints returns those of the last revision's live objects or, in a playbook's plan, of the planned ones.
+func (s State) Endpoints(ctx context.Context) []kube.Endpoint {
+	if s.plannedManifest != "" {
+		return s.client.Endpoints(ctx, s.plannedManifest, s.namespace, managedSelector, s.exposed)
+	}
+	if !s.IsInstalled() {
 		return []kube.Endpoint{}
 	}
-	var known []kube.Object
-	if r.exposed != nil {
-		known, _ = r.exposed()
-	}
-	return r.client.Endpoints(ctx, r.last.Manifest, r.namespace, managedSelector, known)
+	return s.client.Endpoints(ctx, s.last.Manifest, s.namespace, managedSelector, s.exposed)
 }
 
-// Describe returns the last revision if it is in one of the states, which are the flags of
-// `helm list`, and else nil. With allValues, the chart's defaults are among its values.
-func (r *Release) Describe(ctx context.Context, states []string, allValues bool) (_ *Details, err error) {
+// Describe returns the last revision and its endpoints if it is in one of the states, which are the
+// flags of `helm list`, and else nil. With allValues, the chart's defaults are among its values.
+func (r *Release) Describe(ctx context.Context, states []string, allValues bool) (*Details, []kube.Endpoint, error) {
 	r.Prefetch(ctx)
-	wantsSuperseded := slices.Equal(states, []string{"superseded"})
-	if r.last, err = r.current(); err == nil && (wantsSuperseded || !r.last.Is(storage.Deployed)) {
-		r.history, r.last, err = r.store.Read(ctx)
+	s, err := r.current()
+	if err == nil && (slices.Equal(states, onlySuperseded) || !s.last.Is(storage.Deployed)) {
+		s.history, s.last, err = r.store.Read(ctx)
 	}
-	if err != nil || r.last == nil {
-		return nil, err
+	if err != nil || s.last == nil {
+		return nil, []kube.Endpoint{}, err
 	}
-	rec := r.last
+	details, err := s.details(ctx, states, allValues)
+	if details == nil {
+		return nil, []kube.Endpoint{}, err
+	}
+	return details, s.Endpoints(ctx), err
+}
+
+var onlySuperseded = []string{"superseded"}
+
+func (s State) details(ctx context.Context, states []string, allValues bool) (_ *Details, err error) {
+	rec := s.last
 	state, _, _ := strings.Cut(string(rec.Info.Status), "-")
-	if superseded, found := r.history.Newest(storage.Superseded); found && wantsSuperseded {
-		if rec, err = r.store.Load(ctx, superseded); err != nil {
+	if superseded, found := s.history.Newest(storage.Superseded); found && slices.Equal(states, onlySuperseded) {
+		if rec, err = s.store.Load(ctx, superseded); err != nil {
 			return nil, err
 		}
 	} else if !slices.Contains(states, state) && !slices.Contains(states, "all") {

@@ -64,7 +64,7 @@ func (c *Chart) Render(scope Scope) (Files, error) {
 	return engine.RenderWithClientProvider(c.chart, top, lookupClient{lookup: scope.Lookup})
 }
 
-// Output is what a chart comes to.
+// Output is what a chart's templates printed.
 type Output struct {
 	// Manifest has the objects in the order of installing.
 	Manifest string

@@ -78,7 +78,7 @@ func (f Finder) dependency(ctx context.Context, d sdk.Dependency, folder string)
 		}
 		return subchart, err
 	}
-	address, err := f.repositoryURL(d)
+	address, err := f.repositoryURL(ctx, d)
 	if err != nil {
 		return nil, err
 	}
@@ -97,12 +97,12 @@ func hostOf(address string) string {
 }
 
 // repositoryURL resolves the forms @name and alias:name.
-func (f Finder) repositoryURL(d sdk.Dependency) (string, error) {
+func (f Finder) repositoryURL(ctx context.Context, d sdk.Dependency) (string, error) {
 	name := strings.TrimPrefix(strings.TrimPrefix(d.Repository, "@"), "alias:")
 	if name == d.Repository {
 		return d.Repository, nil
 	}
-	stored, err := findRepository(f.Task, name)
+	stored, err := findRepository(ctx, f.Task, name)
 	if err != nil {
 		return "", err
 	}

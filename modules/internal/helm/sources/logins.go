@@ -7,10 +7,12 @@ import (
 	"net/http"
 	"strings"
 
+	"k8s.io/utils/ptr"
 	orasremote "oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/credentials"
 
+	"gantry.deploy/modules/internal/util/optional"
 	"gantry.deploy/moduleutil"
 )
 
@@ -31,61 +33,111 @@ func (l Login) Host() string {
 	return host
 }
 
-func plannedLoginKey(host string) string {
-	return "helm/" + LoginsPath() + "/login/" + credentials.ServerAddressFromRegistry(host)
+// plannedLogins holds those that the earlier tasks of a check run would store, by loginKey.
+var plannedLogins = moduleutil.Store[auth.Credential]{Kind: "registry login", Secret: true}
+
+func loginKey(host string) string {
+	return LoginsPath() + "/" + credentials.ServerAddressFromRegistry(host)
 }
 
-// withPlannedLogins lets a check run use the logins that its earlier tasks would have stored.
 func withPlannedLogins(task *moduleutil.Task, stored auth.CredentialFunc) auth.CredentialFunc {
 	return func(ctx context.Context, host string) (auth.Credential, error) {
-		planned, isPlanned := task.RecallSecret(plannedLoginKey(host))
-		if !isPlanned {
+		planned, isPlanned, err := plannedLogins.Get(ctx, task, nil, loginKey(host))
+		if !isPlanned && err == nil {
 			return stored(ctx, host)
 		}
-		username, password, _ := strings.Cut(planned, ":")
-		task.Secret(password)
-		return auth.Credential{Username: username, Password: password}, nil
+		login := ptr.Deref(planned, auth.EmptyCredential)
+		task.Secret(login.Password)
+		return login, err
 	}
 }
 
 // Set stores the login where the helm program does, or with no user name removes it.
 func (l Login) Set(ctx context.Context, task *moduleutil.Task) error {
-	registry, err := orasremote.NewRegistry(l.Host())
-	if err != nil {
-		return fmt.Errorf("invalid option host: %w", err)
-	}
-	store, err := openLogins()
-	if err != nil {
-		return err
-	}
-	address := credentials.ServerAddressFromRegistry(l.Host())
-	stored, err := withPlannedLogins(task, store.Get)(ctx, address)
-	if err != nil {
-		return fmt.Errorf("cannot read the stored login for %s: %w", l.Host(), err)
-	}
-	wanted := auth.Credential{Username: l.Username, Password: l.Password}
-	if stored != wanted && wanted != auth.EmptyCredential {
-		if err := l.try(ctx, task, registry); err != nil {
-			return fmt.Errorf("cannot log in to %s: %w", l.Host(), err)
-		}
-	}
-	_, err = task.Apply(ctx, planLogin(l.Host(), stored, wanted), func(ctx context.Context) error {
-		if err := saveLogin(ctx, address, wanted); err != nil {
-			return fmt.Errorf("cannot store the login for %s: %w", l.Host(), err)
-		}
-		task.MarkChanged()
-		return nil
+	_, err := moduleutil.Converge(ctx, task, nil, storedLogin{
+		Login: l, task: task, address: credentials.ServerAddressFromRegistry(l.Host()),
+		wanted: auth.Credential{Username: l.Username, Password: l.Password},
 	})
-	task.RememberSecret(plannedLoginKey(address), l.Username+":"+l.Password)
 	return err
+}
+
+// A storedLogin is one registry's entry in the file of logins.
+type storedLogin struct {
+	Login
+	task    *moduleutil.Task
+	address string
+	wanted  auth.Credential
 }
 
 func openLogins() (credentials.Store, error) {
 	return credentials.NewStore(LoginsPath(), credentials.StoreOptions{AllowPlaintextPut: true, DetectDefaultNativeStore: true})
 }
 
+// Read also tries a login that is to be stored.
+func (l storedLogin) Read(ctx context.Context) (found auth.Credential, err error) {
+	registry, err := orasremote.NewRegistry(l.Host())
+	if err != nil {
+		return found, fmt.Errorf("invalid option host: %w", err)
+	}
+	store, err := openLogins()
+	if err == nil {
+		found, err = withPlannedLogins(l.task, store.Get)(ctx, l.address)
+	}
+	if err != nil {
+		return found, fmt.Errorf("cannot read the stored login for %s: %w", l.Host(), err)
+	}
+	if found != l.wanted && l.wanted != auth.EmptyCredential {
+		if err := l.try(ctx, registry); err != nil {
+			return found, fmt.Errorf("cannot log in to %s: %w", l.Host(), err)
+		}
+	}
+	return found, nil
+}
+
+func (l storedLogin) try(ctx context.Context, registry *orasremote.Registry) (err error) {
+	if registry.Client, err = (remote{Repository: l.Repository}).registryClient(l.task); err != nil {
+		return err
+	}
+	registry.PlainHTTP = l.PlainHTTP || strings.HasPrefix(l.URL, "http://")
+	if err = registry.Ping(ctx); l.Insecure && errors.Is(err, http.ErrSchemeMismatch) {
+		registry.PlainHTTP = true // As Helm did before it had a flag of its own for that.
+		return registry.Ping(ctx)
+	}
+	return err
+}
+
+// Plan pins neither the password nor the user's earlier one. A registry's token expires between a plan
+// and its apply, which may also run on another machine.
+func (l storedLogin) Plan(found auth.Credential) (moduleutil.Plan, auth.Credential, error) {
+	plan := moduleutil.Plan{Target: moduleutil.Target{Kind: "registry login", Name: l.Host()}}
+	change := moduleutil.Change{Action: moduleutil.Add, Kind: "Login", Name: l.Host(), Fields: []moduleutil.Field{
+		{Path: "username", After: l.Username}, {Path: "password", After: moduleutil.KnownAfterApply},
+	}}
+	switch {
+	case found == l.wanted:
+		return plan, l.wanted, nil
+	case l.wanted == auth.EmptyCredential:
+		change.Action, change.Fields = moduleutil.Remove, nil
+	case found.Username != "" && found.Username != l.Username:
+		change.Action = moduleutil.Modify
+	}
+	plan.Changes = []moduleutil.Change{change}
+	return plan, l.wanted, nil
+}
+
+func (l storedLogin) Write(ctx context.Context, found, wanted auth.Credential) (auth.Credential, error) {
+	if err := saveLogin(ctx, l.address, wanted); err != nil {
+		return found, fmt.Errorf("cannot store the login for %s: %w", l.Host(), err)
+	}
+	l.task.MarkChanged()
+	return wanted, nil
+}
+
 // saveLogin reads the file again under a lock, since other forks may be adding other registries.
 func saveLogin(ctx context.Context, address string, login auth.Credential) error {
+	if err := moduleutil.CheckWrite(ctx, writeLogin); err != nil {
+		return err
+	}
 	unlock, err := lock(ctx, LoginsPath()+".lock")
 	if err != nil {
 		return err
@@ -101,33 +153,9 @@ func saveLogin(ctx context.Context, address string, login auth.Credential) error
 	return store.Put(ctx, address, login)
 }
 
-func (l Login) try(ctx context.Context, task *moduleutil.Task, registry *orasremote.Registry) (err error) {
-	if registry.Client, err = (remote{Repository: l.Repository}).registryClient(task); err != nil {
-		return err
-	}
-	registry.PlainHTTP = l.PlainHTTP || strings.HasPrefix(l.URL, "http://")
-	if err = registry.Ping(ctx); l.Insecure && errors.Is(err, http.ErrSchemeMismatch) {
-		registry.PlainHTTP = true // As Helm did before it had a flag of its own for that.
-		return registry.Ping(ctx)
-	}
-	return err
+func (l storedLogin) Predict(forecast *moduleutil.Forecast, _, wanted auth.Credential) auth.Credential {
+	plannedLogins.Put(forecast, loginKey(l.address), optional.NonZero(wanted))
+	return wanted
 }
 
-// planLogin approves any password, and whatever was stored before: a registry's token expires
-// between a plan and its apply, which may also run on another machine.
-func planLogin(host string, stored, wanted auth.Credential) moduleutil.Plan {
-	plan := moduleutil.Plan{Target: moduleutil.Target{Kind: "registry login", Name: host}, Retry: true}
-	change := moduleutil.Change{Action: moduleutil.Modify, Kind: "Login", Name: host, Fields: []moduleutil.Field{
-		{Path: "username", After: wanted.Username}, {Path: "password", After: moduleutil.KnownAfterApply},
-	}}
-	switch {
-	case stored == wanted:
-		return plan
-	case wanted == auth.EmptyCredential:
-		change.Action, change.Fields = moduleutil.Remove, nil
-	case stored == auth.EmptyCredential:
-		change.Action = moduleutil.Add
-	}
-	plan.Changes = []moduleutil.Change{change}
-	return plan
-}
+func (storedLogin) Outputs(auth.Credential) map[string]string { return nil }

@@ -77,7 +77,7 @@ func chooseManifest(ctx context.Context, repository *orasremote.Repository, dige
 	if tag != "" && version != "" && tag != asTag(version) {
 		return "", fmt.Errorf("the reference names the version %s, and chart_version %s", tag, version)
 	}
-	if _, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v")); err == nil || digest != "" {
+	if _, err := semver.NewVersion(version); err == nil || digest != "" { // As in Helm, 1.2 is a tag and no range.
 		tag = cmp.Or(tag, asTag(version))
 	}
 	switch {

@@ -8,9 +8,8 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
+	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"sigs.k8s.io/yaml"
@@ -49,22 +48,30 @@ func repositoriesPath() string {
 	return cmp.Or(os.Getenv("HELM_REPOSITORY_CONFIG"), sdk.ConfigPath("repositories.yaml"))
 }
 
-func readRepositories(task *moduleutil.Task) (list repositoryList, err error) {
+// plannedEntries holds those that the earlier tasks of a check run would leave, by the list's path and
+// their name. An entry may hold a password.
+var plannedEntries = moduleutil.Store[Repository]{Kind: "Helm repository", Secret: true}
+
+func readRepositories(ctx context.Context, task *moduleutil.Task) (list repositoryList, err error) {
 	data, err := textfile.Read(repositoriesPath(), maxRepositoriesBytes)
-	if errors.Is(err, fs.ErrNotExist) {
-		return list.withPlanned(task), nil
-	}
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return list, fmt.Errorf("cannot read the list of repositories: %w", err)
 	}
 	if err := yaml.Unmarshal(data, &list); err != nil {
 		return list, yamlfault.Locate(repositoriesPath(), data, err)
 	}
+	planned, err := plannedEntries.All(ctx, task, nil, repositoriesPath()+"/")
+	for _, key := range slices.Sorted(maps.Keys(planned)) {
+		if planned[key] != nil {
+			planned[key].isPlanned = true
+		}
+		list = list.with(path.Base(key), planned[key])
+	}
 	for _, repository := range list.Repositories {
 		task.Conceal(repository.Password)
 		MaskURLs(task, repository.URL)
 	}
-	return list.withPlanned(task), nil
+	return list, err
 }
 
 func (l repositoryList) find(name string) *Repository {
@@ -74,76 +81,9 @@ func (l repositoryList) find(name string) *Repository {
 	return nil
 }
 
-func findRepository(task *moduleutil.Task, name string) (*Repository, error) {
-	list, err := readRepositories(task)
+func findRepository(ctx context.Context, task *moduleutil.Task, name string) (*Repository, error) {
+	list, err := readRepositories(ctx, task)
 	return list.find(name), err
-}
-
-// An Edit returns the entry that is wanted in place of the current one. Nil stands for no entry.
-type Edit func(current *Repository) (*Repository, error)
-
-// EditRepository edits the entry of that name. With refresh, its index is fetched even if the entry
-// stays as it is.
-func EditRepository(ctx context.Context, task *moduleutil.Task, name string, refresh bool, want Edit) error {
-	if name == "" || strings.Contains(name, "/") {
-		return fmt.Errorf("%q is not a valid name for a repository: it must not be empty or hold a slash", name)
-	}
-	var list repositoryList
-	var current, wanted *Repository
-	observe := func() (err error) {
-		if list, err = readRepositories(task); err == nil {
-			current = list.find(name)
-			wanted, err = want(current)
-		}
-		return err
-	}
-	if err := observe(); err != nil {
-		return err
-	}
-	if !task.CheckMode && !planRepository(name, current, wanted).Empty() {
-		// The same lock as the helm program's.
-		unlock, err := lock(ctx, strings.TrimSuffix(repositoriesPath(), filepath.Ext(repositoriesPath()))+".lock")
-		if err != nil {
-			return err
-		}
-		defer unlock()
-		if err := observe(); err != nil {
-			return err
-		}
-	}
-	fetchIndex := func(ctx context.Context) error {
-		if wanted == nil {
-			return nil
-		}
-		if err := (remote{Repository: *wanted}).refreshIndex(ctx); err != nil {
-			return fmt.Errorf("cannot use the repository %s: %w", name, err)
-		}
-		return nil
-	}
-	plan := planRepository(name, current, wanted)
-	applied, err := task.Apply(ctx, plan, func(ctx context.Context) error {
-		if err := fetchIndex(ctx); err != nil {
-			return err
-		}
-		if err := list.with(name, wanted).write(); err != nil {
-			return err
-		}
-		task.MarkChanged()
-		if wanted == nil { // What is left of a cache does no harm.
-			_ = os.Remove(current.cachedIndex())
-			_ = os.Remove(filepath.Join(cacheFolder(), name+"-charts.txt"))
-		}
-		return nil
-	})
-	switch {
-	case err != nil || applied:
-		return err
-	case task.CheckMode && !plan.Empty():
-		rememberEntry(task, name, wanted)
-	case refresh && !task.CheckMode:
-		return fetchIndex(ctx)
-	}
-	return nil
 }
 
 func (l repositoryList) with(name string, entry *Repository) repositoryList {
@@ -157,52 +97,4 @@ func (l repositoryList) with(name string, entry *Repository) repositoryList {
 		l.Repositories[i] = *entry
 	}
 	return l
-}
-
-func (l repositoryList) write() error {
-	data, err := yaml.Marshal(l)
-	if err != nil {
-		return err
-	}
-	return writeFile(repositoriesPath(), 0o600, data)
-}
-
-func planRepository(name string, current, wanted *Repository) moduleutil.Plan {
-	plan := moduleutil.Plan{Target: moduleutil.Target{Kind: "Helm repository", Name: name}, Content: wanted, Live: current}
-	change := moduleutil.Change{Action: moduleutil.Modify, Kind: "Repository", Name: name}
-	switch change.Fields = moduleutil.Compare("", current.settings(), wanted.settings()); {
-	case len(change.Fields) == 0:
-		return plan
-	case current == nil:
-		change.Action = moduleutil.Add
-	case wanted == nil:
-		change.Action = moduleutil.Remove
-	}
-	for i, field := range change.Fields {
-		if field.Path == "password" {
-			change.Fields[i].Before, change.Fields[i].After = sensitive(field.Before), sensitive(field.After)
-		}
-	}
-	plan.Changes = []moduleutil.Change{change}
-	return plan
-}
-
-// settings returns those that are set.
-func (r *Repository) settings() map[string]any {
-	if r == nil {
-		return nil
-	}
-	settings := map[string]any{
-		"url": r.URL, "username": r.Username, "password": r.Password, "ca_cert": r.CAFile, "cert_file": r.CertFile,
-		"key_file": r.KeyFile, "insecure_skip_tls_verify": r.Insecure, "pass_credentials": r.PassCredentials,
-	}
-	maps.DeleteFunc(settings, func(_ string, value any) bool { return value == "" || value == false })
-	return settings
-}
-
-func sensitive(value any) any {
-	if value == nil {
-		return nil
-	}
-	return moduleutil.Sensitive{Value: value}
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"gantry.deploy/modules/internal/helm/sdk"
+	"gantry.deploy/moduleutil"
 )
 
 func cacheFolder() string {
@@ -24,7 +25,7 @@ func (r Repository) cachedIndex() string {
 	return filepath.Join(cacheFolder(), r.Name+"-index.yaml")
 }
 
-// A login is [Finder.access] or [Finder.anonymous].
+// A login returns how to reach a repository: it is [Finder.access] or [Finder.anonymous].
 type login func(stored Repository) remote
 
 func (f Finder) fromRepositoryURL(ctx context.Context, address, name, version string, access login) (archive, error) {
@@ -32,7 +33,7 @@ func (f Finder) fromRepositoryURL(ctx context.Context, address, name, version st
 	if strings.HasPrefix(address, ociScheme) {
 		return f.fromRegistry(ctx, access(Repository{}), address+"/"+name, version)
 	}
-	list, err := readRepositories(f.Task)
+	list, err := readRepositories(ctx, f.Task)
 	if err != nil {
 		return archive{}, err
 	}
@@ -47,7 +48,7 @@ func (f Finder) fromRepositoryURL(ctx context.Context, address, name, version st
 
 // fromNamedRepository uses the cached index, unless it is to be refreshed or lacks the chart.
 func (f Finder) fromNamedRepository(ctx context.Context, repository, name string) (archive, error) {
-	stored, err := findRepository(f.Task, repository)
+	stored, err := findRepository(ctx, f.Task, repository)
 	if err != nil {
 		return archive{}, err
 	}
@@ -111,7 +112,7 @@ func (r remote) liveIndex(ctx context.Context) opener {
 }
 
 func (r remote) refreshIndex(ctx context.Context) error {
-	return replaceFile(r.cachedIndex(), 0o644, func(file *os.File) error {
+	return replaceFile(moduleutil.Scratch(ctx, cacheIndex), cacheIndex, r.cachedIndex(), 0o644, func(file *os.File) error {
 		err := r.liveIndex(ctx)(func(content io.Reader) error {
 			if _, err := file.Seek(0, io.SeekStart); err != nil { // An earlier attempt may have written.
 				return err

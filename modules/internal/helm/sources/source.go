@@ -146,7 +146,7 @@ func (f Finder) fromPath(ctx context.Context, path string) (*sdk.Chart, *Update,
 }
 
 func (f Finder) fromURL(ctx context.Context, address string) (archive, error) {
-	list, err := readRepositories(f.Task)
+	list, err := readRepositories(ctx, f.Task)
 	if err != nil {
 		return archive{}, err
 	}

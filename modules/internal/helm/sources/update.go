@@ -3,7 +3,6 @@ package sources
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -19,50 +18,48 @@ type Update struct {
 	outdated, fetched []*sdk.Chart
 }
 
-// Apply is [moduleutil.Task.Apply] for a task that loaded the chart. A plan that changes something
-// names the archives, which are saved first.
-//
-// The archives alone are no change, or each run in a fresh checkout would be one. So a task with
-// nothing else to do saves them as a cache, unless it is guarded.
-func (u *Update) Apply(ctx context.Context, task *moduleutil.Task, plan moduleutil.Plan, write func(context.Context) error) error {
-	if u != nil && !plan.Empty() {
-		var names []string
-		for _, subchart := range u.fetched {
-			names = append(names, archivePath(subchart))
-		}
-		plan.Settings = append(slices.Clone(plan.Settings), moduleutil.Field{Path: "dependency_update", After: names})
+// Describe names the archives in a plan that changes something else too. They alone are no change, or
+// each run in a fresh checkout would be one.
+func (u *Update) Describe(plan *moduleutil.Plan) {
+	if u == nil {
+		return
 	}
-	applied, err := task.Apply(ctx, plan, func(ctx context.Context) error {
-		u.save(ctx)
-		return write(ctx)
-	})
-	if !applied && err == nil && !task.CheckMode && !task.Guarded() {
-		u.save(ctx)
+	var names []string
+	for _, subchart := range u.fetched {
+		names = append(names, archivePath(subchart))
 	}
-	return err
+	plan.Settings = append(plan.Settings, moduleutil.Field{Path: "dependency_update", After: names})
 }
 
-func archivePath(c *sdk.Chart) string { return "charts/" + c.Label() + ".tgz" }
-
-func (u *Update) save(ctx context.Context) {
+// Save writes the archives and the lock file. The task does not depend on them, so a failure is a warning.
+func (u *Update) Save(ctx context.Context) {
 	if u == nil {
 		return
 	}
 	defer lockFolder(ctx, u.folder)()
-	if err := errors.Join(u.saveArchives(), u.saveLock()); err != nil {
+	if err := errors.Join(u.saveArchives(ctx), u.saveLock(ctx)); err != nil {
 		u.finder.Task.Warnf("The dependencies are used, but could not be saved in %s: %v", u.folder, err)
 	}
 }
 
+// Cache is [Update.Save] after a real run that had nothing to change, and that no guard holds to a plan.
+func (u *Update) Cache(ctx context.Context, task *moduleutil.Task) {
+	if !task.Changed() && !task.CheckMode && !task.Guarded() {
+		u.Save(moduleutil.Scratch(ctx, cacheDependencies))
+	}
+}
+
+func archivePath(c *sdk.Chart) string { return "charts/" + c.Label() + ".tgz" }
+
 // saveArchives leaves alone what is up to date.
-func (u *Update) saveArchives() error {
+func (u *Update) saveArchives(ctx context.Context) error {
 	for _, subchart := range u.fetched {
 		if slices.ContainsFunc(u.outdated, func(old *sdk.Chart) bool { return old.Digest() == subchart.Digest() }) {
 			continue
 		}
 		data, err := subchart.Archive()
 		if err == nil {
-			err = writeFile(filepath.Join(u.folder, archivePath(subchart)), 0o644, data)
+			err = writeFile(ctx, cacheDependencies, filepath.Join(u.folder, archivePath(subchart)), 0o644, data)
 		}
 		if err != nil {
 			return err
@@ -70,19 +67,19 @@ func (u *Update) saveArchives() error {
 	}
 	for _, old := range u.outdated {
 		if !slices.ContainsFunc(u.fetched, hasLabelOf(old)) {
-			_ = os.Remove(filepath.Join(u.folder, archivePath(old))) // One that is a folder is the user's.
+			_ = removeFile(ctx, cacheDependencies, filepath.Join(u.folder, archivePath(old))) // One that is a folder is the user's.
 		}
 	}
 	return nil
 }
 
-func (u *Update) saveLock() error {
+func (u *Update) saveLock(ctx context.Context) error {
 	name, content, err := u.chart.LockFile(func(d sdk.Dependency) string {
-		address, _ := u.finder.repositoryURL(d) // It has just been fetched from there.
+		address, _ := u.finder.repositoryURL(ctx, d) // It has just been fetched from there.
 		return address
 	})
 	if err != nil || content == nil {
 		return err
 	}
-	return writeFile(filepath.Join(u.folder, name), 0o644, content)
+	return writeFile(ctx, cacheDependencies, filepath.Join(u.folder, name), 0o644, content)
 }

@@ -26,15 +26,34 @@ type Mark struct {
 	Rendered string `json:"rendered,omitempty"`
 	// Secrets is missing where there are none, and in the marks of release 0.1.0.
 	Secrets *charts.Secrets `json:"secrets,omitempty"`
+	Stamp   string          `json:"stamp,omitempty"`
 }
 
-// Mark returns nil unless the record has a mark that is its own and of a known format.
-func (rec *Record) Mark() *Mark {
-	var m Mark
+// ownMark returns the zero Mark unless the record has one of a known format that was made for it.
+func (rec *Record) ownMark() (m Mark) {
 	if json.Unmarshal(rec.RawMark, &m) != nil || m.Format != markFormat || m.Revision != rec.Version {
-		return nil
+		return Mark{}
 	}
-	return &m
+	return m
+}
+
+// Mark returns nil unless the record says what it was made from.
+func (rec *Record) Mark() *Mark {
+	if m := rec.ownMark(); m.Chart != "" {
+		return &m
+	}
+	return nil
+}
+
+// Stamp returns that of the approved plan under which the record was last written, or "".
+func (rec *Record) Stamp() string { return rec.ownMark().Stamp }
+
+// SetStamp replaces the stamp. A record without a mark gets one that holds nothing else.
+func (rec *Record) SetStamp(stamp string) {
+	if m := rec.ownMark(); m.Stamp != stamp {
+		m.Stamp = stamp
+		rec.SetMark(m)
+	}
 }
 
 // SetMark marks a record that is otherwise complete.

@@ -1,6 +1,12 @@
 package storage
 
-import "maps"
+import (
+	"cmp"
+	"context"
+	"maps"
+
+	"gantry.deploy/moduleutil"
+)
 
 // A plannedRelease is a release as the tasks of a check run would have left it so far.
 type plannedRelease struct {
@@ -9,8 +15,15 @@ type plannedRelease struct {
 	Records map[int]*Record `json:"records"`
 }
 
-func (s *Store) plannedKey() string {
-	return "helm/" + s.client.Server() + "/release/" + s.namespace + "/" + s.name
+var plannedReleases = moduleutil.Store[plannedRelease]{Kind: "release"}
+
+// recall finds what earlier tasks would leave. One that they would delete has an empty history.
+func (s *Store) recall(ctx context.Context) error {
+	planned, isPlanned, err := plannedReleases.Get(ctx, s.client.Task(), s.client, s.namespace+"/"+s.name)
+	if isPlanned {
+		s.planned = cmp.Or(planned, &plannedRelease{})
+	}
+	return err
 }
 
 func (p *plannedRelease) record(rev Revision) *Record {
@@ -21,15 +34,16 @@ func (p *plannedRelease) record(rev Revision) *Record {
 	return p.Records[rev.Number]
 }
 
-// Remember has the later tasks of a check run find this history, and next, if any, as its newest
+// Predict has the later tasks of a check run find this history, and next, if any, as its newest
 // record. That must hold no secrets.
-func (s *Store) Remember(h History, next *Record) {
-	planned := plannedRelease{History: h, Records: map[int]*Record{}}
-	if s.planned != nil {
-		maps.Copy(planned.Records, s.planned.Records)
+func (s *Store) Predict(forecast *moduleutil.Forecast, h History, next *Record) {
+	var planned *plannedRelease
+	if len(h) > 0 {
+		planned = &plannedRelease{History: h, Records: map[int]*Record{}}
+		maps.Copy(planned.Records, cmp.Or(s.planned, planned).Records)
 	}
 	if next != nil {
 		planned.Records[next.Version] = next
 	}
-	s.client.Task().Remember(s.plannedKey(), planned)
+	plannedReleases.Put(forecast, s.namespace+"/"+s.name, planned)
 }

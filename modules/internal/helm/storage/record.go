@@ -111,6 +111,9 @@ func (rec *Record) Is(status Status) bool { return rec != nil && rec.Info.Status
 // IsPlanned reports whether a record that was read is an earlier task's plan, and not the cluster's.
 func (rec *Record) IsPlanned() bool { return rec != nil && rec.stored == nil }
 
+// UID tells the record from an earlier one with the same number.
+func (rec *Record) UID() string { return rec.stored.UID() }
+
 // InheritLabels gives rec the labels that `helm --labels` put on an earlier revision.
 func (rec *Record) InheritLabels(from *Record) {
 	rec.labels = map[string]string{}

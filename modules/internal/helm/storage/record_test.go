@@ -32,8 +32,8 @@ func TestMarkGivesWayInAFullRecord(t *testing.T) {
 	noise := make([]byte, maxPackedBytes)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	rec := &Record{Version: 1}
-	rec.SetMark(Mark{PostRendered: true, Rendered: base64.StdEncoding.EncodeToString(noise)})
-	assert.Equal(t, &Mark{Format: markFormat, Revision: 1, PostRendered: true}, rec.Mark())
+	rec.SetMark(Mark{Chart: "c", PostRendered: true, Rendered: base64.StdEncoding.EncodeToString(noise)})
+	assert.Equal(t, &Mark{Format: markFormat, Revision: 1, Chart: "c", PostRendered: true}, rec.Mark())
 }
 
 func FuzzUnpack(f *testing.F) {

@@ -35,8 +35,8 @@ type Store struct {
 	planned *plannedRelease
 }
 
-// Open returns the store that HELM_DRIVER names. It makes no request.
-func Open(client *kube.Client, name, namespace string) (*Store, error) {
+// Open returns the store that HELM_DRIVER names.
+func Open(ctx context.Context, client *kube.Client, name, namespace string) (*Store, error) {
 	s := &Store{client: client, name: name, namespace: namespace}
 	switch driver := os.Getenv("HELM_DRIVER"); driver {
 	case "", "secret", "secrets":
@@ -46,8 +46,7 @@ func Open(client *kube.Client, name, namespace string) (*Store, error) {
 	default:
 		return nil, fmt.Errorf("HELM_DRIVER is %s, but only releases in Secrets or ConfigMaps are supported", driver)
 	}
-	client.Task().Recall(s.plannedKey(), &s.planned)
-	return s, nil
+	return s, s.recall(ctx)
 }
 
 func (s *Store) object(number int) kube.Object {
@@ -159,9 +158,9 @@ func (s *Store) Save(ctx context.Context, rec *Record, status Status, descriptio
 	if err != nil {
 		return err
 	}
-	o, write, stamp := s.object(rec.Version), s.client.Create, "createdAt"
+	o, write, timeLabel := s.object(rec.Version), s.client.Create, "createdAt"
 	if rec.stored != nil {
-		o, write, stamp = rec.stored.Clone(), s.client.Replace, "modifiedAt"
+		o, write, timeLabel = rec.stored.Clone(), s.client.Replace, "modifiedAt"
 	}
 	if s.kind == "Secret" {
 		o["type"], packed = "helm.sh/release.v1", base64.StdEncoding.EncodeToString([]byte(packed))
@@ -171,7 +170,7 @@ func (s *Store) Save(ctx context.Context, rec *Record, status Status, descriptio
 	maps.Copy(next.labels, rec.labels)
 	maps.Copy(next.labels, map[string]string{
 		"owner": "helm", "name": s.name, "version": strconv.Itoa(rec.Version), "status": string(status),
-		stamp: strconv.FormatInt(time.Now().Unix(), 10),
+		timeLabel: strconv.FormatInt(time.Now().Unix(), 10),
 	})
 	for key, value := range next.labels {
 		o.Set(value, "metadata", "labels", key)

@@ -2,9 +2,11 @@ package values
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math/big"
 	"regexp"
+	"strings"
 
 	yamlnodes "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
@@ -25,8 +27,23 @@ var (
 	trailingZero = regexp.MustCompile(`^\d+\.\d+0$`)
 )
 
-// parseFile reads a values file as Helm 3 does, and warns where that may not be what was meant.
-func parseFile(task *moduleutil.Task, name string, data []byte) (map[string]any, error) {
+// A Misread is a number that does not print as it was written, such as 1.10 or 0755.
+type Misread struct {
+	// Where names its file and line, or its place in the option values.
+	Where string
+	// Key is the nearest key above it.
+	Key    string
+	Number float64
+}
+
+// An inspector warns where Helm may not read values as they were meant, and notes the numbers that it misreads.
+type inspector struct {
+	task    *moduleutil.Task
+	misread []Misread
+}
+
+// parseFile reads a values file as Helm 3 does.
+func (in *inspector) parseFile(name string, data []byte) (map[string]any, error) {
 	text, err := textfile.Decode(name, data)
 	if err != nil {
 		return nil, err
@@ -38,11 +55,11 @@ func parseFile(task *moduleutil.Task, name string, data []byte) (map[string]any,
 		if root.Kind != yamlnodes.MappingNode && root.Tag != "!!null" {
 			return nil, fmt.Errorf("%s, line %d: a values file must hold a mapping", name, root.Line)
 		}
-		if err := inspect(task, name, root, 0); err != nil {
+		if err := in.inspect(name, "", root, 0); err != nil {
 			return nil, err
 		}
 		if documents.Decode(&second) == nil && len(second.Content) > 0 && second.Content[0].Tag != "!!null" {
-			task.Warnf("%s, line %d: Helm 3 reads only the first document of a values file.", name, second.Line)
+			in.task.Warnf("%s, line %d: Helm 3 reads only the first document of a values file.", name, second.Line)
 		}
 	}
 	var parsed map[string]any
@@ -53,13 +70,19 @@ func parseFile(task *moduleutil.Task, name string, data []byte) (map[string]any,
 }
 
 // inspect names no value in its warnings, since any may be a secret.
-func inspect(task *moduleutil.Task, name string, node *yamlnodes.Node, level int) error {
+func (in *inspector) inspect(name, key string, node *yamlnodes.Node, level int) error {
 	if level > maxDepth {
 		return fmt.Errorf("%s, line %d: nested deeper than the limit of %d levels", name, node.Line, maxDepth)
 	}
 	if node.Kind == yamlnodes.ScalarNode && node.Style == 0 {
 		if loss := lossIn(node.Value); loss != "" {
-			task.Warnf("%s, line %d: Helm reads this as a number and %s. Quote it to keep it as written.", name, node.Line, loss)
+			in.task.Warnf("%s, line %d: Helm reads this as a number and %s. Quote it to keep it as written.", name, node.Line, loss)
+		}
+	}
+	if scalar := cmp.Or(node.Alias, node); scalar.Style == 0 && (scalar.Tag == "!!int" || scalar.Tag == "!!float") {
+		var number float64
+		if yaml.Unmarshal([]byte(scalar.Value), &number) == nil && Text(number) != scalar.Value && !strings.ContainsAny(scalar.Value[:1], "+.") {
+			in.misread = append(in.misread, Misread{fmt.Sprintf("%s, line %d", name, scalar.Line), key, number})
 		}
 	}
 	keys := map[string]bool{}
@@ -70,11 +93,12 @@ func inspect(task *moduleutil.Task, name string, node *yamlnodes.Node, level int
 					name, child.Line)
 			}
 			if keys[child.Value] {
-				task.Warnf("%s, line %d: the key %s is given twice, and Helm takes the last.", name, child.Line, child.Value)
+				in.task.Warnf("%s, line %d: the key %s is given twice, and Helm takes the last.", name, child.Line, child.Value)
 			}
-			keys[child.Value] = true
+			key, keys[child.Value] = child.Value, true
+			continue
 		}
-		if err := inspect(task, name, child, level+1); err != nil {
+		if err := in.inspect(name, key, child, level+1); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"gantry.deploy/modules/internal/helm/sdk"
+	"gantry.deploy/modules/internal/util/tree"
 	"gantry.deploy/moduleutil"
 )
 
@@ -34,24 +35,26 @@ type Assignment struct {
 // A Reader returns the content of a path or URL, which may be of at most limit bytes.
 type Reader func(ctx context.Context, location string, limit int64) ([]byte, error)
 
-// Merge returns the values with the types that templates get from the helm program.
-func (o Options) Merge(ctx context.Context, task *moduleutil.Task, read Reader) (map[string]any, error) {
+// Merge returns the values with the types that templates get from the helm program, and with stand-ins
+// for their placeholders. It also returns the numbers among them that have lost digits.
+func (o Options) Merge(ctx context.Context, task *moduleutil.Task, read Reader, standIns moduleutil.StandIns) (map[string]any, []Misread, error) {
+	in := &inspector{task: task}
 	merged := map[string]any{}
 	for i, location := range o.ValuesFiles {
 		data, err := read(ctx, location, maxFileBytes)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read values_files[%d]: %w", i, err)
+			return nil, nil, fmt.Errorf("cannot read values_files[%d]: %w", i, err)
 		}
 		name, _, _ := strings.Cut(location, "?")
-		file, err := parseFile(task, name, data)
+		file, err := in.parseFile(name, data)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		overlay(merged, file)
 	}
-	inline, err := fromArguments(task, o.ReleaseValues)
+	inline, err := in.fromArguments(tree.Edit(o.ReleaseValues, standIns.Insert))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	overlay(merged, inline)
 
@@ -60,22 +63,26 @@ func (o Options) Merge(ctx context.Context, task *moduleutil.Task, read Reader) 
 			if assignment.ValueType != valueType {
 				continue
 			}
+			assignment.Value = standIns.Insert(assignment.Value)
 			if err := assignment.apply(ctx, merged, read); err != nil {
-				return nil, fmt.Errorf("invalid option set_values[%d]: %w", i, err)
+				return nil, nil, fmt.Errorf("invalid option set_values[%d]: %w", i, err)
 			}
 		}
 	}
 	if depth(merged) > maxDepth {
-		return nil, fmt.Errorf("the values are nested deeper than the limit of %d levels", maxDepth)
+		return nil, nil, fmt.Errorf("the values are nested deeper than the limit of %d levels", maxDepth)
 	}
-	return merged, nil
+	return merged, in.misread, nil
 }
 
 // fromArguments makes every number a float64, as Helm's reading of a values file does.
-func fromArguments(task *moduleutil.Task, given map[string]any) (converted map[string]any, err error) {
+func (in *inspector) fromArguments(given map[string]any) (converted map[string]any, err error) {
 	for path, leaf := range walk(given) {
 		if number, ok := leaf.(json.Number); ok && losesDigits(number.String()) {
-			task.Warnf("Helm keeps about 16 digits of the number at values.%s. Quote it to keep all.", strings.Join(path, "."))
+			where := "values." + strings.Join(path, ".")
+			in.task.Warnf("Helm keeps about 16 digits of the number at %s. Quote it to keep all.", where)
+			rounded, _ := number.Float64()
+			in.misread = append(in.misread, Misread{where, path[len(path)-1], rounded})
 		}
 	}
 	data, err := json.Marshal(given)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"iter"
 	"strconv"
+
+	"gantry.deploy/modules/internal/util/tree"
 )
 
 // overlay merges over into base: mappings key by key, anything else whole.
@@ -20,50 +22,9 @@ func overlay(base, over map[string]any) {
 	}
 }
 
-// Map returns a deep copy of tree, with each scalar passed through edit together with the nearest key.
-func Map(tree map[string]any, edit func(key string, scalar any) any) map[string]any {
-	if tree == nil {
-		return nil
-	}
-	copied := make(map[string]any, len(tree))
-	for key, value := range tree {
-		copied[key] = mapValue(key, value, edit)
-	}
-	return copied
-}
-
-func mapValue(key string, value any, edit func(key string, scalar any) any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		return Map(value, edit)
-	case []any:
-		items := make([]any, len(value))
-		for i, item := range value {
-			items[i] = mapValue(key, item, edit)
-		}
-		return items
-	}
-	return edit(key, value)
-}
-
-// Edit returns a deep copy of tree, with each string passed through edit.
-func Edit(tree map[string]any, edit func(string) string) map[string]any {
-	return EditValue(tree, edit).(map[string]any)
-}
-
-// EditValue is [Edit] for a value of any type.
-func EditValue(value any, edit func(string) string) any {
-	return mapValue("", value, func(_ string, scalar any) any {
-		if text, isText := scalar.(string); isText {
-			return edit(text)
-		}
-		return scalar
-	})
-}
-
-// Clone returns a deep copy of tree.
-func Clone(tree map[string]any) map[string]any {
-	return Edit(tree, func(text string) string { return text })
+// Clone returns a deep copy of values.
+func Clone(values map[string]any) map[string]any {
+	return tree.Edit(values, func(text string) string { return text })
 }
 
 // Equal reports whether two trees would be stored alike. A null is not a missing key, since it

@@ -39,7 +39,7 @@ func TestBadFilesNameLineAndCause(t *testing.T) {
 		"a: " + strings.Repeat("[", 1<<20):                          "exceeded max depth",
 		bomb.String():                                               "excessive aliasing",
 	} {
-		_, err := parseFile(new(moduleutil.Task), "my.yml", []byte(text))
+		_, err := (&inspector{task: new(moduleutil.Task)}).parseFile("my.yml", []byte(text))
 		assert.ErrorContains(t, err, "my.yml")
 		assert.ErrorContains(t, err, cause)
 	}
@@ -73,7 +73,7 @@ func TestInlineValuesEqualTheSameInAFile(t *testing.T) {
 		trees := map[string]map[string]any{"first": anyTree(2).Draw(t, "first"), "second": anyTree(2).Draw(t, "second")}
 		read := func(_ context.Context, name string, _ int64) ([]byte, error) { return yamlnodes.Marshal(trees[name]) }
 		merge := func(o Options) map[string]any {
-			merged, err := o.Merge(context.Background(), new(moduleutil.Task), read)
+			merged, _, err := o.Merge(context.Background(), new(moduleutil.Task), read, moduleutil.StandIns{})
 			require.NoError(t, err)
 			return merged
 		}
@@ -86,7 +86,7 @@ func TestInlineValuesEqualTheSameInAFile(t *testing.T) {
 func FuzzParseFile(f *testing.F) {
 	f.Add([]byte("\ufeff---\r\na: &a {b: 010}\r\nc: {<<: *a}\r\n---\r\nd: 1"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		parsed, err := parseFile(new(moduleutil.Task), "my.yml", data)
+		parsed, err := (&inspector{task: new(moduleutil.Task)}).parseFile("my.yml", data)
 		if err != nil {
 			require.ErrorContains(t, err, "my.yml")
 			return

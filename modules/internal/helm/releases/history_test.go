@@ -23,24 +23,32 @@ func appliedServerSide(rec *storage.Record) *storage.Record {
 	return rec
 }
 
-func TestChooseVerb(t *testing.T) {
+func TestNeedsInstall(t *testing.T) {
+	failed := func(description, stamp string) *storage.Record {
+		rec := record(storage.Failed, nil)
+		rec.Info.Description = description
+		rec.SetStamp(stamp)
+		return rec
+	}
 	for name, c := range map[string]struct {
-		last      *storage.Record
-		reinstall bool
-		want      verb
+		last            *storage.Record
+		reinstall, want bool
 	}{
-		"no release":                {nil, false, install},
-		"kept history":              {record(storage.Uninstalled, nil), false, install},
-		"deployed":                  {record(storage.Deployed, nil), false, upgrade},
-		"deployed, and replace set": {record(storage.Deployed, nil), true, upgrade},
-		"failed":                    {record(storage.Failed, nil), false, upgrade},
-		"failed, and replace set":   {record(storage.Failed, nil), true, install},
+		"no release":                    {nil, false, true},
+		"kept history":                  {record(storage.Uninstalled, nil), false, true},
+		"deployed":                      {record(storage.Deployed, nil), false, false},
+		"deployed, and replace set":     {record(storage.Deployed, nil), true, false},
+		"failed":                        {record(storage.Failed, nil), false, false},
+		"failed, and replace set":       {record(storage.Failed, nil), true, true},
+		"this plan's failed install":    {failed(`Install "web" failed: no`, "plan-1"), false, true},
+		"this plan's failed upgrade":    {failed(`Upgrade "web" failed: no`, "plan-1"), false, false},
+		"another plan's failed install": {failed(`Install "web" failed: no`, "other-1"), false, false},
 	} {
-		assert.Equal(t, c.want, chooseVerb(c.last, c.reinstall), name)
+		assert.Equal(t, c.want, needsInstall(c.last, c.reinstall, "plan"), name)
 	}
 }
 
-func TestDecide(t *testing.T) {
+func TestCompare(t *testing.T) {
 	same := storage.Mark{Chart: "chart", Values: "values"}
 	deployed := func(edit func(*storage.Mark)) *storage.Record {
 		mark := same
@@ -53,36 +61,36 @@ func TestDecide(t *testing.T) {
 		last                           *storage.Record
 		options                        Options
 		mergedValuesDiffer, postRender bool
-		want                           decision
+		want                           comparison
 	}{
 		"the same mark":    {last: deployed(asWanted)},
-		"a failure":        {last: record(storage.Failed, &same), want: decision{reason: "revision 2 is failed"}},
-		"another chart":    {last: deployed(func(m *storage.Mark) { m.Chart = "other" }), want: decision{reason: chartDiffers}},
-		"other values":     {last: deployed(otherValues), mergedValuesDiffer: true, want: decision{reason: valuesDiffer}},
-		"values respelled": {last: deployed(otherValues), want: decision{byRendering: true}},
-		"force":            {last: deployed(asWanted), options: Options{Force: true}, want: decision{reason: forced}},
+		"a failure":        {last: record(storage.Failed, &same), want: comparison{reason: "revision 2 is failed"}},
+		"another chart":    {last: deployed(func(m *storage.Mark) { m.Chart = "other" }), want: comparison{reason: chartDiffers}},
+		"other values":     {last: deployed(otherValues), mergedValuesDiffer: true, want: comparison{reason: valuesDiffer}},
+		"values respelled": {last: deployed(otherValues), want: comparison{byRendering: true}},
+		"force":            {last: deployed(asWanted), options: Options{Force: true}, want: comparison{reason: forced}},
 
-		"the helm program's":                    {last: record(storage.Deployed, nil), want: decision{byRendering: true}},
-		"the helm program's, with other values": {last: record(storage.Deployed, nil), mergedValuesDiffer: true, want: decision{reason: valuesDiffer}},
+		"the helm program's":                    {last: record(storage.Deployed, nil), want: comparison{byRendering: true}},
+		"the helm program's, with other values": {last: record(storage.Deployed, nil), mergedValuesDiffer: true, want: comparison{reason: valuesDiffer}},
 
 		"server-side stays":  {last: appliedServerSide(deployed(asWanted))},
 		"auto stays":         {last: deployed(asWanted), options: Options{ServerSide: "auto"}},
-		"to the server side": {last: deployed(asWanted), options: Options{ServerSide: "true"}, want: decision{reason: methodDiffers}},
+		"to the server side": {last: deployed(asWanted), options: Options{ServerSide: "true"}, want: comparison{reason: methodDiffers}},
 		"to the client side": {
-			last: appliedServerSide(deployed(asWanted)), options: Options{ServerSide: "false"}, want: decision{reason: methodDiffers},
+			last: appliedServerSide(deployed(asWanted)), options: Options{ServerSide: "false"}, want: comparison{reason: methodDiffers},
 		},
 
-		"a new post-renderer": {last: deployed(asWanted), postRender: true, want: decision{byPostRenderer: true}},
+		"a new post-renderer": {last: deployed(asWanted), postRender: true, want: comparison{byPostRenderer: true}},
 		"a post-renderer that is gone": {
-			last: deployed(func(m *storage.Mark) { m.PostRendered, m.Rendered = true, "a: 1" }), want: decision{byPostRenderer: true},
+			last: deployed(func(m *storage.Mark) { m.PostRendered, m.Rendered = true, "a: 1" }), want: comparison{byPostRenderer: true},
 		},
 		"a post-renderer whose input did not fit": {
-			last: deployed(func(m *storage.Mark) { m.PostRendered = true }), postRender: true, want: decision{byRendering: true},
+			last: deployed(func(m *storage.Mark) { m.PostRendered = true }), postRender: true, want: comparison{byRendering: true},
 		},
 	} {
 		wanted := same
 		wanted.PostRendered = c.postRender
-		assert.Equal(t, c.want, decide(c.last, wanted, func() bool { return !c.mergedValuesDiffer }, c.options), name)
+		assert.Equal(t, c.want, compare(c.last, wanted, func() bool { return !c.mergedValuesDiffer }, c.options), name)
 	}
 }
 
