@@ -5,7 +5,7 @@ import signal
 import tempfile
 from pathlib import Path
 
-from bench import binaries, chart, distance, fleet
+from bench import binaries, chart, distance, fleet, plans, released
 from bench.plays import Plays
 from bench.work import Work
 from testbed.aws import Aws, moto
@@ -19,6 +19,9 @@ SECTIONS = {
     "aws": lambda plays: distance.aws(plays.work),
     "memory": lambda plays: binaries.memory(plays.work),
     "fleet": fleet.deploy,
+    "gate": plans.overhead,
+    "flat": plans.growth,
+    "released": lambda plays: released.large_plan(plays.work),
     "changes": Plays.changes,
     "first": Plays.first,
     "large": Plays.large,

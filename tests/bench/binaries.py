@@ -1,13 +1,15 @@
 """The binaries without Ansible: their memory, and how they grow with their input."""
 
 import functools
+import json
 import statistics
+import subprocess
 import timeit
 
 from bench.measure import arrange, binary_cost
 from bench.report import ms, row, table, verdict
 from bench.work import PEERS
-from plugins.filter.plan_markdown import plan_markdown
+from testbed.processes import ROOT
 
 RUNS = 3
 MEGABYTES = 50
@@ -38,7 +40,9 @@ def growth(work):
     def comment(objects):
         result = work.modules.run("helm", work.secret_chart(work.new_name(), 1, objects), check=True)
         # A limit that neither size fits, so that both have to be cut, which is the costlier way.
-        write = functools.partial(plan_markdown, result, limit=10 * objects)
+        request = json.dumps({"command": "comment", "results": [{"plan": result["plan"]}], "limit": 10 * objects})
+        command = [ROOT / "bin/cfn_changeset", "--controller"]
+        write = functools.partial(subprocess.run, command, input=request.encode(), capture_output=True, check=True)
         return (statistics.median(timeit.repeat(write, number=1, repeat=RUNS)),)
 
     table("Ten times the input", "Work", "Small", "Large", "Time, memory grow", "Target")

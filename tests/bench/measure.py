@@ -59,12 +59,12 @@ def task_seconds(ansible, work, module, args_of, operation, *, rounds=1, extra=(
     return map(statistics.median, zip(*turns, strict=True))
 
 
-def binary_cost(work, module, all_args, operation):
+def binary_cost(work, module, all_args, operation, root=ROOT):
     """Returns the median seconds and the highest megabytes of the binary alone."""
     costs = []
     for args in all_args:
         done = subprocess.run(
-            [sys.executable, "-I", "-S", "-c", METER, ROOT / "bin" / BINARIES[module.split("_")[0]], "-"],
+            [sys.executable, "-I", "-S", "-c", METER, root / "bin" / BINARIES[module.split("_")[0]], "-"],
             input=json.dumps(args | {"_ansible_module_name": module, "_ansible_check_mode": operation == "plan"}),
             env=work.modules.env,
             capture_output=True,

@@ -39,6 +39,8 @@ class Plays:
             for connection in ("local", "SSH"):
                 args_of, label = getattr(self.work, module), f"`{module}`, {connection}"
                 self.race(label, connection, module, args_of, "converged", 10, rounds=self.rounds, extra=(30, 5))
+        label, args_of = "`helm`, local, with a login program of 0.5 s", self.work.helm_with_login
+        self.race(label, "local", "helm", args_of, "converged", 10, rounds=self.rounds, extra=(30, 5))
 
     def changes(self):
         table("Create and update, local", *HEADINGS)

@@ -9,6 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 from cfn.scripted import ScriptedCloudFormation
 from ecs.scripted import ScriptedEcs
+from testbed.kube import TOKEN
 from testbed.modules import Modules
 from testbed.processes import tool
 
@@ -97,6 +98,14 @@ class Work:
             "chart_ref": str(self.folder / "charts/starter"),
             "values": {"replicaCount": version},
         }
+
+    def helm_with_login(self, name, version):
+        """The token comes from a login program that takes half a second, as those of EKS, GKE and AKS can."""
+        api_version, kubeconfig = "client.authentication.k8s.io/v1beta1", self.folder / "login-kubeconfig"
+        answer = json.dumps({"apiVersion": api_version, "kind": "ExecCredential", "status": {"token": TOKEN}})
+        program = {"apiVersion": api_version, "command": "sh", "args": ["-c", 'sleep 0.5; echo "$0"', answer]}
+        kubeconfig.write_text(json.dumps(self.cluster.config(user={"exec": program})))
+        return self.helm(name, version) | {"kubeconfig": str(kubeconfig)}
 
     def large_chart(self, name, version, objects=500):
         values = {"replicaCount": version, "objects": objects}
