@@ -1,7 +1,7 @@
 ---
 namespace: gantry
 name: deploy
-version: 0.2.0
+version: 0.3.0
 description: Fast, truthful deploys to ECS, CloudFormation and Helm, with a plan before every change.
 readme: README.md
 authors:
@@ -10,7 +10,7 @@ license:
   - GPL-3.0-or-later
 tags: [cloud, aws, ecs, cloudformation, kubernetes, helm]
 dependencies: {}
-# Galaxy wants a repository URL for publishing; the project has no public home yet.
+# Galaxy requires this, and `make release REPOSITORY=<URL>` fills it in.
 repository: ""
 build_ignore:
   - .*

@@ -51,3 +51,107 @@ releases:
     plugins:
       lookup:
         - {name: cfn_output, description: Read an output of a CloudFormation stack, namespace: null}
+  0.3.0:
+    release_date: "2026-12-30"
+    changes:
+      release_summary: One plan for the whole run, approved for one state, with no secret in it.
+      major_changes:
+        - A plan lists the tasks of every collection, and an apply checks the whole run before its first task.
+        - An approval holds for one state. A plan that was applied and undone is spent.
+        - Secrets are masked by value for the whole run, those from Ansible Vault and plain credentials too.
+        - A plan ranks its dangers, and ``plan.html`` shows all of it.
+      minor_changes:
+        - Add the filters ``secret`` and ``known_after_apply``, and the callback ``plan``.
+        - Add the settings ``gantry_staged``, ``gantry_max_age`` and ``gantry_unplanned``, and the artifact ``gantry_plan``.
+        - Files that ``template``, ``copy``, ``lineinfile``, ``blockinfile``, ``replace`` and ``helm_pull`` would write are planned.
+        - Placeholders go through filters.
+        - A rollback in ``rescue`` runs under the plan that deployed.
+        - plan_markdown - take the content of a plan file.
+        - moduleutil - add ``Converge`` and ``Store``.
+        - cfn_stack, cfn_changeset - give the stopped tasks and logs of an ECS service that fails in a stack.
+        - helm - add ``crds``, and name the CRDs that are behind the chart's in the plan.
+        - k8s - support ``validate``, ``merge_type`` on lists, and objects that are not stored, such as access reviews.
+        - k8s, k8s_info - wait for ClusterOperators, go on past objects that vanish during a wait, and return ``reason``.
+        - cfn_stack, cfn_changeset - add ``template_bucket_encryption``, and package stack sets and GraphQL APIs.
+        - ecs_service, ecs_task - a check run looks up the images, roles, secrets, logs and network that the tasks need.
+        - ecs_service, ecs_task - the plan gives the digest of a tag in ECR, and an approval holds for that image.
+        - On a version of ansible-core that lacks something that Gantry needs, a task names it and the tested versions.
+        - "``make release REPOSITORY=<URL>`` makes tarballs that Galaxy's importer accepts."
+        - k8s - add ``append_hash`` and ``continue_on_error``, and return ``before`` and ``after`` in ``diff``.
+        - k8s - add ``prune``, which removes the objects that have left a task.
+        - k8s, k8s_info, helm - in a plan, what the API server has yet to assign is a placeholder, so a first install takes one plan.
+        - Helm and Kubernetes modules - run a kubeconfig's login program once, and reuse its token for the run.
+      bugfixes:
+        - cfn_stack, cfn_changeset - show the edits that a change set leaves out.
+        - cfn_stack, cfn_changeset - list a failed drift check under ``drift``, and add ``drift_not_checked``.
+        - cfn_stack, cfn_changeset - refuse a local path that cannot be packaged before any write.
+        - ECS modules - a rerun of an applied plan forces no deployment, registers no revision and runs no task again.
+        - ecs_service - the plan shows the content of the revision that will run against the one that runs.
+        - ecs_service, ecs_deployment - work on a service of Express Mode.
+        - ecs_service, ecs_deployment - keep AWS's bake time on a change of strategy, and allow for it in the default wait.
+        - ecs_service - wait for, and roll back, the count that new autoscaling bounds call for.
+        - ecs_service - list and restore the scheduled actions that go with autoscaling, and retry its throttling.
+        - ecs_service - a service can be removed and made again with its autoscaling in one plan.
+        - ecs_cluster - a deletion waits for deleted services to drain.
+        - Modules load on ansible-core 2.21 and later.
+        - helm, helm_rollback, k8s - an approved plan holds for one cluster, one revision of a release and one state of each object.
+        - helm - a line that differs on each rendering no longer hides the rest of its file from the plan.
+        - helm, k8s - a removal no longer prints what the objects held.
+        - k8s, k8s_info - ``hidden_fields`` also masks the copy of the object in kubectl's annotation.
+        - k8s - a null in ``stringData`` removes the key, and one in a custom resource is stored.
+        - k8s - a removal heeds ``label_selectors`` beside a name, and an object that is given twice is merged.
+        - k8s - YAML text is read as Ansible reads it, so ``y`` is no boolean.
+        - k8s - a server-side apply that only changes who owns a field is made.
+        - k8s - a check result lacks what the task removes.
+        - k8s - ``omit`` in a ``template`` leaves the key or list item out, on every version of ansible-core.
+        - Before ansible-core 2.19, ``omit`` in a list or inside a text is no longer sent as its placeholder.
+        - cfn_output - ``omit`` works in the lookup's keywords and in ``environment``.
+      security_fixes:
+        - A secret within a longer base64 text is masked to its first and last byte.
+        - >-
+          cfn_stack, cfn_changeset - an approval and a digest hold for one stack and its last operation. Allow
+          ``cloudformation:ListStacks`` and ``DescribeStackEvents`` to the job that applies.
+        - cfn_changeset - delete a failed or obsolete set of the task's name only as part of the plan.
+        - ECS modules - an approval and a digest hold for one deployment of a service, and a plan that was undone is spent.
+        - ecs_service - under a guard, a task fails if it displaced a deployment that began after its read.
+        - AWS modules - never ask a proxy or ``endpoint_url`` for the instance's credentials.
+      breaking_changes:
+        - The plan file has format 2. Plan again to apply one of format 1.
+        - >-
+          An apply refuses a task of another collection that is new or has other arguments, and a run that would skip an
+          approved task. Plan with the tags that you apply with. Pass a value that differs on each run through
+          ``gantry.deploy.known_after_apply``, or set ``gantry_unplanned`` on its task.
+        - >-
+          An apply first replays the run in check mode, so lookups and tasks with ``check_mode: false`` run twice, and a
+          refusal fails the run and not a task. Make such tasks safe to repeat.
+        - >-
+          Where all of Gantry's tasks are behind dynamic includes or in a second playbook, a plan or an apply fails. Add
+          ``gantry.deploy.plan`` to ``callbacks_enabled``.
+        - >-
+          ``gantry_plan_out`` and ``gantry_approved`` hold for the whole run. Move one that ``set_fact`` or an included file
+          sets to ``-e``, the inventory or a play's ``vars``. Give a nested ``ansible-playbook`` a plan file of its own.
+        - >-
+          To plan, apply or use ``plan_markdown``, the controller needs the binaries of its own platform. Install its
+          companion collection too.
+        - A plan run whose plan cannot be applied fails, even under ``ignore_errors``. Mend the task that it names.
+        - An ``expect_plan`` or ``deny`` that came out null stops a real run. Use ``default(omit)`` to leave one out.
+        - >-
+          A secret in a result reads ``********(withheld)``, and a task that is given it fails. Read the value with
+          ``k8s_info`` or the lookup ``cfn_output``.
+        - moduleutil - calls that the manual did not show have changed. Move to ``Converge``, ``Store`` and ``StandIns``.
+        - >-
+          ecs_service - to turn autoscaling off, allow ``application-autoscaling:DescribeScheduledActions``. To go from
+          capacity providers to ``launch_type``, allow ``ecs:DescribeClusters``. In a cluster with a default strategy that
+          is now refused, so give ``capacity_provider_strategy`` instead.
+        - ecs_service, ecs_task - push an image to ECR before the plan that deploys it, unless its tag is new.
+        - >-
+          ECS modules - an approved plan keeps its progress in the tag ``gantry.deploy/plan``. Allow ``ecs:TagResource``
+          and ``ecs:ListTasks`` to the job that applies, and move any service with a short ARN to the long format.
+        - >-
+          k8s - a field that its kind lacks fails the task. Correct it, or set ``validate: {fail_on_error: false}``.
+        - k8s, helm - an object in a namespace that nothing creates fails a check run too. Create it with an earlier Gantry task.
+        - helm, helm_template - a number that loses digits, such as ``1.10``, fails the task if it lands in a text. Quote it.
+        - helm - ``chart_version`` ``1.2`` is an exact tag in an OCI registry. Write ``~1.2`` for the range.
+        - >-
+          cfn_changeset - under ``expect_plan`` or an approved plan, a new stack's change set may not import what the
+          plan showed as added. Keep the set first, and then plan its execution.

@@ -37,6 +37,10 @@
         name: shop
         state: present
 
+    - name: Migrate the database
+      ansible.builtin.command: echo Migrating to {{ version }}
+      changed_when: true
+
     - name: Deploy the worker
       gantry.deploy.ecs_service:
         name: worker

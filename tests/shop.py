@@ -21,3 +21,8 @@ class Shop:
 
     def apply(self, *flags, ok=True):
         return self.ansible.apply(PLAYBOOK, *flags, ok=ok)
+
+
+def changed(run):
+    """Leaves out the example's command, which runs every time."""
+    return [result["changed"] for result in run.results if "cmd" not in result]

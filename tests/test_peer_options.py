@@ -59,6 +59,7 @@ DELIBERATE = {
 
 
 @pytest.mark.parametrize("module", PEERS)
+@pytest.mark.ansible("main")
 def test_takes_what_the_peer_takes(ansible, module):
     ansible.add_peers()
     theirs = ansible.documentation(PEERS[module])["options"]
