@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -65,5 +66,15 @@ func asHashed(fields []Field) []Field {
 // password. It takes tens of milliseconds. Hashes get stored, so the same input always gives the same.
 func SlowHash(data, salt []byte) string {
 	key := sha256.Sum256(data)
+	warmHeap(argonMemoryKiB << 10)
 	return hex.EncodeToString(argon2.IDKey(key[:], salt, argonPasses, argonMemoryKiB, argonLanes, sha256.Size))
+}
+
+// warmHeap writes to that many bytes and frees them, so that the next allocation of that size gets them.
+//
+// Argon2 reads its memory before it writes it. A page that is new to the process then faults twice, and
+// the second fault interrupts every core that runs the process. That can take longer than the hash itself.
+func warmHeap(bytes int) {
+	clear(make([]byte, bytes))
+	runtime.GC()
 }
