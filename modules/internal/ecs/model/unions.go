@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	smithydocument "github.com/aws/smithy-go/document"
 
+	"gantry.deploy/modules/internal/util/tree"
 	"gantry.deploy/moduleutil"
 )
 
@@ -24,23 +25,12 @@ func toDocument(raw any) (document.Interface, error) {
 
 // withDocumentNumbers keeps numbers from being sent as text, which is what a json.Number is to the SDK.
 func withDocumentNumbers(value any) any {
-	switch value := value.(type) {
-	case json.Number:
-		return smithydocument.Number(value)
-	case []any:
-		items := make([]any, len(value))
-		for i, item := range value {
-			items[i] = withDocumentNumbers(item)
+	return tree.Map(value, func(_ string, scalar any) any {
+		if number, isNumber := scalar.(json.Number); isNumber {
+			return smithydocument.Number(number)
 		}
-		return items
-	case map[string]any:
-		entries := make(map[string]any, len(value))
-		for key, entry := range value {
-			entries[key] = withDocumentNumbers(entry)
-		}
-		return entries
-	}
-	return value
+		return scalar
+	})
 }
 
 func fromDocument(doc document.Interface) any {
