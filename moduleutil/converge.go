@@ -67,7 +67,8 @@ func Converge[S, C any](ctx context.Context, task *Task, site Site, resource Res
 	if plan, outcome.Change, err = resource.Plan(outcome.Found); err != nil {
 		return outcome, err
 	}
-	if plan, err = Locate(ctx, site, plan); err != nil {
+	// A task with nothing to change may find an approved entry done, which only the entry's own place can show.
+	if plan, err = locate(ctx, site, plan, task.part.MayHaveEntry(plan.Target.(Target))); err != nil {
 		return outcome, err
 	}
 	outcome.Applied, err = task.Apply(ctx, plan, func(ctx context.Context) (err error) {
@@ -88,7 +89,11 @@ func Converge[S, C any](ctx context.Context, task *Task, site Site, resource Res
 
 // Locate completes a plan as [Converge] does, for one that is only shown or vetted. It fills in the
 // target's account or cluster, and spends a call on that only if the plan changes something.
-func Locate(ctx context.Context, site Site, plan Plan) (_ Plan, err error) {
+func Locate(ctx context.Context, site Site, plan Plan) (Plan, error) {
+	return locate(ctx, site, plan, false)
+}
+
+func locate(ctx context.Context, site Site, plan Plan, evenIfEmpty bool) (_ Plan, err error) {
 	target := plan.Target.(Target)
 	plan.Changes = slices.Clone(plan.Changes)
 	for i, change := range plan.Changes {
@@ -102,7 +107,7 @@ func Locate(ctx context.Context, site Site, plan Plan) (_ Plan, err error) {
 		return plan, nil
 	}
 	place := site.Place()
-	if !plan.Empty() {
+	if evenIfEmpty || !plan.Empty() {
 		place, err = site.Identify(ctx)
 	}
 	plan.Target = target.At(place)

@@ -27,6 +27,8 @@ type Info struct {
 	Description []string `json:"description"`
 	// ReadOnly marks a module that changes nothing, and so ignores deny, allow and expect_plan.
 	ReadOnly bool `json:"read_only"`
+	// Internal marks one that only the launcher runs. It is left out of --describe, and so of the collection.
+	Internal bool `json:"-"`
 }
 
 // A Module is what [Define] makes and [Main] runs.
@@ -94,9 +96,11 @@ type Description struct {
 }
 
 func describe(modules []Module) []Description {
-	descriptions := make([]Description, len(modules))
-	for i, module := range modules {
-		descriptions[i] = Description{module.Info, options.Describe(module.options), options.DescribeResult(module.result)}
+	descriptions := []Description{}
+	for _, module := range modules {
+		if !module.Internal {
+			descriptions = append(descriptions, Description{module.Info, options.Describe(module.options), options.DescribeResult(module.result)})
+		}
 	}
 	return descriptions
 }

@@ -100,6 +100,10 @@ func (t *Task) Conceal(values ...string) {
 	t.masks.Add(values, mask.InProse)
 }
 
+// MayNameCredential reports whether the name of a key or parameter has anything of a credential's. It is
+// for a value that is suspect already: a Secret also holds what is no secret, such as a host's name.
+func MayNameCredential(name string) bool { return mask.MayNameCredential(name) }
+
 // HoldsSecret reports whether a plan would mask anything in value, which may be anything that encodes as JSON.
 func (t *Task) HoldsSecret(value any) bool {
 	data := plain.Of(value)

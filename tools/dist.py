@@ -21,7 +21,7 @@ import yaml
 from . import galaxy_rules
 from .notices import ROOT, notices
 
-SHIPPED = ("changelogs", "docs", "examples", "meta", "modules", "moduleutil", "plugins")
+SHIPPED = ("changelogs", "docs", "examples", "meta", "modules", "moduleutil", "playbooks", "plugins")
 SHIPPED_FILES = ("LICENSE", "README.md", "go.mod", "go.sum")
 BINARIES = ("ecs_service", "cfn_changeset", "helm")
 

@@ -20,6 +20,6 @@ collections=$(mktemp -d)
 trap 'rm -rf "$collections"' EXIT
 mkdir -p "$collections/ansible_collections/gantry/deploy"
 cp -R meta plugins "$collections/ansible_collections/gantry/deploy"
-ANSIBLE_COLLECTIONS_PATH=$collections run ansible-lint --offline -q examples modules/*/examples/*.yml </dev/null
+ANSIBLE_COLLECTIONS_PATH=$collections run ansible-lint --offline -q playbooks examples modules/*/examples/*.yml </dev/null
 
 exit $status

@@ -9,5 +9,5 @@ import (
 
 func main() {
 	controller.Serve() // The controller needs this binary anyway, for the lookup cfn_output.
-	moduleutil.Main(changeSetModule, changeSetInfoModule, outputInfoModule, stackModule, stackInfoModule, templateInfoModule)
+	moduleutil.Main(changeSetModule, changeSetInfoModule, outputInfoModule, stackModule, stackInfoModule, templateInfoModule, placeModule)
 }

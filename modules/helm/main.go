@@ -11,6 +11,6 @@ const group = "helm"
 func main() {
 	moduleutil.Main(
 		helmModule, infoModule, pullModule, registryAuthModule, repositoryModule, rollbackModule, templateModule,
-		k8sModule, k8sInfoModule,
+		k8sModule, k8sInfoModule, placeModule,
 	)
 }

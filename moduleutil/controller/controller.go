@@ -9,8 +9,10 @@ import (
 	"os"
 	"time"
 
+	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/playbook"
 	"gantry.deploy/moduleutil/internal/view"
 )
 
@@ -23,6 +25,10 @@ type request struct {
 	Results []view.Titled  `json:"results"`
 	MaxAge  string         `json:"max_age"`
 	Limit   int            `json:"limit"`
+	// Task is one of another collection that is about to run.
+	Task playbook.Seen `json:"task"`
+	// Names are those of variables that a playbook has read.
+	Names []string `json:"names"`
 }
 
 // Serve answers one request on stdin and exits, if the program was started with --controller. Otherwise
@@ -59,6 +65,14 @@ func serve(input io.Reader) (any, error) {
 		return struct{}{}, r.Plan.CheckAge(r.MaxAge, time.Now())
 	case "preflight":
 		return map[string]any{"refusals": r.Plan.Preflight(r.Log)}, nil
+	case "admit":
+		step, refusal := r.Plan.Admit(r.Log, r.Task)
+		if refusal != nil {
+			return map[string]any{"refusal": refusal.Error()}, nil
+		}
+		return map[string]any{"step": step}, nil
+	case "credentials":
+		return credentials(r.Names), nil
 	case "recap":
 		return r.Plan.Recap(r.Log), nil
 	case "comment":
@@ -76,4 +90,20 @@ func comment(r request) (string, error) {
 		r.Plan.Judge(nil)
 	}
 	return view.Comment(r.Plan, r.Limit)
+}
+
+// credentials holds each name that is a credential's, with a pattern for the values that are none even so.
+func credentials(names []string) map[string]any {
+	exempt := map[string]string{}
+	for _, name := range names {
+		if pattern, isCredential := mask.ExemptValues(name); isCredential {
+			exempt[name] = pattern
+		}
+	}
+	return map[string]any{"exempt": exempt}
+}
+
+// Vocabulary returns the patterns with which the launcher picks the names that are worth asking about.
+func Vocabulary() map[string]string {
+	return map[string]string{"credential_hint": mask.HintPattern, "ordinary": mask.OrdinaryPattern}
 }

@@ -4,18 +4,16 @@
 from __future__ import annotations
 
 import functools
-import json
-import os
 import time
-from collections.abc import Callable, Mapping
 from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.utils.display import Display
 
-from ..plugin_utils import binaries, gate, scripts, task_args, templates
-from ..plugin_utils.core import AnyTask, CoreAction, Result, require_support, without_omit
+from ..plugin_utils import gate, task_args, templates
+from ..plugin_utils.core import AnyTask, Result, require_support, without_omit
+from ..plugin_utils.delivery import BinaryAction
 from ..plugin_utils.playbook_run import run
 from ..plugin_utils.progress import Progress
 from ..plugin_utils.step import Context, Courier, Step
@@ -26,7 +24,7 @@ display = Display()
 GRACE_SECONDS = 35
 
 
-class ActionModule(CoreAction):
+class ActionModule(BinaryAction):
     """Holds no module logic: it delivers a binary and its arguments, and brings back the result."""
 
     _supports_check_mode = True
@@ -40,12 +38,11 @@ class ActionModule(CoreAction):
         seconds, self._task.async_val = self._task.async_val, 0
         super().run(tmp, task_vars)
         self._task.async_val = 0 if self._task.check_mode and self._task.poll else seconds
-        self.task_vars = task_vars or {}
-        self.host = str(self.task_vars.get("inventory_hostname"))
         if self.targets_windows():
             raise AnsibleActionFail("gantry.deploy runs on Linux and macOS. Delegate this task to such a host.")
         self.module = task_args.find_module(self.module_name())
-        self.cache = scripts.Cache(str(self.setting("cache_dir", "")))
+        self.prepare(self.module.binary, task_vars or {})
+        self.host = str(self.task_vars.get("inventory_hostname"))
         task_args.refuse_peer_defaults(self.module, self._task.args, self._task.module_defaults, self.render)
 
         self.join_run()
@@ -64,17 +61,13 @@ class ActionModule(CoreAction):
             module = functools.partial(self.run_module, args)
             return self.step.run(module, self.courier) if self.step else module({})
         finally:
-            for path in decrypted:
-                self._loader.cleanup_tmp_file(path)
+            self.remove_decrypted(decrypted)
 
     def join_run(self) -> None:
         """Makes the task a step of the run, if that checks, plans or applies a plan."""
-        variables = {name: value for name, value in self.task_vars.items() if gate.is_ours(str(name))}
         try:
-            gate.check_variables(variables)
-            # A plan that is given as content is large, and the run has read it already.
-            names = ["gantry_plan_out", *["gantry_approved"] * (not isinstance(run.gate.approved, Mapping))]
-            run.admit([(name, self.render(variables[name])) for name in names if name in variables])
+            gate.check_variables(map(str, self.task_vars))
+            run.check_settings(self.task_vars, self.render)
         except AnsibleError as error:
             raise AnsibleActionFail(error.message) from None
         # Without --check, other plays change things, so what a play in check mode predicts holds within it alone.
@@ -124,47 +117,6 @@ class ActionModule(CoreAction):
         )
         return task_args.as_json_data(args)
 
-    def readable_file(self, path: str, decrypted: list[str]) -> str:
-        """Finds a file as `copy` would, and decrypts it if it is vaulted. The module reports a missing one."""
-        found = self.find_file(path)
-        if found is None:
-            return path
-        real = str(self._loader.get_real_file(found, decrypt=True))
-        if real != found:
-            if self._task.async_val:
-                self._loader.cleanup_tmp_file(real)
-                raise AnsibleActionFail(
-                    f"{path} is vaulted, and an async job outlives its decrypted copy. "
-                    f"Give its content instead: \"{{{{ lookup('file', '{path}') | from_yaml }}}}\"."
-                )
-            decrypted.append(real)
-        return real
-
-    def known_binaries(self) -> list[binaries.Binary]:
-        return binaries.at_hand(self.module.binary)
-
-    def once_installed(self, attempt: Callable[[], Result]) -> Result:
-        """Makes the attempt, and makes it again after an upload if the target lacks the binary."""
-        result = attempt()
-        if scripts.MISSING not in result:
-            return result
-        self.install(binaries.obtain(self.module.binary, result[scripts.MISSING]))
-        result = attempt()
-        if scripts.MISSING in result:
-            raise AnsibleActionFail(
-                f"The module's binary was copied to the target but cannot run there. {scripts.HINT}"
-            )
-        return result
-
-    def install(self, binary: binaries.Binary) -> None:
-        display.vvv(f"Copying {binary.cached_name} to the target", host=self._play_context.remote_addr)
-        if self.can_use_stdin():
-            result = self.run_script(self.cache.install(binary, None), binary.content())
-        else:
-            result = self.run_script(self.cache.install(binary, self.upload(binary.content())))
-        if result.get("failed"):
-            raise AnsibleActionFail(result["msg"], result=result)
-
     def run_binary(self, args: dict[str, Any]) -> Result:
         wanted = boolean(self.setting("progress", True)) and not self._task.no_log and not run.is_preflight
         progress = Progress(self, self.cache, self.host_label(), wanted=wanted)
@@ -172,20 +124,9 @@ class ActionModule(CoreAction):
         if self.deadline:
             args["_gantry_timeout"] = {"seconds": int(self._task.timeout), "left": self.deadline - time.monotonic()}
         with progress.following():
-            if self.can_use_stdin():
-                result = self.run_script(self.cache.run(self.known_binaries(), "-"), json.dumps(args).encode())
-            else:
-                result = self.run_script_as_module(self.cache.run(self.known_binaries(), '"$1"'), args, self.task_vars)
+            result = self.call_binary(args)
         progress.show_rest(result.pop("_gantry_progress", []))
         return result
-
-    def setting(self, name: str, default: object) -> object:
-        """Reads gantry_<name> for the host that runs the module, or else GANTRY_<NAME> on the controller."""
-        delegated: Mapping[str, Any] = self.task_vars.get("ansible_delegated_vars", {}).get(self._task.delegate_to, {})
-        for variables in (delegated, self.task_vars):
-            if f"gantry_{name}" in variables:
-                return self.render(variables[f"gantry_{name}"])
-        return os.environ.get(f"GANTRY_{name.upper()}") or default
 
     def host_label(self) -> str:
         return f"{self.host} -> {self._task.delegate_to}" if self._task.delegate_to else self.host

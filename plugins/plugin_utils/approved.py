@@ -31,9 +31,11 @@ class Approved:
         self._turns: dict[tuple[str, str, Target], list[int]] = defaultdict(list)
         for task in sorted(plan["entries"] + plan["unchanged_tasks"], key=lambda task: task["step"]):
             self._turns[task["host"], task["task"], target_of(task)].append(task["step"])
-        tasks = plan["entries"] + plan["other_tasks"]
-        # The keys of the placeholders that filters gave.
-        self.filter_keys = {source["key"] for task in tasks for source in task.get("sources", []) if not source["step"]}
+        sources = [source for task in plan["entries"] + plan["other_tasks"] for source in task.get("sources", [])]
+        # The keys of the placeholders that filters gave, and each beginning of the chains of filters that led to them.
+        self.filter_keys = {source["key"] for source in sources if not source["step"]}
+        chains = (source["of"]["through"].split(" | ") for source in sources if "of" in source)
+        self.filter_chains = {" | ".join(chain[: end + 1]) for chain in chains for end in range(len(chain))}
 
     def likely(self, host: str, task: str, is_taken: Callable[[int], bool]) -> Note | None:
         """Guesses a task's entry by its name. A wrong guess costs a second run of the module, and no more."""
@@ -48,8 +50,18 @@ class Approved:
         """Returns the entries of those targets, of others that write the same objects, and of their sources."""
         own = [*self._unnamed, *(entry for target in targets for entry in self._by_target[target])]
         own += [other for entry in own for key in _objects_of(entry) for other in self._by_object[key]]
-        steps = {source["step"] for entry in own for source in entry.get("sources", []) if source["step"]}
-        return [self._by_step[step] for step in sorted({entry["step"] for entry in own} | steps)]
+        return [self._by_step[step] for step in sorted({entry["step"] for entry in own} | _source_steps(own))]
+
+    def part_for(self, module: str, used: set[int]) -> Plan:
+        """Returns the plan with only the unused tasks of another collection's module, and their sources."""
+        others = [task for task in self.plan["other_tasks"] if task["module"] == module and task["step"] not in used]
+        entries = [self._by_step[step] for step in sorted(_source_steps(others))]
+        return {"id": self.plan["id"], "other_tasks": others, "entries": entries}
+
+
+def _source_steps(tasks: list[Note]) -> set[int]:
+    sources = (source for task in tasks for source in task.get("sources", []))
+    return {source.get("of", source)["step"] for source in sources} - {0}
 
 
 def _objects_of(entry: Note) -> list[str]:

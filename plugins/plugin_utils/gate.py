@@ -12,6 +12,11 @@ from pathlib import Path
 from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 
+from .binaries import ROOT
+
+# The setting that each of our playbooks stands for, and the file that it names unless the run names another.
+PLAYBOOKS = {"plan": "plan_out", "apply": "approved"}
+DEFAULT_FILE = "plan.json"
 GATES = ("plan_out", "approved")
 SETTINGS = (*GATES, "staged", "max_age")
 # This tells an ansible-playbook that a task starts which plan file the run around it uses.
@@ -32,6 +37,15 @@ class Gate:
         return self.plan_out is not None or self.approved is not None
 
 
+def playbook_named(argument: str) -> str:
+    """Returns which of our playbooks an argument of ansible-playbook names, by its full name or its path, or ""."""
+    for name in PLAYBOOKS:
+        is_its_path = os.path.realpath(argument) == os.path.realpath(f"{ROOT}/playbooks/{name}.yml")
+        if is_its_path or argument.removesuffix(".yml") == f"gantry.deploy.{name}":
+            return name
+    return ""
+
+
 def is_ours(name: str) -> bool:
     return name[:6].lower() == "gantry"
 
@@ -42,6 +56,16 @@ def from_environment() -> list[tuple[str, object]]:
         if (meant := _meant(name, "PLAN")) and name != meant.upper():
             raise AnsibleError(f"{name} is set, which gantry.deploy does not read. Did you mean {meant.upper()}?")
     return [(f"gantry_{name}", os.environ[key]) for name in SETTINGS if (key := f"GANTRY_{name.upper()}") in os.environ]
+
+
+def readable(variables: list[tuple[str, object]]) -> list[tuple[str, object]]:
+    """Leaves out the errors among the variables. A setting must be readable for some host or play."""
+    values = [(name, value) for name, value in variables if not isinstance(value, AnsibleError)]
+    for name, error in variables:
+        is_setting = name.removeprefix("gantry_") in SETTINGS
+        if is_setting and isinstance(error, AnsibleError) and name not in dict(values):
+            raise AnsibleError(f"{name} is set but cannot be read, so nothing was run: {error.message}")
+    return values
 
 
 def check_variables(names: Iterable[str]) -> None:
@@ -66,8 +90,8 @@ def _meant(name: str, *short_for_plan_out: str) -> str | None:
     return f"gantry_{near[0]}" if near else None
 
 
-def combine(settings: Iterable[tuple[str, object]]) -> Gate:
-    """Makes one gate of all that the environment, the hosts and the plays set."""
+def combine(settings: Iterable[tuple[str, object]], playbook: str = "") -> Gate:
+    """Makes one gate of all that the environment, the hosts and the plays set, and of our playbook, if one leads."""
     found: dict[str, object] = {}
     for variable, given in settings:
         name = variable.removeprefix("gantry_")
@@ -79,6 +103,8 @@ def combine(settings: Iterable[tuple[str, object]]) -> Gate:
         if found.setdefault(name, value) != value:
             shown = " and ".join("a plan" if isinstance(v, Mapping) else str(v) for v in (found[name], value))
             raise AnsibleError(f"{variable.upper()} and {variable} hold for the whole run, and disagree: {shown}.")
+    if playbook:
+        _settle_for(playbook, found)
     if found.keys() >= {*GATES}:
         raise AnsibleError("Both GANTRY_PLAN_OUT and GANTRY_APPROVED are set. A run plans or applies: unset one.")
     gate = Gate(**found)  # type: ignore[arg-type]
@@ -90,9 +116,24 @@ def combine(settings: Iterable[tuple[str, object]]) -> Gate:
     return gate
 
 
+def _settle_for(playbook: str, found: dict[str, object]) -> None:
+    """Leaves the playbook's own setting. That of the other one may be set too, if it names the same file."""
+    own = PLAYBOOKS[playbook]
+    (other,) = {*GATES} - {own}
+    path = found.setdefault(own, _converted(own, DEFAULT_FILE))
+    if found.pop(other, path) != path:
+        raise AnsibleError(
+            f"GANTRY_{other.upper()} or gantry_{other} names another plan than the one that gantry.deploy.{playbook} "
+            f"would use. Unset it, or name the file with GANTRY_{own.upper()}."
+        )
+
+
 def _converted(name: str, value: object) -> object:
     if name == "staged":
-        return bool(boolean(value, strict=False))
+        try:
+            return bool(boolean(value))
+        except TypeError:
+            raise AnsibleError(f"GANTRY_STAGED or gantry_staged is {value!a}. It must be true or false.") from None
     if name == "max_age":
         return str(value)
     return value if isinstance(value, Mapping) else Path(os.path.abspath(os.path.expanduser(str(value))))

@@ -69,10 +69,14 @@ class Journal:
             Notes(f"{self.id}-{name}")
             for name in ("entries", "others", "warnings", "failures", "stops", "filtered", "files")
         )
+        # The approved entries under which a preflight has run tasks with check_mode: false.
+        self.admitted = Notes(f"{self.id}-admitted")
+        # The accounts and clusters that the logins of other collections' tasks lead to.
+        self.places = Notes(f"{self.id}-places")
 
     def catch_up(self) -> None:
         """Reads in the main process what each fork would otherwise read for itself."""
-        for each in (self.records, self.others, self.filtered, self.files):
+        for each in (self.records, self.others, self.filtered, self.files, self.places):
             each.all()
         run_secrets.everything()
 
@@ -116,11 +120,12 @@ class Journal:
         self.records.all()
         return self.records.has_changes or any(other["status"] != "unchanged" for other in self.others.all())
 
-    def filtered_values(self) -> dict[str, list[str]]:
-        values: dict[str, dict[str, None]] = defaultdict(dict)
+    def filtered_values(self) -> dict[str, list[Note]]:
+        """Returns each value with its origin, by key."""
+        values = defaultdict(list)
         for note in self.filtered.all():
-            values[note["key"]][note["value"]] = None
-        return {key: list(found) for key, found in values.items()}
+            values[note["key"]].append(note)
+        return values
 
     def log(self) -> dict[str, Any]:
         """Returns all of it, for the controller's binary. The task at which a staged plan stops is left out."""

@@ -6,12 +6,13 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
-from ansible.errors import AnsibleActionFail
+from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from . import planned_files, run_secrets, task_args, unknowns
+from . import guarded, places, planned_files, run_secrets, secret_sources, task_args, unknowns
 from .core import AnyAction, AnyTask, Outcome, Result, warnings_of, without_omit
 from .notes import Note
 from .playbook_run import run
@@ -25,6 +26,8 @@ STEERING = {
 # These are in the failures for a misspelt option, which no earlier change can mend.
 MISSPELT = ("unknown option;", "Unsupported parameters for")
 WITHHELD = "********(withheld)"
+INCLUDES = (".include_role", ".include_tasks")
+AD_HOC = "A plan approves a playbook's run, so this ad-hoc command is refused. Unset GANTRY_APPROVED to run it ungated."
 IDENTIFIER = re.compile(r"(.*_)?(id|arn)")
 
 
@@ -38,7 +41,11 @@ def around_task(task: AnyTask, proceed: Callable[[], Outcome]) -> None:
     # A handler finishes the changes before the stop, and no later stage would notify it.
     if run.has_stopped() and not task.is_handler:
         task.skip()
+    secret_sources.catch_up()
     outcome = proceed()
+    secret_sources.note_passed_on(outcome.failure)
+    if task.module.endswith(INCLUDES):
+        secret_sources.note_passed_on(outcome.items)
     if outcome.failure is not None and run.is_check:
         failure = {"host": task.host, "task": task.name, "message": outcome.failure}
         if task.keyword("no_log"):
@@ -67,7 +74,7 @@ def _note_hidden(task: AnyTask) -> None:
     if task.module.startswith("gantry.deploy.") and _is_listed(task):
         text = f"Check mode skips the task {task.name!a}, so the apply will refuse any change that it makes."
         run.journal.warnings.add({"text": text})
-    elif _is_listed(task) or task.module.endswith((".include_role", ".include_tasks")):
+    elif _is_listed(task) or task.module.endswith(INCLUDES):
         # Its arguments are shown as they are written, since they may need what only a real run has.
         label = _label(task, run.journal.new_step(), "not previewed")
         run.journal.others.add(label | _plain({"arguments": task.args}))
@@ -100,15 +107,29 @@ def _may_end_stage(task: AnyTask, failure: str) -> bool:
 
 
 def around_action(action: AnyAction) -> Result:
+    if not run.gate:
+        _check_settings(action)
+        return action.run()
     if run.is_check and any(unknowns.SPLIT in str(action.variables.get(name)) for name in _loop_item(action)):
         raise AnsibleActionFail("This loop is over a list known after apply, so a plan cannot tell how often it runs.")
     follows_changes = run.is_check and bool(action.keyword("until")) and run.journal.has_changes()
     if run.is_preflight and action.module == "ansible.builtin.pause":
         return {"changed": False, "user_input": ""}
-    result = action.run() if action.is_gantry or not _is_listed(action) or action.is_preview() else _run_listed(action)
+    secret_sources.note_passed_on([action.name, action.args])
+    result = action.run() if action.is_gantry else _run_other(action)
+    secret_sources.note_result(action, result)
     if follows_changes and not result.get("failed"):
         action.stop_polling()  # What it waits for is only planned, and will not come.
     return result
+
+
+def _check_settings(action: AnyAction) -> None:
+    """Fails a task of an ungated run that has a gate among its own variables. Gantry's tasks do that themselves."""
+    try:
+        if not action.is_gantry:
+            run.check_settings(action.variables, action.render)
+    except AnsibleError as error:
+        raise AnsibleActionFail(error.message) from None
 
 
 def _loop_item(action: AnyAction) -> list[str]:
@@ -117,26 +138,62 @@ def _loop_item(action: AnyAction) -> list[str]:
     return [name] if name and _is_listed(action) else []
 
 
-def _run_listed(action: AnyAction) -> Result:
+def _run_other(action: AnyAction) -> Result:
+    """A module that is taken to only read is listed once it has tried to write."""
+    is_listed = _is_listed(action) and not action.is_preview()
+    note = _begin(action) if is_listed else {}
+    if is_listed and run.is_preflight and note["runs_while_planning"] and (refusal := _admit(action, note)):
+        run.journal.others.add(note | {"status": "not previewed" if note["unplanned"] else "ran"})
+        return {"changed": False, "msg": refusal, "skipped" if note["unplanned"] else "failed": True}
+    try:
+        with guarded.against_writes(action) if run.is_check or action.keyword("check_mode") else nullcontext():
+            result = _run_listed(action, note) if is_listed else action.run()
+    except guarded.Stopped as stop:
+        result = stop.result()
+        action.stop_polling()
+        if run.is_check and not action.is_preview():
+            note = (note or _begin(action)) | {"status": "not previewed", "stopped": stop.call}
+    if note:
+        run.journal.others.add(note)
+    if note and not action.keyword("no_log"):
+        run.journal.warnings.add(*({"step": note["step"], "text": text} for text in warnings_of(result)))
+    return result
+
+
+def _begin(action: AnyAction) -> Note:
+    """Returns the task's note, as far as it can be told before the task runs."""
+    if run.approved and run.is_ad_hoc:
+        raise AnsibleActionFail(AD_HOC)
     step = action.memory["step"] = action.memory.get("step") or run.journal.new_step()
     note = _describe(action)
     given = json.dumps(note)
     if run_secrets.occurs(WITHHELD, given):
         raise AnsibleActionFail(f"This task was given {WITHHELD}, which an earlier one returned in place of a secret.")
-    run_secrets.add_registered(given)
-    if run.is_check and action.keyword("check_mode"):
-        result, diff, note["content"] = planned_files.preview(action)
-        note |= _plain({"diff": [] if action.hides_diff() else diff})
-        status = "not previewed" if _was_skipped(result) else "changes" if result.get("changed") else "unchanged"
-        if status == "changes":
-            result = _without_unassigned(result)
-    else:
+    secret_sources.note_given(given)
+    note |= _label(action, step, "ran") | {"runs_while_planning": run.is_check and not action.keyword("check_mode")}
+    return note | {"places": places.of(action)} if run.is_check else note
+
+
+def _admit(action: AnyAction, note: Note) -> str:
+    """Returns why the task must not run in the preflight, or "". Its retries share its entry."""
+    if not action.memory.get("is_admitted"):
+        if refusal := run.admit(note):
+            return refusal
+        action.memory["is_admitted"] = True
+    return ""
+
+
+def _run_listed(action: AnyAction, note: Note) -> Result:
+    """Previews or runs the task, and adds to its note what came of that."""
+    if not run.is_check or note["runs_while_planning"]:
         result = action.run()
-        status = "ran" if run.is_check else "changes" if result.get("changed") else "unchanged"
-    run.journal.others.add(note | _label(action, step, status))
-    if not action.keyword("no_log"):
-        run.journal.warnings.add(*({"step": step, "text": text} for text in warnings_of(result)))
-    return result
+        note["status"] = "ran" if run.is_check else "changes" if result.get("changed") else "unchanged"
+        return result
+    result, diff, note["content"] = planned_files.preview(action)
+    secret_sources.note_given(json.dumps(note["content"]))
+    note |= _plain({"diff": [] if action.hides_diff() else diff})
+    note["status"] = "not previewed" if _was_skipped(result) else "changes" if result.get("changed") else "unchanged"
+    return _without_unassigned(result) if note["status"] == "changes" else result
 
 
 def _without_unassigned(result: Result) -> Result:
@@ -167,7 +224,6 @@ def _describe(action: AnyAction) -> Note:
 
 
 def _label(task: AnyTask, step: int, status: str) -> Note:
-    register = task.keyword("register") or []
     return {
         "step": step,
         "position": run.position,
@@ -178,7 +234,7 @@ def _label(task: AnyTask, step: int, status: str) -> Note:
         "conditional": task.is_conditional(),
         "no_log": bool(task.keyword("no_log")),
         "read_only": list(task.keyword("changed_when")) == [False],
-        "registers": [register] if isinstance(register, str) else list(register),
+        "registers": task.registers,
         "run_once": task.keyword("run_once") is True,
     }
 

@@ -13,7 +13,9 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 KIND = "gantry.deploy plan"
-FORMAT = 2
+FORMAT = 3
+# A plan of format 2 has fewer fields, and is held to those that it has.
+APPLICABLE_FORMATS = (2, FORMAT)
 LIMIT_BYTES = 64 << 20
 UNFINISHED = "The run that was to write this plan has not finished."
 
@@ -78,11 +80,11 @@ def _load(path: Path) -> object:
 
 def _applicable(plan: object) -> Plan:
     if not isinstance(plan, dict) or plan.get("kind") != KIND:
-        raise _Unusable("is not a file that GANTRY_PLAN_OUT wrote")
+        raise _Unusable("is not a file that a plan run wrote")
     if plan.get("format") == 1:
         raise _Unusable("has the format of gantry.deploy 0.2, which pins no state: plan again. It cannot be applied")
-    if plan.get("format") != FORMAT:
-        raise _Unusable(f"has format {plan.get('format')!a}, and this version of gantry.deploy reads format {FORMAT}")
+    if plan.get("format") not in APPLICABLE_FORMATS:
+        raise _Unusable(f"has format {plan.get('format')!a}, and this version of gantry.deploy reads up to {FORMAT}")
     if plan.pop("checksum", None) != _checksum(plan):
         raise _Unusable("was edited or damaged after it was written")
     if refused := [entry["task"] for entry in plan["entries"] if entry.get("refused")]:

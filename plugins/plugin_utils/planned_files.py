@@ -7,6 +7,7 @@ import base64
 import contextlib
 import hashlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,9 @@ LARGEST = 8 << 20
 # These edit the file that one of those options names, and their diff holds all of its new text.
 EDITORS = ("ansible.builtin.lineinfile", "ansible.builtin.blockinfile", "ansible.builtin.replace")
 PATH_OPTIONS = ("path", "dest", "destfile", "name")
+
+# The planned files that lie in clear for the lookups under way.
+_copies: list[Path] = []
 
 
 def preview(action: AnyAction) -> tuple[Result, list[Any], dict[str, str]]:
@@ -62,6 +66,17 @@ def _keep(machine: str, path: str, data: bytes) -> None:
     run.journal.files.add({"machine": machine, "path": path, "content": content, "too_large": is_too_large})
 
 
+@contextlib.contextmanager
+def lent() -> Iterator[None]:
+    """Removes at its end each copy that find has made within the block."""
+    earlier = len(_copies)
+    try:
+        yield
+    finally:
+        while len(_copies) > earlier:
+            _copies.pop().unlink(missing_ok=True)
+
+
 def find(name: str, basedir: str) -> str | None:
     """Returns where a lookup can read the planned file of that name, if there is one on the controller."""
 
@@ -70,7 +85,8 @@ def find(name: str, basedir: str) -> str | None:
 
     for number, file in reversed(list(enumerate(run.journal.files.all()))):
         if file["machine"] == run_secrets.CONTROLLER and absolute(file["path"]) == absolute(name):
-            copy = notes.FOLDER / f"{run.journal.id}-file-{number}-{os.getpid()}"
+            copy = notes.FOLDER / f"{run.journal.id}-file-{number}-{os.getpid()}-{len(_copies)}"
+            _copies.append(copy)
             copy.write_bytes(base64.b64decode(file["content"]))
             return None if file.get("too_large") else str(copy)
     return None

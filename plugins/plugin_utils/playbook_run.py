@@ -3,14 +3,16 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import datetime
 import json
 import os
+import signal
 import subprocess
 import textwrap
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +21,15 @@ from ansible.errors import AnsibleError
 from ansible.release import __version__ as ansible_version
 from ansible.utils.display import Display
 
-from . import binaries, controller, core, gate, plan_file, task_args
+from . import binaries, controller, core, gate, plan_file, secret_sources, task_args, termination
 from .approved import Approved
 from .journal import Journal
-from .notes import Notes
+from .notes import Note, Notes
 
 LOADED_LATE = (
     "This run is to write or apply a plan, but gantry.deploy was loaded only after it had begun, so tasks may have run "
-    "that no plan covers. Enable the callback gantry.deploy.plan: set ANSIBLE_CALLBACKS_ENABLED=gantry.deploy.plan, or "
-    "callbacks_enabled in ansible.cfg."
+    "that no plan covers. Name the playbook gantry.deploy.plan or gantry.deploy.apply first on the command line, or "
+    "enable the callback gantry.deploy.plan with callbacks_enabled in ansible.cfg."
 )
 SET_LATE = (
     "This task has a gantry_plan_out or gantry_approved that the run did not start with, and a plan is for a whole "
@@ -50,7 +52,9 @@ class PlaybookRun:
         self.gate = gate.Gate()
         self.approved: Approved | None = None
         self.journal = Journal()
-        self.is_late = self.is_quiet = False
+        # Which of our playbooks leads the run, if one does.
+        self.playbook = ""
+        self.is_late = self.is_quiet = self.is_ad_hoc = False
         # Why no task of this run may go on.
         self.fault = ""
         # The task that is under way: its name as written, and how many of that name have begun.
@@ -58,7 +62,9 @@ class PlaybookRun:
         # What to set up once the run is known to plan or apply.
         self.when_gated: Callable[[], None] = lambda: None
         self._begun: Counter[str] = Counter()
-        self._has_stopped = False
+        self._has_started = self._has_stopped = False
+        # The process that waits for this one, if this is a preflight.
+        self._parent = 0
 
     @property
     def is_preflight(self) -> bool:
@@ -77,15 +83,35 @@ class PlaybookRun:
         return self._has_stopped or (self.gate.staged and bool(self.journal.stops.all()))
 
     def load(self) -> None:
-        """Voids an old plan at once, since the run may fail before it starts."""
+        """Takes our playbook off the command line. Voids an old plan at once, since the run may never start."""
+        self.playbook = next(map(gate.playbook_named, core.named_playbooks()), "")
+        if self.playbook:
+            core.drop_first_playbook()
         with contextlib.suppress(AnsibleError):  # The start reports it.
             if self.is_check and (path := gate.combine(gate.from_environment()).plan_out):
                 plan_file.void(path)
 
+    def lead(self, runner: core.Runner) -> None:
+        if not runner.playbooks:
+            name = f"gantry.deploy.{self.playbook}"
+            raise AnsibleError(f"Name your own playbook after this one: ansible-playbook {name} site.yml")
+        if self.playbook == "plan":
+            core.enter_check_mode(runner.manager)
+            atexit.register(self._void_unless_started, runner)
+
+    def _void_unless_started(self, runner: core.Runner) -> None:
+        """Is for a playbook that Ansible cannot load. Only the start can tell the plan's file for certain."""
+        with contextlib.suppress(AnsibleError):
+            if not self._has_started and (path := self._find_gate(runner).plan_out):
+                plan_file.void(path)
+
     def start(self, runner: core.Runner) -> None:
-        self.is_late = runner.is_late
+        self.is_late, self.is_ad_hoc = runner.is_late, not runner.playbooks
+        termination.on_signal(termination.end_run)
         try:
-            self._find_gate(runner)
+            for misplaced in filter(None, map(gate.playbook_named, runner.playbooks)):
+                raise AnsibleError(f"gantry.deploy.{misplaced} must be the first playbook, and the only one of ours.")
+            self.gate, self._has_started = self._find_gate(runner), True
             runner.decrypt_again()
             if self.gate:
                 self._open_gate(runner)
@@ -93,11 +119,12 @@ class PlaybookRun:
             self.fault = error.message
             raise
 
-    def _find_gate(self, runner: core.Runner) -> None:
+    def _find_gate(self, runner: core.Runner) -> gate.Gate:
         variables = list(runner.variables(gate.is_ours))
         gate.check_variables(name for name, _ in variables)
         gate.check_environment_keyword(runner.environment_names())
-        self.gate = gate.combine([*gate.from_environment(), *task_args.as_json_data({"": variables})[""]])
+        given = task_args.as_json_data({"": gate.readable(variables)})[""]
+        return gate.combine([*gate.from_environment(), *given], self.playbook)
 
     def _open_gate(self, runner: core.Runner) -> None:
         if self.gate.plan_out and not self.is_check:
@@ -109,20 +136,26 @@ class PlaybookRun:
         core.require_support()
         if isinstance(path := self.gate.plan_out or self.gate.approved, Path):
             os.environ[gate.OUTER_PLAN] = str(path)
+            if self.playbook:  # An ansible-playbook that a task starts must not take itself for ungated.
+                os.environ[f"GANTRY_{gate.PLAYBOOKS[self.playbook].upper()}"] = str(path)
+        if self.is_check:
+            core.keep_facts_in_memory(runner.manager)
         self.when_gated()
         if self.gate.approved is not None:
             self.approved = Approved(plan_file.read(self.gate.approved))
             if self.gate.max_age:
                 controller.ask("age", plan={"made": self.approved.plan["made"]}, max_age=self.gate.max_age)
-            if runner.playbooks:
+            if not self.is_ad_hoc:
                 self._preflight(runner, self.approved.plan)
 
     def _preflight(self, runner: core.Runner, plan: plan_file.Plan) -> None:
         Display().display("Checking the whole run against the approved plan.", stderr=True)
-        journal, answers = Journal(), Notes("answers")
+        journal, answers, parent = Journal(), Notes("answers"), os.getpid()
 
         def enter() -> None:
-            self.journal, self.is_quiet = journal, True
+            self.journal, self.is_quiet, self._parent = journal, True, parent
+            termination.on_signal(termination.end_run)
+            core.keep_facts_in_memory(runner.manager)
 
         succeeded = core.replay_in_check_mode(
             runner, enter, lambda text: answers.add({"text": text}), lambda: [note["text"] for note in answers.all()]
@@ -130,24 +163,45 @@ class PlaybookRun:
         log = {**journal.log(), "succeeded": succeeded, "hosts": runner.limited_hosts(), "made": _selection()}
         if refusals := controller.ask("preflight", plan=plan, log=log)["refusals"]:
             Display().display("\n\n".join(refusals), color="red", stderr=True)
-            raise AnsibleError("This run is not the one that was approved, so none of it was applied.")
+            ran = sorted({ascii(note["task"]) for note in journal.admitted.all()})
+            but = f" Only the approved tasks that run while planning have run: {', '.join(ran)}." if ran else ""
+            raise AnsibleError(f"This run is not the one that was approved, so none of it was applied.{but}")
 
-    def admit(self, settings: list[tuple[str, object]]) -> None:
+    def check_settings(self, variables: Mapping[str, object], render: Callable[[object], object]) -> None:
         """Fails a task if the run has a fault, or if the task has a setting that the run did not start with."""
         if self.fault:
             raise AnsibleError(self.fault)
-        own = gate.combine(settings)
-        if own.plan_out not in (None, self.gate.plan_out) or own.approved not in (None, self.gate.approved):
+        # A plan that is given as content is large, and the run has read it already.
+        names = ["gantry_plan_out", *["gantry_approved"] * (not isinstance(self.gate.approved, Mapping))]
+        own = gate.combine((name, render(variables[name])) for name in names if name in variables)
+        expected = self.gate.plan_out or self.gate.approved
+        is_other = own.plan_out not in (None, self.gate.plan_out) or own.approved not in (None, self.gate.approved)
+        if is_other and not (self.playbook and (own.plan_out or own.approved) == expected):
             if own.plan_out and self.is_check:
                 plan_file.void(own.plan_out)
             raise AnsibleError(LOADED_LATE if self.is_late else SET_LATE)
 
+    def admit(self, task: Note) -> str:
+        """Returns why a preflight must not run a task with check_mode: false, or "" if that was approved."""
+        assert self.approved
+        plan = self.approved.part_for(task["module"], {note["step"] for note in self.journal.admitted.all()})
+        answer = controller.ask("admit", plan=plan, log={"run": self.journal.log()["run"]}, task=task)
+        if "step" in answer:
+            self.journal.admitted.add({"step": answer["step"], "task": self.position[0]})
+        return str(answer.get("refusal", ""))
+
+    def next_play(self, private_variables: list[str]) -> None:
+        secret_sources.private_variables.update(private_variables)
+
     def next_task(self, name: str) -> None:
+        if self._parent not in (0, os.getppid()):  # The run was killed, and nobody waits for its preflight.
+            signal.raise_signal(signal.SIGTERM)
         self._begun[name] += 1
         self.position = [name, self._begun[name]]
         if self.approved and (stop := self.approved.plan.get("stop")):
             self._has_stopped |= [stop["task"], stop["occurrence"]] == self.position
         self.journal.catch_up()
+        secret_sources.catch_up()
 
     def finish(self, runner: core.Runner) -> None:
         if self.fault:

@@ -8,6 +8,7 @@ import contextlib
 import functools
 import itertools
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
@@ -33,25 +34,49 @@ class _Secrets(Notes):
         self.known.add(_identity(note))
 
 
+class _Made(Notes):
+    """What filters have made of texts that were not known to be secret at the time."""
+
+    def __init__(self) -> None:
+        super().__init__("made")
+        self.hashes: list[Note] = []
+        self.by_text: dict[str, set[str]] = defaultdict(set)
+
+    def index(self, note: Note) -> None:
+        if note["is_hash"]:
+            self.hashes.append(note)
+        self.by_text[note["text"]].add(note["result"])
+
+
 _secrets = _Secrets()
-# What a playbook has hashed, each text with its hash.
-_hashed = Notes("hashed")
+_made = _Made()
 
 
-def everything() -> list[Note]:
-    """A hash of a text that holds a secret is one too, since it would confirm a guess. Either may be noted first."""
-    secrets = _secrets.all()
-    add(
-        {"value": note["hash"]}
-        for note in _hashed.all()
-        if _identity({"value": note["hash"], "machine": CONTROLLER}) not in _secrets.known
-        and any(occurs(secret["value"], note["text"]) or secret["value"] in note["text"] for secret in secrets)
-    )
+def known() -> list[Note]:
+    """Returns the secrets that have been added."""
     return _secrets.all()
 
 
-def note_hash(text: str, hashed: str) -> None:
-    _hashed.add({"text": text, "hash": hashed})
+def everything() -> list[Note]:
+    """Adds what filters made of a secret before it was known. A hash of a text that holds one would confirm a guess."""
+    _made.all()
+    count = 0
+    while count < len(secrets := _secrets.all()):
+        fresh, count = secrets[count:], len(secrets)
+        add({**secret, "value": result} for secret in fresh for result in _made.by_text.get(secret["value"], ()))
+        add(
+            {"value": note["result"]}
+            for note in _made.hashes
+            if _identity({"value": note["result"], "machine": CONTROLLER}) not in _secrets.known
+            and any(occurs(secret["value"], note["text"]) or secret["value"] in note["text"] for secret in fresh)
+        )
+    return secrets
+
+
+def note_made(text: str, result: str, *, is_hash: bool) -> None:
+    if result not in _made.by_text.get(text, ()):
+        _made.add({"text": text, "result": result, "is_hash": is_hash})
+        _made.all()
 
 
 def _identity(secret: Note) -> tuple[str, str, str]:
@@ -70,7 +95,11 @@ def add(secrets: Iterable[Note], machine: str = CONTROLLER) -> None:
 @functools.cache
 def add_decrypted(plaintext: bytes) -> None:
     """Takes a vaulted value, or a vaulted file with all the values in it."""
-    text = plaintext.decode(errors="replace")
+    add_document(plaintext.decode(errors="replace"))
+
+
+def add_document(text: str) -> None:
+    """Takes a secret text, and all the values in it if it is YAML or JSON."""
     add([{"value": text}])
     with contextlib.suppress(yaml.YAMLError, RecursionError):
         documents = [node for node in yaml.compose_all(text, SafeLoader) if not isinstance(node, yaml.ScalarNode)]
@@ -115,7 +144,6 @@ class Share:
 
     def __init__(self, machine: str, given: str) -> None:
         """given is all that the task sends there, as JSON."""
-        add_registered(given)
         self.sent: list[Note] = []
         self._kept: list[str] = []
         for secret in everything():

@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from . import notes, run_secrets, unknowns
+from . import notes, run_secrets, secret_sources, unknowns
 from .core import Result
 from .journal import Target, target_of
 from .notes import Note
@@ -37,6 +37,7 @@ class Courier:
         self._files = [file for file in run.journal.files.all() if check_mode and file["machine"] == machine]
         if machine != run_secrets.CONTROLLER:
             self.given += json.dumps([base64.b64decode(f["content"]).decode(errors="replace") for f in self._files])
+        secret_sources.note_given(self.given)
         self.share = run_secrets.Share(machine, self.given)
 
     def context(self) -> Context:
@@ -72,7 +73,7 @@ class Step:
     def __init__(self, label: Context, scope: str) -> None:
         """label holds the host, the task's name, and whether it is conditional or a preview."""
         self._step, self._scope = run.journal.new_step(), scope
-        self._context = {**label, "id": run.journal.id, "step": self._step, "mode": run.mode}
+        self._context = {**label, "id": run.journal.id, "step": self._step, "mode": run.mode, "check": run.is_check}
         self._held = 0
         self._targets: set[Target] = set()
         run.journal.records.all()
@@ -130,8 +131,8 @@ class Step:
     def _now(self, courier: Courier) -> Context:
         entries = self._entries()
         filtered = {
-            key: [value for value in values if courier.may_carry(value) and _may_be_needed(value, courier)]
-            for key, values in run.journal.filtered_values().items()
+            key: [note for note in found if courier.may_carry(note["value"]) and _may_be_needed(note["value"], courier)]
+            for key, found in run.journal.filtered_values().items()
             if not run.approved or key in run.approved.filter_keys
         }
         records = _records_for(entries, courier)

@@ -2,7 +2,7 @@
 """Takes values known after apply through a playbook's filters.
 
 A filter cannot be applied to a placeholder, so its result is another placeholder. An apply notes what the filter really
-gives, and the module holds the task to that.
+gives for each source, and the module holds the task to that.
 """
 
 from __future__ import annotations
@@ -11,8 +11,8 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable
 
-from . import run_secrets
 from .journal import PLACEHOLDER
+from .notes import Note
 from .playbook_run import run
 
 # These hand a text on whole, or tell something of it that a plan may as well guess.
@@ -21,9 +21,10 @@ HARMLESS = {
     *("to_json", "to_nice_json", "to_yaml", "to_nice_yaml", "from_yaml", "from_yaml_all", "known_after_apply"),
     *("bool", "count", "length", "type_debug", "startswith", "endswith"),
 }
-HASHES = ("hash", "checksum", "md5", "sha1", "password_hash", "to_uuid")
 SPLITS = ("split", "rsplit")
 SPLIT = " through split)"
+# The origin of a value whose filters the approved plan has nowhere. One for all keeps their number small.
+UNAPPROVED = {"step": 0, "key": "", "through": "unapproved"}
 
 
 def known_after_apply(value: object, label: str, *, is_defined: bool) -> object:
@@ -31,24 +32,17 @@ def known_after_apply(value: object, label: str, *, is_defined: bool) -> object:
     if run.mode == "plan" or (run.mode == "apply" and run.is_check and not is_defined):
         value = f"(known after apply: {key})"
     if run.mode:
-        _note(f"given {key}", value)
+        _note([{"key": f"given {key}", "value": str(value)}])
     return value
 
 
 def note_assigned(assigned: dict[str, list[str]]) -> None:
     """Keeps the values that a module found a server to have assigned, if the approved plan may need any."""
     if run.approved and run.approved.filter_keys:
-        _note_all((key, value) for key, values in assigned.items() for value in values)
+        _note({"key": key, "value": value} for key, values in assigned.items() for value in values)
 
 
-def around_filter(name: str, value: object, args: list[object], apply: Callable[[], object]) -> object:
-    result = _through_filter(name, value, args, apply)
-    if name in HASHES and isinstance(result, str) and "(known after apply" not in result:
-        run_secrets.note_hash(str(value), result)
-    return result
-
-
-def _through_filter(name: str, value: object, args: list[object], apply: Callable[[], object]) -> object:
+def through_filter(name: str, value: object, args: list[object], apply: Callable[[], object]) -> object:
     if name == "join":
         joined = apply()
         return _changed_by(name) if SPLIT in str(joined) and "," not in (value, *args) else joined
@@ -60,7 +54,10 @@ def _through_filter(name: str, value: object, args: list[object], apply: Callabl
         return _applied(name, text, args, apply)
     if PLACEHOLDER.fullmatch(text):
         key = _key(name, args)
-        _note(key, derived := f"{text[:-1]} through {key})")
+        derived = f"{text[:-1]} through {key})"
+        # A plan run keeps no note of what a server has yet to assign. The key of that is the placeholder's label.
+        assigned = {"step": 0, "key": text[len("(known after apply: ") : -1], "through": ""}
+        _note_results(_origins(text) or [assigned], key, [derived])
         return [derived] if name in SPLITS else derived
     if name == "split" and args == [","]:
         return re.split(r",(?![^()]*\))", text)
@@ -75,14 +72,24 @@ def _applied(name: str, text: str, args: list[object], apply: Callable[[], objec
     result = apply()
     if not run.approved or not run.approved.filter_keys:
         return result
-    outputs = (value for record in run.journal.records.all() for value in record.get("values", {}).values())
-    if text in outputs or any(note["value"] == text for note in run.journal.filtered.all()):
-        if name in SPLITS and isinstance(result, list) and result:
-            # The list stood as one placeholder, which a playbook may have used whole or taken either end of.
-            _note(_key(name, args), ",".join(result), result[0], result[-1])
-        else:
-            _note(_key(name, args), result)
+    # A list stood as one placeholder, which a playbook may have used whole or taken either end of.
+    parts = result if name in SPLITS and isinstance(result, list) else []
+    if origins := _origins(text):
+        _note_results(origins, _key(name, args), [",".join(parts), parts[0], parts[-1]] if parts else [result])
     return result
+
+
+def _origins(text: str) -> list[Note]:
+    """Returns each unknown value that is this text, or that gives it through filters."""
+    records = (record for record in run.journal.records.all() if run.approved or record.get("planned"))
+    outputs = [
+        {"step": record["step"], "key": key, "through": ""}
+        for record in records
+        for key, value in record.get("values", {}).items()
+        if value == text
+    ]
+    noted = (note for note in run.journal.filtered.all() if note["value"] == text)
+    return outputs + [note.get("of") or {"step": 0, "key": note["key"], "through": ""} for note in noted]
 
 
 def _key(name: str, args: list[object]) -> str:
@@ -97,10 +104,14 @@ def _changed_by(name: str) -> str:
     return f"(known after apply, and changed by {name})"
 
 
-def _note(key: str, *values: object) -> None:
-    _note_all((key, str(value)) for value in values)
+def _note_results(origins: list[Note], key: str, results: list[object]) -> None:
+    """Notes what the filter with that key has made of a value from any of the origins."""
+    further = [{**origin, "through": f"{origin['through']} | {key}".removeprefix(" | ")} for origin in origins]
+    if run.approved:
+        further = [origin for origin in further if origin["through"] in run.approved.filter_chains] or [UNAPPROVED]
+    _note({"key": key, "value": str(result), "of": origin} for origin in further for result in results)
 
 
-def _note_all(pairs: Iterable[tuple[str, str]]) -> None:
-    known = {(note["key"], note["value"]) for note in run.journal.filtered.all()}
-    run.journal.filtered.add(*({"key": key, "value": value} for key, value in pairs if (key, value) not in known))
+def _note(notes: Iterable[Note]) -> None:
+    known = run.journal.filtered.all()
+    run.journal.filtered.add(*(note for note in notes if note not in known))

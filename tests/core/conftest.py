@@ -25,7 +25,7 @@ def ship(tmp_path, collections):
     """Makes a copy of the installed collection, and returns a function that sets its binaries' content."""
     root = tmp_path / "collections/ansible_collections/gantry/deploy"
     installed = collections / "ansible_collections/gantry/deploy"
-    for folder in ("meta", "plugins"):
+    for folder in ("meta", "playbooks", "plugins"):
         shutil.copytree(installed / folder, root / folder)
     (platform,) = (installed / "binaries").iterdir()
     into = root / "binaries" / platform.name

@@ -49,7 +49,7 @@ def pretend_platform(ansible, uname):
 def stage(collections):
     """Lays the working tree out as an install. This skips the tarball's compression while developing."""
     root = collections / "ansible_collections/gantry/deploy"
-    for folder in ("meta", "plugins"):
+    for folder in ("meta", "playbooks", "plugins"):
         shutil.copytree(ROOT / folder, root / folder)
     uname = os.uname()
     into = root / "binaries" / f"{uname.sysname.lower()}-{'amd64' if uname.machine == 'x86_64' else 'arm64'}"
@@ -132,11 +132,11 @@ class Ansible:
 
     def plan(self, tasks, *flags, **how):
         """Writes the plan of a play, or of the playbook at a path, to plan.json in the folder."""
-        return self._play_with("GANTRY_PLAN_OUT", tasks, "--check", *flags, **how)
+        return self._play_after("gantry.deploy.plan", tasks, *flags, **how)
 
     def apply(self, tasks, *flags, **how):
         """Runs it with that plan as the approved one."""
-        return self._play_with("GANTRY_APPROVED", tasks, *flags, **how)
+        return self._play_after("gantry.deploy.apply", tasks, *flags, **how)
 
     def refusal(self, tasks, *flags, **keywords):
         """Applies a plan that must be refused before the first task, and returns what is said, on one line."""
@@ -144,13 +144,9 @@ class Ansible:
         assert run.results == []
         return run.said
 
-    def _play_with(self, setting, tasks, *flags, ok=True, **keywords):
-        self.env[setting] = "plan.json"
-        try:
-            playbook = tasks if isinstance(tasks, Path) else self.write_play(tasks, **keywords)
-            return self.run("ansible-playbook", playbook, *flags, ok=ok)
-        finally:
-            del self.env[setting]
+    def _play_after(self, ours, tasks, *flags, ok=True, **keywords):
+        playbook = tasks if isinstance(tasks, Path) else self.write_play(tasks, **keywords)
+        return self.run("ansible-playbook", ours, playbook, *flags, ok=ok)
 
     def start(self, program, *args, **popen):
         Path(self.env["ANSIBLE_INVENTORY"]).write_text(json.dumps({"all": {"hosts": self.hosts}}, default=str))

@@ -50,9 +50,10 @@ func run(check bool) error {
 		return err
 	}
 	files := map[string][]byte{
-		"meta/runtime.yml":                  runtimeFile(modules),
-		"plugins/plugin_utils/catalog.json": catalogFile(modules),
-		"docs/modules/README.md":            referenceIndex(modules),
+		"meta/runtime.yml":                     runtimeFile(modules),
+		"plugins/plugin_utils/catalog.json":    catalogFile(modules),
+		"plugins/plugin_utils/vocabulary.json": vocabularyFile(),
+		"docs/modules/README.md":               referenceIndex(modules),
 	}
 	for _, m := range modules {
 		files["plugins/modules/"+m.Name+".py"] = ansibleDocPage(m)

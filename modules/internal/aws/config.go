@@ -18,6 +18,8 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
+var errNoRegion = errors.New("no AWS region is set: give the region option, AWS_REGION, or a profile that has one")
+
 // A loader reads the environment and the shared files under the task's options. It does so again
 // when credentials expire, since another program may have renewed them in those files.
 type loader struct {
@@ -73,7 +75,7 @@ func (l *loader) load(ctx context.Context) (aws.Config, chain, error) {
 		return loaded, chain{}, fmt.Errorf("cannot load the AWS configuration: %w", err)
 	}
 	if loaded.Region == "" {
-		return loaded, chain{}, errors.New("no AWS region is set: give the region option, AWS_REGION, or a profile that has one")
+		return loaded, chain{}, errNoRegion
 	}
 	endpoints.general, endpoints.sources = aws.ToString(loaded.BaseEndpoint), loaded.ConfigSources
 	return loaded, newChain(loaded, l.options), nil

@@ -45,7 +45,9 @@ type connection struct {
 	address string
 	// authority identifies the cluster's CA. It is empty where the kubeconfig names none.
 	authority string
-	http      atomic.Pointer[http.Client]
+	// context is the name of the kubeconfig's context, if one is used.
+	context string
+	http    atomic.Pointer[http.Client]
 	// reached is set by the first answer, and admitted by the first that is not 401.
 	reached, admitted atomic.Bool
 	kinds             kindCache
@@ -56,11 +58,11 @@ type connection struct {
 
 // Connect returns a client that writes under the name of the field manager. It makes no request.
 func Connect(task *moduleutil.Task, options Options, manager string) (*Client, error) {
-	config, err := options.restConfig(task)
+	config, context, err := options.restConfig(task)
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{connection: &connection{task: task, options: options, manager: manager, authority: authorityOf(config)}}
+	c := &Client{connection: &connection{task: task, options: options, manager: manager, authority: authorityOf(config), context: context}}
 	server, httpClient, err := c.dial(config)
 	if err != nil {
 		return nil, err

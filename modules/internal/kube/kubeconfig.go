@@ -26,10 +26,11 @@ import (
 
 const maxKubeconfigBytes = 16 << 20
 
-func (o Options) restConfig(task *moduleutil.Task) (*rest.Config, error) {
+// restConfig also returns the name of the kubeconfig's context that it uses.
+func (o Options) restConfig(task *moduleutil.Task) (*rest.Config, string, error) {
 	config, paths, err := loadKubeconfig(o.Kubeconfig)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the kubeconfig: %w", err)
+		return nil, "", fmt.Errorf("cannot read the kubeconfig: %w", err)
 	}
 	for _, user := range config.AuthInfos {
 		maskCredentials(task, user)
@@ -37,16 +38,16 @@ func (o Options) restConfig(task *moduleutil.Task) (*rest.Config, error) {
 	overrides := o.overrides()
 	if len(config.Clusters) == 0 && o.Host == "" {
 		if o.Kubeconfig != nil || o.Context != "" || !useServiceAccount(config) {
-			return nil, errors.New("no cluster is configured: give a kubeconfig that names one, or host and api_key")
+			return nil, "", errors.New("no cluster is configured: give a kubeconfig that names one, or host and api_key")
 		}
 	}
 	name := cmp.Or(o.Context, config.CurrentContext)
 	switch context := config.Contexts[name]; {
 	case context == nil && o.Host == "" && o.Context == "":
-		return nil, errors.New("the kubeconfig has no valid current-context: choose one with the option context")
+		return nil, "", errors.New("the kubeconfig has no valid current-context: choose one with the option context")
 	case context == nil:
 	case o.Host == "" && (config.Clusters[context.Cluster] == nil || config.Clusters[context.Cluster].Server == ""):
-		return nil, fmt.Errorf("the kubeconfig has no server for the cluster %q, which its context %q names", context.Cluster, name)
+		return nil, "", fmt.Errorf("the kubeconfig has no server for the cluster %q, which its context %q names", context.Cluster, name)
 	case o.APIKey != "":
 		delete(config.AuthInfos, context.AuthInfo) // Else a client certificate would win over the token.
 	case context.AuthInfo != "" && config.AuthInfos[context.AuthInfo] == nil:
@@ -55,12 +56,12 @@ func (o Options) restConfig(task *moduleutil.Task) (*rest.Config, error) {
 	files := &clientcmd.ClientConfigLoadingRules{Precedence: paths} // Where oidc saves a refreshed token.
 	result, err := clientcmd.NewNonInteractiveClientConfig(*config, o.Context, overrides, files).ClientConfig()
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
+		return nil, "", fmt.Errorf("cannot use the kubeconfig: %w", err)
 	}
 	if overrides.ClusterInfo.InsecureSkipTLSVerify {
 		result.CAFile, result.CAData = "", nil
 	}
-	return result, nil
+	return result, name, nil
 }
 
 // helmOverrides are the variables of the helm program that no option stands for.
@@ -196,7 +197,7 @@ func maskCredentials(task *moduleutil.Task, user *api.AuthInfo) {
 	}
 	if user.Exec != nil {
 		for _, variable := range user.Exec.Env {
-			if LooksSecret(variable.Name) {
+			if moduleutil.MayNameCredential(variable.Name) {
 				task.Secret(variable.Value)
 			}
 		}

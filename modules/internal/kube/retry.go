@@ -57,7 +57,7 @@ func (c *Client) retry(ctx context.Context, try func() error) error {
 // renewCredentials reads the kubeconfig and its token file again, since they may have been rewritten.
 // The new connection also presents the certificate that a login program gives next.
 func (c *Client) renewCredentials() {
-	config, err := c.options.restConfig(c.task)
+	config, _, err := c.options.restConfig(c.task)
 	if err != nil {
 		return
 	}

@@ -14,16 +14,12 @@ import (
 const LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 
 var (
-	secretName = regexp.MustCompile(`(?i)pass|secret|token|key|credential|auth`)
 	secretPath = regexp.MustCompile(`(?i)^(string_?)?data\b`)
 	// copyAnnotation matches those in which kubectl, kapp, Rancher and some operators keep a copy of the object.
 	copyAnnotation = regexp.MustCompile(`/last-applied|kapp\.k14s\.io/original|objectset\.rio\.cattle\.io/applied`)
 	// A chart's checksum of a Secret is a fast hash, and so a shortcut to a weak password.
-	secretChecksumPath = regexp.MustCompile(`(?i)annotations.*checksum.*(secret|password|credential)`)
+	checksumPath = regexp.MustCompile(`(?i)annotations.*checksum(.*)`)
 )
-
-// LooksSecret reports whether a key's name suggests that its value is confidential.
-func LooksSecret(name string) bool { return secretName.MatchString(name) }
 
 // IsSecret reports whether o is a Secret.
 func (o Object) IsSecret() bool { return o.GroupKind() == "Secret" }
@@ -72,7 +68,9 @@ func (o Object) MaskCopies() {
 
 // IsSecretField reports whether the value at a plan's path in o must never be shown.
 func (o Object) IsSecretField(path string) bool {
-	return o.IsSecret() && secretPath.MatchString(path) || secretChecksumPath.MatchString(path) || copyAnnotation.MatchString(path)
+	checksum := checksumPath.FindStringSubmatch(path)
+	isOfSecret := checksum != nil && moduleutil.MayNameCredential(checksum[1])
+	return o.IsSecret() && secretPath.MatchString(path) || isOfSecret || copyAnnotation.MatchString(path)
 }
 
 // ConcealSecrets keeps the data of the Secrets among objects out of plans and messages, but for what

@@ -15,8 +15,13 @@ import (
 )
 
 // Place returns the cluster's address, and a hash of the authority that its certificate is checked against.
+// An address without an authority of its own may be a proxy for many clusters, so the context is named then.
 func (c *Client) Place() moduleutil.Target {
-	return moduleutil.Target{Cluster: c.address, ClusterCA: c.authority}
+	place := moduleutil.Target{Cluster: c.address, ClusterCA: c.authority}
+	if c.authority == "" && c.context != "" {
+		place.Login = "context " + c.context
+	}
+	return place
 }
 
 // authorityOf hashes the first certificate that the server's may be signed by, however its file is laid out.

@@ -3,17 +3,12 @@ package kube
 import (
 	"regexp"
 	"strings"
+
+	"gantry.deploy/moduleutil"
 	"unicode"
 )
 
-var (
-	passwordName = regexp.MustCompile(`(?i)pass|pwd|secret|token|key|credential|salt|^pin$`)
-	plainWord    = regexp.MustCompile(`^([A-Z]?[a-z]{1,15}|\d{1,5})$`)
-)
-
-// NamesPassword reports whether a key's name says that its value is a password or the like. A Secret
-// also holds what is not, such as a user's or a host's name.
-func NamesPassword(key string) bool { return passwordName.MatchString(key) }
+var plainWord = regexp.MustCompile(`^([A-Z]?[a-z]{1,15}|\d{1,5})$`)
 
 // IsPlainWord reports whether text is one word in letters, or a small number.
 func IsPlainWord(text string) bool { return plainWord.MatchString(text) }
@@ -43,7 +38,7 @@ func VocabularyOf(objects ...Object) Vocabulary {
 
 // Excuses reports whether a text that a Secret holds under key is to stay readable.
 func (v Vocabulary) Excuses(key, text string) bool {
-	if NamesPassword(key) {
+	if moduleutil.MayNameCredential(key) {
 		return IsPlainWord(text) && v.names[text]
 	}
 	return v.names[text] || IsPlainWord(text) && v.words[text]

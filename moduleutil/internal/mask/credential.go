@@ -5,74 +5,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
 )
 
-// This file tells what is plainly a credential, by its name or by its shape, though nothing marks it.
-
-var (
-	// secretEndings end a word that names a credential, as in PGPASSWORD.
-	secretEndings = []string{"password", "passwd", "passphrase", "secret", "token", "apikey", "secretkey", "privatekey"}
-	secretWords   = []string{"pass", "pwd", "pw", "credentials", "credential", "authorization"}
-	// secretKeys are the words that make a credential of the word "key" after them.
-	secretKeys = []string{"api", "secret", "private", "access", "signing", "encryption", "license", "master", "auth", "app", "account"}
-	// aboutPrefixes and aboutWords say that a value tells something about a credential, such as where it
-	// is kept. The first stand before the credential's word, and the others after it.
-	aboutPrefixes = []string{"existing", "external", "pull", "use", "create"}
-	aboutWords    = []string{
-		"name", "names", "ref", "key", "keys", "id", "arn", "file", "path", "dir",
-		"url", "uri", "endpoint", "host", "type", "ttl", "timeout", "expiry", "expiration", "length", "policy", "header",
-		"namespace", "store", "provider", "method", "mode", "issuer", "audience", "version", "prefix", "template",
-	}
-
-	// reference is a value that stands for another: a variable, an ARN, a path, a flag or a placeholder.
-	reference = lazy(`(?i)^(\$[({A-Z_].*|\{\{.*|arn:.*|(/[a-z0-9._-]+)+/?|true|false|yes|no|on|off|null|none|enabled|disabled|\(known after apply.*\)|[|>][+-]?|[{\[].*)$`)
-	// ordinary is a word or a small number, which turns up everywhere by chance.
-	ordinary = lazy(`^([A-Za-z][a-z]{0,11}|\d{1,5})$`)
-)
+// This file tells what is plainly a credential by its shape, though nothing marks it.
 
 // lazy spares a task that masks nothing the cost of compiling.
 func lazy(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
-// IsCredential reports whether a value under that name is plainly a credential, as under DB_PASSWORD or
-// apiToken. One under TOKEN_TTL or secretName is not.
-func IsCredential(name, value string) bool {
-	words := wordsOf(name)
-	at := lastSecretWord(words)
-	if at < 0 || strings.TrimSpace(value) == "" || reference().MatchString(value) {
-		return false
-	}
-	isAbout := func(word string) bool { return slices.Contains(aboutWords, word) }
-	if at > 0 && slices.Contains(aboutPrefixes, words[at-1]) || words[0] == "existing" || slices.ContainsFunc(words[at+1:], isAbout) {
-		return false
-	}
-	return at == len(words)-1 || !ordinary().MatchString(value)
-}
-
-func lastSecretWord(words []string) int {
-	for at, word := range slices.Backward(words) {
-		hasEnding := slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(word, ending) })
-		if hasEnding || slices.Contains(secretWords, word) || word == "key" && at > 0 && slices.Contains(secretKeys, words[at-1]) {
-			return at
-		}
-	}
-	return -1
-}
-
-// wordsOf cuts a name in snake_case, camelCase or any other style into lower-case words.
-func wordsOf(name string) []string {
-	var spaced strings.Builder
-	previous := ' '
-	for _, r := range name {
-		if unicode.IsUpper(r) && unicode.IsLower(previous) {
-			spaced.WriteByte(' ')
-		}
-		spaced.WriteRune(unicode.ToLower(r))
-		previous = r
-	}
-	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
 // A shape is a way in which a credential stands in a longer text. The pattern's last group is the
@@ -82,8 +21,6 @@ type shape struct {
 	hints   []string
 	pattern func() *regexp.Regexp
 }
-
-var nameHints = []string{"pass", "pw", "secret", "token", "key", "credential", "authorization"}
 
 var shapes = []shape{
 	{[]string{"://"}, lazy(`://[^\s/:@]*:([^\s/]+)@`)},

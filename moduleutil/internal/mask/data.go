@@ -89,12 +89,6 @@ func (m *Masker) Discover(name string, value any) {
 	}
 }
 
-var objectName = lazy(`^[a-z]+([.-][a-z]+)*$`)
-
-func namesAnObject(name, value string) bool {
-	return objectName().MatchString(value) && (strings.Contains(strings.ToLower(name), "secret") || ordinary().MatchString(value))
-}
-
 // secretData returns the data of the Kubernetes Secrets that stand anywhere in plain data.
 func secretData(value any) (found []Secret) {
 	switch value := value.(type) {

@@ -209,7 +209,7 @@ func cover(text string, spans [][2]int, mask string) string {
 
 // wordAt returns the end of the longest short or ordinary secret that is a whole word from start, or else start.
 func (m *Masker) wordAt(text string, start int, from Scope) int {
-	if len(m.short)+len(m.words) == 0 || inWord(utf8.DecodeLastRuneInString(text[:start])) {
+	if len(m.short)+len(m.words) == 0 || inWord(utf8.DecodeLastRuneInString(text[:start])) && !endsInShortFlag(text[:start]) {
 		return start
 	}
 	if from == InReview && len(m.words) > 0 {
@@ -224,6 +224,12 @@ func (m *Masker) wordAt(text string, start int, from Scope) int {
 		}
 	}
 	return start
+}
+
+// endsInShortFlag reports whether a text ends in a flag such as -p, whose value may follow without a space.
+func endsInShortFlag(text string) bool {
+	dash := len(text) - len("-p")
+	return dash >= 0 && text[dash] == '-' && unicode.IsLetter(rune(text[dash+1])) && (dash == 0 || text[dash-1] == ' ')
 }
 
 // standsAlone reports whether a word between two texts is no part of an image, a path or a host name.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -31,6 +32,35 @@ func (f Field) Lines() []string {
 		return []string{"(a masked value changes)"}
 	}
 	return lines[2:]
+}
+
+// Excerpt returns the field with only those lines of a long text that change, and as many around them as
+// context says. A line that counts them takes the place of each run of others.
+func (f Field) Excerpt(context int) Field {
+	before, isText := f.Before.(string)
+	after, staysText := f.After.(string)
+	if !isText || !staysText || !f.IsLong() {
+		return f
+	}
+	var old, now strings.Builder
+	keep := func(unchanged string, leading, trailing int) {
+		lines := slices.Collect(strings.Lines(unchanged))
+		if left := len(lines) - leading - trailing; left > 0 {
+			lines = slices.Replace(lines, leading, leading+left, "("+Counted(left, "unchanged line")+")\n")
+		}
+		old.WriteString(strings.Join(lines, ""))
+		now.WriteString(strings.Join(lines, ""))
+	}
+	done, leading := 0, 0
+	for _, edit := range udiff.Lines(before, after) {
+		keep(before[done:edit.Start], leading, context)
+		old.WriteString(before[edit.Start:edit.End])
+		now.WriteString(edit.New)
+		done, leading = edit.End, context
+	}
+	keep(before[done:], leading, 0)
+	f.Before, f.After = old.String(), now.String()
+	return f
 }
 
 func terminated(text string) string {

@@ -23,6 +23,10 @@ type Target struct {
 	ClusterCA string `json:"cluster_ca,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
 
+	// Login names the kubeconfig's context or the AWS profile. It counts only where nothing else tells
+	// two places apart, as with clusters behind one proxy.
+	Login string `json:"login,omitempty"`
+
 	// Kind is in the user's words, such as "stack" or "release".
 	Kind string `json:"kind"`
 	Name string `json:"name"`
@@ -43,6 +47,8 @@ func (t Target) SharesPlace(other Target) bool {
 		return t.Account == other.Account
 	case t.ClusterID != "" && other.ClusterID != "":
 		return t.ClusterID == other.ClusterID
+	case t.Login != "" && other.Login != "" && t.Login != other.Login:
+		return false
 	}
 	return t.Endpoint == other.Endpoint && t.Cluster == other.Cluster && t.ClusterCA == other.ClusterCA
 }
@@ -57,8 +63,12 @@ func (t Target) String() string {
 	if t.Account != "" {
 		t.Endpoint = ""
 	}
+	if t.Account != "" || t.ClusterID != "" {
+		t.Login = ""
+	}
 	for _, part := range [][2]string{
 		{" in namespace ", t.Namespace}, {" on ", t.Cluster}, {" in ", t.Region}, {" of account ", t.Account}, {" at ", t.Endpoint},
+		{" through ", t.Login},
 	} {
 		if part[1] != "" {
 			text += part[0] + part[1]
@@ -73,6 +83,7 @@ func identityOf(target any) any {
 	if !isTarget {
 		return target
 	}
+	t.Login = ""
 	if t.Account != "" || t.ClusterID != "" {
 		t.Endpoint, t.Cluster, t.ClusterCA = "", "", ""
 	}

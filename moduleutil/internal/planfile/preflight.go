@@ -33,7 +33,10 @@ func (f *File) Preflight(log Log) (refusals []string) {
 	log.Run.Plan, log.Run.Approved = f.ID, f.Entries
 	masks := log.masks()
 	refuse := func(host, task string, reason any) {
-		refusals = append(refusals, plain.Lines(masks.Text(fmt.Sprintf("%s: %v", label(host, task), reason), mask.InReview)))
+		text := plain.Lines(masks.Text(fmt.Sprintf("%s: %v", label(host, task), reason), mask.InReview))
+		if !slices.Contains(refusals, text) {
+			refusals = append(refusals, text)
+		}
 	}
 	// A refusal counts even where the playbook ignores or rescues it.
 	for _, failure := range log.Failed {
@@ -51,7 +54,7 @@ func (f *File) Preflight(log Log) (refusals []string) {
 
 	pairs := pairing{approved: f.Others, run: log.Run, masks: masks}
 	for _, seen := range log.Others {
-		if err := pairs.hold(seen); err != nil && !seen.Unplanned {
+		if _, err := pairs.hold(seen); err != nil && !seen.Unplanned {
 			refuse(seen.Host, seen.Task, err)
 		}
 	}
@@ -62,6 +65,24 @@ func (f *File) Preflight(log Log) (refusals []string) {
 		refuse(skipped.Host, skipped.Task, "it is in the approved plan, and this run would skip it")
 	}
 	return refusals
+}
+
+// Admit decides on a task with check_mode: false, before a preflight runs it. It returns the step of the entry
+// that approves the task, or why it must not run.
+func (f *File) Admit(log Log, seen playbook.Seen) (step int, err error) {
+	log.Run.Plan, log.Run.Approved, log.Others = f.ID, f.Entries, []playbook.Seen{seen}
+	pairs := pairing{approved: f.Others, run: log.Run, masks: log.masks()}
+	step, err = pairs.hold(seen)
+	if err == nil {
+		return step, nil
+	}
+	// Under gantry_unplanned it may differ from its entry, but it needs one.
+	for _, other := range f.Others {
+		if other.Step == step && other.Unplanned && seen.Unplanned && other.RunsWhilePlanning() {
+			return step, nil
+		}
+	}
+	return 0, errors.New(plain.Lines(pairs.masks.Text(err.Error(), mask.InReview)))
 }
 
 // skipped returns the approved tasks that the replay did not reach, and that it should have.
@@ -109,7 +130,8 @@ type pairing struct {
 	foundDone bool
 }
 
-func (p *pairing) hold(seen playbook.Seen) error {
+// hold returns the step of the task's entry. Beside an error, that is the nearest one, or 0.
+func (p *pairing) hold(seen playbook.Seen) (int, error) {
 	if p.taken == nil {
 		p.taken = map[int]bool{}
 	}
@@ -125,8 +147,8 @@ func (p *pairing) hold(seen playbook.Seen) error {
 			err := other.Hold(p.run, seen, p.masks)
 			if err == nil {
 				p.taken[other.Step] = true
-				p.foundDone = p.foundDone || other.Status == playbook.Changes && seen.Status == playbook.Unchanged
-				return nil
+				p.foundDone = p.foundDone || (other.Status == playbook.Changes || other.Stopped != "") && seen.Status == playbook.Unchanged
+				return other.Step, nil
 			}
 			if byName && reason == nil {
 				reason, nearest = err, other.Step
@@ -134,7 +156,7 @@ func (p *pairing) hold(seen playbook.Seen) error {
 		}
 	}
 	p.taken[nearest] = true // It is not told again as skipped.
-	return cmp.Or(reason, errors.New("this task of "+seen.Module+" is not in the approved plan"))
+	return nearest, cmp.Or(reason, errors.New("this task of "+seen.Module+" is not in the approved plan"))
 }
 
 func label(host, task string) string {

@@ -6,30 +6,39 @@ import (
 	"fmt"
 	"slices"
 
+	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/placeholder"
 	"gantry.deploy/moduleutil/internal/plan"
 )
 
 // entriesFor returns the approved entries for the task's target, by step.
-func (p *Part) entriesFor(own plan.Plan) []Entry {
-	return slices.DeleteFunc(slices.Clone(p.run.Approved), func(e Entry) bool { return !p.run.isFor(e, p.target, own.Empty()) })
+func (p *Part) entriesFor() []Entry {
+	return slices.DeleteFunc(slices.Clone(p.run.Approved), func(e Entry) bool { return !p.run.isFor(e, p.target) })
 }
 
-// isFor reports whether the entry is for the target. A task that changes nothing has spent no call on
-// finding out its account or cluster, and is given the benefit of the doubt.
-func (r Run) isFor(entry Entry, target plan.Target, changesNothing bool) bool {
-	approved := entry.Target
-	if approved.Kind != target.Kind || !matchesName(approved.Name, target.Name) || !matchesName(approved.Namespace, target.Namespace) {
+// MayHaveEntry reports whether the approved plan has an entry for a target of that kind and name, in any place.
+func (p *Part) MayHaveEntry(target plan.Target) bool {
+	if !p.IsApplying() {
 		return false
 	}
+	target.Name = p.task.Masks.Text(target.Name, mask.Everywhere)
+	return slices.ContainsFunc(p.run.Approved, func(e Entry) bool { return hasNameOf(e, target) })
+}
+
+func hasNameOf(entry Entry, target plan.Target) bool {
+	approved := entry.Target
+	return approved.Kind == target.Kind && matchesName(approved.Name, target.Name) && matchesName(approved.Namespace, target.Namespace)
+}
+
+// isFor reports whether the entry is for the target.
+func (r Run) isFor(entry Entry, target plan.Target) bool {
 	switch {
-	case placeholder.Index(approved.Cluster) != nil:
-		return r.produced(entry.Sources, entry.Step).matchesText(approved.Cluster, target.Cluster)
-	case changesNothing && target.Account == "" && target.ClusterID == "":
-		// The same cluster may be reached through another tunnel.
-		return approved.Region == target.Region && approved.ClusterCA == target.ClusterCA
+	case !hasNameOf(entry, target):
+		return false
+	case placeholder.Index(entry.Target.Cluster) != nil:
+		return r.produced(entry.Sources, entry.Step).matchesText(entry.Target.Cluster, target.Cluster)
 	}
-	return approved.SharesPlace(target)
+	return entry.Target.SharesPlace(target)
 }
 
 // choose returns the first entry that holdTo accepts or finds done, out of those for the task's target.

@@ -101,6 +101,17 @@ type Source struct {
 	Placeholder string `json:"placeholder"`
 	Step        int    `json:"step"`
 	Key         string `json:"key"`
+	// Of is the unknown value that the filter was applied to, if it was one. Plans of format 2 have none.
+	Of Origin `json:"of,omitzero"`
+}
+
+// An Origin is an unknown value, and the filters that a playbook has passed it through.
+type Origin struct {
+	// Step and Key name the value as they do in a [Source].
+	Step int    `json:"step"`
+	Key  string `json:"key"`
+	// Through lists the filters in order.
+	Through string `json:"through"`
 }
 
 var errMangled = errors.New("an option holds what is left of a placeholder for a value known after apply, or one that no " +
@@ -162,9 +173,14 @@ func (p *Part) shown(report *plan.Report) plan.Report {
 func (r Run) sourcesOf(text, host string, records []Record) []Source {
 	var sources []Source
 	for _, key := range slices.Sorted(maps.Keys(r.Filtered)) {
-		if slices.Contains(r.Filtered[key], text) {
-			return []Source{{Placeholder: text, Key: key}}
+		for _, filtered := range r.Filtered[key] {
+			if filtered.Value == text {
+				sources = append(sources, Source{Placeholder: text, Key: key, Of: filtered.Of})
+			}
 		}
+	}
+	if sources != nil {
+		return sources
 	}
 	if key := assignedKey(text); key != "" {
 		return []Source{{Placeholder: text, Key: key}}

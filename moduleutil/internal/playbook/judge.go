@@ -30,7 +30,7 @@ func isForAnotherTask(reason error) bool {
 
 // judge returns an error unless the plan is empty or the approved plan allows it.
 func (p *Part) judge(own plan.Plan, report *plan.Report) error {
-	entries := p.entriesFor(own)
+	entries := p.entriesFor()
 	if own.Empty() {
 		if at := slices.IndexFunc(entries, p.isOpen); at >= 0 {
 			p.record.Settled = entries[at].Step

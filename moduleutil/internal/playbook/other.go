@@ -24,7 +24,7 @@ const (
 	Unchanged Status = "unchanged"
 	// NotPreviewed is for a task that check mode skips.
 	NotPreviewed Status = "not previewed"
-	// Ran is for a task with check_mode: false, which runs while planning too.
+	// Ran is for a task with check_mode: false, which runs while planning too, unless its write is stopped.
 	Ran Status = "ran"
 )
 
@@ -35,6 +35,10 @@ type Label struct {
 	Task   string `json:"task"`
 	Module string `json:"module"`
 	Status Status `json:"status"`
+	// WhilePlanning marks a task with check_mode: false. In a plan of format 2, only its status tells.
+	WhilePlanning bool `json:"runs_while_planning,omitempty"`
+	// Stopped is the call at which the task was ended, since it would have written.
+	Stopped string `json:"stopped,omitempty"`
 	// Unplanned marks a task under gantry_unplanned, which may differ from the plan.
 	Unplanned bool `json:"unplanned,omitempty"`
 	// ReadOnly marks a task with changed_when: false.
@@ -48,6 +52,9 @@ type Label struct {
 // MayChange reports whether applying the task may change anything.
 func (l Label) MayChange() bool { return l.Status != Unchanged && !l.ReadOnly }
 
+// RunsWhilePlanning reports whether the task is kept out of check mode.
+func (l Label) RunsWhilePlanning() bool { return l.WhilePlanning || l.Status == Ran }
+
 // A Seen is a task of another collection as the launcher saw it run, with its secrets in clear.
 type Seen struct {
 	Label
@@ -60,14 +67,8 @@ type Seen struct {
 	// Content holds the text of the files that the task would write, by path.
 	Content map[string]any `json:"content"`
 	Diff    []Diff         `json:"diff"`
-}
-
-// A Diff is one part of a module's answer to --diff.
-type Diff struct {
-	Before   any    `json:"before"`
-	After    any    `json:"after"`
-	Header   string `json:"before_header"`
-	Prepared string `json:"prepared"`
+	// Places holds where the task's logins lead, by their kind.
+	Places map[PlaceKind]plan.Target `json:"places"`
 }
 
 // An Other is a task of another collection in a playbook's plan. It is stored in the plan file.
@@ -80,6 +81,8 @@ type Other struct {
 	Inputs  Pin      `json:"inputs"`
 	Content Pin      `json:"content,omitzero"`
 	Sources []Source `json:"sources,omitempty"`
+	// Places holds the account and the cluster that the task is approved for. It is nil in a plan of format 2.
+	Places []plan.Target `json:"places"`
 }
 
 // A Pin holds a value to what it was when planned, but for its placeholders.
@@ -89,7 +92,8 @@ type Pin struct {
 	Slots []Slot `json:"slots,omitempty"`
 }
 
-// loginOptions say who runs a task, and not what it does. The machine that applies may have others.
+// loginOptions say who runs a task, and not what it does. The machine that applies may have others, as long
+// as they lead to the same places.
 var loginOptions = []string{
 	"access_key", "secret_key", "session_token", "security_token", "profile", "aws_access_key", "aws_access_key_id", "aws_secret_key",
 	"aws_secret_access_key", "aws_session_token", "aws_security_token", "aws_profile", "ec2_access_key", "ec2_secret_key",
@@ -168,33 +172,13 @@ func (s Seen) Discover(masks *mask.Masker) {
 	plan.Report{Settings: s.fields()}.Discover(masks)
 }
 
-func (s Seen) fields() (fields []plan.Field) {
-	// A module's diff of a Kubernetes object does not say that it is a Secret.
-	mayBeSecret := strings.Contains(s.Module, "k8s") && !strings.Contains(fmt.Sprint(s.Arguments), "kind:ConfigMap")
-	for _, diff := range s.Diff {
-		path := ""
-		if _, isText := cmp.Or(diff.After, diff.Before).(string); isText {
-			path = cmp.Or(s.portableText(diff.Header), "content")
-		}
-		if fields = append(fields, plan.Compare(path, diff.Before, diff.After)...); diff.Prepared != "" {
-			fields = append(fields, plan.Field{Path: "diff", After: diff.Prepared})
-		}
-	}
-	for i, field := range fields {
-		if mayBeSecret && (strings.HasPrefix(field.Path, "data") || strings.Contains(field.Path, "last-applied")) {
-			fields[i].Before, fields[i].After = plan.Sensitive{}, plan.Sensitive{}
-		}
-	}
-	return fields
-}
-
 // NewOther lists a task of another collection for the plan of the run.
 func NewOther(run Run, seen Seen, masks *mask.Masker) Other {
 	inputs, hash := seen.inputs(), run.hasher()
-	other := Other{Label: seen.Label, Inputs: Pin{Slots: findSlots(inputs)}}
-	other.Task = masks.Text(other.Task, mask.InReview)
+	other := Other{Label: seen.Label, Inputs: Pin{Slots: findSlots(inputs)}, Places: seen.places(masks)}
+	other.Task, other.Stopped = masks.Text(other.Task, mask.InReview), masks.Text(other.Stopped, mask.InReview)
 	if !seen.NoLog {
-		other.Arguments, other.Diff = masks.Tree(inputs, mask.InReview), plan.Report{Settings: seen.fields()}.Masked(masks).Settings
+		other.Arguments, other.Diff = masks.Tree(inputs, mask.InReview), seen.shownDiff(masks)
 	}
 	if !plan.Equal(other.Arguments, inputs) {
 		other.Inputs.Hash = hash.of(inputs)
@@ -214,11 +198,16 @@ func NewOther(run Run, seen Seen, masks *mask.Masker) Other {
 func (o Other) Hold(run Run, seen Seen, masks *mask.Masker) error {
 	values := run.produced(o.Sources, o.Step)
 	inputs, err := restore(seen.inputs(), o.Inputs.Slots, values)
+	moved := o.holdPlaces(seen.places(masks))
 	switch {
 	case err != nil:
 		return err
 	case o.Inputs.Hash == "" && !plan.Equal(o.Arguments, inputs) || o.Inputs.Hash != "" && run.hasher().of(inputs) != o.Inputs.Hash:
 		return o.difference(seen, masks.Tree(inputs, mask.InReview))
+	case moved != nil:
+		return moved
+	case seen.RunsWhilePlanning() && !o.RunsWhilePlanning():
+		return errors.New("it has check_mode: false now, and was not approved to run while planning")
 	case o.Status == Unchanged && seen.Status != Unchanged:
 		return errors.New("it was planned as unchanged, and would now change something")
 	case len(seen.Content) == 0:

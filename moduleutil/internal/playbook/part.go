@@ -94,13 +94,14 @@ func (p *Part) Review(own plan.Plan, report *plan.Report, refusal error) error {
 	p.record.Target, p.record.Drift = &p.target, p.shown(&plan.Report{Changes: own.Drift}).Changes
 	p.record.Refused = refusal != nil
 	switch {
+	case p.run.Check && !p.task.CheckMode && !own.Empty():
+		p.record.Refused = p.run.Mode == Applying
+		return errors.New("this run only checks, but the task has check_mode: false and would change something. " +
+			"Leave that keyword out: later tasks are planned as if this one had been applied")
 	case p.run.Mode == Applying && refusal == nil:
 		return p.judge(own, report)
 	case p.run.Mode == Applying || own.Empty():
 		return refusal
-	case !p.task.CheckMode:
-		return errors.New("this run only writes a plan, but the task has check_mode: false and would change something. " +
-			"Leave that keyword out: later tasks are planned as if this one had been applied")
 	}
 	entry, err := p.newEntry(own, report)
 	if err != nil {

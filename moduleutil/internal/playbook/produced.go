@@ -30,27 +30,51 @@ func (r Run) produced(sources []Source, step int) produced {
 	return values
 }
 
-// valuesOf asks the task that used the source's entry. On a rerun none does, and then what counts
-// is what the entry's target holds, as a task with nothing to change found it.
+// valuesOf returns what a source of the approved task at step before has produced in this run.
 func (r Run) valuesOf(source Source, before int) []string {
-	if source.Step == 0 {
-		return r.Filtered[source.Key]
+	switch {
+	case source.Step != 0:
+		return r.producedBy(source.Step, before, func(record Record) []string {
+			if value, has := record.Values[source.Key]; has {
+				return []string{value}
+			}
+			return nil
+		})
+	case source.Of.Step != 0:
+		return r.producedBy(source.Of.Step, before, func(record Record) []string {
+			return r.filtered(source.Key, Origin{Step: record.Step, Key: source.Of.Key, Through: source.Of.Through})
+		})
 	}
-	at := slices.IndexFunc(r.Approved, func(e Entry) bool { return e.Step == source.Step && e.Step < before })
+	return r.filtered(source.Key, source.Of)
+}
+
+// producedBy asks the task that used the entry at step. On a rerun none does, and then what counts
+// is what the entry's target holds, as a task with nothing to change found it.
+func (r Run) producedBy(step, before int, valuesIn func(Record) []string) (held []string) {
+	at := slices.IndexFunc(r.Approved, func(e Entry) bool { return e.Step == step && e.Step < before })
 	if at < 0 {
 		return nil
 	}
-	var held []string
 	for _, record := range r.Records {
-		value, has := record.Values[source.Key]
-		if has && record.Planned == source.Step {
-			return []string{value}
+		values := valuesIn(record)
+		if values != nil && record.Planned == step {
+			return values
 		}
-		if has && record.Planned == 0 && record.Target != nil && r.isFor(r.Approved[at], *record.Target, true) {
-			held = append(held, value)
+		if values != nil && record.Planned == 0 && record.Target != nil && r.isFor(r.Approved[at], *record.Target) {
+			held = append(held, values...)
 		}
 	}
 	return held
+}
+
+// filtered returns the values under a key that come from the origin, or all of them if that is zero.
+func (r Run) filtered(key string, origin Origin) (values []string) {
+	for _, filtered := range r.Filtered[key] {
+		if origin == (Origin{}) || filtered.Of == origin {
+			values = append(values, filtered.Value)
+		}
+	}
+	return values
 }
 
 func isMasked(value string) bool { return strings.Contains(value, mask.Masked) }
@@ -58,7 +82,7 @@ func isMasked(value string) bool { return strings.Contains(value, mask.Masked) }
 func (v produced) mismatch(slot Slot) error {
 	if len(v[slot.Placeholder]) == 0 {
 		return fmt.Errorf("%s was planned with %s, and no task of this run has produced that value. "+
-			"Was its task skipped, or run under async on another host?", slot.Path, slot.Placeholder)
+			"Does the task take another value now, or was its source skipped, or run under async on another host?", slot.Path, slot.Placeholder)
 	}
 	if slices.ContainsFunc(v[slot.Placeholder], isMasked) {
 		return fmt.Errorf("%s was planned with %s, which is made from a secret and so is masked. Give this task the secret itself",

@@ -34,6 +34,8 @@ type Run struct {
 	Mode Mode   `json:"mode"`
 	// Key encrypts the secrets that tasks on this machine pass on, in hex.
 	Key string `json:"key"`
+	// Check tells that the whole run is in check mode, as a plan run and a preflight are.
+	Check bool `json:"check"`
 	// Step numbers the task among all that the run has started, on any host.
 	Step int    `json:"step"`
 	Host string `json:"host"`
@@ -53,7 +55,7 @@ type Run struct {
 	// Cache holds what the same user's earlier tasks on this machine have cached.
 	Cache map[string]string `json:"cache"`
 	// Filtered holds what filters have made of values known after apply, by key. In a plan run, those are placeholders.
-	Filtered map[string][]string `json:"filtered"`
+	Filtered map[string][]Filtered `json:"filtered"`
 	// Nonce goes into each placeholder of a preflight. Whatever a playbook computes from one then differs from the plan.
 	Nonce string `json:"nonce"`
 
@@ -71,6 +73,13 @@ type Run struct {
 	Async bool `json:"async"`
 	// Folder is the target's cache of binaries.
 	Folder string `json:"-"`
+}
+
+// A Filtered is one result of a filter, or one value that a server has assigned.
+type Filtered struct {
+	Value string `json:"value"`
+	// Of is what the filter was applied to. Its step is that of a record of this run.
+	Of Origin `json:"of"`
 }
 
 // A Record is what a task leaves for the launcher and for later tasks. It holds no secret in clear.

@@ -102,12 +102,14 @@ func OfOther(other playbook.Other) []Danger {
 	switch {
 	case other.Unplanned:
 		danger.Reason = "is under gantry_unplanned, so it may differ from this plan"
+	case other.Stopped != "":
+		danger.Reason, danger.Detail = "is not previewed, since it was stopped before a write", other.Stopped
 	case other.Status == playbook.NotPreviewed && other.ReadOnly:
 		danger.Reason, danger.rank = "is not previewed, and says that it changes nothing", 3
 	case other.Status == playbook.NotPreviewed:
 		danger.Reason = "is not previewed, and may do anything"
 	case other.Status == playbook.Ran && !other.ReadOnly:
-		danger.Reason = "ignores check mode: it has run already, and runs again"
+		danger.Reason = "runs while planning: it has run already, and runs again"
 	case other.Status == playbook.Changes && !slices.Contains(fileModules, moduleName(other.Module)):
 		danger.Reason, danger.rank = "changes something, and its risk is not judged", 2
 		if arguments, _ := other.Arguments.(map[string]any); arguments["state"] == "absent" {

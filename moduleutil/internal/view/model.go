@@ -135,11 +135,21 @@ func driftParts(drift []plan.Change) (parts []part) {
 func otherSection(other playbook.Other) section {
 	s := section{
 		step: other.Step, title: phrase{"task ", quoted(other.Task)}, totals: phrase{string(other.Status)}, target: "other collections",
-		about: phrase{quoted(other.Module), " on ", quoted(other.Host), "."},
+		about: phrase{quoted(other.Module), " on ", quoted(other.Host)},
 		parts: []part{{verb: string(other.Status), kind: "with the arguments", fields: plan.Compare("", nil, other.Arguments)}},
 	}
-	if other.Status != playbook.Changes {
+	for _, place := range other.Places {
+		s.about = phrase{s.about, "; ", quoted(playbook.DescribePlace(place))}
+	}
+	s.about = phrase{s.about, "."}
+	switch other.Status {
+	case playbook.Ran:
+		s.totals = phrase{stressed("runs while planning")}
+	case playbook.NotPreviewed:
 		s.totals = phrase{stressed(other.Status)}
+	}
+	if other.Stopped != "" {
+		s.about = phrase{s.about, " It was stopped before its call ", quoted(other.Stopped), "."}
 	}
 	if other.Arguments == nil {
 		s.about, s.parts[0].kind = phrase{s.about, " Its arguments are hidden by no_log."}, ""

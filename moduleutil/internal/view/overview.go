@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -131,8 +132,9 @@ func (m model) unknowns() (lines []phrase) {
 		note(other.Step, other.Sources)
 	}
 	for _, source := range sources {
-		var from any = m.numbers[source.Step]
-		if source.Step == 0 {
+		step := cmp.Or(source.Step, source.Of.Step)
+		var from any = m.numbers[step]
+		if step == 0 {
 			from = "a filter in the playbook"
 		}
 		lines = append(lines, phrase{quoted(source.Placeholder), " comes from ", from, " and goes to ", strings.Join(slices.Compact(users[source]), ", ")})

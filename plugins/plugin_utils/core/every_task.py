@@ -7,14 +7,15 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ansible.errors import AnsibleActionSkip
 
+from .. import termination
 from . import versions
-from .action import CoreAction
+from .action import ACTION, CoreAction
 from .private import need, need_fields, wrap
-from .task import TaskAction, find_module, keyword_as_written
+from .task import TaskAction, find_module, is_keyword_written
 from .versions import Result
 
 EXECUTOR = "ansible.executor.task_executor:TaskExecutor"
@@ -24,17 +25,31 @@ need("ansible.plugins.action:ActionBase._get_diff_data", "destination", "source"
 need_fields(EXECUTOR, "_host")
 Handler = need("ansible.playbook.handler:Handler")
 
+Action = TypeVar("Action", bound=CoreAction)
+
 
 class AnyTask:
     """A task on one host."""
 
     def __init__(self, task: Any, host: str) -> None:  # noqa: ANN401
         self._task, self.host = task, host
-        # Until a task runs, its resolved_action may be an action plugin that serves many modules.
-        found = find_module(task.action, collection_list=task.collections).resolved_fqcn
-        name = str(found or task.resolved_action or task.action).replace("ansible.legacy.", "ansible.builtin.")
-        self.module = name if "." in name else f"ansible.builtin.{name}"
         self.is_handler = isinstance(task, Handler)
+
+    @functools.cached_property
+    def _found(self) -> Any:  # noqa: ANN401
+        return find_module(self._task.action, collection_list=self._task.collections)
+
+    @functools.cached_property
+    def module(self) -> str:
+        # Until a task runs, its resolved_action may be an action plugin that serves many modules.
+        name = str(self._found.resolved_fqcn or self._task.resolved_action or self._task.action)
+        name = name.replace("ansible.legacy.", "ansible.builtin.")
+        return name if "." in name else f"ansible.builtin.{name}"
+
+    @property
+    def is_builtin(self) -> bool:
+        """Whether the module comes with ansible-core. One from a `library` folder is named as if it did."""
+        return bool(self._found.plugin_resolved_collection == "ansible.builtin")
 
     @property
     def name(self) -> str:
@@ -43,6 +58,12 @@ class AnyTask:
     @property
     def args(self) -> dict[str, Any]:
         return dict(self._task.args)
+
+    @property
+    def registers(self) -> list[str]:
+        """The variables that get the task's result. Since 2.21 there may be several."""
+        register = self._task.register or []
+        return [register] if isinstance(register, str) else list(register)
 
     def keyword(self, name: str) -> Any:  # noqa: ANN401
         return getattr(self._task, name)
@@ -65,7 +86,7 @@ class AnyTask:
 class AnyAction(AnyTask):
     """One attempt at one loop item of a task, with its arguments templated."""
 
-    def __init__(self, action: Any, host: str, variables: Mapping[str, Any], run: Callable[[], Result]) -> None:  # noqa: ANN401
+    def __init__(self, action: Any, host: str, variables: dict[str, Any], run: Callable[[], Result]) -> None:  # noqa: ANN401
         super().__init__(action._task, host)
         self._action, self._run, self.variables = action, run, variables
         self.is_gantry = isinstance(action, TaskAction)
@@ -85,17 +106,46 @@ class AnyAction(AnyTask):
         return TaskAction.machine(self._action, self.host)
 
     def hides_diff(self) -> bool:
-        return keyword_as_written(self._task, "diff") is not None and not self._task.diff
+        return is_keyword_written(self._task, "diff") and not self._task.diff
 
     def run(self) -> Result:
         return self._run()
 
     @contextlib.contextmanager
+    def beside(self, kind: type[Action]) -> Iterator[Action]:
+        """Gives an action of another kind, with this one's task and connection."""
+        own = self._action
+        other = kind(self._task, own._connection, own._play_context, own._loader, own._templar, own._shared_loader_obj)
+        try:
+            yield other
+        finally:
+            other.cleanup()
+
+    @contextlib.contextmanager
+    def with_modules(self, change: Callable[[bytes, str], bytes], inspect: Callable[[Result], None]) -> Iterator[None]:
+        """Within the block, change gets each module's content and shebang, and inspect gets its result."""
+
+        def configure(proceed: Callable[..., object], *args: object, **kwargs: object) -> object:
+            return versions.with_content(proceed(*args, **kwargs), change)
+
+        def execute(proceed: Callable[..., Result], *args: object, **kwargs: object) -> Result:
+            result = proceed(*args, **kwargs)
+            inspect(result)
+            return result
+
+        with contextlib.ExitStack() as stack:
+            stack.callback(wrap(f"{ACTION}._configure_module", configure))
+            stack.callback(wrap(f"{ACTION}._execute_module", execute))
+            yield
+
+    @contextlib.contextmanager
     def with_file(self, option: str, content: bytes) -> Iterator[None]:
         """Points an option at a temporary file on the target with that content."""
-        given, self._task.args[option] = self._task.args[option], CoreAction.upload(self._action, content)
+        given = self._task.args[option]
         try:
-            yield
+            with termination.tidying(lambda: self._action.cleanup(force=True)):
+                self._task.args[option] = CoreAction.upload(self._action, content)
+                yield
         finally:
             self._task.args[option] = given
 
@@ -123,9 +173,7 @@ class AnyAction(AnyTask):
         return result, [part for part in (diff if isinstance(diff, list) else [diff]) if isinstance(part, Mapping)]
 
 
-def around_tasks(
-    around_task: Callable[[AnyTask, Callable[[], versions.Outcome]], None], around_action: Callable[[AnyAction], Result]
-) -> None:
+def around_tasks(around_task: Callable[[AnyTask, Callable[[], versions.Outcome]], None]) -> None:
     """around_task may call its function more than once, and the last outcome is the task's."""
 
     def run_task(run: Callable[[object], object], executor: Any) -> object:  # noqa: ANN401
@@ -138,6 +186,10 @@ def around_tasks(
         around_task(AnyTask(executor._task, executor._host.name), proceed)
         return results[-1]
 
+    wrap(f"{EXECUTOR}.run", run_task)
+
+
+def around_actions(around_action: Callable[[AnyAction], Result]) -> None:
     def find_action(find: Callable[..., tuple[Any, object]], executor: Any, *args: object, **kwargs: object) -> object:  # noqa: ANN401
         action, module = find(executor, *args, **kwargs)
         run = action.run
@@ -146,5 +198,4 @@ def around_tasks(
         )
         return action, module
 
-    wrap(f"{EXECUTOR}.run", run_task)
     wrap(f"{EXECUTOR}._get_action_handler_with_module_context", find_action)

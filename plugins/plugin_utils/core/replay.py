@@ -9,9 +9,8 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from ansible import context
-from ansible.utils.context_objects import CLIArgs
-
+from .. import termination
+from .command_line import enter_check_mode, set_flags
 from .private import need, need_fields, wrap
 from .runner import MANAGER, Runner
 
@@ -20,7 +19,6 @@ DISPLAY = "ansible.utils.display:Display"
 need(f"{DISPLAY}.do_var_prompt")
 need(f"{MANAGER}.load_callbacks")
 need_fields(MANAGER, "passwords")
-need_fields("ansible.vars.manager:VariableManager", "_options_vars")
 
 
 def replay_in_check_mode(
@@ -33,7 +31,7 @@ def replay_in_check_mode(
     sys.stdout.flush()
     sys.stderr.flush()
     if fork := os.fork():
-        status = os.waitpid(fork, 0)[1]
+        status = termination.wait_for(fork)
         given = list(answers())
         wrap(f"{DISPLAY}.do_var_prompt", lambda ask, *args, **kwargs: given.pop(0) if given else ask(*args, **kwargs))
         return status == 0
@@ -55,14 +53,13 @@ def _replay(runner: Runner, keep_answer: Callable[[str], None]) -> int:
     wrap(f"{DISPLAY}.do_var_prompt", ask_and_keep)
     wrap(f"{DISPLAY}.display", lambda *_, **__: None)
     wrap(f"{MANAGER}.load_callbacks", lambda *_: None)
-    context.CLIARGS = CLIArgs({**context.CLIARGS, "check": True, "step": False})
     manager = runner.manager
-    variables = manager.get_variable_manager()
-    variables._options_vars["ansible_check_mode"] = True
+    enter_check_mode(manager)
+    set_flags(step=False)
     executor = Executor(
         playbooks=runner.playbooks,
         inventory=manager.get_inventory(),
-        variable_manager=variables,
+        variable_manager=manager.get_variable_manager(),
         loader=manager.get_loader(),
         passwords=manager.passwords,
     )

@@ -14,9 +14,11 @@ from typing import Any, Protocol
 
 from ansible import context
 from ansible.errors import AnsibleError
+from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.parsing.vault import is_encrypted_file
 from ansible.template import Templar
 
+from .command_line import named_playbooks
 from .private import need, need_fields, wrap
 
 MANAGER = "ansible.executor.task_queue_manager:TaskQueueManager"
@@ -39,9 +41,7 @@ class Runner:
         self._loader, self._inventory = manager.get_loader(), manager.get_inventory()
         # Whether tasks may have run before Gantry was loaded.
         self.is_late = playbook is None or bool(manager._stats.processed)
-        named = context.CLIARGS.get("args")
-        # An ad-hoc command has none.
-        self.playbooks: tuple[str, ...] = named if isinstance(named, tuple) else ()
+        self.playbooks = named_playbooks()
 
     def has_succeeded(self) -> bool:
         stats = self.manager._stats
@@ -59,11 +59,16 @@ class Runner:
         return [*self._inventory.get_hosts("all"), *self._inventory.get_hosts("localhost")]
 
     def variables(self, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, object]]:
-        """Yields the wanted variables that can be told before any task has run, once for each place that has them."""
+        """Yields the wanted variables that can be told before any task has run, once for each place that has them.
+
+        In a place where one cannot be rendered, its value is the error.
+        """
         for variables in self._variable_sets():
             for name in filter(is_wanted, map(str, variables)):
-                with contextlib.suppress(AnsibleError):  # The task that needs it will say what is wrong.
+                try:
                     yield name, Templar(loader=self._loader, variables=variables).template(variables[name])
+                except AnsibleError as error:
+                    yield name, error
 
     def _variable_sets(self) -> Iterator[Mapping[str, object]]:
         manager, basedir = self.manager.get_variable_manager(), self._loader.get_basedir()
@@ -75,12 +80,27 @@ class Runner:
                     yield manager.get_vars(host=host, include_hostvars=False)
             for play in self._plays():
                 with contextlib.suppress(AnsibleError):
-                    yield (variables := manager.get_vars(play=play, include_hostvars=False))
+                    variables = manager.get_vars(play=play, include_hostvars=False)
+                    # A play's variables, and the names of its vars_files, may need those of a host.
+                    with contextlib.suppress(AnsibleError):
+                        pattern = Templar(loader=self._loader, variables=variables).template(play.hosts)
+                        for host in self._existing_hosts(pattern)[:1]:
+                            variables = manager.get_vars(play=play, host=host)
+                    yield variables
                     yield from (
                         {**variables, **own} for own in _own_vars(play.pre_tasks + play.tasks + play.post_tasks)
                     )
         finally:
             self._loader.set_basedir(basedir)
+
+    def _existing_hosts(self, pattern: object) -> list[Any]:
+        """Does not warn of a pattern that matches nothing, as it may until add_host or group_by has run."""
+        unwrap = wrap("ansible.utils.display:Display.warning", lambda *_, **__: None)
+        try:
+            return list(self._inventory.get_hosts(pattern))
+        finally:
+            unwrap()
+            self._inventory.clear_caches()
 
     def _plays(self) -> list[Any]:
         return list(self._playbook.get_plays()) if self._playbook else []
@@ -115,8 +135,14 @@ class Listener(Protocol):
     # While this is set, no callback hears anything.
     is_quiet: bool
 
+    def lead(self, runner: Runner) -> None:
+        """Comes in the place of the events of a playbook that was dropped, before the next is loaded."""
+
     def start(self, runner: Runner) -> None:
-        """Comes once, at the first event after Gantry was loaded. An error ends the run."""
+        """Comes once, at the first other event after Gantry was loaded. An error ends the run."""
+
+    def next_play(self, private_variables: list[str]) -> None:
+        """Comes before each play, with the names of the variables that its vars_prompt calls private."""
 
     def next_task(self, name: str) -> None:
         """Comes before a task is forked off, with its name as it is written. Handlers do not count."""
@@ -125,14 +151,23 @@ class Listener(Protocol):
         """Comes before the last recap. An error ends the run once that is shown."""
 
 
-def listen(listener: Listener) -> None:
+def listen(listener: Listener, *, first_is_dropped: bool) -> None:
     runners: list[Runner] = []
     recaps = itertools.count(1)
 
     def around(send: Callable[..., None], manager: object, event: str, *args: Any, **kwargs: object) -> None:  # noqa: ANN401
+        nonlocal first_is_dropped
+        if first_is_dropped:
+            if event == "v2_playbook_on_stats":
+                first_is_dropped = False
+                listener.lead(Runner(manager, None))
+            return
         if not runners:
             runners.append(Runner(manager, args[0] if event == "v2_playbook_on_start" else None))
             listener.start(runners[0])
+        if event == "v2_playbook_on_play_start":
+            prompts = args[0].vars_prompt or ()
+            listener.next_play([str(p["name"]) for p in prompts if boolean(p.get("private", True), strict=False)])
         if event == "v2_playbook_on_task_start":
             written = args[0].get_ds()
             listener.next_task(str((isinstance(written, Mapping) and written.get("name")) or args[0].action))

@@ -17,6 +17,7 @@ from .private import need, need_fields
 
 find_module = need("ansible.plugins.loader:module_loader.find_plugin_with_context", "collection_list")
 need("ansible.parsing.dataloader:DataLoader._get_file_contents")
+need("ansible.playbook.task:Task.get_dep_chain")
 need("ansible.playbook.task:Task.get_ds")
 need("ansible.playbook.task:Task.get_play")
 need("ansible.playbook.task:Task.get_search_path")
@@ -24,7 +25,7 @@ need("ansible.plugins.action:ActionBase._compute_environment_string", "raw_envir
 need("ansible.plugins.action:ActionBase._find_needle")
 need("ansible.template:Templar.copy_with_new_env")
 need_fields("ansible.playbook.play:Play", "_uuid")
-need_fields("ansible.playbook.task:Task", "_parent", "_uuid")
+need_fields("ansible.playbook.task:Task", "_parent", "_role", "_uuid")
 need_fields("ansible.plugins.action:ActionBase", "_task", "_loader", "_templar")
 
 
@@ -35,6 +36,16 @@ def keyword_as_written(task: Any, name: str) -> object:  # noqa: ANN401
             return written[name]
         task = task._parent
     return None
+
+
+def is_keyword_written(task: Any, name: str) -> bool:  # noqa: ANN401
+    """Whether the keyword is set on the task, a block, an entry of `roles`, a role's dependency or the play."""
+    roles = [*(task.get_dep_chain() or ()), task._role]
+    return (
+        keyword_as_written(task, name) is not None
+        or any(isinstance(getattr(role, f"_{name}", None), (bool, str)) for role in roles)
+        or name in (task.get_play().get_ds() or ())
+    )
 
 
 class TaskAction(ActionBase):

@@ -3,7 +3,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from ansible.plugins.action import ActionBase
@@ -26,6 +27,12 @@ remove_internal_keys = offered("ansible.vars.clean:remove_internal_keys")
 JINJA_PLUGINS = (
     f"ansible.{'_internal._templating._jinja_plugins' if trust_as_template else 'template'}:JinjaPluginIntercept"
 )
+_TEMPLATING = f"ansible.{'_internal._templating._jinja_bits' if trust_as_template else 'template'}"
+JINJA_ENVIRONMENT = f"{_TEMPLATING}:AnsibleEnvironment"
+# Since 2.19, a list or mapping holds each item in one of these until a template reads it.
+_Unread = need("ansible._internal._templating._lazy_containers:_LazyValue") if trust_as_template else ()
+# Before 2.19, a vaulted value stays an object in a template, and is decrypted wherever it is used as text.
+VaultedText = () if trust_as_template else need("ansible.parsing.yaml.objects:AnsibleVaultEncryptedUnicode")
 _accept_markers = offered("ansible.template:accept_args_markers")
 # Since 2.22, Ansible keeps a list of secrets, and masks them in all that it shows.
 _secrets = offered("ansible.module_utils.secrets")
@@ -69,6 +76,27 @@ def script_module(name: str, shell: str, script: str) -> object:
     return BuiltModule(b_module_data=content, module_style=style, shebang=shebang, serialization_profile=PROFILE), path
 
 
+def with_content(module: Any, change: Callable[[bytes, str], bytes]) -> object:  # noqa: ANN401
+    """Returns what `_configure_module` gave, with the content that change makes of its content and its shebang."""
+    if not HAS_PROFILES:
+        style, shebang, content, path = module
+        return style, shebang, change(content, shebang or ""), path
+    built, path = module
+    return dataclasses.replace(built, b_module_data=change(built.b_module_data, built.shebang or "")), path
+
+
+def fact_cache_plugin(variables: Any) -> tuple[object, str]:  # noqa: ANN401
+    """Returns the object and the attribute that hold the cache plugin. Before 2.19, a mapping stood between."""
+    cache = variables._fact_cache
+    return (cache, "_plugin") if hasattr(cache, "_plugin") else (variables, "_fact_cache")
+
+
+def stored_items(container: dict[Any, Any] | list[Any]) -> Iterator[object]:
+    """Yields the values of a mapping or a list as they are stored, so that none is rendered by being looked at."""
+    for item in dict.values(container) if isinstance(container, dict) else list.__iter__(container):
+        yield item.value if isinstance(item, _Unread) else item
+
+
 def render_text(templar: Templar, text: str, settings: Mapping[str, object]) -> object:
     """Renders the text of a template file with Jinja's settings."""
     if trust_as_template:
@@ -103,6 +131,8 @@ class Outcome(NamedTuple):
 
     failure: str | None
     false_condition: str = ""
+    # The items of its loop.
+    items: tuple[object, ...] = ()
 
 
 def outcome_of(result: Any) -> Outcome:  # noqa: ANN401
@@ -111,7 +141,8 @@ def outcome_of(result: Any) -> Outcome:  # noqa: ANN401
     items = [item for item in result.get("results", []) if isinstance(item, Mapping)] or [result]
     failed = [item for item in (*items, result) if item.get("failed") or item.get("unreachable")]
     if not failed:
-        return Outcome(None, " ".join(str(item.get("false_condition", "")) for item in items))
+        looped = tuple(item.get(item.get("ansible_loop_var")) for item in items)
+        return Outcome(None, " ".join(str(item.get("false_condition", "")) for item in items), looped)
     return Outcome(str(failed[0].get("msg") or "It failed."))
 
 

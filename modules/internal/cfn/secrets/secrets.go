@@ -14,9 +14,8 @@ import (
 )
 
 var (
-	plainWord    = regexp.MustCompile(`^[a-z]{1,12}$`)
-	plainName    = regexp.MustCompile(`^[A-Za-z][a-z0-9_-]{0,15}$`)
-	passwordName = regexp.MustCompile(`(?i)pass|pwd|secret|token|key`)
+	plainWord = regexp.MustCompile(`^[a-z]{1,12}$`)
+	plainName = regexp.MustCompile(`^[A-Za-z][a-z0-9_-]{0,15}$`)
 )
 
 // Values holds one task's NoEcho values. It is not safe for concurrent use.
@@ -53,7 +52,7 @@ func (v *Values) addWord(parameter, value string, public func() string) bool {
 		return false
 	}
 	if !strings.Contains(public(), value) {
-		if !plainWord.MatchString(value) || passwordName.MatchString(parameter) {
+		if !plainWord.MatchString(value) || moduleutil.MayNameCredential(parameter) {
 			return false
 		}
 		v.task.Conceal(value)

@@ -107,7 +107,7 @@ func concealInParts(task *moduleutil.Task, l leaf) {
 		return
 	}
 	for _, word := range parts {
-		if len(word) >= shortestTelling && (!kube.IsPlainWord(word) || kube.NamesPassword(l.key) || len(word) >= shortestTellingNumber) {
+		if len(word) >= shortestTelling && (!kube.IsPlainWord(word) || moduleutil.MayNameCredential(l.key) || len(word) >= shortestTellingNumber) {
 			task.Conceal(word)
 		}
 	}
@@ -147,7 +147,7 @@ func ConcealSuspects(task *moduleutil.Task, c *sdk.Chart, given map[string]any) 
 	templates := secretTemplates(c)
 	for _, tree := range []map[string]any{given, c.Defaults()} {
 		for path, text := range values.Leaves(tree) {
-			if slices.ContainsFunc(path, func(key string) bool { return kube.LooksSecret(key) || mentions(templates, key) }) {
+			if slices.ContainsFunc(path, func(key string) bool { return moduleutil.MayNameCredential(key) || mentions(templates, key) }) {
 				task.Conceal(text)
 			}
 		}

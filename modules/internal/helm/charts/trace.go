@@ -111,7 +111,7 @@ func candidates(in Input, data index, standIns moduleutil.StandIns) []leaf {
 	for i, tree := range append([]map[string]any{in.Values}, in.defaults()...) {
 		for keys, text := range values.Leaves(tree) {
 			l := leaf{keys[len(keys)-1], text}
-			isWorthProbing := kube.NamesPassword(l.key) || l.isTelling() && !literals[text] && (i == 0 || !kube.IsPlainWord(text))
+			isWorthProbing := moduleutil.MayNameCredential(l.key) || l.isTelling() && !literals[text] && (i == 0 || !kube.IsPlainWord(text))
 			if isWorthProbing && (i == 0 || l.isIn(data)) && perturb(text) != text && standIns[text] == "" {
 				found[l] = true
 			}
@@ -179,7 +179,7 @@ func (t *trace) narrow(groups [][]leaf, effects []effect, data index) (halves []
 			halves = append(halves, group[:len(group)/2], group[len(group)/2:])
 		case effects[i] == changesData:
 			t.leaves = append(t.leaves, l)
-		case l.isIn(data) && (effects[i] == refused || kube.NamesPassword(l.key)):
+		case l.isIn(data) && (effects[i] == refused || moduleutil.MayNameCredential(l.key)):
 			t.unprobed = append(t.unprobed, l)
 		}
 	}

@@ -43,7 +43,7 @@ func (c *candidate) redactedRecord(r *Release) *storage.Record {
 	}
 	rec.Chart, _ = json.Marshal(map[string]any{"metadata": c.record.Metadata()})
 	rec.Config, _ = json.Marshal(tree.Map(c.record.Values(), func(key string, scalar any) any {
-		if text := values.Text(scalar); text != "" && (kube.NamesPassword(key) || r.StandIns.Restore(text) != text) {
+		if text := values.Text(scalar); text != "" && (moduleutil.MayNameCredential(key) || r.StandIns.Restore(text) != text) {
 			return moduleutil.Masked
 		}
 		return scalar

@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -71,4 +72,17 @@ func (c Connection) connect(task *moduleutil.Task, manager string) (*kube.Client
 			Impersonate: c.ImpersonateUser, ImpersonateGroups: c.ImpersonateGroups,
 		},
 	}), manager)
+}
+
+// Place returns as much as can be told, within a short time, of the cluster that the options lead to.
+func (c Connection) Place(ctx context.Context, task *moduleutil.Task) moduleutil.Target {
+	const patience = 10 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	client, err := c.connect(task, "")
+	if err != nil {
+		return moduleutil.Target{}
+	}
+	place, _ := client.Identify(ctx) // A cluster that does not answer still has its address.
+	return place
 }

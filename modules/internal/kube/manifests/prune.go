@@ -98,7 +98,9 @@ func (p *pruning) claim(chosen []kube.Object) error {
 		return nil
 	}
 	// An apply's preflight has claims of its own, since its names may hold placeholders.
-	key := fmt.Sprint("inventory ", p, " in ", p.client.Place(), " in check mode: ", task.CheckMode)
+	place := p.client.Place()
+	place.Login = "" // Two contexts may lead to one cluster.
+	key := fmt.Sprint("inventory ", p, " in ", place, " in check mode: ", task.CheckMode)
 	objects := fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(entriesOf(p.listing(chosen)), ""))))
 	if p.isTeardown {
 		objects = ""

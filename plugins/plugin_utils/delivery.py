@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Runs one of the collection's binaries on a task's target, and copies it there if need be."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ansible.errors import AnsibleActionFail
+from ansible.utils.display import Display
+
+from . import binaries, scripts
+from .core import CoreAction, Result
+
+display = Display()
+
+
+class BinaryAction(CoreAction):
+    def prepare(self, binary: str, task_vars: dict[str, Any]) -> None:
+        self.binary, self.task_vars = binary, task_vars
+        self.cache = scripts.Cache(str(self.setting("cache_dir", "")))
+
+    def setting(self, name: str, default: object) -> object:
+        """Reads gantry_<name> for the host that runs the module, or else GANTRY_<NAME> on the controller."""
+        delegated: Mapping[str, Any] = self.task_vars.get("ansible_delegated_vars", {}).get(self._task.delegate_to, {})
+        for variables in (delegated, self.task_vars):
+            if f"gantry_{name}" in variables:
+                return self.render(variables[f"gantry_{name}"])
+        return os.environ.get(f"GANTRY_{name.upper()}") or default
+
+    def readable_file(self, path: str, decrypted: list[str]) -> str:
+        """Finds a file as `copy` would, and decrypts it if it is vaulted. The module reports a missing one."""
+        found = self.find_file(path)
+        if found is None:
+            return path
+        real = str(self._loader.get_real_file(found, decrypt=True))
+        if real != found:
+            if self._task.async_val:
+                self._loader.cleanup_tmp_file(real)
+                raise AnsibleActionFail(
+                    f"{path} is vaulted, and an async job outlives its decrypted copy. "
+                    f"Give its content instead: \"{{{{ lookup('file', '{path}') | from_yaml }}}}\"."
+                )
+            decrypted.append(real)
+        return real
+
+    def remove_decrypted(self, paths: list[str]) -> None:
+        for path in paths:
+            self._loader.cleanup_tmp_file(path)
+
+    def known_binaries(self) -> list[binaries.Binary]:
+        return binaries.at_hand(self.binary)
+
+    def once_installed(self, attempt: Callable[[], Result]) -> Result:
+        """Makes the attempt, and makes it again after an upload if the target lacks the binary."""
+        result = attempt()
+        if scripts.MISSING not in result:
+            return result
+        self.install(binaries.obtain(self.binary, result[scripts.MISSING]))
+        result = attempt()
+        if scripts.MISSING in result:
+            raise AnsibleActionFail(
+                f"The module's binary was copied to the target but cannot run there. {scripts.HINT}"
+            )
+        return result
+
+    def install(self, binary: binaries.Binary) -> None:
+        display.vvv(f"Copying {binary.cached_name} to the target", host=self._play_context.remote_addr)
+        if self.can_use_stdin():
+            result = self.run_script(self.cache.install(binary, None), binary.content())
+        else:
+            result = self.run_script(self.cache.install(binary, self.upload(binary.content())))
+        if result.get("failed"):
+            raise AnsibleActionFail(result["msg"], result=result)
+
+    def call_binary(self, args: dict[str, Any]) -> Result:
+        if self.can_use_stdin():
+            return self.run_script(self.cache.run(self.known_binaries(), "-"), json.dumps(args).encode())
+        return self.run_script_as_module(self.cache.run(self.known_binaries(), '"$1"'), args, self.task_vars)

@@ -1,0 +1,137 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Follows secrets through a playbook's filters: what a filter makes of a secret is secret.
+
+No filter's spelling is known here. The filter is applied a second time, with a stand-in for each secret, and what
+then differs in its result is what it made of them. All else in the result stays readable.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import difflib
+import os
+import re
+from collections.abc import Iterator
+
+from . import credential_names, run_secrets, secret_sources
+from .core import Apply, stored_items
+from .notes import Note
+from .texts import named_texts, text_of, with_texts
+
+HASHES = ("hash", "checksum", "md5", "sha1", "password_hash", "to_uuid")
+SHORTEST = 3
+# A longer text is not kept in case that it turns out to be a secret later.
+LONGEST_KEPT = 4 << 10
+STAND_IN = re.compile("qz+j")
+
+
+def follow(name: str, value: object, args: list[object], apply: Apply, result: object) -> None:
+    """Adds to the run's secrets what a filter, which has given that result, has made of them."""
+    text, made = text_of(value), result if isinstance(result, str) else None
+    if text is None and (made is None or not isinstance(value, (dict, list, tuple)) or _is_among(made, value)):
+        return  # The filter has only picked or rearranged values.
+    if made == text or "(known after apply" in (made or "")[:20]:
+        return
+    given = [*named_texts(value), *(("", arg) for arg in map(text_of, args) if arg)]
+    secret_sources.add_named(given)
+    held = _secrets_in([text for _, text in given])
+    if made is not None and name in HASHES:
+        run_secrets.note_made(str(value), made, is_hash=True)
+        run_secrets.add([{"value": made}] if held else [])
+    elif held:
+        run_secrets.add(_made_of(held, [text for _, text in given], value, args, apply, result))
+    elif text and made and SHORTEST <= len(text) <= LONGEST_KEPT and text.strip() not in made:
+        run_secrets.note_made(text, made, is_hash=False)
+
+
+def _is_among(text: str, value: object) -> bool:
+    if isinstance(value, (dict, list)):
+        return any(_is_among(text, item) for item in stored_items(value))
+    return isinstance(value, str) and value == text
+
+
+def _secrets_in(texts: list[str]) -> dict[str, Note]:
+    """Returns the secrets that stand in the texts, by value."""
+    joined, whole = "\0".join(texts), {text.strip() for text in texts}
+    held = {}
+    for secret in (*run_secrets.known(), *secret_sources.within_reach.values()):
+        value = secret["value"].strip()
+        if len(value) >= SHORTEST and value in joined and (value in whole or not _is_incidental(secret)):
+            held[value] = secret
+    return held
+
+
+def _is_incidental(secret: Note) -> bool:
+    """Whether a secret is one such as a vaulted user name, which stands in longer texts by chance."""
+    name = secret.get("name", "")
+    return bool(name) and credential_names.is_ordinary(secret["value"]) and not credential_names.has_hint(name)
+
+
+def _made_of(
+    held: dict[str, Note], given: list[str], value: object, args: list[object], apply: Apply, result: object
+) -> Iterator[Note]:
+    texts = list(named_texts(result))
+    before, after = "\0".join(given), "\0".join(text for _, text in texts)
+    # A secret that comes through as it is needs no more.
+    changed = sorted((secret for secret in held if after.count(secret) < before.count(secret)), key=len, reverse=True)
+    if not changed or not texts:
+        return
+    found = re.compile("|".join(map(re.escape, changed)))
+
+    def disguise(text: str) -> str:
+        # The stand-in is as long as its secret, so that lines fold in the same places.
+        return found.sub(lambda match: f"q{'z' * (len(match[0]) - 2)}j", text)
+
+    others: list[tuple[str, str]] = []
+    with contextlib.suppress(Exception):  # A stand-in may be no valid input. Nothing is then known to be harmless.
+        other_args = [arg if text_of(arg) is None else with_texts(arg, disguise) for arg in args]
+        others = list(named_texts(apply(with_texts(value, disguise), other_args)))
+    harmless = found.sub("\0", before)
+    inherited = held[changed[0]].get("name", "") if len(changed) == 1 else ""
+    for at, (key, text) in enumerate(texts):
+        if len(others) == len(texts):
+            parts = differing_parts(text, others[at][1])
+        else:
+            parts = [] if text in harmless else [text]
+        for part in parts:
+            for start in range(0, len(part), run_secrets.LONGEST_SECRET):
+                yield {"name": key or inherited, "value": part[start : start + run_secrets.LONGEST_SECRET]}
+
+
+def differing_parts(text: str, other: str) -> list[str]:
+    """Returns the parts of a filter's result that differ in the other one, which the stand-ins gave."""
+    if text == other:
+        return []
+    if (parts := _opposite_stand_ins(text, other)) is not None:
+        return parts
+    lines, other_lines, parts = text.splitlines(keepends=True), other.splitlines(keepends=True), []
+    for tag, start, end, other_start, other_end in difflib.SequenceMatcher(None, lines, other_lines).get_opcodes():
+        if tag != "equal":
+            block, other_block = "".join(lines[start:end]), "".join(other_lines[other_start:other_end])
+            parts += _opposite_stand_ins(block, other_block) or [_middle(block, other_block)]
+    return parts
+
+
+def _opposite_stand_ins(text: str, other: str) -> list[str] | None:
+    """Returns what stands in the text where the other has stand-ins, or None if the two differ elsewhere too."""
+    first, *rest = STAND_IN.split(other)
+    if not rest or not text.startswith(first) or not text[len(first) :].endswith(rest[-1]):
+        return None
+    parts, left = [], text[len(first) : len(text) - len(rest[-1])]
+    for between in filter(None, rest[:-1]):
+        part, is_found, left = left.partition(between)
+        if not is_found:
+            return None
+        parts.append(part)
+    return [*parts, left]
+
+
+def _middle(text: str, other: str) -> str:
+    """Returns the text without the beginning and the end that it shares with the other. It cuts no word in two."""
+    start = len(os.path.commonprefix([text, other]))
+    end = len(text) - len(os.path.commonprefix([text[start:][::-1], other[start:][::-1]]))
+    while start > 0 and text[start - 1].isalnum():
+        start -= 1
+    while end < len(text) and text[end].isalnum():
+        end += 1
+    return text[start:end]
