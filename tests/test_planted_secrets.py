@@ -2,13 +2,16 @@
 
 import base64
 import json
+import os
+import random
+import re
 
 import pytest
 
 from cfn.support import queue, template
 from shop import Shop
 from testbed.processes import ROOT
-from testbed.secrets import Vault
+from testbed.secrets import Vault, vaulted
 
 
 def plant(ansible, seed):
@@ -102,3 +105,54 @@ def test_no_planted_secret_is_shown_and_each_arrives(ansible, aws, cluster):
             assert all(secret in json.dumps(live, default=str) for secret in vault.routes.values())
         stored = cluster.request("GET", f"/api/v1/namespaces/{namespace}/secrets/planted")["data"]["key"]
         assert base64.b64decode(stored).decode() == vault.routes["stored"]
+
+
+# Each takes a text and gives one.
+FILTERS = [
+    *("quote", "e", "to_json", "to_nice_json", "to_yaml", "to_nice_yaml", "urlencode", "b64encode", "regex_escape"),
+    *("upper", "lower", "title", "capitalize", "reverse", "trim", "indent(3)", "wordwrap(24)", "center(70)", "comment"),
+    *("replace('Q', '_')", "regex_replace('(.)', '\\\\1.')", "split(' ') | join('+')", "list | join('-')", "pprint"),
+    *("hash('sha1')", "to_uuid", "truncate(30)", "to_json | from_json", "b64encode | b64decode", "tojson", "string"),
+]
+# Each puts a text among others.
+FRAMES = ["{}", "('at ' ~ {} ~ ' on')", "({{'a': 'at', 'b': {}, 'c': 'on'}} | to_nice_yaml)", "(['at', {}] | to_json)"]
+
+
+def chain(chance, variable):
+    expression = variable
+    for _ in range(chance.randint(1, 4)):
+        expression = f"({chance.choice(FRAMES).format(expression)} | {chance.choice(FILTERS)} ~ '')"
+    return expression
+
+
+@pytest.mark.ansible("oldest", "main", "newest")
+def test_no_chain_of_filters_shows_a_secret(ansible, cluster):
+    """Each chain is planned with two secrets of one shape. If a plan tells nothing of them, the two read alike."""
+    chance = random.Random(os.environ.get("RAPID_SEED", "1"))
+    shapes = [
+        "".join(chance.choices(["x", "x", "x", "x", *"'\"&<\\:#$% ü", "\n"], k=chance.choice([12, 20, 90])))
+        for _ in range(8)
+    ]
+    expressions = [chain(chance, f"vaulted_{at % len(shapes)}") for at in range(120)]
+    texts = {f"n{at}": f"begin {{{{ {expression} }}}} end" for at, expression in enumerate(expressions)}
+    metadata = {"name": "chains", "namespace": cluster.new_namespace()}
+    definition = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": texts}
+    tasks = [
+        {"gantry.deploy.k8s": {"kubeconfig": cluster.kubeconfig, "definition": definition}},
+        {"ansible.builtin.command": {"argv": ["true", *texts.values()]}},
+    ]
+    shown = []
+    for letters in ("BCDFGH", "KLMPRS"):
+        values = {
+            f"vaulted_{at}": re.sub("x", lambda _: chance.choice(letters), f"xx{shape}xx")  # noqa: B023
+            for at, shape in enumerate(shapes)
+        }
+        flags = vaulted(ansible, values)
+        ansible.plan(tasks, *flags)
+        plan = json.loads((ansible.folder / "plan.json").read_text())
+        fields = {field["path"]: field["after"] for field in plan["entries"][0]["changes"][0]["fields"]}
+        shown.append([*(fields[f"data.{key}"] for key in texts), *plan["other_tasks"][0]["arguments"]["argv"][1:]])
+    for expression, first, second in zip(expressions * 2, *shown, strict=True):
+        assert re.fullmatch(r"begin .* end", first, re.DOTALL), expression
+        assert first == second, expression
+    ansible.apply(tasks, *flags)

@@ -145,7 +145,7 @@ def note_result(action: AnyAction, result: Result) -> None:
 def _confidential(value: object, echoed: Collection[tuple[str, str]] = ()) -> Iterator[Note]:
     """Leaves out ARNs, what only repeats the task's own arguments, and ordinary words that are there by the way."""
     for name, text in named_texts(value):
-        if name in PAYLOADS or credential_names.has_hint(name):
+        if name in PAYLOADS or credential_names.credentials([(name, text)]):
             yield {"value": text}
         elif (name, text) not in echoed and not text.startswith("arn:") and not credential_names.is_ordinary(text):
             yield {"name": name, "value": text}

@@ -155,10 +155,10 @@ def write_in(method: str, target: str, head: str, body: str, may_run_code: bool)
     address, _, query = target.partition("?")
     path, parameters = re.sub(r"^https?://[^/]*", "", address), parse_qs(query)
     if AWS_SIGNED.search(head):
-        named = re.search(r"(?im)^x-amz-target: .*\.(\w+)|(?:\?|&|\A)Action=(\w+)", f"{body}\n{head}")
-        if named:
-            operation = named[1] or named[2]
-            return "" if AWS_READ.fullmatch(operation) else operation
+        form = parse_qs(body) if method == "POST" and path == "/" else {}
+        names = [*re.findall(r"(?im)^x-amz-target: .*\.(\w+)", head), *{**parameters, **form}.get("Action", ())]
+        if names:
+            return "" if AWS_READ.fullmatch(names[0]) else names[0]
         is_harmless = method in READ_METHODS
     elif not KUBERNETES.search(path):
         is_harmless = True

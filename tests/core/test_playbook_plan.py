@@ -157,9 +157,9 @@ def test_a_file_that_is_no_whole_plan_approves_nothing(site):
         "missing": (None, "cannot be read"),
         "empty": ("", "is empty or not JSON"),
         "cut": (whole[:-40], "is empty or not JSON"),
-        "list": ("[]", "is not a file that GANTRY_PLAN_OUT wrote"),
-        "digests": ('{"approved": {}}', "is not a file that GANTRY_PLAN_OUT wrote"),
-        "newer": (whole.replace('"format": 2', '"format": 3'), "has format 3, and this version"),
+        "list": ("[]", "is not a file that a plan run wrote"),
+        "digests": ('{"approved": {}}', "is not a file that a plan run wrote"),
+        "newer": (whole.replace('"format": 3', '"format": 4'), "has format 4, and this version"),
         "edited": (whole.replace("reviewed", "harmless"), "was edited or damaged"),
     }
     tasks = [{"ansible.builtin.file": {"path": site.store / "other", "state": "touch"}}, site.thing("a")]
@@ -189,6 +189,18 @@ def test_a_plan_of_format_2_can_be_applied(site):
     shutil.copy(Path(__file__).parent / "fixtures/plan-format-2.json", site.file)
     tasks = [*chain(site), site.thing("db", options={"password": "fixture-password"})]
     assert changes(site.apply(tasks)) == [True, True, True]
+
+
+def mixed(site):
+    """The tasks of the fixtures that hold another collection's task and a filtered value."""
+    read = {"name": "read", "ansible.builtin.command": "true", "check_mode": False, "environment": {"KUBECONFIG": "/k"}}
+    return [read, *chain(site, "sns://{{ net.id | lower }}/x")]
+
+
+@pytest.mark.parametrize("fixture", ["plan-format-2-mixed.json", "plan-format-3.json"])
+def test_a_stored_plan_with_a_filter_and_a_command_can_be_applied(site, fixture):
+    shutil.copy(Path(__file__).parent / "fixtures" / fixture, site.file)
+    assert changes(site.apply(mixed(site))) == [True, True, True]
 
 
 def test_a_denied_task_is_shown_and_none_of_the_plan_applies(site):

@@ -5,7 +5,8 @@ import json
 
 import pytest
 
-from testbed.secrets import Vault
+from testbed.secrets import Vault, vaulted
+from testbed.tasks import command, write
 
 on_both_versions = pytest.mark.ansible("oldest", "newest")
 
@@ -86,3 +87,135 @@ def test_ansible_hides_our_secrets_where_it_can(site):
         {"debug": {"msg": "{{ 'Zq8' ~ '-real-9x' }}"}},
     ]
     assert "Zq8-real-9x" not in site.ansible.play(tasks, "-v").output
+
+
+def shown_after(site, tasks, *flags, **keywords):
+    """Plans and applies the tasks, and returns the plan's files and the comment."""
+    site.plan(tasks, *flags, **keywords)
+    site.apply(tasks, *flags, **keywords)
+    return site.published(), site.comment.read_text()
+
+
+@pytest.mark.ansible("oldest", "main", "newest")
+def test_what_a_filter_makes_of_a_secret_is_masked_in_its_place(site):
+    secrets = {
+        "quoted": "Zq8a'b: 9x",
+        "marked": "Zq8&<9x",
+        "accented": "Zq8ü9x",
+        "long": " ".join(f"Zq8w{n}" for n in range(30)),
+        "lines": "Zq8 one\nZq8 two",
+    }
+    shown_as = {
+        "mysql -p{{ quoted | quote }} shop": "mysql -p******** shop",
+        "{{ {'host': 'db-1', 'pin': quoted} | to_nice_yaml }}": "host: db-1\npin: ********\n",
+        "<b>{{ marked | e }}</b>": "<b>********</b>",
+        "is {{ {'a': accented, 'b': 'seen', 'c': accented} | to_json }}": 'is {"a": "********", "b": "seen", "c": "********"}',
+        "{{ {'a': long, 'z': 'seen'} | to_nice_yaml }}": "a: ********\nz: seen\n",
+        "{{ ('key: |\n' ~ lines ~ '\nend') | indent(2) }}": "key: |\n  ********\n  end",
+        "{{ ('user app, ' ~ marked ~ ', port 1') | upper }}": "USER APP, ********, PORT 1",
+        "{{ [marked, 'seen'] | map('urlencode') | map('reverse') | join(' ') }}": "******** nees",
+        "{{ quoted.replace('Z', 'Y') }} {{ marked | ternary('set', 'unset') }}": "******** set",
+        "{{ ('host=db-2 x=' ~ marked) | regex_search('db-[0-9]') }}": "db-2",
+    }
+    flags = vaulted(site.ansible, secrets)
+    values = {f"n{at}": text for at, text in enumerate(shown_as)}
+    published, _ = shown_after(site, [site.thing("web", values), command("tell", "echo {{ quoted | quote }}")], *flags)
+    assert not any(part in published.lower() for part in ("q8", "8q"))
+    (change,) = site.planned()["entries"][0]["changes"]
+    shown = {field["path"]: field["after"] for field in change["fields"]}
+    assert [shown[f"values.{key}"] for key in values] == list(shown_as.values())
+
+
+@pytest.mark.ansible("oldest", "main", "newest")
+def test_what_ansible_was_told_is_secret_is_masked(site):
+    (site.folder / "stored").write_text("Zq8-read-9x")
+    (site.folder / "generated").write_text("Zq8-generated-9x\n")
+    (site.folder / "each.yml").write_text(json.dumps([command("each", "echo {{ item }} included")]))
+    (site.folder / "lookup_plugins").mkdir()
+    (site.folder / "lookup_plugins/team_vault.py").write_text("""from ansible.plugins.lookup import LookupBase
+class LookupModule(LookupBase):
+    def run(self, terms, variables=None, **options):
+        return ['{"user": "app", "pin": "Zq8-store-9x"}'] if terms == ["text"] else [{"pin": "Zq8-data-9x", "at": "web-1"}]
+""")
+    hidden = {"no_log": True, "check_mode": False}
+    tasks = [
+        {"ansible.builtin.shell": "printf 'Zq8%s' -out-9x", "register": "said", **hidden},
+        {"ansible.builtin.shell": "printf 'Zq8%s' -item-9x", "register": "listed", **hidden},
+        {"ansible.builtin.slurp": {"src": "stored"}, "register": "read", "no_log": True},
+        {"ansible.builtin.set_fact": {"fact": "{{ 'Zq8' ~ '-fact-9x' }}"}, "no_log": True},
+        {"ansible.builtin.stat": {"path": "{{ playbook_dir }}/stored"}, "register": "file", "no_log": True},
+        command("out", "echo {{ said.stdout }} {{ read.content | b64decode }} {{ fact }} seen"),
+        {"ansible.builtin.include_tasks": "each.yml", "loop": "{{ listed.stdout_lines }}"},
+        command("asked", "echo {{ asked }} {{ given }} {{ public }}"),
+        command("looked up", "echo {{ lookup('password', 'generated') }} {{ lookup('team_vault', 'data').pin }}"),
+        command("document", "echo {{ (query('team_vault', 'text')[0] | from_json).pin }}"),
+        site.thing("web", {"out": "{{ hostvars.localhost.said.stdout }}", "size": "{{ file.stat.size }} text/plain"}),
+        site.thing("by-chance", {"type": "text/x-other", "owner": "root", "at": "web-1"}),
+    ]
+    prompts = [
+        {"name": "asked", "default": "Zq8-asked-9x"},
+        {"name": "given"},
+        {"name": "public", "default": "web-2", "private": False},
+    ]
+    published, comment = shown_after(site, tasks, "-e", "given=Zq8-given-9x", vars_prompt=prompts)
+    assert "Zq8" not in published
+    for text in ("******** ******** ******** seen", "******** included", "******** web-2", "web-1", '"root"'):
+        assert text in comment
+    assert site.live()["web"]["values"]["out"] == "Zq8-out-9x"
+
+
+@pytest.mark.ansible("oldest", "main", "newest")
+def test_a_variable_that_is_named_like_a_credential_is_masked_wherever_it_goes(site):
+    site.ansible.env |= {"REGISTRY_PASSWORD": "Zq8-env-9x", "PLAIN_TOKEN": "swordfish", "UNUSED_PASSWORD": "shop"}
+    variables = {
+        "db_password": "Zq8x9",
+        "db": {"password": "Zq8-inner-9x", "host": "db-1"},
+        "users": [{"name": "ann", "apiToken": "Zq8ü-item-9x"}],
+        "other_pass": "Zq8-far-9x",
+        "tls_secret": "web-tls",
+        "token_ttl": "3600s",
+        "ssh_private_key": "~/.ssh/deploy",
+    }
+    lines = {
+        "mysql -p{{ db_password }} shop": "mysql -p******** shop",
+        "docker login -p {{ lookup('env', 'REGISTRY_PASSWORD') }}": "docker login -p ********",
+        "login -p{{ lookup('env', 'PLAIN_TOKEN') }} {{ lookup('vars', 'other_pass') }}": "login -p******** ********",
+        "psql {{ db.host }} {{ db['password'] | reverse }}": "psql db-1 ********",
+        "add {{ users | map(attribute='apiToken') | first }} {{ kept_token.stdout }}": "add ******** ********",
+        "use {{ tls_secret }} {{ token_ttl }} {{ ssh_private_key }}": "use web-tls 3600s ~/.ssh/deploy",
+    }
+    tasks = [
+        {"ansible.builtin.shell": "printf 'Zq%s' 8-kept-9x", "register": "kept_token", "check_mode": False},
+        *(command("use", f"echo {line}") for line in lines),
+        site.thing("web", {"DB_PASSWORD": "$Zq8p2mQv7Lw", "API_TOKEN": "$FROM_ELSEWHERE"}),
+    ]
+    published, comment = shown_after(site, tasks, vars=variables)
+    assert "Zq8" not in published
+    assert [task["arguments"]["cmd"] for task in site.planned()["other_tasks"][1:]] == [
+        f"echo {x}" for x in lines.values()
+    ]
+    assert "$FROM_ELSEWHERE" in comment
+
+
+@on_both_versions
+def test_a_plan_keeps_only_the_lines_of_a_live_file_that_change(site):
+    (site.folder / "app.conf").write_text("Zq8-far\n" + "filler\n" * 59 + "Zq8-near\nsize=1\nZq8-last\n")
+    edit = {"ansible.builtin.lineinfile": {"path": site.folder / "app.conf", "regexp": "^size", "line": "size=2"}}
+    published, comment = shown_after(site, [edit])
+    assert "Zq8" not in published
+    assert "(61 unchanged lines)\n-     size=1\n+     size=2\n      (1 unchanged line)" in comment
+
+
+@on_both_versions
+@pytest.mark.parametrize("where", ["play", "roles", "dependency", "nowhere"])
+def test_diff_false_counts_wherever_it_is_set(site, where):
+    (site.folder / "app.conf").write_text("old-content")
+    for name, text in {
+        "inner/tasks": [write(site, "app.conf", "new")],
+        "outer/meta": {"dependencies": [{"role": "inner", **({"diff": False} if where == "dependency" else {})}]},
+    }.items():
+        (site.folder / "roles" / name).mkdir(parents=True)
+        (site.folder / "roles" / name / "main.yml").write_text(json.dumps(text, default=str))
+    role = {"role": "outer", **({"diff": False} if where == "roles" else {})}
+    site.plan([], roles=[role], **({"diff": False} if where == "play" else {}))
+    assert ("old-content" in site.published()) == (where == "nowhere")

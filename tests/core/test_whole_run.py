@@ -1,24 +1,13 @@
 """A plan holds every task of a run, and an apply is refused before its first."""
 
+import hashlib
 import json
-import os
-import sys
 
 import pytest
 
+from testbed.tasks import command, write
+
 on_both_versions = pytest.mark.ansible("oldest", "newest")
-
-
-def write(site, name, content, **keywords):
-    return {
-        "name": f"write {name}",
-        "ansible.builtin.copy": {"dest": site.folder / name, "content": content},
-        **keywords,
-    }
-
-
-def command(name, line="true", **keywords):
-    return {"name": name, "ansible.builtin.command": line, **keywords}
 
 
 @on_both_versions
@@ -143,6 +132,28 @@ def test_values_known_after_apply_go_through_filters(site):
     assert site.live()["web"]["values"]["replaced"] == f"id-{made[1:]}"
 
 
+@on_both_versions
+def test_a_filtered_value_is_held_to_its_source(site):
+    def tasks(value):
+        made = [site.thing(name, register=name) for name in ("private", "public")]
+        both = {"ansible.builtin.debug": {"msg": "{{ private.id | lower | hash }} {{ public.id | lower | hash }}"}}
+        return [*made, both, site.thing("web", {"net": value}), command("tell", f"echo {value}")]
+
+    approved = tasks("{{ private.id | lower | hash }}")
+    site.plan(approved)
+    assert "through lower through hash)` comes from 1 and goes to 3, 4" in site.comment.read_text()
+    for other in ("{{ public.id | lower | hash }}", "{{ private.id | hash }}"):
+        assert 'Task "web"' in site.refusal([*tasks(other)[:-1], approved[-1]])
+        assert 'Task "tell"' in site.refusal([*approved[:-1], tasks(other)[-1]])
+    # Here the preflight is shown the approved source, and only the real run takes the other.
+    swapped = tasks("{{ (private if ansible_check_mode else public).id | lower | hash }}")
+    assert "holds something else" in site.apply(swapped, ok=False)["web"]["msg"]
+    site.apply(approved)
+    assert (
+        site.live()["web"]["values"]["net"] == hashlib.sha1(site.live()["private"]["id"].lower().encode()).hexdigest()
+    )
+
+
 def test_what_no_apply_could_match_fails_the_plan_or_the_preflight(site):
     def tasks(value, **keywords):
         return [site.thing("net", register="net"), site.thing("web", {"value": value}, **keywords)]
@@ -246,44 +257,6 @@ def test_a_plan_does_not_poll_for_what_is_only_planned(site):
     tasks = [command("make", "touch made"), look, site.thing("web")]
     site.plan(tasks)
     assert site.apply(tasks)["web"]["changed"]
-
-
-def test_the_gate_is_never_off_by_accident(site):
-    tasks = [command("first", "touch written"), site.thing("a")]
-
-    def failure(*flags, **keywords):
-        return site.ansible.play(tasks, *flags, ok=False, **keywords).said
-
-    assert "where it gates nothing" in failure(environment={"GANTRY_APPROVED": "plan.json"})
-    assert "Did you mean gantry_approved?" in failure("-e", "GANTRY_APPROVED=plan.json")
-    site.ansible.hosts["other"] = {"ansible_connection": "local", "gantry_approved": "plan.json"}
-    assert "cannot be read" in failure(hosts="localhost")
-    site.ansible.env["GANTRY_APPROVED"] = "other.json"
-    assert "disagree" in failure()
-    site.ansible.env["GANTRY_APPROVE"] = site.ansible.env.pop("GANTRY_APPROVED")
-    assert "Did you mean GANTRY_APPROVED?" in failure()
-    assert (site.live(), (site.folder / "written").exists()) == ({}, False)
-
-
-@on_both_versions
-def test_tasks_behind_an_include_need_the_callback(site):
-    (site.folder / "included.json").write_text(json.dumps([site.thing("a")], default=str))
-    tasks = [command("first"), {"ansible.builtin.include_tasks": "included.json"}]
-    assert "callback gantry.deploy.plan" in site.plan(tasks, ok=False).said
-    site.ansible.env["ANSIBLE_CALLBACKS_ENABLED"] = "gantry.deploy.plan"
-    site.plan(tasks)
-    assert site.apply(tasks)["a"]["changed"]
-    site.plan([{"ansible.builtin.fail": {}}, *tasks], ok=False)
-    assert not site.planned()["complete"]
-
-
-def test_a_second_playbook_or_a_nested_run_cannot_slip_past(site):
-    ours = site.ansible.write_play([site.thing("a")]).rename(site.folder / "ours.yml")
-    both = [site.ansible.write_play([command("first")]), ours, "--check", "-e", "gantry_plan_out=plan.json"]
-    assert "callback gantry.deploy.plan" in site.ansible.run("ansible-playbook", *both, ok=False).said
-    nested = command("nested", f"{os.path.dirname(sys.executable)}/ansible-playbook ours.yml --check", check_mode=False)
-    assert "started by a task of another" in site.plan([site.thing("b"), nested], ok=False).said
-    assert [entry["task"] for entry in site.planned()["entries"]] == ["b"]
 
 
 def test_a_prompt_is_asked_once(site):

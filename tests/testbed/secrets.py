@@ -38,5 +38,12 @@ class Vault:
             assert not any(form in text for form in (secret, *encodings)), f"the {route} secret is shown"
 
 
+def vaulted(ansible, values):
+    """Makes each value a variable in a vaulted file, and returns the flags that a run needs for them."""
+    (ansible.folder / "vault-password").write_text("open")
+    (ansible.folder / "values.yml").write_text(_encrypted(json.dumps(values)))
+    return ["--vault-password-file=vault-password", "-e", "@values.yml"]
+
+
 def _encrypted(text):
     return VaultLib().encrypt(text, VaultSecret(b"open")).decode()

@@ -1,0 +1,13 @@
+"""Builds the tasks of ansible-core's own modules that tests put beside ours."""
+
+
+def write(site, name, content, **keywords):
+    return {
+        "name": f"write {name}",
+        "ansible.builtin.copy": {"dest": site.folder / name, "content": content},
+        **keywords,
+    }
+
+
+def command(name, line="true", **keywords):
+    return {"name": name, "ansible.builtin.command": line, **keywords}
