@@ -14,24 +14,22 @@ from testbed.kube import api_server
 from testbed.playbooks import Ansible, install
 
 
-def show(ansible, title, setting, *flags, ok=True):
-    print(f"\n\n# {title}\n$ {setting}=plan.json ansible-playbook examples/deploy.yml {shlex.join(flags)}", flush=True)
-    ansible.env[setting] = "plan.json"
-    process = ansible.start("ansible-playbook", PLAYBOOK, *flags, stderr=subprocess.STDOUT)
-    del ansible.env[setting]
+def show(ansible, title, ours, *flags, ok=True):
+    print(f"\n\n# {title}\n$ ansible-playbook {ours} examples/deploy.yml {shlex.join(flags)}", flush=True)
+    process = ansible.start("ansible-playbook", ours, PLAYBOOK, *flags, stderr=subprocess.STDOUT)
     for line in process.stdout:
         print(line, end="", flush=True)
     return ansible.finish(process, ok=ok)
 
 
 def plan(ansible, title, *flags):
-    show(ansible, title, "GANTRY_PLAN_OUT", "--check", *flags)
+    show(ansible, title, "gantry.deploy.plan", *flags)
     print(f"$ cat plan.md\n{(ansible.folder / 'plan.md').read_text()}")
 
 
 def apply(ansible, title, *flags, ok=True):
     """Returns whether anything changed."""
-    return any(result["changed"] for result in show(ansible, title, "GANTRY_APPROVED", *flags, ok=ok).results)
+    return any(result["changed"] for result in show(ansible, title, "gantry.deploy.apply", *flags, ok=ok).results)
 
 
 def main(tarball, which_ansible):

@@ -9,9 +9,10 @@ from __future__ import annotations
 
 import contextlib
 import difflib
+import functools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from . import credential_names, run_secrets, secret_sources
 from .core import Apply, stored_items
@@ -24,9 +25,17 @@ SHORTEST = 3
 LONGEST_KEPT = 4 << 10
 STAND_IN = re.compile("qz+j")
 
+# A list that a secret was cut into may have pieces too short to be known again. This holds, by the texts of each such
+# list, the list that the stand-in gave.
+_twins: dict[tuple[str | None, ...], object] = {}
+
 
 def follow(name: str, value: object, args: list[object], apply: Apply, result: object) -> None:
     """Adds to the run's secrets what a filter, which has given that result, has made of them."""
+    if _twins and isinstance(value, list) and (twin := _twins.get(_texts_of(value))) is not None:
+        harmless = "\0".join(text for _, text in named_texts(twin))
+        run_secrets.add(_differences(result, lambda: apply(twin, args), harmless, ""))
+        return
     text, made = text_of(value), result if isinstance(result, str) else None
     if text is None and (made is None or not isinstance(value, (dict, list, tuple)) or _is_among(made, value)):
         return  # The filter has only picked or rearranged values.
@@ -69,33 +78,53 @@ def _is_incidental(secret: Note) -> bool:
 
 def _made_of(
     held: dict[str, Note], given: list[str], value: object, args: list[object], apply: Apply, result: object
-) -> Iterator[Note]:
-    texts = list(named_texts(result))
-    before, after = "\0".join(given), "\0".join(text for _, text in texts)
+) -> Iterable[Note]:
+    before, after = "\0".join(given), "\0".join(text for _, text in named_texts(result))
     # A secret that comes through as it is needs no more.
-    changed = sorted((secret for secret in held if after.count(secret) < before.count(secret)), key=len, reverse=True)
-    if not changed or not texts:
-        return
-    found = re.compile("|".join(map(re.escape, changed)))
+    changed = [secret for secret in held if after.count(secret) < before.count(secret)]
+    if not changed or not after:
+        return ()
+    disguise = functools.partial(_disguised, changed)
 
-    def disguise(text: str) -> str:
-        # The stand-in is as long as its secret, so that lines fold in the same places.
-        return found.sub(lambda match: f"q{'z' * (len(match[0]) - 2)}j", text)
-
-    others: list[tuple[str, str]] = []
-    with contextlib.suppress(Exception):  # A stand-in may be no valid input. Nothing is then known to be harmless.
+    def apply_to_stand_ins() -> object:
         other_args = [arg if text_of(arg) is None else with_texts(arg, disguise) for arg in args]
-        others = list(named_texts(apply(with_texts(value, disguise), other_args)))
-    harmless = found.sub("\0", before)
-    inherited = held[changed[0]].get("name", "") if len(changed) == 1 else ""
+        return apply(with_texts(value, disguise), other_args)
+
+    name = held[changed[0]].get("name", "") if len(changed) == 1 else ""
+    return _differences(result, apply_to_stand_ins, disguise(before), name)
+
+
+def _disguised(secrets: list[str], text: str) -> str:
+    """Puts one stand-in for secrets that overlap. It is as long as they are, so that lines fold in the same places."""
+    marks = bytearray(len(text))
+    for secret in secrets:
+        at = -1
+        while (at := text.find(secret, at + 1)) >= 0:
+            marks[at : at + len(secret)] = b"x" * len(secret)
+    parts, done = [], 0
+    for run in re.finditer(b"x+", marks):
+        parts += [text[done : run.start()], f"q{'z' * (len(run[0]) - 2)}j"]
+        done = run.end()
+    return "".join(parts) + text[done:]
+
+
+def _differences(result: object, apply_to_stand_ins: Callable[[], object], harmless: str, name: str) -> Iterator[Note]:
+    """Yields the secrets in a result. Where the stand-ins give nothing alike, each text not within harmless is one."""
+    texts, others = list(named_texts(result)), []
+    with contextlib.suppress(Exception):  # A stand-in may be no valid input.
+        other = apply_to_stand_ins()
+        others = list(named_texts(other))
+        if isinstance(result, list) and isinstance(other, list) and texts != others:
+            _twins[_texts_of(result)] = other
     for at, (key, text) in enumerate(texts):
-        if len(others) == len(texts):
-            parts = differing_parts(text, others[at][1])
-        else:
-            parts = [] if text in harmless else [text]
-        for part in parts:
+        parts = differing_parts(text, others[at][1]) if len(others) == len(texts) else [text] * (text not in harmless)
+        for part in (part for part in parts if len(part) >= SHORTEST):
             for start in range(0, len(part), run_secrets.LONGEST_SECRET):
-                yield {"name": key or inherited, "value": part[start : start + run_secrets.LONGEST_SECRET]}
+                yield {"name": key or name, "value": part[start : start + run_secrets.LONGEST_SECRET]}
+
+
+def _texts_of(items: list[object]) -> tuple[str | None, ...]:
+    return tuple(map(text_of, stored_items(items)))
 
 
 def differing_parts(text: str, other: str) -> list[str]:
