@@ -155,3 +155,43 @@ releases:
         - >-
           cfn_changeset - under ``expect_plan`` or an approved plan, a new stack's change set may not import what the
           plan showed as added. Keep the set first, and then plan its execution.
+  0.4.0:
+    changes:
+      major_changes:
+        - >-
+          The playbooks ``gantry.deploy.plan`` and ``gantry.deploy.apply`` gate any playbook that is named after them,
+          with no callback and no setting.
+        - While planning, a Python module of another collection is stopped before it writes to AWS or Kubernetes.
+        - A task of another collection is approved for the account and the cluster that its login leads to.
+      minor_changes:
+        - The plan file has format 3. One of format 2 can still be applied.
+      security_fixes:
+        - A plan masks what any filter makes of a secret.
+        - >-
+          A plan masks the results and facts of ``no_log`` tasks, private prompts, what comes from a secret store, and
+          variables that are named like credentials.
+        - A password that begins like a variable, a path or JSON is masked.
+        - >-
+          A plan keeps only the changed lines of a live file, and heeds ``diff: false`` on a play or a role.
+        - >-
+          A task with ``check_mode: false`` that is not in the plan no longer runs in the preflight.
+        - A setting that cannot be read stops the run, and an ad-hoc command is refused under an approved plan.
+        - A value known after apply is held to its source through filters.
+        - SIGTERM leaves no decrypted file and no preflight behind.
+      bugfixes:
+        - A plan run and a preflight leave a persistent fact cache as it was.
+        - A task with nothing to change no longer takes another account or cluster for the approved one.
+      breaking_changes:
+        - >-
+          ``check_mode: false`` no longer lets another collection's module write to AWS or Kubernetes while planning.
+          If later tasks need what it makes, set ``gantry_staged``.
+        - >-
+          An apply is refused if a task of another collection would reach another account, region or cluster than in
+          the plan run. Plan with a login for the same place. Where that cannot be told, use the same profile or context.
+        - >-
+          To plan a ``command`` or another collection's module under AWS or Kubernetes credentials, its host gets a
+          binary of Gantry's. Set ``gantry_cache_dir`` where the home is read-only, or else only names are compared.
+        - >-
+          The ``diff`` of another collection's task in ``plan.json`` holds an excerpt of a long text. A policy that needs
+          a whole file must read the file.
+        - The setting ``gantry_staged`` must be true or false. Any other value was taken for false.

@@ -1,7 +1,7 @@
 ---
 # From an empty account, with one plan and no AWS CLI:
-#   GANTRY_PLAN_OUT=plan.json ansible-playbook cfn_sam.yml --check
-#   GANTRY_APPROVED=plan.json ansible-playbook cfn_sam.yml
+#   ansible-playbook gantry.deploy.plan cfn_sam.yml
+#   ansible-playbook gantry.deploy.apply cfn_sam.yml
 - name: Deploy a SAM function and a nested stack
   hosts: localhost
   gather_facts: false

@@ -1,8 +1,8 @@
 ---
 # Deploys two stacks, an ECS service and a Helm chart. Credentials, region and cluster come from the environment.
 #
-#   GANTRY_PLAN_OUT=plan.json ansible-playbook deploy.yml --check     plan, and write plan.json and plan.md
-#   GANTRY_APPROVED=plan.json ansible-playbook deploy.yml             apply that plan and no other
+#   ansible-playbook gantry.deploy.plan deploy.yml     plan, and write plan.json and plan.md
+#   ansible-playbook gantry.deploy.apply deploy.yml    apply that plan and no other
 - name: Deploy the shop
   hosts: localhost
   gather_facts: false

@@ -2,8 +2,8 @@
 # Deploys a web application to Fargate: a cluster, a database migration, then the service.
 #
 #   args='-e @production.yml -e release=1.28'
-#   GANTRY_PLAN_OUT=plan.json ansible-playbook ecs_fargate.yml $args --check
-#   GANTRY_APPROVED=plan.json ansible-playbook ecs_fargate.yml $args
+#   ansible-playbook gantry.deploy.plan ecs_fargate.yml $args
+#   ansible-playbook gantry.deploy.apply ecs_fargate.yml $args
 #
 # production.yml names what exists already: region, subnets, security_groups, target_group_arn,
 # execution_role, log_group, and image without its tag.

@@ -3,8 +3,8 @@
 # inventory host, so Ansible's own forks, --limit and serial apply.
 #
 #   args='-i ecs_fleet_inventory.yml --forks 20 -e release=1.28'
-#   GANTRY_PLAN_OUT=plan.json ansible-playbook ecs_fleet.yml $args --check
-#   GANTRY_APPROVED=plan.json ansible-playbook ecs_fleet.yml $args
+#   ansible-playbook gantry.deploy.plan ecs_fleet.yml $args
+#   ansible-playbook gantry.deploy.apply ecs_fleet.yml $args
 - name: Deploy the release to every service
   hosts: services
   gather_facts: false

@@ -2,6 +2,9 @@ package mask
 
 import (
 	"encoding/base64"
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,6 +24,46 @@ func TestANameTellsACredential(t *testing.T) {
 	} {
 		assert.False(t, IsCredential(name, value), name)
 	}
+}
+
+func TestOnlyAWholeReferenceIsNoCredential(t *testing.T) {
+	for _, value := range []string{
+		"$k9Xp2mQv7Lw", "$K9XP!", "$(k9Xp2m", "${k9Xp", "{k9Xp2m", "{k9Xp2m}", "[k9Xp2m", "{{k9Xp", "/k9Xp2mQv7Lw", "/k9Xp/2mQv+7Lw", "ARN:k9",
+	} {
+		assert.True(t, IsCredential("DB_PASSWORD", value), value)
+	}
+	for _, value := range []string{
+		"$DB_PASSWORD", "$db_password", "${DB_PASSWORD:-}", "$(cat /run/pw)", "$(cat", "{{ pw }}", "{{", "{", "[]", `{"user": "a"}`,
+		"/run/secrets/DB_PASSWORD", "/Prod/Db/Password", "~/.ssh/id_rsa", "./pw.txt", "/secret", "True", "|-",
+	} {
+		assert.False(t, IsCredential("DB_PASSWORD", value), value)
+	}
+}
+
+func TestAVariableIsJudgedByItsNameAndThenByAPattern(t *testing.T) {
+	for _, c := range []struct {
+		name, value string
+		want        bool
+	}{
+		{"db_password", "swordfish", true}, {"db_password", "$FROM_ELSEWHERE", false}, {"db_passwords.app", "x9-Lk2qq", true},
+		{"token_prod", "x9-Lk2qq", true}, {"token_bucket", "large", false}, {"token_ttl", "x9-Lk2qq", false},
+		{"tls_secret", "web-tls", false}, {"client_secret", "x9-Lk2qq", true}, {"update_password", "on_create", false},
+	} {
+		exempt, isCredential := ExemptValues(c.name)
+		assert.Equal(t, c.want, isCredential && !regexp.MustCompile(exempt).MatchString(c.value), c)
+	}
+}
+
+func TestEachWordOfTheVocabularyHasAHint(t *testing.T) {
+	for _, word := range slices.Concat(secretEndings, secretWords) {
+		assert.True(t, MayNameCredential(strings.ToUpper(word)), word)
+	}
+}
+
+func TestAShortSecretIsMaskedBehindAFlag(t *testing.T) {
+	var m Masker
+	m.Learn([]Secret{{Value: "hunter2"}, {Value: "swordfish"}})
+	assert.Equal(t, "mysql -p******** -P******** app-phunter2", m.Text("mysql -phunter2 -Pswordfish app-phunter2", InReview))
 }
 
 func TestAShapeTellsACredential(t *testing.T) {
