@@ -78,6 +78,10 @@ def test_a_command_is_held_to_the_cluster_of_its_kubeconfig(ansible, cluster, ss
         if where == "controller":
             ansible.env["KUBECONFIG"] = str(ansible.folder / "prod")
             assert "it would reach the cluster producti" in ansible.refusal([command("wipe")])
+            (ansible.folder / "home/.kube").mkdir()
+            (ansible.folder / "prod").rename(ansible.folder / "home/.kube/config")
+            del ansible.env["KUBECONFIG"]
+            assert "it would reach the cluster producti" in ansible.refusal([command("wipe")])
 
     ansible.plan(tasks("missing"))
     assert "it would reach the cluster of {{ playbook_dir }}/absent" in ansible.refusal(tasks("absent"))
@@ -102,3 +106,14 @@ def test_a_task_with_nothing_to_change_does_not_take_one_cluster_for_another(ans
         assert "this run would skip it" in ansible.refusal(tasks("staging"))
         restore()
         assert "nothing left to change" in ansible.apply(tasks("production")).said
+
+
+def test_a_task_that_check_mode_skips_is_held_to_the_name_of_its_profile(ansible):
+    (ansible.folder / "library").mkdir()
+    (ansible.folder / "library/wipe.py").write_text("#!/bin/sh\necho {}")
+
+    def tasks(profile):
+        return [{"wipe": {"profile": profile}, "when": "not ansible_check_mode"}]
+
+    ansible.plan(tasks("staging"))
+    assert "the account of prod, and the account of staging was approved" in ansible.refusal(tasks("prod"))

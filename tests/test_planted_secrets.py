@@ -127,7 +127,7 @@ def chain(chance, variable):
 
 @pytest.mark.ansible("oldest", "main", "newest")
 def test_no_chain_of_filters_shows_a_secret(ansible, cluster):
-    """Each chain is planned with two secrets of one shape. If a plan tells nothing of them, they show the same letters."""
+    """Each chain is planned with two secrets of one shape. Plans that hide them show the same letters."""
     chance = random.Random(os.environ.get("RAPID_SEED", "1"))
     shapes = [
         "".join(chance.choices(["x", "x", "x", "x", *"'\"&<\\:#$% ü", "\n"], k=chance.choice([12, 20, 90])))

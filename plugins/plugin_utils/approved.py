@@ -36,6 +36,8 @@ class Approved:
         self.filter_keys = {source["key"] for source in sources if not source["step"]}
         chains = (source["of"]["through"].split(" | ") for source in sources if "of" in source)
         self.filter_chains = {" | ".join(chain[: end + 1]) for chain in chains for end in range(len(chain))}
+        # The kinds of place that other collections' tasks are held to.
+        self.place_kinds = {place["kind"] for task in plan["other_tasks"] for place in task.get("places") or ()}
 
     def likely(self, host: str, task: str, is_taken: Callable[[int], bool]) -> Note | None:
         """Guesses a task's entry by its name. A wrong guess costs a second run of the module, and no more."""

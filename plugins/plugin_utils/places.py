@@ -82,15 +82,18 @@ def of(action: AnyAction) -> dict[str, Note]:
     if action.is_builtin and action.module not in PROGRAMS:
         return {}
     environment = {name: str(value) for name, value in action.environment().items()}
-    reached = (kind for kind, login in LOGINS.items() if _may_reach(action, login, environment))
+    reached = (kind for kind in LOGINS if _may_reach(action, kind, environment))
     return {kind: _locate(action, LOGINS[kind], environment) for kind in reached}
 
 
-def _may_reach(action: AnyAction, login: Login, environment: dict[str, str]) -> bool:
+def _may_reach(action: AnyAction, kind: str, environment: dict[str, str]) -> bool:
     """Another machine is asked only if the task itself tells of a login, since that takes a binary there."""
-    inherited = os.environ if action.machine() == run_secrets.CONTROLLER else {}
+    login, is_local = LOGINS[kind], action.machine() == run_secrets.CONTROLLER
+    inherited = os.environ if is_local else {}
     return bool(
         action.module.startswith(login.collections)
+        # Without the variable that the plan run had, a program falls back on the default login.
+        or (is_local and run.approved and kind in run.approved.place_kinds)
         or any(action.args.get(option) for option in login.telling)
         or any(map(login.variables.fullmatch, (*environment, *inherited)))
         or (action.module in PROGRAMS and login.programs.search(str(list(action.args.values()))))

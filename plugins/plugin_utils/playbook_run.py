@@ -109,8 +109,10 @@ class PlaybookRun:
         self.is_late, self.is_ad_hoc = runner.is_late, not runner.playbooks
         termination.on_signal(termination.end_run)
         try:
-            for misplaced in filter(None, map(gate.playbook_named, runner.playbooks)):
-                raise AnsibleError(f"gantry.deploy.{misplaced} must be the first playbook, and the only one of ours.")
+            if any(map(gate.playbook_named, runner.playbooks)):
+                raise AnsibleError(
+                    "gantry.deploy.plan or gantry.deploy.apply must be the first playbook, and only one."
+                )
             self.gate, self._has_started = self._find_gate(runner), True
             runner.decrypt_again()
             if self.gate:

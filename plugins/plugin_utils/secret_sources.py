@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -15,7 +16,8 @@ from typing import Any
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from . import credential_names, run_secrets
-from .core import AnyAction, Result, wrap
+from .core import AnyAction, Result, stored_items, wrap
+from .journal import PLACEHOLDER
 from .notes import Note, Notes
 from .texts import named_texts, text_of
 
@@ -24,6 +26,8 @@ STORES = re.compile(
     r"secret|vault|password|credential|access_token|random_string|bitwarden|conjur|credstash|cyberark|keepass|keeper"
     r"|keyring|lastpass|revbitspss|sops|systemd_creds|\.(dsv|tss)$"
 )
+# The modules among those that read. The others manage a store, and give only what is known about it.
+STORE_READERS = re.compile(r"(?<!backup_vault)_(info|facts|get|read|login|decrypt)$|(load_vars|win_password)$")
 PARAMETER_STORE = re.compile(r"\.aws\.(ssm_parameter|aws_ssm)$|^(ansible\.\w+\.)?aws_ssm$")
 # The keys under which a result holds what its task was run for.
 PAYLOADS = ("", "stdout", "stdout_lines", "content", "msg", "user_input", "value")
@@ -61,13 +65,23 @@ def catch_up() -> None:
     _named.clear()
 
 
+def _add(secrets: Iterable[Note]) -> None:
+    """Of a text with placeholders, only the long parts between them count. A placeholder must stay readable."""
+    run_secrets.add(
+        {**secret, "value": part}
+        for secret in secrets
+        for part in PLACEHOLDER.split(secret["value"])
+        if part == secret["value"] or len(part) >= run_secrets.SHORTEST_REPLACED
+    )
+
+
 def add_environment() -> None:
     """Leaves out ordinary words, which count only once a playbook reads them."""
     add_named((name, value) for name, value in os.environ.items() if not credential_names.is_ordinary(value))
 
 
 def add_named(named: Iterable[tuple[str, str]]) -> None:
-    run_secrets.add({"value": value} for value in credential_names.credentials(named))
+    _add({"value": value} for value in credential_names.credentials(named))
 
 
 def on_read(holder: object, key: object, value: object) -> None:
@@ -76,7 +90,7 @@ def on_read(holder: object, key: object, value: object) -> None:
     if name in _confided.by_variable:
         within_reach.update(_confided.by_variable[name])
     if name in private_variables:
-        run_secrets.add({"value": text} for _, text in named_texts(value))
+        _add({"value": text} for _, text in named_texts(value))
     if id(holder) in _named:
         outer = _named[id(holder)][0]
         name = outer if name in PAYLOADS else f"{outer}.{name}"
@@ -84,6 +98,11 @@ def on_read(holder: object, key: object, value: object) -> None:
         return
     if isinstance(value, (dict, list)):
         _named[id(value)] = name, value
+        # A loop reads the items under another name.
+        names = (f"{name}.{key}" for key in value) if isinstance(value, dict) else itertools.repeat(name)
+        items = zip(names, map(text_of, stored_items(value)), strict=False)
+        found = credential_names.credentials((inner, text) for inner, text in items if text)
+        within_reach.update((text, {"value": text}) for text in found)
     elif (text := text_of(value)) is not None:
         add_named([(name, text)])
 
@@ -101,7 +120,7 @@ def around_lookup(name: str, terms: list[Any], look_up: Callable[[], list[Any]])
                 run_secrets.add_document(str(value))
         within_reach.update((s["value"], s) for s in _confidential(values) if s["value"] not in public)
     elif "k8s" in name:
-        run_secrets.add(_secret_data(values))
+        _add(_secret_data(values))
     return values
 
 
@@ -126,15 +145,16 @@ def _plain_parameters() -> Iterator[set[str]]:
 def note_result(action: AnyAction, result: Result) -> None:
     """Takes the result of a task under no_log, of one that reads a secret store, or of one that reads a Secret."""
     if not action.is_gantry and "k8s" in action.module:
-        run_secrets.add(_secret_data(result))
-    is_hidden_input = action.module == "ansible.builtin.pause" and not boolean(action.args.get("echo", True))
-    if not (action.keyword("no_log") or is_hidden_input or STORES.search(action.module)):
+        _add(_secret_data(result))
+    is_hidden_input = action.module == "ansible.builtin.pause" and not boolean(action.args.get("echo", True), False)
+    reads_store = STORES.search(action.module) and STORE_READERS.search(action.module)
+    if not (action.keyword("no_log") or is_hidden_input or reads_store):
         return
     facts = result.get("ansible_facts") or {}
     if action.module.endswith((".set_fact", ".include_vars", ".load_vars")):
         # The playbook has chosen each of these, so none is there by the way.
         for value in facts.values():
-            run_secrets.add({"name": name, "value": text} for name, text in named_texts(value))
+            _add({"name": name, "value": text} for name, text in named_texts(value))
     else:
         _confided.add(*({"variable": name, "secrets": list(_confidential(value))} for name, value in facts.items()))
     echoed = set(named_texts(action.args))
@@ -165,7 +185,7 @@ def _secret_data(value: object) -> Iterator[Note]:
 def note_given(text: str) -> None:
     """Takes the secrets in all that a task passes on, which is given as JSON."""
     run_secrets.add_registered(text)
-    run_secrets.add(secret for value, secret in within_reach.items() if run_secrets.occurs(value, text))
+    _add(secret for value, secret in within_reach.items() if run_secrets.occurs(value, text))
 
 
 def note_passed_on(value: object) -> None:

@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from . import core, other_tasks, planned_files, run_secrets, secret_filters, secret_sources, unknowns
+from . import core, other_tasks, outcomes, planned_files, run_secrets, secret_filters, secret_sources, unknowns
 from .playbook_run import run
 
 
@@ -22,7 +22,7 @@ def _around_lookup(name: str, terms: list[Any], look_up: Callable[[], list[Any]]
 
 
 def _watch_every_task() -> None:
-    core.around_tasks(other_tasks.around_task)
+    core.around_tasks(outcomes.around_task)
     core.around_filters(_around_filter)
     core.around_lookups(_around_lookup)
     core.before_file_lookups(planned_files.find)

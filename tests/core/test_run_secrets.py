@@ -109,7 +109,7 @@ def test_what_a_filter_makes_of_a_secret_is_masked_in_its_place(site):
         "mysql -p{{ quoted | quote }} shop": "mysql -p******** shop",
         "{{ {'host': 'db-1', 'pin': quoted} | to_nice_yaml }}": "host: db-1\npin: ********\n",
         "<b>{{ marked | e }}</b>": "<b>********</b>",
-        "is {{ {'a': accented, 'b': 'seen', 'c': accented} | to_json }}": 'is {"a": "********", "b": "seen", "c": "********"}',
+        "is {{ [accented, 'seen', accented] | to_json }}": 'is ["********", "seen", "********"]',
         "{{ {'a': long, 'z': 'seen'} | to_nice_yaml }}": "a: ********\nz: seen\n",
         "{{ ('key: |\n' ~ lines ~ '\nend') | indent(2) }}": "key: |\n  ********\n  end",
         "{{ ('user app, ' ~ marked ~ ', port 1') | upper }}": "USER APP, ********, PORT 1",
@@ -135,7 +135,7 @@ def test_what_ansible_was_told_is_secret_is_masked(site):
     (site.folder / "lookup_plugins/team_vault.py").write_text("""from ansible.plugins.lookup import LookupBase
 class LookupModule(LookupBase):
     def run(self, terms, variables=None, **options):
-        return ['{"user": "app", "pin": "Zq8-store-9x"}'] if terms == ["text"] else [{"pin": "Zq8-data-9x", "at": "web-1"}]
+        return ['{"pin": "Zq8-store-9x"}'] if terms == ["text"] else [{"pin": "Zq8-data-9x", "at": "web-1"}]
 """)
     hidden = {"no_log": True, "check_mode": False}
     tasks = [
@@ -172,6 +172,7 @@ def test_a_variable_that_is_named_like_a_credential_is_masked_wherever_it_goes(s
         "db": {"password": "Zq8-inner-9x", "host": "db-1"},
         "users": [{"name": "ann", "apiToken": "Zq8ü-item-9x"}],
         "other_pass": "Zq8-far-9x",
+        "db_passwords": {"shop": "Zq8-looped-9x"},
         "tls_secret": "web-tls",
         "token_ttl": "3600s",
         "ssh_private_key": "~/.ssh/deploy",
@@ -187,11 +188,15 @@ def test_a_variable_that_is_named_like_a_credential_is_masked_wherever_it_goes(s
     tasks = [
         {"ansible.builtin.shell": "printf 'Zq%s' 8-kept-9x", "register": "kept_token", "check_mode": False},
         *(command("use", f"echo {line}") for line in lines),
+        {
+            "ansible.builtin.file": {"path": "{{ item.value }}", "state": "absent"},
+            "loop": "{{ db_passwords | dict2items }}",
+        },
         site.thing("web", {"DB_PASSWORD": "$Zq8p2mQv7Lw", "API_TOKEN": "$FROM_ELSEWHERE"}),
     ]
     published, comment = shown_after(site, tasks, vars=variables)
     assert "Zq8" not in published
-    assert [task["arguments"]["cmd"] for task in site.planned()["other_tasks"][1:]] == [
+    assert [task["arguments"]["cmd"] for task in site.planned()["other_tasks"][1:-1]] == [
         f"echo {x}" for x in lines.values()
     ]
     assert "$FROM_ELSEWHERE" in comment
@@ -219,3 +224,17 @@ def test_diff_false_counts_wherever_it_is_set(site, where):
     role = {"role": "outer", **({"diff": False} if where == "roles" else {})}
     site.plan([], roles=[role], **({"diff": False} if where == "play" else {}))
     assert ("old-content" in site.published()) == (where == "nowhere")
+
+
+@on_both_versions
+def test_a_placeholder_under_no_log_stays_one(site):
+    tasks = [
+        site.thing("net", register="net", no_log=True),
+        {"ansible.builtin.set_fact": {"url": "{{ 'Zq8' ~ '-part-9x' }}@{{ net.id }}"}, "no_log": True},
+        site.thing("web", {"url": "{{ url }}", "id": "{{ net.id | lower }}"}),
+        command("tell", "echo {{ url }} {{ net.id }}"),
+    ]
+    published, comment = shown_after(site, tasks)
+    assert "Zq8" not in published
+    assert "********(known after apply: thing net, ID)" in comment
+    assert site.live()["web"]["values"]["url"] == f"Zq8-part-9x@{site.live()['net']['id']}"

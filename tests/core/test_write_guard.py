@@ -1,8 +1,11 @@
 """Which HTTP requests the guard takes for writes, and that it sees them whichever library sends them."""
 
+import ast
+from pathlib import Path
+
 import pytest
 
-from plugins.plugin_utils.write_guard import write_in
+from plugins.plugin_utils import write_guard
 from testbed.proxy import Proxy, Reply
 
 PODS = "/api/v1/namespaces/shop/pods"
@@ -42,7 +45,13 @@ SIGNED = "Authorization: AWS4-HMAC-SHA256 Credential=x"
     ],
 )
 def test_a_request_is_judged(method, target, head, body, call):
-    assert write_in(method, target, f"{method} {target} HTTP/1.1\r\n{head}", body, may_run_code=False) == call
+    assert (
+        write_guard.write_in(method, target, f"{method} {target} HTTP/1.1\r\n{head}", body, may_run_code=False) == call
+    )
+
+
+def test_the_guard_keeps_to_the_syntax_of_python_3_7():
+    assert ast.parse(Path(write_guard.__file__).read_text(), feature_version=(3, 7)).body
 
 
 SENDERS = {

@@ -42,6 +42,10 @@ func (f Field) Excerpt(context int) Field {
 	if !isText || !staysText || !f.IsLong() {
 		return f
 	}
+	// Adding a line to a file also ends its last one, which is no reason to show that.
+	if terminated(before) != terminated(after) {
+		before, after = terminated(before), terminated(after)
+	}
 	var old, now strings.Builder
 	keep := func(unchanged string, leading, trailing int) {
 		lines := slices.Collect(strings.Lines(unchanged))
