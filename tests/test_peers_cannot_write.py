@@ -205,7 +205,7 @@ def test_a_module_that_is_known_to_write_elsewhere_does_not_run(ansible, aws):
     assert listed(ansible)["say"]["status"] == "not previewed"
 
 
-def test_what_the_peers_read_from_a_secret_store_is_masked(ansible, aws, cluster):
+def test_what_the_peers_read_from_a_secret_store_or_put_there_is_masked(ansible, aws, cluster):
     ansible.add_peers()
     ansible.env |= aws.env
     aws.client("secretsmanager").create_secret(Name="db", SecretString=json.dumps({"pin": "Zq8-manager-9x"}))
@@ -223,5 +223,11 @@ def test_what_the_peers_read_from_a_secret_store_is_masked(ansible, aws, cluster
         "{{ found.resources[0].metadata.name }}",
     ]
     use = {"name": "use", "ansible.builtin.command": f"echo {' '.join(words)}"}
-    ansible.plan([{"kubernetes.core.k8s_info": read, "register": "found"}, use])
+    stores = [
+        {"community.aws.ssm_parameter": {"name": "a", "value": "Zq8-written-9x", "string_type": "SecureString"}},
+        {"community.aws.ssm_parameter": {"name": "b", "value": "web-1.4"}},
+        {"community.aws.secretsmanager_secret": {"name": "c", "json_secret": {"live": "Zq8-json-9x"}}},
+    ]
+    ansible.plan([{"kubernetes.core.k8s_info": read, "register": "found"}, *stores, use])
+    assert "Zq8" not in (ansible.folder / "plan.json").read_text()
     assert listed(ansible)["use"]["arguments"]["cmd"] == "echo ******** ******** web-1.4 ******** db-login"

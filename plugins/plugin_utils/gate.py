@@ -19,6 +19,8 @@ PLAYBOOKS = {"plan": "plan_out", "apply": "approved"}
 DEFAULT_FILE = "plan.json"
 GATES = ("plan_out", "approved")
 SETTINGS = (*GATES, "staged", "max_age")
+# A name that is nearly one of these fails the run. Without staged, a plan only fails, and stage is a common word.
+CHECKED = (*GATES, "max_age")
 # This tells an ansible-playbook that a task starts which plan file the run around it uses.
 OUTER_PLAN = "GANTRY_OUTER_PLAN"
 _outer_plan = os.environ.get(OUTER_PLAN)
@@ -86,7 +88,7 @@ def check_environment_keyword(names: Iterable[str]) -> None:
 def _meant(name: str, *short_for_plan_out: str) -> str | None:
     """Returns the variable of the gate that a name is, or is nearly."""
     ending = name[len("gantry_") :].lower() if name[6:7] in "_-." else name[6:].lower()
-    near = ["plan_out"] if ending.upper() in short_for_plan_out else difflib.get_close_matches(ending, GATES, 1, 0.85)
+    near = ["plan_out"] if ending.upper() in short_for_plan_out else difflib.get_close_matches(ending, CHECKED, 1, 0.85)
     return f"gantry_{near[0]}" if near else None
 
 

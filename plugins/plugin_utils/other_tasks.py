@@ -9,7 +9,7 @@ from contextlib import nullcontext
 
 from ansible.errors import AnsibleActionFail, AnsibleError
 
-from . import guarded, places, planned_files, run_secrets, secret_sources, unknowns
+from . import confided, guarded, places, planned_files, run_secrets, secret_sources, unknowns
 from .core import AnyAction, Result, warnings_of
 from .notes import Note
 from .playbook_run import run
@@ -29,7 +29,7 @@ def around_action(action: AnyAction) -> Result:
     follows_changes = run.is_check and bool(action.keyword("until")) and run.journal.has_changes()
     if run.is_preflight and action.module == "ansible.builtin.pause":
         return {"changed": False, "user_input": ""}
-    secret_sources.note_passed_on([action.name, action.args])
+    secret_sources.note_arguments(action)
     result = action.run() if action.is_gantry else _run_other(action)
     secret_sources.note_result(action, result)
     if follows_changes and not result.get("failed"):
@@ -84,7 +84,7 @@ def _begin(action: AnyAction) -> Note:
     given = json.dumps(note)
     if run_secrets.occurs(WITHHELD, given):
         raise AnsibleActionFail(f"This task was given {WITHHELD}, which an earlier one returned in place of a secret.")
-    secret_sources.note_given(given)
+    confided.pass_on_json(given)
     note |= label(action, step, "ran") | {"runs_while_planning": run.is_check and not action.keyword("check_mode")}
     return note | {"places": places.of(action)} if run.is_check else note
 
@@ -103,7 +103,7 @@ def _run_listed(action: AnyAction, note: Note) -> Result:
         note["status"] = "ran" if run.is_check else "changes" if result.get("changed") else "unchanged"
         return result
     result, diff, note["content"] = planned_files.preview(action)
-    secret_sources.note_given(json.dumps(note["content"]))
+    confided.pass_on_json(json.dumps(note["content"]))
     note |= plain({"diff": [] if action.hides_diff() else diff})
     note["status"] = "not previewed" if _was_skipped(result) else "changes" if result.get("changed") else "unchanged"
     return _without_unassigned(result) if note["status"] == "changes" else result

@@ -6,7 +6,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from . import places, secret_sources
+from . import confided, places, secret_sources
 from .core import AnyTask, Outcome
 from .playbook_run import run
 from .task_notes import is_listed, label, plain
@@ -21,11 +21,11 @@ def around_task(task: AnyTask, proceed: Callable[[], Outcome]) -> None:
     # A handler finishes the changes before the stop, and no later stage would notify it.
     if run.has_stopped() and not task.is_handler:
         task.skip()
-    secret_sources.catch_up()
+    secret_sources.begin_task()
     outcome = proceed()
-    secret_sources.note_passed_on(outcome.failure)
+    confided.pass_on(outcome.failure)
     if task.module.endswith(INCLUDES):
-        secret_sources.note_passed_on(outcome.items)
+        confided.pass_on(outcome.items)
     if outcome.failure is not None and run.is_check:
         failure = {"host": task.host, "task": task.name, "message": outcome.failure}
         if task.keyword("no_log"):

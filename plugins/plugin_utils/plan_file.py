@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import os
@@ -29,6 +30,9 @@ def beside(path: Path, suffix: str) -> Path:
 
 def void(path: Path) -> None:
     """Replaces the plan with one that approves nothing."""
+    with contextlib.suppress(OSError):  # The write reports it.
+        if path.suffix != ".json" and (content := path.read_bytes()) and KIND.encode() not in content:
+            raise AnsibleError(f"{path} is not a plan, and a plan run would overwrite it. Name another file.")
     write(path, {"complete": False, "entries": []}, f"## No plan\n\n{UNFINISHED}\n", f"<!doctype html>{UNFINISHED}\n")
 
 

@@ -111,7 +111,7 @@ class PlaybookRun:
         try:
             if any(map(gate.playbook_named, runner.playbooks)):
                 raise AnsibleError(
-                    "gantry.deploy.plan or gantry.deploy.apply must be the first playbook, and only one."
+                    "gantry.deploy.plan or gantry.deploy.apply must be the first playbook, and no later one."
                 )
             self.gate, self._has_started = self._find_gate(runner), True
             runner.decrypt_again()
@@ -203,7 +203,7 @@ class PlaybookRun:
         if self.approved and (stop := self.approved.plan.get("stop")):
             self._has_stopped |= [stop["task"], stop["occurrence"]] == self.position
         self.journal.catch_up()
-        secret_sources.catch_up()
+        secret_sources.begin_task()
 
     def finish(self, runner: core.Runner) -> None:
         if self.fault:

@@ -95,15 +95,17 @@ def add(secrets: Iterable[Note], machine: str = CONTROLLER) -> None:
 @functools.cache
 def add_decrypted(plaintext: bytes) -> None:
     """Takes a vaulted value, or a vaulted file with all the values in it."""
-    add_document(plaintext.decode(errors="replace"))
+    text = plaintext.decode(errors="replace")
+    add([{"value": text}, *values_in(text)])
 
 
-def add_document(text: str) -> None:
-    """Takes a secret text, and all the values in it if it is YAML or JSON."""
-    add([{"value": text}])
-    with contextlib.suppress(yaml.YAMLError, RecursionError):
+def values_in(text: str) -> list[Note]:
+    """Returns the values in a text, each with its key, if the text is a mapping or a list in YAML or JSON."""
+    try:
         documents = [node for node in yaml.compose_all(text, SafeLoader) if not isinstance(node, yaml.ScalarNode)]
-        add(secret for document in documents for secret in _scalars("", document, set()))
+        return [secret for document in documents for secret in _scalars("", document, set())]
+    except (yaml.YAMLError, RecursionError):
+        return []
 
 
 def _scalars(name: str, node: yaml.Node, seen: set[int]) -> Iterator[Note]:

@@ -14,7 +14,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from . import credential_names, run_secrets, secret_sources
+from . import confided, credential_names, run_secrets, secret_sources
 from .core import Apply, stored_items
 from .notes import Note
 from .texts import named_texts, text_of, with_texts
@@ -32,9 +32,11 @@ _twins: dict[tuple[str | None, ...], object] = {}
 
 def follow(name: str, value: object, args: list[object], apply: Apply, result: object) -> None:
     """Adds to the run's secrets what a filter, which has given that result, has made of them."""
+    # Of a list or a mapping, as of a parsed document, the playbook may use any part and leave the rest.
+    add = confided.reach if isinstance(result, (dict, list)) else run_secrets.add
     if _twins and isinstance(value, list) and (twin := _twins.get(_texts_of(value))) is not None:
         harmless = "\0".join(text for _, text in named_texts(twin))
-        run_secrets.add(_differences(result, lambda: apply(twin, args), harmless, ""))
+        add(_differences(result, lambda: apply(twin, args), harmless, ""))
         return
     text, made = text_of(value), result if isinstance(result, str) else None
     if text is None and (made is None or not isinstance(value, (dict, list, tuple)) or _is_among(made, value)):
@@ -48,7 +50,7 @@ def follow(name: str, value: object, args: list[object], apply: Apply, result: o
         run_secrets.note_made(str(value), made, is_hash=True)
         run_secrets.add([{"value": made}] if held else [])
     elif held:
-        run_secrets.add(_made_of(held, [text for _, text in given], value, args, apply, result))
+        add(_made_of(held, [text for _, text in given], value, args, apply, result))
     elif text and made and SHORTEST <= len(text) <= LONGEST_KEPT and text.strip() not in made:
         run_secrets.note_made(text, made, is_hash=False)
 
@@ -63,7 +65,7 @@ def _secrets_in(texts: list[str]) -> dict[str, Note]:
     """Returns the secrets that stand in the texts, by value."""
     joined, whole = "\0".join(texts), {text.strip() for text in texts}
     held = {}
-    for secret in (*run_secrets.known(), *secret_sources.within_reach.values()):
+    for secret in (*run_secrets.known(), *confided.within_reach.values()):
         value = secret["value"].strip()
         if len(value) >= SHORTEST and value in joined and (value in whole or not _is_incidental(secret)):
             held[value] = secret

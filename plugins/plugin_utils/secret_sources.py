@@ -9,16 +9,14 @@ import itertools
 import json
 import os
 import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from . import credential_names, run_secrets
+from . import confided, credential_names, run_secrets
 from .core import AnyAction, Result, stored_items, wrap
-from .journal import PLACEHOLDER
-from .notes import Note, Notes
+from .notes import Note
 from .texts import named_texts, text_of
 
 # The lookups and modules that read a secret store or generate a password, by a part of their full names.
@@ -29,50 +27,20 @@ STORES = re.compile(
 # The modules among those that read. The others manage a store, and give only what is known about it.
 STORE_READERS = re.compile(r"(?<!backup_vault)_(info|facts|get|read|login|decrypt)$|(load_vars|win_password)$")
 PARAMETER_STORE = re.compile(r"\.aws\.(ssm_parameter|aws_ssm)$|^(ansible\.\w+\.)?aws_ssm$")
-# The keys under which a result holds what its task was run for.
-PAYLOADS = ("", "stdout", "stdout_lines", "content", "msg", "user_input", "value")
+SET_FACT = "ansible.builtin.set_fact"
+# What a module's result has in the place of an option that the module calls no_log.
+CENSORED = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
 
-
-class _Confided(Notes):
-    """The values of confidential results, by the variable that holds them.
-
-    A result also has much that is no secret, such as names and labels. So one of its values counts only where a task
-    that has read the variable passes that value on.
-    """
-
-    def __init__(self) -> None:
-        super().__init__("confided")
-        self.by_variable: dict[str, dict[str, Note]] = defaultdict(dict)
-
-    def index(self, note: Note) -> None:
-        self.by_variable[note["variable"]].update((secret["value"], secret) for secret in note["secrets"])
-
-
-_confided = _Confided()
 # The variables of the private prompts so far. They are secret also where -e has given them.
 private_variables: set[str] = set()
-# The confidential values that this fork's task has had within reach, by value.
-within_reach: dict[str, Note] = {}
 # The lists and mappings that the task has read under a credential's name, with that name, by their IDs.
 _named: dict[int, tuple[str, object]] = {}
 
 
-def catch_up() -> None:
-    """Begins a task."""
-    _confided.all()
+def begin_task() -> None:
+    confided.begin_task()
     credential_names.catch_up()
-    within_reach.clear()
     _named.clear()
-
-
-def _add(secrets: Iterable[Note]) -> None:
-    """Of a text with placeholders, only the long parts between them count. A placeholder must stay readable."""
-    run_secrets.add(
-        {**secret, "value": part}
-        for secret in secrets
-        for part in PLACEHOLDER.split(secret["value"])
-        if part == secret["value"] or len(part) >= run_secrets.SHORTEST_REPLACED
-    )
 
 
 def add_environment() -> None:
@@ -81,19 +49,18 @@ def add_environment() -> None:
 
 
 def add_named(named: Iterable[tuple[str, str]]) -> None:
-    _add({"value": value} for value in credential_names.credentials(named))
+    confided.add_secrets({"value": value} for value in credential_names.credentials(named))
 
 
 def on_read(holder: object, key: object, value: object) -> None:
     """Is given each variable, attribute and item that a template reads."""
     name = key if isinstance(key, str) else ""
-    if name in _confided.by_variable:
-        within_reach.update(_confided.by_variable[name])
+    confided.read(name)
     if name in private_variables:
-        _add({"value": text} for _, text in named_texts(value))
+        confided.add_secrets({"value": text} for _, text in named_texts(value))
     if id(holder) in _named:
         outer = _named[id(holder)][0]
-        name = outer if name in PAYLOADS else f"{outer}.{name}"
+        name = outer if name in confided.PAYLOADS else f"{outer}.{name}"
     if not credential_names.has_hint(name):
         return
     if isinstance(value, (dict, list)):
@@ -102,7 +69,7 @@ def on_read(holder: object, key: object, value: object) -> None:
         names = (f"{name}.{key}" for key in value) if isinstance(value, dict) else itertools.repeat(name)
         items = zip(names, map(text_of, stored_items(value)), strict=False)
         found = credential_names.credentials((inner, text) for inner, text in items if text)
-        within_reach.update((text, {"value": text}) for text in found)
+        confided.reach({"value": text} for text in found)
     elif (text := text_of(value)) is not None:
         add_named([(name, text)])
 
@@ -115,12 +82,12 @@ def around_lookup(name: str, terms: list[Any], look_up: Callable[[], list[Any]])
         for term, value in zip(terms, values, strict=False):
             on_read(None, str(term).split(" ")[0], value)
     elif is_parameter_store or STORES.search(name):
-        for value in values:
-            if isinstance(value, str) and value not in public:
-                run_secrets.add_document(str(value))
-        within_reach.update((s["value"], s) for s in _confidential(values) if s["value"] not in public)
+        texts = [str(value) for value in values if isinstance(value, str) and value not in public]
+        confided.add_secrets({"value": text} for text in texts)
+        confided.reach(secret for secret in confided.given_values(values) if secret["value"] not in public)
+        confided.reach(secret for text in texts for secret in run_secrets.values_in(text))
     elif "k8s" in name:
-        _add(_secret_data(values))
+        confided.add_secrets(_secret_data(values))
     return values
 
 
@@ -142,52 +109,62 @@ def _plain_parameters() -> Iterator[set[str]]:
         unwrap()
 
 
+def note_arguments(action: AnyAction) -> None:
+    """A fact only keeps what it is given, for later tasks to pass on."""
+    is_kept = action.module == SET_FACT
+    confided.pass_on([action.name] if is_kept else [action.name, action.args])
+
+
 def note_result(action: AnyAction, result: Result) -> None:
-    """Takes the result of a task under no_log, of one that reads a secret store, or of one that reads a Secret."""
+    """Takes what is secret in a task's result, and what that shows to be secret in its arguments."""
+    facts = result.get("ansible_facts") or {}
+    for name, value in facts.items() if action.module == SET_FACT else ():
+        confided.keep(name, confided.reached_in(value))
+    if not action.is_gantry and not action.is_builtin:  # `copy` hides its content, secret or not.
+        confided.add_secrets(_hidden_options(action, result))
     if not action.is_gantry and "k8s" in action.module:
-        _add(_secret_data(result))
+        confided.add_secrets(_secret_data(result))
+    if _is_confidential(action):
+        for name, value in facts.items():
+            _confide_fact(action, name, value)
+        own = {key: value for key, value in result.items() if key != "invocation"}
+        for name in action.registers:
+            confided.keep(name, confided.given_values(own, set(named_texts(action.args))), own)
+
+
+def _is_confidential(action: AnyAction) -> bool:
     is_hidden_input = action.module == "ansible.builtin.pause" and not boolean(action.args.get("echo", True), False)
     reads_store = STORES.search(action.module) and STORE_READERS.search(action.module)
-    if not (action.keyword("no_log") or is_hidden_input or reads_store):
+    return bool(action.keyword("no_log") or is_hidden_input or reads_store)
+
+
+def _confide_fact(action: AnyAction, name: str, value: object) -> None:
+    text = text_of(value)
+    if not action.module.endswith((".set_fact", ".include_vars", ".load_vars")):
+        confided.keep(name, confided.given_values(value), value)
+    elif text is None:
+        confided.keep(name, confided.chosen_values(value, name), value)
+    elif not confided.is_object_name(text):
+        confided.add_secrets([{"name": name, "value": text}])
+        confided.keep(name, [{"value": text}])
+
+
+def _hidden_options(action: AnyAction, result: Result) -> Iterator[Note]:
+    """Yields the values of the options that the module itself calls no_log."""
+    # Parameter Store's module says so of every value, an image's tag too.
+    if PARAMETER_STORE.search(action.module) and "SecureString" not in action.args.values():
         return
-    facts = result.get("ansible_facts") or {}
-    if action.module.endswith((".set_fact", ".include_vars", ".load_vars")):
-        # The playbook has chosen each of these, so none is there by the way.
-        for value in facts.values():
-            _add({"name": name, "value": text} for name, text in named_texts(value))
-    else:
-        _confided.add(*({"variable": name, "secrets": list(_confidential(value))} for name, value in facts.items()))
-    echoed = set(named_texts(action.args))
-    secrets = list(_confidential({key: value for key, value in result.items() if key != "invocation"}, echoed))
-    _confided.add(*({"variable": name, "secrets": secrets} for name in action.registers))
+    run_secrets.add_registered(json.dumps([text for _, text in named_texts(action.args)]))
+    for name, shown in (result.get("invocation") or {}).get("module_args", {}).items():
+        given = action.args.get(name)
+        # Of a mapping that the module takes as JSON, the result has that text with a mask for each value.
+        if shown == CENSORED or (isinstance(given, (dict, list)) and isinstance(shown, str) and "********" in shown):
+            yield from confided.chosen_values(given, "")
 
 
-def _confidential(value: object, echoed: Collection[tuple[str, str]] = ()) -> Iterator[Note]:
-    """Leaves out ARNs, what only repeats the task's own arguments, and ordinary words that are there by the way."""
-    for name, text in named_texts(value):
-        if name in PAYLOADS or credential_names.credentials([(name, text)]):
-            yield {"value": text}
-        elif (name, text) not in echoed and not text.startswith("arn:") and not credential_names.is_ordinary(text):
-            yield {"name": name, "value": text}
-
-
-def _secret_data(value: object) -> Iterator[Note]:
+def _secret_data(data: object) -> Iterator[Note]:
     """Yields the data of the Kubernetes Secrets that stand anywhere in a result."""
-    if isinstance(value, Mapping) and value.get("kind") == "Secret":
-        for name, text in named_texts(value.get("data")):
+    for secret in (found for found in confided.kubernetes_objects(data) if found["kind"] == "Secret"):
+        for name, text in named_texts(secret.get("data")):
             with contextlib.suppress(ValueError):
                 yield {"name": name, "value": base64.b64decode(text).decode()}
-    elif isinstance(value, (Mapping, list)):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _secret_data(item)
-
-
-def note_given(text: str) -> None:
-    """Takes the secrets in all that a task passes on, which is given as JSON."""
-    run_secrets.add_registered(text)
-    _add(secret for value, secret in within_reach.items() if run_secrets.occurs(value, text))
-
-
-def note_passed_on(value: object) -> None:
-    if within_reach:
-        note_given(json.dumps([text for _, text in named_texts(value)]))

@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from . import notes, run_secrets, secret_sources, unknowns
+from . import confided, notes, run_secrets, unknowns
 from .core import Result
 from .journal import Target, target_of
 from .notes import Note
@@ -37,7 +37,7 @@ class Courier:
         self._files = [file for file in run.journal.files.all() if check_mode and file["machine"] == machine]
         if machine != run_secrets.CONTROLLER:
             self.given += json.dumps([base64.b64decode(f["content"]).decode(errors="replace") for f in self._files])
-        secret_sources.note_given(self.given)
+        confided.pass_on_json(self.given)
         self.share = run_secrets.Share(machine, self.given)
 
     def context(self) -> Context:

@@ -85,6 +85,8 @@ def test_a_setting_that_cannot_be_read_stops_the_run(site):
     )
     assert "must be true or false" in site.plan(tasks, "-e", "gantry_staged=maybe", ok=False).said
     assert "did not start with" in failure(first=[{"ansible.builtin.set_fact": {"gantry_approved": "plan.json"}}])
+    assert "Did you mean gantry_max_age?" in failure("-e", "gantry_maxage=1h")
+    assert "play.yml is not a plan" in site.plan(tasks, "-e", "gantry_plan_out=play.yml", ok=False).said
     assert not (site.folder / "written").exists()
 
     # It may take both a host and a play to read one.

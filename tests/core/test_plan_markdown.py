@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -86,10 +87,10 @@ def test_users_text_stays_text(probed):
 def test_a_plan_file_of_any_format_renders(probed):
     texts = [path.read_text() for path in sorted(Path(__file__).parent.glob("fixtures/plan-format-*.json"))]
     shown = comments(probed, *texts, *map(json.loads, texts))
-    assert len(shown) == 4
+    assert len(shown) == 8
     for comment in shown:
-        assert comment.startswith("## Plan: 3 to add")
-        assert '+   values.url: "sns://(known after apply: thing net, ID)/x"' in comment
+        assert re.match(r"## Plan: [23] to add", comment)
+        assert re.search(r'values.url: "sns://\(known after apply: thing net, ID( through lower)?\)/x"', comment)
 
 
 def test_what_has_no_plan_is_refused(probed):

@@ -238,3 +238,30 @@ def test_a_placeholder_under_no_log_stays_one(site):
     assert "Zq8" not in published
     assert "********(known after apply: thing net, ID)" in comment
     assert site.live()["web"]["values"]["url"] == f"Zq8-part-9x@{site.live()['net']['id']}"
+
+
+@pytest.mark.ansible("oldest", "main", "newest")
+def test_no_log_masks_what_is_passed_on_and_nothing_beside_it(site):
+    secret = {
+        "kind": "Secret",
+        "metadata": {"name": "db-login", "labels": {"team": "shop-1"}},
+        "data": {"pin": "Zq8-a-9x"},
+    }
+    (site.folder / "answer").write_text(json.dumps({"token": "Zq8-b-9x", "region": "eu-west-1", "secret": secret}))
+    (site.folder / "library").mkdir()
+    (site.folder / "library/store.py").write_text("""#!/usr/bin/python
+from ansible.module_utils.basic import AnsibleModule
+AnsibleModule({"name": {}, "value": {"no_log": True}}, supports_check_mode=True).exit_json(changed=True)
+""")
+    tasks = [
+        command("ask", "cat answer", register="said", no_log=True, check_mode=False),
+        {"ansible.builtin.set_fact": {"parsed": "{{ said.stdout | from_json }}"}},
+        {"ansible.builtin.set_fact": {"found": "{{ parsed.secret }}"}, "no_log": True},
+        {"ansible.builtin.set_fact": {"its_name": "{{ found.metadata.name }}"}, "no_log": True},
+        command("use", "echo {{ parsed.token }} {{ found.data.pin }}"),
+        command("beside", "echo eu-west-1 db-login shop-1"),
+        {"store": {"name": "web-1", "value": "Zq8-c-9x"}},
+    ]
+    published, comment = shown_after(site, tasks)
+    assert "Zq8" not in published
+    assert all(text in comment for text in ("echo ******** ********", "echo eu-west-1 db-login shop-1", "web-1"))

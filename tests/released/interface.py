@@ -29,7 +29,8 @@ def interface(root):
 
 def _settings(root):
     """The launcher reads the settings of a task, and the gate those of a run."""
-    yield from re.findall(r'self\.setting\("(\w+)"', (root / "plugins/action/launcher.py").read_text())
+    for path in root.glob("plugins/**/*.py"):
+        yield from re.findall(r'self\.setting\("(\w+)"', path.read_text())
     for names in re.findall(r"^(?:GATES|SETTINGS) = (.*)", (root / "plugins/plugin_utils/gate.py").read_text(), re.M):
         yield from re.findall(r'"(\w+)"', names)
 

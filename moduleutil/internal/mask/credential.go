@@ -35,6 +35,12 @@ var shapes = []shape{
 	{nameHints, lazy(`([\w.-]+)["']?[ \t]*(?:=>?|:)[ \t]*'([^'\n]+)'`)},
 	{nameHints, lazy(`([\w.-]+)=([^\s"';&=][^\s"';&]*)`)},
 	{nameHints, lazy(`(?m)^[ \t-]*([\w.-]+)(?:[ \t]*=|:[ \t])[ \t]*([^\s"']\S*)[ \t\r]*$`)},
+	{nameHints, lazy(`<([\w.:-]+)>([^<>\s]+)</`)},
+	// A name and its value on a line of their own, as in redis.conf, or after a login, as in .netrc.
+	{nameHints, lazy(`(?m)(?:^[ \t]*|\blogin \S+ )([a-z_-]+)[ \t]+"?([^\s"=:{]\S*?)"?[ \t\r]*$`)},
+	{[]string{"authorization"}, lazy(`(?i)\bauthorization: *(?:basic|bearer|token) +([\w.~+/=-]+)`)},
+	{[]string{"curl"}, lazy(`\bcurl\b.* (?:-u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)`)},
+	{[]string{"mysql", "mariadb"}, lazy(`\b(?:mysql|mariadb)[\w-]* (?:[^\n|;&]* )?-p["']?([^\s"']+)`)},
 	{nameHints, lazy(`(?:^|\s)--([\w-]+)[ \t]+["']?([^\s"'-][^\s"']*)`)},
 }
 
@@ -61,5 +67,5 @@ func credentialsIn(text string) (spans [][2]int) {
 }
 
 func isVariable(value string) bool {
-	return strings.HasPrefix(value, "$(") || strings.HasPrefix(value, "${")
+	return strings.HasPrefix(value, "$") && isReference(value) || strings.HasPrefix(value, "(known")
 }

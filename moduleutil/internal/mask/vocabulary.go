@@ -20,7 +20,7 @@ var (
 	nameHints = []string{"pass", "pw", "secret", "token", "key", "credential", "auth", "salt"}
 	// secretEndings end a word that names a credential, as in PGPASSWORD.
 	secretEndings = []string{"password", "passwords", "passwd", "passphrase", "secret", "token", "apikey", "secretkey", "privatekey"}
-	secretWords   = []string{"pass", "pwd", "pw", "credentials", "credential", "authorization"}
+	secretWords   = []string{"pass", "requirepass", "pwd", "pw", "credentials", "credential", "authorization"}
 	// secretKeys are the words that make a credential of the word "key" after them.
 	secretKeys = []string{"api", "secret", "private", "access", "signing", "encryption", "license", "master", "auth", "app", "account"}
 	// aboutPrefixes and aboutWords say that a value tells something about a credential, such as where it

@@ -129,7 +129,9 @@ func (m model) unknowns() (lines []phrase) {
 		hasBare = hasBare || entry.HasOpenFields()
 	}
 	for _, other := range m.Others {
-		note(other.Step, other.Sources)
+		if other.Status != playbook.Unchanged {
+			note(other.Step, other.Sources)
+		}
 	}
 	for _, source := range sources {
 		step := cmp.Or(source.Step, source.Of.Step)
