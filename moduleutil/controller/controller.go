@@ -67,10 +67,7 @@ func serve(input io.Reader) (any, error) {
 		return map[string]any{"refusals": r.Plan.Preflight(r.Log)}, nil
 	case "admit":
 		step, refusal := r.Plan.Admit(r.Log, r.Task)
-		if refusal != nil {
-			return map[string]any{"refusal": refusal.Error()}, nil
-		}
-		return map[string]any{"step": step}, nil
+		return map[string]any{"step": step, "refusal": refusal}, nil
 	case "credentials":
 		return credentials(r.Names), nil
 	case "recap":

@@ -6,7 +6,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from . import confided, places, secret_sources
+from . import confided, places, run_secrets, secret_sources
 from .core import AnyTask, Outcome
 from .playbook_run import run
 from .task_notes import is_listed, label, plain
@@ -23,6 +23,7 @@ def around_task(task: AnyTask, proceed: Callable[[], Outcome]) -> None:
         task.skip()
     secret_sources.begin_task()
     outcome = proceed()
+    run_secrets.save_made()
     confided.pass_on(outcome.failure)
     if task.module.endswith(INCLUDES):
         confided.pass_on(outcome.items)

@@ -103,7 +103,8 @@ def _may_reach(action: AnyAction, kind: str, environment: dict[str, str]) -> boo
 def _locate(action: AnyAction, login: Login, environment: dict[str, str]) -> Note:
     """Asks once for all the tasks that log in alike, until a task may have changed the files that logins read."""
     args = _arguments(action, login, environment)
-    changes = len(run.journal.files.all()) + sum(note["status"] == "ran" for note in run.journal.others.all())
+    writers = [note for note in run.journal.others.all() if note["status"] == "ran" and not note["read_only"]]
+    changes = len(run.journal.files.all()) + len(writers)
     with action.beside(_Locator) as locator:
         key = json.dumps([action.machine(), locator.user(), args, changes], sort_keys=True)
         for note in run.journal.places.all():

@@ -188,9 +188,9 @@ class PlaybookRun:
         assert self.approved
         plan = self.approved.part_for(task["module"], {note["step"] for note in self.journal.admitted.all()})
         answer = controller.ask("admit", plan=plan, log={"run": self.journal.log()["run"]}, task=task)
-        if "step" in answer:
+        if not answer["refusal"]:
             self.journal.admitted.add({"step": answer["step"], "task": self.position[0]})
-        return str(answer.get("refusal", ""))
+        return str(answer["refusal"])
 
     def next_play(self, private_variables: list[str]) -> None:
         secret_sources.private_variables.update(private_variables)

@@ -28,10 +28,10 @@ SHORTEST_REPLACED = 8
 class _Secrets(Notes):
     def __init__(self) -> None:
         super().__init__("secrets")
-        self.known: set[tuple[str, str, str]] = set()
+        self.known: dict[tuple[str, str, str], Note] = {}
 
     def index(self, note: Note) -> None:
-        self.known.add(_identity(note))
+        self.known[_identity(note)] = note
 
 
 class _Made(Notes):
@@ -39,44 +39,54 @@ class _Made(Notes):
 
     def __init__(self) -> None:
         super().__init__("made")
-        self.hashes: list[Note] = []
+        # The text of each hash, and the results that each text gave.
+        self.hashed: dict[str, str] = {}
         self.by_text: dict[str, set[str]] = defaultdict(set)
+        # What this fork has yet to tell the others. A template may apply thousands of filters.
+        self.unsaved: list[tuple[str, str, bool]] = []
 
     def index(self, note: Note) -> None:
-        if note["is_hash"]:
-            self.hashes.append(note)
-        self.by_text[note["text"]].add(note["result"])
+        for text, result, is_hash in note["made"]:
+            self.by_text[text].add(result)
+            if is_hash:
+                self.hashed[result] = text
 
 
 _secrets = _Secrets()
 _made = _Made()
 
 
-def known() -> list[Note]:
-    """Returns the secrets that have been added."""
-    return _secrets.all()
+def known() -> Iterable[Note]:
+    """Returns the secrets that this process has seen, and reads no file for that."""
+    return _secrets.known.values()
 
 
 def everything() -> list[Note]:
     """Adds what filters made of a secret before it was known. A hash of a text that holds one would confirm a guess."""
+    save_made()
     _made.all()
     count = 0
     while count < len(secrets := _secrets.all()):
         fresh, count = secrets[count:], len(secrets)
         add({**secret, "value": result} for secret in fresh for result in _made.by_text.get(secret["value"], ()))
         add(
-            {"value": note["result"]}
-            for note in _made.hashes
-            if _identity({"value": note["result"], "machine": CONTROLLER}) not in _secrets.known
-            and any(occurs(secret["value"], note["text"]) or secret["value"] in note["text"] for secret in fresh)
+            {"value": result}
+            for result, text in _made.hashed.items()
+            if _identity({"value": result, "machine": CONTROLLER}) not in _secrets.known
+            and any(occurs(secret["value"], text) or secret["value"] in text for secret in fresh)
         )
     return secrets
 
 
 def note_made(text: str, result: str, *, is_hash: bool) -> None:
     if result not in _made.by_text.get(text, ()):
-        _made.add({"text": text, "result": result, "is_hash": is_hash})
-        _made.all()
+        _made.unsaved.append((text, result, is_hash))
+
+
+def save_made() -> None:
+    if _made.unsaved:
+        _made.add({"made": list(set(_made.unsaved))})
+        _made.unsaved.clear()
 
 
 def _identity(secret: Note) -> tuple[str, str, str]:
@@ -89,6 +99,7 @@ def add(secrets: Iterable[Note], machine: str = CONTROLLER) -> None:
     if given:
         _secrets.all()
         _secrets.add(*{_identity(s): s for s in given if _identity(s) not in _secrets.known}.values())
+        _secrets.all()
         register_secrets([secret["value"] for secret in given if secret.get("distinctive")])
 
 

@@ -265,3 +265,9 @@ AnsibleModule({"name": {}, "value": {"no_log": True}}, supports_check_mode=True)
     published, comment = shown_after(site, tasks)
     assert "Zq8" not in published
     assert all(text in comment for text in ("echo ******** ********", "echo eu-west-1 db-login shop-1", "web-1"))
+
+
+def test_what_a_filter_made_of_a_value_is_masked_once_that_proves_secret(site):
+    early = command("early", "echo {{ later | reverse | upper }} {{ ('x' ~ later) | hash('md5') }} seen")
+    site.plan([early, site.thing("db", options={"password": "{{ later }}"})], vars={"later": "Zq8-later-9x"})
+    assert site.planned()["other_tasks"][0]["arguments"]["cmd"] == "echo ******** ******** seen"

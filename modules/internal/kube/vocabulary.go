@@ -3,9 +3,9 @@ package kube
 import (
 	"regexp"
 	"strings"
+	"unicode"
 
 	"gantry.deploy/moduleutil"
-	"unicode"
 )
 
 var plainWord = regexp.MustCompile(`^([A-Z]?[a-z]{1,15}|\d{1,5})$`)

@@ -69,20 +69,20 @@ func (f *File) Preflight(log Log) (refusals []string) {
 
 // Admit decides on a task with check_mode: false, before a preflight runs it. It returns the step of the entry
 // that approves the task, or why it must not run.
-func (f *File) Admit(log Log, seen playbook.Seen) (step int, err error) {
+func (f *File) Admit(log Log, seen playbook.Seen) (step int, refusal string) {
 	log.Run.Plan, log.Run.Approved, log.Others = f.ID, f.Entries, []playbook.Seen{seen}
 	pairs := pairing{approved: f.Others, run: log.Run, masks: log.masks()}
-	step, err = pairs.hold(seen)
+	step, err := pairs.hold(seen)
 	if err == nil {
-		return step, nil
+		return step, ""
 	}
 	// Under gantry_unplanned it may differ from its entry, but it needs one.
 	for _, other := range f.Others {
 		if other.Step == step && other.Unplanned && seen.Unplanned && other.RunsWhilePlanning() {
-			return step, nil
+			return step, ""
 		}
 	}
-	return 0, errors.New(plain.Lines(pairs.masks.Text(err.Error(), mask.InReview)))
+	return 0, plain.Lines(pairs.masks.Text(err.Error(), mask.InReview))
 }
 
 // skipped returns the approved tasks that the replay did not reach, and that it should have.
