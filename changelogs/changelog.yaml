@@ -170,6 +170,10 @@ releases:
         - >-
           A plan masks the results and facts of ``no_log`` tasks, private prompts, what comes from a secret store, and
           variables that are named like credentials.
+        - The values of a vaulted JSON file are masked also where a YAML parser cannot read it.
+        - >-
+          A plan masks an option that its module calls ``no_log``, and a password in a header or in a call of curl or
+          mysql.
         - A password that begins like a variable, a path or JSON is masked.
         - >-
           A plan keeps only the changed lines of a live file, and heeds ``diff: false`` on a play or a role.
@@ -179,6 +183,9 @@ releases:
         - A value known after apply is held to its source through filters.
         - SIGTERM leaves no decrypted file and no preflight behind.
       bugfixes:
+        - >-
+          A plan run no longer overwrites a playbook that is named as its file, and a near miss of ``gantry_max_age``
+          fails the run.
         - A plan run and a preflight leave a persistent fact cache as it was.
         - A task with nothing to change no longer takes another account or cluster for the approved one.
       breaking_changes:

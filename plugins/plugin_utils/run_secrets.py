@@ -18,6 +18,7 @@ from ansible.module_utils.common.yaml import SafeLoader
 
 from .core import mask_registered, register_secrets
 from .notes import Note, Notes
+from .texts import named_texts
 
 CONTROLLER = "localhost"
 # A longer text is a document, and its values are noted one by one.
@@ -112,6 +113,10 @@ def add_decrypted(plaintext: bytes) -> None:
 
 def values_in(text: str) -> list[Note]:
     """Returns the values in a text, each with its key, if the text is a mapping or a list in YAML or JSON."""
+    # Ansible tries JSON first too. YAML's parser refuses some of it, such as an escaped emoji.
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(data := json.loads(text, parse_float=str), (dict, list)):
+            return [{"name": name, "value": value} for name, value in named_texts(data)]
     try:
         documents = [node for node in yaml.compose_all(text, SafeLoader) if not isinstance(node, yaml.ScalarNode)]
         return [secret for document in documents for secret in _scalars("", document, set())]

@@ -21,7 +21,7 @@ from .texts import named_texts, text_of, with_texts
 
 HASHES = ("hash", "checksum", "md5", "sha1", "password_hash", "to_uuid")
 SHORTEST = 3
-# A longer text is not kept in case that it turns out to be a secret later.
+# What a filter makes of a text up to this size is kept, since the text may turn out to be a secret later.
 LONGEST_KEPT = 4 << 10
 STAND_IN = re.compile("qz+j")
 
@@ -41,7 +41,7 @@ def follow(name: str, value: object, args: list[object], apply: Apply, result: o
     text, made = text_of(value), result if isinstance(result, str) else None
     if text is None and (made is None or not isinstance(value, (dict, list, tuple)) or _is_among(made, value)):
         return  # The filter has only picked or rearranged values.
-    if made == text or "(known after apply" in (made or "")[:20]:
+    if made == text or (made or "").startswith("(known after apply"):
         return
     given = [*named_texts(value), *(("", arg) for arg in map(text_of, args) if arg)]
     secret_sources.add_named(given)
@@ -119,7 +119,10 @@ def _differences(result: object, apply_to_stand_ins: Callable[[], object], harml
         if isinstance(result, list) and isinstance(other, list) and texts != others:
             _twins[_texts_of(result)] = other
     for at, (key, text) in enumerate(texts):
-        parts = differing_parts(text, others[at][1]) if len(others) == len(texts) else [text] * (text not in harmless)
+        if len(others) == len(texts):
+            parts = _differing_parts(text, others[at][1])
+        else:
+            parts = [] if text in harmless else [text]
         for part in (part for part in parts if len(part) >= SHORTEST):
             for start in range(0, len(part), run_secrets.LONGEST_SECRET):
                 yield {"name": key or name, "value": part[start : start + run_secrets.LONGEST_SECRET]}
@@ -129,7 +132,7 @@ def _texts_of(items: list[object]) -> tuple[str | None, ...]:
     return tuple(map(text_of, stored_items(items)))
 
 
-def differing_parts(text: str, other: str) -> list[str]:
+def _differing_parts(text: str, other: str) -> list[str]:
     """Returns the parts of a filter's result that differ in the other one, which the stand-ins gave."""
     if text == other:
         return []

@@ -155,7 +155,8 @@ def _hidden_options(action: AnyAction, result: Result) -> Iterator[Note]:
     if PARAMETER_STORE.search(action.module) and "SecureString" not in action.args.values():
         return
     run_secrets.add_registered(json.dumps([text for _, text in named_texts(action.args)]))
-    for name, shown in (result.get("invocation") or {}).get("module_args", {}).items():
+    invoked = (result.get("invocation") or {}).get("module_args")
+    for name, shown in invoked.items() if isinstance(invoked, dict) else ():
         given = action.args.get(name)
         # Of a mapping that the module takes as JSON, the result has that text with a mask for each value.
         if shown == CENSORED or (isinstance(given, (dict, list)) and isinstance(shown, str) and "********" in shown):

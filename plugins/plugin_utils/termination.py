@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import shutil
 import signal
+import threading
 from collections.abc import Callable, Iterator
 
 from ansible import constants
@@ -20,7 +21,9 @@ GRACE_SECONDS = 5
 def on_signal(tidy: Callable[[], None]) -> Callable[[], None]:
     """Has this process call tidy before such a signal takes its course. Returns what undoes that."""
     owner = os.getpid()
-    earlier = {number: handler for number in SIGNALS if (handler := signal.getsignal(number)) != signal.SIG_IGN}
+    # Only the main thread may set a handler. A run that has loaded Gantry late may start it from another.
+    numbers = SIGNALS if threading.current_thread() is threading.main_thread() else ()
+    earlier = {number: signal.getsignal(number) for number in numbers if signal.getsignal(number) != signal.SIG_IGN}
 
     def undo() -> None:
         for number, handler in earlier.items():

@@ -3,7 +3,10 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Iterator
+
+from ansible.errors import AnsibleError
 
 from .core import VaultedText
 
@@ -11,7 +14,8 @@ from .core import VaultedText
 def text_of(value: object) -> str | None:
     """Returns a text or a whole number as a plain text, and None for anything else."""
     if isinstance(value, (str, int, VaultedText)) and not isinstance(value, bool):
-        return "".join([str(value), ""])  # Ansible's own kinds of text keep their marks through str.
+        with contextlib.suppress(AnsibleError):  # The run may lack the password of a vaulted value that it never uses.
+            return "".join([str(value), ""])  # Ansible's own kinds of text keep their marks through str.
     return None
 
 

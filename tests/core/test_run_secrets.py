@@ -101,6 +101,7 @@ def test_what_a_filter_makes_of_a_secret_is_masked_in_its_place(site):
     secrets = {
         "quoted": "Zq8a'b: 9x",
         "marked": "Zq8&<9x",
+        "mixed": 'Zq8"&ü😀9x',
         "accented": "Zq8ü9x",
         "long": " ".join(f"Zq8w{n}" for n in range(30)),
         "lines": "Zq8 one\nZq8 two",
@@ -119,7 +120,8 @@ def test_what_a_filter_makes_of_a_secret_is_masked_in_its_place(site):
     }
     flags = vaulted(site.ansible, secrets)
     values = {f"n{at}": text for at, text in enumerate(shown_as)}
-    published, _ = shown_after(site, [site.thing("web", values), command("tell", "echo {{ quoted | quote }}")], *flags)
+    others = [command("tell", "echo {{ quoted | quote }}"), write(site, "json", {"a": "{{ mixed }}"})]
+    published, _ = shown_after(site, [site.thing("web", values), *others], *flags)
     assert not any(part in published.lower() for part in ("q8", "8q"))
     (change,) = site.planned()["entries"][0]["changes"]
     shown = {field["path"]: field["after"] for field in change["fields"]}
