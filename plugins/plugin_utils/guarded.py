@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import write_guard
+from . import secret_sources, write_guard
 from .core import AnyAction, Result
 
 # These claim check mode and ignore it, and what they write to is neither AWS nor Kubernetes.
@@ -57,6 +57,7 @@ def against_writes(action: AnyAction) -> Iterator[None]:
 
     def inspect(result: Result) -> None:
         if write_guard.STOPPED in result:
+            secret_sources.add_options(action, result[write_guard.HIDDEN])
             raise Stopped(str(result[write_guard.STOPPED]))
 
     with action.with_modules(add_guard, inspect):

@@ -121,7 +121,7 @@ def note_result(action: AnyAction, result: Result) -> None:
     for name, value in facts.items() if action.module == SET_FACT else ():
         confided.keep(name, confided.reached_in(value))
     if not action.is_gantry and not action.is_builtin:  # `copy` hides its content, secret or not.
-        confided.add_secrets(_hidden_options(action, result))
+        add_options(action, _hidden_options(action, result))
     if not action.is_gantry and "k8s" in action.module:
         confided.add_secrets(_secret_data(result))
     if _is_confidential(action):
@@ -149,18 +149,23 @@ def _confide_fact(action: AnyAction, name: str, value: object) -> None:
         confided.keep(name, [{"value": text}])
 
 
-def _hidden_options(action: AnyAction, result: Result) -> Iterator[Note]:
-    """Yields the values of the options that the module itself calls no_log."""
+def add_options(action: AnyAction, hidden: Iterable[str]) -> None:
+    """Takes the options that the module itself calls no_log. Since 2.22, Ansible knows their values too."""
     # Parameter Store's module says so of every value, an image's tag too.
     if PARAMETER_STORE.search(action.module) and "SecureString" not in action.args.values():
         return
     run_secrets.add_registered(json.dumps([text for _, text in named_texts(action.args)]))
+    confided.add_secrets(secret for name in hidden for secret in confided.chosen_values(action.args.get(name), ""))
+
+
+def _hidden_options(action: AnyAction, result: Result) -> Iterator[str]:
+    """Yields the options whose values the module has hidden in its result."""
     invoked = (result.get("invocation") or {}).get("module_args")
     for name, shown in invoked.items() if isinstance(invoked, dict) else ():
         given = action.args.get(name)
         # Of a mapping that the module takes as JSON, the result has that text with a mask for each value.
         if shown == CENSORED or (isinstance(given, (dict, list)) and isinstance(shown, str) and "********" in shown):
-            yield from confided.chosen_values(given, "")
+            yield name
 
 
 def _secret_data(data: object) -> Iterator[Note]:

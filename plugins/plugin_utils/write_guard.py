@@ -10,6 +10,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import functools
+import gc
 import json
 import os
 import re
@@ -21,8 +22,8 @@ from urllib.parse import parse_qs
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-# The key of the module's result that names the call.
-STOPPED = "gantry_stopped"
+# The keys of the module's result that name the call, and the options that the module calls no_log.
+STOPPED, HIDDEN = "gantry_stopped", "gantry_hidden_options"
 
 # Any other operation counts as a write, so one that AWS adds later is guarded without a change here.
 AWS_READ = re.compile(
@@ -179,10 +180,18 @@ def _wrap(owner: type, name: str, around: Callable[..., object]) -> None:
     setattr(owner, name, lambda *args, **kwargs: around(functools.partial(method, **kwargs), *args))
 
 
+def _hidden_options() -> list[str]:
+    """A module that ends by itself shows in its result which options are secret. A stopped one has to be looked at."""
+    kind = getattr(sys.modules.get("ansible.module_utils.basic"), "AnsibleModule", ())
+    modules = [found for found in gc.get_objects() if issubclass(type(found), kind)]
+    hidden = [(name, spec) for module in modules for name, spec in module.argument_spec.items() if spec.get("no_log")]
+    return [spelling for name, spec in hidden for spelling in (name, *(spec.get("aliases") or ()))]
+
+
 def _stop(call: str) -> NoReturn:
     """Answers for the module, and silences whatever it may yet say."""
     result = {"changed": False, "msg": f"The module was stopped before its call {call}.", STOPPED: call}
-    os.write(1, f"\n{json.dumps(result)}\n".encode())
+    os.write(1, f"\n{json.dumps({**result, HIDDEN: _hidden_options()})}\n".encode())
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     if threading.current_thread() is threading.main_thread():

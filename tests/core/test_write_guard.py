@@ -71,14 +71,15 @@ def test_a_write_is_stopped_however_it_is_sent(site):
             (site.folder / f"library/{name}_info.py").write_text(f"""#!/usr/bin/python
 import contextlib, socket, threading, urllib.request
 from ansible.module_utils.basic import AnsibleModule
-module = AnsibleModule({{}}, supports_check_mode=True)
+module = AnsibleModule({{"value": {{"no_log": True}}}}, supports_check_mode=True)
 url, path, address = "{server.url}", "{PODS}", ("127.0.0.1", {server.url.rpartition(":")[2]})
 post = lambda: urllib.request.urlopen(url + path, b"x")
 urllib.request.urlopen(url + path)
 {send}
 module.exit_json(changed=False)
 """)
-        site.plan([{f"{name}_info": {}} for name in SENDERS])
+        site.plan([{f"{name}_info": {"value": f"Zq8-{name}"}} for name in SENDERS])
     assert server.actions == [f"GET {PODS}"] * len(SENDERS)
     assert [task["stopped"].partition(" ")[2] for task in site.planned()["other_tasks"]] == [PODS] * len(SENDERS)
+    assert "Zq8" not in site.published()
     assert list((site.folder / "home/ansible-tmp").iterdir()) == []
