@@ -15,6 +15,22 @@ type Plan = plan.Plan
 // carries the plan's own [Task.Stamp].
 type Version = plan.Version
 
+// Progress says how far the task got whose stamp is on the target, and so what a rerun of the same approved
+// plan does with the changes that it still finds.
+type Progress = plan.Progress
+
+// The values of Progress.
+const (
+	// Unfinished means that the changes are the work that is left. A rerun makes them.
+	Unfinished = plan.Unfinished
+	// Failed is Unfinished after a write that failed, which has used up any changes that were stored for it.
+	Failed = plan.Failed
+	// Applied means that the work is complete, and the task would only repeat it. A rerun writes nothing.
+	Applied = plan.Applied
+	// Drifted means that the work was complete, and the changes would undo somebody else's. A rerun is refused.
+	Drifted = plan.Drifted
+)
+
 // A Target is what a plan acts on: a Kind and a Name, in an Account and Region or in a Cluster and
 // Namespace. It is shown to reviewers, so it holds no secret and no path of one machine.
 type Target = plan.Target

@@ -40,6 +40,12 @@ type Change struct {
 	// Caution tells the reviewer what else the change takes with it, such as "its 12 objects". It is not
 	// part of what is approved.
 	Caution string `json:"caution,omitempty"`
+	// IsEmpty marks a container, such as a CRD, that was looked into and holds nothing.
+	IsEmpty bool `json:"-"`
+	// Runs marks a change that starts something which ends by itself, such as a migration.
+	Runs bool `json:"-"`
+	// Dangers is filled in by the plan's Assess.
+	Dangers []Danger `json:"-"`
 	// Grants tells the reviewer which rights are new: the verbs on each resource, or the holders of each
 	// role. It is empty if none are, and nil if that was not worked out.
 	Grants map[string][]string `json:"-"`
@@ -64,11 +70,6 @@ type Version struct {
 	// Stamp is what the last write left on the resource, if that was under an approved plan. It must be
 	// empty once anybody else has written since.
 	Stamp string `json:"-"`
-	// Finished tells that the task behind Stamp made all its changes, so that any which it finds to make
-	// again undo somebody else's. It is for a resource whose Revision does not move with every write.
-	Finished bool `json:"-"`
-	// Failed tells that the last write did not succeed, so that changes which were stored for it are spent.
-	Failed bool `json:"-"`
 	// At is when the resource was last written, if the service tells. It is needed for a resource that the
 	// plan could not read, because its name was not known yet. For one that does not exist, it is when
 	// the last one of its name was created.
@@ -85,6 +86,8 @@ type Plan struct {
 	Target any
 	// Version is the state in which the target was found.
 	Version Version
+	// Progress tells how far the task got that left the Version's stamp.
+	Progress Progress
 	// Live holds the observed values that the task manages and that Version does not follow.
 	Live any
 	// Unversioned holds the beginnings of the paths of those Settings that others can write without moving
@@ -102,12 +105,14 @@ type Plan struct {
 	// Drift lists what others have changed and the task leaves as it is. Each field's Before is the declared
 	// value, and its After the live one. It is shown to the reviewer, and is no part of the digest.
 	Drift []Change
+	// Assess attaches to the changes what is at stake in them. It may be nil.
+	Assess Assessor
 
 	// Deferred marks a task that only stores the changes for another to make, as in a change set. Both
 	// have one digest, and in a playbook's plan the entry of one does not approve the other.
 	Deferred bool
-	// Repeats marks a plan that is not empty only because the task writes on every run, as a forced
-	// deployment does. Under an approved plan that has made this write already, the task does nothing.
+	// Repeats marks a task that writes on every run, whatever it finds, as one that starts a job does.
+	// Its stamp on the target then means that it is [Applied].
 	Repeats bool
 	// Restores is set by a task that does nothing but take the target back to an earlier state. It is the
 	// Revision that the target's Version had then.

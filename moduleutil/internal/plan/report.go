@@ -14,6 +14,8 @@ type Report struct {
 	Summary  map[Action]int `json:"summary"`
 	Settings []Field        `json:"settings"`
 	Changes  []Change       `json:"changes"`
+	// Dangers holds those that belong to no single change. The plan's Assess fills it in.
+	Dangers []Danger `json:"-"`
 }
 
 // NewReport returns the report of a plan, not yet masked.

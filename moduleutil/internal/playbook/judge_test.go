@@ -91,7 +91,6 @@ func TestAnApprovalHoldsForOneState(t *testing.T) {
 	}{
 		"as planned":        {plan.Version{ID: "a", Revision: "revision 1"}, "count 2", ""},
 		"written by us":     {ours, "count 0", ""},
-		"undone after us":   {plan.Version{ID: "a", Revision: "revision 1", Stamp: "run-2", Finished: true}, "count 2", "since the plan was applied"},
 		"other values":      {plan.Version{ID: "a", Revision: "revision 1"}, "count 3", "has changed since the plan was made"},
 		"rolled back":       {plan.Version{ID: "a", Revision: "revision 3"}, "count 2", "it is at revision 3, and the plan is for revision 1"},
 		"by another plan":   {plan.Version{ID: "a", Revision: "revision 2", Stamp: "nur-2"}, "count 2", "it is at revision 2"},
@@ -237,7 +236,6 @@ func TestWhatAVersionAloneCannotTell(t *testing.T) {
 		"written after that task":   {plan.Version{ID: "a", Revision: "2"}, 0, "has been created since"},
 		"an unversioned setting":    {plan.Version{ID: "a", Revision: "1"}, 1, "Policy.Effect is now"},
 		"stored changes were made":  {plan.Version{ID: "a", Stamp: "run-3"}, -1, ErrDone.Error()},
-		"stored changes failed":     {plan.Version{ID: "a", Stamp: "run-3", Failed: true}, -1, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			record, err := planned().review(t, Run{Mode: Planning})

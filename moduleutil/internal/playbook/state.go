@@ -78,9 +78,9 @@ func (p *Part) isDone(entry Entry, own plan.Plan) bool {
 	isPast := func(version *plan.Version) bool {
 		writer := p.run.writer(version)
 		switch {
-		case writer == nil || p.isUsed(*writer) || own.Deferred && version.Failed:
+		case writer == nil || p.isUsed(*writer) || own.Deferred && own.Progress == plan.Failed:
 			return false
-		case own.Repeats:
+		case own.Repeats || own.Progress == plan.Applied:
 			return writer.Step >= entry.Step
 		}
 		// Several hosts may have the same entry, and the attempt of one does not finish that of another.
@@ -100,7 +100,7 @@ func (p *Part) isOvertaken(own plan.Plan) bool {
 // isSpent reports whether the entry's changes were all made once, by its own task or by its like on another host.
 func (p *Part) isSpent(entry Entry, own plan.Plan) bool {
 	writer := p.run.writer(&own.Version)
-	return writer != nil && own.Version.Finished && !own.Repeats &&
+	return writer != nil && own.Progress == plan.Drifted && !own.Repeats &&
 		(writer.Step == entry.Step || writer.Host != entry.Host && writer.Inputs == entry.Inputs)
 }
 

@@ -96,5 +96,5 @@ func PinOf(stack *types.Stack, stored *template.Template) Pin {
 
 // Version returns the pin as the review takes it.
 func (p Pin) Version() moduleutil.Version {
-	return moduleutil.Version{ID: p.ID, Revision: p.Revision, Stamp: p.Stamp, Failed: p.Failed, At: p.At}
+	return moduleutil.Version{ID: p.ID, Revision: p.Revision, Stamp: p.Stamp, At: p.At}
 }

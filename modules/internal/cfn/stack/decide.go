@@ -65,9 +65,16 @@ func (d decision) plan(found state, diff plan.Diff) moduleutil.Plan {
 	p.Unversioned = []string{"StackPolicy", "TerminationProtection", "ChangeSets."}
 	// Once this plan's update has succeeded it is not made again, though some change sets are never empty.
 	// Drift that appears after it is somebody else's work.
-	isUpdated := found.phase() == api.Healthy && !pin.Failed && d.withoutUpdate.IsEmpty()
-	p.Version.Finished = isUpdated && len(found.drift.found) > 0 && found.deployment.request.Inputs.RepairsDrift()
-	p.Repeats = isUpdated && !p.Version.Finished
+	switch {
+	case pin.Failed:
+		p.Progress = moduleutil.Failed
+	case found.phase() != api.Healthy || !d.withoutUpdate.IsEmpty():
+		p.Progress = moduleutil.Unfinished
+	case len(found.drift.found) > 0 && found.deployment.request.Inputs.RepairsDrift():
+		p.Progress = moduleutil.Drifted
+	default:
+		p.Progress = moduleutil.Applied
+	}
 	return p
 }
 

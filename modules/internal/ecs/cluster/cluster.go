@@ -138,7 +138,10 @@ func (c Cluster) Plan(found State) (moduleutil.Plan, Change, error) {
 		shown.Action, plan.Version.ID = moduleutil.Modify, c.name()
 	}
 	stamp, binding := tagging.StampOf(c.Client.Task, cmp.Or(found.Cluster, &live).Tags)
-	plan.Version.Stamp, plan.Version.Finished = stamp, binding == finished
+	plan.Version.Stamp = stamp
+	if binding == finished {
+		plan.Progress = moduleutil.Drifted
+	}
 	if c.Goal == "absent" && (found.exists() || moduleutil.HasPlaceholder(c.Spec.Name)) {
 		shown.Action = moduleutil.Remove
 		plan.Changes = []moduleutil.Change{shown}

@@ -134,7 +134,10 @@ func (s steering) Plan(seen observation) (moduleutil.Plan, step, error) {
 		// An approval holds for this one deployment, and this one pause.
 		plan.Live = []any{plan.Live, seen.current.ServiceDeploymentArn, next.hooks}
 	}
-	if plan.Repeats = next.hooks != nil && plan.Version.Finished; next.restores.Id != nil {
+	if next.hooks != nil && plan.Progress == moduleutil.Drifted {
+		plan.Progress = moduleutil.Applied // This plan has answered one pause, and the next needs a plan of its own.
+	}
+	if next.restores.Id != nil {
 		plan.Restores = service.Revision(next.restores.TaskDefinition, *next.restores.Id)
 	}
 	return plan, next, nil

@@ -55,7 +55,9 @@ func (d *deployer) Plan(seen observation) (moduleutil.Plan, change, error) {
 	d.warn(seen, c)
 	plan := d.Pin(cmp.Or(seen.Service, seen.deleted))
 	plan.Changes, plan.Content, plan.Live = c.changes, c.content, []any{plan.Live, c.scaling.Before.Canonical()}
-	plan.Repeats = c.isOnlyForced(seen.definition) && last.phase == finished
+	if c.isOnlyForced(seen.definition) && last.phase == finished {
+		plan.Progress = moduleutil.Applied
+	}
 	if c.onlyDeploysRevision(seen.definition) {
 		plan.Restores = Revision(c.update.TaskDefinition, last.origin)
 	}

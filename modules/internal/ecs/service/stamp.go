@@ -126,7 +126,10 @@ func Revision(definition *string, deployment string) string {
 func (s Service) Pin(live *types.Service) moduleutil.Plan {
 	plan := moduleutil.Plan{Target: moduleutil.Target{Kind: store.Kind, Name: s.Spec.id()}}
 	last := validStamp(s.Client.Task, live)
-	plan.Version = moduleutil.Version{Stamp: last.entry, Finished: last.phase == finished}
+	plan.Version.Stamp = last.entry
+	if last.phase == finished {
+		plan.Progress = moduleutil.Drifted
+	}
 	if api.StatusOf(live) == api.Active {
 		plan.Version.ID = ptr.ToTime(live.CreatedAt).Round(time.Millisecond).UTC().Format(time.RFC3339Nano)
 		plan.Version.Revision = Revision(live.TaskDefinition, deploymentOf(live))

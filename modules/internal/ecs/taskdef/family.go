@@ -51,7 +51,7 @@ func (f *family) Plan(base *Revision) (moduleutil.Plan, Registration, error) {
 	if base != nil {
 		plan.Live = tagging.Map(base.Tags)[tagging.StampKey]
 		if stamp, number := tagging.StampOf(f.client.Task, base.Tags); number == fmt.Sprint(base.Revision) {
-			plan.Version.Stamp, plan.Version.Finished = stamp, true
+			plan.Version.Stamp, plan.Progress = stamp, moduleutil.Drifted
 		}
 	}
 	return plan, registration, err

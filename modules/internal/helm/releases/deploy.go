@@ -142,7 +142,9 @@ func (d deployment) Plan(found Survey) (plan moduleutil.Plan, actions []action, 
 	}
 	// A task that has deployed finds another upgrade to make only by force, or by a value that differs on
 	// each run. A rollback after its upgrade marks an attempt that failed, and is to be made again.
-	plan.Repeats = found.next != nil && found.last.Is(storage.Deployed) && rolledBackTo(found.last) == 0
+	if found.next != nil && found.last.Is(storage.Deployed) && rolledBackTo(found.last) == 0 {
+		plan.Progress = moduleutil.Applied
+	}
 	plan.Files = []any{d.mark.Chart, d.spec.ValuesFiles}
 	plan.Content = map[string]any{
 		"given": d.mark.Values, "merged": found.Values, "replace": d.spec.Reinstall,
