@@ -60,15 +60,18 @@ func (o Outcome[S, C]) Shown() S {
 func Converge[S, C any](ctx context.Context, task *Task, site Site, resource Resource[S, C]) (outcome Outcome[S, C], err error) {
 	outcome.showsUnknowns = task.ShowsUnknowns()
 	outcome.Found, err = resource.Read(ctx)
-	if outcome.After = outcome.Found; err != nil {
+	outcome.After = outcome.Found
+	if err != nil {
 		return outcome, err
 	}
 	var plan Plan
-	if plan, outcome.Change, err = resource.Plan(outcome.Found); err != nil {
+	plan, outcome.Change, err = resource.Plan(outcome.Found)
+	if err != nil {
 		return outcome, err
 	}
 	// A task with nothing to change may find an approved entry done, which only the entry's own place can show.
-	if plan, err = locate(ctx, site, plan, task.part.MayHaveEntry(plan.Target.(Target))); err != nil {
+	plan, err = locate(ctx, site, plan, task.part.MayHaveEntry(plan.Target.(Target)))
+	if err != nil {
 		return outcome, err
 	}
 	outcome.Applied, err = task.Apply(ctx, plan, func(ctx context.Context) (err error) {
@@ -78,7 +81,8 @@ func Converge[S, C any](ctx context.Context, task *Task, site Site, resource Res
 	if err != nil && !outcome.Applied {
 		return outcome, err
 	}
-	if outcome.Predicted = task.CheckMode && task.hasChanges(); outcome.Predicted {
+	outcome.Predicted = task.CheckMode && task.hasChanges()
+	if outcome.Predicted {
 		outcome.After = resource.Predict(&Forecast{task: task, place: plan.Target.(Target)}, outcome.Found, outcome.Change)
 	}
 	for key, value := range resource.Outputs(outcome.After) {

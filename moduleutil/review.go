@@ -90,7 +90,8 @@ func (t *Task) keep(p Plan) (*plan.Report, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// With no guard to judge it, the digest waits for the result, since a later plan may take this one's place.
-	if t.plan, t.digest = plan.NewReport(p, ""), digest; t.Guarded() {
+	t.plan, t.digest = plan.NewReport(p, ""), digest
+	if t.Guarded() {
 		t.plan.Digest = digest()
 	}
 	t.plan.Discover(&t.masks)

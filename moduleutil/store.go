@@ -38,7 +38,8 @@ func (s Store[T]) Get(ctx context.Context, task *Task, site Site, name string) (
 	}
 	var place Target
 	if site != nil {
-		if place, err = site.Identify(ctx); err != nil {
+		place, err = site.Identify(ctx)
+		if err != nil {
 			return nil, false, err
 		}
 	}
@@ -46,7 +47,8 @@ func (s Store[T]) Get(ctx context.Context, task *Task, site Site, name string) (
 	if data == nil {
 		return nil, false, nil
 	}
-	if state, err = s.decode(data); err != nil {
+	state, err = s.decode(data)
+	if err != nil {
 		return nil, false, fmt.Errorf("cannot read what an earlier task planned for %s %s: %w", s.Kind, name, err)
 	}
 	return state, true, nil
@@ -93,7 +95,8 @@ func (s Store[T]) decode(data []byte) (state *T, err error) {
 		return state, err
 	}
 	var encoded any
-	if err = plain.Unmarshal(data, &encoded); err == nil {
+	err = plain.Unmarshal(data, &encoded)
+	if err == nil {
 		err = options.Restore(encoded, &state)
 	}
 	return state, err

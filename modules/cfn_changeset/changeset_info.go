@@ -53,7 +53,8 @@ func runChangeSetInfo(
 		return result, err
 	}
 	var plan moduleutil.Plan
-	if result.SetFacts, plan, err = reader.InspectSet(ctx, named); err != nil {
+	result.SetFacts, plan, err = reader.InspectSet(ctx, named)
+	if err != nil {
 		return result, err
 	}
 	return result, task.Show(plan)

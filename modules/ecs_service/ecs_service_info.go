@@ -59,7 +59,8 @@ func runServiceInfo(ctx context.Context, task *moduleutil.Task, options serviceI
 	}
 	names, details := options.Service, options.Details || options.Diagnose
 	if !details || len(names) == 0 {
-		if names, err = listing.ARNs(ctx); err != nil {
+		names, err = listing.ARNs(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -80,7 +81,8 @@ func runServiceInfo(ctx context.Context, task *moduleutil.Task, options serviceI
 		}
 		result.Services = append(result.Services, api.Result(&service))
 	}
-	if result.ServicesNotRunning = api.Results(missing); options.Diagnose {
+	result.ServicesNotRunning = api.Results(missing)
+	if options.Diagnose {
 		result.Diagnoses, err = listing.Diagnose(ctx, found, options.LogLines)
 	}
 	return result, err

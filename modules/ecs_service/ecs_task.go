@@ -83,7 +83,8 @@ func runTask(ctx context.Context, task *moduleutil.Task, options taskOptions) (*
 	}
 	if err == nil && !task.CheckMode && (options.Wait || untilStopped) {
 		wait := ecstask.Wait{UntilStopped: untilStopped || stops, LogLines: options.LogLines}
-		if tasks, stopped, err = wait.Follow(ctx, client, options.Cluster, tasks); err == nil && !stops {
+		tasks, stopped, err = wait.Follow(ctx, client, options.Cluster, tasks)
+		if err == nil && !stops {
 			err = judge(stopped)
 		}
 	}

@@ -83,7 +83,8 @@ func runPull(ctx context.Context, task *moduleutil.Task, o pullOptions) (result 
 	} else {
 		result.Path, err = pull.Run(ctx)
 	}
-	if returnStderr(task, "", err); err != nil {
+	returnStderr(task, "", err)
+	if err != nil {
 		result.RC = 1
 	}
 	return result, err

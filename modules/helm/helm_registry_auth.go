@@ -54,7 +54,8 @@ func runRegistryAuth(ctx context.Context, task *moduleutil.Task, o registryAuthO
 		login.Username, login.Password, printed = o.Username, o.Password, "Login Succeeded"
 		result.Command = command("registry", "login", login.Host(), flag("username", o.Username), "--password-stdin")
 	}
-	if err = login.Set(ctx, task); task.Changed() && !task.CheckMode {
+	err = login.Set(ctx, task)
+	if task.Changed() && !task.CheckMode {
 		result.Stdout = printed + "\n"
 	}
 	returnStderr(task, "", err)

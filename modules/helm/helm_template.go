@@ -62,7 +62,8 @@ func runTemplate(ctx context.Context, task *moduleutil.Task, o templateOptions) 
 		flag("repo", o.Source.ChartRepoURL), flag("version", o.Source.ChartVersion), flag("output-dir", o.OutputDir),
 		flag("no-hooks", o.DisableHook), flag("include-crds", o.IncludeCRDs))}
 	var err error
-	if result.Stdout, err = o.render(ctx, task); err != nil {
+	result.Stdout, err = o.render(ctx, task)
+	if err != nil {
 		result.RC = 1
 		returnStderr(task, "", err)
 	}

@@ -47,7 +47,8 @@ func (c *comments) document(keys []moduleutil.Key) []entry {
 			c.parse(pkg)
 			comment, place = c.byField[key.Source], "a comment"
 		}
-		if e.paragraphs = paragraphs(comment); len(e.paragraphs) == 0 {
+		e.paragraphs = paragraphs(comment)
+		if len(e.paragraphs) == 0 {
 			c.problems = append(c.problems, fmt.Errorf("%s needs %s, which documents %s", key.Source, place, key.Name))
 		}
 		e.paragraphs = append(e.paragraphs, rules(key)...)

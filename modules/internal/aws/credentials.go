@@ -128,7 +128,8 @@ func (r *renewable) renewOnExpiry(stack *middleware.Stack) error {
 		if err != nil {
 			return out, metadata, err
 		}
-		if out, metadata, err = next.HandleFinalize(ctx, in); !hasExpired(err) {
+		out, metadata, err = next.HandleFinalize(ctx, in)
+		if !hasExpired(err) {
 			return out, metadata, err
 		}
 		renewed, renewErr := r.renew(ctx, used)

@@ -74,7 +74,8 @@ func (c *Conn) Until(ctx context.Context, timeout time.Duration, check func(cont
 	var outage error
 	err := await.Until(ctx, timeout, func(ctx context.Context) (bool, error) {
 		done, err := check(ctx)
-		if outage = nil; IsOutage(err) {
+		outage = nil
+		if IsOutage(err) {
 			outage = err
 			c.task.Progressf("still waiting, though AWS does not answer: %v", err)
 			return false, nil

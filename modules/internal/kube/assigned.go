@@ -98,7 +98,8 @@ func (a assigner) field(fields map[string]any, key, what string) {
 // loadBalancer gives ip and hostname one placeholder, since a plan cannot tell which of them will be set.
 func (a assigner) loadBalancer(o Object) {
 	path := []string{"status", "loadBalancer", "ingress"}
-	if a.isPending = a.isPending && len(o.Items(path...)) == 0; a.isPending {
+	a.isPending = a.isPending && len(o.Items(path...)) == 0
+	if a.isPending {
 		o.Set([]any{map[string]any{}}, path...)
 	}
 	for _, balancer := range o.Items(path...) {

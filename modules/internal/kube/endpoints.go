@@ -147,7 +147,8 @@ func serviceEndpoints(service *corev1.Service, nodeAddress func() string, a assi
 		if port.NodePort != 0 || ptr.Deref(service.Spec.AllocateLoadBalancerNodePorts, true) {
 			e.NodePort = a.port(port.NodePort, fmt.Sprintf("node port for %d/%s", port.Port, port.Protocol))
 		}
-		if e.Address = a.text(e.Address, "address"); schemeOf(port) != "" {
+		e.Address = a.text(e.Address, "address")
+		if schemeOf(port) != "" {
 			e.URL = a.text(e.URL, fmt.Sprintf("URL of port %d", port.Port))
 		}
 		endpoints = append(endpoints, e)
@@ -202,7 +203,8 @@ func ingressEndpoints(ingress *networkingv1.Ingress, a assigner) []Endpoint {
 		if host := cmp.Or(rule.Host, ptr.Deref(e.Address, "")); host != "" && !strings.HasPrefix(host, "*") {
 			e.URL = optional.NonZero(origin(scheme, host, e.Port) + path)
 		}
-		if e.Address = a.text(e.Address, "address"); rule.Host == "" {
+		e.Address = a.text(e.Address, "address")
+		if rule.Host == "" {
 			e.URL = a.text(e.URL, "URL of "+cmp.Or(path, "/"))
 		}
 		if e.Address != nil {

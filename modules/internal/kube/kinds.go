@@ -209,7 +209,8 @@ func (c *Client) collectionPath(ctx context.Context, o Object) (string, error) {
 	}
 	path := groupPath(o.Text("apiVersion"))
 	if found.namespaced {
-		if path, err = appendSegment(path+"/namespaces", o.Namespace()); err != nil {
+		path, err = appendSegment(path+"/namespaces", o.Namespace())
+		if err != nil {
 			return "", err
 		}
 	}

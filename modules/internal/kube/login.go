@@ -81,7 +81,8 @@ func newLogin(task *moduleutil.Task, config *rest.Config) (*login, error) {
 		}
 	}
 	var err error
-	if l.request, err = json.Marshal(request); err != nil {
+	l.request, err = json.Marshal(request)
+	if err != nil {
 		return nil, err
 	}
 	environment := slices.DeleteFunc(os.Environ(), func(variable string) bool {
@@ -106,8 +107,10 @@ func (l *login) cached() (status *authv1.ExecCredentialStatus) {
 func (l *login) credentials() (status *authv1.ExecCredentialStatus, err error) {
 	loggingIn.Lock()
 	defer loggingIn.Unlock()
-	if status = l.cached(); status == nil {
-		if status, err = l.run(); err != nil {
+	status = l.cached()
+	if status == nil {
+		status, err = l.run()
+		if err != nil {
 			// The cause is not wrapped, since a program's broken answer would pass for a broken connection.
 			return nil, fmt.Errorf("the kubeconfig's login program %s failed: %s", l.program.Command, err.Error())
 		}

@@ -40,7 +40,8 @@ func Parse(manifest string) (objects []Object, err error) {
 			return nil, err
 		}
 		for _, value := range values {
-			if objects, err = appendObjects(objects, value); err != nil {
+			objects, err = appendObjects(objects, value)
+			if err != nil {
 				return nil, fmt.Errorf("cannot read %s: %w", Source(document), err)
 			}
 		}
@@ -66,7 +67,8 @@ func Decode(document string) (values []any, err error) {
 	for {
 		var data json.RawMessage
 		var value any
-		if err = decoder.Decode(&data); err == nil && len(data) > 0 {
+		err = decoder.Decode(&data)
+		if err == nil && len(data) > 0 {
 			err = kubejson.Unmarshal(data, &value) // It keeps integers apart from floats.
 		}
 		switch {
@@ -105,7 +107,8 @@ func appendObjects(objects []Object, value any) (_ []Object, err error) {
 			if fields, ok := item.(map[string]any); ok && fields["kind"] == nil && fields["apiVersion"] == nil {
 				fields["apiVersion"], fields["kind"] = object["apiVersion"], strings.TrimSuffix(object.Kind(), "List")
 			}
-			if objects, err = appendObjects(objects, item); err != nil {
+			objects, err = appendObjects(objects, item)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -53,7 +53,8 @@ func (c *Client) GetAll(ctx context.Context, objects []Object, selector string) 
 	counts := map[collection]int{}
 	lists := map[collection]func() map[ID]Object{}
 	for _, o := range objects {
-		if counts[collectionOf(o)]++; counts[collectionOf(o)] == worthListing && selector != "" {
+		counts[collectionOf(o)]++
+		if counts[collectionOf(o)] == worthListing && selector != "" {
 			lists[collectionOf(o)] = sync.OnceValue(func() map[ID]Object {
 				items, _ := c.List(ctx, Query{Like: o, Labels: selector}) // One may be allowed to get and not to list.
 				return ByID(items)
@@ -128,7 +129,8 @@ func (c *Client) list(ctx context.Context, q Query) ([]Object, error) {
 			item["apiVersion"], item["kind"] = q.Like["apiVersion"], q.Like["kind"]
 			objects = append(objects, item)
 		}
-		if next = page.Text("metadata", "continue"); next == "" {
+		next = page.Text("metadata", "continue")
+		if next == "" {
 			return objects, nil
 		}
 	}

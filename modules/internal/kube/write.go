@@ -46,7 +46,8 @@ func (c *Client) write(ctx context.Context, o Object, r request, landed func(liv
 			return err
 		}
 		code := statusCode(err)
-		if uncertain = uncertain || code == 0 || code >= 500 && DownWebhook(err) == ""; !uncertain {
+		uncertain = uncertain || code == 0 || code >= 500 && DownWebhook(err) == ""
+		if !uncertain {
 			return err
 		}
 		live, readErr := c.Get(ctx, o)
@@ -115,7 +116,8 @@ func (c *Client) Patch(ctx context.Context, live Object, patch Patch) (patched O
 	if patch.Force {
 		r.query = url.Values{"force": {"true"}}
 	}
-	if r.path, err = c.objectPath(ctx, live); err == nil {
+	r.path, err = c.objectPath(ctx, live)
+	if err == nil {
 		patched, err = c.write(ctx, live, r, func(Object) bool { return false })
 	}
 	if err != nil {

@@ -129,7 +129,8 @@ func edit(name string, value any, change func(name string, scalar any) any) any 
 			if strings.HasPrefix(text, "-") {
 				flag = ""
 			}
-			if items[i], flag = edit(flag, item, change), ""; strings.HasPrefix(text, "--") && !strings.Contains(text, "=") {
+			items[i], flag = edit(flag, item, change), ""
+			if strings.HasPrefix(text, "--") && !strings.Contains(text, "=") {
 				flag = text
 			}
 		}

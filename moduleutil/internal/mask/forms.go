@@ -31,7 +31,8 @@ func formsOf(secret string) []string {
 	// A key that was indented or wrapped still has its long lines.
 	const shortestTellingLine = 40
 	for line := range strings.Lines(trimmed) {
-		if line = strings.TrimSpace(line); len(line) >= shortestTellingLine && !strings.Contains(line, " ") {
+		line = strings.TrimSpace(line)
+		if len(line) >= shortestTellingLine && !strings.Contains(line, " ") {
 			forms = append(forms, line)
 		}
 	}

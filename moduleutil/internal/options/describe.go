@@ -60,7 +60,8 @@ func describeOption(o option, outer []reflect.Type) Key {
 	key.Name, key.Source, key.Keys = o.name, sourceOf(o.owner, o.field.Name), describeOptions(inner, outer)
 	key.Aliases, key.Env, key.Flags, key.Deprecated = o.aliases, o.env, o.flags, o.field.Tag.Get("deprecated")
 	key.RequiredIf, key.Requires, key.Excludes = o.requiredIf, o.requires, o.excludes
-	if key.Choices = o.choices; len(o.choices) == 0 {
+	key.Choices = o.choices
+	if len(o.choices) == 0 {
 		key.Choices = enumValues(inner)
 	}
 	for _, flag := range []string{"path", "json"} {
@@ -80,7 +81,8 @@ func describeOption(o option, outer []reflect.Type) Key {
 }
 
 func describeResult(t reflect.Type, outer []reflect.Type) []Key {
-	if t = pointee(t); t.Kind() != reflect.Struct || slices.Contains(outer, t) {
+	t = pointee(t)
+	if t.Kind() != reflect.Struct || slices.Contains(outer, t) {
 		return nil
 	}
 	var keys []Key

@@ -80,7 +80,8 @@ func (e encoder) fields(v reflect.Value) map[string]any {
 
 // formatTime matches Python's isoformat, which gives six decimals or none.
 func formatTime(t time.Time) string {
-	if t = t.UTC().Round(time.Microsecond); t.Nanosecond() == 0 {
+	t = t.UTC().Round(time.Microsecond)
+	if t.Nanosecond() == 0 {
 		return t.Format("2006-01-02T15:04:05-07:00")
 	}
 	return t.Format("2006-01-02T15:04:05.000000-07:00")

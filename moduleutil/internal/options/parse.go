@@ -76,7 +76,8 @@ func (p *parser) object(path string, t reflect.Type, args map[string]any) struct
 		}
 		if !isGiven {
 			var hasDefault bool
-			if raw, hasDefault = o.field.Tag.Lookup("default"); !hasDefault {
+			raw, hasDefault = o.field.Tag.Lookup("default")
+			if !hasDefault {
 				continue
 			}
 		}

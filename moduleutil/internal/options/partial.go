@@ -24,7 +24,8 @@ func (p Partial[T]) Has(route ...string) bool {
 	var at any = p.given
 	for _, name := range route {
 		fields, _ := at.(structFields)
-		if at = fields[name]; at == nil {
+		at = fields[name]
+		if at == nil {
 			return false
 		}
 	}

@@ -90,7 +90,8 @@ func isIn(path, folder string) bool {
 
 // build writes all planned files before it makes any link, so that no write can pass through one.
 func (o *Overlay) build() (err error) {
-	if o.root, err = os.MkdirTemp("", "gantry-planned-"); err != nil {
+	o.root, err = os.MkdirTemp("", "gantry-planned-")
+	if err != nil {
 		return err
 	}
 	folders := map[string]bool{}

@@ -38,7 +38,8 @@ func (s Set) MarshalJSON() ([]byte, error) {
 	items := make([]json.RawMessage, len(s))
 	for i, item := range s {
 		var err error
-		if items[i], err = Marshal(item); err != nil {
+		items[i], err = Marshal(item)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -54,7 +54,8 @@ func Digest(p Plan) (func() string, error) {
 func asHashed(fields []Field) []Field {
 	hashed := make([]Field, len(fields))
 	for i, field := range fields {
-		if hashed[i].Path = field.Path; !field.IsVolatile() {
+		hashed[i].Path = field.Path
+		if !field.IsVolatile() {
 			hashed[i].Before, hashed[i].After = Reveal(field.Before), Reveal(field.After)
 		}
 	}

@@ -124,7 +124,8 @@ func (f *File) Judge(warnings []Warning) {
 }
 
 func (f *File) noteDrift(step int, drift []plan.Change) {
-	if f.Summary.Drift += len(drift); len(drift) > 0 {
+	f.Summary.Drift += len(drift)
+	if len(drift) > 0 {
 		reason := fmt.Sprintf("found drift in %s, and leaves it", plan.Counted(len(drift), "resource"))
 		f.Dangers = append(f.Dangers, risk.Danger{Risk: risk.Unverified, Step: step, Reason: reason})
 	}

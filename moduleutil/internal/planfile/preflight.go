@@ -112,7 +112,8 @@ func (f *File) skipped(log Log, pairs *pairing) (skipped []Task) {
 func progress(records []playbook.Record) (used, settled map[int]bool) {
 	used, settled = map[int]bool{}, map[int]bool{}
 	for _, record := range records {
-		if used[record.Planned] = true; record.Settled != 0 {
+		used[record.Planned] = true
+		if record.Settled != 0 {
 			settled[record.Settled] = true
 		}
 	}

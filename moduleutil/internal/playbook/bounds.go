@@ -77,7 +77,8 @@ func (b bounds) checkChange(approved Change, change plan.Change, fields []realFi
 	isOurs, moved := b.isOurs, error(nil)
 	if change.Version != nil {
 		writer := b.run.writer(change.Version)
-		if isOurs = writer != nil && writer.Step <= b.entry.Step; !isOurs {
+		isOurs = writer != nil && writer.Step <= b.entry.Step
+		if !isOurs {
 			moved = b.checkResource(name, approved, change)
 		}
 	}
@@ -188,7 +189,8 @@ func indexFields(approved Fields) fieldIndex {
 		if field.Match == Never {
 			continue
 		}
-		if index.byPath[field.Path] = field; field.Match == ByPath || placeholder.Index(field.Path) != nil {
+		index.byPath[field.Path] = field
+		if field.Match == ByPath || placeholder.Index(field.Path) != nil {
 			index.open = append(index.open, field)
 		}
 	}

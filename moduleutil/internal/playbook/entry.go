@@ -139,7 +139,8 @@ func (p *Part) newEntry(own plan.Plan, report *plan.Report) (Entry, error) {
 	}
 	for _, text := range slices.Compact(slices.Sorted(slices.Values(texts))) {
 		sources := p.run.sourcesOf(text, p.run.Host, p.shelf.find(placeholderKind, text))
-		if entry.Sources = append(entry.Sources, sources...); sources == nil {
+		entry.Sources = append(entry.Sources, sources...)
+		if sources == nil {
 			return entry, errMangled
 		}
 	}

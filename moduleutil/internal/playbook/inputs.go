@@ -72,7 +72,8 @@ func (s Slot) restoreAt(path string, texts map[string]string, values produced) b
 	}
 	for _, value := range values[s.Placeholder] {
 		if isThere && s.Offset <= len(text) && strings.HasPrefix(text[s.Offset:], value) && !isMasked(value) {
-			if texts[path] = text[:s.Offset] + s.Placeholder + text[s.Offset+len(value):]; s.Base64 {
+			texts[path] = text[:s.Offset] + s.Placeholder + text[s.Offset+len(value):]
+			if s.Base64 {
 				texts[path] = base64.StdEncoding.EncodeToString([]byte(texts[path]))
 			}
 			return true

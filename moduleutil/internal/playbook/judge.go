@@ -98,7 +98,8 @@ func (p *Part) holdTo(entry Entry, earlier []Entry, own plan.Plan, report *plan.
 		return nil
 	case len(own.Settings) == 0 && within.revertsLater(own):
 		// Where later entries go back to just the state that this one starts from, it is applied again.
-		if within.ignoresWriters = true; checkChanges() != nil {
+		within.ignoresWriters = true
+		if checkChanges() != nil {
 			return ErrDone
 		}
 		return nil

@@ -241,7 +241,8 @@ func TestWhatAVersionAloneCannotTell(t *testing.T) {
 			record, err := planned().review(t, Run{Mode: Planning})
 			require.NoError(t, err)
 			applied := planned()
-			if applied.plan.Version = c.found; c.edit >= 0 {
+			applied.plan.Version = c.found
+			if c.edit >= 0 {
 				applied.plan.Settings[c.edit].Before = "other"
 			}
 			_, err = applied.review(t, Run{

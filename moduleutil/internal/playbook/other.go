@@ -128,7 +128,8 @@ func (s Seen) inputs() any {
 			maps.DeleteFunc(entries, func(key string, value any) bool {
 				return slices.Contains(machineVariables, key) || mask.IsCredential(key, fmt.Sprint(value))
 			})
-			if given[name] = entries; len(entries) == 0 {
+			given[name] = entries
+			if len(entries) == 0 {
 				delete(given, name)
 			}
 		}

@@ -25,7 +25,8 @@ func (s Seen) fields() (fields []plan.Field) {
 		if _, isText := cmp.Or(diff.After, diff.Before).(string); isText {
 			path = cmp.Or(s.portableText(diff.Header), "content")
 		}
-		if fields = append(fields, plan.Compare(path, diff.Before, diff.After)...); diff.Prepared != "" {
+		fields = append(fields, plan.Compare(path, diff.Before, diff.After)...)
+		if diff.Prepared != "" {
 			fields = append(fields, plan.Field{Path: "diff", After: diff.Prepared})
 		}
 	}

@@ -84,7 +84,8 @@ func (p *Part) Review(own plan.Plan, report *plan.Report, refusal error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var isTarget bool
-	if p.target, isTarget = own.Target.(plan.Target); !isTarget && p.run.ID != "" {
+	p.target, isTarget = own.Target.(plan.Target)
+	if !isTarget && p.run.ID != "" {
 		p.target = p.hiddenTarget(own.Target)
 	}
 	if !p.IsGated() || p.run.Preview {
@@ -188,7 +189,8 @@ func (p *Part) End(failure error, warnings []string) *Record {
 	}
 	record := p.record
 	record.Failed = failure != nil && !record.Stopped
-	if record.Values = map[string]string{}; !p.task.NoLog {
+	record.Values = map[string]string{}
+	if !p.task.NoLog {
 		record.Warnings = warnings
 	}
 	for key, value := range p.record.Values {

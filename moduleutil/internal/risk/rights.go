@@ -72,7 +72,8 @@ func newRights(change playbook.Change) []finding {
 	found := finding{risk: Access, rank: rankOf(groups[0].power, change.Action), reason: "it newly allows"}
 	if change.Action == plan.Add { // All of it is new, and only the powerful rights tell one new role from another.
 		found.reason = "its strongest rights are"
-		if groups = slices.DeleteFunc(groups, func(g group) bool { return g.power == ordinary }); len(groups) == 0 {
+		groups = slices.DeleteFunc(groups, func(g group) bool { return g.power == ordinary })
+		if len(groups) == 0 {
 			found.reason = "it has no right to all resources or all secrets, to enter pods or to take on other roles"
 		}
 	}

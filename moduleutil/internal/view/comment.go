@@ -20,7 +20,8 @@ func Comment(file *planfile.File, limit int) (string, error) {
 	m := newModel(file)
 	var opening, closing string
 	for _, most := range []int{25, 8, 2} {
-		if opening, closing = m.opening(most), m.closing(most); len(opening)+len(closing) <= limit/2 {
+		opening, closing = m.opening(most), m.closing(most)
+		if len(opening)+len(closing) <= limit/2 {
 			break
 		}
 	}
@@ -92,7 +93,8 @@ func (m model) tasks(room int) string {
 		if len(b.text)+foldTags > room {
 			break
 		}
-		if room, texts = room-len(b.text)-foldTags, append(texts, b.text); !b.isWhole {
+		room, texts = room-len(b.text)-foldTags, append(texts, b.text)
+		if !b.isWhole {
 			folded = append(folded, i)
 		}
 	}

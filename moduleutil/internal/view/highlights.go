@@ -111,7 +111,8 @@ func candidates(parts []part) (found []highlight) {
 			h, key := highlight{rankOf(p, field), heading, firstLines(field)}, fmt.Sprint(field)
 			switch {
 			case repeats[key] >= often && p.verb == string(plan.Modify):
-				if h.heading, repeats[key] = fmt.Sprintf("# in each of %d resources", repeats[key]), -1; h.rank != rankTelling {
+				h.heading, repeats[key] = fmt.Sprintf("# in each of %d resources", repeats[key]), -1
+				if h.rank != rankTelling {
 					h.rank = rankOther
 				}
 				shared = append(shared, h)

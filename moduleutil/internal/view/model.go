@@ -63,12 +63,14 @@ func newModel(file *planfile.File) model {
 			m.sections = append(m.sections, entrySection(entry))
 		}
 		// Plain objects have no name as a whole.
-		if m.titles[entry.Step] = targetTitle(entry.Target); entry.Target.Kind == "manifest" {
+		m.titles[entry.Step] = targetTitle(entry.Target)
+		if entry.Target.Kind == "manifest" {
 			m.titles[entry.Step] = phrase{"task ", quoted(entry.Task)}
 		}
 	}
 	for _, task := range file.Unchanged {
-		if m.titles[task.Step] = (phrase{"task ", quoted(task.Task)}); len(task.Drift) > 0 {
+		m.titles[task.Step] = (phrase{"task ", quoted(task.Task)})
+		if len(task.Drift) > 0 {
 			m.sections = append(m.sections, section{
 				step: task.Step, title: targetTitle(task.Target), totals: phrase{"drift only"}, target: task.Target.Kind + " " + task.Target.Name,
 				about: about(task.Task, task.Host, task.Target), parts: driftParts(task.Drift),
@@ -76,7 +78,8 @@ func newModel(file *planfile.File) model {
 		}
 	}
 	for _, other := range file.Others {
-		if m.titles[other.Step] = (phrase{"task ", quoted(other.Task)}); other.Status != playbook.Unchanged {
+		m.titles[other.Step] = (phrase{"task ", quoted(other.Task)})
+		if other.Status != playbook.Unchanged {
 			m.sections = append(m.sections, otherSection(other))
 		}
 	}

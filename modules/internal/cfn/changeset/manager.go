@@ -69,7 +69,8 @@ func (m *Manager) awaitNew(ctx context.Context, id string) (*api.ChangeSet, erro
 // await returns a set once it is no longer being made or deleted, or nil if there is none.
 func (m *Manager) await(ctx context.Context, stack, name string) (set *api.ChangeSet, err error) {
 	err = m.Client.Conn.Until(ctx, m.Timeout, func(ctx context.Context) (done bool, err error) {
-		if set, err = m.Client.ChangeSet(ctx, stack, name); set.IsBusy() {
+		set, err = m.Client.ChangeSet(ctx, stack, name)
+		if set.IsBusy() {
 			m.Task.Progressf("Change set %s is %s", set.Name(), set.Status)
 		}
 		return !set.IsBusy(), err

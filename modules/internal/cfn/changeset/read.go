@@ -80,7 +80,8 @@ func readNested(ctx context.Context, client *api.Client, into *plan.ChangeSet) e
 			nested, err = readNestedSet(ctx, client, *listed.ChangeSetId)
 		case listed.Action == types.ChangeActionRemove && child != "":
 			var resources []types.StackResourceSummary
-			if resources, err = client.Resources(ctx, child); err == nil {
+			resources, err = client.Resources(ctx, child)
+			if err == nil {
 				removed, err = client.WithNested(ctx, resources)
 			}
 		}
@@ -91,7 +92,8 @@ func readNested(ctx context.Context, client *api.Client, into *plan.ChangeSet) e
 		mu.Lock()
 		defer mu.Unlock()
 		name := ptr.ToString(listed.LogicalResourceId)
-		if into.Removed[name] = removed; nested != nil {
+		into.Removed[name] = removed
+		if nested != nil {
 			into.Nested[name] = nested
 		}
 		return err

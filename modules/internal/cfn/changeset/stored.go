@@ -104,11 +104,13 @@ func ReadStored(
 func fromOwnTemplate(
 	ctx context.Context, client *api.Client, set *api.ChangeSet, before, after plan.State,
 ) (diff plan.Diff, err error) {
-	if after.Template, err = client.Template(ctx, ptr.ToString(set.StackId), set.ID(), types.TemplateStageOriginal); err != nil {
+	after.Template, err = client.Template(ctx, ptr.ToString(set.StackId), set.ID(), types.TemplateStageOriginal)
+	if err != nil {
 		return diff, err
 	}
 	target := plan.TargetOf(set.StackId, set.StackName)
-	if after, err = after.WithParameters(set.Parameters, before).WithNested(ctx, target, nil, client.NestedTemplate); err != nil {
+	after, err = after.WithParameters(set.Parameters, before).WithNested(ctx, target, nil, client.NestedTemplate)
+	if err != nil {
 		return diff, err
 	}
 	return plan.FromTemplates(target, before, after)

@@ -35,7 +35,8 @@ func (r Reader) ListSets(ctx context.Context, name string) (SetFacts, error) {
 	}
 	var summaries []types.ChangeSetSummary
 	if len(stacks) > 0 && !moduleutil.HasPlaceholder(stacks[0].StackId) {
-		if summaries, err = r.client.ChangeSets(ctx, ptr.ToString(stacks[0].StackId)); err != nil {
+		summaries, err = r.client.ChangeSets(ctx, ptr.ToString(stacks[0].StackId))
+		if err != nil {
 			return facts, err
 		}
 	}
@@ -87,7 +88,8 @@ func (r Reader) InspectSet(ctx context.Context, ref changeset.Ref) (facts SetFac
 				return err
 			}
 			stored, err := changeset.ReadStored(ctx, r.client, set, stack, live, "")
-			if r.client.Site.LearnAccount(set.StackId); err == nil {
+			r.client.Site.LearnAccount(set.StackId)
+			if err == nil {
 				shown, err = moduleutil.Locate(ctx, r.client.Site, stored.Basis.Plan(stored.Diff, plan.PinOf(stack, live)))
 			}
 			return err

@@ -35,7 +35,8 @@ func (r Reader) Outputs(ctx context.Context, names []string) ([]string, error) {
 	values := make([]string, len(names))
 	for i, stack := range stackNames {
 		held, found := outputs[slices.Index(distinct, stack)], false
-		if values[i], found = held[keys[i]]; !found {
+		values[i], found = held[keys[i]]
+		if !found {
 			return nil, fmt.Errorf("stack %s has no output %s. Its outputs are: %s", stack, keys[i], listed(slices.Collect(maps.Keys(held))))
 		}
 	}
@@ -51,7 +52,8 @@ func (r Reader) outputsOf(ctx context.Context, name string) (map[string]string, 
 		return api.OutputMap(stacks[0].Outputs), r.concealSecretOutputs(ctx, &stacks[0])
 	}
 	missing := fmt.Sprintf("stack %s does not exist in %s", name, r.client.Region())
-	if stacks, _, err = r.stacks(ctx, ""); err != nil {
+	stacks, _, err = r.stacks(ctx, "")
+	if err != nil {
 		return nil, fmt.Errorf("%s, and the stacks there cannot be listed: %w", missing, err)
 	}
 	var others []string

@@ -75,7 +75,8 @@ func (r Reader) factsOf(ctx context.Context, stack *types.Stack, extras Extras) 
 		return err
 	})
 	readIf(extras.Template, func(ctx context.Context) error {
-		if facts.Template = ""; api.PhaseOfStack(stack) == api.InReview {
+		facts.Template = ""
+		if api.PhaseOfStack(stack) == api.InReview {
 			return nil
 		}
 		text, err := r.client.TemplateText(ctx, id, "", "")

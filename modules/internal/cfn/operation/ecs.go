@@ -63,7 +63,8 @@ func (c *culprit) service() (cluster, name string) {
 		_ = json.Unmarshal([]byte(ptr.ToString(event.ResourceProperties)), &properties) // Not every event has them.
 		if parsed, err := arn.Parse(ptr.ToString(event.PhysicalResourceId)); err == nil {
 			path := strings.Split(parsed.Resource, "/")
-			if name = path[len(path)-1]; len(path) == 3 {
+			name = path[len(path)-1]
+			if len(path) == 3 {
 				cluster = path[1]
 			}
 		}

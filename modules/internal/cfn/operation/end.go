@@ -50,7 +50,8 @@ func (op *Operation) end(stack *types.Stack, hasEvents bool) types.StackStatus {
 
 // after returns status at once if it is certain. Otherwise it returns "" until that many polls have shown it.
 func (op *Operation) after(polls int, isCertain bool, status types.StackStatus) types.StackStatus {
-	if op.doubts++; isCertain || op.doubts >= polls {
+	op.doubts++
+	if isCertain || op.doubts >= polls {
 		return status
 	}
 	return ""

@@ -78,7 +78,8 @@ type Waiter struct {
 
 // Start makes the call that begins the operation.
 func (w Waiter) Start(ctx context.Context, op *Operation, call Call) error {
-	if op.token = StampedToken(op.Verb, w.Task.Stamp()); op.feed == nil {
+	op.token = StampedToken(op.Verb, w.Task.Stamp())
+	if op.feed == nil {
 		op.feed = w.Watch(ctx, op.Stack)
 	}
 	op.feed.awaitBeginning()

@@ -55,7 +55,8 @@ func (w Waiter) Follow(ctx context.Context, op *Operation) (Result, error) {
 		end = op.end(stack, hasEvents)
 		return end != ""
 	})
-	if result.Stack = cmp.Or(last, result.Stack); err != nil {
+	result.Stack = cmp.Or(last, result.Stack)
+	if err != nil {
 		if events := w.recordEvents(&result, op); !hasAsked && op.Verb != Delete && errors.Is(err, await.ErrTimeout) {
 			evidence = w.askECS(ctx, w.findCulprit(ctx, events, "", isUnfinishedService))
 		}
@@ -112,7 +113,8 @@ func (w Waiter) AwaitRest(ctx context.Context, stack *types.Stack) (*types.Stack
 	last, err := w.poll(ctx, &id, w.Watch(ctx, id), func(stack *types.Stack, _ bool) bool {
 		return api.PhaseOfStack(stack) != api.Busy
 	})
-	if stack = cmp.Or(last, stack); err != nil {
+	stack = cmp.Or(last, stack)
+	if err != nil {
 		return stack, w.unfinished(err, stack)
 	}
 	err = fmt.Errorf("other operations keep stack %s busy; run the task again when they have ended", w.Name)

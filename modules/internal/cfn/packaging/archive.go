@@ -47,7 +47,8 @@ func pack(from string, as form) (Artifact, error) {
 		return Artifact{}, fmt.Errorf("%s is a folder, and AWS::Include takes a file", from)
 	}
 	for i := range files {
-		if files[i].hash, err = copyFile(io.Discard, files[i].path); err != nil {
+		files[i].hash, err = copyFile(io.Discard, files[i].path)
+		if err != nil {
 			return Artifact{}, err
 		}
 	}
@@ -106,7 +107,8 @@ func (l *listing) add(at, name string, parents []string) error {
 		return fmt.Errorf("%s is neither a file nor a folder", at)
 	}
 	l.files = append(l.files, file{name: name, path: at, executable: info.Mode()&0o100 != 0})
-	if l.bytes += info.Size(); l.bytes > maxBytes || len(l.files) > maxFiles {
+	l.bytes += info.Size()
+	if l.bytes > maxBytes || len(l.files) > maxFiles {
 		return fmt.Errorf("%s is larger than the limit of %d GiB and %d files", l.root, maxBytes>>30, maxFiles)
 	}
 	return nil
@@ -144,7 +146,8 @@ func writeZip(to io.Writer, files []file) error {
 	archive := zip.NewWriter(to)
 	for _, member := range files {
 		header := &zip.FileHeader{Name: member.name, Method: zip.Deflate, Modified: zipEpoch}
-		if header.SetMode(0o644); member.executable {
+		header.SetMode(0o644)
+		if member.executable {
 			header.SetMode(0o755)
 		}
 		entry, err := archive.CreateHeader(header)

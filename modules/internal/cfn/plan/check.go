@@ -62,7 +62,8 @@ func checkNested(child *template.Template, resource template.Entry, target Targe
 			return nil // A macro or a condition gives the parameters.
 		}
 		text, isKnown := template.Known(value)
-		if values[name] = text; !isKnown {
+		values[name] = text
+		if !isKnown {
 			values[name] = moduleutil.UnknownText
 		}
 	}

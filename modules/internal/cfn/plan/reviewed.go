@@ -38,7 +38,8 @@ func Foreseeable(reviewed, listed Diff) (changes []moduleutil.Change) {
 			prefix, isNote := strings.CutSuffix(field.Path, unlistedPath)
 			return isNote && strings.HasPrefix(change.Name, prefix)
 		})
-		if change.Fields = nil; change.Action != moduleutil.Add || !isUnlisted {
+		change.Fields = nil
+		if change.Action != moduleutil.Add || !isUnlisted {
 			changes = append(changes, change)
 		}
 	}

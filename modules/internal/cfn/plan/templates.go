@@ -21,7 +21,8 @@ type comparison struct {
 
 func compare(target Target, before, after State) (c comparison, err error) {
 	c = comparison{target: target, before: before, after: after}
-	if c.from, err = before.Resolve(target); err != nil {
+	c.from, err = before.Resolve(target)
+	if err != nil {
 		return c, err
 	}
 	c.to, err = after.Resolve(target)

@@ -100,7 +100,8 @@ func asAnySetShows(change moduleutil.Change) (fields []moduleutil.Field) {
 	for _, field := range change.Fields {
 		text, isText := field.After.(string)
 		attribute, _, _ := strings.Cut(field.Path, ".")
-		if attributes = append(attributes, attribute); change.Action == moduleutil.Remove {
+		attributes = append(attributes, attribute)
+		if change.Action == moduleutil.Remove {
 			continue
 		}
 		if !isText || strings.Contains(text, "${") || strings.Contains(text, "{{resolve:") || strings.Contains(field.Path, "Fn::") {

@@ -39,7 +39,8 @@ type Set struct {
 
 // PutStack records a stack, with its new exports and Systems Manager parameters. It is nil if it would be deleted.
 func PutStack(forecast *moduleutil.Forecast, name string, stack *Stack) {
-	if stacks.Put(forecast, name, stack); stack == nil {
+	stacks.Put(forecast, name, stack)
+	if stack == nil {
 		return
 	}
 	for _, name := range stack.Provides {

@@ -86,7 +86,8 @@ func (s *Source) Validate(ctx context.Context) (reply *cloudformation.ValidateTe
 		return nil, errors.New("the template can be validated only from S3, and template_bucket is known only after apply")
 	}
 	input := &cloudformation.ValidateTemplateInput{}
-	if input.TemplateBody, input.TemplateURL, err = s.Deliver(moduleutil.Scratch(ctx, "PutObject")); err != nil {
+	input.TemplateBody, input.TemplateURL, err = s.Deliver(moduleutil.Scratch(ctx, "PutObject"))
+	if err != nil {
 		return nil, err
 	}
 	if input.TemplateBody != nil {

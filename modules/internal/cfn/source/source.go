@@ -77,7 +77,8 @@ func Read(ctx context.Context, client *api.Client, task *moduleutil.Task, option
 	if err != nil {
 		return nil, err
 	}
-	if s.Template, err = template.Parse(s.name, s.text); template.IsSyntaxError(err) {
+	s.Template, err = template.Parse(s.name, s.text)
+	if template.IsSyntaxError(err) {
 		s.syntaxErr = err
 		task.Warnf("The template is sent as it is, and the plan may lack detail, since it cannot be read here: %v", err)
 	} else if err != nil {
@@ -102,7 +103,8 @@ func bodyText(name string, body any) (string, error) {
 // readURL only warns of a failure, since CloudFormation may be able to read what the task cannot.
 func (s *Source) readURL(ctx context.Context, task *moduleutil.Task) {
 	var err error
-	if s.text, err = s.client.Download(ctx, s.options.TemplateURL); err == nil {
+	s.text, err = s.client.Download(ctx, s.options.TemplateURL)
+	if err == nil {
 		s.Template, err = template.Parse("template_url", s.text)
 	}
 	if err != nil {

@@ -27,7 +27,8 @@ type createStack struct{ deployment *deployment }
 
 func (a createStack) run(ctx context.Context, w *writer) (err error) {
 	input := a.deployment.createInput()
-	if input.TemplateBody, input.TemplateURL, err = a.deployment.request.source.Deliver(ctx); err != nil {
+	input.TemplateBody, input.TemplateURL, err = a.deployment.request.source.Deliver(ctx)
+	if err != nil {
 		return err
 	}
 	op := operation.New(operation.Create, w.target.Stack, nil, nil)
@@ -45,7 +46,8 @@ type updateStack struct{ deployment *deployment }
 
 func (a updateStack) run(ctx context.Context, w *writer) (err error) {
 	input := a.deployment.updateInput(w.description.StackId)
-	if input.TemplateBody, input.TemplateURL, err = a.deployment.request.source.Deliver(ctx); err != nil {
+	input.TemplateBody, input.TemplateURL, err = a.deployment.request.source.Deliver(ctx)
+	if err != nil {
 		return err
 	}
 	op := operation.New(operation.Update, w.id(), w.description, w.feed)

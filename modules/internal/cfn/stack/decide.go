@@ -92,7 +92,8 @@ func decide(given Request, wanted *request, found state, planID string) (d decis
 	d = decision{goal: deploy.goal, warnings: slices.Concat(deploy.warnings(), found.drift.warnings(wanted.Inputs.RepairsDrift(), found.diff))}
 	if deploy.repair != "" {
 		isOwnFailure := planID != "" && strings.HasPrefix(found.pin.Stamp, planID)
-		if d.addRepair(found, isOwnFailure); isOwnFailure {
+		d.addRepair(found, isOwnFailure)
+		if isOwnFailure {
 			d.diff = d.withoutUpdate
 			return d, nil
 		}
@@ -148,7 +149,8 @@ func (d *decision) keep(found state, planID string) {
 	case found.diff.IsEmpty():
 		d.output = emptySet
 	case found.isStored:
-		if d.output = "ChangeSet " + found.set.Name() + " already exists."; d.actions == nil {
+		d.output = "ChangeSet " + found.set.Name() + " already exists."
+		if d.actions == nil {
 			return
 		}
 	default:
@@ -170,7 +172,8 @@ func (d *decision) deploy(found state, planID string) {
 		if len(guards.policy) > 0 {
 			d.add(setPolicy{wanted.policy})
 		}
-		if d.diff, d.output = d.withoutUpdate, upToDate; len(d.actions) > 0 {
+		d.diff, d.output = d.withoutUpdate, upToDate
+		if len(d.actions) > 0 {
 			d.output = "Stack would be updated"
 		}
 		return
@@ -218,10 +221,12 @@ func (d *decision) deploy(found state, planID string) {
 
 // decideExecution is for a task that executes a set which it does not make.
 func decideExecution(given Request, wanted *request, found state) (d decision, err error) {
-	if d.goal, d.diff, d.output = ExecuteSet, found.diff, upToDate; found.diff.IsEmpty() {
+	d.goal, d.diff, d.output = ExecuteSet, found.diff, upToDate
+	if found.diff.IsEmpty() {
 		return d, nil
 	}
-	if d.output = "Change set would be executed"; !found.exists() {
+	d.output = "Change set would be executed"
+	if !found.exists() {
 		d.add(checkSet{reviewed: found.diff})
 	}
 	d.add(executeSet{found.exists(), given.Inputs.DisableRollback, given.Pacing.Wait})
@@ -232,7 +237,8 @@ func decideExecution(given Request, wanted *request, found state) (d decision, e
 }
 
 func decideStackDeletion(given Request, found state) (d decision, err error) {
-	switch d.goal = DeleteStack; {
+	d.goal = DeleteStack
+	switch {
 	case found.description == nil:
 		d.output = stackIsGone
 	case found.phase() == api.Busy: // It is being deleted, and the task is not to wait.
@@ -255,7 +261,8 @@ func decideSetDeletion(given Request, found state) decision {
 	if !found.diff.IsEmpty() {
 		d.add(deleteStack{waits: given.Pacing.Wait})
 	}
-	if d.diff = d.withoutUpdate.And(found.diff); len(d.actions) > 0 {
+	d.diff = d.withoutUpdate.And(found.diff)
+	if len(d.actions) > 0 {
 		d.output = "Change set would be deleted"
 	}
 	return d

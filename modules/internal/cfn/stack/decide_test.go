@@ -105,7 +105,8 @@ func TestDecide(t *testing.T) {
 	} {
 		given := Request{Goal: c.goal, Inputs: Inputs{Recover: true}, Pacing: Pacing{Wait: true}}
 		wanted, found := &request{Request: given, isReviewed: true, source: &source.Source{}}, state{preview: c.preview}
-		if found.target.Stack, found.pin.Stamp = "app", c.stamp; c.status != "" {
+		found.target.Stack, found.pin.Stamp = "app", c.stamp
+		if c.status != "" {
 			found.description = &types.Stack{StackStatus: c.status}
 		}
 		found.deployment = newDeployment(c.goal, wanted, found.liveStack)

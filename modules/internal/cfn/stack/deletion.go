@@ -64,7 +64,8 @@ func (r removalReader) set(ctx context.Context, plannedSet *planned.Set) (found 
 		if set != nil && set.ExecutionStatus != types.ExecutionStatusExecuteComplete {
 			found.oldSet = set
 		}
-		if isUnused, err = r.sets.IsUnused(ctx, stack, found.oldSet); err != nil {
+		isUnused, err = r.sets.IsUnused(ctx, stack, found.oldSet)
+		if err != nil {
 			return found, err
 		}
 	}

@@ -49,7 +49,8 @@ func newDeployment(goal Goal, r *request, live liveStack) *deployment {
 	if live.description != nil && r.Inputs.Recover {
 		d.repair = repairs[live.description.StackStatus]
 	}
-	if d.exists = api.IsDeployed(live.description) && d.repair != operation.Delete; d.exists {
+	d.exists = api.IsDeployed(live.description) && d.repair != operation.Delete
+	if d.exists {
 		d.before = live.values
 	}
 	if goal == CreateOrKeepSet && d.exists {
@@ -71,7 +72,8 @@ func (d *deployment) bind() {
 		after.Template = before.Template
 	}
 	d.parameters = r.parameters(after.Template.Declared(), before.Parameters)
-	if d.after = after.WithParameters(d.parameters, before); after.Template == nil {
+	d.after = after.WithParameters(d.parameters, before)
+	if after.Template == nil {
 		// With no template, any parameter may be NoEcho unless the stack shows it, and defaults are unknown.
 		given := d.after.Hiding(func(name string) bool {
 			value, isShown := before.Parameters[name]

@@ -101,7 +101,8 @@ func describeDrift(
 	var resolved *template.Stack
 	if stack != nil {
 		state := plan.StateOf(stack, deployed).Hiding(func(string) bool { return areParametersSecret })
-		if resolved, err = state.Resolve(plan.TargetOf(stack.StackId, stack.StackName)); err != nil {
+		resolved, err = state.Resolve(plan.TargetOf(stack.StackId, stack.StackName))
+		if err != nil {
 			return nil, err
 		}
 	}

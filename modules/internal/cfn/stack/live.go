@@ -45,7 +45,8 @@ func (l liveStack) phase() api.Phase { return api.PhaseOfStack(l.description) }
 
 // setResources takes what [api.Client.Resources] returned. A task can do without them.
 func (l *liveStack) setResources(task *moduleutil.Task, resources []types.StackResourceSummary, err error) error {
-	if l.resources, l.areResourcesDenied = resources, aws.IsDenied(err); l.areResourcesDenied {
+	l.resources, l.areResourcesDenied = resources, aws.IsDenied(err)
+	if l.areResourcesDenied {
 		task.Warnf("The stack's resources cannot be listed: %v", err)
 		return nil
 	}
@@ -60,7 +61,8 @@ type stackReader struct{ *session }
 func (r stackReader) locate(ctx context.Context) (name string, set *planned.Set, err error) {
 	ref := r.given.Set
 	if r.given.mayNameStoredSet() {
-		if set, err = r.planned.Set(ctx, ref.Stack, ref.String()); err != nil {
+		set, err = r.planned.Set(ctx, ref.Stack, ref.String())
+		if err != nil {
 			return "", nil, err
 		} else if set != nil {
 			return set.Basis.Target.Stack, set, nil
@@ -69,7 +71,8 @@ func (r stackReader) locate(ctx context.Context) (name string, set *planned.Set,
 	if moduleutil.HasPlaceholder(ref.ID) {
 		return "", nil, fmt.Errorf("change_set_id is %s, which is no set that an earlier task planned", ref.ID)
 	}
-	if name, err = ref.StackName(ctx, r.client); name == "" && err == nil && r.given.Goal != DeleteSet {
+	name, err = ref.StackName(ctx, r.client)
+	if name == "" && err == nil && r.given.Goal != DeleteSet {
 		err = fmt.Errorf("change set %s does not exist, and no stack executed it last; plan again", ref)
 	}
 	return name, nil, err
@@ -81,7 +84,8 @@ func (r stackReader) read(ctx context.Context, name string) (live liveStack, err
 		live.feed = r.waiter.Watch(ctx, name)
 	}
 	forecast, isPlanned, err := r.planned.Stack(ctx, name)
-	switch live.isPlanned = isPlanned && (forecast == nil || !forecast.IsIntact); {
+	live.isPlanned = isPlanned && (forecast == nil || !forecast.IsIntact)
+	switch {
 	case err != nil:
 	case live.isPlanned && forecast != nil:
 		r.takeForecast(ctx, forecast, &live)
@@ -190,7 +194,8 @@ func (r stackReader) withLastWriter(ctx context.Context, live liveStack) plan.Pi
 	pin, last := live.pin, live.description
 	if !api.IsDeployed(last) {
 		var err error
-		if last, err = r.client.LastDeleted(ctx, live.target.Stack); err != nil {
+		last, err = r.client.LastDeleted(ctx, live.target.Stack)
+		if err != nil {
 			r.task.Warnf("Deleted stacks cannot be listed, so the plan may create one that it has created before: %v", err)
 		}
 		if last == nil {

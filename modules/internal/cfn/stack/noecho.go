@@ -94,7 +94,8 @@ func (m masker) outputsByName(mayHoldOld bool) map[string]string {
 			m.task.Conceal(value)
 		}
 	}
-	if slices.Sort(masked); masked != nil {
+	slices.Sort(masked)
+	if masked != nil {
 		m.task.Warnf("These outputs hold a NoEcho value, which is masked in stack_outputs. To pass them on, use the lookup gantry.deploy.cfn_output: %s.", strings.Join(masked, ", "))
 	}
 	return outputs
@@ -105,7 +106,8 @@ func (m masker) resources() []types.StackResourceSummary {
 	for i, resource := range resources {
 		origin := m.origins.OfResource(ptr.ToString(resource.LogicalResourceId))
 		id := m.secrets.MaskResult(ptr.ToString(resource.PhysicalResourceId), origin)
-		if resources[i].PhysicalResourceId = &id; resource.ResourceStatusReason != nil {
+		resources[i].PhysicalResourceId = &id
+		if resource.ResourceStatusReason != nil {
 			resources[i].ResourceStatusReason = new(m.secrets.MaskProse(*resource.ResourceStatusReason))
 		}
 	}

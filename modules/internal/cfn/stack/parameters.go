@@ -24,7 +24,8 @@ func readArguments(given map[string]any) (map[string]argument, error) {
 	arguments := make(map[string]argument, len(given))
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		var err error
-		if arguments[name], err = readArgument(given[name]); err != nil {
+		arguments[name], err = readArgument(given[name])
+		if err != nil {
 			return nil, fmt.Errorf("invalid option template_parameters.%s: %w", name, err)
 		}
 	}
@@ -39,12 +40,14 @@ func readArgument(raw any) (a argument, err error) {
 			}
 		}
 		if previous := fields["use_previous_value"]; previous != nil {
-			if a.usePrevious, err = moduleutil.ToBool(previous); err != nil {
+			a.usePrevious, err = moduleutil.ToBool(previous)
+			if err != nil {
 				return a, fmt.Errorf("use_previous_value %w", err)
 			}
 		}
 		var hasValue bool
-		if raw, hasValue = fields["value"]; !hasValue {
+		raw, hasValue = fields["value"]
+		if !hasValue {
 			return a, nil
 		}
 	}
@@ -63,7 +66,8 @@ func spell(raw any) (string, error) {
 		texts := make([]string, len(raw))
 		for i, item := range raw {
 			var err error
-			if texts[i], err = moduleutil.ToString(item); err != nil {
+			texts[i], err = moduleutil.ToString(item)
+			if err != nil {
 				return "", fmt.Errorf("each item %w", err)
 			}
 		}

@@ -67,11 +67,13 @@ func readDeployment(ctx context.Context, s *session, found *state) (err error) {
 		return fmt.Errorf("stack %s does not exist yet, so template, template_body or template_url is required", s.waiter.Name)
 	}
 	found.deployment = d
-	if found.drift, err = detectDrift(ctx, s, found.liveStack); err != nil {
+	found.drift, err = detectDrift(ctx, s, found.liveStack)
+	if err != nil {
 		return err
 	}
 	p := previewer{session: s, live: &found.liveStack, d: d}
-	if found.preview, err = p.preview(ctx, len(found.drift.found) > 0); err == nil && found.diff.IsEmpty() && d.phase == api.Halted {
+	found.preview, err = p.preview(ctx, len(found.drift.found) > 0)
+	if err == nil && found.diff.IsEmpty() && d.phase == api.Halted {
 		return brokenStack(ctx, s.waiter, found.description)
 	}
 	return err
@@ -115,7 +117,8 @@ func (p previewer) preview(ctx context.Context, hasDrift bool) (found preview, e
 		err = p.worstCase(ctx, &found, pending)
 	case d.needsExactPlan() || d.isAlwaysUpdated():
 		err = p.fromChangeSet(ctx, &found)
-		if found.isSetRefused = !d.needsExactPlan() && (aws.IsDenied(err) || changeset.IsNestedFailure(err)); found.isSetRefused {
+		found.isSetRefused = !d.needsExactPlan() && (aws.IsDenied(err) || changeset.IsNestedFailure(err))
+		if found.isSetRefused {
 			p.task.Warnf("The stack is updated whether or not it changes, since only a change set could tell: %v", err)
 			found.diff, found.isGuess, err = d.likelyDiff()
 		}
@@ -132,7 +135,8 @@ func (p previewer) fromTemplates(ctx context.Context, found *preview) error {
 	if err != nil {
 		return err
 	}
-	if found.after = after; d.exists {
+	found.after = after
+	if d.exists {
 		found.diff, err = plan.Cautious(d.target, before, after.WithUnknown(d.sendsSecret), d.isOpen())
 		return err
 	}
@@ -171,7 +175,8 @@ func (p previewer) checkNewStack(ctx context.Context, after plan.State) error {
 // likelyDiff is the plan of a direct update. Where the templates show no change, one is still
 // possible, and the diff is a guess.
 func (d *deployment) likelyDiff() (diff plan.Diff, isGuess bool, err error) {
-	if diff, err = plan.FromTemplates(d.target, d.before, d.after); err != nil || !diff.IsEmpty() {
+	diff, err = plan.FromTemplates(d.target, d.before, d.after)
+	if err != nil || !diff.IsEmpty() {
 		return diff, false, err
 	}
 	if !d.isOpen() && d.before.SameAs(d.after) {

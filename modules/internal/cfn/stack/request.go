@@ -85,23 +85,27 @@ type request struct {
 
 func readRequest(ctx context.Context, client *api.Client, task *moduleutil.Task, given Request) (r *request, err error) {
 	r = &request{Request: given, isReviewed: task.CheckMode || task.Guarded()}
-	if r.arguments, err = readArguments(given.Inputs.TemplateParameters); err != nil {
+	r.arguments, err = readArguments(given.Inputs.TemplateParameters)
+	if err != nil {
 		return nil, err
 	}
-	if r.source, err = source.Read(ctx, client, task, given.Inputs.TemplateOptions); err != nil {
+	r.source, err = source.Read(ctx, client, task, given.Inputs.TemplateOptions)
+	if err != nil {
 		return nil, err
 	}
 	if err := r.source.Package(ctx, task); err != nil {
 		return nil, err
 	}
-	if r.policy, err = readPolicy(ctx, client, task, given.Safeguards); err != nil {
+	r.policy, err = readPolicy(ctx, client, task, given.Safeguards)
+	if err != nil {
 		return nil, err
 	}
 	if text := given.Safeguards.StackPolicyOnUpdateBody; text != "" {
 		if given.Inputs.RepairsDrift() {
 			return nil, errors.New("only a change set repairs drift, and none can carry stack_policy_on_update_body: leave one out")
 		}
-		if r.override, err = template.ParseJSON("stack_policy_on_update_body", text); err != nil {
+		r.override, err = template.ParseJSON("stack_policy_on_update_body", text)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -120,7 +124,8 @@ func readTags(given map[string]any) (tags map[string]string, err error) {
 	}
 	tags = map[string]string{}
 	for key, raw := range given {
-		if tags[key], err = spell(raw); err != nil {
+		tags[key], err = spell(raw)
+		if err != nil {
 			return nil, fmt.Errorf("invalid option tags.%s: %w", key, err)
 		}
 	}

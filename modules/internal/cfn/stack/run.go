@@ -70,7 +70,8 @@ func Run(ctx context.Context, task *moduleutil.Task, options aws.Options, given 
 
 	var last outcome
 	if given.needsInputs() {
-		if s.request, err = readRequest(ctx, client, task, given); err != nil {
+		s.request, err = readRequest(ctx, client, task, given)
+		if err != nil {
 			return s.result(last, err), err
 		}
 		s.hideSecrets(s.request.source.Template, nil)
@@ -98,7 +99,8 @@ func (r resource) Read(ctx context.Context) (found state, err error) {
 		return found, err
 	}
 	r.waiter.Name = name
-	if found.liveStack, err = stacks.read(ctx, name); err != nil {
+	found.liveStack, err = stacks.read(ctx, name)
+	if err != nil {
 		return found, err
 	}
 	if plannedSet != nil {

@@ -46,7 +46,8 @@ func readPolicy(ctx context.Context, client *api.Client, task *moduleutil.Task, 
 		name = options.StackPolicy
 		content, err = textfile.Read(name, asUTF16)
 	}
-	if text = string(content); err != nil {
+	text = string(content)
+	if err != nil {
 		return nil, fmt.Errorf("cannot read the stack policy: %w", err)
 	} else if len(text) > maxPolicyBytes {
 		return nil, fmt.Errorf("%s is larger than CloudFormation's limit of %d bytes", name, maxPolicyBytes)

@@ -64,11 +64,13 @@ func (p previewer) fromChangeSet(ctx context.Context, found *preview) error {
 	if err != nil {
 		return err
 	}
-	if found.diff = made.diff; made.diff.IsEmpty() {
+	found.diff = made.diff
+	if made.diff.IsEmpty() {
 		found.checkResult = noChanges(cmp.Or(made.set.Reason(), api.NoChangesReason))
 		return nil
 	}
-	if found.after.Nested = made.read.NestedTemplates(); isFinal {
+	found.after.Nested = made.read.NestedTemplates()
+	if isFinal {
 		found.set = made.set
 	}
 	asIs := func(field string) string { return field }
@@ -93,10 +95,12 @@ func makeSet(ctx context.Context, s *session, d *deployment, input *cloudformati
 	if err := d.request.source.UploadForChangeSet(ctx); err != nil {
 		return made, err
 	}
-	if input.TemplateBody, input.TemplateURL, err = d.request.source.Deliver(ctx); err != nil {
+	input.TemplateBody, input.TemplateURL, err = d.request.source.Deliver(ctx)
+	if err != nil {
 		return made, err
 	}
-	if made.set, err = s.sets.Create(ctx, input, makesStack); err != nil {
+	made.set, err = s.sets.Create(ctx, input, makesStack)
+	if err != nil {
 		return made, err
 	}
 	s.hideSecrets(nil, made.set.Parameters)
@@ -110,7 +114,8 @@ func makeSet(ctx context.Context, s *session, d *deployment, input *cloudformati
 	case len(set.Changes) == 0 && d.isConverged() && d.phase != api.Halted:
 		return made, nil
 	}
-	if made.read, err = changeset.Read(ctx, s.client, made.set, d.before, d.after); err == nil {
+	made.read, err = changeset.Read(ctx, s.client, made.set, d.before, d.after)
+	if err == nil {
 		made.diff, err = plan.FromChangeSet(made.read, d.sendsAnySecret())
 	}
 	return made, err

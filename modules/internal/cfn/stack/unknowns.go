@@ -95,12 +95,14 @@ func (p previewer) aroundUnknowns(ctx context.Context, found *preview, known *de
 	if made.read != nil {
 		before.Template, kept.Template = made.read.Before.Template, made.read.After.Template
 	} else if before.Template != nil && before.Template.Transformed() {
-		if before.Template, err = p.client.Template(ctx, known.target.Stack, "", types.TemplateStageProcessed); err != nil {
+		before.Template, err = p.client.Template(ctx, known.target.Stack, "", types.TemplateStageProcessed)
+		if err != nil {
 			return err
 		}
 		kept.Template = before.Template
 	}
-	if before, kept, err = p.withNestedTemplates(ctx, before, kept); err != nil {
+	before, kept, err = p.withNestedTemplates(ctx, before, kept)
+	if err != nil {
 		return err
 	}
 	wanted.Template, wanted.Nested, found.after.Nested = kept.Template, kept.Nested, kept.Nested

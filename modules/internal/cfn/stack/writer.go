@@ -61,7 +61,8 @@ func (w *writer) deploy(ctx context.Context, op *operation.Operation, waits bool
 	if !w.listed.IsEmpty() {
 		changes = w.listed.Changes
 	}
-	if w.values = w.after; !w.written.operation.Superseded {
+	w.values = w.after
+	if !w.written.operation.Superseded {
 		if paths := plan.Unkept(w.after, changes, w.description, w.written.operation.Resources); len(paths) > 0 {
 			w.task.Warnf("CloudFormation reports success, but the stack does not show what was planned for %s.", strings.Join(paths, ", "))
 		}
@@ -71,7 +72,8 @@ func (w *writer) deploy(ctx context.Context, op *operation.Operation, waits bool
 
 // noteEmptyUpdate fails for a stack whose last update failed and was not rolled back, since nothing then mends it.
 func (w *writer) noteEmptyUpdate(ctx context.Context) error {
-	if w.written.wasEmpty = true; w.phase() == api.Halted {
+	w.written.wasEmpty = true
+	if w.phase() == api.Halted {
 		return brokenStack(ctx, w.waiter, w.description)
 	}
 	return nil

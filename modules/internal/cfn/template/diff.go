@@ -124,7 +124,8 @@ func asSpelled(value any) any {
 	if number, isNumber := value.(json.Number); isNumber {
 		return numberOrText(number.String())
 	}
-	if value = mapMembers(value, asSpelled); slices.Contains(list(value), any(moduleutil.UnknownText)) {
+	value = mapMembers(value, asSpelled)
+	if slices.Contains(list(value), any(moduleutil.UnknownText)) {
 		return moduleutil.UnknownText // The item may turn out to be AWS::NoValue, which moves the rest.
 	}
 	return value

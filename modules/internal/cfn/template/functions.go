@@ -103,7 +103,8 @@ func (r *resolver) join(separator string, items []any) any {
 	texts := make([]string, len(items))
 	for i, item := range items {
 		var ok bool
-		if texts[i], ok = anyText(item); !ok {
+		texts[i], ok = anyText(item)
+		if !ok {
 			return nil
 		}
 		r.budget -= len(separator) + len(texts[i])
@@ -123,7 +124,8 @@ func (r *resolver) join(separator string, items []any) any {
 
 func (r *resolver) split(separator, text string) any {
 	const bytesPerItem = 32
-	if r.budget -= bytesPerItem * strings.Count(text, separator); r.budget < 0 {
+	r.budget -= bytesPerItem * strings.Count(text, separator)
+	if r.budget < 0 {
 		return nil
 	}
 	return List(strings.Split(text, separator))

@@ -34,7 +34,8 @@ func (r *resolver) expandLoop(arguments []any) (made map[string]any, ok bool) {
 	made = map[string]any{}
 	for _, item := range items {
 		text, isKnown := Known(item)
-		if r.spend(arguments[2]); !isKnown || r.budget < 0 {
+		r.spend(arguments[2])
+		if !isKnown || r.budget < 0 {
 			return nil, false
 		}
 		maps.Copy(made, mapping(r.expandLoops(fillIn(arguments[2], variable, text))))

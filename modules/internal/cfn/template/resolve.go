@@ -146,7 +146,8 @@ func (r *resolver) entry(definition map[string]any) Entry {
 	entry := Entry{Attributes: map[string]any{}, References: map[string][]Reference{}}
 	resolveInto := func(into map[string]any, key, path string, value any) {
 		r.references = nil
-		if value = r.resolve(value); value != nil {
+		value = r.resolve(value)
+		if value != nil {
 			into[key] = value
 		}
 		if r.references != nil {

@@ -59,14 +59,16 @@ func Parse(name, text string) (*Template, error) {
 	tree, err := ParseJSON(name, text)
 	if err != nil && !json.Valid([]byte(text)) {
 		jsonErr := err
-		if tree, err = template.parseYAML(name); err != nil && strings.HasPrefix(strings.TrimSpace(text), "{") {
+		tree, err = template.parseYAML(name)
+		if err != nil && strings.HasPrefix(strings.TrimSpace(text), "{") {
 			err = inJSONTerms(err, jsonErr)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	if template.sections = mapping(tree); template.sections == nil {
+	template.sections = mapping(tree)
+	if template.sections == nil {
 		return nil, fmt.Errorf("%s is not a template: it must be a mapping with a Resources section", name)
 	}
 	template.Parameters = declaredParameters(template.section("Parameters"))

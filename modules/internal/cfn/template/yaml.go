@@ -33,7 +33,8 @@ func (t *Template) parseYAML(name string) (any, error) {
 		return nil, err
 	}
 	if reader.hasAliases {
-		if t.Body, err = writeOut(root); err != nil {
+		t.Body, err = writeOut(root)
+		if err != nil {
 			return nil, fmt.Errorf("%s: cannot write out its aliases: %w", name, err)
 		}
 		if len(t.Body) > MaxBytes {
@@ -80,7 +81,8 @@ func (r *yamlReader) expand(node *yaml.Node, level int) error {
 	if level > MaxDepth {
 		return fmt.Errorf("%s, line %d: nested more than %d levels deep", r.name, node.Line, MaxDepth)
 	}
-	if r.budget -= 2 + len(node.Value); r.budget < 0 {
+	r.budget -= 2 + len(node.Value)
+	if r.budget < 0 {
 		return r.tooLarge(node)
 	}
 	node.Anchor, node.HeadComment, node.LineComment, node.FootComment = "", "", "", ""

@@ -61,7 +61,8 @@ func Results[T any](objects []T) []map[string]any {
 func (c *Client) DescribeDifferences(differences []moduleutil.Field) string {
 	texts := make([]string, len(differences))
 	for i, field := range differences {
-		if texts[i] = field.Path; !c.Task.NoLog {
+		texts[i] = field.Path
+		if !c.Task.NoLog {
 			texts[i] += " is " + describeValue(field.Before) + " instead of " + describeValue(field.After)
 		}
 	}

@@ -71,7 +71,8 @@ func (c *Client) Write(ctx context.Context, call func(context.Context) error, la
 	start := time.Now()
 	// The write gets ctx itself, so that the deadline cannot cut it off halfway.
 	err := await.Until(ctx, c.Timeout, func(context.Context) (done bool, _ error) {
-		if refusal = c.Conn.Write(ctx, call, landed); time.Since(start) >= retryWindow(refusal) {
+		refusal = c.Conn.Write(ctx, call, landed)
+		if time.Since(start) >= retryWindow(refusal) {
 			return true, nil
 		}
 		c.Task.Progressf("trying again, since this may pass: %s", aws.Message(refusal))

@@ -152,7 +152,8 @@ func (c Cluster) Plan(found State) (moduleutil.Plan, Change, error) {
 	current := settingsOf(live)
 	change := Change{wanted: c.Spec.over(current), tags: c.Spec.Plan(live.Tags)}
 	change.differing = model.Differing(current, change.wanted, model.Given(change.wanted))
-	if shown.Fields = append(model.Diff(current, change.wanted), change.tags.Fields()...); len(shown.Fields) > 0 || !found.exists() {
+	shown.Fields = append(model.Diff(current, change.wanted), change.tags.Fields()...)
+	if len(shown.Fields) > 0 || !found.exists() {
 		plan.Changes = []moduleutil.Change{shown}
 	}
 	for _, item := range change.wanted.DefaultCapacityProviderStrategy {
@@ -183,7 +184,8 @@ func (c Cluster) Predict(forecast *moduleutil.Forecast, found State, change Chan
 	}
 	model.Overlay(&after, change.wanted)
 	after.AttachmentsStatus = nil
-	if after.Tags = change.tags.Over(after.Tags); change.wanted.ServiceConnectDefaults != nil {
+	after.Tags = change.tags.Over(after.Tags)
+	if change.wanted.ServiceConnectDefaults != nil {
 		after.ServiceConnectDefaults = &types.ClusterServiceConnectDefaults{Namespace: change.wanted.ServiceConnectDefaults.Namespace}
 	}
 	predicted := State{Cluster: &after, IsNew: found.IsNew || !found.exists()}

@@ -56,7 +56,8 @@ type observation struct {
 func (d Deployment) Run(ctx context.Context) (outcome rollout.Outcome, err error) {
 	client := d.Service.Client
 	seen, err := d.observe(ctx)
-	if outcome = (rollout.Outcome{Service: seen.live, ServiceDeployment: seen.current}); err != nil {
+	outcome = (rollout.Outcome{Service: seen.live, ServiceDeployment: seen.current})
+	if err != nil {
 		return outcome, err
 	}
 	d.Service.AllowFor(cmp.Or(seen.live, &types.Service{}).DeploymentConfiguration)
@@ -66,7 +67,8 @@ func (d Deployment) Run(ctx context.Context) (outcome rollout.Outcome, err error
 		return deployed.Outcome, err
 	}
 	result, err := moduleutil.Converge(ctx, client.Task, client.Site, steering{d, seen})
-	if outcome.Paused = !result.Applied && len(rollout.WaitingHooks(seen.current)) > 0; err != nil {
+	outcome.Paused = !result.Applied && len(rollout.WaitingHooks(seen.current)) > 0
+	if err != nil {
 		return outcome, err
 	}
 	if client.Task.CheckMode || !d.Service.Wait {
@@ -97,7 +99,8 @@ func (d Deployment) observe(ctx context.Context) (seen observation, err error) {
 		return seen, fmt.Errorf("the deployments of service %s belong to CodeDeploy or an external controller, so ECS cannot %s them",
 			spec.Name, d.Operation)
 	}
-	if seen.current, err = rollout.DescribeServiceDeployment(ctx, client, live.CurrentServiceDeployment); err != nil || rollout.IsUnderWay(seen.current) {
+	seen.current, err = rollout.DescribeServiceDeployment(ctx, client, live.CurrentServiceDeployment)
+	if err != nil || rollout.IsUnderWay(seen.current) {
 		return seen, err
 	}
 	// The service names no deployment once that has ended, and a finished rollback looks like a success.
@@ -127,7 +130,8 @@ func (s steering) Read(context.Context) (observation, error) { return s.seen, ni
 
 func (s steering) Plan(seen observation) (moduleutil.Plan, step, error) {
 	next, plan := s.decide(seen), s.Service.Pin(seen.Service)
-	if plan.Changes = next.changes; next.warning != "" {
+	plan.Changes = next.changes
+	if next.warning != "" {
 		s.Service.Client.Task.Warnf("%s", next.warning)
 	}
 	if next.hooks != nil || next.stop != "" {
@@ -168,7 +172,8 @@ func (d Deployment) await(ctx context.Context, seen observation, step step, outc
 	client, spec := d.Service.Client, d.Service.Spec
 	switch turnsBack := d.Operation == Stop || d.Operation == Rollback; {
 	case turnsBack && (step.stop != "" || rollout.IsStopping(seen.current)):
-		if outcome.ServiceDeployment, err = rollout.AwaitStop(ctx, client, seen.current); err == nil {
+		outcome.ServiceDeployment, err = rollout.AwaitStop(ctx, client, seen.current)
+		if err == nil {
 			outcome.Service, err = client.DescribeService(ctx, spec.Cluster, spec.Name)
 		}
 		return outcome, err

@@ -43,7 +43,8 @@ func (d Deployment) decide(seen observation) step {
 		s.warning = fmt.Sprintf("The deployment of service %s is not paused, so there is nothing to continue yet.", name)
 	case d.Operation == Continue:
 	case rollout.IsUnderWay(seen.current):
-		if s.stop = d.stopType(); s.stop == types.StopServiceDeploymentStopTypeRollback {
+		s.stop = d.stopType()
+		if s.stop == types.StopServiceDeploymentStopTypeRollback {
 			s.restores = lastCompleted(seen.live)
 		}
 	case d.Operation == Stop || rollout.IsRollingBack(seen.current):

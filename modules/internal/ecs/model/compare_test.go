@@ -42,7 +42,8 @@ func TestTablesNameFieldsOfTheSDK(t *testing.T) {
 			walk(of.Elem())
 		case reflect.Struct:
 			for field := range of.Fields() {
-				if fields = append(fields, of.Name()+"."+field.Name); field.Type.Kind() == reflect.Slice {
+				fields = append(fields, of.Name()+"."+field.Name)
+				if field.Type.Kind() == reflect.Slice {
 					lists = append(lists, field.Name)
 				}
 				walk(field.Type)

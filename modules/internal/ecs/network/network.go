@@ -60,7 +60,8 @@ func Resolve(ctx context.Context, c *api.Client, given Options, live *types.Netw
 	}
 	if len(groups) > 0 {
 		var err error
-		if vpc.SecurityGroups, err = securityGroupIDs(ctx, c, groups, vpc.Subnets[0]); err != nil {
+		vpc.SecurityGroups, err = securityGroupIDs(ctx, c, groups, vpc.Subnets[0])
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -48,7 +48,8 @@ func TestTheServiceDeploymentHasTheLastWord(t *testing.T) {
 			r := New(live, live)
 			r.ServiceDeployment, r.Continued = &test.deployment, []string{"continued"}
 			done, failure := r.verdict()
-			if assert.Equal(t, test.done, done); test.failure == "" {
+			assert.Equal(t, test.done, done)
+			if test.failure == "" {
 				assert.NoError(t, failure)
 			} else {
 				assert.EqualError(t, failure, test.failure)

@@ -21,7 +21,8 @@ func (r *Rollout) refresh(ctx context.Context, client *api.Client) (err error) {
 	case known != nil:
 		found, err = DescribeServiceDeployment(ctx, client, known.ServiceDeploymentArn)
 	case HasStages(r.Last.DeploymentConfiguration) && api.SameDeployment(api.PrimaryOf(r.Last), r.Deployment):
-		if found, err = DescribeServiceDeployment(ctx, client, r.Last.CurrentServiceDeployment); found != nil && !r.isOurs(*found) {
+		found, err = DescribeServiceDeployment(ctx, client, r.Last.CurrentServiceDeployment)
+		if found != nil && !r.isOurs(*found) {
 			found = nil
 		}
 	}

@@ -119,7 +119,8 @@ func (r *Rollout) Await(ctx context.Context, client *api.Client, cluster, name s
 		outcome.Evidence.gather(ctx, client, cluster, r.First, r.startedBy(), logLines)
 		return outcome, outcome.Evidence.explain(err)
 	}
-	if outcome.Paused = r.IsPaused(); outcome.Paused {
+	outcome.Paused = r.IsPaused()
+	if outcome.Paused {
 		client.Task.Warnf("The deployment of service %s is not finished: it is paused %s, until ecs_deployment continues or stops it.",
 			name, stageOf(r.ServiceDeployment))
 	}

@@ -58,7 +58,8 @@ func Observe(ctx context.Context, client *api.Client, service string, withSchedu
 			func(ctx context.Context) error { return live.readBounds(ctx, scaler, service) },
 			func(ctx context.Context) error { return live.readPolicies(ctx, scaler, service) })
 	})
-	if found = cmp.Or(found, &State{}); err == nil && withSchedule && found.IsOn() && !moduleutil.HasPlaceholder(service) {
+	found = cmp.Or(found, &State{})
+	if err == nil && withSchedule && found.IsOn() && !moduleutil.HasPlaceholder(service) {
 		err = found.readSchedule(ctx, autoscaling.NewFromConfig(client.Conn.Config), service)
 	}
 	if err != nil {

@@ -62,11 +62,13 @@ func (s Service) resolveDefinition(ctx context.Context, base *taskdef.Revision, 
 	case isCopy:
 		request = base.Copy()
 	default:
-		if request, err = s.Spec.inlineDefinition().Request(); err != nil {
+		request, err = s.Spec.inlineDefinition().Request()
+		if err != nil {
 			return definition{}, fmt.Errorf("task_definition: %w", err)
 		}
 	}
-	if request, err = request.WithImages(s.Spec.Images); err != nil {
+	request, err = request.WithImages(s.Spec.Images)
+	if err != nil {
 		return definition{}, fmt.Errorf("images: %w", err)
 	}
 	running, err := s.readRunning(ctx, request.Family(), inUse, base)

@@ -118,7 +118,8 @@ func (s Service) awaitInactive(ctx context.Context) (last *types.Service, err er
 		if err != nil {
 			return false, err
 		}
-		if last = live; api.StatusOf(live) == api.Inactive {
+		last = live
+		if api.StatusOf(live) == api.Inactive {
 			return true, nil
 		}
 		s.Client.Task.Progressf("%s: %s, %d tasks running", s.Spec.Name, api.StatusOf(live), live.RunningCount)

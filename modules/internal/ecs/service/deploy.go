@@ -28,7 +28,8 @@ func (s Service) Deploy(ctx context.Context) (Outcome, error) {
 	if result.Predicted {
 		result.Found.launch.WarnOfMissing(ctx, s.Client)
 	}
-	if d.outcome.Withheld = result.Change.withheld; !result.Applied {
+	d.outcome.Withheld = result.Change.withheld
+	if !result.Applied {
 		d.outcome.Service = result.Shown().Shown(s.Client.Task)
 		if err == nil && !s.Client.Task.CheckMode && result.Found.Service != nil {
 			err = d.await(ctx, rollout.New(result.Found.Service, result.Found.Service))
@@ -142,7 +143,8 @@ func (s Service) warn(seen observation, c change) {
 	}
 	// A real run that waits has the failure as its verdict, or replaces the deployment.
 	if failure := rollout.LastFailure(seen.Service); failure != "" && (task.CheckMode || !s.Wait && !c.deploys()) {
-		if task.Warnf("%s", failure); s.Wait && !c.deploys() && api.PrimaryOf(seen.Service).RolloutState == types.DeploymentRolloutStateFailed {
+		task.Warnf("%s", failure)
+		if s.Wait && !c.deploys() && api.PrimaryOf(seen.Service).RolloutState == types.DeploymentRolloutStateFailed {
 			task.Warnf("This task starts no other deployment, so its wait will fail. Change something, or set force_new_deployment.")
 		}
 	}

@@ -48,7 +48,8 @@ func (s Service) readLaunch(ctx context.Context, seen observation, c change) (l 
 		l.digests = l.ReadDigests(ctx, s.Client)
 		return err
 	}, func(ctx context.Context) (err error) {
-		if l.running = seen.definition.running; l.running == nil && sent.TaskDefinition != nil {
+		l.running = seen.definition.running
+		if l.running == nil && sent.TaskDefinition != nil {
 			l.running, err = verify.ReadRevision(ctx, s.Client, seen.current.TaskDefinition)
 		}
 		return err
@@ -105,7 +106,8 @@ func (s Spec) contentFields(d definition, running, next *taskdef.Revision) []mod
 	}
 	fields := next.ChangesFrom(running)
 	for i, field := range fields {
-		if fields[i].Path = "taskDefinition." + field.Path; isPinned {
+		fields[i].Path = "taskDefinition." + field.Path
+		if isPinned {
 			fields[i].After = moduleutil.Bookkeeping{Value: field.After}
 		}
 	}

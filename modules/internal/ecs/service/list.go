@@ -37,7 +37,8 @@ type Listing struct {
 // NewListing makes no call outside a check run.
 func NewListing(ctx context.Context, client *api.Client, name string) (l Listing, err error) {
 	l = Listing{client: client, cluster: name}
-	if l.isPlanned, err = cluster.IsOnlyPlanned(ctx, client, name); err == nil {
+	l.isPlanned, err = cluster.IsOnlyPlanned(ctx, client, name)
+	if err == nil {
 		l.planned, err = store.All(ctx, client.Task, client.Site, api.InCluster(name, ""))
 	}
 	return l, err

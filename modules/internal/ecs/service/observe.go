@@ -79,7 +79,8 @@ func (d *deployer) Read(ctx context.Context) (seen observation, err error) {
 }
 
 func (s Service) observeService(ctx context.Context, seen *observation) (err error) {
-	if seen.State, err = s.Describe(ctx); api.StatusOf(seen.Service) != api.Active {
+	seen.State, err = s.Describe(ctx)
+	if api.StatusOf(seen.Service) != api.Active {
 		seen.deleted, seen.Service = seen.Service, nil
 		return err
 	}
@@ -101,7 +102,8 @@ func (s Service) readSettings(ctx context.Context, live *types.Service) (setting
 	var revision types.ServiceRevision
 	if (s.Spec.Monitoring != nil || s.Spec.GatewayConnectors != nil) && api.PrimaryOf(live).Id != nil {
 		var err error
-		if revision, err = s.currentRevision(ctx, live); err != nil {
+		revision, err = s.currentRevision(ctx, live)
+		if err != nil {
 			return settings{}, fmt.Errorf("cannot read monitoring and gateway_connectors of service %s: %w", s.Spec.Name, err)
 		}
 	}

@@ -64,13 +64,16 @@ func (c change) onlyDeploysRevision(d definition) bool {
 }
 
 func planChange(spec Spec, seen observation) (c change, err error) {
-	if c.changes = seen.definition.changes(spec.isUnknown()); seen.definition.registration != nil {
+	c.changes = seen.definition.changes(spec.isUnknown())
+	if seen.definition.registration != nil {
 		c.content = []any{seen.definition.registration.Content()}
 	}
-	if c.wanted, err = spec.wanted(seen); err != nil {
+	c.wanted, err = spec.wanted(seen)
+	if err != nil {
 		return c, err
 	}
-	if c.scaling, err = scaling.Plan(spec.id(), spec.Autoscaling, seen.scaling); err != nil {
+	c.scaling, err = scaling.Plan(spec.id(), spec.Autoscaling, seen.scaling)
+	if err != nil {
 		return c, err
 	}
 	if err := c.planCount(spec, seen.Service); err != nil {
@@ -108,7 +111,8 @@ func (c *change) planCount(spec Spec, live *types.Service) error {
 	case scales && live == nil:
 		c.wanted.DesiredCount = ptr.Int32(c.scaling.After.Clamp(*cmp.Or(given, ptr.Int32(1))))
 	case scales && given != nil:
-		if c.wanted.DesiredCount = nil; *given != live.DesiredCount {
+		c.wanted.DesiredCount = nil
+		if *given != live.DesiredCount {
 			c.warnf("desired_count is ignored: with autoscaling, it is only the count that a new service starts with.")
 		}
 	}
@@ -163,7 +167,8 @@ func (c *change) planUpdate(spec Spec, seen observation) error {
 	c.content = append(c.content, model.Canonical(compared.wanted), c.tags.After)
 	fields := seen.definition.shownIn(network.MarkUnresolved(compared.fields(), c.update.NetworkConfiguration))
 	content, err := c.planLaunch(spec, seen)
-	if fields = slices.Concat(fields, content, c.tags.Fields()); len(fields) > 0 {
+	fields = slices.Concat(fields, content, c.tags.Fields())
+	if len(fields) > 0 {
 		c.changes = append(c.changes, spec.change(moduleutil.Modify, fields))
 	}
 	return err

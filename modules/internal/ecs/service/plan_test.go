@@ -146,7 +146,8 @@ func TestWhoOwnsTheCount(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			seen := observation{definition: definition{name: "web:1"}}
-			if seen.Service = test.live; test.live != nil {
+			seen.Service = test.live
+			if test.live != nil {
 				seen.current = settingsOf(*test.live, types.ServiceRevision{})
 			}
 			c, err := planChange(Spec{Name: "web", DesiredCount: test.given, Autoscaling: test.autoscaling}, seen)

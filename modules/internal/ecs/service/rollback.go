@@ -43,7 +43,8 @@ func (s Service) rollBack(ctx context.Context, seen observation, c change, faile
 	if api.StatusOf(live) != api.Active {
 		return "Nothing was rolled back, since the service was deleted.", nil
 	}
-	if outcome.Service = live; failed.IsDisplaced(live) {
+	outcome.Service = live
+	if failed.IsDisplaced(live) {
 		return "Nothing was rolled back, since that would overwrite the newer deployment " + ptr.ToString(api.PrimaryOf(live).Id) + ".", nil
 	}
 	current, err := s.readSettings(writing, live)
@@ -71,7 +72,8 @@ func (s Service) rollBack(ctx context.Context, seen observation, c change, faile
 	s.Client.Task.Progressf("%s: rolling back", s.Spec.Name)
 	// Autoscaling comes first, since the new bounds would take the old count back. Its failure holds nothing else up.
 	scalingErr := c.scaling.Undo().Write(writing, s.Client)
-	if outcome.Service, err = s.update(writing, live, undo, tags); err != nil || scalingErr != nil {
+	outcome.Service, err = s.update(writing, live, undo, tags)
+	if err != nil || scalingErr != nil {
 		return "", errors.Join(err, scalingErr)
 	}
 	if !byECS {
@@ -117,7 +119,8 @@ func (s Service) awaitRollback(ctx context.Context, before *types.Service, byECS
 		outcome.RolledBack = err == nil && !outcome.Paused
 		return err
 	}
-	if outcome.ServiceDeployment, err = rollout.AwaitStop(ctx, s.Client, outcome.ServiceDeployment); err != nil {
+	outcome.ServiceDeployment, err = rollout.AwaitStop(ctx, s.Client, outcome.ServiceDeployment)
+	if err != nil {
 		return err
 	}
 	outcome.RolledBack = true

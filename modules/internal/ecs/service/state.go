@@ -72,7 +72,8 @@ func (s State) with(sent settings, deploys bool) State {
 	after.DesiredCount = *cmp.Or(sent.DesiredCount, &after.DesiredCount)
 	after.EnableECSManagedTags = *cmp.Or(sent.EnableECSManagedTags, &after.EnableECSManagedTags)
 	after.EnableExecuteCommand = *cmp.Or(sent.EnableExecuteCommand, &after.EnableExecuteCommand)
-	if after.Events = nil; len(after.CapacityProviderStrategy) > 0 {
+	after.Events = nil
+	if len(after.CapacityProviderStrategy) > 0 {
 		after.LaunchType = ""
 	}
 	if deploys {

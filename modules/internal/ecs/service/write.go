@@ -29,7 +29,8 @@ func (s Service) write(ctx context.Context, seen observation, c *change) (live *
 		}
 	}
 	if registration := seen.definition.registration; registration != nil {
-		if revision, err = registration.Write(ctx, s.Client); err != nil {
+		revision, err = registration.Write(ctx, s.Client)
+		if err != nil {
 			return seen.Service, nil, err
 		}
 		c.setDefinition(revision.TaskDefinitionArn)

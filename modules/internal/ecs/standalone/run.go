@@ -67,7 +67,8 @@ type run struct {
 }
 
 func (r runner) Read(ctx context.Context) (found run, err error) {
-	if found.family, err = taskdef.FamilyOf(ctx, r.client, r.spec.TaskDefinition); err != nil {
+	found.family, err = taskdef.FamilyOf(ctx, r.client, r.spec.TaskDefinition)
+	if err != nil {
 		return found, err
 	}
 	var recent []types.Task

@@ -30,7 +30,8 @@ func (s stopper) isUnknown() bool { return moduleutil.HasPlaceholder(s.cluster +
 
 func (s stopper) Read(ctx context.Context) (tasks []types.Task, err error) {
 	if !s.isUnknown() {
-		if tasks, err = ecstask.Describe(ctx, s.client, s.cluster, []string{s.name}); !api.IsClusterMissing(err) {
+		tasks, err = ecstask.Describe(ctx, s.client, s.cluster, []string{s.name})
+		if !api.IsClusterMissing(err) {
 			return tasks, err
 		}
 	}
@@ -38,7 +39,8 @@ func (s stopper) Read(ctx context.Context) (tasks []types.Task, err error) {
 }
 
 func (s stopper) Plan(found []types.Task) (plan moduleutil.Plan, _ any, _ error) {
-	if plan.Target = targetOf(s.cluster, s.name); s.isUnknown() || len(found) > 0 && !isStopping(found[0]) {
+	plan.Target = targetOf(s.cluster, s.name)
+	if s.isUnknown() || len(found) > 0 && !isStopping(found[0]) {
 		plan.Changes = []moduleutil.Change{{Action: moduleutil.Remove, Kind: kind, Name: api.ShortName(s.name)}}
 	} else if len(found) == 0 {
 		s.client.Task.Warnf("Cluster %s has no task %s. ECS forgets a task about an hour after it stops.", s.cluster, s.name)

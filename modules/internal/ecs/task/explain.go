@@ -59,7 +59,8 @@ func Explain(ctx context.Context, client *api.Client, tasks []types.Task, logLin
 			continue
 		}
 		revision, err := taskdef.Describe(bounded, client, name)
-		if definitions[name] = nil; revision != nil {
+		definitions[name] = nil
+		if revision != nil {
 			definitions[name] = revision.ContainerDefinitions
 		} else if err != nil {
 			client.Task.Warnf("The logs are left out: %v", err)
@@ -93,7 +94,8 @@ func explain(
 		exit.isOptional = definitions != nil && (i < 0 || !*cmp.Or(definitions[i].Essential, ptr.Bool(true)))
 		if i >= 0 {
 			lines, err := tail(ctx, client, streamOf(task, container, definitions[i].LogConfiguration), logLines)
-			if exit.Log = append(exit.Log, lines...); err != nil {
+			exit.Log = append(exit.Log, lines...)
+			if err != nil {
 				client.Task.Warnf("The log of container %s is left out: %v", exit.Name, err)
 			}
 		}

@@ -35,7 +35,8 @@ func (w Wait) Follow(
 				if ID(before) != ID(now) {
 					continue
 				}
-				if tasks[i] = now; ptr.ToString(now.LastStatus) != ptr.ToString(before.LastStatus) {
+				tasks[i] = now
+				if ptr.ToString(now.LastStatus) != ptr.ToString(before.LastStatus) {
 					client.Task.Progressf("task %s is %s", ID(now), ptr.ToString(now.LastStatus))
 				}
 			}

@@ -31,7 +31,8 @@ func (d deregistration) Read(ctx context.Context) (*Revision, error) {
 }
 
 func (d deregistration) Plan(found *Revision) (plan moduleutil.Plan, _ any, _ error) {
-	if plan.Target = targetOf(api.ShortName(d.name)); found.IsActive() || moduleutil.HasPlaceholder(d.name) {
+	plan.Target = targetOf(api.ShortName(d.name))
+	if found.IsActive() || moduleutil.HasPlaceholder(d.name) {
 		plan.Changes = []moduleutil.Change{{Action: moduleutil.Remove, Kind: Kind, Name: api.ShortName(d.name)}}
 	}
 	return plan, nil, nil

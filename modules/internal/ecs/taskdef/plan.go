@@ -61,7 +61,8 @@ func (r Request) ReadBase(ctx context.Context, client *api.Client) (*Revision, e
 	}
 	base, err := Describe(ctx, client, r.nameOf(r.number))
 	if base == nil && err == nil && r.number > 1 {
-		if base, err = Describe(ctx, client, r.nameOf(r.number-1)); base == nil && err == nil {
+		base, err = Describe(ctx, client, r.nameOf(r.number-1))
+		if base == nil && err == nil {
 			base, _, err = store.Get(ctx, client.Task, client.Site, r.Family())
 		}
 	}
@@ -123,7 +124,8 @@ func planRegistration(request Request, base *Revision) Registration {
 	default:
 		r.tags, fields = request.tagging.Plan(nil), withDefaultsShown(fields, base, request.content)
 	}
-	if change.Fields = slices.Concat(fields, r.tags.Fields()); r.IsNew || len(change.Fields) > 0 {
+	change.Fields = slices.Concat(fields, r.tags.Fields())
+	if r.IsNew || len(change.Fields) > 0 {
 		r.Changes = []moduleutil.Change{change}
 	}
 	return r
@@ -135,7 +137,8 @@ func withDefaultsShown(fields []moduleutil.Field, base *Revision, wanted content
 	var before content
 	names := []string{"NetworkMode", "RuntimePlatform"}
 	if base != nil {
-		if before, names = base.content(), []string{"RuntimePlatform"}; (before.RuntimePlatform == nil) == (wanted.RuntimePlatform == nil) {
+		before, names = base.content(), []string{"RuntimePlatform"}
+		if (before.RuntimePlatform == nil) == (wanted.RuntimePlatform == nil) {
 			return fields
 		}
 	}

@@ -22,7 +22,8 @@ func (r Registration) Predict(task *moduleutil.Task, forecast *moduleutil.Foreca
 		after.IsPrivate = task.NoLog
 	}
 	after.Tags = stamped(task, r.tags, after.Revision).Over(after.Tags)
-	if store.Put(forecast, after.Name(), after); after.Number != "" {
+	store.Put(forecast, after.Name(), after)
+	if after.Number != "" {
 		store.Put(forecast, *after.Family, after)
 		store.Put(forecast, after.ARN(), after)
 	}

@@ -33,7 +33,8 @@ func newRevision(definition types.TaskDefinition, tags []types.Tag) *Revision {
 	for i, container := range r.ContainerDefinitions {
 		if mark, isMarked := container.DockerLabels[tagging.MarkKey]; isMarked {
 			r.LabelMark = mark
-			if delete(container.DockerLabels, tagging.MarkKey); len(container.DockerLabels) == 0 {
+			delete(container.DockerLabels, tagging.MarkKey)
+			if len(container.DockerLabels) == 0 {
 				r.ContainerDefinitions[i].DockerLabels = nil
 			}
 		}

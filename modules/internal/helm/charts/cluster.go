@@ -84,7 +84,8 @@ func (c *Cluster) find(ctx context.Context, like kube.Object) (found []kube.Obje
 		found, err = c.client.List(ctx, kube.Query{Like: like})
 	case !namespaced || like.Namespace() != "":
 		var live kube.Object
-		if live, err = c.client.Get(ctx, like); live != nil {
+		live, err = c.client.Get(ctx, like)
+		if live != nil {
 			found = []kube.Object{live}
 		}
 	}

@@ -73,7 +73,8 @@ func parseUnshared(documents, others []string) (parsed []sourced) {
 		shared[document]++
 	}
 	for _, document := range documents {
-		if shared[document]--; shared[document] >= 0 {
+		shared[document]--
+		if shared[document] >= 0 {
 			continue
 		}
 		objects, err := kube.Parse(document)

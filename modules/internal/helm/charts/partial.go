@@ -19,7 +19,8 @@ func sharedPart(value any, others []any) any {
 		lines, rows := linePattern.FindAllString(value, -1), [][]string{}
 		for _, other := range others {
 			text, isText := other.(string)
-			if rows = append(rows, linePattern.FindAllString(text, -1)); !isText || len(rows[len(rows)-1]) != len(lines) {
+			rows = append(rows, linePattern.FindAllString(text, -1))
+			if !isText || len(rows[len(rows)-1]) != len(lines) {
 				return nil
 			}
 		}
@@ -33,12 +34,14 @@ func sharedPart(value any, others []any) any {
 		items, rows := make([]any, len(value)), [][]any{}
 		for _, other := range others {
 			list, _ := other.([]any)
-			if rows = append(rows, list); len(list) != len(value) {
+			rows = append(rows, list)
+			if len(list) != len(value) {
 				return nil
 			}
 		}
 		for i, item := range value {
-			if items[i] = sharedPart(item, column(rows, i)); items[i] == nil {
+			items[i] = sharedPart(item, column(rows, i))
+			if items[i] == nil {
 				items[i] = moduleutil.UnknownText
 			}
 		}
@@ -57,7 +60,8 @@ func column[T any](rows [][]T, i int) (cells []T) {
 // sharedEnds puts a placeholder between the beginning and the end that a line shares with the others.
 // It cuts only at punctuation that random texts lack, so that every run comes to the same result.
 func sharedEnds(line string, others []string) string {
-	if others = slices.DeleteFunc(others, func(other string) bool { return other == line }); len(others) == 0 {
+	others = slices.DeleteFunc(others, func(other string) bool { return other == line })
+	if len(others) == 0 {
 		return line
 	}
 	start, end := len(line), len(line)

@@ -36,7 +36,8 @@ func perturb(text string) string {
 		if !opens || !closes {
 			before, after = text, ""
 		}
-		if changed.WriteString(strings.Map(shift, before)); opens && closes {
+		changed.WriteString(strings.Map(shift, before))
+		if opens && closes {
 			changed.WriteString("{{" + action + "}}")
 		}
 		text = after

@@ -33,7 +33,8 @@ type secretProber struct {
 func newSecretProber(ctx context.Context, in Input, sources []string) (p *secretProber, err error) {
 	in.PostRenderer = ""
 	p = &secretProber{in: in, keepTemplate: neededFor(in, sources)}
-	if p.first, err = p.render(ctx, nil); len(p.first) < len(sources) && err == nil { // One template prepares another.
+	p.first, err = p.render(ctx, nil)
+	if len(p.first) < len(sources) && err == nil { // One template prepares another.
 		p.keepTemplate = nil
 		p.first, err = p.render(ctx, nil)
 	}

@@ -29,7 +29,8 @@ func (t Template) Render(ctx context.Context, in Input) ([]Document, error) {
 		return nil, fmt.Errorf("release name %q: %w", t.Name, err)
 	}
 	var err error
-	if in.Capabilities, err = sdk.OfflineCapabilities(t.KubeVersion); err != nil {
+	in.Capabilities, err = sdk.OfflineCapabilities(t.KubeVersion)
+	if err != nil {
 		return nil, fmt.Errorf("invalid option kube_version: %w", err)
 	}
 	in.Release = sdk.Release{Name: t.Name, Namespace: t.Namespace, Revision: 1, IsInstall: true}

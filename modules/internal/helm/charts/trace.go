@@ -81,7 +81,8 @@ func secretsIn(manifest string) (secrets []kube.Object, sources []string) {
 			continue
 		}
 		objects, _ := kube.Parse(document) // The caller hears of it when it parses the manifest.
-		if objects = slices.DeleteFunc(objects, func(o kube.Object) bool { return !o.IsSecret() }); len(objects) > 0 {
+		objects = slices.DeleteFunc(objects, func(o kube.Object) bool { return !o.IsSecret() })
+		if len(objects) > 0 {
 			secrets, sources = append(secrets, objects...), append(sources, kube.Source(document))
 		}
 	}
@@ -158,12 +159,14 @@ func (t *trace) findLeaves(ctx context.Context, in Input, sources []string, cand
 	}
 	secrets, err := newSecretProber(ctx, in, sources)
 	for spent := 0; err == nil && len(groups) > 0; {
-		if spent += len(groups); spent > mostProbes {
+		spent += len(groups)
+		if spent > mostProbes {
 			t.leaves = append(t.leaves, slices.Concat(groups...)...)
 			break
 		}
 		var effects []effect
-		if effects, err = parallel.Map(ctx, runtime.GOMAXPROCS(0), groups, secrets.effectOf); err == nil {
+		effects, err = parallel.Map(ctx, runtime.GOMAXPROCS(0), groups, secrets.effectOf)
+		if err == nil {
 			groups = t.narrow(groups, effects, data)
 		}
 	}

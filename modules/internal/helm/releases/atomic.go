@@ -46,7 +46,8 @@ func (a atomic) run(ctx context.Context, w *writer) error {
 
 // undo removes a first install or rolls an upgrade back, and says which it did.
 func (a atomic) undo(ctx context.Context, w *writer, options Options, imported map[kube.ID]bool) (outcome string, err error) {
-	if w.history, err = w.store.Confirm(ctx, w.last); err != nil {
+	w.history, err = w.store.Confirm(ctx, w.last)
+	if err != nil {
 		return "", err
 	}
 	runWithinPlan := func(undoing action, objects *apply.Set, hooks *hooks) error {

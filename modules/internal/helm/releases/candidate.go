@@ -54,11 +54,13 @@ func (s State) nextRecord(base *storage.Record, options Options) *storage.Record
 
 // declare parses the record's objects, and its hooks for the events. With repair, writing them undoes drift too.
 func (c *candidate) declare(ctx context.Context, s State, options Options, repair bool, events ...string) (err error) {
-	if c.hooks, err = s.declareHooks(ctx, options, c.record, events...); err != nil { // First, since one may be a CRD.
+	c.hooks, err = s.declareHooks(ctx, options, c.record, events...)
+	if err != nil { // First, since one may be a CRD.
 		return err
 	}
 	var desired []kube.Object
-	if desired, c.unserved, err = s.parse(ctx, c.record.Manifest); err != nil {
+	desired, c.unserved, err = s.parse(ctx, c.record.Manifest)
+	if err != nil {
 		return err
 	}
 	declared, err := s.declaredSoFar(ctx)

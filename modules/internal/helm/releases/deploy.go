@@ -61,7 +61,8 @@ func (r *Release) Deploy(ctx context.Context, spec Spec, options Options) (Outco
 
 // Read renders the chart only if the last revision's mark does not show that it is as the task asks.
 func (d deployment) Read(ctx context.Context) (found Survey, err error) {
-	if found.State, err = d.current(); err != nil {
+	found.State, err = d.current()
+	if err != nil {
 		return found, err
 	}
 	mustRender := true
@@ -78,7 +79,8 @@ func (d deployment) Read(ctx context.Context) (found Survey, err error) {
 	}
 
 	early := found.State
-	if found.State, err = d.readWhenFree(ctx, d.options, isUnderway); err != nil {
+	found.State, err = d.readWhenFree(ctx, d.options, isUnderway)
+	if err != nil {
 		return found, err
 	}
 	if found.last == early.last {
@@ -92,18 +94,21 @@ func (d deployment) Read(ctx context.Context) (found Survey, err error) {
 	switch {
 	case err != nil:
 	case in.Release.IsInstall || reason != "":
-		if found.next, err = d.readCandidate(ctx, found.State, in, reason); err == nil {
+		found.next, err = d.readCandidate(ctx, found.State, in, reason)
+		if err == nil {
 			found.Drift, found.crds = d.driftOf(found.State, found.next.objects), found.next.crds
 		}
 		return found, err
 	case d.spec.Drift != IgnoreDrift && !found.last.IsPlanned():
-		if found.objects, err = d.readDrifted(ctx, found.State); err == nil {
+		found.objects, err = d.readDrifted(ctx, found.State)
+		if err == nil {
 			found.Drift = d.driftOf(found.State, found.objects)
 		}
 	}
 	if err == nil && d.spec.CRDs == UpgradeCRDs {
 		chart := in.Chart.Clone(values.Clone, func(_, text string) (string, bool) { return text, true })
-		if err = chart.ResolveDependencies(values.Clone(in.Values)); err == nil { // A subchart that is disabled brings no CRDs.
+		err = chart.ResolveDependencies(values.Clone(in.Values))
+		if err == nil { // A subchart that is disabled brings no CRDs.
 			found.crds, err = d.readCRDs(ctx, in, chart)
 		}
 	}
@@ -113,7 +118,8 @@ func (d deployment) Read(ctx context.Context) (found Survey, err error) {
 func (d deployment) Plan(found Survey) (plan moduleutil.Plan, actions []action, err error) {
 	var behind []moduleutil.Change
 	if found.crds != nil {
-		if behind, err = found.crds.Changes(""); err != nil {
+		behind, err = found.crds.Changes("")
+		if err != nil {
 			return plan, nil, err
 		}
 	}
@@ -179,7 +185,8 @@ func (d deployment) reuseValues(ctx context.Context, s State, in *charts.Input) 
 	}
 	base := s.last
 	if deployed, found := s.history.Newest(storage.Deployed); found {
-		if base, err = d.store.Load(ctx, deployed); err != nil {
+		base, err = d.store.Load(ctx, deployed)
+		if err != nil {
 			return err
 		}
 	}

@@ -75,7 +75,8 @@ func (s State) declaredSoFar(ctx context.Context) (declared, error) {
 
 // parse returns a manifest's objects with their namespaces, and those of them whose kind the cluster lacks.
 func (r *Release) parse(ctx context.Context, manifest string) (objects, unserved []kube.Object, err error) {
-	if objects, err = kube.ParseConcurrently(ctx, manifest); err == nil {
+	objects, err = kube.ParseConcurrently(ctx, manifest)
+	if err == nil {
 		unserved, err = r.client.Scope(ctx, r.namespace, objects...)
 	}
 	return objects, unserved, err

@@ -37,7 +37,8 @@ func (d deployment) declarePrerequisites(ctx context.Context, cluster *charts.Cl
 		}
 	}
 	namespace := kube.New("v1", "Namespace", "", d.namespace)
-	if p.ownNamespace = objects.Find(namespace.ID()); p.ownNamespace == nil && d.spec.CreateNamespace {
+	p.ownNamespace = objects.Find(namespace.ID())
+	if p.ownNamespace == nil && d.spec.CreateNamespace {
 		namespace.Set(d.namespace, "metadata", "labels", "name")
 		p.missing = append(p.missing, namespace)
 	}
@@ -77,7 +78,8 @@ func (p prerequisites) create(ctx context.Context, client *kube.Client, options 
 		return err
 	}
 	if t := p.ownNamespace; t != nil && t.Desired != nil && t.Live == nil {
-		if t.Live, err = client.Create(ctx, t.Desired); apierrors.IsAlreadyExists(err) {
+		t.Live, err = client.Create(ctx, t.Desired)
+		if apierrors.IsAlreadyExists(err) {
 			return storage.ErrRaced
 		}
 	}

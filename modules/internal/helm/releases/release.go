@@ -66,7 +66,8 @@ func Open(ctx context.Context, task *moduleutil.Task, connection kube.Options, n
 		return nil, errors.New("the cluster is known only after an earlier task's apply, so nothing in it can be planned yet: " +
 			"apply that task first, then plan again")
 	}
-	if r.client, err = kube.Connect(task, connection, fieldManager); err == nil {
+	r.client, err = kube.Connect(task, connection, fieldManager)
+	if err == nil {
 		r.store, err = storage.Open(ctx, r.client, r.name, r.namespace)
 	}
 	return r, err
@@ -83,7 +84,8 @@ func (r *Release) Prefetch(ctx context.Context) {
 			return r.client.ListExposed(ctx, r.namespace, managedSelector), nil
 		})
 		s.Release = r
-		if s.last, err = r.store.Current(ctx); err == nil {
+		s.last, err = r.store.Current(ctx)
+		if err == nil {
 			s.exposed, _ = exposed()
 		}
 		return s, err

@@ -36,7 +36,8 @@ func (rm removal) isDone(s State) bool {
 }
 
 func (rm removal) Read(ctx context.Context) (found Survey, err error) {
-	if found.State, err = rm.readWhenFree(ctx, rm.options, storage.Status.IsPending); err != nil || rm.isDone(found.State) {
+	found.State, err = rm.readWhenFree(ctx, rm.options, storage.Status.IsPending)
+	if err != nil || rm.isDone(found.State) {
 		return found, err
 	}
 	defer found.traceEarlier(ctx, nil)() // A failed hook's log may hold the release's secrets.
@@ -125,7 +126,8 @@ func (w *writer) claimForRemoval(ctx context.Context) error {
 		w.last.Info.Deleted = before.Deleted
 		return err
 	}
-	if _, err = w.store.Confirm(ctx, w.last); err != nil {
+	_, err = w.store.Confirm(ctx, w.last)
+	if err != nil {
 		w.last.Info.Deleted = before.Deleted
 		if undoErr := w.save(ctx, w.last, before.Status, before.Description); undoErr != nil {
 			return fmt.Errorf("%w; %w", err, undoErr)

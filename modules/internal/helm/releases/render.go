@@ -73,7 +73,8 @@ func (d deployment) readCandidate(ctx context.Context, s State, in charts.Input,
 	}
 
 	mark := d.mark
-	if mark.Secrets = analysis.Secrets; mark.PostRendered {
+	mark.Secrets = analysis.Secrets
+	if mark.PostRendered {
 		mark.Rendered = rendering.Rendered
 	}
 	c.record.SetMark(mark)
@@ -87,7 +88,8 @@ func (d deployment) newCandidate(s State, in charts.Input, rendering *charts.Ren
 	}
 	rec := s.nextRecord(base, d.options)
 	rec.Manifest, rec.Hooks, rec.Info.Notes = rendering.Manifest, rendering.Hooks, rendering.Notes
-	if rec.Chart, err = json.Marshal(rendering.Chart); err == nil && len(in.Values) > 0 {
+	rec.Chart, err = json.Marshal(rendering.Chart)
+	if err == nil && len(in.Values) > 0 {
 		rec.Config, err = json.Marshal(in.Values)
 	}
 	return &candidate{verb: verb, record: rec, reason: reason, description: verb.name + " complete"}, err
@@ -106,13 +108,15 @@ func (d deployment) readObjects(ctx context.Context, s State, c *candidate, in c
 		return err
 	}
 	reads := []func(context.Context) error{c.objects.Observe, c.hooks.observe, func(ctx context.Context) (err error) {
-		if c.crds, err = d.readCRDs(ctx, in, chart); d.spec.CRDs == UpgradeCRDs {
+		c.crds, err = d.readCRDs(ctx, in, chart)
+		if d.spec.CRDs == UpgradeCRDs {
 			c.upgraded = c.crds.Changing()
 		}
 		return err
 	}}
 	if c.verb == install {
-		if c.prerequisites, err = d.declarePrerequisites(ctx, in.Cluster, chart, c.objects); err != nil {
+		c.prerequisites, err = d.declarePrerequisites(ctx, in.Cluster, chart, c.objects)
+		if err != nil {
 			return err
 		}
 		reads = append(reads, func(ctx context.Context) error { return c.prerequisites.observe(ctx, d.client) })

@@ -27,7 +27,8 @@ func (r *Release) Rollback(ctx context.Context, options Options, number int) (Ou
 }
 
 func (rs restoration) Read(ctx context.Context) (found Survey, err error) {
-	if found.State, err = rs.readWhenFree(ctx, rs.options, isUnderway); err != nil {
+	found.State, err = rs.readWhenFree(ctx, rs.options, isUnderway)
+	if err != nil {
 		return found, err
 	}
 	if found.last == nil {
@@ -46,12 +47,14 @@ func (rs restoration) Read(ctx context.Context) (found Survey, err error) {
 	if err != nil {
 		return found, err
 	}
-	if found.next.annotate(nil, secrets); target.IsPlanned() {
+	found.next.annotate(nil, secrets)
+	if target.IsPlanned() {
 		for _, t := range found.next.transitions() {
 			t.ShowRedactedAsUnknown()
 		}
 	}
-	if err = found.next.dryRunKnown(ctx, rs.Release); apply.IsRefusal(err) {
+	err = found.next.dryRunKnown(ctx, rs.Release)
+	if apply.IsRefusal(err) {
 		rs.task.Warnf("The rollback goes on past this: %v", err)
 		return found, nil
 	}

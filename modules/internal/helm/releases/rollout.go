@@ -77,7 +77,8 @@ func (a rollout) run(ctx context.Context, w *writer) error {
 		return err
 	}
 	previous := w.last
-	if a.record.Info.LastDeployed = sdk.Now(); a.verb == install {
+	a.record.Info.LastDeployed = sdk.Now()
+	if a.verb == install {
 		a.record.Info.FirstDeployed = a.record.Info.LastDeployed
 	}
 	if err := w.save(ctx, a.record, a.verb.pending, a.verb.name+" underway"); err != nil {
@@ -89,8 +90,10 @@ func (a rollout) run(ctx context.Context, w *writer) error {
 	if previous != nil {
 		// A removal claims no revision, so it is noticed by the record that it changed.
 		var history storage.History
-		if history, err = w.store.List(ctx); err == nil && !history.Has(previous) {
-			if err = w.store.Discard(ctx, a.record); err == nil {
+		history, err = w.store.List(ctx)
+		if err == nil && !history.Has(previous) {
+			err = w.store.Discard(ctx, a.record)
+			if err == nil {
 				return storage.ErrRaced
 			}
 		}

@@ -92,7 +92,8 @@ func (r *Release) traceByRendering(ctx context.Context, rec *storage.Record, cha
 func annotate(transitions []*apply.Transition, shown map[string]map[string]any, secrets []*charts.Secrets) {
 	for _, t := range transitions {
 		key := charts.Key(t.Subject())
-		if t.Hidden = map[string]bool{}; t.Desired != nil {
+		t.Hidden = map[string]bool{}
+		if t.Desired != nil {
 			t.Shown = shown[key]
 		}
 		for _, each := range secrets {

@@ -128,7 +128,8 @@ func (s State) details(ctx context.Context, states []string, allValues bool) (_ 
 	rec := s.last
 	state, _, _ := strings.Cut(string(rec.Info.Status), "-")
 	if superseded, found := s.history.Newest(storage.Superseded); found && slices.Equal(states, onlySuperseded) {
-		if rec, err = s.store.Load(ctx, superseded); err != nil {
+		rec, err = s.store.Load(ctx, superseded)
+		if err != nil {
 			return nil, err
 		}
 	} else if !slices.Contains(states, state) && !slices.Contains(states, "all") {
@@ -137,12 +138,14 @@ func (s State) details(ctx context.Context, states []string, allValues bool) (_ 
 
 	details := &Details{Status: statusOf(rec), Notes: notesOf(rec)}
 	if allValues {
-		if details.Values, err = rec.LoadChart().Coalesce(rec.Values()); err != nil {
+		details.Values, err = rec.LoadChart().Coalesce(rec.Values())
+		if err != nil {
 			return nil, err
 		}
 		details.ReleaseValues = details.Values
 	}
-	if details.Manifest, err = decodeAll(rec.Manifest); err != nil {
+	details.Manifest, err = decodeAll(rec.Manifest)
+	if err != nil {
 		return nil, err
 	}
 	details.Hooks, err = decodeAll(sdk.HookManifest(rec.Hooks))

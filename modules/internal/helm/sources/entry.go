@@ -43,7 +43,8 @@ func (e entry) Plan(found *Repository) (moduleutil.Plan, *Repository, error) {
 	wanted, err := e.want(found)
 	plan := moduleutil.Plan{Target: moduleutil.Target{Kind: "Helm repository", Name: e.name}, Content: wanted, Live: found.settings()}
 	change := moduleutil.Change{Action: moduleutil.Modify, Kind: "Repository", Name: e.name}
-	switch change.Fields = moduleutil.Compare("", found.settings(), wanted.settings()); {
+	change.Fields = moduleutil.Compare("", found.settings(), wanted.settings())
+	switch {
 	case len(change.Fields) == 0:
 		return plan, wanted, err
 	case found == nil:

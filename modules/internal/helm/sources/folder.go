@@ -84,7 +84,8 @@ func (f Folder) Plan(found Files) (moduleutil.Plan, []moduleutil.Change, error) 
 		}
 	}
 	slices.SortFunc(plan.Changes, func(a, b moduleutil.Change) int { return cmp.Compare(a.Name, b.Name) })
-	if plan.Live = found; !plan.Empty() {
+	plan.Live = found
+	if !plan.Empty() {
 		f.Update.Describe(&plan)
 	}
 	return plan, plan.Changes, nil

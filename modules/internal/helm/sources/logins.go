@@ -95,11 +95,13 @@ func (l storedLogin) Read(ctx context.Context) (found auth.Credential, err error
 }
 
 func (l storedLogin) try(ctx context.Context, registry *orasremote.Registry) (err error) {
-	if registry.Client, err = (remote{Repository: l.Repository}).registryClient(l.task); err != nil {
+	registry.Client, err = (remote{Repository: l.Repository}).registryClient(l.task)
+	if err != nil {
 		return err
 	}
 	registry.PlainHTTP = l.PlainHTTP || strings.HasPrefix(l.URL, "http://")
-	if err = registry.Ping(ctx); l.Insecure && errors.Is(err, http.ErrSchemeMismatch) {
+	err = registry.Ping(ctx)
+	if l.Insecure && errors.Is(err, http.ErrSchemeMismatch) {
 		registry.PlainHTTP = true // As Helm did before it had a flag of its own for that.
 		return registry.Ping(ctx)
 	}

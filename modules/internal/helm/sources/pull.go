@@ -43,7 +43,8 @@ func (p Pull) Run(ctx context.Context) (string, error) {
 		return "", err
 	}
 	folder.Origin.Files = sha256.Sum256(a.content)
-	if folder.Wanted, err = p.files(ctx, a, c); err != nil {
+	folder.Wanted, err = p.files(ctx, a, c)
+	if err != nil {
 		return "", err
 	}
 	saved := p.path(c.Name(), c.Version())

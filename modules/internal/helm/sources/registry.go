@@ -50,7 +50,8 @@ func (f Finder) pull(ctx context.Context, r remote, reference, version string) (
 	if err != nil {
 		return nil, err
 	}
-	if repository.Client, err = r.registryClient(f.Task); err != nil {
+	repository.Client, err = r.registryClient(f.Task)
+	if err != nil {
 		return nil, err
 	}
 	repository.PlainHTTP = f.PlainHTTP
@@ -158,7 +159,8 @@ func (r remote) registryClient(task *moduleutil.Task) (*auth.Client, error) {
 	}
 	options := credentials.StoreOptions{DetectDefaultNativeStore: true}
 	var store credentials.Store
-	if store, err = credentials.NewStore(LoginsPath(), options); err != nil {
+	store, err = credentials.NewStore(LoginsPath(), options)
+	if err != nil {
 		return nil, err
 	}
 	if docker, err := credentials.NewStoreFromDocker(options); err == nil {

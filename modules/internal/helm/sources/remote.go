@@ -57,7 +57,8 @@ func (r remote) client() (*http.Client, error) {
 		if err != nil {
 			return nil, err
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, fmt.Errorf("%s holds no PEM certificate", r.CAFile)
 		}
 	}
@@ -102,7 +103,8 @@ func (r remote) get(ctx context.Context, address string, consume func(io.Reader)
 	if target.Scheme != "http" && target.Scheme != "https" {
 		try = func() error { return r.getByPlugin(ctx, target, consume) }
 	}
-	if err = await.Retry(ctx, isTransient, try); err == nil {
+	err = await.Retry(ctx, isTransient, try)
+	if err == nil {
 		return nil
 	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok { // It repeats the URL, perhaps a signed one.
@@ -169,7 +171,8 @@ type boundedReader struct {
 
 func (b *boundedReader) Read(into []byte) (int, error) {
 	n, err := b.content.Read(into)
-	if b.read += int64(n); b.read > b.limit {
+	b.read += int64(n)
+	if b.read > b.limit {
 		return 0, fmt.Errorf("larger than the limit of %d bytes", b.limit)
 	}
 	return n, err

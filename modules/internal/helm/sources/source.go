@@ -92,7 +92,8 @@ func (f Finder) Chart(ctx context.Context) (c *sdk.Chart, update *Update, err er
 	if _, err := os.Stat(ref); err == nil && (f.ChartRepoURL == "" || isPath(ref)) {
 		return f.fromPath(ctx, ref)
 	}
-	if _, c, err = f.download(ctx); err == nil {
+	_, c, err = f.download(ctx)
+	if err == nil {
 		_, err = f.updateDependencies(ctx, c, "")
 	}
 	return c, nil, err
@@ -121,7 +122,8 @@ func (f Finder) download(ctx context.Context) (a archive, c *sdk.Chart, err erro
 	default:
 		err = errors.New("no such folder or archive; for a repository's chart, write repository/name or give chart_repo_url")
 	}
-	if c, err = load(a, err); err != nil {
+	c, err = load(a, err)
+	if err != nil {
 		return a, nil, fmt.Errorf("cannot get the chart %s: %w", ref, err)
 	}
 	return a, c, nil

@@ -80,7 +80,8 @@ func unpack(packed string) (*Record, error) {
 		return nil, err
 	}
 	if unzipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil { // Early Helm 3 did not compress.
-		if data, err = io.ReadAll(io.LimitReader(unzipped, maxUnpackedBytes+1)); err != nil {
+		data, err = io.ReadAll(io.LimitReader(unzipped, maxUnpackedBytes+1))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -98,10 +98,12 @@ func (s *Store) Current(ctx context.Context) (*Record, error) {
 // Read returns the history and its newest record, which is nil if there is none.
 func (s *Store) Read(ctx context.Context) (h History, last *Record, err error) {
 	for range await.Attempts {
-		if h, err = s.List(ctx); len(h) == 0 {
+		h, err = s.List(ctx)
+		if len(h) == 0 {
 			return nil, nil, err
 		}
-		if last, err = s.Load(ctx, h[len(h)-1]); err == nil && s.planned == nil && !h.Has(last) {
+		last, err = s.Load(ctx, h[len(h)-1])
+		if err == nil && s.planned == nil && !h.Has(last) {
 			err = ErrRaced
 		}
 		if !errors.Is(err, ErrRaced) {

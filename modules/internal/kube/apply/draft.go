@@ -35,7 +35,8 @@ func (t *Transition) draft(baseline, declared kube.Object) (_ *draft, err error)
 		d.inputs = append(d.inputs, o.Clone())
 	}
 	if t.Method != Replace {
-		if d.patch, d.next, err = newPatch(baseline, t.Desired, t.Live, t.Method); err != nil {
+		d.patch, d.next, err = newPatch(baseline, t.Desired, t.Live, t.Method)
+		if err != nil {
 			return nil, fmt.Errorf("cannot work out the patch for %s: %w", t.Desired, err)
 		}
 	}

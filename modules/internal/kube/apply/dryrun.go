@@ -67,7 +67,8 @@ func (s *Set) DryRun(ctx context.Context, prelude Prelude) error {
 	s.dropExcused()
 	for _, t := range changing {
 		if s.SkipNoOps && t.Live != nil && t.dryRun != nil && len(moduleutil.Compare("", essence(t.Live), essence(t.dryRun))) == 0 {
-			if t.Claims = t.movesOwnership(s.client.Manager()); !t.Claims {
+			t.Claims = t.movesOwnership(s.client.Manager())
+			if !t.Claims {
 				t.Previous, t.Method, t.Drift, t.dryRun = t.Desired, ThreeWay, nil, nil
 			}
 		}
@@ -89,8 +90,10 @@ func (s *Set) ask(ctx context.Context, t *Transition, around setting) (refusal, 
 			return err, nil
 		}
 	}
-	if isAsked = isAsked && !t.Live.IsPlanned() && !around.lacksPlace[t]; isAsked {
-		if t.dryRun, answer = s.send(ctx, s.client.DryRun(s.Strict), t); answer != nil && !isAnswer(answer) {
+	isAsked = isAsked && !t.Live.IsPlanned() && !around.lacksPlace[t]
+	if isAsked {
+		t.dryRun, answer = s.send(ctx, s.client.DryRun(s.Strict), t)
+		if answer != nil && !isAnswer(answer) {
 			return nil, answer
 		}
 	}

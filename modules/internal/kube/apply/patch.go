@@ -54,7 +54,8 @@ func newPatch(previous, desired, live kube.Object, method Method) (patch kube.Pa
 	case typed == nil || method == Merge:
 		patch.Body, err = jsonmergepatch.CreateThreeWayJSONMergePatch(previous.JSON(), desired.JSON(), live.JSON())
 	case hasSharedKeys(previous, desired, live):
-		if _, next, err = strategicPatch(withUniqueKeys(previous), withUniqueKeys(desired), withUniqueKeys(live), typed); err != nil {
+		_, next, err = strategicPatch(withUniqueKeys(previous), withUniqueKeys(desired), withUniqueKeys(live), typed)
+		if err != nil {
 			return patch, nil, err
 		}
 		next = withOriginalKeys(next)

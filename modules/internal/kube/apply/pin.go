@@ -31,7 +31,8 @@ func (s *Set) pin(change *moduleutil.Change, t *Transition, next kube.Object, st
 			change.Writers = append(change.Writers, entry.Text("manager")+" at "+cmp.Or(entry.Text("time"), moduleutil.UnknownText))
 		}
 	}
-	if slices.Sort(change.Writers); change.Writers == nil {
+	slices.Sort(change.Writers)
+	if change.Writers == nil {
 		change.Version.Stamp = stamp
 	}
 }

@@ -41,7 +41,8 @@ func (s *Set) Changes(stamp string) ([]moduleutil.Change, error) {
 				return nil, err
 			}
 			change.Action, change.Fields, change.Conditional = s.updateAction(t, u), u.fields, t.mayBeReplaced
-			if next = u.next; t.Claims && len(u.fields) == 0 {
+			next = u.next
+			if t.Claims && len(u.fields) == 0 {
 				owned := moduleutil.Bookkeeping{Value: s.client.Manager() + " owns the fields of this definition"}
 				change.Fields = []moduleutil.Field{{Path: "metadata.managedFields", After: owned}}
 			}
@@ -122,7 +123,8 @@ func (t *Transition) Present(fields []moduleutil.Field) []moduleutil.Field {
 		case moduleutil.PartlyKnown, moduleutil.Sensitive: // Neither shows a secret.
 			fields[i].After = shown
 		default:
-			if fields[i].After = shown; hides {
+			fields[i].After = shown
+			if hides {
 				fields[i].After = moduleutil.KnownAfterApply
 			}
 		}

@@ -232,7 +232,8 @@ func (s *Set) Observe(ctx context.Context) error {
 	live := kube.ByID(read)
 	var problems []error
 	s.Transitions = slices.DeleteFunc(s.Transitions, func(t *Transition) bool {
-		if t.Live = live[t.Subject().ID()]; t.Desired != nil && s.FindPrevious != nil {
+		t.Live = live[t.Subject().ID()]
+		if t.Desired != nil && s.FindPrevious != nil {
 			s.FindPrevious(t)
 		}
 		t.observe(s.client.Manager())

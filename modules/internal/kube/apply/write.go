@@ -45,7 +45,8 @@ func (s *Set) writeAll(ctx context.Context, transitions []*Transition) (blocked 
 				blocked = append(blocked, batch[i])
 			}
 		}
-		if errs = append(errs, outcomes...); err != nil {
+		errs = append(errs, outcomes...)
+		if err != nil {
 			return blocked, append(errs, err)
 		}
 	}
@@ -93,7 +94,8 @@ func (s *Set) carryOut(ctx context.Context, t *Transition) (err error) {
 func (s *Set) create(ctx context.Context, t *Transition) (err error) {
 	t.Result, err = s.send(ctx, s.client, t)
 	if isUnserved(err) {
-		if err = wait.UntilServed(ctx, s.client, t.Desired, s.Timeout); err == nil {
+		err = wait.UntilServed(ctx, s.client, t.Desired, s.Timeout)
+		if err == nil {
 			_, err = s.client.Scope(ctx, s.Namespace, t.Desired)
 		}
 		if err == nil {
@@ -164,7 +166,8 @@ func (s *Set) updateOnce(ctx context.Context, t *Transition) error {
 		t.Result = t.Live
 		return err
 	}
-	if t.Result, err = s.send(ctx, s.client, t); err == nil {
+	t.Result, err = s.send(ctx, s.client, t)
+	if err == nil {
 		s.verify(ctx, t)
 	}
 	return err

@@ -26,7 +26,8 @@ func Deploy(ctx context.Context, task *moduleutil.Task, o Options) ([]Outcome, e
 	var declared []kube.Object
 	var file string
 	if !o.namesOnlyInventory() {
-		if declared, file, err = o.load(ctx, task); err != nil {
+		declared, file, err = o.load(ctx, task)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -74,7 +74,8 @@ func Find(ctx context.Context, task *moduleutil.Task, s Search) (Found, error) {
 		objects, err = s.list(ctx, client, like)
 	}
 	// A list is not found if its CRD has been deleted since the kind was looked up.
-	if found.APIFound = unserved == nil && !apierrors.IsNotFound(err); !found.APIFound {
+	found.APIFound = unserved == nil && !apierrors.IsNotFound(err)
+	if !found.APIFound {
 		found.Msg = fmt.Sprintf("Failed to find API for resource with apiVersion %q and kind %q", s.APIVersion, s.Kind)
 		return found, nil
 	}
@@ -112,7 +113,8 @@ func (s Search) list(ctx context.Context, client *kube.Client, like kube.Object)
 func (s Search) await(ctx context.Context, client *kube.Client, like kube.Object) (objects []kube.Object, err error) {
 	for deadline := time.Now().Add(s.timeout()); ; {
 		left := func() time.Duration { return max(0, time.Until(deadline)).Round(time.Second) }
-		if objects, err = s.awaitAny(ctx, client, like, left()); len(objects) == 0 {
+		objects, err = s.awaitAny(ctx, client, like, left())
+		if len(objects) == 0 {
 			return nil, err
 		}
 		ready, err := s.untilReady(ctx, client, objects, wait.Options{Timeout: left()})
@@ -129,7 +131,8 @@ func (s Search) await(ctx context.Context, client *kube.Client, like kube.Object
 func (s Search) awaitAny(ctx context.Context, client *kube.Client, like kube.Object, timeout time.Duration) (objects []kube.Object, err error) {
 	var outage error
 	err = await.Until(ctx, timeout, func(ctx context.Context) (bool, error) {
-		if objects, outage = s.list(ctx, client, like); outage != nil && !client.IsTransient(outage) {
+		objects, outage = s.list(ctx, client, like)
+		if outage != nil && !client.IsTransient(outage) {
 			return false, outage
 		}
 		return len(objects) > 0, nil

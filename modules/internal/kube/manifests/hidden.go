@@ -50,12 +50,14 @@ func edit(value any, steps []string, change func(any) any) any {
 	}
 	switch value := value.(type) {
 	case map[string]any:
-		if value[steps[0]] = edit(value[steps[0]], steps[1:], change); value[steps[0]] == nil {
+		value[steps[0]] = edit(value[steps[0]], steps[1:], change)
+		if value[steps[0]] == nil {
 			delete(value, steps[0])
 		}
 	case []any:
 		if index, err := strconv.Atoi(steps[0]); err == nil && index >= 0 && index < len(value) {
-			if value[index] = edit(value[index], steps[1:], change); value[index] == nil {
+			value[index] = edit(value[index], steps[1:], change)
+			if value[index] == nil {
 				return slices.Delete(value, index, index+1)
 			}
 		}

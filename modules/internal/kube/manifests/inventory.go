@@ -38,7 +38,8 @@ func (i *inventory) String() string { return i.namespace + "/" + i.name }
 
 // read returns the listed objects, in the order in which they were declared.
 func (i *inventory) read(ctx context.Context) (listed []kube.Object, err error) {
-	if i.stored, err = i.client.Get(ctx, i.listing(nil)); i.stored == nil {
+	i.stored, err = i.client.Get(ctx, i.listing(nil))
+	if i.stored == nil {
 		return nil, err
 	}
 	if version := i.stored.Text("data", "version"); version != inventoryVersion {
@@ -93,7 +94,8 @@ func (i *inventory) write(ctx context.Context, objects []kube.Object) (err error
 	}
 	if kube.IsRace(err) { // Several hosts may run the same task.
 		var readErr error
-		if i.stored, readErr = i.client.Get(ctx, next); i.lists(objects) {
+		i.stored, readErr = i.client.Get(ctx, next)
+		if i.lists(objects) {
 			return nil
 		} else if i.stored == nil && readErr == nil && wasStored { // Someone has deleted it meanwhile.
 			return i.write(ctx, objects)

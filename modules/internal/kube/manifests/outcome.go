@@ -115,7 +115,8 @@ func (o *Outcome) show(task *moduleutil.Task, object kube.Object, hidden hiddenF
 	if t := o.transition; task.Diff && o.Method != "create" {
 		o.Diff = task.NewDiff(forDiff(t.Live, hidden), forDiff(object, hidden), t.Hides)
 	}
-	if object = object.WithoutSecretData(); object.IsSecret() {
+	object = object.WithoutSecretData()
+	if object.IsSecret() {
 		for key := range object.Texts("data") {
 			object.Set(maskedData, "data", key)
 		}

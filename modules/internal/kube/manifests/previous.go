@@ -73,7 +73,8 @@ func lastApplied(t *apply.Transition) {
 		t.Desired.Set(stored, "metadata", "annotations", kube.LastAppliedAnnotation)
 		last = nil
 	}
-	if mentioned(t); last != nil {
+	mentioned(t)
+	if last != nil {
 		t.Previous = apply.Overlay(t.Previous, last)
 	}
 }

@@ -23,7 +23,8 @@ var healthy = []Condition{{Type: "Available"}, {Type: "Degraded", Status: "False
 // been deleted since it arrived is as it was in the end, if the server still knows.
 func (w Waiting) untilReady(ctx context.Context, client *kube.Client, objects []kube.Object, options wait.Options) ([]kube.Object, error) {
 	var err error
-	if options.Strategy = wait.Watcher; w.WaitCondition.Type != "" {
+	options.Strategy = wait.Watcher
+	if w.WaitCondition.Type != "" {
 		err = wait.Until(ctx, client, objects, options, wait.Goal{Name: w.WaitCondition.String(), Pending: pendingFor(client, w.WaitCondition)})
 	} else {
 		objects = slices.DeleteFunc(slices.Clone(objects), func(o kube.Object) bool { return !slices.Contains(workloads, o.GroupKind()) })
@@ -56,12 +57,14 @@ func pendingFor(client *kube.Client, conditions ...Condition) wait.Pending {
 	return func(ctx context.Context, seen, live kube.Object) (pending string, err error) {
 		isGone := live == nil
 		if isGone {
-			if live, err = client.LastState(ctx, seen); err != nil {
+			live, err = client.LastState(ctx, seen)
+			if err != nil {
 				return "", fmt.Errorf("was deleted, and its last state cannot be read: %w", err)
 			}
 		}
 		for _, condition := range conditions {
-			if pending, err = condition.pending(live); pending != "" && isGone {
+			pending, err = condition.pending(live)
+			if pending != "" && isGone {
 				return "", errors.New("does not exist any more")
 			} else if pending != "" || err != nil {
 				break

@@ -43,13 +43,15 @@ func (o Options) choose(ctx context.Context, client *kube.Client, declared []kub
 			found = nil
 			warnOfUnserved(task, object)
 		case isUnserved[object.ID()] != nil:
-			if err = o.checkUnserved(ctx, client, object); err != nil && o.ContinueOnError {
+			err = o.checkUnserved(ctx, client, object)
+			if err != nil && o.ContinueOnError {
 				found, skipped, err = nil, append(skipped, skip{position, Outcome{Error: newFailure(task, err)}}), nil
 			}
 		case o.State == "absent" && object.Name() == "":
 			found, err = o.selected(ctx, client, object)
 		default:
-			if err = o.checkObject(ctx, client, object); err == nil && o.AppendHash {
+			err = o.checkObject(ctx, client, object)
+			if err == nil && o.AppendHash {
 				err = appendHash(task, object)
 			}
 		}
@@ -87,7 +89,8 @@ func mergeRepeated(objects []kube.Object) (merged []kube.Object, _ error) {
 
 // scope is [kube.Client.Scope] for kinds as users spell them, such as pods, or Deployment with no API version.
 func scope(ctx context.Context, client *kube.Client, objects ...kube.Object) (unserved []kube.Object, err error) {
-	if unserved, err = client.Scope(ctx, "", objects...); unserved == nil {
+	unserved, err = client.Scope(ctx, "", objects...)
+	if unserved == nil {
 		return nil, err
 	}
 	if err := client.Respell(ctx, unserved...); err != nil {

@@ -68,7 +68,8 @@ func (s Source) load(ctx context.Context, task *moduleutil.Task) (objects []kube
 		documents, err = documentsIn("template", launched["rendered"])
 		documents = itemsNotOmitted(documents)
 	case s.Src != "":
-		if file, err = read(ctx, task, s.Src); err == nil {
+		file, err = read(ctx, task, s.Src)
+		if err == nil {
 			documents, err = parse(s.Src, file)
 		}
 	case s.ResourceDefinition != nil:

@@ -119,7 +119,8 @@ func deploymentPending(ctx context.Context, c *kube.Client, live kube.Object) (s
 		delete(set.Spec.Template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
 		isNew := metav1.IsControlledBy(set, deployment) && equality.Semantic.DeepEqual(set.Spec.Template, deployment.Spec.Template)
 		if isNew && isObserved(object) {
-			if ready = set.Status.ReadyReplicas; ready >= replicas-maxUnavailable(deployment.Spec.Strategy, replicas) {
+			ready = set.Status.ReadyReplicas
+			if ready >= replicas-maxUnavailable(deployment.Spec.Strategy, replicas) {
 				return "", nil
 			}
 		}

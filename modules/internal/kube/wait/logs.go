@@ -24,7 +24,8 @@ func logLines(ctx context.Context, c *kube.Client, pod kube.Object) (lines []str
 			continue
 		}
 		log, _ := c.Log(ctx, pod, container.Name, mostLogLines, crashed)
-		if log = strings.TrimRight(log, "\n"); log == "" {
+		log = strings.TrimRight(log, "\n")
+		if log == "" {
 			continue
 		}
 		if lines == nil {

@@ -37,7 +37,8 @@ type capped struct {
 }
 
 func (c *capped) Write(data []byte) (int, error) {
-	if c.exceeded = c.content.Len()+len(data) > c.limit; c.exceeded {
+	c.exceeded = c.content.Len()+len(data) > c.limit
+	if c.exceeded {
 		_ = c.command.Process.Kill() // Its children end when they next write to the closed pipe.
 		return 0, bytes.ErrTooLarge
 	}
