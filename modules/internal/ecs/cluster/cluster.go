@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 
+	"gantry.deploy/modules/internal/aws/dangers"
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/model"
 	"gantry.deploy/modules/internal/ecs/network"
@@ -132,7 +133,9 @@ type Change struct {
 // Plan holds each field to the value that it was planned from, since a cluster has no revisions.
 func (c Cluster) Plan(found State) (moduleutil.Plan, Change, error) {
 	live := found.live()
-	plan := moduleutil.Plan{Target: moduleutil.Target{Kind: store.Kind, Name: c.name()}, Live: tagging.Map(live.Tags)[tagging.StampKey]}
+	plan := moduleutil.Plan{
+		Target: moduleutil.Target{Kind: store.Kind, Name: c.name()}, Live: tagging.Map(live.Tags)[tagging.StampKey], Assess: dangers.Assess,
+	}
 	shown := moduleutil.Change{Action: moduleutil.Add, Kind: "AWS::ECS::Cluster", Name: c.name(), Version: &moduleutil.Version{}}
 	if found.exists() {
 		shown.Action, plan.Version.ID = moduleutil.Modify, c.name()

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 
+	"gantry.deploy/modules/internal/aws/dangers"
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/rollout"
 	"gantry.deploy/modules/internal/ecs/tagging"
@@ -124,7 +125,7 @@ func Revision(definition *string, deployment string) string {
 // Pin returns an empty plan for the service as it was found. Live holds the tag of any plan, so that one
 // which was applied and rolled back does not find the very state that it was made for.
 func (s Service) Pin(live *types.Service) moduleutil.Plan {
-	plan := moduleutil.Plan{Target: moduleutil.Target{Kind: store.Kind, Name: s.Spec.id()}}
+	plan := moduleutil.Plan{Target: moduleutil.Target{Kind: store.Kind, Name: s.Spec.id()}, Assess: dangers.Assess}
 	last := validStamp(s.Client.Task, live)
 	plan.Version.Stamp = last.entry
 	if last.phase == finished {

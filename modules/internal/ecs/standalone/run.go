@@ -15,6 +15,7 @@ import (
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/aws"
+	"gantry.deploy/modules/internal/aws/dangers"
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/model"
 	"gantry.deploy/modules/internal/ecs/network"
@@ -103,14 +104,16 @@ func (r runner) Plan(found run) (moduleutil.Plan, launch, error) {
 	spec, l := r.spec, found.launch
 	plan := moduleutil.Plan{
 		Target: targetOf(spec.Cluster, found.family), Version: moduleutil.Version{Stamp: found.stamp},
-		Content: l.content(spec.ClientToken), Repeats: true,
+		Content: l.content(spec.ClientToken), Repeats: true, Assess: dangers.Assess,
 	}
 	if spec.ClientToken != "" && len(found.tasks) > 0 {
 		return plan, l, nil
 	}
 	shown := l.request
 	shown.ClientToken = optional.NonZero(spec.ClientToken)
-	plan.Changes = []moduleutil.Change{{Action: moduleutil.Add, Kind: kind, Name: found.family, Fields: slices.Concat(
+	// Where the cluster or the family is known only after apply, the review shows an unknown change and not a run.
+	runs := !moduleutil.HasPlaceholder(strings.ReplaceAll(api.InCluster(spec.Cluster, found.family), moduleutil.UnknownText, ""))
+	plan.Changes = []moduleutil.Change{{Action: moduleutil.Add, Kind: kind, Name: found.family, Runs: runs, Fields: slices.Concat(
 		network.MarkUnresolved(model.Diff(nil, shown), shown.NetworkConfiguration),
 		found.digests,
 		moduleutil.Compare("containerInstances", nil, l.instances),

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 
+	"gantry.deploy/modules/internal/aws/dangers"
 	"gantry.deploy/modules/internal/ecs/api"
 	ecstask "gantry.deploy/modules/internal/ecs/task"
 	"gantry.deploy/modules/internal/util/optional"
@@ -39,7 +40,7 @@ func (s stopper) Read(ctx context.Context) (tasks []types.Task, err error) {
 }
 
 func (s stopper) Plan(found []types.Task) (plan moduleutil.Plan, _ any, _ error) {
-	plan.Target = targetOf(s.cluster, s.name)
+	plan.Target, plan.Assess = targetOf(s.cluster, s.name), dangers.Assess
 	if s.isUnknown() || len(found) > 0 && !isStopping(found[0]) {
 		plan.Changes = []moduleutil.Change{{Action: moduleutil.Remove, Kind: kind, Name: api.ShortName(s.name)}}
 	} else if len(found) == 0 {

@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
+	"gantry.deploy/modules/internal/aws/dangers"
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/moduleutil"
 )
@@ -31,7 +32,7 @@ func (d deregistration) Read(ctx context.Context) (*Revision, error) {
 }
 
 func (d deregistration) Plan(found *Revision) (plan moduleutil.Plan, _ any, _ error) {
-	plan.Target = targetOf(api.ShortName(d.name))
+	plan.Target, plan.Assess = targetOf(api.ShortName(d.name)), dangers.Assess
 	if found.IsActive() || moduleutil.HasPlaceholder(d.name) {
 		plan.Changes = []moduleutil.Change{{Action: moduleutil.Remove, Kind: Kind, Name: api.ShortName(d.name)}}
 	}

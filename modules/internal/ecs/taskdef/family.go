@@ -7,6 +7,7 @@ import (
 
 	"github.com/aws/smithy-go/ptr"
 
+	"gantry.deploy/modules/internal/aws/dangers"
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/tagging"
 	"gantry.deploy/moduleutil"
@@ -44,6 +45,7 @@ func (f *family) Plan(base *Revision) (moduleutil.Plan, Registration, error) {
 	registration, err := f.request.Plan(base, nil)
 	plan := moduleutil.Plan{
 		Target: targetOf(f.request.Family()), Changes: registration.Changes, Content: registration.Content(), Repeats: registration.Repeats,
+		Assess: dangers.Assess,
 	}
 	if last := cmp.Or(f.successor, base); last != nil {
 		plan.Version = moduleutil.Version{ID: f.request.Family(), Revision: last.Name(), At: ptr.ToTime(last.RegisteredAt)}

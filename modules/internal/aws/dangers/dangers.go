@@ -1,0 +1,21 @@
+// Package dangers tells what is at stake in changes to AWS resources, whose kinds are CloudFormation's types.
+// It imports no SDK, so that a binary which only judges plans can link it.
+package dangers
+
+import (
+	"slices"
+
+	"gantry.deploy/moduleutil"
+)
+
+// Assess is the [moduleutil.Assessor] for ECS and CloudFormation.
+func Assess(_ moduleutil.Target, report *moduleutil.Report) {
+	for i, change := range report.Changes {
+		report.Changes[i].Dangers = slices.Concat(rules.Destruction(change), policy.Widening(change), rules.Exposure(change), rules.Outage(change))
+	}
+}
+
+// Runs reports whether a change starts a standalone ECS task. Plan files of formats 1 and 2 do not store that.
+func Runs(_ moduleutil.Report, change moduleutil.Change) bool {
+	return change.Kind == "AWS::ECS::Task" && change.Action == moduleutil.Add
+}

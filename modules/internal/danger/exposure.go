@@ -1,0 +1,58 @@
+package danger
+
+import (
+	"slices"
+	"strings"
+
+	"gantry.deploy/moduleutil"
+)
+
+// An Exposure is a field whose new value widens what can reach a resource, or what the resource can reach.
+type Exposure struct {
+	Rank   int
+	Reason string
+	// Kind, Path and Value match the resource's kind, the field's path and its new value as JSON.
+	Kind, Path, Value Pattern
+	// SkipsAdded limits the rule to resources that exist already.
+	SkipsAdded bool
+}
+
+// commonExposures apply to every kind, since one service's resource can describe another's.
+var commonExposures = []Exposure{
+	{
+		Rank: RankPublic, Reason: "it becomes public",
+		Path: `(PubliclyAccessible|[aA]ssignPublicIp|\.Scheme|\.AccessControl|\.AuthType)$`, Value: `true|ENABLED|internet-facing|Public|NONE`,
+	},
+	{
+		Rank: RankPrivileged, Reason: "a container gets the host's privileges",
+		Path: `(?i)\.(privileged|allowPrivilegeEscalation|hostPID|hostIPC|hostNetwork)$`, Value: `true`,
+	},
+	{
+		Rank: RankCapabilities, Reason: "a container gets the host's privileges",
+		Path: `(?i)(capabilities\.add|^pidMode|^ipcMode)$`, Value: `[A-Z]{3}|host`,
+	},
+	{Rank: RankHostFiles, Reason: "a container can reach the host's files", Path: `(?i)(hostPath\.path|host\.sourcePath)$`},
+}
+
+// Exposure returns a danger for each [Exposure] that the change matches.
+func (r Rules) Exposure(change moduleutil.Change) (found []moduleutil.Danger) {
+	if change.Action == moduleutil.Remove {
+		return nil
+	}
+	for _, e := range slices.Concat(commonExposures, r.Exposures) {
+		if !e.Kind.Matches(change.Kind) || e.SkipsAdded && change.Action == moduleutil.Add {
+			continue
+		}
+		var details []string
+		for _, field := range SetFields(change, e.Path.Matches) {
+			if value := moduleutil.RenderValue(field.After); e.Value.Matches(value) {
+				details = append(details, moduleutil.NameAt(field.Path)+": "+value)
+			}
+		}
+		if details != nil {
+			detail := strings.Join(slices.Compact(details), ", ")
+			found = append(found, moduleutil.Danger{Risk: moduleutil.Access, Rank: e.Rank, Reason: e.Reason, Detail: detail})
+		}
+	}
+	return found
+}

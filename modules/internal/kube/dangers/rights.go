@@ -1,0 +1,79 @@
+package dangers
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"gantry.deploy/modules/internal/danger"
+	"gantry.deploy/moduleutil"
+)
+
+// rights returns the dangers of a change to a role or a binding.
+func rights(change moduleutil.Change, all []moduleutil.Change, namespace string) []moduleutil.Danger {
+	switch {
+	case change.Grants == nil:
+		return rbac.Widening(change)
+	case strings.HasSuffix(change.Kind, "Binding"):
+		return newHolders(change, all, namespace)
+	}
+	return newRights(change)
+}
+
+// newRights says what a role will allow that it does not now, the most powerful first.
+func newRights(change moduleutil.Change) []moduleutil.Danger {
+	type group struct {
+		rank  int
+		verbs string
+	}
+	resources := map[group][]string{}
+	for _, resource := range slices.Sorted(maps.Keys(change.Grants)) {
+		verbs := change.Grants[resource]
+		// Every verb on one kind of resource is no great power by itself.
+		named := slices.DeleteFunc(slices.Clone(verbs), func(verb string) bool { return verb == "*" })
+		key := group{rbac.Powers.Rank(append(named, resource)...), strings.Join(verbs, ", ")}
+		resources[key] = append(resources[key], resource)
+	}
+	groups := slices.SortedFunc(maps.Keys(resources), func(a, b group) int {
+		return cmp.Or(a.rank-b.rank, len(b.verbs)-len(a.verbs), strings.Compare(a.verbs, b.verbs))
+	})
+	if len(groups) == 0 {
+		return nil
+	}
+	found := moduleutil.Danger{Risk: moduleutil.Access, Rank: danger.RankFor(groups[0].rank, change.Action), Reason: "it newly allows"}
+	if change.Action == moduleutil.Add { // Every right of an added role is new, so only the powerful ones are quoted.
+		found.Reason = "its strongest rights are"
+		groups = slices.DeleteFunc(groups, func(g group) bool { return g.rank == danger.RankOrdinaryRights })
+		if len(groups) == 0 {
+			found.Reason = "it has no right to all resources or all secrets, to enter pods or to take on other roles"
+		}
+	}
+	var details []string
+	for _, g := range groups {
+		details = append(details, g.verbs+" on "+strings.Join(resources[g], ", "))
+	}
+	found.Detail = strings.Join(details, "; ")
+	return []moduleutil.Danger{found}
+}
+
+// newHolders says who gets which role by a binding.
+func newHolders(change moduleutil.Change, all []moduleutil.Change, namespace string) (found []moduleutil.Danger) {
+	existsAlready := func(kindAndName string) bool {
+		return !slices.ContainsFunc(all, func(c moduleutil.Change) bool {
+			return c.Action == moduleutil.Add && (kindAndName == c.Kind+" "+c.Name || kindAndName == c.Kind+" "+namespace+"/"+c.Name)
+		})
+	}
+	for _, role := range slices.Sorted(maps.Keys(change.Grants)) {
+		holders := change.Grants[role]
+		both := append([]string{role}, holders...)
+		if slices.ContainsFunc(both, existsAlready) {
+			detail := role + " to " + strings.Join(holders, ", ")
+			found = append(found, moduleutil.Danger{Risk: moduleutil.Access, Rank: rbac.Powers.Rank(both...), Reason: "it gives", Detail: detail})
+			continue
+		}
+		rank := danger.RankFor(danger.RankOrdinaryRights, change.Action)
+		found = append(found, moduleutil.Danger{Risk: moduleutil.Access, Rank: rank, Reason: "it gives a role of this task to a service account of this task"})
+	}
+	return found
+}
