@@ -59,8 +59,8 @@ func neverHeals(err error) aws.Ternary {
 	return aws.UnknownTernary
 }
 
-// isRelayedThrottle finds the throttling that Application Auto Scaling meets when it calls CloudWatch for
-// us. It has the code of a missing permission, so only the words tell.
+// isRelayedThrottle recognises the throttling that Application Auto Scaling meets when it calls CloudWatch.
+// It has the code of a missing permission, so only the message tells. An unrecognised one is not retried.
 func isRelayedThrottle(err error) aws.Ternary {
 	if Code(err) == "FailedResourceAccessException" && strings.Contains(Message(err), "Rate exceeded") {
 		return aws.TrueTernary

@@ -20,8 +20,8 @@ const (
 	clusterLag = 3 * time.Second
 )
 
-// transientMessages are in the refusals that pass once AWS knows of something that was just made.
-// Their codes are those of any bad request, so only the words tell them apart.
+// transientMessages identify the refusals that end once a new resource is known all over AWS. Their codes
+// are those of any bad request, so only the message tells them apart. An unrecognised refusal is not retried.
 var transientMessages = []string{
 	"does not have an associated load balancer",
 	"verify that the ecs service role being passed has the proper permissions",

@@ -12,6 +12,7 @@ func TestWhichRefusalsPass(t *testing.T) {
 		{Code: "InvalidParameterException", Message: "The target group arn:tg does not have an associated load balancer."}: true,
 		{Code: "InvalidParameterException", Message: "Unable to assume role and validate the specified targetGroupArn."}:   true,
 		{Code: "ClientException", Message: "ECS was unable to assume the role 'new' that was provided for this task."}:     true,
+		{Code: "InvalidParameterException", Message: "A wording that is not recognised."}:                                  false,
 		{Code: "UpdateInProgressException"}:                                             true,
 		{Code: "InvalidParameterException", Message: "TaskDefinition is inactive"}:      false,
 		{Code: "AccessDeniedException", Message: "You are unable to assume this role."}: false,

@@ -137,7 +137,8 @@ func stoppedTasks(
 	return ecstask.Explain(ctx, client, tasks[:min(len(tasks), stoppedTasksReturned)], logLines)
 }
 
-// relevance ranks tasks that failed above those that ECS stopped only to scale a deployment down.
+// relevance ranks tasks that failed above those that ECS stopped only to scale a deployment down. A failed
+// health check has the same stop code, so this reads the reason. An unrecognised one ranks as a failure.
 func relevance(task types.Task) int {
 	if strings.HasPrefix(ptr.ToString(task.StoppedReason), "Scaling activity initiated by") {
 		return 0

@@ -106,8 +106,9 @@ func (r *Rollout) Progress() string {
 	return text
 }
 
-// isRollback tells ECS's return to an earlier state from a newer deployment by someone else. Where
-// ECS makes a new deployment for that, only its own wording of the reason tells the two apart.
+// isRollback reports whether the primary deployment is ECS's rollback of ours, and not someone else's
+// newer deployment. Where ECS rolls back with a new deployment, only the text of its reason says so. If that
+// is not recognised, ours counts as displaced: the task fails all the same, and overwrites nothing.
 func isRollback(primary, ours types.Deployment) bool {
 	return ptr.ToTime(primary.CreatedAt).Before(ptr.ToTime(ours.CreatedAt)) ||
 		strings.Contains(strings.ToLower(ptr.ToString(primary.RolloutStateReason)), "rolling back")

@@ -31,6 +31,8 @@ func TestVerdict(t *testing.T) {
 	}
 	anew := deployment("3", "PRIMARY", "IN_PROGRESS", 0, 12, 12)
 	anew.RolloutStateReason = ptr.String("ECS deployment circuit breaker: rolling back to deploymentId 1.")
+	reworded := anew
+	reworded.RolloutStateReason = ptr.String("ECS deployment circuit breaker: reverting to 1.")
 
 	for name, test := range map[string]struct {
 		live *types.Service
@@ -46,6 +48,7 @@ func TestVerdict(t *testing.T) {
 		"failed":                        {serviceWith(deployment("2", "PRIMARY", "FAILED", 0, 10, 11), retired), "ECS gave it up"},
 		"rolled back between reads":     {serviceWith(deployment("1", "PRIMARY", "COMPLETED", 2, 1, 20)), "ECS rolled it back to web:1"},
 		"rolled back under a new ID":    {serviceWith(anew), "ECS rolled it back"},
+		"an unrecognised rollback":      {serviceWith(reworded), "displaced by deployment 3"},
 		"displaced between reads":       {serviceWith(deployment("3", "PRIMARY", "COMPLETED", 2, 12, 20)), "displaced by deployment 3"},
 		"deleted":                       {nil, "deleted"},
 	} {

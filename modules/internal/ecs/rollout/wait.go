@@ -1,13 +1,9 @@
 package rollout
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
-	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
@@ -80,24 +76,6 @@ func LastFailure(live *types.Service) string {
 			definitionOf(failed), definitionOf(primary), because(failed.RolloutStateReason))
 	}
 	return ""
-}
-
-var monitorFailure = regexp.MustCompile(`\(deployment (\S+)\) deployment failed: (tasks failed to start|alarm detected)`)
-
-// RolledBackSince reports whether the service's events tell of a rollback to its primary deployment after
-// that time. If the circuit breaker or an alarm set it off, failed is the deployment that they stopped.
-func RolledBackSince(live *types.Service, since time.Time) (rolledBack bool, failed string) {
-	for _, event := range live.Events { // The newest comes first.
-		message := ptr.ToString(event.Message)
-		if !ptr.ToTime(event.CreatedAt).Round(time.Millisecond).After(since) {
-			break
-		}
-		rolledBack = rolledBack || strings.Contains(message, "rolling back to deployment "+ptr.ToString(api.PrimaryOf(live).Id))
-		if match := monitorFailure.FindStringSubmatch(message); match != nil {
-			failed = cmp.Or(failed, match[1])
-		}
-	}
-	return rolledBack, failed
 }
 
 // An Outcome is what a wait leaves, whether or not the deployment succeeded.

@@ -71,19 +71,29 @@ func readStamp(task *moduleutil.Task, live *types.Service) (s stamp) {
 	return s
 }
 
-// validStamp returns the stamp as it stands now, or zero if anybody else has deployed or rolled back since.
+// validStamp returns the stamp that the task's approved plan has left on the service, as [stamp.validFor] judges it.
 func validStamp(task *moduleutil.Task, live *types.Service) stamp {
-	s := readStamp(task, live)
+	return readStamp(task, live).validFor(live)
+}
+
+// validFor returns the stamp brought up to date with the service, or zero if anybody else may have deployed
+// or rolled back since it was written. Without a stamp, the plan is refused for a service that has changed.
+//
+// ECS reports a finished rollback only in the text of its events. Text that is not recognised never lets
+// a deployment be made again: the stamp is then zero, unless the service runs the deployment that the plan left.
+func (s stamp) validFor(live *types.Service) stamp {
 	if s.entry == "" || api.StatusOf(live) != api.Active {
 		return s
 	}
-	isSame := deploymentOf(live) == s.deployment
-	rolledBack, failed := rollout.RolledBackSince(live, time.UnixMilli(s.since))
+	isSame, since := deploymentOf(live) == s.deployment, time.UnixMilli(s.since)
+	rolledBack, failed := rollout.RolledBackSince(live, since)
 	switch {
 	case rolledBack && failed != "" && s.deployer != "" && (failed == s.deployment || s.next != ""):
 		s.entry, s.phase = s.deployer, undone // The plan's deployment set off the circuit breaker or an alarm.
 	case rolledBack && s.phase != undone && s.phase != stopping:
 		return stamp{}
+	case isSame && s.phase == writing && s.next != "" && !rollout.IsQuietSince(live, since):
+		return stamp{} // The announced deployment may have begun and been rolled back.
 	case !isSame && s.next != hashOf(live.TaskDefinition):
 		return stamp{}
 	case !isSame && s.phase == writing && s.deployment != "":

@@ -122,7 +122,7 @@ func (s Service) create(ctx context.Context, request ecs.CreateServiceInput) (*t
 	case api.IsClusterMissing(err):
 		return nil, fmt.Errorf("cannot create service %s: there is no cluster %s in %s: %w",
 			s.Spec.Name, s.Spec.Cluster, s.Client.Conn.Config.Region, err)
-	case strings.Contains(aws.Message(err), "not idempotent"):
+	case isNameTaken(err):
 		return nil, fmt.Errorf("service %s was created by someone else just now; run the task again to update it: %w",
 			s.Spec.Name, err)
 	case err != nil:
@@ -133,6 +133,10 @@ func (s Service) create(ctx context.Context, request ecs.CreateServiceInput) (*t
 	}
 	return created, nil
 }
+
+// isNameTaken reports whether ECS refused to create a service because one of its name exists. The code is that
+// of any bad request, so only the message tells. An unrecognised one fails the task too, with ECS's own words.
+func isNameTaken(err error) bool { return strings.Contains(aws.Message(err), "not idempotent") }
 
 // update changes the tags first, so that the tasks of a new deployment can inherit them.
 func (s Service) update(ctx context.Context, live *types.Service, request settings, tags tagging.Change) (*types.Service, error) {

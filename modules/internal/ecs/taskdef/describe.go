@@ -63,8 +63,7 @@ func read(ctx context.Context, client *api.Client, name string) (*Revision, erro
 	reply, err := client.ECS.DescribeTaskDefinition(ctx, &ecs.DescribeTaskDefinitionInput{
 		TaskDefinition: &name, Include: []types.TaskDefinitionField{types.TaskDefinitionFieldTags},
 	})
-	// ClientException also stands for missing permissions, so only these words mean "not found".
-	if aws.Code(err) == "ClientException" && strings.HasPrefix(aws.Message(err), "Unable to describe task definition") {
+	if isNotFound(err) {
 		return nil, nil
 	}
 	if err != nil {
@@ -72,6 +71,12 @@ func read(ctx context.Context, client *api.Client, name string) (*Revision, erro
 	}
 	client.Site.LearnAccount(reply.TaskDefinition.TaskDefinitionArn)
 	return newRevision(*reply.TaskDefinition, reply.Tags), nil
+}
+
+// isNotFound reports whether a read failed because there is no such task definition. ClientException also
+// stands for missing permissions, so only the message tells. An unrecognised one is an error, never absence.
+func isNotFound(err error) bool {
+	return aws.Code(err) == "ClientException" && strings.HasPrefix(aws.Message(err), "Unable to describe task definition")
 }
 
 // Pin returns the name of one revision, so that what is planned is what runs. Only a bare family

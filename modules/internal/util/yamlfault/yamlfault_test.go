@@ -20,3 +20,10 @@ func TestEverySyntaxFaultHasItsLine(t *testing.T) {
 		assert.EqualError(t, Locate("f", []byte(text), errors.New("of the wrong type")), expected)
 	}
 }
+
+// The library has no type for this fault, so the test also notices a version that words it otherwise.
+func TestOnlyARepeatedKeyIsReported(t *testing.T) {
+	assert.EqualError(t, RepeatedKey("f", []byte("a: 1\n---\na: 1\na: 2\n")), `f, line 4: mapping key "a" already defined at line 3`)
+	assert.NoError(t, RepeatedKey("f", []byte("a: 1\n---\na: 2\n")))
+	assert.NoError(t, RepeatedKey("f", []byte("- a\n")))
+}
