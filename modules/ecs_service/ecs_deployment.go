@@ -46,7 +46,7 @@ type deploymentOptions struct {
 	aws.Options
 }
 
-// rolloutResult is what each module returns that follows a deployment.
+// rolloutResult holds the result keys of each module that follows a deployment.
 type rolloutResult struct {
 	// Whether the deployment waits at a lifecycle hook until someone continues it.
 	Paused bool `json:"paused"`

@@ -13,7 +13,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// iamPrefixes holds the services that IAM does not simply name in lower case.
+// iamPrefixes holds the IAM prefix of each service for which that is not its name in lower case.
 var iamPrefixes = map[string]string{
 	"Application Auto Scaling":  "application-autoscaling",
 	"CloudWatch Logs":           "logs",
@@ -27,7 +27,8 @@ func actionOf(ctx context.Context) string {
 	return cmp.Or(iamPrefixes[service], strings.ToLower(service)) + ":" + middleware.GetOperationName(ctx)
 }
 
-// aroundCall passes each call's IAM action and error through after, once all attempts are made.
+// aroundCall adds a middleware that calls after with each call's IAM action and error, once all attempts are made.
+// The call returns the error that after returns.
 func aroundCall(stack *middleware.Stack, id string, after func(action string, err error) error) error {
 	return stack.Initialize.Add(middleware.InitializeMiddlewareFunc(id, func(
 		ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler,

@@ -20,8 +20,8 @@ import (
 
 var errNoRegion = errors.New("no AWS region is set: give the region option, AWS_REGION, or a profile that has one")
 
-// A loader reads the environment and the shared files under the task's options. It does so again
-// when credentials expire, since another program may have renewed them in those files.
+// A loader reads the SDK's configuration from the environment and the shared files, with the task's options on
+// top. It reads them again when credentials expire, since another program may have renewed them.
 type loader struct {
 	options  Options
 	settings []func(*config.LoadOptions) error

@@ -16,15 +16,15 @@ import (
 
 // A Conn is one task's connection to AWS.
 type Conn struct {
-	// Config is for making the SDK's clients.
+	// Config is the configuration from which to make the SDK's clients.
 	Config aws.Config
-	// Retry may be changed until the first client is made.
+	// Retry is the retry policy of those clients. It may be changed until the first client is made.
 	Retry RetryPolicy
 
 	task *moduleutil.Task
 }
 
-// Open resolves the options. It makes no call to AWS.
+// Open returns a connection for the options. It makes no call to AWS.
 func Open(ctx context.Context, task *moduleutil.Task, options Options) (*Conn, error) {
 	loader, err := newLoader(task, options)
 	if err != nil {

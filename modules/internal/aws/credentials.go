@@ -19,13 +19,14 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A chain is the credentials that the SDK finds, and then those of assume_role if it is given.
+// A chain is a credentials provider. It uses the credentials that the SDK finds, and assumes the role in
+// assume_role with them if one is given.
 type chain struct {
 	base link
 	role *link
 }
 
-// A link is one step towards the credentials that sign the task's calls.
+// A link is one credentials provider of a [chain], with the source that messages name for it.
 type link struct {
 	provider aws.CredentialsProvider
 	source   source
@@ -69,7 +70,7 @@ func (l link) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	return found, nil
 }
 
-// role returns nil if no role is to be assumed.
+// role returns the role to assume, or nil if there is none.
 func (o Options) role() *Role {
 	if o.AssumeRole == nil {
 		return nil
@@ -87,8 +88,8 @@ func (r Role) check() error {
 	return nil
 }
 
-// renewable gives the chain's credentials, keeps them out of the output, and finds new ones when AWS
-// says that they have expired. The SDK renews only those whose end it was told, and by its own clock.
+// A renewable is a credentials provider that masks the chain's credentials in the output, and loads new ones when
+// AWS says that they have expired. The SDK renews only credentials whose expiry it knows, and by its own clock.
 type renewable struct {
 	loader *loader
 	task   *moduleutil.Task
@@ -106,7 +107,7 @@ func (r *renewable) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	return found, err
 }
 
-// renew reports whether there are now other credentials than the expired ones.
+// renew loads the credentials again, and reports whether they differ from the expired ones.
 func (r *renewable) renew(ctx context.Context, expired aws.Credentials) (bool, error) {
 	_, fresh, err := r.loader.load(ctx)
 	if err != nil {
@@ -119,7 +120,7 @@ func (r *renewable) renew(ctx context.Context, expired aws.Credentials) (bool, e
 	return err == nil && (found.AccessKeyID != expired.AccessKeyID || found.SessionToken != expired.SessionToken), err
 }
 
-// renewOnExpiry has an attempt repeated that failed only because its credentials had expired.
+// renewOnExpiry adds a middleware that repeats an attempt which failed only because its credentials had expired.
 func (r *renewable) renewOnExpiry(stack *middleware.Stack) error {
 	return stack.Finalize.Insert(middleware.FinalizeMiddlewareFunc("RenewOnExpiry", func(
 		ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler,
@@ -145,7 +146,8 @@ type expiryError struct {
 func (e expiryError) Unwrap() error        { return e.error }
 func (e expiryError) RetryableError() bool { return e.renewed }
 
-// A credentialsError is final: the provider has done its own retries.
+// A credentialsError is a failure to get credentials. It is not retried, since the provider has made its own
+// retries.
 type credentialsError struct {
 	cause  error
 	source source

@@ -26,21 +26,22 @@ func (e fixedEndpoint) GetServiceBaseEndpoint(context.Context, string) (string, 
 	return string(e), true, nil
 }
 
-// credentialServices are those from which the SDK's chain gets credentials.
+// credentialServices lists the services from which the SDK's chain gets credentials.
 var credentialServices = []string{"STS", "SSO", "SSO OIDC", "Signin"}
 
-// chainEndpoints says where the clients of the credential chain call. The SDK makes them before it
-// has read the general endpoint, so left to themselves they would call AWS in spite of it.
+// chainEndpoints chooses the endpoints for the clients of the credential chain. The SDK makes those clients before
+// it has read the general endpoint, so they would otherwise ignore it and call AWS.
 type chainEndpoints struct {
 	// option is endpoint_url, and general is AWS_ENDPOINT_URL or the profile's endpoint_url.
 	option, general string
 	sources         []any
 }
 
-// skipOptionKey marks a second try, after endpoint_url turned out not to serve the call.
+// skipOptionKey is the context key of a second attempt, which is made without endpoint_url because that did not
+// serve the call.
 type skipOptionKey struct{}
 
-// of returns "" to leave the endpoint to the SDK.
+// of returns the endpoint for a call to the service, or "" to leave the choice to the SDK.
 func (e *chainEndpoints) of(ctx context.Context, service string) string {
 	if !slices.Contains(credentialServices, service) {
 		return ""
@@ -67,8 +68,8 @@ func (e *chainEndpoints) specific(ctx context.Context, service string) string {
 	return ""
 }
 
-// unlessAtAWS returns "" for an endpoint of AWS's own, such as a VPC endpoint. Each of those serves
-// one service, so the chain's clients need theirs.
+// unlessAtAWS returns the endpoint, or "" if it is one of AWS's own, such as a VPC endpoint. Each of those serves
+// only one service, so the chain's clients cannot use it.
 func unlessAtAWS(endpoint string) string {
 	parsed, err := url.Parse(endpoint)
 	if err == nil && slices.ContainsFunc([]string{".amazonaws.com", ".amazonaws.com.cn", ".api.aws"}, func(domain string) bool {
@@ -79,8 +80,9 @@ func unlessAtAWS(endpoint string) string {
 	return endpoint
 }
 
-// isForInstanceMetadata goes by the name of the operation. The service that the context names is of
-// no use, since such a call inherits it from the call that needs the credentials.
+// isForInstanceMetadata reports whether a call is to the instance metadata service, judging by its operation's
+// name. The service in the context does not tell, since the call inherits it from the call that needs the
+// credentials.
 func isForInstanceMetadata(stack *middleware.Stack) bool {
 	return stack.ID() == "getToken" || stack.ID() == "GetMetadata"
 }

@@ -47,7 +47,7 @@ func httpStatus(err error) int {
 	return 0
 }
 
-// A callError words an SDK error for a person: the cause first, then what to do about it.
+// A callError is an SDK error with a message for people: the cause first, then what to do about it.
 type callError struct {
 	cause  error
 	action string
@@ -67,7 +67,7 @@ func (e callError) Error() string {
 	return text
 }
 
-// rootCause leaves out the layers that the SDK wraps around what the server or the network said.
+// rootCause returns what the server or the network said, without the layers that the SDK wraps around it.
 func rootCause(err error) string {
 	if code := Code(err); code != "" {
 		return code + ": " + Message(err)
@@ -89,7 +89,7 @@ func isBadKey(err error) bool {
 	}, Code(err))
 }
 
-// networkAdvice returns "" unless the call failed on its way to the server.
+// networkAdvice returns advice for a call that failed on its way to the server, and "" for any other.
 func networkAdvice(err error) string {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return "Name the endpoint's certificate authority in aws_ca_bundle"

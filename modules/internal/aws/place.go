@@ -8,8 +8,8 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// PlaceOf returns as much as can be told, within a short time, of the account and region that the
-// options lead to. It reads them as other programs do: keys win over a profile, and no region is needed.
+// PlaceOf returns the account and region that the options lead to, as far as it can find them out within ten
+// seconds. It reads the options as other programs do: keys win over a profile, and no region is needed.
 func PlaceOf(ctx context.Context, task *moduleutil.Task, options Options) (place moduleutil.Target) {
 	const patience, shownOfKey = 10 * time.Second, 4
 	ctx, cancel := context.WithTimeout(ctx, patience)

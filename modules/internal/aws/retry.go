@@ -49,7 +49,7 @@ func (p RetryPolicy) retryer() aws.Retryer {
 	})
 }
 
-// neverHeals rules out what the SDK would retry in vain. For ECS and CloudFormation,
+// neverHeals stops the SDK from retrying errors that a retry cannot cure. For ECS and CloudFormation,
 // LimitExceededException is a quota on resources, not on the rate of calls.
 func neverHeals(err error) aws.Ternary {
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
@@ -94,11 +94,11 @@ func IsOutage(err error) bool {
 	return exhausted && !hasExpired(err)
 }
 
-// Write makes one call that changes something, and marks the task changed if it did or may have.
+// Write makes one call that changes something, and marks the task changed if the call took effect or may have.
 //
-// A call that is safe to repeat, by a client token or by nature, needs no landed. For any other,
-// landed is asked after each attempt whose outcome is unknown, and the call is repeated only if it
-// did not happen. If it did, Write returns nil, and the caller takes the result from what landed read.
+// landed may be nil if the call is safe to repeat, by a client token or by nature. Otherwise Write calls landed
+// after each attempt whose outcome is unknown, to ask whether it took effect. If it did not, the call is repeated.
+// If it did, Write returns nil, and the caller takes the result from what landed has read.
 func (c *Conn) Write(ctx context.Context, call func(context.Context) error, landed func(context.Context) (bool, error)) error {
 	retryer := c.Retry.retryer()
 	inDoubt := false

@@ -13,17 +13,18 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A Site is the [moduleutil.Site] at which a connection reaches one service.
+// A Site is the account, region and endpoint at which a connection reaches one service. It implements
+// [moduleutil.Site].
 type Site struct {
 	conn *Conn
 
 	mu    sync.Mutex
 	place moduleutil.Target
-	// isIdentified tells that an ARN or STS has been asked for the account, which may still be empty.
+	// isIdentified is true once the account was taken from an ARN or asked of STS. It may still be empty.
 	isIdentified bool
 }
 
-// Site returns the site of the service with that ID in the SDK.
+// Site returns the site of a service, given by its ID in the SDK.
 func (c *Conn) Site(ctx context.Context, service string) *Site {
 	endpoints := chainEndpoints{sources: c.Config.ConfigSources}
 	site := &Site{conn: c, place: moduleutil.Target{Region: c.Config.Region}}
@@ -43,14 +44,15 @@ func (s *Site) LearnAccount(resourceARN *string) {
 	}
 }
 
-// Place leaves the account out unless it is known already.
+// Place returns the region and the endpoint, and the account if it is known already. It makes no call.
 func (s *Site) Place() moduleutil.Target {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.place
 }
 
-// Identify leaves the account out only at an endpoint that has shown no ARN and serves no STS.
+// Identify is like Place, but asks STS for the account if that is not known yet. The account stays empty only at
+// an endpoint that has returned no ARN and does not serve STS.
 func (s *Site) Identify(ctx context.Context) (moduleutil.Target, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

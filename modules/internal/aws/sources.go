@@ -7,16 +7,16 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 )
 
-// A source is where credentials come from, in the words of a message.
+// A source describes, for error messages, where credentials come from.
 type source struct {
 	name string
 	// remedy is what to do if they are missing, expired or refused.
 	remedy string
-	// callsAWS marks a source that gets them from STS or SSO.
+	// callsAWS is true if the credentials come from STS or SSO.
 	callsAWS bool
 }
 
-// sourceOf tells which source the SDK has settled on.
+// sourceOf returns the source of the provider that the SDK has chosen.
 func sourceOf(provider aws.CredentialsProvider, options Options) source {
 	if options.hasKeys() {
 		return source{

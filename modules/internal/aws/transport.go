@@ -112,8 +112,8 @@ func boundReplies(timeout time.Duration) func(*middleware.Stack) error {
 	return func(stack *middleware.Stack) error { return stack.Deserialize.Add(bound, middleware.After) }
 }
 
-// plainBodies hides the WriteTo method of request bodies. The SDK closes a body when the reply begins,
-// and its WriteTo then returns io.EOF, on which net/http drops the connection under a quick reply.
+// plainBodies is an HTTP client that hides the WriteTo method of request bodies. The SDK closes a body when the
+// reply begins, and its WriteTo then returns io.EOF. On a quick reply, that makes net/http drop the connection.
 type plainBodies struct{ client aws.HTTPClient }
 
 func (p plainBodies) Do(request *http.Request) (*http.Response, error) {
@@ -123,7 +123,8 @@ func (p plainBodies) Do(request *http.Request) (*http.Response, error) {
 	return p.client.Do(request)
 }
 
-// readAuthorities returns nil, which stands for the system's, if there is no path.
+// readAuthorities reads a PEM file of certificate authorities. For an empty path it returns nil, which stands for
+// those of the system.
 func readAuthorities(path string) (*x509.CertPool, error) {
 	if path == "" {
 		return nil, nil
@@ -133,7 +134,8 @@ func readAuthorities(path string) (*x509.CertPool, error) {
 		return nil, err
 	}
 	authorities := x509.NewCertPool()
-	if !authorities.AppendCertsFromPEM(bundle) {
+	hasCertificates := authorities.AppendCertsFromPEM(bundle)
+	if !hasCertificates {
 		return nil, fmt.Errorf("%s holds no PEM certificate", path)
 	}
 	return authorities, nil

@@ -10,8 +10,8 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// readVerbs begin the names of the operations that change nothing. Any other operation counts as a
-// write, so that one which a module comes to use later is guarded without a change here.
+// readVerbs holds the prefixes of the operations that change nothing. Any other operation counts as a write, so
+// one that a module starts to use later is guarded without a change here.
 var readVerbs = []string{"Describe", "Get", "Head", "List", "Validate"}
 
 func isRead(operation string) bool {
@@ -32,7 +32,7 @@ func guardWrites(stack *middleware.Stack) error {
 	}), middleware.Before)
 }
 
-// An unreviewedError is for a write that was never sent.
+// An unreviewedError reports a write that was not sent, because no reviewed plan allows it.
 type unreviewedError struct{ error }
 
 func (unreviewedError) RetryableError() bool { return false }

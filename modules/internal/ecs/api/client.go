@@ -1,4 +1,5 @@
-// Package api is the way to ECS: the client, its writes and retries, and how ECS names things and words failures.
+// Package api wraps the ECS client of the SDK. It retries writes, reads services, and handles ECS's names and
+// failures.
 package api
 
 import (
@@ -14,7 +15,7 @@ import (
 // ConcurrentReads is how many batches are read at once. More would only be throttled.
 const ConcurrentReads = 8
 
-// A Client is one task's way to ECS.
+// A Client is the ECS client of one Ansible task, with the connection that it uses.
 type Client struct {
 	ECS  *ecs.Client
 	Conn *aws.Conn
@@ -24,7 +25,7 @@ type Client struct {
 	Timeout time.Duration
 }
 
-// Open resolves the connection options. It makes no call to AWS.
+// Open returns a client for the connection options. It makes no call to AWS.
 func Open(ctx context.Context, task *moduleutil.Task, options aws.Options) (*Client, error) {
 	conn, err := aws.Open(ctx, task, options)
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 // IsClusterMissing reports whether a call failed because its cluster does not exist.
 func IsClusterMissing(err error) bool { return aws.Code(err) == "ClusterNotFoundException" }
 
-// UnlessMissing returns an error for the failures in a reply, other than for things not found.
+// UnlessMissing returns an error for the first failure in a reply whose reason is not MISSING.
 func UnlessMissing(failures []types.Failure) error {
 	for _, failure := range failures {
 		if ptr.ToString(failure.Reason) != "MISSING" {
@@ -27,7 +27,7 @@ func UnlessMissing(failures []types.Failure) error {
 	return nil
 }
 
-// DescribeFailure words one of the failures that ECS reports inside a successful reply.
+// DescribeFailure returns a message for one of the failures that ECS reports inside a successful reply.
 func DescribeFailure(failure types.Failure) string {
 	text := cmp.Or(ptr.ToString(failure.Reason), "no reason")
 	if detail := ptr.ToString(failure.Detail); detail != "" {
@@ -56,8 +56,8 @@ func Results[T any](objects []T) []map[string]any {
 	return results
 }
 
-// DescribeDifferences words the result of comparing what ECS stored with what it was sent. Under
-// no_log it gives only the paths, since Ansible shows warnings all the same.
+// DescribeDifferences returns a message that lists the differences between what ECS stored and what it was sent.
+// Under no_log it gives only the paths, since Ansible shows warnings all the same.
 func (c *Client) DescribeDifferences(differences []moduleutil.Field) string {
 	texts := make([]string, len(differences))
 	for i, field := range differences {
@@ -77,7 +77,7 @@ func describeValue(value any) string {
 	return string(data)
 }
 
-// ShortName returns the name in an ARN, such as family:revision, and a name as it is.
+// ShortName returns the last part of an ARN, such as family:revision. It returns a plain name unchanged.
 func ShortName(nameOrARN string) string {
 	parts := moduleutil.Split(nameOrARN, "/")
 	return parts[len(parts)-1]
@@ -88,5 +88,5 @@ func Names(given, live string) bool {
 	return given == live || !arn.IsARN(given) && ShortName(given) == ShortName(live)
 }
 
-// InCluster names something that belongs to a cluster, as in shop/web.
+// InCluster returns the name of something that belongs to a cluster, as in shop/web.
 func InCluster(cluster, name string) string { return ShortName(cluster) + "/" + ShortName(name) }

@@ -12,14 +12,14 @@ import (
 	"github.com/aws/smithy-go/ptr"
 )
 
-// A service's status. A deleted one drains, and then lingers as inactive.
+// The statuses of a service. A deleted service is first draining, and then remains visible as inactive.
 const (
 	Active   = "ACTIVE"
 	Draining = "DRAINING"
 	Inactive = "INACTIVE"
 )
 
-// DescribeServices reads up to ten services. The reply's failures are those that ECS does not know.
+// DescribeServices reads up to ten services. The reply's Failures lists those that ECS does not know.
 func (c *Client) DescribeServices(ctx context.Context, cluster string, names []string, include ...types.ServiceField) (*ecs.DescribeServicesOutput, error) {
 	reply, err := c.ECS.DescribeServices(ctx, &ecs.DescribeServicesInput{Cluster: &cluster, Services: names, Include: include})
 	if err != nil {
@@ -28,7 +28,7 @@ func (c *Client) DescribeServices(ctx context.Context, cluster string, names []s
 	return reply, UnlessMissing(reply.Failures)
 }
 
-// DescribeService returns nil for a service that ECS does not know.
+// DescribeService reads one service with its tags. It returns nil if ECS does not know the service or its cluster.
 func (c *Client) DescribeService(ctx context.Context, cluster, name string) (*types.Service, error) {
 	reply, err := c.DescribeServices(ctx, cluster, []string{name}, types.ServiceFieldTags)
 	switch {
@@ -44,7 +44,8 @@ func (c *Client) DescribeService(ctx context.Context, cluster, name string) (*ty
 	return nil, nil
 }
 
-// Completed fills in what a service of Express Mode shows only on its primary deployment, and returns the service.
+// Completed fills in the settings that an Express Mode service shows only on its primary deployment. It changes
+// the service in place, and returns it.
 func Completed(live *types.Service) *types.Service {
 	if primary := PrimaryOf(live); live.TaskDefinition == nil {
 		live.TaskDefinition = primary.TaskDefinition
@@ -69,7 +70,7 @@ func (c *Client) DescribeServiceRevisions(ctx context.Context, arns []string) ([
 	return reply.ServiceRevisions, UnlessMissing(reply.Failures)
 }
 
-// StatusOf returns the status of a service, which may be nil.
+// StatusOf returns the status of a service, or [Inactive] for nil.
 func StatusOf(live *types.Service) string {
 	return ptr.ToString(cmp.Or(live, &types.Service{Status: new(Inactive)}).Status)
 }
@@ -90,10 +91,11 @@ func FindDeployment(live *types.Service, matches func(types.Deployment) bool) ty
 	return types.Deployment{}
 }
 
-// SameDeployment reports whether two reads are of one deployment.
+// SameDeployment reports whether a and b have the same ID.
 func SameDeployment(a, b types.Deployment) bool { return ptr.ToString(a.Id) == ptr.ToString(b.Id) }
 
-// IsRevisionOf reports whether a service revision is the deployment's. The two share their number.
+// IsRevisionOf reports whether a service revision belongs to the deployment. If so, its ARN ends with the same
+// number as the deployment's ID.
 func IsRevisionOf(revisionARN *string, deployment types.Deployment) bool {
 	return revisionARN != nil && ShortName(*revisionARN) == ShortName(ptr.ToString(deployment.Id))
 }

@@ -16,7 +16,7 @@ import (
 const (
 	// propagationTimeout is how long a new role or listener may take to be known all over AWS.
 	propagationTimeout = 2 * time.Minute
-	// clusterLag is the same for a new cluster. It is short, since a missing one is mostly a misspelt one.
+	// clusterLag is the same for a new cluster. It is short, since a missing cluster is usually a misspelt name.
 	clusterLag = 3 * time.Second
 )
 
@@ -31,7 +31,7 @@ var transientMessages = []string{
 	"no scalable target registered",
 }
 
-// retryWindow returns for how long a refusal is worth retrying, which for most is not at all.
+// retryWindow returns for how long a refused write should be retried. It is 0 for most errors.
 func retryWindow(err error) time.Duration {
 	message := strings.ToLower(aws.Message(err))
 	switch {
@@ -45,11 +45,11 @@ func retryWindow(err error) time.Duration {
 	return 0
 }
 
-// ErrStillActive is for a reply to a deletion that does not show it.
+// ErrStillActive reports that ECS accepted a deletion, but its reply shows the resource as active.
 var ErrStillActive = errors.New("ECS took the request, but its status is still ACTIVE")
 
-// Send is [Client.Write] for one operation of an SDK's client. The reply is zero if the call failed, or
-// only landed has shown that it took effect.
+// Send calls one operation of an SDK client through [Client.Write], and returns its reply. The reply is zero if
+// the call failed, or if its reply was lost and landed found that it took effect.
 func Send[Request, Reply, Options any](
 	ctx context.Context, c *Client, operation func(context.Context, *Request, ...func(*Options)) (*Reply, error), request Request,
 	landed func(context.Context) (bool, error),
@@ -64,8 +64,8 @@ func Send[Request, Reply, Options any](
 	return reply, err
 }
 
-// Write is [aws.Conn.Write] that also sits out the refusals which pass by themselves, for no longer
-// than the client's timeout.
+// Write is like [aws.Conn.Write], but also retries the refusals that end by themselves, for no longer than the
+// client's timeout.
 func (c *Client) Write(ctx context.Context, call func(context.Context) error, landed func(context.Context) (bool, error)) error {
 	var refusal error
 	start := time.Now()

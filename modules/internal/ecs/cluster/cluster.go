@@ -40,16 +40,16 @@ type Spec struct {
 	tagging.Options
 }
 
-// settings is all that can be set on a cluster.
+// settings holds everything that can be set on a cluster.
 type settings = ecs.CreateClusterInput
 
 // A State is a cluster as it was read, written or predicted.
 type State struct {
-	// Cluster is nil if ECS does not know it. A deleted one lingers as INACTIVE.
+	// Cluster is nil if ECS does not know the cluster. A deleted one remains visible as INACTIVE.
 	Cluster *types.Cluster
-	// IsNew marks one that an earlier task of this check run would have created.
+	// IsNew is true if an earlier task of this check run would have created the cluster.
 	IsNew bool
-	// arn is what ECS would call the cluster, which it tells for a missing one too.
+	// arn is the cluster's ARN, which ECS returns for a missing cluster too.
 	arn *string
 }
 
@@ -59,7 +59,7 @@ var store = moduleutil.Store[State]{Kind: "cluster", HasUnions: true}
 type Cluster struct {
 	Client *api.Client
 	Spec   Spec
-	// Goal is present or absent. Any other only reads.
+	// Goal is "present" or "absent". With any other value, the cluster is only read.
 	Goal string
 }
 
@@ -70,7 +70,8 @@ func IsOnlyPlanned(ctx context.Context, client *api.Client, name string) (bool, 
 	return planned != nil && planned.IsNew || moduleutil.HasPlaceholder(name), err
 }
 
-// DefaultStrategy returns the capacity providers of the cluster's services that name neither those nor a launch type.
+// DefaultStrategy returns the cluster's default capacity provider strategy. It applies to services that have
+// neither a strategy nor a launch type.
 func DefaultStrategy(ctx context.Context, client *api.Client, name string) ([]types.CapacityProviderStrategyItem, error) {
 	found, err := Cluster{Client: client, Spec: Spec{Name: name}}.Read(ctx)
 	return found.live().DefaultCapacityProviderStrategy, err
@@ -78,7 +79,8 @@ func DefaultStrategy(ctx context.Context, client *api.Client, name string) ([]ty
 
 func (c Cluster) name() string { return api.ShortName(c.Spec.Name) }
 
-// Read also puts the ARN of the live namespace in the spec, if the spec gives its name.
+// Read returns the cluster's state. If the spec gives the live Service Connect namespace by name, Read replaces
+// that name with its ARN.
 func (c Cluster) Read(ctx context.Context) (State, error) {
 	found, err := store.Find(ctx, c.Client.Task, c.Client.Site, c.name(), c.read)
 	found = cmp.Or(found, &State{})
@@ -114,7 +116,7 @@ func (s State) hasStatus(statuses ...string) bool {
 
 func (s State) exists() bool { return s.Cluster != nil && !s.hasStatus(api.Inactive, "DEPROVISIONING") }
 
-// live is zero for a cluster that does not exist.
+// live returns the cluster, or zero if it does not exist.
 func (s State) live() types.Cluster {
 	if !s.exists() {
 		return types.Cluster{}
@@ -122,7 +124,7 @@ func (s State) live() types.Cluster {
 	return *s.Cluster
 }
 
-// A Change is what it takes to bring a cluster to its spec.
+// A Change holds the settings and tags that bring a cluster to its spec.
 type Change struct {
 	// wanted holds every setting, since some calls replace more than what differs.
 	wanted    settings
@@ -130,7 +132,8 @@ type Change struct {
 	tags      tagging.Change
 }
 
-// Plan holds each field to the value that it was planned from, since a cluster has no revisions.
+// Plan compares the cluster with the spec. A cluster has no revisions, so an approval holds only while each field
+// has the value that it was planned from.
 func (c Cluster) Plan(found State) (moduleutil.Plan, Change, error) {
 	live := found.live()
 	plan := moduleutil.Plan{
@@ -169,7 +172,8 @@ func (c Cluster) Plan(found State) (moduleutil.Plan, Change, error) {
 	return plan, change, nil
 }
 
-// Predict gives a new cluster the one default that a later task might state or change.
+// Predict returns the cluster as the change would leave it, and stores it for later tasks. A new cluster gets
+// ECS's default for containerInsights, which a later task might state or change.
 func (c Cluster) Predict(forecast *moduleutil.Forecast, found State, change Change) State {
 	if c.Goal == "absent" {
 		store.Put(forecast, c.name(), nil)

@@ -16,10 +16,11 @@ import (
 	"gantry.deploy/modules/internal/util/await"
 )
 
-// The bindings of a cluster's stamp, which is written before a task's calls and again with the last.
+// The bindings of a cluster's stamp. It is "writing" before a task's calls, and "finished" with the last of them.
 const writing, finished = "writing", "finished"
 
-// Write warns of what the replies do not show as it was planned.
+// Write creates, updates or deletes the cluster. It warns of each setting that ECS's replies do not show as
+// planned.
 func (c Cluster) Write(ctx context.Context, found State, change Change) (after State, err error) {
 	change.tags = change.tags.Stamped(c.Client.Task.Stamp(), finished)
 	switch {
@@ -45,7 +46,8 @@ func (c Cluster) Write(ctx context.Context, found State, change Change) (after S
 	return after, nil
 }
 
-// create is safe to repeat, since ECS answers the same request with the same cluster.
+// create creates the cluster. The call is safe to repeat, since ECS answers the same request with the same
+// cluster.
 func (c Cluster) create(ctx context.Context, found State, change Change) (*types.Cluster, error) {
 	if _, err := c.await(ctx, found, "to be deleted", func(now State) bool { return !now.hasStatus("DEPROVISIONING") }); err != nil {
 		return nil, err
@@ -55,7 +57,8 @@ func (c Cluster) create(ctx context.Context, found State, change Change) (*types
 	return reply.Cluster, err
 }
 
-// update takes from each reply only what its call changes, since a reply may leave out the rest.
+// update sends the change and records it in cluster. It takes from each reply only what that call changes, since a
+// reply may leave out the rest.
 func (c Cluster) update(ctx context.Context, cluster *types.Cluster, change Change) error {
 	if err := tagging.Write(ctx, c.Client, cluster.ClusterArn, tagging.Change{}.Stamped(c.Client.Task.Stamp(), writing)); err != nil {
 		return err
@@ -85,11 +88,12 @@ func (c Cluster) update(ctx context.Context, cluster *types.Cluster, change Chan
 	return tagging.Write(ctx, c.Client, cluster.ClusterArn, change.tags)
 }
 
-// deleteOnceDrained sits out the refusals that come while the tasks of deleted services stop.
+// deleteOnceDrained deletes the cluster. It retries while ECS refuses because the tasks of deleted services are
+// still stopping.
 func (c Cluster) deleteOnceDrained(ctx context.Context, found State) error {
 	var refusal error
 	// The write gets ctx itself, so that the deadline cannot cut it off halfway.
-	if err := await.Until(ctx, c.Client.Timeout, func(context.Context) (done bool, _ error) {
+	err := await.Until(ctx, c.Client.Timeout, func(context.Context) (done bool, _ error) {
 		refusal = c.delete(ctx)
 		code := aws.Code(refusal)
 		if found.Cluster.ActiveServicesCount > 0 || code != "ClusterContainsServicesException" && code != "ClusterContainsTasksException" {
@@ -97,7 +101,8 @@ func (c Cluster) deleteOnceDrained(ctx context.Context, found State) error {
 		}
 		c.Client.Task.Progressf("waiting for cluster %s to drain", c.Spec.Name)
 		return false, nil
-	}); err != nil {
+	})
+	if err != nil {
 		return fmt.Errorf("%w\nWaiting for it to drain: %w", refusal, err)
 	}
 	return refusal
@@ -144,19 +149,21 @@ func (c Cluster) Await(ctx context.Context, state State) (_ State, err error) {
 	return state, err
 }
 
-// await makes no call in check mode, nor if the last state has reached the goal.
+// await reads the cluster until reached is true. It makes no call in check mode, nor if that is true of the last
+// state.
 func (c Cluster) await(ctx context.Context, last State, goal string, reached func(State) bool) (State, error) {
 	if reached(last) || c.Client.Task.CheckMode {
 		return last, nil
 	}
-	if err := c.Client.Conn.Until(ctx, c.Client.Timeout, func(ctx context.Context) (bool, error) {
+	err := c.Client.Conn.Until(ctx, c.Client.Timeout, func(ctx context.Context) (bool, error) {
 		now, err := c.read(ctx)
 		if err == nil {
 			last = *now
 			c.Client.Task.Progressf("waiting for cluster %s %s", c.Spec.Name, goal)
 		}
 		return reached(last), err
-	}); err != nil {
+	})
+	if err != nil {
 		return last, fmt.Errorf("waiting for cluster %s %s: %w", c.Spec.Name, goal, err)
 	}
 	return last, nil

@@ -1,4 +1,4 @@
-// Package deployment steers the deployment that an ECS service has, without changing what the service asks for.
+// Package deployment waits for, continues, stops or rolls back the current deployment of an ECS service.
 package deployment
 
 import (
@@ -30,23 +30,23 @@ const (
 // Values lists the operations.
 func (Operation) Values() []Operation { return []Operation{Wait, Continue, Stop, Rollback} }
 
-// A Deployment is the means to act on one service's deployment.
+// A Deployment carries out one operation on the deployment of a service.
 type Deployment struct {
-	// Service has only the cluster and the name in its spec.
+	// Service identifies the service. Only the cluster and the name are set in its spec.
 	Service   service.Service
 	Operation Operation
 	StopType  types.StopServiceDeploymentStopType
 }
 
-// An observation is a service and its deployment as they are.
+// An observation holds what was read of a service and its deployment.
 type observation struct {
 	service.State
 	// live is the service as a result shows it.
 	live *types.Service
-	// isPlanned marks a deployment that cannot be read, because an earlier task of this check run
-	// would have started it, or only the apply can tell the service. live may then be nil.
+	// isPlanned is true if the deployment cannot be read, because an earlier task of this check run would have
+	// started it, or the service's name is known only after apply. live may then be nil.
 	isPlanned bool
-	// current is the latest, or nil if ECS has none on record.
+	// current is the latest service deployment, or nil if ECS has none on record.
 	current *types.ServiceDeployment
 	// previous is read only for a rollback that finds no deployment under way.
 	previous previous
@@ -56,12 +56,13 @@ type observation struct {
 func (d Deployment) Run(ctx context.Context) (outcome rollout.Outcome, err error) {
 	client := d.Service.Client
 	seen, err := d.observe(ctx)
-	outcome = (rollout.Outcome{Service: seen.live, ServiceDeployment: seen.current})
+	outcome = rollout.Outcome{Service: seen.live, ServiceDeployment: seen.current}
 	if err != nil {
 		return outcome, err
 	}
 	d.Service.AllowFor(cmp.Or(seen.live, &types.Service{}).DeploymentConfiguration)
-	if back := d.Service; d.decide(seen).deploy != "" {
+	if d.decide(seen).deploy != "" {
+		back := d.Service
 		back.Spec.TaskDefinition.Text = seen.previous.name
 		deployed, err := back.Deploy(ctx)
 		return deployed.Outcome, err
@@ -114,13 +115,14 @@ func (d Deployment) observe(ctx context.Context) (seen observation, err error) {
 	return seen, err
 }
 
-// endedBefore tells that the history lags behind the service.
+// endedBefore reports whether the latest deployment in the history ended before the primary one began, which means
+// that the history lags behind the service.
 func endedBefore(latest types.ServiceDeployment, primary types.Deployment) bool {
 	return latest.FinishedAt != nil && latest.FinishedAt.Before(ptr.ToTime(primary.CreatedAt))
 }
 
-// steering is the [moduleutil.Resource] for an operation that starts no deployment. Whether one does can
-// be told only from the observation, so that is made before the resource is chosen.
+// steering is the [moduleutil.Resource] for an operation that starts no new deployment. Only the observation shows
+// whether an operation does, so it is made before the resource is chosen.
 type steering struct {
 	Deployment
 	seen observation

@@ -16,15 +16,15 @@ import (
 
 const kind = "AWS::ECS::ServiceDeployment"
 
-// A step is what an operation has to do. At most one of hooks, stop and deploy is set.
+// A step describes what an operation has to do. At most one of hooks, stop and deploy is set.
 type step struct {
 	changes []moduleutil.Change
-	// hooks holds the IDs of those to continue.
+	// hooks holds the IDs of the lifecycle hooks to continue.
 	hooks []string
 	stop  types.StopServiceDeploymentStopType
 	// restores is the deployment that ECS goes back to after the stop, or zero.
 	restores types.Deployment
-	// deploy names the task definition to go back to, which is planned as any change to a service is.
+	// deploy names the task definition to go back to. That is planned like any other change to a service.
 	deploy  string
 	warning string
 }
@@ -71,7 +71,7 @@ func lastCompleted(live *types.Service) types.Deployment {
 	})
 }
 
-// worstCase plans for a deployment that is yet to begin.
+// worstCase returns the most that the operation could do to a deployment that has not begun yet.
 func (d Deployment) worstCase(live *types.Service) (s step) {
 	if d.Operation == Wait || d.Operation == Continue && live != nil && !rollout.Pauses(live.DeploymentConfiguration) {
 		return s
@@ -98,9 +98,9 @@ func (d Deployment) stopType() types.StopServiceDeploymentStopType {
 	return cmp.Or(d.StopType, types.StopServiceDeploymentStopTypeRollback)
 }
 
-// change shows the action with what it acts on. of is the ARN of the task definition that is being
-// deployed, which keeps an approval from passing to someone else's deployment. A deployment moves on by
-// itself unless it is paused, so only the plan to continue one has its stage.
+// change returns the plan's change for the operation. of is the ARN of the task definition that is being deployed,
+// which keeps the approval from applying to someone else's deployment. The stage is included only for continue,
+// since a deployment that is not paused moves on by itself.
 func (d Deployment) change(of any, definition moduleutil.Field, stage any) []moduleutil.Change {
 	fields := []moduleutil.Field{{Path: "action", After: string(d.stopType())}, {Path: "deploymentOf", After: of}, definition}
 	if d.Operation == Continue {

@@ -13,14 +13,15 @@ import (
 	"gantry.deploy/modules/internal/util/parallel"
 )
 
-// revisionsPerDescribe is the most that the API allows.
+// revisionsPerDescribe is the most revisions that one DescribeServiceRevisions call takes.
 const revisionsPerDescribe = 20
 
 // previous is the task definition that a service ran before its present one. That need not be the
 // family's revision before, which may never have been deployed, or never have worked.
 type previous struct {
 	name string
-	// isNewer tells that the service has gone back from it already. To deploy it would undo a rollback.
+	// isNewer is true if it is newer than the present one. The service has then gone back from it already, and
+	// deploying it would undo that rollback.
 	isNewer bool
 }
 

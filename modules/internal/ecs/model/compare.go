@@ -1,4 +1,5 @@
-// Package model compares and converts the values of the SDK as ECS means them, with its defaults and its order.
+// Package model compares and converts the SDK's values, allowing for ECS's defaults and for lists whose order
+// means nothing.
 package model
 
 import (
@@ -41,8 +42,8 @@ func Diff(before, after any) []moduleutil.Field {
 	return fields
 }
 
-// collapseUnsortable puts one field in place of those of each list that cannot be sorted yet. The
-// paths into a list hold positions, and the values for its placeholders may sort otherwise.
+// collapseUnsortable replaces the fields of each unordered list that holds a placeholder with one field. Paths
+// into a list hold positions, and the real values may sort differently from their placeholders.
 func collapseUnsortable(fields []moduleutil.Field, path string, wanted any) []moduleutil.Field {
 	switch wanted := wanted.(type) {
 	case map[string]any:
@@ -65,7 +66,7 @@ func collapseUnsortable(fields []moduleutil.Field, path string, wanted any) []mo
 	return fields
 }
 
-// KnownAfterApply puts one field, whose value only the apply can tell, in place of those at or below path.
+// KnownAfterApply replaces the fields at or below path with one field whose value is known only after apply.
 func KnownAfterApply(fields []moduleutil.Field, path string) []moduleutil.Field {
 	others := slices.DeleteFunc(slices.Clone(fields), func(field moduleutil.Field) bool {
 		return field.Path == path || strings.HasPrefix(field.Path, path+"[") || strings.HasPrefix(field.Path, path+".")
@@ -138,7 +139,7 @@ func isEmpty(value any) bool {
 	return false
 }
 
-// sorted returns a sorted copy of a list. Items of one name keep their order, since the last wins.
+// sorted returns a sorted copy of a list. Items with the same name keep their order, since ECS uses the last.
 func sorted(list reflect.Value) reflect.Value {
 	keys, order := make([]string, list.Len()), make([]int, list.Len())
 	for i := range keys {

@@ -76,7 +76,8 @@ var unordered = []string{
 	"Volumes", "VolumesFrom", "VpcLatticeConfigurations",
 }
 
-// normalize settles the values that have several spellings, or that depend on another field.
+// normalize returns the object with one spelling for each value that has several, or that depends on another
+// field.
 func normalize(object any) any {
 	switch object := object.(type) {
 	case types.ContainerDefinition:

@@ -32,7 +32,7 @@ func Given(request any) []string {
 	return names
 }
 
-// Only returns a request with nothing but the named fields.
+// Only returns a copy of a request in which only the named fields are set.
 func Only[T any](request T, names ...string) T {
 	var part T
 	CopyFields(&part, request, names...)

@@ -101,10 +101,11 @@ func securityGroupIDs(ctx context.Context, c *api.Client, groups []string, subne
 	var vpc string
 	var found []ec2types.SecurityGroup
 	client := ec2.NewFromConfig(c.Conn.Config)
-	if err := parallel.Do(ctx,
+	err := parallel.Do(ctx,
 		func(ctx context.Context) (err error) { vpc, err = vpcOf(ctx, client, subnet); return err },
 		func(ctx context.Context) (err error) { found, err = groupsNamed(ctx, client, names); return err },
-	); err != nil {
+	)
+	if err != nil {
 		return nil, fmt.Errorf("network_configuration.security_groups: %w", err)
 	}
 	ids := slices.Clone(groups)
@@ -134,7 +135,8 @@ func vpcOf(ctx context.Context, client *ec2.Client, subnet string) (string, erro
 	return ptr.ToString(reply.Subnets[0].VpcId), nil
 }
 
-// groupsNamed looks in all VPCs, so that it need not wait to hear which one is meant.
+// groupsNamed returns the security groups with those names in all VPCs, so that it need not wait for the lookup of
+// the VPC.
 func groupsNamed(ctx context.Context, client *ec2.Client, names []string) ([]ec2types.SecurityGroup, error) {
 	var groups []ec2types.SecurityGroup
 	request := ec2.DescribeSecurityGroupsInput{Filters: []ec2types.Filter{{Name: ptr.String("group-name"), Values: names}}}

@@ -12,10 +12,11 @@ import (
 	"gantry.deploy/modules/internal/ecs/api"
 )
 
-// deploymentsPerDescribe is the most that the API allows.
+// deploymentsPerDescribe is the most deployments that one DescribeServiceDeployments call takes.
 const deploymentsPerDescribe = 20
 
-// DescribeServiceDeployment returns nil for a nil ARN, and for one that ECS does not know, as it may not a new one.
+// DescribeServiceDeployment reads a service deployment. It returns nil if arn is nil or ECS does not know it,
+// which can happen with a new one.
 func DescribeServiceDeployment(ctx context.Context, client *api.Client, arn *string) (*types.ServiceDeployment, error) {
 	if arn == nil {
 		return nil, nil
@@ -71,10 +72,11 @@ func describeAll(ctx context.Context, client *api.Client, arns []string) ([]type
 func Continue(ctx context.Context, client *api.Client, arn *string, hooks []string) error {
 	for _, hook := range hooks {
 		request := ecs.ContinueServiceDeploymentInput{ServiceDeploymentArn: arn, HookId: &hook, Action: types.DeploymentLifecycleHookActionContinue}
-		if _, err := api.Send(ctx, client, client.ECS.ContinueServiceDeployment, request, func(ctx context.Context) (bool, error) {
+		_, err := api.Send(ctx, client, client.ECS.ContinueServiceDeployment, request, func(ctx context.Context) (bool, error) {
 			now, err := DescribeServiceDeployment(ctx, client, arn)
 			return !slices.Contains(WaitingHooks(now), hook), err
-		}); err != nil {
+		})
+		if err != nil {
 			return fmt.Errorf("cannot continue the deployment: %w", err)
 		}
 	}
@@ -94,7 +96,7 @@ func Stop(ctx context.Context, client *api.Client, arn *string, how types.StopSe
 	return nil
 }
 
-// AwaitStop waits until a deployment that was told to stop or roll back has, and returns it as last seen.
+// AwaitStop waits for the end of a deployment that was told to stop or roll back, and returns it as last seen.
 func AwaitStop(ctx context.Context, client *api.Client, last *types.ServiceDeployment) (*types.ServiceDeployment, error) {
 	err := client.Conn.Until(ctx, client.Timeout, func(ctx context.Context) (bool, error) {
 		now, err := DescribeServiceDeployment(ctx, client, last.ServiceDeploymentArn)

@@ -17,14 +17,14 @@ import (
 	"gantry.deploy/modules/internal/util/parallel"
 )
 
-// A crash loop repeats itself, so a few of each tell the story.
+// The limits on evidence. A crash loop repeats itself, so a few items of each kind are enough.
 const (
 	stoppedTasksReturned = 5
 	eventsInMessage      = 10
 	targetsInMessage     = 5
 )
 
-// Evidence is what tells why a service is not well.
+// Evidence holds the events, stopped tasks and unhealthy targets that explain why a service is failing.
 type Evidence struct {
 	// The messages of the service's events, oldest first. After a wait, those since the task began.
 	Events []string `json:"events"`
@@ -34,14 +34,14 @@ type Evidence struct {
 	UnhealthyTargets []Target `json:"unhealthy_targets"`
 }
 
-// Result returns the evidence with an empty list for each part that it lacks.
+// Result returns a copy of the evidence with empty lists in place of nil ones.
 func (e Evidence) Result() Evidence {
 	return Evidence{
 		append([]string{}, e.Events...), append([]ecstask.Stopped{}, e.StoppedTasks...), append([]Target{}, e.UnhealthyTargets...),
 	}
 }
 
-// A Diagnosis tells how a service is doing.
+// A Diagnosis describes the state of a service and its deployment.
 type Diagnosis struct {
 	// The service's name.
 	Service string `json:"service"`
@@ -50,7 +50,7 @@ type Diagnosis struct {
 	Evidence
 }
 
-// Diagnose gathers the evidence for a service as it is.
+// Diagnose returns the diagnosis of a service in its present state.
 func Diagnose(ctx context.Context, client *api.Client, cluster string, live *types.Service, logLines int32) Diagnosis {
 	r := New(nil, live)
 	r.see(live)
@@ -89,27 +89,28 @@ func EvidenceSince(ctx context.Context, client *api.Client, cluster, name string
 	return evidence.Result()
 }
 
-// gather is [Evidence.gatherIf] for the tasks of one deployment, or of all for nil.
+// gather calls [Evidence.gatherIf] for the tasks of one deployment, or for all tasks if deployment is nil.
 func (e *Evidence) gather(ctx context.Context, client *api.Client, cluster string, live *types.Service, deployment *string, logLines int32) {
 	isWanted := func(task types.Task) bool { return deployment == nil || ptr.ToString(task.StartedBy) == *deployment }
 	e.gatherIf(ctx, client, cluster, live, isWanted, logLines)
 }
 
-// gatherIf adds the stopped tasks that are wanted, and the unhealthy targets. What it cannot read costs
-// a warning, never an error.
+// gatherIf adds the stopped tasks for which isWanted is true, and the unhealthy targets. A read that fails gives a
+// warning, never an error.
 func (e *Evidence) gatherIf(
 	ctx context.Context, client *api.Client, cluster string, live *types.Service, isWanted func(types.Task) bool, logLines int32,
 ) {
 	if ctx.Err() != nil || live == nil {
 		return
 	}
-	if err := parallel.Do(ctx, func(ctx context.Context) error {
+	err := parallel.Do(ctx, func(ctx context.Context) error {
 		e.StoppedTasks = stoppedTasks(ctx, client, cluster, live, isWanted, logLines)
 		return nil
 	}, func(ctx context.Context) error {
 		e.UnhealthyTargets = unhealthyTargets(ctx, client, live.LoadBalancers)
 		return nil
-	}); err != nil {
+	})
+	if err != nil {
 		client.Task.Warnf("The evidence is left out: %v", err)
 	}
 }
@@ -157,7 +158,7 @@ func messagesOf(events []types.ServiceEvent) []string {
 // explain adds the evidence to a failure's message.
 func (e Evidence) explain(failure error) error { return fmt.Errorf("%w%s", failure, e.Lines()) }
 
-// Lines gives the most telling stopped task, some targets and the last events, each after a line break.
+// Lines returns the most relevant stopped task, some targets and the last events as text, each after a line break.
 func (e Evidence) Lines() string {
 	var text strings.Builder
 	if len(e.StoppedTasks) > 0 {

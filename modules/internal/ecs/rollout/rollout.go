@@ -1,4 +1,4 @@
-// Package rollout follows the deployment of an ECS service to a verdict, and explains a failure.
+// Package rollout follows the deployment of an ECS service until it succeeds or fails, and explains a failure.
 package rollout
 
 import (
@@ -11,34 +11,38 @@ import (
 	"gantry.deploy/modules/internal/ecs/api"
 )
 
-// A Rollout is one run's deployment, and what has been seen of it. A stable service proves nothing:
-// it is also what a finished rollback looks like.
+// A Rollout tracks the deployment that one run started or waits for. It follows that deployment by ID, since a
+// service is also stable after a finished rollback.
 type Rollout struct {
-	// Deployment is the one to follow, as last seen. It is zero under a controller that uses task sets.
+	// Deployment is the deployment to follow, as last seen. It is zero under a controller that uses task sets.
 	Deployment types.Deployment
-	// ServiceDeployment is the same as the service deployment API shows it. It is nil until that has
-	// been read, which it is only for a deployment that has stages.
+	// ServiceDeployment is the same deployment as DescribeServiceDeployments returns it. It is nil until it has
+	// been read, which happens only for a deployment that has stages.
 	ServiceDeployment *types.ServiceDeployment
 	// First is the service as the run's writes left it, and Last is as last seen.
 	First, Last *types.Service
-	// Events holds those since the run began, oldest first.
+	// Events holds the service's events since the run began, oldest first.
 	Events []types.ServiceEvent
-	// Continued holds the IDs of the hooks that the run has answered, which a stale read still shows waiting.
+	// Continued holds the IDs of the hooks that the run has continued. A stale read may still show them as
+	// waiting.
 	Continued []string
 
-	// isDenied marks a role that may not read service deployments. The service still gives a verdict.
+	// isDenied is true if IAM does not allow reading service deployments. The verdict then comes from the service
+	// alone.
 	isDenied  bool
 	knownByID map[string]bool
-	// oldCount is set until a read shows that the service no longer has the count from before the run.
+	// oldCount is the desired count from before the run, if the run changed it. It is cleared by the first read
+	// that is not stale.
 	oldCount  *int32
 	hasFailed bool
-	// onlyScales marks a run that changed the count and started no deployment.
+	// onlyScales is true if the run changed the count and started no deployment.
 	onlyScales bool
-	// unconfirmed marks a service that no read has shown since it was created.
+	// unconfirmed is true if the run created the service, and no read has shown it yet.
 	unconfirmed bool
 }
 
-// New starts from the service before the run, nil if there was none, and after its writes.
+// New returns a rollout for a service as it was before the run and after the run's writes. before is nil for a new
+// service.
 func New(before, after *types.Service) *Rollout {
 	r := &Rollout{Deployment: api.PrimaryOf(after), First: after, Last: after, knownByID: map[string]bool{}, unconfirmed: before == nil}
 	if before == nil || after == nil {
@@ -70,7 +74,7 @@ func (r *Rollout) IsStale(live *types.Service) bool {
 	return r.oldCount != nil && live.DesiredCount == *r.oldCount && (r.onlyScales || r.usesTaskSets())
 }
 
-// IsDisplaced reports whether someone has started a newer deployment, as of a read that is not stale.
+// IsDisplaced reports whether someone has started a newer deployment. live must not be stale.
 func (r *Rollout) IsDisplaced(live *types.Service) bool {
 	primary := api.PrimaryOf(live)
 	return !api.SameDeployment(primary, r.Deployment) && !isRollback(primary, r.Deployment)
@@ -84,7 +88,7 @@ func (r *Rollout) IsPaused() bool {
 	return slices.ContainsFunc(WaitingHooks(r.ServiceDeployment), func(id string) bool { return !slices.Contains(r.Continued, id) })
 }
 
-// see takes in a read that is not stale, and returns the events that are new.
+// see records a read that is not stale, and returns the events that are new.
 func (r *Rollout) see(live *types.Service) (news []types.ServiceEvent) {
 	r.Last, r.oldCount, r.unconfirmed = live, nil, false
 	if live == nil {

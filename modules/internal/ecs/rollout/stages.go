@@ -17,7 +17,7 @@ func HasStages(configuration *types.DeploymentConfiguration) bool {
 	return configuration != nil && (len(configuration.LifecycleHooks) > 0 || ShiftsTraffic(configuration))
 }
 
-// DefaultBakeMinutes is how long ECS keeps the old tasks after the traffic has shifted, unless it is told.
+// DefaultBakeMinutes is how long ECS keeps the old tasks after the traffic has shifted, if no bake time is set.
 const DefaultBakeMinutes int32 = 15
 
 // ShiftsTraffic reports whether the strategy is blue/green, linear or canary.
@@ -32,8 +32,8 @@ func Pauses(configuration *types.DeploymentConfiguration) bool {
 	})
 }
 
-// BakeTime returns how long a deployment spends waiting on purpose, and so the least that it takes.
-// The defaults are ECS's.
+// BakeTime returns the sum of a deployment's bake times, which is the least time that it takes. Omitted values
+// count as ECS's defaults.
 func BakeTime(configuration *types.DeploymentConfiguration) time.Duration {
 	if !ShiftsTraffic(configuration) {
 		return 0
@@ -56,13 +56,13 @@ func IsUnderWay(deployment *types.ServiceDeployment) bool {
 	return hasStatus(deployment, types.ServiceDeploymentStatusPending, types.ServiceDeploymentStatusInProgress)
 }
 
-// IsRollingBack reports whether ECS has turned the deployment back, or is about to.
+// IsRollingBack reports whether ECS has rolled the deployment back, is doing so, or has been asked to.
 func IsRollingBack(deployment *types.ServiceDeployment) bool {
 	return hasStatus(deployment, types.ServiceDeploymentStatusRollbackRequested,
 		types.ServiceDeploymentStatusRollbackInProgress, types.ServiceDeploymentStatusRollbackSuccessful)
 }
 
-// IsStopping reports whether ECS is still at work on a deployment that goes forward no more.
+// IsStopping reports whether ECS has yet to finish stopping the deployment or rolling it back.
 func IsStopping(deployment *types.ServiceDeployment) bool {
 	return deployment != nil && !IsUnderWay(deployment) && !hasEnded(deployment)
 }
@@ -90,7 +90,8 @@ func WaitingHooks(deployment *types.ServiceDeployment) []string {
 	return ids
 }
 
-// stageOf words the stage and the new revision's share of traffic. It is empty outside any stage.
+// stageOf describes the deployment's stage and the new revision's share of traffic. It returns "" outside any
+// stage.
 func stageOf(deployment *types.ServiceDeployment) string {
 	if deployment == nil || deployment.LifecycleStage == "" {
 		return ""

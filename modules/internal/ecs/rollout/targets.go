@@ -15,7 +15,7 @@ import (
 	ecstask "gantry.deploy/modules/internal/ecs/task"
 )
 
-// A Target is a task as its load balancer sees it.
+// A Target is the health of one task, as its load balancer reports it.
 type Target struct {
 	// The target group's ARN.
 	TargetGroupARN string `json:"target_group_arn"`
@@ -37,8 +37,8 @@ func (t Target) String() string {
 	return fmt.Sprintf("Target %s:%d in target group %s is %s: %s (%s)", t.ID, t.Port, group, t.State, t.Description, t.Reason)
 }
 
-// unhealthyTargets returns those that failed a health check before those that are yet to pass one.
-// Targets that merely drain are left out, since every deployment has them.
+// unhealthyTargets returns the targets that failed a health check, and then those that have yet to pass one.
+// Targets that are only draining are left out, since every deployment has them.
 func unhealthyTargets(ctx context.Context, client *api.Client, balancers []types.LoadBalancer) []Target {
 	ctx, cancel := context.WithTimeout(ctx, ecstask.EvidenceTimeout)
 	defer cancel()
@@ -70,7 +70,8 @@ func unhealthyTargets(ctx context.Context, client *api.Client, balancers []types
 	return append(failed, others...)
 }
 
-// targetGroupsOf includes the alternate groups, where a blue/green deployment may have put the new tasks.
+// targetGroupsOf returns the ARNs of the target groups. It includes the alternate groups, where a blue/green
+// deployment may have put the new tasks.
 func targetGroupsOf(balancers []types.LoadBalancer) []string {
 	var groups []string
 	for _, balancer := range balancers {

@@ -37,7 +37,7 @@ func (r *Rollout) refresh(ctx context.Context, client *api.Client) (err error) {
 	return err
 }
 
-// isOurs tells the run's service deployment from the one before, which ECS may still give as current.
+// isOurs reports whether a service deployment is the run's own. ECS may still name the previous one as current.
 func (r *Rollout) isOurs(candidate types.ServiceDeployment) bool {
 	if target := candidate.TargetServiceRevision; target != nil {
 		if owner := api.FindDeployment(r.Last, func(d types.Deployment) bool { return api.IsRevisionOf(target.Arn, d) }); owner.Id != nil {
@@ -82,7 +82,7 @@ func (r *Rollout) verdict() (done bool, failure error) {
 	return ours.RolloutState == types.DeploymentRolloutStateCompleted && (atCount || endsEarly(live) && !r.onlyScales), nil
 }
 
-// Progress says how far the rollout was at the last read.
+// Progress describes how far the rollout was at the last read.
 func (r *Rollout) Progress() string {
 	live, ours := r.Last, r.Deployment
 	switch {

@@ -12,7 +12,8 @@ import (
 	"gantry.deploy/modules/internal/util/await"
 )
 
-// Follow waits until the rollout has succeeded, failed or paused. One that is over already costs no call.
+// Follow waits until the rollout has succeeded, failed or paused. It makes no call if the task wrote nothing and
+// the rollout is complete.
 func (r *Rollout) Follow(ctx context.Context, client *api.Client, cluster, name string) error {
 	// The reply to a write is no proof that tasks run, but a read that led to no write is.
 	if done, _ := r.verdict(); done && !client.Task.Changed() && !r.mayBeBaking() {
@@ -64,7 +65,7 @@ func (r *Rollout) mayBeBaking() bool {
 	return r.ServiceDeployment == nil && r.Last.CurrentServiceDeployment != nil && HasStages(r.Last.DeploymentConfiguration)
 }
 
-// LastFailure words the failed deployment that a service still shows. It is empty if there is none.
+// LastFailure describes the failed deployment that a service still shows, or returns "" if there is none.
 func LastFailure(live *types.Service) string {
 	primary := api.PrimaryOf(live)
 	failed := api.FindDeployment(live, func(d types.Deployment) bool { return d.RolloutState == types.DeploymentRolloutStateFailed })
@@ -78,18 +79,18 @@ func LastFailure(live *types.Service) string {
 	return ""
 }
 
-// An Outcome is what a wait leaves, whether or not the deployment succeeded.
+// An Outcome is the result of a wait, whether or not the deployment succeeded.
 type Outcome struct {
-	// Service is as last seen, or nil if there is none.
+	// Service is the service as last seen, or nil if there is none.
 	Service *types.Service
 	// ServiceDeployment is nil unless it was read.
 	ServiceDeployment *types.ServiceDeployment
 	Paused            bool
-	// Evidence has only the events after a success.
+	// Evidence explains a failure. After a success, it holds only the events.
 	Evidence Evidence
 }
 
-// Await is [Rollout.Follow] that also explains a failure, with up to logLines of each container's log.
+// Await is like [Rollout.Follow], but also explains a failure, with up to logLines lines of each container's log.
 func (r *Rollout) Await(ctx context.Context, client *api.Client, cluster, name string, logLines int32) (Outcome, error) {
 	err := r.Follow(ctx, client, cluster, name)
 	outcome := Outcome{Service: r.Last, ServiceDeployment: r.ServiceDeployment, Evidence: Evidence{Events: messagesOf(r.Events)}}

@@ -20,12 +20,13 @@ const (
 
 // A Change takes a service's autoscaling from one state to another. Its zero value changes nothing.
 type Change struct {
-	// Service is given as cluster/name.
+	// Service is the service's name, as cluster/name.
 	Service       string
 	Before, After State
 }
 
-// Plan compares the spec, which is nil if the task leaves autoscaling alone, with the live state.
+// Plan returns the change that brings the live state to the spec. spec is nil if the task leaves autoscaling
+// alone.
 func Plan(service string, spec *Spec, live State) (Change, error) {
 	if spec == nil {
 		return Change{}, nil
@@ -37,7 +38,7 @@ func Plan(service string, spec *Spec, live State) (Change, error) {
 	return Change{Service: service, Before: live, After: wanted}, nil
 }
 
-// Changes returns what a plan shows,. count is the service's, or nil if it is new.
+// Changes returns the changes for a plan. count is the service's desired count, or nil if the service is new.
 // Autoscaling has no revisions, so each change is approved only from the values that it was planned from.
 func (c Change) Changes(count *int32) []moduleutil.Change {
 	var changes []moduleutil.Change
@@ -102,15 +103,15 @@ func (c Change) putPolicies() []string {
 // IsEmpty reports whether nothing changes.
 func (c Change) IsEmpty() bool { return len(c.Changes(nil)) == 0 }
 
-// Undo returns the change that takes this one back, but for what is [Change.Lost].
+// Undo returns the change that reverts this one. It does not restore the policies that [Change.Lost] names.
 func (c Change) Undo() Change {
 	undo := Change{Service: c.Service, Before: c.After, After: c.Before}
 	undo.After.OtherPolicies = c.After.OtherPolicies
 	return undo
 }
 
-// Lost names the step and predictive policies that the change deletes. One that is made again has another
-// ARN, which its alarms do not know.
+// Lost names the step and predictive policies that the change deletes. They cannot be restored, since a new policy
+// has another ARN, which the old one's alarms do not know.
 func (c Change) Lost() []string {
 	return slices.DeleteFunc(slices.Clone(c.Before.OtherPolicies), func(name string) bool { return slices.Contains(c.After.OtherPolicies, name) })
 }

@@ -27,7 +27,7 @@ type State struct {
 	MinCapacity, MaxCapacity *int32
 	// Policies holds the target-tracking policies by name.
 	Policies map[string]tracking
-	// OtherPolicies names those of other types.
+	// OtherPolicies names the policies of other types.
 	OtherPolicies []string
 	// Suspended tells which kinds of scaling are paused.
 	Suspended *types.SuspendedState
@@ -35,7 +35,7 @@ type State struct {
 	Schedule []types.ScheduledAction
 }
 
-// IsOn reports whether autoscaling owns the service's count.
+// IsOn reports whether the service has autoscaling, which then controls its desired count.
 func (s State) IsOn() bool { return s.MinCapacity != nil }
 
 // Clamp returns the count that is nearest to the given one and within the bounds.
@@ -46,7 +46,7 @@ func (s State) Clamp(count int32) int32 {
 	return min(max(count, *s.MinCapacity), *s.MaxCapacity)
 }
 
-// resourceID takes a service as cluster/name.
+// resourceID returns the ID by which Application Auto Scaling knows a service, given as cluster/name.
 func resourceID(service string) *string { return ptr.String("service/" + service) }
 
 // Observe reads the autoscaling of a service, given as cluster/name. In a check run, it is as the

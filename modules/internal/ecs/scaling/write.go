@@ -32,7 +32,8 @@ func (c Change) Write(ctx context.Context, client *api.Client) error {
 	return nil
 }
 
-// send puts each new policy before it deletes an old one, so that a failure does not leave the service with none.
+// send makes the calls. It puts new policies before it deletes old ones, so that a failure does not leave the
+// service with none.
 func (c Change) send(ctx context.Context, client *api.Client) error {
 	w := writer{client, autoscaling.NewFromConfig(client.Conn.Config), resourceID(c.Service)}
 	if len(c.bounds()) > 0 && c.After.IsOn() {
@@ -95,7 +96,8 @@ func (w writer) register(ctx context.Context, before, after State) error {
 	return err
 }
 
-// replacePolicy puts a policy in the place of the one named old, if any, and puts that back if it fails.
+// replacePolicy deletes the policy named old, if any, and puts the named one. If that fails, it restores the old
+// policy.
 func (w writer) replacePolicy(ctx context.Context, c Change, old, name string) error {
 	if old != "" {
 		if err := w.deletePolicy(ctx, old); err != nil {
@@ -104,7 +106,8 @@ func (w writer) replacePolicy(ctx context.Context, c Change, old, name string) e
 	}
 	err := w.putPolicy(ctx, name, c.After.Policies[name])
 	if before, isKnown := c.Before.Policies[old]; err != nil && isKnown {
-		if restoreErr := w.putPolicy(ctx, old, before); restoreErr != nil {
+		restoreErr := w.putPolicy(ctx, old, before)
+		if restoreErr != nil {
 			return fmt.Errorf("%w\nPolicy %s was deleted to make room for it, and could not be put back: %w", err, old, restoreErr)
 		}
 	}

@@ -15,11 +15,11 @@ import (
 type definition struct {
 	// name is empty if the spec asks for none.
 	name string
-	// registration is nil unless the task makes sure of the revision itself.
+	// registration is nil unless the task gives the revision's content, and so may register it.
 	registration *taskdef.Registration
 	// running is the revision that the service has, if it was read for the registration.
 	running *taskdef.Revision
-	// unknownBase stands for the revision that images would copy, if only the apply can tell which that is.
+	// unknownBase is a placeholder for the revision that images would copy, if that is known only after apply.
 	unknownBase string
 }
 
@@ -32,8 +32,8 @@ func (s Spec) inlineDefinition() taskdef.Spec {
 	return inline
 }
 
-// readNamedDefinition reads what task_definition tells without the service. That is the revision to
-// compare an inline definition with, the one that images is to copy, or else the name to deploy.
+// readNamedDefinition reads what it can of task_definition without knowing the service. It returns the revision to
+// compare an inline definition with, or the one that images is to copy, or else the name to deploy.
 func (s Service) readNamedDefinition(ctx context.Context) (named *taskdef.Revision, name string, err error) {
 	switch given := s.Spec.TaskDefinition; {
 	case given.Value != nil:
@@ -47,7 +47,8 @@ func (s Service) readNamedDefinition(ctx context.Context) (named *taskdef.Revisi
 	return named, name, err
 }
 
-// resolveDefinition plans the revision for a spec that gives content. inUse names the running one.
+// resolveDefinition plans the revision for a spec that gives its content. inUse names the revision that the
+// service runs.
 func (s Service) resolveDefinition(ctx context.Context, base *taskdef.Revision, inUse string) (_ definition, err error) {
 	var request taskdef.Request
 	isCopy := s.Spec.TaskDefinition.Value == nil
@@ -88,7 +89,8 @@ func (s Service) resolveDefinition(ctx context.Context, base *taskdef.Revision, 
 	return definition{name: registration.Base.Name(), registration: &registration, running: running}, nil
 }
 
-// withoutBase is for images that find no revision of that name to copy, which is no error if only the apply can tell it.
+// withoutBase returns the definition for images when there is no revision of that name to copy. That is an error
+// unless the name is known only after apply.
 func (s Spec) withoutBase(name string) (definition, error) {
 	for _, part := range []string{s.Name, api.ShortName(s.Cluster)} {
 		if name == "" && moduleutil.HasPlaceholder(part) {
@@ -105,8 +107,8 @@ func (s Spec) withoutBase(name string) (definition, error) {
 	return definition{}, fmt.Errorf("images: there is no task definition %s to copy", name)
 }
 
-// readRunning returns nil unless the running revision is of the family. It makes no call if that is
-// the revision at hand.
+// readRunning returns the revision that the service runs, or nil if that is of another family. It makes no call if
+// atHand is that revision.
 func (s Service) readRunning(ctx context.Context, family, inUse string, atHand *taskdef.Revision) (*taskdef.Revision, error) {
 	if atHand != nil && slices.Contains([]string{atHand.ARN(), atHand.Name()}, inUse) {
 		return atHand, nil
@@ -120,7 +122,7 @@ func (s Service) readRunning(ctx context.Context, family, inUse string, atHand *
 // newRevision stands for the number of a revision that the task itself registers.
 const newRevision = ":(new revision)"
 
-// changes returns what happens to the task definition.
+// changes returns the plan's changes to the task definition.
 func (d definition) changes(isServiceUnknown bool) []moduleutil.Change {
 	switch {
 	case d.unknownBase != "":
@@ -135,8 +137,8 @@ func (d definition) changes(isServiceUnknown bool) []moduleutil.Change {
 	return changes
 }
 
-// shownIn returns a service's fields as a plan shows them. The number of a revision that the task makes
-// sure of is not pinned, since an attempt that fails after registering it leaves the next one a number.
+// shownIn returns a service's fields as a plan shows them. If the task may register the revision, its number is
+// not part of the approval: an attempt that fails after registering has used that number up.
 func (d definition) shownIn(fields []moduleutil.Field) []moduleutil.Field {
 	for i, field := range fields {
 		if d.registration != nil && field.Path == "taskDefinition" {

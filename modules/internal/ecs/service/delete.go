@@ -39,8 +39,8 @@ func (s Service) AwaitDeletion(ctx context.Context) (*types.Service, error) {
 	return live, err
 }
 
-// A deleter is the [moduleutil.Resource] for a service that is to be absent. Its change is that of the
-// autoscaling, which it reads only if the spec gives any.
+// A deleter is the [moduleutil.Resource] for a service that is to be absent. Its change is the removal of the
+// service's autoscaling, which it reads only if the spec has autoscaling.
 type deleter struct {
 	Service
 	force, onlyWaits bool
@@ -70,12 +70,14 @@ func (d deleter) isRefused(live *types.Service) bool {
 	return !d.force && api.StatusOf(live) == api.Active && live.DesiredCount > 0 && live.SchedulingStrategy != types.SchedulingStrategyDaemon
 }
 
-// Write deletes the service first, so that it keeps its autoscaling if ECS refuses.
+// Write deletes the service and then its autoscaling, so that a service which ECS refuses to delete keeps it.
 func (d deleter) Write(ctx context.Context, seen observation, unscale scaling.Change) (observation, error) {
 	if api.StatusOf(seen.Service) == api.Active {
-		if err := d.delete(ctx, seen.Service); err != nil && d.isRefused(seen.Service) {
+		err := d.delete(ctx, seen.Service)
+		if err != nil && d.isRefused(seen.Service) {
 			return seen, fmt.Errorf("%w\n%s", err, scaleDownAdvice)
-		} else if err != nil {
+		}
+		if err != nil {
 			return seen, err
 		}
 	}
@@ -100,7 +102,8 @@ func (d deleter) delete(ctx context.Context, live *types.Service) error {
 	return nil
 }
 
-// Predict only warns of a service that has tasks, since something that the check cannot see may be about to scale it.
+// Predict stores the service as absent for later tasks. A service that has tasks is a warning and no error, since
+// something that the check cannot see may scale it down first.
 func (d deleter) Predict(forecast *moduleutil.Forecast, seen observation, _ scaling.Change) observation {
 	if d.isRefused(seen.Service) {
 		d.Client.Task.Warnf("ECS will refuse to delete service %s while it has tasks.\n%s.", d.Spec.Name, scaleDownAdvice)

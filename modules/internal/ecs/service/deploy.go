@@ -15,7 +15,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// The keys of the values that only the apply can tell.
+// The keys of the outputs that are known only after apply.
 const (
 	arnKey           = "ARN"
 	definitionPrefix = "task definition "
@@ -65,7 +65,8 @@ func (d *deployer) Plan(seen observation) (moduleutil.Plan, change, error) {
 	return plan, c, nil
 }
 
-// Write carries the change out and waits. It takes the change back if that fails and the task asks for it.
+// Write makes the change and waits for the deployment. If that fails and the task asks for it, Write rolls the
+// change back.
 func (d *deployer) Write(ctx context.Context, seen observation, c change) (after observation, err error) {
 	c.moveCount(seen.Service)
 	after.Service, after.revision, err = d.write(ctx, seen, &c)
@@ -132,7 +133,7 @@ func (*deployer) Outputs(state observation) map[string]string {
 	return outputs
 }
 
-// warn says what a reviewer should know and the plan's fields do not show.
+// warn adds the warnings about what a reviewer should know and the plan's fields do not show.
 func (s Service) warn(seen observation, c change) {
 	task := s.Client.Task
 	for _, warning := range c.warnings {
@@ -141,7 +142,7 @@ func (s Service) warn(seen observation, c change) {
 	if len(c.rewritten) > 0 {
 		task.Warnf("ECS did not store these values when they were last sent, so they count as no change: %s.", s.Client.DescribeDifferences(c.rewritten))
 	}
-	// A real run that waits has the failure as its verdict, or replaces the deployment.
+	// A real run needs no warning if it waits, and so reports the failure, or if it replaces the deployment.
 	if failure := rollout.LastFailure(seen.Service); failure != "" && (task.CheckMode || !s.Wait && !c.deploys()) {
 		task.Warnf("%s", failure)
 		if s.Wait && !c.deploys() && api.PrimaryOf(seen.Service).RolloutState == types.DeploymentRolloutStateFailed {

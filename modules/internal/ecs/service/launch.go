@@ -17,14 +17,14 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A launch is what a service's tasks will be started with once a change is made. It is read only for a
-// task that changes something, and is zero for any other.
+// A launch holds what a service's tasks will be started with once a change is made. It is read only for a task
+// that changes something, and is zero for any other.
 type launch struct {
 	verify.Launch
 	// running is the revision that the service has now. It is nil unless the change replaces it.
 	running *taskdef.Revision
 	digests []moduleutil.Field
-	// fallback is the cluster's default strategy. It is read for a change that takes the service's own away.
+	// fallback is the cluster's default strategy. It is read only if the change removes the service's own.
 	fallback []types.CapacityProviderStrategyItem
 }
 
@@ -38,7 +38,7 @@ func (s Service) readLaunch(ctx context.Context, seen observation, c change) (l 
 	}
 	l.Settings = seen.current
 	model.Overlay(&l.Settings, sent)
-	if err := parallel.Do(ctx, func(ctx context.Context) (err error) {
+	err = parallel.Do(ctx, func(ctx context.Context) (err error) {
 		switch d := seen.definition; {
 		case d.registration != nil && (sent.TaskDefinition != nil || !d.registration.IsNew && len(c.withheld) == 0):
 			l.Revision = d.registration.Preview()
@@ -58,7 +58,8 @@ func (s Service) readLaunch(ctx context.Context, seen observation, c change) (l 
 			l.fallback, err = cluster.DefaultStrategy(ctx, s.Client, s.Spec.Cluster)
 		}
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return launch{}, err
 	}
 	return l, nil
@@ -69,8 +70,8 @@ func (c change) leavesProviders(spec Spec) bool {
 	return spec.LaunchType != "" && c.update.CapacityProviderStrategy != nil
 }
 
-// planLaunch refuses a deployment that cannot start or may land somewhere unasked. It returns the fields
-// that show what will run, beyond the task definition's name.
+// planLaunch returns the fields that show what will run, besides the task definition's name. It returns an error
+// if the tasks could not start, or might run on capacity that the task did not ask for.
 func (c change) planLaunch(spec Spec, seen observation) ([]moduleutil.Field, error) {
 	l, replaces := seen.launch, c.create != nil || c.update.TaskDefinition != nil
 	switch {
@@ -95,10 +96,11 @@ func (c change) planLaunch(spec Spec, seen observation) ([]moduleutil.Field, err
 	return append(spec.contentFields(seen.definition, l.running, l.Revision), l.digests...), nil
 }
 
-// contentFields shows how the revision that will run differs from the one that does, which may be nil.
+// contentFields returns the fields in which the next revision differs from the running one, which may be nil.
 //
-// A revision never changes, so its name or the task's options pin these values already. Only images that
-// copy a bare family's latest revision could copy another at apply, and must be held to the fields.
+// A revision never changes, so its name or the task's options already fix these values, and the fields are only
+// shown. The exception is images with a bare family, whose latest revision may be another one at apply. There the
+// fields are part of the approval.
 func (s Spec) contentFields(d definition, running, next *taskdef.Revision) []moduleutil.Field {
 	isPinned := d.registration == nil || s.TaskDefinition.Text == "" || taskdef.HasRevision(s.TaskDefinition.Text)
 	if isPinned && d.registration != nil && d.registration.Shows(running) {

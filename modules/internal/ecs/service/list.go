@@ -17,7 +17,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// The most that the API allows.
+// The most services that ECS takes or returns in one call.
 const (
 	servicesPerPage     = 100
 	servicesPerDescribe = 10
@@ -28,13 +28,13 @@ const (
 type Listing struct {
 	client  *api.Client
 	cluster string
-	// isPlanned marks a cluster that ECS cannot be asked about yet.
+	// isPlanned is true if the cluster cannot be read yet, because it or its name exists only after apply.
 	isPlanned bool
 	// planned holds the services that earlier tasks would have changed, by cluster/name.
 	planned map[string]*State
 }
 
-// NewListing makes no call outside a check run.
+// NewListing returns a listing for the named cluster. It makes no call outside a check run.
 func NewListing(ctx context.Context, client *api.Client, name string) (l Listing, err error) {
 	l = Listing{client: client, cluster: name}
 	l.isPlanned, err = cluster.IsOnlyPlanned(ctx, client, name)
@@ -44,7 +44,7 @@ func NewListing(ctx context.Context, client *api.Client, name string) (l Listing
 	return l, err
 }
 
-// ARNs returns those of all the services.
+// ARNs returns the ARNs of all services in the cluster.
 func (l Listing) ARNs(ctx context.Context) ([]string, error) {
 	var arns []string
 	request := ecs.ListServicesInput{Cluster: &l.cluster, MaxResults: ptr.Int32(servicesPerPage)}
@@ -64,7 +64,8 @@ func (l Listing) ARNs(ctx context.Context) ([]string, error) {
 	return arns, nil
 }
 
-// plannedAs finds what is planned for a service, by its name, its ARN or the placeholder for that.
+// plannedAs returns the state that earlier tasks planned for a service, given its name, its ARN or the placeholder
+// for its ARN.
 func (l Listing) plannedAs(name string) (planned *State, isPlanned bool) {
 	for _, planned := range l.planned {
 		if planned != nil && *planned.Service.ServiceArn == name {
@@ -75,13 +76,15 @@ func (l Listing) plannedAs(name string) (planned *State, isPlanned bool) {
 	return planned, isPlanned
 }
 
-// isReplaced reports whether nothing that ECS knows of the service would be left.
+// isReplaced reports whether earlier tasks would have deleted the service or created it anew, so that its live
+// state does not count.
 func (l Listing) isReplaced(name string) bool {
 	planned, isPlanned := l.plannedAs(name)
 	return isPlanned && (planned == nil || planned.IsNew)
 }
 
-// Describe reads services in concurrent batches. It returns them, and those not found.
+// Describe reads services in concurrent batches. It returns those that it found, and a failure for each of the
+// others.
 func (l Listing) Describe(ctx context.Context, names []string) (found []types.Service, missing []types.Failure, err error) {
 	cannotRead := func(name string) bool { return l.isPlanned || l.isReplaced(name) || moduleutil.HasPlaceholder(name) }
 	batches := slices.Chunk(slices.DeleteFunc(slices.Clone(names), cannotRead), servicesPerDescribe)

@@ -16,27 +16,28 @@ import (
 	"gantry.deploy/modules/internal/util/parallel"
 )
 
-// An observation is a service as it is, and what the names in its spec stand for.
+// An observation holds what was read for a deploy: the service, and the resources that its spec names.
 type observation struct {
-	// State has no service unless that is active. One that is draining or inactive is in deleted.
+	// State holds the service only if it is active. One that is draining or inactive is in deleted.
 	State
 	deleted *types.Service
 	current settings
 	scaling scaling.State
 
 	definition definition
-	// revision is set once the task has made sure of one.
+	// revision is set once the task has registered or chosen a revision.
 	revision  *taskdef.Revision
 	network   *types.NetworkConfiguration
 	namespace *string
 	launch    launch
 }
 
-// Read has three rounds: all that the spec names, all that the service names, and what only a change needs.
+// Read observes the service in three rounds of calls. It reads what the spec names, then what the service names,
+// and last what is needed only if something changes.
 func (d *deployer) Read(ctx context.Context) (seen observation, err error) {
 	var named *taskdef.Revision
 	given := d.Spec.NetworkConfiguration
-	if err := parallel.Do(ctx,
+	err = parallel.Do(ctx,
 		func(ctx context.Context) error { return d.observeService(ctx, &seen) },
 		func(ctx context.Context) (err error) {
 			named, seen.definition.name, err = d.readNamedDefinition(ctx)
@@ -47,7 +48,8 @@ func (d *deployer) Read(ctx context.Context) (seen observation, err error) {
 			return err
 		},
 		func(ctx context.Context) (err error) { seen.scaling, err = d.observeScaling(ctx, false); return err },
-	); err != nil {
+	)
+	if err != nil {
 		return seen, err
 	}
 	if seen.Service == nil {
@@ -96,8 +98,8 @@ func (s Service) observeScaling(ctx context.Context, turnsOff bool) (scaling.Sta
 	return scaling.Observe(ctx, s.Client, s.Spec.id(), turnsOff || s.Spec.Autoscaling.State == "absent")
 }
 
-// readSettings returns a service's settings. Two are only on its revision, which is read if the spec
-// gives either.
+// readSettings returns a service's settings. ECS shows monitoring and gateway connectors only on the service
+// revision, so that is read if the spec gives either.
 func (s Service) readSettings(ctx context.Context, live *types.Service) (settings, error) {
 	var revision types.ServiceRevision
 	if (s.Spec.Monitoring != nil || s.Spec.GatewayConnectors != nil) && api.PrimaryOf(live).Id != nil {
@@ -110,7 +112,8 @@ func (s Service) readSettings(ctx context.Context, live *types.Service) (setting
 	return settingsOf(*live, revision), nil
 }
 
-// currentRevision is zero for a service that was last deployed before ECS had revisions.
+// currentRevision returns the service revision of the primary deployment, or else the newest. It is zero for a
+// service that was last deployed before ECS had service revisions.
 func (s Service) currentRevision(ctx context.Context, live *types.Service) (newest types.ServiceRevision, err error) {
 	var arns []string
 	for _, summary := range live.CurrentServiceRevisions {

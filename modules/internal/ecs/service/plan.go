@@ -19,7 +19,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A change is what it takes to bring a service to its spec.
+// A change holds the requests that bring a service to its spec, and what the plan shows of them.
 type change struct {
 	changes []moduleutil.Change
 	// content is what was asked for, for the plan's digest.
@@ -89,15 +89,16 @@ func planChange(spec Spec, seen observation) (c change, err error) {
 	return c, err
 }
 
-// moveCount sends the count that new bounds call for. Autoscaling would set it too, but only a little later,
-// and neither the wait nor a rollback would know of it.
+// moveCount adds the count that new autoscaling bounds call for to the update. Autoscaling would set it too, but
+// only a little later, and neither the wait nor a rollback would know of it.
 func (c *change) moveCount(live *types.Service) {
 	if live != nil && c.scaling.Moves(live.DesiredCount) {
 		c.update.DesiredCount = new(c.scaling.After.Clamp(live.DesiredCount))
 	}
 }
 
-// planCount leaves the count to whatever else owns it.
+// planCount drops desired_count from the wanted settings if the DAEMON strategy or autoscaling controls the count.
+// For a new service with autoscaling, it moves the count within the bounds.
 func (c *change) planCount(spec Spec, live *types.Service) error {
 	isDaemon := spec.SchedulingStrategy == types.SchedulingStrategyDaemon ||
 		live != nil && live.SchedulingStrategy == types.SchedulingStrategyDaemon
@@ -174,7 +175,7 @@ func (c *change) planUpdate(spec Spec, seen observation) error {
 	return err
 }
 
-// A comparison is of the settings that a service has and those that a task wants.
+// A comparison holds the differences between the settings that a service has and those that a task wants.
 type comparison struct {
 	current, wanted settings
 	controller      types.DeploymentControllerType
@@ -213,7 +214,7 @@ func (c comparison) fields() []moduleutil.Field {
 	return model.Diff(model.Only(c.current, c.differing...), c.update())
 }
 
-// checkFixed refuses changes to what only a new service can have.
+// checkFixed returns an error for each changed setting that ECS accepts only when it creates a service.
 func checkFixed(spec Spec, live types.Service) error {
 	var problems []error
 	refuse := func(option string, from, to any) {

@@ -34,10 +34,11 @@ func (s Service) rollBack(ctx context.Context, seen observation, c change, faile
 
 	// ECS has no conditional update, so this read is as close to the write as it can be.
 	var live *types.Service
-	if err := s.Client.Conn.Until(writing, s.Client.Timeout, func(ctx context.Context) (fresh bool, err error) {
+	err := s.Client.Conn.Until(writing, s.Client.Timeout, func(ctx context.Context) (fresh bool, err error) {
 		live, err = s.read(ctx)
 		return !failed.IsStale(live), err
-	}); err != nil {
+	})
+	if err != nil {
 		return "", err
 	}
 	if api.StatusOf(live) != api.Active {
@@ -57,20 +58,24 @@ func (s Service) rollBack(ctx context.Context, seen observation, c change, faile
 	if len(changedSince) > 0 {
 		exception = fmt.Sprintf(" Someone has changed %s again since, which was left alone.", strings.Join(changedSince, " and "))
 	}
-	// A rollback that ECS has begun may be somebody else's, and then the plan must not take it for its own.
+	// A rollback that ECS has already begun may be somebody else's, so it gets no stamp of this plan.
 	var begun stamp
 	if api.SameDeployment(api.PrimaryOf(live), failed.Deployment) && !rollout.IsRollingBack(failed.ServiceDeployment) {
 		begun = s.nextStamp(live, undo, undone)
 	}
 	stampErr := s.writeStamp(writing, live, begun)
-	byECS := c.deploys() && s.stop(writing, failed.ServiceDeployment)
+	byECS := false
+	if c.deploys() {
+		byECS = s.stop(writing, failed.ServiceDeployment)
+	}
 	if byECS {
 		undo = model.Only(undo, slices.DeleteFunc(model.Given(undo), func(name string) bool { return slices.Contains(deployedSettings, name) })...)
 	} else if api.SameDeployment(api.PrimaryOf(live), failed.Deployment) && len(model.Given(undo)) == 0 && len(tags.Fields()) == 0 && c.scaling.IsEmpty() {
 		return "There was no setting to roll back." + exception, nil
 	}
 	s.Client.Task.Progressf("%s: rolling back", s.Spec.Name)
-	// Autoscaling comes first, since the new bounds would take the old count back. Its failure holds nothing else up.
+	// Autoscaling is restored first, since the new bounds would override the old count. If that fails, the rest
+	// goes on.
 	scalingErr := c.scaling.Undo().Write(writing, s.Client)
 	outcome.Service, err = s.update(writing, live, undo, tags)
 	if err != nil || scalingErr != nil {
@@ -82,7 +87,8 @@ func (s Service) rollBack(ctx context.Context, seen observation, c change, faile
 	if stampErr != nil {
 		s.Client.Task.Warnf("The plan may not be tried again: %v", stampErr)
 	}
-	switch err := s.awaitRollback(ctx, live, byECS, outcome); {
+	err = s.awaitRollback(ctx, live, byECS, outcome)
+	switch {
 	case err != nil && ctx.Err() != nil:
 		return "The whole rollback was sent, and ECS carries on with it. The task was interrupted before it could see the end." + exception, nil
 	case err != nil:
@@ -98,8 +104,8 @@ func (s Service) rollBack(ctx context.Context, seen observation, c change, faile
 	return "The service was rolled back to what it was before the task." + exception, nil
 }
 
-// stop has ECS roll back a deployment that has stages, and reports whether it does. ECS moves the
-// traffic back at once, where a deployment of the old revision would go through every stage again.
+// stop asks ECS to roll back a deployment that has stages, and reports whether ECS is doing so. ECS moves the
+// traffic back at once, whereas a deployment of the old revision would go through every stage again.
 func (s Service) stop(ctx context.Context, deployment *types.ServiceDeployment) bool {
 	if !rollout.IsUnderWay(deployment) {
 		return rollout.IsRollingBack(deployment)
@@ -131,8 +137,8 @@ func (s Service) awaitRollback(ctx context.Context, before *types.Service, byECS
 	return err
 }
 
-// planUndo returns the update that takes another back, and the options that it leaves alone because they
-// have changed again, as by autoscaling. stored is what ECS made of the update, defaults and all.
+// planUndo returns the update that reverts another. It leaves out the options that have changed again since, for
+// example by autoscaling, and returns their names. stored is the update as ECS stored it, with its defaults.
 func planUndo(before, update, stored, current settings) (undo settings, changedSince []string) {
 	var names []string
 	ours := slices.Concat(stillSet(update, current), stillSet(stored, current))
@@ -166,7 +172,8 @@ func stillSet(update, current settings) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(changedAgain, name) })
 }
 
-// turnOffAdditions spells out as off what only the update had, since ECS keeps a part that is omitted.
+// turnOffAdditions returns the earlier configuration with each part that the update added explicitly turned off,
+// since ECS keeps a part that is omitted.
 func turnOffAdditions(before, update types.DeploymentConfiguration) *types.DeploymentConfiguration {
 	if update.Alarms != nil {
 		before.Alarms = cmp.Or(before.Alarms, &types.DeploymentAlarms{AlarmNames: []string{}})

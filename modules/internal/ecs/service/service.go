@@ -12,23 +12,23 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// Kind is what plans call a service.
+// Kind is the kind of a service in a plan.
 const Kind = "AWS::ECS::Service"
 
-// A Service is the means to act on one service.
+// A Service deploys, deletes or reads one ECS service for a task.
 type Service struct {
 	Client *api.Client
 	Spec   Spec
 	// Wait says whether to follow a deployment or deletion to its end.
 	Wait              bool
 	RollbackOnFailure bool
-	// HasTimeout tells that the task gave wait_timeout.
+	// HasTimeout is true if the task gave wait_timeout.
 	HasTimeout bool
-	// LogLines is how much of each stopped container's log a failure carries.
+	// LogLines is how many lines of each stopped container's log a failure includes.
 	LogLines int32
 }
 
-// An Outcome is what a task leaves, whether or not it succeeded.
+// An Outcome is the result of a deploy, whether or not it succeeded.
 type Outcome struct {
 	rollout.Outcome
 	// Withheld names the options that the service's controller does not let ECS change.
@@ -39,7 +39,8 @@ type Outcome struct {
 // DefaultTimeout is how long a deployment may take beyond its bake times.
 const DefaultTimeout = 15 * time.Minute
 
-// AllowFor makes a wait whose limit the task left open long enough for a deployment under any of the configurations.
+// AllowFor sets the client's timeout to [DefaultTimeout] plus the longest bake time of the configurations, unless
+// the task gave wait_timeout.
 func (s Service) AllowFor(configurations ...*types.DeploymentConfiguration) {
 	for _, configuration := range configurations {
 		if !s.HasTimeout {
@@ -48,7 +49,7 @@ func (s Service) AllowFor(configurations ...*types.DeploymentConfiguration) {
 	}
 }
 
-// read returns nil for a service that ECS does not know.
+// read returns the live service, or nil if ECS does not know it.
 func (s Service) read(ctx context.Context) (*types.Service, error) {
 	return s.Client.DescribeService(ctx, s.Spec.Cluster, s.Spec.Name)
 }
@@ -56,10 +57,11 @@ func (s Service) read(ctx context.Context) (*types.Service, error) {
 // id returns cluster/name.
 func (s Spec) id() string { return api.InCluster(s.Cluster, s.Name) }
 
-// isUnknown reports whether only the apply can tell which service is meant.
+// isUnknown reports whether the name of the service or its cluster is known only after apply.
 func (s Spec) isUnknown() bool { return moduleutil.HasPlaceholder(s.id()) }
 
-// change holds the fields to the values that they were planned from, since most can be written without a deployment.
+// change returns a plan's change to the service. Most fields can be written without a deployment, so an approval
+// holds only while they have the values that they were planned from.
 func (s Spec) change(action moduleutil.Action, fields []moduleutil.Field) moduleutil.Change {
 	return moduleutil.Change{Action: action, Kind: Kind, Name: api.ShortName(s.Name), Fields: fields, Version: &moduleutil.Version{}}
 }

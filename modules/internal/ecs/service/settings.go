@@ -18,12 +18,12 @@ import (
 	"gantry.deploy/modules/internal/util/optional"
 )
 
-// settings is all that can be changed on a service. Both what is and what is wanted are put in this
-// form and compared field by field, so whatever can be sent is also compared, and can be restored.
+// settings holds everything that can be changed on a service. The live and the wanted settings are both put in
+// this form and compared field by field, so whatever can be sent is also compared, and can be restored.
 type settings = ecs.UpdateServiceInput
 
-// deployedSettings make up a service revision. A change to one starts a deployment, and ECS's own
-// rollback restores them and no others.
+// deployedSettings names the settings that make up a service revision. A change to one starts a deployment, and
+// ECS's own rollback restores them and no others.
 var deployedSettings = []string{
 	"CapacityProviderStrategy", "GatewayConnectors", "LoadBalancers", "Monitoring", "NetworkConfiguration", "PlatformVersion",
 	"ServiceConnectConfiguration", "ServiceRegistries", "TaskDefinition", "VolumeConfigurations", "VpcLatticeConfigurations",
@@ -50,8 +50,8 @@ var defaultMonitoring = types.MonitoringConfiguration{MetricConfigurations: []ty
 	{MetricNames: []string{"CPUUtilization", "MemoryUtilization"}, ResolutionSeconds: ptr.Int32(60)},
 }}
 
-// settingsOf gathers a service's settings from where ECS shows them. What is off is spelled out, since
-// sending nothing would not turn it off again.
+// settingsOf returns a service's settings, from the service, its primary deployment and its revision. A feature
+// that is off gets an explicit value, since a rollback that sent nothing would not turn it off again.
 func settingsOf(live types.Service, revision types.ServiceRevision) settings {
 	current, primary := model.Convert[settings](live), api.PrimaryOf(&live)
 	current.DesiredCount = &live.DesiredCount
@@ -78,8 +78,8 @@ func settingsOf(live types.Service, revision types.ServiceRevision) settings {
 	return current
 }
 
-// withoutUnusedParts leaves out alarms and success criteria that are off. A rollback can turn them off
-// but not remove them, and a second attempt must find the fields as they were planned.
+// withoutUnusedParts returns the configuration without alarms and success criteria that are off. A rollback can
+// turn them off but not remove them, and a second attempt must find the fields as they were planned.
 func withoutUnusedParts(live *types.DeploymentConfiguration) *types.DeploymentConfiguration {
 	if live == nil {
 		return nil
@@ -114,8 +114,8 @@ func (s Spec) wanted(seen observation) (settings, error) {
 	return wanted, err
 }
 
-// listOrPurge returns nil, which changes nothing, for an empty list. Playbooks written for the peer
-// pass one to mean just that.
+// listOrPurge returns the list to send. An empty list becomes nil, which changes nothing, unless purge is set.
+// Playbooks written for the peer pass an empty list to mean no change.
 func listOrPurge[T any](list []T, purge bool) []T {
 	switch {
 	case len(list) > 0:

@@ -24,29 +24,33 @@ import (
 // under an approved plan tags the service before its writes with what it is about to do, and after them
 // with the deployment that they left. Either tag is believed only while the service fits it.
 
-// A phase is how far the task that left a stamp had got.
+// A phase says how far the task that wrote a stamp had got.
 type phase string
 
 const (
 	writing  phase = "writing"
 	finished phase = "finished"
-	// stopping marks a task that was approved to have ECS roll a deployment back.
+	// stopping means that the task was approved to have ECS roll a deployment back.
 	stopping phase = "stopping"
-	// undone marks an attempt that the plan's own run takes back, and that may be made again.
+	// undone means that the plan's own run is rolling the attempt back or has done so. The attempt may be made
+	// again.
 	undone phase = "undone"
 )
 
 // none stands for an empty word in a stamp.
 const none = "-"
 
-// A stamp is the value of a service's [tagging.StampKey].
+// A stamp records which entry of an approved plan wrote to a service last, and how far it got. It is stored in the
+// service's tag [tagging.StampKey].
 type stamp struct {
-	// entry is the [moduleutil.Task.Stamp] of the writer, and deployer that of the plan's last task to start a deployment.
+	// entry is the [moduleutil.Task.Stamp] of the task that wrote the tag, and deployer is that of the plan's last
+	// task to start a deployment.
 	entry, deployer string
 	phase           phase
-	// deployment was the primary one when the tag was written, and origin before the plan's first write.
+	// deployment is the ID of the primary deployment when the tag was written, and origin is its ID before the
+	// plan's first write.
 	deployment, origin string
-	// next is the hash of the task definition of a deployment that was about to start.
+	// next is the hash of the task definition that was about to be deployed. It is empty if none was.
 	next string
 	// since is the service's [api.LastActivity] when the tag was written, in milliseconds.
 	since int64
@@ -58,10 +62,11 @@ func (s stamp) asTag() tagging.Change {
 	return tagging.Change{}.Stamped(s.entry, binding)
 }
 
-// readStamp returns zero unless the task's own approved plan has tagged the service.
+// readStamp returns the stamp in the service's tag, or zero unless the task's own approved plan wrote it.
 func readStamp(task *moduleutil.Task, live *types.Service) (s stamp) {
 	entry, binding := tagging.StampOf(task, cmp.Or(live, &types.Service{}).Tags)
-	if _, err := fmt.Sscan(binding, &s.phase, &s.deployer, &s.deployment, &s.origin, &s.next, &s.since); err != nil {
+	_, err := fmt.Sscan(binding, &s.phase, &s.deployer, &s.deployment, &s.origin, &s.next, &s.since)
+	if err != nil {
 		return stamp{}
 	}
 	for _, word := range []*string{&s.deployer, &s.deployment, &s.origin, &s.next} {
@@ -102,8 +107,8 @@ func (s stamp) validFor(live *types.Service) stamp {
 	return s
 }
 
-// readAfterStamp reads the service, and again for a moment while it is older than its own stamp. Tags and
-// services are eventually consistent, each on its own.
+// readAfterStamp reads the service. Tags and services are eventually consistent, each on its own, so it reads
+// again for a few seconds while the service looks older than its stamp.
 func (s Service) readAfterStamp(ctx context.Context) (live *types.Service, err error) {
 	const readLag = 5 * time.Second
 	_ = await.Until(ctx, readLag, func(context.Context) (bool, error) {
@@ -127,13 +132,14 @@ func hashOf(definition *string) string {
 	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(api.ShortName(ptr.ToString(definition)))))
 }
 
-// Revision words what a service runs, for [moduleutil.Version].
+// Revision returns the Revision of a service's [moduleutil.Version], such as "web:2 in deployment ecs-svc/12".
 func Revision(definition *string, deployment string) string {
 	return fmt.Sprintf("%s in deployment %s", api.ShortName(ptr.ToString(definition)), cmp.Or(deployment, "none"))
 }
 
-// Pin returns an empty plan for the service as it was found. Live holds the tag of any plan, so that one
-// which was applied and rolled back does not find the very state that it was made for.
+// Pin returns a plan without changes that holds the service's target, version and progress. Its Live is the stamp
+// tag, whichever plan wrote it. So a service to which a plan was applied and then rolled back differs from the
+// state that the plan was made for.
 func (s Service) Pin(live *types.Service) moduleutil.Plan {
 	plan := moduleutil.Plan{Target: moduleutil.Target{Kind: store.Kind, Name: s.Spec.id()}, Assess: dangers.Assess}
 	last := validStamp(s.Client.Task, live)
@@ -152,7 +158,8 @@ func (s Service) Pin(live *types.Service) moduleutil.Plan {
 	return plan
 }
 
-// Stamped makes the writes between the two tags. update is what they send to the service itself.
+// Stamped calls write, and stamps the service before and after it. update holds the settings that write sends to
+// the service itself.
 func (s Service) Stamped(ctx context.Context, live *types.Service, update settings, write func() (*types.Service, error)) (*types.Service, error) {
 	begun := s.nextStamp(live, update, writing)
 	if err := s.writeStamp(ctx, live, begun); err != nil {
@@ -165,7 +172,8 @@ func (s Service) Stamped(ctx context.Context, live *types.Service, update settin
 	return after, s.writeStamp(ctx, after, begun.endedAt(after))
 }
 
-// StampStop stamps the service before ECS is told to roll its deployment back to that task definition.
+// StampStop stamps the service before ECS is told to roll its deployment back. restores is the task definition
+// that it will go back to.
 func (s Service) StampStop(ctx context.Context, live *types.Service, restores *string) error {
 	return s.writeStamp(ctx, live, s.nextStamp(live, settings{TaskDefinition: restores}, stopping))
 }

@@ -17,20 +17,21 @@ import (
 type State struct {
 	// Service is nil if ECS does not know it. The other fields are set only in a prediction.
 	Service *types.Service
-	// IsNew tells that the service would have been created, and Deploys that a deployment would have begun.
+	// IsNew is true if the service would have been created, and Deploys if a deployment would have begun.
 	IsNew, Deploys bool
-	// DefinitionARN may be a placeholder. It is empty if the task definition stays.
+	// DefinitionARN is the ARN of the new task definition, or a placeholder for it. It is empty if that does not
+	// change.
 	DefinitionARN string
-	// Revision holds those of the settings that would have been sent which a service itself does not show.
+	// Revision holds the settings that would have been sent and that ECS shows only on the service revision.
 	Revision types.ServiceRevision
 
-	// wasDeleted tells that an earlier task would have deleted the service.
+	// wasDeleted is true if an earlier task would have deleted the service.
 	wasDeleted bool
 }
 
 var store = moduleutil.Store[State]{Kind: "service", HasUnions: true}
 
-// Describe returns the service as this task should see it.
+// Describe returns the service's state. In a check run, it is as the earlier tasks would have left it.
 func (s Service) Describe(ctx context.Context) (State, error) {
 	planned, isPlanned, err := store.Get(ctx, s.Client.Task, s.Client.Site, s.Spec.id())
 	if err != nil || isPlanned || s.Spec.isUnknown() {
@@ -40,8 +41,8 @@ func (s Service) Describe(ctx context.Context) (State, error) {
 	return State{Service: live}, err
 }
 
-// Shown returns the service as a result shows it. Without placeholders, a name stands in for each ARN
-// that is not known yet.
+// Shown returns the service as a result shows it. Where results hold no placeholders, a name takes the place of
+// each ARN that is not known yet.
 func (s State) Shown(task *moduleutil.Task) *types.Service {
 	if s.Service == nil {
 		return nil
@@ -64,7 +65,7 @@ func (s State) Shown(task *moduleutil.Task) *types.Service {
 	return &shown
 }
 
-// with returns the state once the settings are sent and, if they start a deployment, that is complete.
+// with returns the state after the settings are sent and, if they start a deployment, that has completed.
 func (s State) with(sent settings, deploys bool) State {
 	after := *s.Service
 	model.Overlay(&after, sent)
@@ -87,7 +88,7 @@ func (s State) with(sent settings, deploys bool) State {
 	return s
 }
 
-// put tells later tasks of the state. An apply is first tried in check mode, and they must then find the
+// put stores a predicted state for later tasks. An apply is first replayed in check mode, where they must find the
 // stamp that this task would have left.
 func (s Service) put(forecast *moduleutil.Forecast, before *types.Service, after State) {
 	stamp := s.nextStamp(cmp.Or(before, after.Service), settings{}, writing).endedAt(after.Service)
@@ -95,8 +96,8 @@ func (s Service) put(forecast *moduleutil.Forecast, before *types.Service, after
 	store.Put(forecast, s.Spec.id(), &after)
 }
 
-// PredictDeployment tells later tasks that the service's deployment would have moved on, and to which
-// task definition if that is not nil.
+// PredictDeployment stores the service for later tasks with its deployment completed. If definition is not nil,
+// the service runs that task definition.
 func (s Service) PredictDeployment(forecast *moduleutil.Forecast, found State, definition *string) {
 	if found.Service != nil {
 		after := found.with(settings{TaskDefinition: definition}, true)
@@ -105,7 +106,8 @@ func (s Service) PredictDeployment(forecast *moduleutil.Forecast, found State, d
 	}
 }
 
-// predictCreation fills in the defaults that a later task might state, or change.
+// predictCreation returns the state of a new service, with those of ECS's defaults that a later task might state
+// or change.
 func (s Service) predictCreation(forecast *moduleutil.Forecast, c change) State {
 	created := types.Service{
 		ServiceArn: new(forecast.Unknown(arnKey)), ServiceName: new(api.ShortName(s.Spec.Name)), Status: new(api.Active),

@@ -15,7 +15,8 @@ import (
 	"gantry.deploy/modules/internal/ecs/tagging"
 )
 
-// essentialSettings say what runs. ECS has one spelling for each, so a difference is no mere rewrite.
+// essentialSettings names the settings that decide what runs. ECS has one spelling for each, so a difference in
+// its reply is an error.
 var essentialSettings = []string{"TaskDefinition", "DesiredCount"}
 
 // compareReply compares the service in the reply to a write with what was sent, as the task's next
@@ -65,9 +66,9 @@ func (s Service) verifyCreation(ctx context.Context, sent settings, created *typ
 	return mended, s.verify(ctx, missing.update(), mended)
 }
 
-// verify holds the reply to an update to what was sent. It fails if the service runs something else,
-// or somewhere else. It warns of any other difference, and marks the service so that the task does
-// not send the same again on every run.
+// verify compares ECS's reply to an update with what was sent. It fails if the task definition, the count or the
+// launch type differs. It warns of any other difference, and marks the service so that the task does not send the
+// same update on every run.
 func (s Service) verify(ctx context.Context, sent settings, reply *types.Service) error {
 	if sent.CapacityProviderStrategy != nil {
 		if err := checkLaunchType(s.Spec, reply); err != nil {
@@ -84,13 +85,15 @@ func (s Service) verify(ctx context.Context, sent settings, reply *types.Service
 		return errors.New(text)
 	}
 	s.Client.Task.Warnf("%s.", text)
-	if err := tagging.SetMark(ctx, s.Client, reply.ServiceArn, tagging.Mark(differences)); err != nil {
+	err := tagging.SetMark(ctx, s.Client, reply.ServiceArn, tagging.Mark(differences))
+	if err != nil {
 		s.Client.Task.Warnf("The task will report a change on every run until it states those values: %v", err)
 	}
 	return nil
 }
 
-// checkLaunchType finds out what ECS fell back on, once the service had lost its capacity providers.
+// checkLaunchType returns an error if ECS has put the service on other capacity than the spec's launch type, as it
+// may once the service has no capacity providers.
 func checkLaunchType(spec Spec, reply *types.Service) error {
 	switch {
 	case spec.LaunchType == "":

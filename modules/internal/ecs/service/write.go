@@ -20,8 +20,8 @@ import (
 	"gantry.deploy/modules/internal/ecs/taskdef"
 )
 
-// write makes the change, in which it fills in a new revision's ARN. It returns the service, and the
-// revision if the task makes sure of one.
+// write makes the change, and fills a new revision's ARN into it. It returns the service, and the revision if the
+// task gives its content.
 func (s Service) write(ctx context.Context, seen observation, c *change) (live *types.Service, revision *taskdef.Revision, err error) {
 	if api.StatusOf(seen.deleted) == api.Draining {
 		if _, err := s.awaitInactive(ctx); err != nil {
@@ -63,7 +63,7 @@ func (s Service) writeCreation(ctx context.Context, c change) (*types.Service, e
 }
 
 func (s Service) writeUpdate(ctx context.Context, before *types.Service, c change) (*types.Service, error) {
-	// Autoscaling comes first, since old bounds would take a new count back.
+	// Autoscaling comes first, since the old bounds would override a new count.
 	if err := c.scaling.Write(ctx, s.Client); err != nil {
 		return before, err
 	}
@@ -99,8 +99,9 @@ func (s Service) checkRace(ctx context.Context, before, reply *types.Service, de
 		s.Client.Task.Warnf("%v.", err)
 		return nil
 	}
-	// A stamp that fits no deployment spends the plan.
-	return errors.Join(err, s.writeStamp(ctx, reply, stamp{entry: s.Client.Task.Stamp(), phase: finished, deployment: "lost"}))
+	// This stamp names no real deployment, so it is never believed, and a rerun of the plan is refused.
+	stampErr := s.writeStamp(ctx, reply, stamp{entry: s.Client.Task.Stamp(), phase: finished, deployment: "lost"})
+	return errors.Join(err, stampErr)
 }
 
 // setDefinition puts a revision's real name wherever the change holds the task definition.
@@ -138,7 +139,8 @@ func (s Service) create(ctx context.Context, request ecs.CreateServiceInput) (*t
 // of any bad request, so only the message tells. An unrecognised one fails the task too, with ECS's own words.
 func isNameTaken(err error) bool { return strings.Contains(aws.Message(err), "not idempotent") }
 
-// update changes the tags first, so that the tasks of a new deployment can inherit them.
+// update sends the tags and the settings. The tags go first, so that the tasks of a new deployment can inherit
+// them.
 func (s Service) update(ctx context.Context, live *types.Service, request settings, tags tagging.Change) (*types.Service, error) {
 	if err := tagging.Write(ctx, s.Client, live.ServiceArn, tags); err != nil {
 		return live, err

@@ -15,7 +15,8 @@ import (
 	"gantry.deploy/modules/internal/ecs/taskdef"
 )
 
-// nonePlaced presents a reply without tasks as the refusal that it is, so that it counts as no change.
+// nonePlaced is the error for a reply that holds no tasks. It acts as a refusal, so that the call counts as no
+// change.
 type nonePlaced struct{}
 
 func (nonePlaced) Error() string       { return "no task was placed" }
@@ -40,7 +41,8 @@ func (l launch) run(ctx context.Context, client *api.Client) (tasks []types.Task
 	return tasks, failures, err
 }
 
-// start has no token to rely on. After a lost reply it looks for tasks that were not there before.
+// start calls StartTask, which takes no client token. After a lost reply, it looks for tasks that were not there
+// before.
 func (l launch) start(ctx context.Context, client *api.Client) (tasks []types.Task, failures []types.Failure, err error) {
 	cluster, family := *l.request.Cluster, taskdef.Family(*l.request.TaskDefinition)
 	before, err := ecstask.ListFamily(ctx, client, cluster, family)

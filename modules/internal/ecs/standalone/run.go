@@ -30,8 +30,9 @@ import (
 
 const kind = "AWS::ECS::Task"
 
-// Run starts the tasks, unless a run with the same client token or under the same approved plan has, and
-// returns them. It is an error if any was not placed. An earlier run under the plan that judge fails is made again.
+// Run starts the tasks and returns them. It is an error if any was not placed. If an earlier run with the same
+// client token or under the same approved plan has started them, Run returns those instead. Tasks that the plan
+// started and for which judge returns an error are started again.
 func Run(ctx context.Context, client *api.Client, spec Spec, judge func([]ecstask.Stopped) error) ([]types.Task, []types.Failure, error) {
 	outcome, err := moduleutil.Converge(ctx, client.Task, client.Site, runner{client, spec, judge})
 	if outcome.Predicted {
@@ -54,13 +55,13 @@ type runner struct {
 	judge  func([]ecstask.Stopped) error
 }
 
-// A run is a launch with the tasks that it has started, now or in an earlier run.
+// A run holds a launch and the tasks that it has started, now or earlier.
 type run struct {
 	launch
 	family   string
 	tasks    []types.Task
 	failures []types.Failure
-	// stamp is set if an approved plan started the tasks, and they have not failed.
+	// stamp is the stamp of the approved plan that started the tasks. It is empty if none did, or if they failed.
 	stamp string
 	// toVerify and digests are read unless the client token has been used.
 	toVerify verify.Launch
@@ -73,13 +74,14 @@ func (r runner) Read(ctx context.Context) (found run, err error) {
 		return found, err
 	}
 	var recent []types.Task
-	if err := parallel.Do(ctx,
+	err = parallel.Do(ctx,
 		func(ctx context.Context) (err error) { found.launch, err = r.spec.resolve(ctx, r.client); return err },
 		func(ctx context.Context) (err error) {
 			recent, err = r.spec.recentTasks(ctx, r.client, found.family)
 			return err
 		},
-	); err != nil {
+	)
+	if err != nil {
 		return found, err
 	}
 	mark := fingerprint(found.content(r.spec.ClientToken))
@@ -87,7 +89,8 @@ func (r runner) Read(ctx context.Context) (found run, err error) {
 		found.tasks = marked(recent, mark)
 	} else if tasks, stamp := lastStamped(r.client.Task, recent, mark, found.count()); len(tasks) == found.count() {
 		ended := slices.DeleteFunc(slices.Clone(tasks), func(task types.Task) bool { return !ecstask.HasStopped(task) })
-		if r.judge(ecstask.Explain(ctx, r.client, ended, 0)) == nil {
+		exits := ecstask.Explain(ctx, r.client, ended, 0)
+		if r.judge(exits) == nil {
 			found.tasks, found.stamp = tasks, stamp
 		}
 	}
@@ -149,7 +152,7 @@ func (r runner) Write(ctx context.Context, found run, l launch) (_ run, err erro
 	return found, err
 }
 
-// place starts the tasks, and holds the reply to the plan.
+// place starts the tasks, and checks that all were placed and run the planned task definition.
 func (l launch) place(ctx context.Context, client *api.Client, spec Spec) ([]types.Task, []types.Failure, error) {
 	mark := fingerprint(l.content(spec.ClientToken))
 	tags := l.tagsWith(spec.ClientToken, mark)

@@ -19,7 +19,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// Spec is the tasks to run.
+// Spec describes the tasks to run.
 type Spec struct {
 	// The cluster, by name or ARN.
 	Cluster string `default:"default"`
@@ -68,7 +68,7 @@ type Spec struct {
 // A launch is a spec with its names resolved.
 type launch struct {
 	request ecs.RunTaskInput
-	// instances is nil unless the tasks are placed by hand.
+	// instances lists the container instances for StartTask. It is nil for RunTask.
 	instances []string
 	tags      map[string]string
 }
@@ -88,13 +88,14 @@ func (s Spec) resolve(ctx context.Context, client *api.Client) (launch, error) {
 		}
 	}
 	request.TaskDefinition = new(string)
-	if err := parallel.Do(ctx, func(ctx context.Context) (err error) {
+	err := parallel.Do(ctx, func(ctx context.Context) (err error) {
 		*request.TaskDefinition, err = taskdef.Pin(ctx, client, s.TaskDefinition)
 		return err
 	}, func(ctx context.Context) (err error) {
 		request.NetworkConfiguration, err = network.Resolve(ctx, client, s.NetworkConfiguration, nil)
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return launch{}, err
 	}
 	if s.LaunchType == types.LaunchTypeFargate && request.NetworkConfiguration == nil {

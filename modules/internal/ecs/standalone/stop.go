@@ -21,7 +21,8 @@ func Stop(ctx context.Context, client *api.Client, cluster, name, reason string)
 	return outcome.After, err
 }
 
-// A stopper needs no version or stamp, since a task's ID is never used again.
+// A stopper is the [moduleutil.Resource] for a task that is to be stopped. It needs no version or stamp, since a
+// task's ID is never used again.
 type stopper struct {
 	client                *api.Client
 	cluster, name, reason string

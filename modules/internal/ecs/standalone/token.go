@@ -18,8 +18,8 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// runTag marks the tasks of a run with a client token. ECS would not run them twice either, but it
-// does not say whether it did, and check mode cannot ask.
+// runTag is the tag on the tasks of a run with a client token. ECS would not run them twice either, but it does
+// not say whether it started any, and check mode cannot ask.
 const runTag = "gantry.deploy/run"
 
 // fingerprint identifies a run by its options and its token. A token that is used again with other
@@ -31,8 +31,8 @@ func fingerprint(content any) string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(data))
 }
 
-// tagsWith returns the tasks' tags, which for a run with a token include the mark. A plan must not
-// show the real one, since it is a quick hash of options that may hold secrets.
+// tagsWith returns the tasks' tags. For a run with a token, they include mark as the [runTag]. A plan must not
+// show the real fingerprint there, since that is a quick hash of options that may hold secrets.
 func (l launch) tagsWith(token, mark string) map[string]string {
 	tags := map[string]string{}
 	if token != "" {

@@ -19,13 +19,13 @@ import (
 // MarkKey is the tag, or Docker label, that holds a resource's [Mark].
 const MarkKey = "gantry.deploy/stored"
 
-// Mark identifies the fields in which ECS stored something other than what it was sent. Nobody knows all
-// the ways in which ECS rewrites a request. So a resource that was rewritten carries this mark, and a
-// later task that finds exactly the same differences has nothing to change. An edit to the task or to
-// the resource gives other differences, which the mark does not match.
+// Mark returns a hash of the fields in which ECS stored something other than what it was sent. Nobody knows all
+// the ways in which ECS rewrites a request. So a resource that was rewritten carries this mark, and a later task
+// that finds exactly the same differences has nothing to change. An edit to the task or to the resource gives
+// other differences, which the mark does not match.
 //
-// Marks are stored, so the same differences must always give the same one. A quick hash will do,
-// since all that it covers was sent to be stored in plain text.
+// Marks are stored, so the same differences must always give the same one. A quick hash will do, since all that it
+// covers was sent to be stored in plain text.
 func Mark(differences []moduleutil.Field) string {
 	data, _ := json.Marshal(differences)
 	return fmt.Sprintf("1:%.16x", sha256.Sum256(data))
@@ -41,9 +41,10 @@ func SetMark(ctx context.Context, client *api.Client, resourceARN *string, mark 
 	return Write(ctx, client, resourceARN, Change{After: map[string]string{MarkKey: mark}})
 }
 
-// StampKey is the tag that tells which approved plan wrote a resource last. Its value is the format's
-// version, the [moduleutil.Task.Stamp], and a binding. A tag outlives the writes of others and gets
-// copied by their tools, so the binding says what was written. Each kind of resource has its own.
+// StampKey is the tag that records which approved plan wrote a resource last. Its value is the format's version,
+// the [moduleutil.Task.Stamp], and a binding. The binding identifies the state that the plan left, in a form that
+// depends on the kind of resource. It is needed because a tag outlives the writes of others, and their tools may
+// copy it.
 const StampKey = "gantry.deploy/plan"
 
 const stampFormat = "1 "
@@ -67,7 +68,7 @@ func (c Change) Stamped(stamp, binding string) Change {
 	return Change{Before: c.Before, After: after}
 }
 
-// Own returns the tags that are the user's. Results show no others.
+// Own returns the tags without Gantry's mark and stamp. Results show only these.
 func Own(tags []types.Tag) []types.Tag {
 	return slices.DeleteFunc(slices.Clone(tags), func(tag types.Tag) bool {
 		return slices.Contains([]string{MarkKey, StampKey}, ptr.ToString(tag.Key))

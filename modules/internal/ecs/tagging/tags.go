@@ -28,7 +28,7 @@ type Options struct {
 // A Change holds the tags that a task manages, as they are and as they should be.
 type Change struct{ Before, After map[string]string }
 
-// Plan compares the options with a resource's tags.
+// Plan returns the change that brings a resource's tags to the options.
 func (t Options) Plan(live []types.Tag) Change {
 	before := Map(Own(live))
 	maps.DeleteFunc(before, func(key, _ string) bool {
@@ -53,7 +53,7 @@ func (c Change) Over(live []types.Tag) []types.Tag {
 	return List(tags)
 }
 
-// Undo returns the change that takes this one back, but for tags that someone has changed since.
+// Undo returns the change that reverts this one, except for tags that someone has changed since.
 func (c Change) Undo(live []types.Tag) Change {
 	undo, now := Change{Before: map[string]string{}, After: map[string]string{}}, Map(live)
 	for key, value := range c.After {
@@ -75,7 +75,7 @@ func holds(tags map[string]string, key, value string) bool {
 	return ok && found == value
 }
 
-// Write applies a change of tags, with no call if there is none.
+// Write applies a change of tags. It makes no call if nothing changes.
 func Write(ctx context.Context, client *api.Client, resourceARN *string, change Change) error {
 	set := maps.Clone(change.After)
 	maps.DeleteFunc(set, func(key, value string) bool { return holds(change.Before, key, value) })

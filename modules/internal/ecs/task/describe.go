@@ -29,8 +29,8 @@ func List(ctx context.Context, client *api.Client, filter ecs.ListTasksInput) ([
 	return arns, nil
 }
 
-// ListFamily lists the running tasks before the stopped ones, so that one which stops between the
-// two is not missed.
+// ListFamily returns the ARNs of a family's tasks. It lists the running tasks before the stopped ones, so that one
+// which stops between the two calls is not missed.
 func ListFamily(ctx context.Context, client *api.Client, cluster, family string) ([]string, error) {
 	var all []string
 	for _, status := range []types.DesiredStatus{types.DesiredStatusRunning, types.DesiredStatusStopped} {
@@ -65,7 +65,7 @@ func Describe(ctx context.Context, client *api.Client, cluster string, arns []st
 	return slices.Concat(batches...), nil
 }
 
-// ARNs returns those of the tasks.
+// ARNs returns the ARNs of the tasks.
 func ARNs(tasks []types.Task) []string {
 	arns := make([]string, len(tasks))
 	for i, task := range tasks {

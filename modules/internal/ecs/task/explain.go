@@ -16,10 +16,10 @@ import (
 	"gantry.deploy/modules/internal/util/parallel"
 )
 
-// EvidenceTimeout limits the calls that only explain an outcome, so that they cannot hold it back.
+// EvidenceTimeout limits the calls that only explain an outcome, so that they cannot delay the result for long.
 const EvidenceTimeout = 20 * time.Second
 
-// Stopped tells how a task ended.
+// Stopped describes how a task ended.
 type Stopped struct {
 	// The task's ARN.
 	TaskARN string `json:"task_arn"`
@@ -31,7 +31,7 @@ type Stopped struct {
 	Containers []Exit `json:"containers"`
 }
 
-// Exit tells how a container ended.
+// Exit describes how a container ended.
 type Exit struct {
 	// The container's name.
 	Name string `json:"name"`
@@ -42,13 +42,13 @@ type Exit struct {
 	// The last lines that the container sent to CloudWatch through the `awslogs` driver.
 	Log []string `json:"log"`
 
-	// isOptional marks a container that the task definition says is not essential.
+	// isOptional is true if the task definition does not count the container as essential.
 	isOptional bool
 }
 
 func (e Exit) succeeded() bool { return e.ExitCode != nil && *e.ExitCode == 0 }
 
-// Explain tells how stopped tasks ended. What it cannot read costs a warning, never an error.
+// Explain returns how each of the stopped tasks ended. A read that fails gives a warning, never an error.
 func Explain(ctx context.Context, client *api.Client, tasks []types.Task, logLines int32) []Stopped {
 	bounded, cancel := context.WithTimeout(ctx, EvidenceTimeout)
 	defer cancel()
@@ -104,7 +104,7 @@ func explain(
 	return stopped
 }
 
-// String tells the story for a failure's message, with the logs of the containers that failed.
+// String describes the task's end for an error message, with the logs of the containers that failed.
 func (s Stopped) String() string {
 	lines := []string{fmt.Sprintf("Task %s stopped: %s", api.ShortName(s.TaskARN), cmp.Or(s.Reason, "ECS gives no reason"))}
 	for _, exit := range s.Containers {

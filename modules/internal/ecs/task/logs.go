@@ -13,7 +13,7 @@ import (
 	"gantry.deploy/modules/internal/ecs/api"
 )
 
-// A stream is where a container's log is. Its name is empty if that is not in CloudWatch.
+// A stream identifies a container's log in CloudWatch. Its name is empty if the log is not there.
 type stream struct{ region, group, name string }
 
 func streamOf(task types.Task, container types.Container, logging *types.LogConfiguration) stream {

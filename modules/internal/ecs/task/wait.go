@@ -12,14 +12,14 @@ import (
 	"gantry.deploy/modules/internal/ecs/api"
 )
 
-// A Wait says how far to follow tasks.
+// A Wait holds the settings for waiting on tasks.
 type Wait struct {
-	// UntilStopped waits for the tasks' end, not just until they run.
+	// UntilStopped is true to wait until the tasks have stopped, and false to wait until they run.
 	UntilStopped bool
 	LogLines     int32
 }
 
-// Follow waits for the tasks. It returns them as last seen, and how those ended that have.
+// Follow waits for the tasks. It returns them as last seen, and how each of the stopped ones ended.
 func (w Wait) Follow(
 	ctx context.Context, client *api.Client, cluster string, tasks []types.Task,
 ) ([]types.Task, []Stopped, error) {
@@ -51,8 +51,8 @@ func (w Wait) Follow(
 	return tasks, Explain(ctx, client, ended, w.LogLines), err
 }
 
-// Judge returns an error for each task that never started and, with byExitCode, each in which a
-// container did not exit with 0. That is the main container if one is named, else any essential one.
+// Judge returns an error for each task that failed to start. With byExitCode, it also returns one for each task
+// whose main container did not exit with 0. If main is empty, every essential container counts.
 func Judge(tasks []Stopped, byExitCode bool, main string) error {
 	var failures []error
 	for _, task := range tasks {

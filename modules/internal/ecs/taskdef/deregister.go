@@ -21,7 +21,8 @@ func Deregister(ctx context.Context, client *api.Client, name string) (*Revision
 	return outcome.Found, err
 }
 
-// A deregistration needs no version or stamp, since a revision never changes and never comes back.
+// A deregistration is the [moduleutil.Resource] for a revision that is to be inactive. It needs no version or
+// stamp, since a revision never changes and cannot be made active again.
 type deregistration struct {
 	client *api.Client
 	name   string

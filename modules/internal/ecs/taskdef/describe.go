@@ -15,10 +15,11 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// Kind is what plans call a task definition.
+// Kind is the kind of a task definition in a plan.
 const Kind = "AWS::ECS::TaskDefinition"
 
-// store has a new revision under its family, its name and its ARN, and a registered one under its name.
+// store holds the revisions that earlier tasks of a check run planned. A new revision is stored under its family,
+// its name and its ARN, and a registered one under its name.
 var store = moduleutil.Store[Revision]{Kind: "task definition", HasUnions: true}
 
 // Describe reads a revision, or for a bare family its latest active one. It returns nil if there is
@@ -49,7 +50,8 @@ func isUnnumbered(client *api.Client, name string) bool {
 // latestBefore finds what a bare family will mean once an earlier task has deregistered its latest revision.
 func latestBefore(ctx context.Context, client *api.Client, latest *Revision) (*Revision, error) {
 	for number := latest.Revision - 1; number > 0; number-- {
-		if earlier, err := Describe(ctx, client, fmt.Sprintf("%s:%d", *latest.Family, number)); err != nil || earlier.IsActive() {
+		earlier, err := Describe(ctx, client, fmt.Sprintf("%s:%d", *latest.Family, number))
+		if err != nil || earlier.IsActive() {
 			return earlier, err
 		}
 	}
@@ -79,8 +81,9 @@ func isNotFound(err error) bool {
 	return aws.Code(err) == "ClientException" && strings.HasPrefix(aws.Message(err), "Unable to describe task definition")
 }
 
-// Pin returns the name of one revision, so that what is planned is what runs. Only a bare family
-// costs a call. In check mode the family may be one that something else has yet to register.
+// Pin resolves a bare family to its latest active revision, so that what is planned is what runs. Any other name
+// is returned as it is, without a call. In check mode, a family without a revision is only a warning, since
+// something else may have yet to register it.
 func Pin(ctx context.Context, client *api.Client, name string) (string, error) {
 	if HasRevision(name) && !isUnnumbered(client, name) || moduleutil.HasPlaceholder(name) {
 		return name, nil
@@ -101,7 +104,7 @@ func Pin(ctx context.Context, client *api.Client, name string) (string, error) {
 // Family returns the family in a task definition's name or ARN.
 func Family(name string) string { return moduleutil.Split(api.ShortName(name), ":")[0] }
 
-// FamilyOf is [Family] that also knows the placeholder for a planned revision's ARN.
+// FamilyOf is like [Family], but also accepts the placeholder for a planned revision's ARN.
 func FamilyOf(ctx context.Context, client *api.Client, name string) (string, error) {
 	planned, _, err := store.Get(ctx, client.Task, client.Site, name)
 	if planned == nil {

@@ -23,13 +23,13 @@ func Register(ctx context.Context, client *api.Client, spec Spec) (*Revision, er
 	return outcome.After, err
 }
 
-// A family is the [moduleutil.Resource] of a task that only registers. Its state is the revision that
-// the request is compared with.
+// A family is the [moduleutil.Resource] of a task that only registers a revision. Its state is the base: the
+// revision that the request is compared with.
 type family struct {
 	client  *api.Client
 	request Request
-	// successor is the revision after that one, which has been deregistered. Without it, a family whose
-	// new revision was taken back would look as it did when that revision was planned.
+	// successor is the revision after the base, if one was registered and then deregistered. Without it, a family
+	// whose new revision was deregistered would look as it did when that revision was planned.
 	successor *Revision
 }
 

@@ -13,14 +13,15 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A Registration is what it takes to have a revision that matches a request.
+// A Registration is the plan for getting a revision that matches a request: to register one, or to use one that
+// exists.
 type Registration struct {
 	Changes []moduleutil.Change
 	// Base is the revision that the request was compared with, or nil if the family has none.
 	Base *Revision
 	// IsNew reports whether a revision must be registered. If not, Base matches.
 	IsNew bool
-	// Repeats tells that only force_create calls for the new revision.
+	// Repeats is true if only force_create calls for the new revision.
 	Repeats bool
 
 	// shownFrom is the revision that Changes start from.
@@ -69,8 +70,9 @@ func (r Request) ReadBase(ctx context.Context, client *api.Client) (*Revision, e
 	return base, err
 }
 
-// Plan takes what [Request.ReadBase] returned and the revision that a service runs, or nil. A running one
-// that matches is preferred, so that a revision which someone else has registered does not cause a deployment.
+// Plan returns the registration for the request. base is what [Request.ReadBase] returned, and running is the
+// revision that a service runs, or nil. A running revision that matches is preferred, so that one which someone
+// else has registered does not cause a deployment.
 func (r Request) Plan(base, running *Revision) (Registration, error) {
 	if r.isNumbered() {
 		return r.planNumbered(base)
@@ -131,8 +133,8 @@ func planRegistration(request Request, base *Revision) Registration {
 	return r
 }
 
-// withDefaultsShown adds what a new revision states and its base does not, or the reverse, where
-// that alone would not call for a revision. A stated platform still limits where tasks can be placed.
+// withDefaultsShown adds a field for each default that only one of the new revision and its base spells out. Such
+// a difference alone needs no new revision, but a stated platform still limits where tasks can be placed.
 func withDefaultsShown(fields []moduleutil.Field, base *Revision, wanted content) []moduleutil.Field {
 	var before content
 	names := []string{"NetworkMode", "RuntimePlatform"}

@@ -11,7 +11,8 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// Predict takes the place of [Registration.Write] in check mode. The keys of its placeholders begin with prefix.
+// Predict returns the revision that [Registration.Write] would, and stores it for later tasks. The keys of its
+// placeholders begin with prefix.
 func (r Registration) Predict(task *moduleutil.Task, forecast *moduleutil.Forecast, prefix string) *Revision {
 	if len(r.Changes) == 0 {
 		return r.Base
@@ -50,12 +51,13 @@ func (r Registration) Write(ctx context.Context, client *api.Client) (*Revision,
 	return r.verify(ctx, client, registered)
 }
 
-// stamped binds the stamp to the revision's number, since other tools copy a revision with its tags.
+// stamped adds the task's stamp to the tags. The stamp's binding is the revision's number, since other tools copy
+// a revision with its tags.
 func stamped(task *moduleutil.Task, tags tagging.Change, number int32) tagging.Change {
 	return tags.Stamped(task.Stamp(), fmt.Sprint(number))
 }
 
-// register makes a revision that follows latest, which may be nil.
+// register registers the revision that follows latest, which may be nil.
 func (r Registration) register(ctx context.Context, client *api.Client, mark string, latest *Revision) (registered *Revision, err error) {
 	sent, expected := withLabelMark(r.request.content, mark), latest.nextNumber()
 	sent.Tags = tagging.List(stamped(client.Task, r.tags, expected).After)

@@ -18,7 +18,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// content is all that makes a revision. Tags are not part of it, since they can be changed in place.
+// content holds everything that defines a revision. Tags are not part of it, since they can be changed in place.
 type content = ecs.RegisterTaskDefinitionInput
 
 // A Request asks for a revision with some content. It comes from a [Spec] or from another revision.
@@ -64,8 +64,8 @@ func (r Request) IsMetBy(revision *Revision) bool {
 	return revision != nil && len(r.changesTo(revision)) == 0
 }
 
-// changesTo returns the fields in which the request differs from a revision, which may be nil, unless
-// they are all ECS's own doing.
+// changesTo returns the fields in which the request differs from a revision, which may be nil. It returns none if
+// the revision's mark shows that ECS itself made those differences.
 func (r Request) changesTo(revision *Revision) []moduleutil.Field {
 	fields := diff(revision, r.content)
 	if revision != nil && tagging.IsMarked(fields, tagging.Map(revision.Tags)[tagging.MarkKey], revision.LabelMark) {

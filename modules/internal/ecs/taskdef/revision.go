@@ -14,20 +14,21 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A Revision is one task definition. It is registered, or a check run has planned to register it.
+// A Revision is one revision of a task definition. It is registered, or a check run has planned to register it.
 type Revision struct {
 	types.TaskDefinition
-	// Tags includes Gantry's own.
+	// Tags holds the revision's tags, including Gantry's own.
 	Tags []types.Tag
 	// LabelMark is a [tagging.Mark] that was stored as a Docker label.
 	LabelMark string
-	// Number is a placeholder for the number of one that is only planned, and otherwise empty.
+	// Number is a placeholder for the number of a revision that is only planned. It is empty for a registered one.
 	Number string
-	// IsPrivate marks one that a task under no_log has planned.
+	// IsPrivate is true if a task under no_log has planned the revision.
 	IsPrivate bool
 }
 
-// newRevision takes the mark out of the labels, so that nothing compares or shows it.
+// newRevision returns a revision with its mark moved from the Docker labels to LabelMark, so that nothing compares
+// or shows it.
 func newRevision(definition types.TaskDefinition, tags []types.Tag) *Revision {
 	r := &Revision{TaskDefinition: definition, Tags: tags}
 	for i, container := range r.ContainerDefinitions {
@@ -126,7 +127,7 @@ func (r *Revision) options() map[string]any {
 	return options
 }
 
-// ownTags returns the tags that a task could set, which those of AWS are not.
+// ownTags returns the tags that a task could set, which excludes those of AWS and Gantry.
 func (r *Revision) ownTags() map[string]string {
 	return tagging.Options{Tags: map[string]string{}, PurgeTags: true}.Plan(r.Tags).Before
 }

@@ -64,7 +64,7 @@ type Spec struct {
 	tagging.Options
 }
 
-// Request checks the spec, and returns what it asks for.
+// Request validates the spec, and returns the request for it.
 func (s Spec) Request() (Request, error) {
 	return Request{content: s.content(), tagging: s.Options, number: s.Revision, forceCreate: s.ForceCreate}, s.check()
 }

@@ -19,15 +19,16 @@ import (
 
 const digestsPath = "imageDigests"
 
-// UnknownDigests stands in a plan for the digests of images that only the apply can tell.
+// UnknownDigests is a plan's field for image digests that are known only after apply.
 var UnknownDigests = moduleutil.Field{Path: digestsPath, After: moduleutil.KnownAfterApply}
 
-// ecrImage takes an image in a private ECR registry apart: account, region, repository, tag and digest.
+// ecrImage matches an image in a private ECR registry. Its groups are the account, region, repository, tag and
+// digest.
 var ecrImage = regexp.MustCompile(
 	`^(\d{12})\.dkr[.-]ecr(?:-fips)?\.([a-z0-9-]+)\.(?:amazonaws\.com(?:\.cn)?|on\.aws)/([^:@]+)(?::([^@]+))?(?:@(.+))?$`)
 
-// ReadDigests returns a plan's field for each container whose image is a tag in ECR, which holds an approval to
-// the image that the tag stands for now. It warns of an image that is not there.
+// ReadDigests returns a plan's field with the digest of each image that is given by a tag in ECR. An approval then
+// holds only while the tag stands for the same image. ReadDigests warns of an image that does not exist.
 func (l Launch) ReadDigests(ctx context.Context, client *api.Client) []moduleutil.Field {
 	if l.Revision == nil {
 		return unlessApplying(client, UnknownDigests)
@@ -73,8 +74,8 @@ func readDigest(ctx context.Context, client *api.Client, container, image string
 	return []moduleutil.Field{field}
 }
 
-// unlessApplying is for a digest that the role may not read. A plan lets the apply find any. The apply leaves it
-// out, so that it is not refused for lacking a permission that the plan had.
+// unlessApplying returns the field for a digest that IAM does not allow reading. In a plan, the field approves any
+// digest. An apply leaves it out, so that it is not refused for lacking a permission that the plan run had.
 func unlessApplying(client *api.Client, unknown moduleutil.Field) []moduleutil.Field {
 	if client.Task.PlanID() != "" {
 		return nil

@@ -59,7 +59,8 @@ func findRole(ctx context.Context, config sdk.Config, name string) error {
 	return err
 }
 
-// findSecret takes one that is scheduled for deletion as missing, since its value cannot be read any more.
+// findSecret looks up a secret. One that is scheduled for deletion counts as missing, since its value cannot be
+// read any more.
 func findSecret(ctx context.Context, config sdk.Config, name string) error {
 	reply, err := secretsmanager.NewFromConfig(config).DescribeSecret(ctx, &secretsmanager.DescribeSecretInput{SecretId: &name})
 	if err == nil && reply.DeletedDate != nil {
@@ -68,8 +69,9 @@ func findSecret(ctx context.Context, config sdk.Config, name string) error {
 	return err
 }
 
-// findParameter uses the one call that cannot return a value. That takes names only, and an ARN does not
-// tell whether the name begins with a slash. A version or label may follow either.
+// findParameter looks up a parameter with DescribeParameters, the one call that cannot return its value. That call
+// takes only names, and an ARN does not tell whether the name begins with a slash. A version or a label may follow
+// either.
 func findParameter(ctx context.Context, config sdk.Config, name string) error {
 	if parsed, err := arn.Parse(name); err == nil {
 		name = strings.TrimPrefix(parsed.Resource, "parameter")
@@ -86,14 +88,16 @@ func findParameter(ctx context.Context, config sdk.Config, name string) error {
 		ParameterFilters: []ssmtypes.ParameterStringFilter{{Key: new("Name"), Option: new("Equals"), Values: names}},
 	}
 	for pages := ssm.NewDescribeParametersPaginator(ssm.NewFromConfig(config), &request); pages.HasMorePages(); {
-		if page, err := pages.NextPage(ctx); err != nil || len(page.Parameters) > 0 {
+		page, err := pages.NextPage(ctx)
+		if err != nil || len(page.Parameters) > 0 {
 			return err
 		}
 	}
 	return errNotFound
 }
 
-// findLogGroup relies on the order of the reply, in which a name comes before all that begin with it.
+// findLogGroup looks up a log group by prefix. It reads only the first match, since a name sorts before all that
+// begin with it.
 func findLogGroup(ctx context.Context, config sdk.Config, name string) error {
 	request := cloudwatchlogs.DescribeLogGroupsInput{LogGroupNamePrefix: &name, Limit: ptr.Int32(1)}
 	reply, err := cloudwatchlogs.NewFromConfig(config).DescribeLogGroups(ctx, &request)

@@ -21,17 +21,17 @@ import (
 // lookupTimeout limits each look-up, since a private network may have no way to the service that it asks.
 const lookupTimeout = 10 * time.Second
 
-// A need is something that must exist for a task to start.
+// A need is a resource that must exist for a task to start.
 type need struct {
 	kind *kind
 	// name is a name, an ID or an ARN.
 	name string
-	// region is empty for the task's own, and for a need whose ARN tells it.
+	// region is the resource's region. It is empty for that of the connection.
 	region string
 }
 
-// WarnOfMissing looks up all that the launch refers to, but for images. What is missing is only a
-// warning, since an earlier task may make it.
+// WarnOfMissing looks up every resource that the launch refers to, except for images. A missing one is only a
+// warning, since an earlier task may create it.
 func (l Launch) WarnOfMissing(ctx context.Context, client *api.Client) {
 	if l.Revision != nil && l.Revision.NetworkMode == types.NetworkModeAwsvpc && l.Settings.NetworkConfiguration == nil {
 		client.Task.Warnf("Task definition %s has the network mode awsvpc. No task can start without a network_configuration.", *l.Revision.Family)
@@ -51,7 +51,8 @@ func (l Launch) WarnOfMissing(ctx context.Context, client *api.Client) {
 	}
 }
 
-// needs leaves out what only the apply can name, and what belongs to another account, which cannot be asked.
+// needs returns the resources that the launch refers to. It leaves out those whose names are known only after
+// apply, and those of other accounts, which cannot be looked up.
 func (l Launch) needs(account string) (needs []need) {
 	addIn := func(region string, kind *kind, name string) {
 		parsed, _ := arn.Parse(name)
@@ -96,7 +97,8 @@ func (l Launch) needs(account string) (needs []need) {
 	return needs
 }
 
-// sourceOf tells a secret from a parameter. ECS lets a JSON key, a stage and a version follow a secret's ARN.
+// sourceOf returns the kind and the name of the secret or parameter in a valueFrom. ECS lets a JSON key, a stage
+// and a version follow a secret's ARN.
 func sourceOf(valueFrom *string) (*kind, *string) {
 	const partsOfARN = 7
 	if parts := moduleutil.Split(ptr.ToString(valueFrom), ":"); len(parts) >= partsOfARN && parts[2] == "secretsmanager" {
@@ -105,7 +107,8 @@ func sourceOf(valueFrom *string) (*kind, *string) {
 	return parameter, valueFrom
 }
 
-// warnOfMissing gives no name under no_log, since Ansible shows warnings all the same.
+// warnOfMissing warns that a resource does not exist. It masks the name under no_log, since Ansible shows warnings
+// all the same.
 func warnOfMissing(client *api.Client, noun, name string) {
 	if client.Task.NoLog {
 		name = moduleutil.Masked
@@ -115,7 +118,8 @@ func warnOfMissing(client *api.Client, noun, name string) {
 	}
 }
 
-// warnOfUnread names no resource, so that a denial is the same warning for all of a kind.
+// warnOfUnread warns that a lookup failed. It names no resource, so that all denials of one kind give a single
+// warning.
 func warnOfUnread(client *api.Client, nouns, action string, err error) {
 	if aws.IsDenied(err) {
 		client.Task.Warnf("%s were not checked, since IAM does not allow %s.", nouns, action)

@@ -20,20 +20,20 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A Launch is what the tasks of a service or of one run will be started with.
+// A Launch holds what the tasks of a service or of one run will be started with.
 type Launch struct {
-	// Revision is nil if it cannot be read, or only the apply can tell which it is.
+	// Revision is the task definition. It is nil if it cannot be read, or is known only after apply.
 	Revision *taskdef.Revision
-	// Settings are a service's, or those of a run that a service has too.
+	// Settings holds the settings of a service, or those of a run that a service has too.
 	Settings ecs.UpdateServiceInput
-	// Role is a service's, for its load balancer.
+	// Role is the role with which a service calls its load balancer.
 	Role *string
-	// Overrides are a run's.
+	// Overrides holds the overrides of a run.
 	Overrides *types.TaskOverride
 }
 
-// ReadRevision is [taskdef.Describe] for a task that could deploy the revision without reading it. A
-// denial costs a warning.
+// ReadRevision is like [taskdef.Describe], but returns nil with a warning if IAM denies the read. It is for a task
+// that can deploy the revision without reading it.
 func ReadRevision(ctx context.Context, client *api.Client, name *string) (*taskdef.Revision, error) {
 	if name == nil {
 		return nil, nil
@@ -53,8 +53,8 @@ func (l Launch) containers() []types.ContainerDefinition {
 	return cmp.Or(l.Revision, &taskdef.Revision{}).ContainerDefinitions
 }
 
-// Check returns an error for each setting that names what the task definition does not have. ECS would
-// refuse it too, but only after the task's other writes, and never in check mode.
+// Check returns an error for each setting that names a container or a port which the task definition does not
+// have. ECS would refuse it too, but only after the task's other writes, and never in check mode.
 func (l Launch) Check() error {
 	if l.Revision == nil {
 		return nil

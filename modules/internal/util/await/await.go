@@ -9,10 +9,10 @@ import (
 	"time"
 )
 
-// ErrTimeout is in the error of a wait that reached its deadline.
+// ErrTimeout is wrapped in the error of a wait that reached its deadline.
 var ErrTimeout = errors.New("timed out")
 
-// Attempts is how often a call is tried when it is throttled or meets a server error.
+// Attempts is how many times a call is tried when it is throttled or meets a server error.
 const Attempts = 10
 
 // The bounds of [Backoff].
@@ -60,12 +60,16 @@ func nextInterval(last, waited time.Duration) time.Duration {
 	return min(2*last, max(earlyPollInterval, waited/10), longestPollInterval)
 }
 
-// Retry calls try until it succeeds, fails in a way that mayPass rules out, or has had its [Attempts].
-// It returns the last attempt's error.
+// Retry calls try until it succeeds, returns an error for which mayPass is false, or has been called [Attempts]
+// times. It returns the last attempt's error.
 func Retry(ctx context.Context, mayPass func(error) bool, try func() error) error {
 	for attempt := 1; ; attempt++ {
 		err := try()
-		if err == nil || !mayPass(err) || attempt == Attempts || Sleep(ctx, Backoff(attempt)) != nil {
+		if err == nil || !mayPass(err) || attempt == Attempts {
+			return err
+		}
+		interrupt := Sleep(ctx, Backoff(attempt))
+		if interrupt != nil {
 			return err
 		}
 	}
@@ -85,7 +89,7 @@ func BackoffBetween(attempt int, first, longest time.Duration) time.Duration {
 	return jitter(min(delay, longest))
 }
 
-// jitter takes up to half off, so that forks which started together drift apart.
+// jitter shortens a pause at random by up to half, so that forks which started together drift apart.
 func jitter(pause time.Duration) time.Duration {
 	return pause - rand.N(pause/2+1)
 }
@@ -98,7 +102,7 @@ func Seconds(given *float64, fallback time.Duration) time.Duration {
 	return time.Duration(*given * float64(time.Second))
 }
 
-// Sleep pauses, unless ctx ends first.
+// Sleep waits for the given time. It returns an error if ctx ends first.
 func Sleep(ctx context.Context, pause time.Duration) error {
 	select {
 	case <-time.After(pause):

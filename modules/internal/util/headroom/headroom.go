@@ -1,7 +1,7 @@
-// Package headroom spares a short run its garbage collections, for the program that imports it.
+// Package headroom delays the first garbage collection of the program that imports it, which speeds up short runs.
 //
-// The SDKs allocate enough while they initialise to set the collector off several
-// times, before main could tune it. This package imports nothing, so it is initialised before them.
+// The SDKs allocate enough while they initialise to set the collector off several times, before main could tune
+// it. This package imports nothing, so it is initialised before them.
 package headroom
 
 // Ballast counts as live heap, which puts the next collection off. It is never touched, so it takes

@@ -1,4 +1,4 @@
-// Package program runs other programs, which may print without end.
+// Package program runs other programs, and limits how much of their output is kept.
 package program
 
 import (
@@ -11,8 +11,8 @@ import (
 
 const maxStderrBytes = 1 << 20
 
-// Output runs a command and returns what it prints. It ends one that prints more than limit bytes to
-// stdout, or more than 1 MiB to stderr. Its error holds what went to stderr.
+// Output runs a command and returns what it prints. It kills a command that prints more than limit bytes to
+// stdout, or more than 1 MiB to stderr. The error of a failed command includes its stderr.
 func Output(command *exec.Cmd, limit int) (stdout []byte, stderr string, err error) {
 	out, errs := &capped{command: command, limit: limit}, &capped{command: command, limit: maxStderrBytes}
 	command.Stdout, command.Stderr, command.WaitDelay = out, errs, time.Second

@@ -1,4 +1,4 @@
-// Package textfile reads text as editors save it.
+// Package textfile reads text files in the encodings and with the line ends that editors use.
 package textfile
 
 import (
@@ -22,7 +22,7 @@ func Read(path string, limit int64) ([]byte, error) {
 	return ReadFrom(path, file, limit)
 }
 
-// ReadFrom is [Read] for a stream, which errors call by name.
+// ReadFrom is like [Read], but reads from a stream. name is used in errors.
 func ReadFrom(name string, stream io.Reader, limit int64) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(stream, limit+1))
 	if err != nil {
@@ -34,8 +34,8 @@ func ReadFrom(name string, stream io.Reader, limit int64) ([]byte, error) {
 	return Decode(name, data)
 }
 
-// Decode returns UTF-8 or UTF-16 data as UTF-8, with no byte order mark and with LF line ends. Other
-// encodings cannot be told apart, so they are refused, with name and line.
+// Decode returns UTF-8 or UTF-16 data as UTF-8, with no byte order mark and with LF line ends. Other encodings
+// cannot be told apart, so they are an error, which gives name and the line.
 func Decode(name string, data []byte) ([]byte, error) {
 	if order, isUTF16 := utf16Order(data); isUTF16 {
 		codec := unicode.UTF16(order, unicode.IgnoreBOM)
@@ -59,7 +59,8 @@ func Decode(name string, data []byte) ([]byte, error) {
 	return bytes.ReplaceAll(data, []byte("\r"), []byte("\n")), nil
 }
 
-// utf16Order goes by the byte order mark or, as YAML does, by the zero byte of a first ASCII letter.
+// utf16Order reports whether data is UTF-16, and in which byte order. It looks for a byte order mark or, as YAML
+// does, for the zero byte of a first ASCII letter.
 func utf16Order(data []byte) (order unicode.Endianness, isUTF16 bool) {
 	switch {
 	case len(data) < 2:

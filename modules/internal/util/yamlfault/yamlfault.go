@@ -1,4 +1,4 @@
-// Package yamlfault says where a text stops being YAML.
+// Package yamlfault finds the line and the cause of a syntax error in YAML.
 package yamlfault
 
 import (
@@ -12,8 +12,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Locate words err, a failure to read the named text, with the line and cause of its syntax fault if
-// it has one. The libraries give no line for the first, for an unknown anchor or for a control character.
+// Locate returns the error to report when the named text could not be read with err. For a syntax error it gives
+// the line and the cause, and otherwise it wraps err. The libraries give no line for an error on the first line,
+// an unknown anchor or a control character.
 func Locate(name string, text []byte, err error) error {
 	fault := firstFault(text)
 	switch {
@@ -29,8 +30,8 @@ func Locate(name string, text []byte, err error) error {
 	return fmt.Errorf("%s, line %d: %s", name, bytes.Count(text[:offset], []byte("\n"))+1, fault)
 }
 
-// RepeatedKey returns an error for a document that has a key twice at its top level. Kubernetes'
-// parser takes the last in silence.
+// RepeatedKey returns an error for a document that has a key twice at its top level. Kubernetes' parser would
+// silently use the last value.
 func RepeatedKey(name string, text []byte) error {
 	var err error
 	for documents := yaml.NewDecoder(bytes.NewReader(text)); err == nil; {
@@ -44,7 +45,8 @@ func RepeatedKey(name string, text []byte) error {
 
 func firstFault(text []byte) string {
 	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		switch err := documents.Decode(&yaml.Node{}); {
+		err := documents.Decode(&yaml.Node{})
+		switch {
 		case errors.Is(err, io.EOF):
 			return ""
 		case err != nil:

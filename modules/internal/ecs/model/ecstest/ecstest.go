@@ -1,5 +1,5 @@
-// Package ecstest makes up values of the SDK's types by reflection, so that tests cover the fields
-// that the SDK gains as well.
+// Package ecstest builds values of the SDK's types for tests. It uses reflection, so tests also cover the fields
+// that the SDK gains later.
 package ecstest
 
 import (
@@ -19,10 +19,10 @@ import (
 // A Choice picks a value for the field at a path: 0 leaves it unset, and 1 and 2 differ.
 type Choice func(path string) int
 
-// Full sets every field.
+// Full is the [Choice] that sets every field.
 func Full(string) int { return 2 }
 
-// Random draws each field.
+// Random returns a [Choice] that draws a value for each field.
 func Random(t *rapid.T) Choice {
 	return func(path string) int { return rapid.IntRange(0, 2).Draw(t, path) }
 }
@@ -98,7 +98,7 @@ func Leaves[T any]() []string {
 	return paths
 }
 
-// Except is [Full] but for one field.
+// Except returns a [Choice] that differs from [Full] only in the value of one field.
 func Except(leaf string) Choice {
 	return func(path string) int {
 		if path == leaf {
