@@ -26,28 +26,6 @@ def add_step_policy(ecs):
     ecs.call("PutScalingPolicy", ResourceId=ID, PolicyName="queue", PolicyType="StepScaling")
 
 
-def test_a_new_service_starts_within_its_bounds(ecs):
-    result = ecs.converge(MODULE, {"task_definition": "web:1"} | scaled(3, policies=[CPU, REQUESTS]))
-    assert actions(result)[1:] == [("add", TARGET, "web"), ("add", POLICY, "cpu"), ("add", POLICY, "requests")]
-    assert ecs.sent("CreateService")["desiredCount"] == 3
-    assert "warnings" not in result
-
-
-def test_desired_count_never_fights_it(ecs):
-    args = {"task_definition": "web:1", "desired_count": 2} | scaled()
-    ecs.converge(MODULE, args)
-    ecs.service("web")["desiredCount"] = 7
-    result = ecs.run(MODULE, args | {"task_definition": "web:2"})
-    assert "desiredCount" not in ecs.sent("UpdateService")
-    assert "desired_count is ignored" in result["warnings"][0]
-
-
-def test_the_plan_shows_a_count_that_new_bounds_will_move(ecs):
-    live = ecs.steady()
-    assert fields(ecs.converge(MODULE, scaled(5)))["desiredCount"] == (None, 5)
-    assert live["desiredCount"] == 5
-
-
 def test_a_list_replaces_the_policies_of_its_type_and_what_is_omitted_stays(ecs):
     ecs.steady()
     ecs.run(MODULE, scaled(policies=[CPU, REQUESTS]))

@@ -1,6 +1,6 @@
 import pytest
 
-from ecs.harness import actions, fields
+from ecs.harness import actions
 from testbed.aws import error_reply
 
 MODULE = "ecs_cluster"
@@ -29,21 +29,12 @@ def test_sets_everything_and_omitting_it_removes_nothing(ecs, exists):
     assert bare["cluster"] == result["cluster"]
 
 
-def test_providers_are_detached_only_by_a_list_that_lacks_them(ecs):
-    ecs.run(MODULE, PROVIDERS)
-    added = ecs.converge(MODULE, {"capacity_providers": ["asg"], "purge_capacity_providers": False})
-    assert added["cluster"]["capacityProviders"] == ["FARGATE", "FARGATE_SPOT", "asg"]
-    assert "uses capacity provider FARGATE" in ecs.fail(MODULE, {"capacity_providers": ["asg"]}, check=True)["msg"]
-    ecs.converge(MODULE, {"capacity_providers": [], "capacity_provider_strategy": []})
-    assert ecs.clusters["shop"]["capacityProviders"] == []
-
-
-def test_omitted_keys_stay_and_an_empty_namespace_clears(ecs):
+def test_empty_values_clear_the_providers_and_the_namespace(ecs):
     ecs.namespaces["ns-1"] = "shop"
     ecs.run(MODULE, EVERYTHING)
-    result = ecs.converge(MODULE, {"configuration": {"execute_command_configuration": {"logging": "NONE"}}})
-    assert fields(result) == {"configuration.executeCommandConfiguration.logging": ("DEFAULT", "NONE")}
-    ecs.converge(MODULE, {"service_connect_defaults": {"namespace": ""}})
+    empty = {"capacity_providers": [], "capacity_provider_strategy": [], "service_connect_defaults": {"namespace": ""}}
+    ecs.converge(MODULE, empty)
+    assert ecs.clusters["shop"]["capacityProviders"] == []
     assert "serviceConnectDefaults" not in ecs.clusters["shop"]
 
 

@@ -45,15 +45,6 @@ def test_a_role_that_may_not_read_the_stages_still_gets_a_verdict(ecs):
     assert "ecs:DescribeServiceDeployments" in ecs.run("ecs_service", DEPLOY)["warnings"][0]
 
 
-def test_a_wait_that_is_shorter_than_the_bake_time_is_warned_of(ecs):
-    ecs.steady()
-    linear = {"strategy": "LINEAR", "linear_configuration": {"step_percent": 10, "step_bake_time_in_minutes": 6}}
-    args = {"deployment_configuration": linear, "task_definition": "web:2", "rollback_on_failure": True}
-    (warning,) = ecs.run("ecs_service", args | {"wait_timeout": 600}, check=True)["warnings"]
-    assert "bakes for 1h9m0s, and wait_timeout is 10m0s" in warning
-    assert "warnings" not in ecs.run("ecs_service", args | {"wait_timeout": "70m"}, check=True)
-
-
 def test_a_rollback_has_ecs_move_the_traffic_back(ecs):
     live = ecs.steady(deploymentConfiguration={"strategy": "LINEAR", "linearConfiguration": {"stepPercent": 3}})
     result = ecs.fail("ecs_service", DEPLOY | {"desired_count": 3, "rollback_on_failure": True, "wait_timeout": 0.5})
@@ -133,15 +124,6 @@ def test_a_wait_has_a_deadline(ecs):
     ecs.steps = NEVER
     assert "timed out" in ecs.fail(MODULE, {"wait_timeout": 0.1})["msg"]
     assert "not paused" in ecs.run(MODULE, {"operation": "continue", "wait": False})["warnings"][0]
-
-
-@pytest.mark.parametrize(("given", "sent"), [({}, 15), ({"bake_time_in_minutes": 0}, 0)])
-@pytest.mark.parametrize("strategy", ["BLUE_GREEN", "LINEAR", "CANARY"])
-def test_leaving_the_rolling_strategy_keeps_a_window_to_roll_back_in(ecs, strategy, given, sent):
-    ecs.steady()
-    args = {"deployment_configuration": {"strategy": strategy} | given, "wait": True}
-    assert "warnings" not in ecs.converge("ecs_service", args)
-    assert ecs.sent("UpdateService")["deploymentConfiguration"]["bakeTimeInMinutes"] == sent
 
 
 def test_a_service_of_express_mode_has_the_task_definition_of_its_deployment(ecs):

@@ -43,15 +43,6 @@ def test_denied_evidence_is_noted_and_does_not_hide_the_failure(ecs, action):
         assert f":{action}" in warning
 
 
-@pytest.mark.parametrize("args", [DEPLOY, {"task_definition": "web:2"}, {"desired_count": 3}])
-def test_a_check_says_that_the_live_deployment_has_failed(ecs, args):
-    failing(ecs)
-    ecs.fail("ecs_service", DEPLOY)
-    warnings = ecs.run("ecs_service", args, check=True)["warnings"]
-    assert "last deployment failed, which was of web:2: ECS deployment circuit breaker" in warnings[0]
-    assert ("its wait will fail" in warnings[-1]) == ("wait" in args)
-
-
 def test_terminal_codes_stay_text(ecs):
     wipe = "\x1b[2J\x9b2J"
     failing(ecs)

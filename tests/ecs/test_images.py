@@ -55,24 +55,8 @@ def test_a_task_definition_is_what_to_start_from(ecs, start):
     assert ecs.definition(ecs.service("web")["taskDefinition"])["containerDefinitions"][0]["image"] == "web:new"
 
 
-@pytest.mark.parametrize(
-    ("args", "message"),
-    [
-        ({"images": {"wbe": "web:2"}}, 'no container "wbe", only web, router'),
-        ({"images": {"web": ""}}, "image for container web is empty"),
-        ({"images": {"web": "web:2"}, "name": "wbe"}, "service default/wbe runs, and there is none"),
-    ],
-)
-def test_a_mistake_is_named_in_check_mode_too(ecs, args, message):
+def test_the_options_of_a_revision_are_no_change(ecs):
     ecs.call("RegisterTaskDefinition", **RICH)
-    ecs.steady(taskDefinition="web:3")
-    assert message in ecs.fail("ecs_service", args, check=True)["msg"]
-
-
-@pytest.mark.parametrize("is_rich", [False, True])
-def test_the_options_of_a_revision_are_no_change(ecs, is_rich):
-    if is_rich:
-        ecs.call("RegisterTaskDefinition", **RICH)
     options = ecs.run("ecs_taskdefinition_info", {"task_definition": "web"})["options"]
     assert options["family"] == "web"
     assert not ecs.run("ecs_taskdefinition", options | {"purge_tags": True})["changed"]

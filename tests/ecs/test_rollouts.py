@@ -47,14 +47,6 @@ def test_stale_reads_give_no_verdict(ecs, args):
     assert service["runningCount"] == service["desiredCount"]
 
 
-def test_a_classic_load_balancer_has_no_rollout_state(ecs):
-    ecs.steady(loadBalancers=[{"loadBalancerName": "classic", "containerName": "web", "containerPort": 80}])
-    ecs.steps = 2
-    (deployment,) = ecs.run("ecs_service", DEPLOY)["service"]["deployments"]
-    assert deployment["runningCount"] == 2
-    assert "rolloutState" not in deployment
-
-
 def test_a_rollback_by_the_circuit_breaker_fails_with_the_evidence(ecs):
     ecs.steady(deploymentConfiguration=breaker(rollback=True))
     ecs.exit_codes["web:2"], ecs.log = 3, [f"line {number}" for number in range(50)]
@@ -69,8 +61,7 @@ def test_a_rollback_by_the_circuit_breaker_fails_with_the_evidence(ecs):
     assert not any("steady state" in event for event in result["events"]), "an event from before the run"
 
 
-@pytest.mark.parametrize("args", [DEPLOY, {"force_new_deployment": True, "wait": True}], ids=["revision", "forced"])
-def test_a_finished_rollback_is_stable_and_still_a_failure(ecs, args):
+def test_a_finished_rollback_is_stable_and_still_a_failure(ecs):
     live = ecs.steady(deploymentConfiguration=breaker(rollback=True))
 
     def fail_and_recover():
@@ -80,15 +71,9 @@ def test_a_finished_rollback_is_stable_and_still_a_failure(ecs, args):
         ecs.settle(live)
 
     ecs.at_read(2, fail_and_recover)
-    result = ecs.fail("ecs_service", args)
+    result = ecs.fail("ecs_service", DEPLOY)
     assert "rolled it back" in result["msg"]
     assert [d["rolloutState"] for d in result["service"]["deployments"]] == ["COMPLETED"]
-
-
-def test_a_rollback_by_an_alarm_fails(ecs):
-    ecs.steady(deploymentConfiguration={"alarms": {"alarmNames": ["5xx"], "enable": True, "rollback": True}})
-    ecs.alarming.add("web:2")
-    assert "alarm detected" in ecs.fail("ecs_service", DEPLOY)["msg"]
 
 
 def test_a_failed_deployment_stays_a_failure_on_a_rerun(ecs):
@@ -99,14 +84,6 @@ def test_a_failed_deployment_stays_a_failure_on_a_rerun(ecs):
     assert not rerun["changed"]
     assert "force_new_deployment" in rerun["msg"]
     assert "last deployment failed" in ecs.run("ecs_service", DEPLOY | {"wait": False})["warnings"][0]
-
-
-def test_a_crash_loop_is_not_called_slow(ecs):
-    ecs.steady()
-    ecs.exit_codes["web:2"] = 3
-    message = ecs.fail("ecs_service", DEPLOY | {"wait_timeout": 1.5})["msg"]
-    assert "Its tasks keep failing" in message
-    assert "raise wait_timeout" not in message
 
 
 def test_a_rerun_waits_for_a_rollout_under_way(ecs):

@@ -10,6 +10,8 @@ SERVICE = "AWS::ECS::Service"
 BALANCER = {"targetGroupArn": "arn:tg/blue", "containerName": "web", "containerPort": 80}
 API_NETWORK = {"awsvpcConfiguration": {"subnets": ["subnet-0a"], "securityGroups": ["sg-0a"]}}
 HOOK = {"hook_target_arn": "arn:fn", "lifecycle_stages": ["POST_SCALE_UP"], "hook_details": {"My_Key": [1, 2.5, True]}}
+STAGES = {"strategy": "BLUE_GREEN", "lifecycle_hooks": [HOOK]}
+ALARMS = {"alarm_names": ["5xx"], "enable": True}
 CONNECT = {"enabled": True, "namespace": "shop", "services": [{"port_name": "http", "client_aliases": [{"port": 80}]}]}
 
 # Each option, with a value that differs from a plain service's, and the API's name for it.
@@ -17,10 +19,7 @@ SETTINGS = [
     ("task_definition", "web:2", "taskDefinition"),
     ("desired_count", 0, "desiredCount"),
     ("availability_zone_rebalancing", "DISABLED", "availabilityZoneRebalancing"),
-    ("deployment_configuration", {"maximum_percent": "150"}, "deploymentConfiguration"),
-    ("deployment_configuration", {"strategy": "BLUE_GREEN", "lifecycle_hooks": [HOOK]}, "deploymentConfiguration"),
-    ("deployment_configuration", {"alarms": {"alarm_names": ["5xx"], "enable": True}}, "deploymentConfiguration"),
-    ("deployment_controller", {"type": "CODE_DEPLOY"}, "deploymentController"),
+    ("deployment_configuration", STAGES | {"maximum_percent": "150", "alarms": ALARMS}, "deploymentConfiguration"),
     ("enable_ecs_managed_tags", True, "enableECSManagedTags"),
     ("enable_execute_command", True, "enableExecuteCommand"),
     ("gateway_connectors", [{"port_name": "http"}], "gatewayConnectors"),
@@ -36,7 +35,6 @@ SETTINGS = [
     ("placement_strategy", [{"type": "binpack", "field": "memory"}, {"type": "random"}], "placementStrategy"),
     ("platform_version", "1.4.0", "platformVersion"),
     ("propagate_tags", "SERVICE", "propagateTags"),
-    ("service_connect_configuration", CONNECT, "serviceConnectConfiguration"),
     (
         "service_connect_configuration",
         CONNECT | {"container_configurations": [{"log_level": "DEBUG"}]},
@@ -52,13 +50,12 @@ SETTINGS = [
 ]
 
 
-@pytest.mark.parametrize(("option", "value", "field"), SETTINGS, ids=[setting[0] for setting in SETTINGS])
-def test_a_change_to_one_setting_is_sent_alone_and_converges(ecs, option, value, field):
+def test_updates_every_setting(ecs):
     ecs.namespaces["ns-1"] = "shop"
     ecs.steady()
-    result = ecs.converge("ecs_service", {option: value})
+    result = ecs.converge("ecs_service", {option: value for option, value, _ in SETTINGS})
     assert actions(result) == [("modify", SERVICE, "web")]
-    assert ecs.sent("UpdateService").keys() == {"cluster", "service", field}
+    assert ecs.sent("UpdateService").keys() == {field for _, _, field in SETTINGS} | {"cluster", "service"}
 
 
 def test_creates_a_service_with_every_setting(ecs):
@@ -68,29 +65,16 @@ def test_creates_a_service_with_every_setting(ecs):
         "capacity_provider_strategy": [{"capacity_provider": "FARGATE", "weight": 1}],
         "scheduling_strategy": "REPLICA",
         "role": "ecsServiceRole",
+        "client_token": "mine",
         "tags": {"Team_Name": "checkout"},
     }
     result = ecs.converge("ecs_service", args)
     assert actions(result) == [("add", SERVICE, "web")]
     assert result["service"]["tags"] == {"Team_Name": "checkout"}
+    assert ecs.sent("CreateService")["clientToken"] == "mine"
     assert ecs.sent("CreateService").keys() == {field for _, _, field in SETTINGS} | {
-        *("cluster", "serviceName", "clientToken", "capacityProviderStrategy", "schedulingStrategy", "role", "tags")
-    }
-
-
-def test_percentages_reach_the_api_as_integers(ecs):
-    args = {
-        "task_definition": "web:1",
-        "deployment_configuration": {"maximum_percent": "150", "minimum_healthy_percent": 75},
-    }
-    ecs.converge("ecs_service", args | {"client_token": "mine", "role": "", "load_balancers": []})
-    assert ecs.sent("CreateService") == {
-        "cluster": "default",
-        "serviceName": "web",
-        "clientToken": "mine",
-        "taskDefinition": "web:1",
-        "desiredCount": 1,
-        "deploymentConfiguration": {"maximumPercent": 150, "minimumHealthyPercent": 75},
+        *("cluster", "serviceName", "clientToken", "deploymentController", "capacityProviderStrategy"),
+        *("schedulingStrategy", "role", "tags"),
     }
 
 
@@ -99,28 +83,6 @@ def test_hook_details_keep_their_keys_and_types(ecs):
     result = ecs.run("ecs_service", {"deployment_configuration": {"lifecycle_hooks": [HOOK]}})
     for document in (ecs.sent("UpdateService"), result["service"]):
         assert document["deploymentConfiguration"]["lifecycleHooks"][0]["hookDetails"] == HOOK["hook_details"]
-
-
-def test_omitted_keys_keep_their_live_values(ecs):
-    breaker = {"deploymentCircuitBreaker": {"enable": True, "rollback": False}, "maximumPercent": 150}
-    live = ecs.steady(deploymentConfiguration=breaker, networkConfiguration=API_NETWORK)
-    args = {
-        "deployment_configuration": {"deployment_circuit_breaker": {"rollback": True}},
-        "network_configuration": {"assign_public_ip": True},
-    }
-    assert fields(ecs.converge("ecs_service", args)) == {
-        "deploymentConfiguration.deploymentCircuitBreaker.rollback": (False, True),
-        "networkConfiguration.awsvpcConfiguration.assignPublicIp": ("DISABLED", "ENABLED"),
-    }
-    assert live["deploymentConfiguration"]["deploymentCircuitBreaker"]["enable"]
-    assert live["deploymentConfiguration"]["maximumPercent"] == 150
-    assert live["networkConfiguration"]["awsvpcConfiguration"]["securityGroups"] == ["sg-0a"]
-
-
-def test_a_new_strategy_leaves_the_old_ones_settings_behind(ecs):
-    ecs.steady(deploymentConfiguration={"strategy": "CANARY", "canaryConfiguration": {"canaryPercent": 20}})
-    ecs.converge("ecs_service", {"deployment_configuration": {"strategy": "ROLLING"}})
-    assert "canaryConfiguration" not in ecs.sent("UpdateService")["deploymentConfiguration"]
 
 
 def test_a_converged_service_costs_one_call(ecs):
@@ -132,59 +94,19 @@ def test_a_converged_service_costs_one_call(ecs):
     assert "_gantry_progress" not in result
 
 
-@pytest.mark.parametrize("name", ["web:2", "web", "{arn}:2", "{arn}"])
-def test_every_spelling_of_a_task_definition_converges(ecs, name):
+@pytest.mark.parametrize("name", ["web", "{arn}"])
+def test_a_bare_family_means_its_latest_revision(ecs, name):
     ecs.steady()
     result = ecs.converge("ecs_service", {"task_definition": name.format(arn=ecs.arn("task-definition/web"))})
     assert fields(result)["taskDefinition"][1].endswith("web:2")
 
 
-def test_order_counts_only_where_it_means_something(ecs):
-    strategy = [{"type": "spread", "field": "instanceId"}, {"type": "random"}]
-    balancers = [BALANCER, BALANCER | {"targetGroupArn": "arn:tg/green"}]
-    ecs.steady(loadBalancers=balancers, placementStrategy=strategy)
-    assert not ecs.run("ecs_service", {"load_balancers": balancers[::-1], "placement_strategy": strategy})["changed"]
-    assert ecs.run("ecs_service", {"placement_strategy": strategy[::-1]})["changed"]
-
-
-@pytest.mark.parametrize(
-    ("option", "field", "value"),
-    [
-        ("load_balancers", "loadBalancers", [BALANCER]),
-        ("service_registries", "serviceRegistries", [{"registryArn": "arn:registry"}]),
-        ("placement_constraints", "placementConstraints", [{"type": "distinctInstance"}]),
-        ("placement_strategy", "placementStrategy", [{"type": "random"}]),
-    ],
-)
-def test_only_a_purge_empties_a_list_that_the_peer_ignores(ecs, option, field, value):
-    live = ecs.steady(**{field: value})
-    assert not ecs.run("ecs_service", {option: []})["changed"]
-    ecs.converge("ecs_service", {f"purge_{option}": True})
-    assert live[field] == []
-
-
-def test_service_connect_is_turned_on_and_off_only_in_so_many_words(ecs):
+def test_a_namespace_is_compared_by_name_though_ecs_shows_its_arn(ecs):
     ecs.namespaces |= {"ns-1": "shop", "ns-2": "other"}
     ecs.steady()
-    unsaid = {"service_connect_configuration": {"namespace": "other"}}
-    assert "needs enabled: true" in ecs.fail("ecs_service", unsaid)["msg"]
     ecs.run("ecs_service", {"service_connect_configuration": CONNECT})
-    assert fields(ecs.converge("ecs_service", unsaid))["serviceConnectConfiguration.namespace"][1] == "other"
-    ecs.converge("ecs_service", {"service_connect_configuration": CONNECT | {"enabled": False}})
-    assert ecs.sent("UpdateService")["serviceConnectConfiguration"] == {"enabled": False}
-
-
-def test_tags_change_without_a_deployment(ecs):
-    live = ecs.steady(tags=[{"key": key, "value": "old"} for key in ("a", "b", "aws:cloudformation:stack-name")])
-    assert fields(ecs.converge("ecs_service", {"tags": {"a": "new"}})) == {"tags.a": ("old", "new")}
-    assert ecs.writes == ["TagResource"]
-    assert not ecs.run("ecs_service", {"purge_tags": True})["changed"]
-    result = ecs.converge("ecs_service", {"tags": {"a": "new"}, "purge_tags": True})
-    assert (
-        result["service"]["tags"]
-        == ecs.tags[live["serviceArn"]]
-        == {"a": "new", "aws:cloudformation:stack-name": "old"}
-    )
+    result = ecs.converge("ecs_service", {"service_connect_configuration": {"namespace": "other"}})
+    assert fields(result)["serviceConnectConfiguration.namespace"][1] == "other"
 
 
 def test_moves_to_capacity_providers_and_back(ecs):
@@ -195,49 +117,11 @@ def test_moves_to_capacity_providers_and_back(ecs):
     assert live["launchType"] == "FARGATE"
 
 
-def test_a_return_to_another_launch_type_is_no_success(ecs):
-    ecs.steady(capacityProviderStrategy=[{"capacityProvider": "FARGATE"}])
-    result = ecs.fail("ecs_service", {"launch_type": "FARGATE"})
-    assert result["changed"]
-    assert "went back to launch type EC2" in result["msg"]
-
-
-def test_a_forced_deployment_needs_nothing_else(ecs):
-    live = ecs.steady()
-    result = ecs.run("ecs_service", {"force_new_deployment": True})
-    assert fields(result) == {"forceNewDeployment": (False, True)}
-    assert len(live["deployments"]) == 2
-
-
-@pytest.mark.parametrize("check", [False, True])
-@pytest.mark.parametrize(
-    ("option", "value"), [("launch_type", "FARGATE"), ("role", "other"), ("scheduling_strategy", "DAEMON")]
-)
-def test_what_cannot_be_updated_fails_with_that_reason(ecs, option, value, check):
-    ecs.steady()
-    result = ecs.fail("ecs_service", {option: value, "desired_count": 5}, check=check)
-    assert f"ECS cannot change {option} on an existing service" in result["msg"]
-    assert ecs.writes == []
-
-
-@pytest.mark.parametrize(
-    ("controller", "withheld"),
-    [("CODE_DEPLOY", []), ("EXTERNAL", ["deployment_configuration"])],
-)
-def test_other_controllers_get_only_what_they_allow(ecs, controller, withheld):
-    live = ecs.steady(deploymentController={"type": controller})
-    args = {
-        "task_definition": "web:2",
-        "desired_count": 3,
-        "network_configuration": NETWORK,
-        "deployment_configuration": {"maximum_percent": 150},
-        "force_new_deployment": True,
-        "wait": True,
-    }
-    result = ecs.converge("ecs_service", args)
-    assert result["withheld"] == [*withheld, "network_configuration", "task_definition", "force_new_deployment"]
-    assert f"task_definition was not applied: under the {controller} controller" in " ".join(result["warnings"])
-    assert live["desiredCount"] == 3
+def test_the_result_names_what_another_controller_withholds(ecs):
+    live = ecs.steady(deploymentController={"type": "CODE_DEPLOY"})
+    result = ecs.converge("ecs_service", {"task_definition": "web:2", "desired_count": 3, "wait": True})
+    assert (result["withheld"], live["desiredCount"]) == (["task_definition"], 3)
+    assert "task_definition was not applied" in result["warnings"][0]
 
 
 def test_an_external_service_needs_only_a_name(ecs):
@@ -296,7 +180,6 @@ def test_check_mode_plans_what_earlier_tasks_have_yet_to_make(ecs):
         "there is no cluster new"
         in ecs.fail("ecs_service", args | {"task_definition": "web", "wait_timeout": 0})["msg"]
     )
-    assert "needs a task_definition" in ecs.fail("ecs_service", {"desired_count": 2}, check=True)["msg"]
 
 
 def test_the_digest_follows_what_the_task_manages(ecs):

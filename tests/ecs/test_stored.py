@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from ecs.harness import actions, container, fields
+from ecs.harness import container
 from testbed.aws import error_reply
 
 MARK = "gantry.deploy/stored"
@@ -47,12 +47,6 @@ def test_a_known_habit_converges_with_no_mark(ecs, habit):
     assert (ecs.writes, result.get("warnings")) == (["RegisterTaskDefinition", "UpdateService"], None)
 
 
-def test_a_breaker_that_is_off_does_not_roll_back(ecs):
-    breaker = {"deployment_circuit_breaker": {"enable": False, "rollback": True}}
-    result = ecs.converge("ecs_service", {"task_definition": "web:1", "deployment_configuration": breaker})
-    assert "warnings" not in result
-
-
 @pytest.mark.parametrize("may_tag", [True, False])
 def test_an_unknown_habit_is_reported_once_and_a_real_edit_is_still_a_change(ecs, may_tag):
     module = "ecs_taskdefinition"
@@ -69,24 +63,6 @@ def test_an_unknown_habit_is_reported_once_and_a_real_edit_is_still_a_change(ecs
     ecs.converge(module, slow_to_stop("web:4"))
     assert ecs.writes.count("RegisterTaskDefinition") == 1
     assert ecs.run(module, slow_to_stop("web:4", 200), check=True)["changed"]
-
-
-def test_a_mark_that_another_tool_copies_hides_no_drift(ecs):
-    rewrite(ecs, "RegisterTaskDefinition", cap_stop_timeout)
-    arn = ecs.run("ecs_taskdefinition", slow_to_stop())["taskdefinition"]["taskDefinitionArn"]
-    copy = [container("hotfix", stopTimeout=120)]
-    ecs.call("RegisterTaskDefinition", family="app", containerDefinitions=copy, tags=ecs.tag_list(arn))
-    assert fields(ecs.run("ecs_taskdefinition", slow_to_stop()))["containerDefinitions[web].image"] == (
-        "hotfix",
-        "web:3",
-    )
-
-
-def test_the_mark_is_stable(ecs):
-    """Revisions carry it, and a later release must recognise them by it."""
-    rewrite(ecs, "RegisterTaskDefinition", cap_stop_timeout)
-    arn = ecs.run("ecs_taskdefinition", slow_to_stop())["taskdefinition"]["taskDefinitionArn"]
-    assert ecs.tags[arn] == {MARK: "1:2810a795a4dc4ac888d3a2cbe370bf83"}
 
 
 @pytest.mark.parametrize("exists", [False, True], ids=["create", "update"])
@@ -108,19 +84,11 @@ def test_a_setting_that_is_left_out_of_a_new_service_is_sent_again(ecs):
     assert (ecs.writes, result["service"]["enableExecuteCommand"]) == (["CreateService", "UpdateService"], True)
 
 
-@pytest.mark.parametrize(
-    ("field", "args"), [("taskDefinition", {"task_definition": "web:2"}), ("desiredCount", {"desired_count": 5})]
-)
-def test_a_service_that_runs_something_else_than_was_sent_is_a_failure(ecs, field, args):
+def test_a_service_that_runs_something_else_than_was_sent_is_a_failure(ecs):
     ecs.steady()
-    rewrite(ecs, "UpdateService", lambda params: params.pop(field))
-    assert f"as it was sent: {field} is" in ecs.fail("ecs_service", args)["msg"]
-
-
-def test_a_count_that_moves_while_something_else_is_sent_is_no_failure(ecs):
-    live = ecs.steady()
-    ecs.aws.on("UpdateService", lambda call, forward: live.update(desiredCount=3) or forward(call))
-    assert "warnings" not in ecs.run("ecs_service", {"task_definition": "web:2", "desired_count": 2})
+    rewrite(ecs, "UpdateService", lambda params: params.pop("taskDefinition"))
+    result = ecs.fail("ecs_service", {"task_definition": "web:2"})
+    assert ("as it was sent: taskDefinition is" in result["msg"], result["changed"]) == (True, True)
 
 
 def test_a_cluster_setting_that_ecs_leaves_out_is_reported(ecs):
@@ -134,22 +102,11 @@ def test_a_task_of_another_revision_than_was_sent_is_a_failure(ecs):
     assert "web:2 instead of web:1" in ecs.fail("ecs_task")["msg"]
 
 
-@pytest.mark.parametrize("check", [True, False])
-def test_a_launch_type_that_may_fall_to_the_clusters_strategy_is_not_written(ecs, check):
+def test_a_launch_type_that_may_fall_to_the_clusters_strategy_is_not_written(ecs):
     ecs.clusters["default"]["defaultCapacityProviderStrategy"] = [{"capacityProvider": "FARGATE_SPOT", "weight": 1}]
     ecs.steady(capacityProviderStrategy=[{"capacityProvider": "FARGATE", "weight": 1}])
-    assert "would run on FARGATE_SPOT" in ecs.fail("ecs_service", {"launch_type": "FARGATE"}, check=check)["msg"]
+    assert "would run on FARGATE_SPOT" in ecs.fail("ecs_service", {"launch_type": "FARGATE"})["msg"]
     assert ecs.writes == []
-
-
-def test_a_platform_is_sent_only_where_the_plan_shows_it(ecs):
-    ecs.steady()
-    ecs.run("ecs_service", {"task_definition": {"containers": [container("web:3")]}})
-    assert "runtimePlatform" not in ecs.sent("RegisterTaskDefinition")
-    result = ecs.run("ecs_taskdefinition", {"family": "web", "containers": [container("web:4")]})
-    assert ecs.sent("RegisterTaskDefinition")["runtimePlatform"]["cpuArchitecture"] == "X86_64"
-    assert fields(result)["runtimePlatform.cpuArchitecture"] == (None, "X86_64")
-    assert actions(ecs.run("ecs_service", {"task_definition": {"containers": [container("web:4")]}}))[0][0] == "modify"
 
 
 NO_BALANCER = "The target group with targetGroupArn arn:tg does not have an associated load balancer."

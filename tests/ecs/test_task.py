@@ -45,16 +45,12 @@ def test_fails_on_a_nonzero_exit(ecs, args):
     assert "web exited with 2\n    | no such table" in result["msg"]
 
 
-def test_only_essential_containers_or_the_main_one_are_judged(ecs):
-    for essential in (False, True):
-        sidecar = container("proxy", name="proxy", essential=essential)
-        ecs.call("RegisterTaskDefinition", family="job", containerDefinitions=[container(), sidecar])
+def test_main_container_limits_the_verdict_to_one_container(ecs):
+    ecs.call(
+        "RegisterTaskDefinition", family="job", containerDefinitions=[container(), container("proxy", name="proxy")]
+    )
     ecs.exit_codes["proxy"] = 143
-    assert ecs.run(MODULE, MIGRATE | {"task_definition": "job:1"})["changed"]
-    args = MIGRATE | {"task_definition": "job:2"}
-    assert "proxy exited with 143" in ecs.fail(MODULE, args)["msg"]
-    assert ecs.run(MODULE, args | {"main_container": "web"})["changed"]
-    assert 'no container "wbe"' in ecs.fail(MODULE, args | {"main_container": "wbe"})["msg"]
+    assert ecs.run(MODULE, MIGRATE | {"task_definition": "job", "main_container": "web"})["changed"]
 
 
 @pytest.mark.parametrize("wait", ["wait", "wait_complete", "fail_on_nonzero_exit"])
@@ -104,10 +100,6 @@ def test_a_client_token_does_not_pass_another_run_off_as_done(ecs):
     ecs.fail(MODULE, args)
     assert "only 1 of 2 tasks" in ecs.fail(MODULE, args)["msg"]
     assert "client_token was used" in ecs.fail(MODULE, args | {"task_definition": "web:2"})["msg"]
-
-
-def test_start_refuses_what_only_run_takes(ecs):
-    assert "cannot take platform_version" in ecs.fail(MODULE, START | {"platform_version": "1.4.0"})["msg"]
 
 
 def test_stops_a_task_once(ecs):

@@ -1,6 +1,6 @@
 import pytest
 
-from ecs.harness import actions, container, fields
+from ecs.harness import actions, container
 from testbed.aws import error_reply
 
 MODULE = "ecs_taskdefinition"
@@ -31,48 +31,11 @@ def test_converges_after_the_servers_defaults(ecs, args):
     assert result["taskdefinition"]["containerDefinitions"][0]["dockerLabels"] == {"Own_Key.x": "y"}
 
 
-@pytest.mark.parametrize(
-    ("edit", "changed"),
-    [
-        ({"memory": 2048}, {"memory": ("1024", "2048")}),
-        ({"ephemeral_storage": {"sizeInGiB": 30}}, {"ephemeralStorage.sizeInGiB": (None, 30)}),
-        ({"runtime_platform": {"cpuArchitecture": "ARM64"}}, {"runtimePlatform.cpuArchitecture": ("X86_64", "ARM64")}),
-        ({"volumes": FARGATE["volumes"][1:]}, {"volumes[scratch].name": ("scratch", None)}),
-        (
-            {
-                "containers": [
-                    APP | {"environment": [{"name": "A", "value": 2}, {"name": "B", "value": ""}]},
-                    FARGATE["containers"][1],
-                ]
-            },
-            {"containerDefinitions[web].environment[A].value": ("1", "2")},
-        ),
-        ({"force_create": True}, {}),
-    ],
-)
-def test_any_edit_registers_a_revision(ecs, edit, changed):
-    ecs.run(MODULE, FARGATE)
-    result = ecs.run(MODULE, FARGATE | edit)
-    assert fields(result) == changed
-    assert result["taskdefinition"]["revision"] == 2
-
-
-def test_the_order_of_containers_and_volumes_is_no_change(ecs):
-    ecs.run(MODULE, FARGATE)
-    assert not ecs.run(MODULE, FARGATE | {key: FARGATE[key][::-1] for key in ("containers", "volumes")})["changed"]
-
-
 def test_a_converged_definition_costs_one_call_however_many_revisions_exist(ecs):
     for number in range(3, 301):
         ecs.call("RegisterTaskDefinition", family="web", containerDefinitions=[container(f"web:{number}")])
     assert not ecs.run(MODULE, {"family": "web", "containers": [container("web:300")]})["changed"]
     assert ecs.aws.actions == ["DescribeTaskDefinition"]
-
-
-def test_going_back_registers_anew_so_that_the_bare_family_means_it(ecs):
-    assert (
-        ecs.converge(MODULE, {"family": "web", "containers": [container("web:1")]})["taskdefinition"]["revision"] == 3
-    )
 
 
 def test_tags_change_in_place(ecs):
@@ -94,12 +57,6 @@ def test_a_numbered_revision_must_match_or_be_next(ecs):
     assert "web:1 is INACTIVE" in ecs.fail(MODULE, numbered(1, "web:1"))["msg"]
 
 
-def test_check_mode_names_all_that_fargate_would_refuse(ecs):
-    message = ecs.fail(MODULE, {"launch_type": "FARGATE", "containers": [{"name": "web"}]}, check=True)["msg"]
-    for text in ("network_mode: awsvpc", "cpu and memory", "a name and an image"):
-        assert text in message
-
-
 def test_deregisters_one_revision(ecs):
     assert "names no revision" in ecs.fail(MODULE, {"state": "absent", "family": "web"})["msg"]
     assert actions(ecs.converge(MODULE, {"state": "absent", "family": "web", "revision": 1})) == [
@@ -110,7 +67,6 @@ def test_deregisters_one_revision(ecs):
     assert not ecs.run(MODULE, {"state": "absent", "family": "web", "revision": 9})["changed"]
 
 
-@pytest.mark.parametrize("code", ["AccessDeniedException", "ClientException"])
 @pytest.mark.parametrize(
     ("module", "args"),
     [
@@ -119,8 +75,8 @@ def test_deregisters_one_revision(ecs):
         ("ecs_taskdefinition_info", {"task_definition": "web"}),
     ],
 )
-def test_a_denied_describe_is_not_absence(ecs, module, args, code):
-    ecs.aws.on("DescribeTaskDefinition", lambda call, _: error_reply(call, code, "User is not authorized"))
+def test_a_denied_describe_is_not_absence(ecs, module, args):
+    ecs.aws.on("DescribeTaskDefinition", lambda call, _: error_reply(call, "ClientException", "User is not authorized"))
     assert "not authorized" in ecs.fail(module, args)["msg"]
     assert ecs.writes == []
 

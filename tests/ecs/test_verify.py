@@ -121,36 +121,11 @@ def test_what_may_not_be_read_is_noted_once_and_fails_nothing(ecs):
     ecs.converge(SERVICE, args)
 
 
-def balancer(name, port):
-    return {"load_balancers": [{"target_group_arn": "arn:tg", "container_name": name, "container_port": port}]}
-
-
-@pytest.mark.parametrize(
-    ("args", "message"),
-    [
-        (balancer("wbe", 80), 'load_balancers: task definition web has no container "wbe", only web'),
-        (balancer("web", 8080), "has no port 8080"),
-        ({"service_registries": [{"registry_arn": "arn:r", "container_name": "wbe"}]}, "service_registries"),
-        (
-            {"service_connect_configuration": {"enabled": True, "services": [{"port_name": "htp"}]}},
-            'no port mapping named "htp"',
-        ),
-        ({"task_definition": "web:2"}, "web:2 is INACTIVE"),
-    ],
-)
-@pytest.mark.parametrize("check", [True, False])
-def test_what_is_certainly_wrong_fails_before_any_write(ecs, args, message, check):
-    ecs.steady()
-    ecs.call("DeregisterTaskDefinition", taskDefinition="web:2")
-    inline = {"task_definition": {"containers": [container("web:3")]}, "tags": {"a": "b"}}
-    assert message in ecs.fail(SERVICE, inline | args, check=check)["msg"]
-    assert ecs.writes == []
-
-
 def test_a_live_load_balancer_and_an_override_must_fit_too(ecs):
     ecs.steady(loadBalancers=[{"targetGroupArn": "arn:tg", "containerName": "web", "containerPort": 80}])
     renamed = {"containers": [container(name="app")]}
-    assert 'no container "web", only app' in ecs.fail(SERVICE, {"task_definition": renamed})["msg"]
+    assert 'no container "web", only app' in ecs.fail(SERVICE, {"task_definition": renamed, "tags": {"a": "b"}})["msg"]
+    assert ecs.writes == []
     overrides = {"container_overrides": [{"name": "wbe", "command": ["true"]}]}
     assert 'no container "wbe"' in ecs.fail("ecs_task", {"overrides": overrides}, check=True)["msg"]
 

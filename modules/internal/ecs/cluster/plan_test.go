@@ -63,3 +63,38 @@ func TestAnAppliedPlanLeavesNothingToDo(t *testing.T) {
 		assert.Empty(t, next.Changes)
 	})
 }
+
+func TestWhatATaskChanges(t *testing.T) {
+	const providers = "capacity_providers: [FARGATE, FARGATE_SPOT], default_capacity_provider_strategy: [{capacity_provider: FARGATE, weight: 1}]"
+	const exec = "configuration: {execute_command_configuration: {kms_key_id: key, logging: DEFAULT}}"
+	for name, test := range map[string]struct {
+		live, options string
+		want          []string
+		refusal       string
+	}{
+		"all omitted": {live: providers + ", " + exec},
+		"a provider is added": {
+			live: providers, options: "capacity_providers: [asg], purge_capacity_providers: false",
+			want: []string{`capacityProviders: ["FARGATE","FARGATE_SPOT"] -> ["FARGATE","FARGATE_SPOT","asg"]`},
+		},
+		"a provider is detached": {
+			live: providers, options: "capacity_providers: [FARGATE]", want: []string{`capacityProviders: ["FARGATE","FARGATE_SPOT"] -> ["FARGATE"]`},
+		},
+		"a provider is in use": {live: providers, options: "capacity_providers: [asg]", refusal: "uses capacity provider FARGATE"},
+		"omitted keys stay": {
+			live: exec, options: "configuration: {execute_command_configuration: {logging: NONE}}",
+			want: []string{`configuration.executeCommandConfiguration.logging: "DEFAULT" -> "NONE"`},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			plan, _, err := planChange(ecstest.FromYAML[Spec](t, "name: shop", test.options), clusterWith(ecstest.FromYAML[settings](t, test.live)))
+			if test.refusal != "" {
+				require.ErrorContains(t, err, test.refusal)
+				return
+			}
+			require.NoError(t, err)
+			assert.Equal(t, test.want, ecstest.Shown(plan.Changes))
+			assert.NotNil(t, plan.Assess)
+		})
+	}
+}

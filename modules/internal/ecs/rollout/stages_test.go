@@ -65,3 +65,12 @@ func TestTheServiceDeploymentBeforeIsNotTakenForOurs(t *testing.T) {
 		assert.Equal(t, want, New(live, live).isOurs(candidate))
 	}
 }
+
+func TestProgressHasTheStageAndTheShareOfTraffic(t *testing.T) {
+	live := serviceWith(deployment("2", "PRIMARY", "IN_PROGRESS", 1, 10, 10))
+	r := New(live, live)
+	r.ServiceDeployment = &types.ServiceDeployment{
+		LifecycleStage: "PRODUCTION_TRAFFIC_SHIFT", TargetServiceRevision: &types.ServiceRevisionSummary{RequestedProductionTrafficWeight: new(12.5)},
+	}
+	assert.Equal(t, "1 of 2 tasks of web:2 running, in stage PRODUCTION_TRAFFIC_SHIFT, 12.5% of production traffic", r.Progress())
+}

@@ -31,6 +31,10 @@ func TestVerdict(t *testing.T) {
 	}
 	anew := deployment("3", "PRIMARY", "IN_PROGRESS", 0, 12, 12)
 	anew.RolloutStateReason = ptr.String("ECS deployment circuit breaker: rolling back to deploymentId 1.")
+	alarmed := deployment("2", "ACTIVE", "FAILED", 2, 10, 11)
+	alarmed.RolloutStateReason = ptr.String("alarm detected.")
+	sameRevision := deployment("1", "PRIMARY", "COMPLETED", 2, 1, 20)
+	sameRevision.TaskDefinition = ours.TaskDefinition
 	reworded := anew
 	reworded.RolloutStateReason = ptr.String("ECS deployment circuit breaker: reverting to 1.")
 
@@ -48,6 +52,8 @@ func TestVerdict(t *testing.T) {
 		"failed":                        {serviceWith(deployment("2", "PRIMARY", "FAILED", 0, 10, 11), retired), "ECS gave it up"},
 		"rolled back between reads":     {serviceWith(deployment("1", "PRIMARY", "COMPLETED", 2, 1, 20)), "ECS rolled it back to web:1"},
 		"rolled back under a new ID":    {serviceWith(anew), "ECS rolled it back"},
+		"rolled back by an alarm":       {serviceWith(deployment("1", "PRIMARY", "IN_PROGRESS", 2, 1, 11), alarmed), "ECS rolled it back to web:1: alarm detected"},
+		"forced, and rolled back":       {serviceWith(sameRevision), "ECS rolled it back to web:2"},
 		"an unrecognised rollback":      {serviceWith(reworded), "displaced by deployment 3"},
 		"displaced between reads":       {serviceWith(deployment("3", "PRIMARY", "COMPLETED", 2, 12, 20)), "displaced by deployment 3"},
 		"deleted":                       {nil, "deleted"},

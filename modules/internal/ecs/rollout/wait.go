@@ -42,8 +42,14 @@ func (r *Rollout) Follow(ctx context.Context, client *api.Client, cluster, name 
 		return done || failure != nil, nil
 	})
 	r.hasFailed = failure != nil || errors.Is(err, await.ErrTimeout)
+	return r.errorOf(name, client.Task.Changed(), failure, err)
+}
+
+// errorOf returns the error of a wait for the named service, or nil. failure is the rollout's verdict, and
+// err is why the wait ended without one.
+func (r *Rollout) errorOf(name string, hasWritten bool, failure, err error) error {
 	switch {
-	case failure != nil && !client.Task.Changed() && r.Deployment.RolloutState == types.DeploymentRolloutStateFailed &&
+	case failure != nil && !hasWritten && r.Deployment.RolloutState == types.DeploymentRolloutStateFailed &&
 		api.SameDeployment(api.PrimaryOf(r.Last), r.Deployment):
 		return fmt.Errorf("the last deployment of service %s failed, and only a change or force_new_deployment starts another: %w",
 			name, failure)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
@@ -53,7 +54,9 @@ func (d *deployer) Plan(seen observation) (moduleutil.Plan, change, error) {
 	if err != nil {
 		return moduleutil.Plan{}, c, err
 	}
-	d.warn(seen, c)
+	for _, warning := range d.warnings(seen, c) {
+		d.Client.Task.Warnf("%s", warning)
+	}
 	plan := d.Pin(cmp.Or(seen.Service, seen.deleted))
 	plan.Changes, plan.Content, plan.Live = c.changes, c.content, []any{plan.Live, c.scaling.Before.Canonical()}
 	if c.isOnlyForced(seen.definition) && last.phase == finished {
@@ -133,20 +136,17 @@ func (*deployer) Outputs(state observation) map[string]string {
 	return outputs
 }
 
-// warn adds the warnings about what a reviewer should know and the plan's fields do not show.
-func (s Service) warn(seen observation, c change) {
-	task := s.Client.Task
-	for _, warning := range c.warnings {
-		task.Warnf("%s", warning)
-	}
+// warnings returns what a reviewer should know and the plan's fields do not show.
+func (s Service) warnings(seen observation, c change) []string {
+	c.warnings = slices.Clone(c.warnings)
 	if len(c.rewritten) > 0 {
-		task.Warnf("ECS did not store these values when they were last sent, so they count as no change: %s.", s.Client.DescribeDifferences(c.rewritten))
+		c.warnf("ECS did not store these values when they were last sent, so they count as no change: %s.", s.Client.DescribeDifferences(c.rewritten))
 	}
 	// A real run needs no warning if it waits, and so reports the failure, or if it replaces the deployment.
-	if failure := rollout.LastFailure(seen.Service); failure != "" && (task.CheckMode || !s.Wait && !c.deploys()) {
-		task.Warnf("%s", failure)
+	if failure := rollout.LastFailure(seen.Service); failure != "" && (s.Client.Task.CheckMode || !s.Wait && !c.deploys()) {
+		c.warnf("%s", failure)
 		if s.Wait && !c.deploys() && api.PrimaryOf(seen.Service).RolloutState == types.DeploymentRolloutStateFailed {
-			task.Warnf("This task starts no other deployment, so its wait will fail. Change something, or set force_new_deployment.")
+			c.warnf("This task starts no other deployment, so its wait will fail. Change something, or set force_new_deployment.")
 		}
 	}
 	configuration := cmp.Or(c.wanted.DeploymentConfiguration, seen.current.DeploymentConfiguration)
@@ -155,7 +155,8 @@ func (s Service) warn(seen observation, c change) {
 		if s.RollbackOnFailure {
 			fate = "roll it back"
 		}
-		task.Warnf("A %s deployment of service %s bakes for %s, and wait_timeout is %s. The task will time out and %s, "+
+		c.warnf("A %s deployment of service %s bakes for %s, and wait_timeout is %s. The task will time out and %s, "+
 			"unless a hook pauses it before that: raise wait_timeout.", configuration.Strategy, s.Spec.Name, least, s.Client.Timeout, fate)
 	}
+	return c.warnings
 }

@@ -7,8 +7,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"gantry.deploy/modules/internal/ecs/tagging"
+	"gantry.deploy/moduleutil"
 )
 
 func TestOnlyTheSameRunWithTheSameTokenIsDone(t *testing.T) {
@@ -27,5 +29,16 @@ func TestOnlyTheSameRunWithTheSameTokenIsDone(t *testing.T) {
 	} {
 		earlier := marked(recent, fingerprint(of(test.definition).content(test.token)))
 		assert.Equal(t, test.isDone, len(earlier) == 1, name)
+	}
+}
+
+func TestATaskIsPlannedAsARunIfItsClusterIsKnown(t *testing.T) {
+	for cluster, runs := range map[string]bool{
+		"shop": true, "shop-" + moduleutil.UnknownText: true, "(known after apply: stack network, output Cluster)": false,
+	} {
+		plan, _, err := runner{spec: Spec{Cluster: cluster}}.Plan(run{family: "migrate"})
+		require.NoError(t, err)
+		assert.Equal(t, runs, plan.Changes[0].Runs, cluster)
+		assert.NotNil(t, plan.Assess)
 	}
 }

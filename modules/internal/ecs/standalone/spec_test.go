@@ -41,3 +41,9 @@ func TestEveryFieldOfStartTaskIsAnOptionAndIsSent(t *testing.T) {
 	assert.ElementsMatch(t, []string{"ContainerInstances", "Cluster", "Tags", "NetworkConfiguration"},
 		model.Differing(request, model.Convert[ecs.StartTaskInput](resolved(t, request).request), model.Given(request)))
 }
+
+func TestStartRefusesWhatOnlyRunTakes(t *testing.T) {
+	spec := Spec{TaskDefinition: "web:1", ContainerInstances: []string{"i-1"}, PlatformVersion: "1.4.0"}
+	_, err := spec.resolve(t.Context(), &api.Client{Task: &moduleutil.Task{}})
+	assert.ErrorContains(t, err, "cannot take platform_version")
+}

@@ -3,7 +3,9 @@
 package ecstest
 
 import (
+	"bytes"
 	"encoding/json"
+	"maps"
 	"reflect"
 	"strconv"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+	"sigs.k8s.io/yaml"
 
 	"gantry.deploy/moduleutil"
 )
@@ -112,11 +115,15 @@ func Except(leaf string) Choice {
 func Args(t require.TestingT, request any) map[string]any {
 	data, err := json.Marshal(moduleutil.Encode(request, moduleutil.SnakeCase))
 	require.NoError(t, err)
-	decoder := json.NewDecoder(strings.NewReader(string(data)))
-	decoder.UseNumber()
-	var args map[string]any
-	require.NoError(t, decoder.Decode(&args))
+	args := decode(t, data)
 	delete(args, "tags") // A playbook gives them as a mapping.
+	return args
+}
+
+func decode(t require.TestingT, data []byte) (args map[string]any) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	require.NoError(t, decoder.Decode(&args))
 	return args
 }
 
@@ -125,4 +132,34 @@ func Parse[O any](t require.TestingT, args map[string]any) O {
 	options, err := moduleutil.Parse[O](&moduleutil.Task{}, args)
 	require.NoError(t, err)
 	return options
+}
+
+// FromYAML returns a spec or a value of the SDK from the entries of a YAML flow mapping, such as
+// "name: web, desired_count: 2". A key in a later text replaces the same key in an earlier one.
+func FromYAML[O any](t require.TestingT, texts ...string) O {
+	args := map[string]any{}
+	for _, text := range texts {
+		data, err := yaml.YAMLToJSON([]byte("{" + text + "}"))
+		require.NoError(t, err)
+		maps.Copy(args, decode(t, data))
+	}
+	return Parse[struct{ Value O }](t, map[string]any{"value": args}).Value
+}
+
+// Shown returns the fields of the changes as a plan prints them, such as `memory: 128 -> 512`.
+func Shown(changes []moduleutil.Change) (lines []string) {
+	for _, change := range changes {
+		for _, field := range change.Fields {
+			lines = append(lines, field.Path+": "+moduleutil.RenderValue(field.Before)+" -> "+moduleutil.RenderValue(field.After))
+		}
+	}
+	return lines
+}
+
+// Headings returns the action, the kind and the name of each change.
+func Headings(changes []moduleutil.Change) (headings []string) {
+	for _, change := range changes {
+		headings = append(headings, string(change.Action)+" "+change.Kind+" "+change.Name)
+	}
+	return headings
 }
