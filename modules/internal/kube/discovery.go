@@ -21,6 +21,16 @@ import (
 	"gantry.deploy/modules/internal/util/parallel"
 )
 
+// A Discovery finds out which kinds a cluster serves, and at which paths. It keeps the answers for one task.
+type Discovery struct {
+	connection *Connection
+	planned    *Planned
+	kinds      kindCache
+}
+
+// Connection returns the connection through which d asks the server.
+func (d *Discovery) Connection() *Connection { return d.connection }
+
 // Capabilities are what a cluster offers.
 type Capabilities struct {
 	Version version.Info
@@ -28,34 +38,34 @@ type Capabilities struct {
 	APIs []string
 }
 
-// Discover returns the cluster's capabilities, with the kinds that earlier tasks of a check run have
+// Capabilities returns the cluster's capabilities, with the kinds that earlier tasks of a check run have
 // planned. An aggregated API that is down is left out.
-func (c *Client) Discover(ctx context.Context) (found Capabilities, err error) {
+func (d *Discovery) Capabilities(ctx context.Context) (found Capabilities, err error) {
 	askVersion := func(ctx context.Context) error {
-		got, err := c.call(ctx, request{method: http.MethodGet, path: "/version"})
+		got, err := d.connection.call(ctx, request{method: http.MethodGet, path: "/version"})
 		if err != nil {
 			return err
 		}
 		return json.Unmarshal(got.body, &found.Version)
 	}
 	askAPIs := func(ctx context.Context) (err error) {
-		found.APIs, err = c.servedAPIs(ctx)
+		found.APIs, err = d.servedAPIs(ctx)
 		return err
 	}
 	if err := parallel.Do(ctx, askVersion, askAPIs); err != nil {
 		return found, fmt.Errorf("cannot discover what the cluster offers: %w", err)
 	}
-	planned, err := c.plannedDefinitions(ctx)
-	found.APIs = append(found.APIs, c.Expect(planned...)...)
+	planned, err := d.planned.definitions(ctx)
+	found.APIs = append(found.APIs, d.Expect(planned...)...)
 	slices.Sort(found.APIs)
 	found.APIs = slices.Compact(found.APIs)
 	return found, err
 }
 
-func (c *Client) served(ctx context.Context) ([]*metav1.APIGroup, []*metav1.APIResourceList, error) {
+func (d *Discovery) served(ctx context.Context) ([]*metav1.APIGroup, []*metav1.APIResourceList, error) {
 	const unlimited = -1
 	client, err := discovery.NewDiscoveryClientForConfigAndClient(&rest.Config{Host: discoveryHost, QPS: unlimited},
-		&http.Client{Transport: &discoveryTransport{ctx: ctx, client: c}})
+		&http.Client{Transport: &discoveryTransport{ctx: ctx, connection: d.connection}})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -67,13 +77,13 @@ func (c *Client) served(ctx context.Context) ([]*metav1.APIGroup, []*metav1.APIR
 		return nil, nil, err
 	}
 	for _, list := range lists {
-		c.kinds.addList(list)
+		d.kinds.addList(list)
 	}
 	return groups, lists, nil
 }
 
-func (c *Client) servedAPIs(ctx context.Context) (apis []string, err error) {
-	groups, lists, err := c.served(ctx)
+func (d *Discovery) servedAPIs(ctx context.Context) (apis []string, err error) {
+	groups, lists, err := d.served(ctx)
 	for _, group := range groups {
 		for _, served := range group.Versions {
 			apis = append(apis, served.GroupVersion)
@@ -90,8 +100,8 @@ func (c *Client) servedAPIs(ctx context.Context) (apis []string, err error) {
 // Respell gives objects of unknown kinds the kind that kubectl would take them to mean: by its plural,
 // a short name or other letter case, and from any group if the API version names none. What could
 // mean several kinds is left as it is.
-func (c *Client) Respell(ctx context.Context, objects ...Object) error {
-	_, lists, err := c.served(ctx)
+func (d *Discovery) Respell(ctx context.Context, objects ...Object) error {
+	_, lists, err := d.served(ctx)
 	if err != nil {
 		return fmt.Errorf("cannot discover what the cluster offers: %w", err)
 	}
@@ -122,19 +132,19 @@ func meanings(given kindName, lists []*metav1.APIResourceList) (found []kindName
 // discoveryHost is never called: only the paths of the discovery client's requests are used.
 const discoveryHost = "kubernetes"
 
-// A discoveryTransport has client-go's discovery read through a Client, with its deadlines and retries.
+// A discoveryTransport has client-go's discovery read through a [Connection], with its deadlines and retries.
 type discoveryTransport struct {
-	ctx    context.Context
-	client *Client
+	ctx        context.Context
+	connection *Connection
 	// answers maps a path to the function that returns its answer.
 	answers sync.Map
 }
 
-func (d *discoveryTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+func (t *discoveryTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.URL.Path == "/api" { // client-go would ask for this next, a round trip later.
-		go func() { _, _ = d.get("/apis", r.Header.Get("Accept")) }()
+		go func() { _, _ = t.get("/apis", r.Header.Get("Accept")) }()
 	}
-	got, err := d.get(r.URL.EscapedPath(), r.Header.Get("Accept"))
+	got, err := t.get(r.URL.EscapedPath(), r.Header.Get("Accept"))
 	if err != nil {
 		return nil, err
 	}
@@ -143,13 +153,13 @@ func (d *discoveryTransport) RoundTrip(r *http.Request) (*http.Response, error) 
 	}, nil
 }
 
-func (d *discoveryTransport) get(path, accept string) (answer, error) {
-	ask, _ := d.answers.LoadOrStore(path, sync.OnceValues(func() (answer, error) {
-		return d.client.call(d.ctx, request{method: http.MethodGet, path: path, accept: accept})
+func (t *discoveryTransport) get(path, accept string) (answer, error) {
+	ask, _ := t.answers.LoadOrStore(path, sync.OnceValues(func() (answer, error) {
+		return t.connection.call(t.ctx, request{method: http.MethodGet, path: path, accept: accept})
 	}))
 	got, err := ask.(func() (answer, error))()
 	if err != nil {
-		d.answers.Delete(path)
+		t.answers.Delete(path)
 	}
 	return got, err
 }

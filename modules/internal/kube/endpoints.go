@@ -56,11 +56,11 @@ var defaultPorts = map[string]int32{"http": 80, "https": 443}
 
 var endpointKinds = []Object{New("v1", "Service", "", ""), New("networking.k8s.io/v1", "Ingress", "", "")}
 
-// ListExposed returns the Services and Ingresses that match a selector, for [Client.Endpoints]. What
+// ListExposed returns the Services and Ingresses that match a selector, for [Reader.Endpoints]. What
 // cannot be listed is left out.
-func (c *Client) ListExposed(ctx context.Context, namespace, selector string) []Object {
+func (r *Reader) ListExposed(ctx context.Context, namespace, selector string) []Object {
 	lists, _ := parallel.Map(ctx, Concurrency, endpointKinds, func(ctx context.Context, kind Object) ([]Object, error) {
-		found, _ := c.List(ctx, Query{Like: New(kind.Text("apiVersion"), kind.Kind(), namespace, ""), Labels: selector})
+		found, _ := r.List(ctx, Query{Like: New(kind.Text("apiVersion"), kind.Kind(), namespace, ""), Labels: selector})
 		return found, nil
 	})
 	return slices.Concat(lists...)
@@ -68,12 +68,12 @@ func (c *Client) ListExposed(ctx context.Context, namespace, selector string) []
 
 // Endpoints returns those of the manifest's live Services and Ingresses, and reads the ones that are
 // not among known. They only enrich a result, so what cannot be read gives a warning. The selector is
-// as for [Client.GetAll].
-func (c *Client) Endpoints(ctx context.Context, manifest, namespace, selector string, known []Object) []Endpoint {
+// as for [Reader.GetAll].
+func (r *Reader) Endpoints(ctx context.Context, manifest, namespace, selector string, known []Object) []Endpoint {
 	nodeAddress := sync.OnceValue(func() string {
-		nodes, err := c.List(ctx, Query{Like: New("v1", "Node", "", "")})
+		nodes, err := r.List(ctx, Query{Like: New("v1", "Node", "", "")})
 		if err != nil {
-			c.task.Warnf("Node ports have no address in endpoints, since the nodes cannot be listed: %v", err)
+			r.Task().Warnf("Node ports have no address in endpoints, since the nodes cannot be listed: %v", err)
 		}
 		return readyNodeAddress(nodes)
 	})
@@ -82,20 +82,20 @@ func (c *Client) Endpoints(ctx context.Context, manifest, namespace, selector st
 		declared = append(declared, objectsLike(kind, manifest, namespace)...)
 	}
 	live := ByID(known)
-	read, err := c.GetAll(ctx, slices.DeleteFunc(slices.Clone(declared), func(o Object) bool { return live[o.ID()] != nil }), selector)
+	read, err := r.GetAll(ctx, slices.DeleteFunc(slices.Clone(declared), func(o Object) bool { return live[o.ID()] != nil }), selector)
 	if err != nil {
-		c.task.Warnf("The endpoints are incomplete: %v", err)
+		r.Task().Warnf("The endpoints are incomplete: %v", err)
 	}
 	maps.Copy(live, ByID(read))
 
 	endpoints := []Endpoint{}
 	for _, o := range declared {
 		switch o := live[o.ID()]; {
-		case o.IsPlanned() && !c.task.ShowsUnknowns():
+		case o.IsPlanned() && !r.Task().ShowsUnknowns():
 		case o.Kind() == "Service":
-			endpoints = append(endpoints, serviceEndpoints(As[corev1.Service](o), nodeAddress, assigner{c.task, assigneeOf(o), o.IsPlanned()})...)
+			endpoints = append(endpoints, serviceEndpoints(As[corev1.Service](o), nodeAddress, assigner{r.Task(), assigneeOf(o), o.IsPlanned()})...)
 		case o.Kind() == "Ingress":
-			endpoints = append(endpoints, ingressEndpoints(As[networkingv1.Ingress](o), assigner{c.task, assigneeOf(o), o.IsPlanned()})...)
+			endpoints = append(endpoints, ingressEndpoints(As[networkingv1.Ingress](o), assigner{r.Task(), assigneeOf(o), o.IsPlanned()})...)
 		}
 	}
 	return endpoints

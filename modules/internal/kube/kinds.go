@@ -7,14 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 
 	"gantry.deploy/modules/internal/util/parallel"
 )
@@ -74,45 +72,45 @@ func (k *kindCache) addList(list *metav1.APIResourceList) {
 	k.asked.Store(list.GroupVersion, true)
 }
 
-func (c *Client) resource(ctx context.Context, name kindName) (resource, error) {
-	if found, ok := c.kinds.find(name); ok {
+func (d *Discovery) resource(ctx context.Context, name kindName) (resource, error) {
+	if found, ok := d.kinds.find(name); ok {
 		return found, nil
 	}
-	if _, asked := c.kinds.asked.Load(name.apiVersion); !asked {
-		if _, err := c.askForKinds(ctx, name.apiVersion); err != nil {
+	if _, asked := d.kinds.asked.Load(name.apiVersion); !asked {
+		if _, err := d.askForKinds(ctx, name.apiVersion); err != nil {
 			return resource{}, err
 		}
 	}
-	if _, ok := c.kinds.find(name); !ok {
-		planned, err := c.plannedDefinitions(ctx)
+	if _, ok := d.kinds.find(name); !ok {
+		planned, err := d.planned.definitions(ctx)
 		if err != nil {
 			return resource{}, err
 		}
-		c.Expect(planned...)
+		d.Expect(planned...)
 	}
-	found, ok := c.kinds.find(name)
+	found, ok := d.kinds.find(name)
 	if !ok {
 		return found, fmt.Errorf("%w %s in %s", ErrUnknownKind, name.kind, name.apiVersion)
 	}
 	return found, nil
 }
 
-func (c *Client) askForKinds(ctx context.Context, apiVersion string) ([]metav1.APIResource, error) {
+func (d *Discovery) askForKinds(ctx context.Context, apiVersion string) ([]metav1.APIResource, error) {
 	list := &metav1.APIResourceList{GroupVersion: apiVersion}
-	got, err := c.call(ctx, request{method: http.MethodGet, path: groupPath(apiVersion)})
+	got, err := d.connection.call(ctx, request{method: http.MethodGet, path: groupPath(apiVersion)})
 	if err == nil {
 		err = json.Unmarshal(got.body, list)
 	}
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("cannot discover the kinds of %s: %w", apiVersion, err)
 	}
-	c.kinds.addList(list)
+	d.kinds.addList(list)
 	return list.APIResources, nil
 }
 
 // Serves asks the server afresh whether it has o's kind.
-func (c *Client) Serves(ctx context.Context, o Object) (bool, error) {
-	served, err := c.askForKinds(ctx, o.Text("apiVersion"))
+func (d *Discovery) Serves(ctx context.Context, o Object) (bool, error) {
+	served, err := d.askForKinds(ctx, o.Text("apiVersion"))
 	return slices.ContainsFunc(served, func(r metav1.APIResource) bool { return r.Kind == o.Kind() }), err
 }
 
@@ -120,17 +118,17 @@ func (c *Client) Serves(ctx context.Context, o Object) (bool, error) {
 // away if the kind has none. Kinds that the CRDs among the objects define count as served.
 //
 // It returns the objects of kinds that the cluster lacks, which are taken to need a namespace.
-func (c *Client) Scope(ctx context.Context, namespace string, objects ...Object) (unserved []Object, err error) {
-	c.Expect(objects...)
+func (d *Discovery) Scope(ctx context.Context, namespace string, objects ...Object) (unserved []Object, err error) {
+	d.Expect(objects...)
 	kinds := make([]kindName, len(objects))
 	for i, o := range objects {
 		kinds[i] = kindOf(o)
 	}
-	kinds = slices.DeleteFunc(kinds, func(name kindName) bool { _, known := c.kinds.find(name); return known })
+	kinds = slices.DeleteFunc(kinds, func(name kindName) bool { _, known := d.kinds.find(name); return known })
 	slices.SortFunc(kinds, func(a, b kindName) int { return cmp.Compare(a.apiVersion, b.apiVersion) })
 	kinds = slices.CompactFunc(kinds, func(a, b kindName) bool { return a.apiVersion == b.apiVersion })
 	if err := parallel.Each(ctx, Concurrency, kinds, func(ctx context.Context, name kindName) error {
-		if _, err := c.resource(ctx, name); !errors.Is(err, ErrUnknownKind) {
+		if _, err := d.resource(ctx, name); !errors.Is(err, ErrUnknownKind) {
 			return err
 		}
 		return nil
@@ -138,7 +136,7 @@ func (c *Client) Scope(ctx context.Context, namespace string, objects ...Object)
 		return nil, err
 	}
 	for _, o := range objects {
-		found, err := c.resource(ctx, kindOf(o))
+		found, err := d.resource(ctx, kindOf(o))
 		if err != nil { // Its API version has been asked for, so the kind is not in it.
 			unserved = append(unserved, o)
 		}
@@ -159,7 +157,7 @@ func Unserved(o Object) error {
 
 // Expect makes known the kinds that the CRDs among objects will add, and returns them as
 // [Capabilities] lists them.
-func (c *Client) Expect(objects ...Object) (apis []string) {
+func (d *Discovery) Expect(objects ...Object) (apis []string) {
 	for _, o := range objects {
 		if o.GroupKind() != DefinitionKind {
 			continue
@@ -168,7 +166,7 @@ func (c *Client) Expect(objects ...Object) (apis []string) {
 		defined := resource{plural: o.Text("spec", "names", "plural"), namespaced: o.Text("spec", "scope") == "Namespaced"}
 		for _, version := range o.Items("spec", "versions") {
 			if apiVersion := o.Text("spec", "group") + "/" + version.Text("name"); version["served"] == true {
-				c.kinds.resources.Store(kindName{apiVersion, kind}, defined)
+				d.kinds.resources.Store(kindName{apiVersion, kind}, defined)
 				apis = append(apis, apiVersion, apiVersion+"/"+kind)
 			}
 		}
@@ -183,61 +181,13 @@ func (o Object) Defines(other Object) bool {
 }
 
 // IsNamespaced reports whether the objects of o's kind have namespaces.
-func (c *Client) IsNamespaced(ctx context.Context, o Object) (bool, error) {
-	found, err := c.resource(ctx, kindOf(o))
+func (d *Discovery) IsNamespaced(ctx context.Context, o Object) (bool, error) {
+	found, err := d.resource(ctx, kindOf(o))
 	return found.namespaced, err
 }
 
 // IsReview reports whether the server only answers objects of o's kind, and does not store them.
-func (c *Client) IsReview(ctx context.Context, o Object) bool {
-	found, _ := c.resource(ctx, kindOf(o)) // A kind that cannot be found fails the caller's next request.
+func (d *Discovery) IsReview(ctx context.Context, o Object) bool {
+	found, _ := d.resource(ctx, kindOf(o)) // A kind that cannot be found fails the caller's next request.
 	return found.isReview
-}
-
-func groupPath(apiVersion string) string {
-	if group, version, named := strings.Cut(apiVersion, "/"); named {
-		return "/apis/" + url.PathEscape(group) + "/" + url.PathEscape(version)
-	}
-	return "/api/" + url.PathEscape(apiVersion)
-}
-
-// collectionPath returns the path of the objects of o's kind in its namespace.
-func (c *Client) collectionPath(ctx context.Context, o Object) (string, error) {
-	found, err := c.resource(ctx, kindOf(o))
-	if err != nil {
-		return "", err
-	}
-	path := groupPath(o.Text("apiVersion"))
-	if found.namespaced {
-		path, err = appendSegment(path+"/namespaces", o.Namespace())
-		if err != nil {
-			return "", err
-		}
-	}
-	return path + "/" + found.plural, nil
-}
-
-// searchPath is collectionPath, but for all namespaces if o names none.
-func (c *Client) searchPath(ctx context.Context, o Object) (string, error) {
-	if o.Namespace() != "" {
-		return c.collectionPath(ctx, o)
-	}
-	found, err := c.resource(ctx, kindOf(o))
-	return groupPath(o.Text("apiVersion")) + "/" + found.plural, err
-}
-
-func (c *Client) objectPath(ctx context.Context, o Object) (string, error) {
-	path, err := c.collectionPath(ctx, o)
-	if err != nil {
-		return "", err
-	}
-	return appendSegment(path, o.Name())
-}
-
-// appendSegment refuses a name that would address something else, such as the whole collection.
-func appendSegment(path, name string) (string, error) {
-	if name == "" || len(rest.IsValidPathSegmentName(name)) > 0 {
-		return "", fmt.Errorf("%q is not a valid name", name)
-	}
-	return path + "/" + url.PathEscape(name), nil
 }

@@ -47,10 +47,10 @@ func TestParse(t *testing.T) {
 
 func TestNoNameAddressesMoreThanOneObject(t *testing.T) {
 	for _, name := range []string{"", ".", "..", "a/b", "%2e"} {
-		_, err := (&Client{connection: &connection{}}).objectPath(t.Context(), New("v1", "Secret", "home", name))
+		_, err := new(Discovery).objectPath(t.Context(), New("v1", "Secret", "home", name))
 		assert.ErrorContains(t, err, "is not a valid name")
 	}
-	path, err := (&Client{connection: &connection{}}).objectPath(t.Context(), New("v1", "Secret", "home", "a?b"))
+	path, err := new(Discovery).objectPath(t.Context(), New("v1", "Secret", "home", "a?b"))
 	require.NoError(t, err)
 	assert.Equal(t, "/api/v1/namespaces/home/secrets/a%3Fb", path)
 }
@@ -66,13 +66,13 @@ func TestOnlyAReviewedPlanMayWrite(t *testing.T) {
 	require.NoError(t, err)
 	o := New("v1", "Secret", "home", "a")
 
-	_, createErr := c.Create(t.Context(), o)
-	_, replaceErr := c.Replace(t.Context(), o)
-	_, patchErr := c.Patch(t.Context(), o, Patch{})
-	for _, err := range []error{createErr, replaceErr, patchErr, c.Delete(t.Context(), o)} {
+	_, createErr := c.Writer.Create(t.Context(), o)
+	_, replaceErr := c.Writer.Replace(t.Context(), o)
+	_, patchErr := c.Writer.Patch(t.Context(), o, Patch{})
+	for _, err := range []error{createErr, replaceErr, patchErr, c.Writer.Delete(t.Context(), o)} {
 		assert.ErrorContains(t, err, "outside a reviewed plan")
 	}
-	_, err = c.DryRun(false).Create(t.Context(), o)
+	_, err = c.Writer.DryRun(false).Create(t.Context(), o)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"POST All"}, methods)
 	assert.False(t, c.Task().Changed())

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"gantry.deploy/moduleutil"
 )
@@ -17,7 +18,7 @@ var (
 	plannedData    = moduleutil.Store[map[string]any]{Kind: "Secret's data", Secret: true}
 )
 
-// Predict has the later tasks of a check run find o in the cluster: [Client.Get] and [Client.List]
+// Predict has the later tasks of a check run find o in the cluster: [Reader.Get] and [Reader.List]
 // return it, and the kind that a CRD defines counts as served. A Secret's data is masked in it.
 func Predict(forecast *moduleutil.Forecast, o Object) {
 	o = o.WithoutSecretData().AsPlanned()
@@ -29,34 +30,44 @@ func PredictRemoval(forecast *moduleutil.Forecast, o Object) {
 	plannedObjects.Put(forecast, o.ID().String(), nil)
 }
 
-// PredictData keeps a planned Secret's data for [Client.Unmask]. Nil says that it is not known.
+// PredictData keeps a planned Secret's data for [Planned.Unmask]. Nil says that it is not known.
 func PredictData(forecast *moduleutil.Forecast, id ID, data map[string]any) {
 	plannedData.Put(forecast, id.String(), &data)
 }
 
+// Planned is the view of a cluster as the earlier tasks of a check run would leave it. Outside a check
+// run it is empty.
+type Planned struct{ connection *Connection }
+
+// get returns the object with that identity, and whether an earlier task would write or remove it.
+func (p *Planned) get(ctx context.Context, id ID) (_ Object, isPlanned bool, err error) {
+	planned, isPlanned, err := plannedObjects.Get(ctx, p.connection.task, p.connection, id.String())
+	return ptr.Deref(planned, nil), isPlanned, err
+}
+
 // Unmask puts a planned Secret's data in the place of its mask, and reports whether all of it is known.
 // Any other object stays as it is.
-func (c *Client) Unmask(ctx context.Context, secret Object) bool {
+func (p *Planned) Unmask(ctx context.Context, secret Object) bool {
 	if !secret.IsSecret() || !secret.IsPlanned() {
 		return true
 	}
-	if data, _, _ := plannedData.Get(ctx, c.task, c, secret.ID().String()); data != nil && *data != nil {
+	if data, _, _ := plannedData.Get(ctx, p.connection.task, p.connection, secret.ID().String()); data != nil && *data != nil {
 		secret["data"] = *data
 	}
 	return !slices.Contains(slices.Collect(maps.Values(secret.Texts("data"))), moduleutil.Masked)
 }
 
-// FollowsChanges reports whether an earlier task of a check run has planned a change in this cluster.
-func (c *Client) FollowsChanges(ctx context.Context) bool {
-	isPlanned, _ := plannedObjects.Any(ctx, c.task, c) // The caller's next read meets the same error.
+// HasChanges reports whether an earlier task of a check run has planned a change in this cluster.
+func (p *Planned) HasChanges(ctx context.Context) bool {
+	isPlanned, _ := plannedObjects.Any(ctx, p.connection.task, p.connection) // The caller's next read meets the same error.
 	return isPlanned
 }
 
-// Planned returns the objects of some kinds that the earlier tasks of a check run would create or change
+// Objects returns the objects of some kinds that the earlier tasks of a check run would create or change
 // in this cluster.
-func (c *Client) Planned(ctx context.Context, kinds ...string) (objects []Object) {
+func (p *Planned) Objects(ctx context.Context, kinds ...string) (objects []Object) {
 	for _, kind := range kinds {
-		planned, _ := plannedObjects.All(ctx, c.task, c, kind) // The caller's next read meets the same error.
+		planned, _ := plannedObjects.All(ctx, p.connection.task, p.connection, kind) // The caller's next read meets the same error.
 		for _, o := range planned {
 			if o != nil && o.Kind() == kind {
 				objects = append(objects, *o)
@@ -80,16 +91,16 @@ func (o Object) AsPlanned() Object {
 	return o
 }
 
-// plannedDefinitions returns the CRDs that earlier tasks would create or change.
-func (c *Client) plannedDefinitions(ctx context.Context) ([]Object, error) {
-	return c.withPlanned(ctx, nil, Query{Like: New("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "")})
+// definitions returns the CRDs that earlier tasks would create or change.
+func (p *Planned) definitions(ctx context.Context) ([]Object, error) {
+	return p.overlay(ctx, nil, Query{Like: New("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "")})
 }
 
-// withPlanned returns a list as earlier tasks would leave it. Only the server can judge a field
+// overlay returns a list as earlier tasks would leave it. Only the server can judge a field
 // selector, so a query with one stays as it was answered.
-func (c *Client) withPlanned(ctx context.Context, listed []Object, q Query) ([]Object, error) {
+func (p *Planned) overlay(ctx context.Context, listed []Object, q Query) ([]Object, error) {
 	selector, unreadable := labels.Parse(q.Labels)
-	planned, err := plannedObjects.All(ctx, c.task, c, q.Like.GroupKind()+"/")
+	planned, err := plannedObjects.All(ctx, p.connection.task, p.connection, q.Like.GroupKind()+"/")
 	if len(planned) == 0 || unreadable != nil || q.Fields != "" {
 		return listed, err
 	}

@@ -15,9 +15,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/utils/ptr"
 
 	"gantry.deploy/modules/internal/util/parallel"
+	"gantry.deploy/moduleutil"
 )
 
 const (
@@ -26,18 +26,34 @@ const (
 	worthListing = 10
 )
 
+// A Reader reads a cluster's objects. In a check run it returns them as the earlier tasks would leave them.
+type Reader struct {
+	connection *Connection
+	planned    *Planned
+	discovery  *Discovery
+}
+
+// Task returns the task that r works for.
+func (r *Reader) Task() *moduleutil.Task { return r.connection.task }
+
+// Connection returns the connection through which r reads.
+func (r *Reader) Connection() *Connection { return r.connection }
+
+// Discovery returns the [Discovery] in which r looks up kinds.
+func (r *Reader) Discovery() *Discovery { return r.discovery }
+
 // Get returns the live object with o's identity, or nil if there is none.
-func (c *Client) Get(ctx context.Context, o Object) (Object, error) {
-	if planned, isPlanned, err := plannedObjects.Get(ctx, c.task, c, o.ID().String()); isPlanned || err != nil {
-		return ptr.Deref(planned, nil), err
+func (r *Reader) Get(ctx context.Context, o Object) (Object, error) {
+	if planned, isPlanned, err := r.planned.get(ctx, o.ID()); isPlanned || err != nil {
+		return planned, err
 	}
-	path, err := c.objectPath(ctx, o)
+	path, err := r.discovery.objectPath(ctx, o)
 	var got answer
 	if err == nil {
-		got, err = c.call(ctx, request{method: http.MethodGet, path: path})
+		got, err = r.connection.call(ctx, request{method: http.MethodGet, path: path})
 	}
 	switch {
-	case apierrors.IsNotFound(err), apierrors.IsMethodNotSupported(err) && c.IsReview(ctx, o), errors.Is(err, ErrUnknownKind):
+	case apierrors.IsNotFound(err), apierrors.IsMethodNotSupported(err) && r.discovery.IsReview(ctx, o), errors.Is(err, ErrUnknownKind):
 		return nil, nil
 	case err != nil:
 		return nil, fmt.Errorf("cannot read %s: %w", o, err)
@@ -45,9 +61,9 @@ func (c *Client) Get(ctx context.Context, o Object) (Object, error) {
 	return FromJSON(got.body)
 }
 
-// GetAll is [Client.Get] for many objects. Most of them should match the label selector, which
+// GetAll is [Reader.Get] for many objects. Most of them should match the label selector, which
 // makes it faster and does not change the result.
-func (c *Client) GetAll(ctx context.Context, objects []Object, selector string) ([]Object, error) {
+func (r *Reader) GetAll(ctx context.Context, objects []Object, selector string) ([]Object, error) {
 	type collection struct{ apiVersion, kind, namespace string }
 	collectionOf := func(o Object) collection { return collection{o.Text("apiVersion"), o.Kind(), o.Namespace()} }
 	counts := map[collection]int{}
@@ -56,7 +72,7 @@ func (c *Client) GetAll(ctx context.Context, objects []Object, selector string) 
 		counts[collectionOf(o)]++
 		if counts[collectionOf(o)] == worthListing && selector != "" {
 			lists[collectionOf(o)] = sync.OnceValue(func() map[ID]Object {
-				items, _ := c.List(ctx, Query{Like: o, Labels: selector}) // One may be allowed to get and not to list.
+				items, _ := r.List(ctx, Query{Like: o, Labels: selector}) // One may be allowed to get and not to list.
 				return ByID(items)
 			})
 		}
@@ -65,7 +81,7 @@ func (c *Client) GetAll(ctx context.Context, objects []Object, selector string) 
 		if list := lists[collectionOf(o)]; list != nil && list()[o.ID()] != nil {
 			return list()[o.ID()], nil
 		}
-		return c.Get(ctx, o)
+		return r.Get(ctx, o)
 	})
 }
 
@@ -88,33 +104,33 @@ type Query struct {
 }
 
 // List returns all objects that match.
-func (c *Client) List(ctx context.Context, q Query) ([]Object, error) {
-	objects, err := c.list(ctx, q)
+func (r *Reader) List(ctx context.Context, q Query) ([]Object, error) {
+	objects, err := r.list(ctx, q)
 	if apierrors.IsNotFound(err) {
-		if crds, _ := c.plannedDefinitions(ctx); slices.ContainsFunc(crds, func(crd Object) bool { return crd.Defines(q.Like) }) {
+		if crds, _ := r.planned.definitions(ctx); slices.ContainsFunc(crds, func(crd Object) bool { return crd.Defines(q.Like) }) {
 			err = nil // The kind is yet to come.
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	return c.withPlanned(ctx, objects, q)
+	return r.planned.overlay(ctx, objects, q)
 }
 
-func (c *Client) list(ctx context.Context, q Query) ([]Object, error) {
-	path, err := c.searchPath(ctx, q.Like)
+func (r *Reader) list(ctx context.Context, q Query) ([]Object, error) {
+	path, err := r.discovery.searchPath(ctx, q.Like)
 	if err != nil {
 		return nil, err
 	}
-	r := request{method: http.MethodGet, path: path}
+	listing := request{method: http.MethodGet, path: path}
 	if q.MetadataOnly {
-		r.accept = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+		listing.accept = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 	}
 	var objects []Object
 	for next := ""; ; {
-		r.query = url.Values{"limit": {pageSize}, "labelSelector": {q.Labels}, "fieldSelector": {q.Fields}, "continue": {next}}
-		maps.DeleteFunc(r.query, func(_ string, values []string) bool { return values[0] == "" })
-		got, err := c.call(ctx, r)
+		listing.query = url.Values{"limit": {pageSize}, "labelSelector": {q.Labels}, "fieldSelector": {q.Fields}, "continue": {next}}
+		maps.DeleteFunc(listing.query, func(_ string, values []string) bool { return values[0] == "" })
+		got, err := r.connection.call(ctx, listing)
 		if err != nil {
 			return nil, err
 		}
@@ -138,12 +154,12 @@ func (c *Client) list(ctx context.Context, q Query) ([]Object, error) {
 
 // LastState returns a deleted object as it was in the end, or nil if the server no longer knows. seen
 // is any earlier state of it.
-func (c *Client) LastState(ctx context.Context, seen Object) (Object, error) {
-	path, err := c.collectionPath(ctx, seen)
+func (r *Reader) LastState(ctx context.Context, seen Object) (Object, error) {
+	path, err := r.discovery.collectionPath(ctx, seen)
 	if err != nil {
 		return nil, err
 	}
-	got, err := c.call(ctx, request{method: http.MethodGet, path: path, lasts: time.Second, query: url.Values{
+	got, err := r.connection.call(ctx, request{method: http.MethodGet, path: path, lasts: time.Second, query: url.Values{
 		"watch": {"true"}, "timeoutSeconds": {"1"}, "resourceVersion": {seen.Version()},
 		"fieldSelector": {fields.OneTermEqualSelector("metadata.name", seen.Name()).String()},
 	}})
@@ -157,14 +173,14 @@ func (c *Client) LastState(ctx context.Context, seen Object) (Object, error) {
 }
 
 // Log returns the last lines of a container's output or, with previous, of its run before this one.
-func (c *Client) Log(ctx context.Context, pod Object, container string, lines int, previous bool) (string, error) {
+func (r *Reader) Log(ctx context.Context, pod Object, container string, lines int, previous bool) (string, error) {
 	const mostBytes = "65536"
-	path, err := c.objectPath(ctx, pod)
+	path, err := r.discovery.objectPath(ctx, pod)
 	if err != nil {
 		return "", err
 	}
 	// One attempt, since a node that cannot be reached is often why the log is wanted.
-	got, err := c.attempt(ctx, request{method: http.MethodGet, path: path + "/log", accept: "*/*", query: url.Values{
+	got, err := r.connection.attempt(ctx, request{method: http.MethodGet, path: path + "/log", accept: "*/*", query: url.Values{
 		"container": {container}, "tailLines": {strconv.Itoa(lines)}, "limitBytes": {mostBytes},
 		"previous": {strconv.FormatBool(previous)},
 	}})

@@ -29,12 +29,12 @@ var (
 )
 
 // retry calls try until it succeeds, or fails in a way that another attempt would not mend.
-func (c *Client) retry(ctx context.Context, try func() error) error {
+func (c *Connection) retry(ctx context.Context, try func() error) error {
 	few := 0
 	for attempt := 1; ; attempt++ {
 		err := try()
 		expired := apierrors.IsUnauthorized(err) && c.admitted.Load()
-		hopeless := DownWebhook(err) != "" && (c.dryRun || ctx.Value(noWebhookRetries{}) != nil)
+		hopeless := DownWebhook(err) != "" && ctx.Value(noWebhookRetries{}) != nil
 		if err == nil || ctx.Err() != nil || hopeless || !expired && !c.IsTransient(err) {
 			return err
 		}
@@ -56,7 +56,7 @@ func (c *Client) retry(ctx context.Context, try func() error) error {
 
 // renewCredentials reads the kubeconfig and its token file again, since they may have been rewritten.
 // The new connection also presents the certificate that a login program gives next.
-func (c *Client) renewCredentials() {
+func (c *Connection) renewCredentials() {
 	config, _, err := c.options.restConfig(c.task)
 	if err != nil {
 		return
@@ -68,7 +68,7 @@ func (c *Client) renewCredentials() {
 
 // IsTransient reports whether a request failed because the server is overloaded or out of reach.
 // Until the server has answered once, a refused connection means a wrong address.
-func (c *Client) IsTransient(err error) bool {
+func (c *Connection) IsTransient(err error) bool {
 	if code := statusCode(err); code != 0 {
 		return !IsMisfit(err) && (code == http.StatusTooManyRequests || code >= 500 && code != http.StatusNotImplemented)
 	}

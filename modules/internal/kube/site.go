@@ -16,7 +16,7 @@ import (
 
 // Place returns the cluster's address, and a hash of the authority that its certificate is checked against.
 // An address without an authority of its own may be a proxy for many clusters, so the context is named then.
-func (c *Client) Place() moduleutil.Target {
+func (c *Connection) Place() moduleutil.Target {
 	place := moduleutil.Target{Cluster: c.address, ClusterCA: c.authority}
 	if c.authority == "" && c.context != "" {
 		place.Login = "context " + c.context
@@ -33,8 +33,8 @@ func authorityOf(config *rest.Config) string {
 	return ""
 }
 
-// Identify adds the UID of the namespace kube-system to [Client.Place], if the user may read it.
-func (c *Client) Identify(ctx context.Context) (moduleutil.Target, error) {
+// Identify adds the UID of the namespace kube-system to [Connection.Place], if the user may read it.
+func (c *Connection) Identify(ctx context.Context) (moduleutil.Target, error) {
 	c.identifying.Lock()
 	defer c.identifying.Unlock()
 	if c.identity == nil {

@@ -15,21 +15,42 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
+// A Writer creates, changes and deletes a cluster's objects, and marks the task changed when it does.
+type Writer struct {
+	connection *Connection
+	discovery  *Discovery
+	// reader reads an object back after a write whose outcome is unknown.
+	reader         *Reader
+	manager        string
+	dryRun, strict bool
+}
+
+// Manager returns the name of the field manager.
+func (w *Writer) Manager() string { return w.manager }
+
+// DryRun returns a Writer whose writes the server checks and answers, but does not store. With strict,
+// the server refuses a field that it would otherwise drop.
+func (w *Writer) DryRun(strict bool) *Writer {
+	dry := *w
+	dry.dryRun, dry.strict = true, strict
+	return &dry
+}
+
 // write makes a request that changes o. Once an attempt's outcome is unknown, o is read back before
 // each further one, and landed says whether what was read shows the write.
-func (c *Client) write(ctx context.Context, o Object, r request, landed func(live Object) bool) (written Object, err error) {
+func (w *Writer) write(ctx context.Context, o Object, r request, landed func(live Object) bool) (written Object, err error) {
 	if r.query == nil {
 		r.query = url.Values{}
 	}
 	if r.method != http.MethodDelete {
-		r.query.Set("fieldManager", c.manager)
+		r.query.Set("fieldManager", w.manager)
 	}
-	if c.strict {
+	if w.strict {
 		r.query.Set("fieldValidation", "Strict")
 	}
-	if c.dryRun {
+	if w.dryRun {
 		r.query.Set("dryRun", "All")
-		got, err := c.call(ctx, r)
+		got, err := w.connection.call(WithoutWebhookRetries(ctx), r)
 		if err != nil {
 			return nil, err
 		}
@@ -39,8 +60,8 @@ func (c *Client) write(ctx context.Context, o Object, r request, landed func(liv
 		return nil, err
 	}
 	uncertain := false
-	err = c.retry(ctx, func() error {
-		got, err := c.attempt(ctx, r)
+	err = w.connection.retry(ctx, func() error {
+		got, err := w.connection.attempt(ctx, r)
 		if err == nil {
 			written, err = FromJSON(got.body)
 			return err
@@ -50,30 +71,30 @@ func (c *Client) write(ctx context.Context, o Object, r request, landed func(liv
 		if !uncertain {
 			return err
 		}
-		live, readErr := c.Get(ctx, o)
+		live, readErr := w.reader.Get(ctx, o)
 		if readErr != nil {
-			c.task.MarkChanged()
+			w.connection.task.MarkChanged()
 			return errors.New(err.Error() + "; it may have been written all the same: " + readErr.Error()) // Not to be retried.
 		}
 		if landed(live) {
 			written, err = live, nil
 		} else if r.method != http.MethodPost && live.Version() != o.Version() {
-			c.task.MarkChanged()
+			w.connection.task.MarkChanged()
 		}
 		return err
 	})
 	if err == nil && (r.method == http.MethodDelete || r.method == http.MethodPost || written.Follows(o)) {
-		c.task.MarkChanged()
+		w.connection.task.MarkChanged()
 	}
 	return written, err
 }
 
 // Create makes o and returns it as stored.
-func (c *Client) Create(ctx context.Context, o Object) (live Object, err error) {
-	path, err := c.collectionPath(ctx, o)
+func (w *Writer) Create(ctx context.Context, o Object) (live Object, err error) {
+	path, err := w.discovery.collectionPath(ctx, o)
 	if err == nil {
 		err = await.Retry(ctx, apierrors.IsConflict, func() error { // With a quota's counter.
-			live, err = c.write(ctx, o, request{method: http.MethodPost, path: path, body: o.JSON()}, func(live Object) bool {
+			live, err = w.write(ctx, o, request{method: http.MethodPost, path: path, body: o.JSON()}, func(live Object) bool {
 				return live != nil && holdsData(live, o)
 			})
 			return err
@@ -86,10 +107,10 @@ func (c *Client) Create(ctx context.Context, o Object) (live Object, err error) 
 }
 
 // Replace overwrites the object with o, unless it has changed since the version that o names.
-func (c *Client) Replace(ctx context.Context, o Object) (live Object, err error) {
-	path, err := c.objectPath(ctx, o)
+func (w *Writer) Replace(ctx context.Context, o Object) (live Object, err error) {
+	path, err := w.discovery.objectPath(ctx, o)
 	if err == nil {
-		live, err = c.write(ctx, o, request{method: http.MethodPut, path: path, body: o.JSON()}, func(live Object) bool {
+		live, err = w.write(ctx, o, request{method: http.MethodPut, path: path, body: o.JSON()}, func(live Object) bool {
 			return live != nil && live.Version() != o.Version() && o["data"] != nil && holdsData(live, o)
 		})
 	}
@@ -111,14 +132,14 @@ type Patch struct {
 }
 
 // Patch changes the object that was read as live, and returns it as stored.
-func (c *Client) Patch(ctx context.Context, live Object, patch Patch) (patched Object, err error) {
+func (w *Writer) Patch(ctx context.Context, live Object, patch Patch) (patched Object, err error) {
 	r := request{method: http.MethodPatch, contentType: string(patch.Type), body: patch.Body}
 	if patch.Force {
 		r.query = url.Values{"force": {"true"}}
 	}
-	r.path, err = c.objectPath(ctx, live)
+	r.path, err = w.discovery.objectPath(ctx, live)
 	if err == nil {
-		patched, err = c.write(ctx, live, r, func(Object) bool { return false })
+		patched, err = w.write(ctx, live, r, func(Object) bool { return false })
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot patch %s: %w", live, err)
@@ -128,21 +149,21 @@ func (c *Client) Patch(ctx context.Context, live Object, patch Patch) (patched O
 
 // Delete removes o if it exists, and leaves its dependants to the garbage collector. Where o has a
 // UID, a newer object of the same name is spared.
-func (c *Client) Delete(ctx context.Context, o Object) error { return c.DeleteWith(ctx, o, nil) }
+func (w *Writer) Delete(ctx context.Context, o Object) error { return w.DeleteWith(ctx, o, nil) }
 
-// DeleteWith is [Client.Delete] with fields of the API's DeleteOptions. A precondition among them must hold.
-func (c *Client) DeleteWith(ctx context.Context, o, given Object) error {
+// DeleteWith is [Writer.Delete] with fields of the API's DeleteOptions. A precondition among them must hold.
+func (w *Writer) DeleteWith(ctx context.Context, o, given Object) error {
 	options := Object{"propagationPolicy": "Background"}
 	if o.UID() != "" {
 		options.Set(o.UID(), "preconditions", "uid")
 	}
 	maps.Copy(options, given)
-	if c.dryRun {
+	if w.dryRun {
 		options["dryRun"] = []any{"All"} // The server reads no query beside a body.
 	}
-	path, err := c.objectPath(ctx, o)
+	path, err := w.discovery.objectPath(ctx, o)
 	if err == nil {
-		_, err = c.write(ctx, o, request{method: http.MethodDelete, path: path, body: options.JSON()}, func(live Object) bool {
+		_, err = w.write(ctx, o, request{method: http.MethodDelete, path: path, body: options.JSON()}, func(live Object) bool {
 			return live == nil || live.IsTerminating()
 		})
 	}

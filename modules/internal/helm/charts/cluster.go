@@ -18,7 +18,7 @@ import (
 // A Cluster is what templates see of one. It asks each question once, so that all renderings of a plan
 // get the same answers.
 type Cluster struct {
-	client *kube.Client
+	reader *kube.Reader
 	// answers maps a question to the function that returns its answer, and crds a manifest.
 	answers, crds sync.Map
 	asking        atomic.Int32
@@ -26,8 +26,8 @@ type Cluster struct {
 	sawSecret, sawMasked atomic.Bool
 }
 
-// NewCluster returns the cluster behind client.
-func NewCluster(client *kube.Client) *Cluster { return &Cluster{client: client} }
+// NewCluster returns the cluster behind reader.
+func NewCluster(reader *kube.Reader) *Cluster { return &Cluster{reader: reader} }
 
 func (c *Cluster) isAsking() bool { return c != nil && c.asking.Load() > 0 }
 
@@ -39,7 +39,7 @@ func (c *Cluster) CRDs(ctx context.Context, chart *sdk.Chart) ([]kube.Object, er
 
 func (c *Cluster) expectCRDs(ctx context.Context, chart *sdk.Chart) (apis []string, err error) {
 	crds, err := c.CRDs(ctx, chart)
-	return c.client.Expect(crds...), err
+	return c.reader.Discovery().Expect(crds...), err
 }
 
 func once(cache *sync.Map, key any, find func() ([]kube.Object, error)) ([]kube.Object, error) {
@@ -74,17 +74,17 @@ func (c *Cluster) lookup(ctx context.Context, capabilities sdk.Capabilities, edi
 }
 
 func (c *Cluster) find(ctx context.Context, like kube.Object) (found []kube.Object, err error) {
-	namespaced, err := c.client.IsNamespaced(ctx, like)
+	namespaced, err := c.reader.Discovery().IsNamespaced(ctx, like)
 	if !namespaced {
 		like = kube.New(like.Text("apiVersion"), like.Kind(), "", like.Name())
 	}
 	switch {
 	case err != nil:
 	case like.Name() == "":
-		found, err = c.client.List(ctx, kube.Query{Like: like})
+		found, err = c.reader.List(ctx, kube.Query{Like: like})
 	case !namespaced || like.Namespace() != "":
 		var live kube.Object
-		live, err = c.client.Get(ctx, like)
+		live, err = c.reader.Get(ctx, like)
 		if live != nil {
 			found = []kube.Object{live}
 		}

@@ -85,7 +85,7 @@ func (performer) Outputs(Survey) map[string]string { return nil }
 func (r *Release) converge(ctx context.Context, resource moduleutil.Resource[Survey, []action]) (outcome Outcome, err error) {
 	isRaced := func(err error) bool { return errors.Is(err, storage.ErrRaced) && !errors.Is(err, errFailed) }
 	err = await.Retry(ctx, isRaced, func() (err error) {
-		outcome, err = moduleutil.Converge(ctx, r.task, r.client, resource)
+		outcome, err = moduleutil.Converge(ctx, r.task, r.client.Connection, resource)
 		return err
 	})
 	return outcome, err

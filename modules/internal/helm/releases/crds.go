@@ -38,7 +38,7 @@ func (d deployment) readCRDs(ctx context.Context, in charts.Input, chart *sdk.Ch
 		}
 	}
 	if err == nil {
-		_, err = d.client.Scope(ctx, d.namespace, slices.Concat(desired, previous)...)
+		_, err = d.client.Discovery.Scope(ctx, d.namespace, slices.Concat(desired, previous)...)
 	}
 	// A JSON merge replaces the list of versions whole, and so also drops what the schema no longer has.
 	crds := apply.NewSet(d.client, apply.Options{Namespace: d.namespace, Method: apply.Merge, Timeout: d.options.timeout(), SkipNoOps: true}, previous, desired)

@@ -164,7 +164,7 @@ func (d deployment) Plan(found Survey) (plan moduleutil.Plan, actions []action, 
 func (d deployment) input(ctx context.Context, found *Survey) (in charts.Input, err error) {
 	isInstall := needsInstall(found.last, d.spec.Reinstall, d.task.PlanID())
 	in = charts.Input{
-		Chart: d.spec.Chart, Values: d.spec.Values, Misread: d.spec.Misread, Cluster: charts.NewCluster(d.client), PostRenderer: d.spec.PostRenderer,
+		Chart: d.spec.Chart, Values: d.spec.Values, Misread: d.spec.Misread, Cluster: charts.NewCluster(d.client.Reader), PostRenderer: d.spec.PostRenderer,
 		// As in Helm, templates see an install as revision 1, also after earlier revisions.
 		Release:      sdk.Release{Name: d.name, Namespace: d.namespace, Revision: 1, IsInstall: isInstall},
 		InstallsCRDs: (isInstall || d.spec.CRDs == UpgradeCRDs) && !d.spec.SkipCRDs,

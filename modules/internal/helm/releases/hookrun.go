@@ -56,7 +56,7 @@ func (h hookRun) runOne(ctx context.Context, each *hook) (created []kube.Object,
 		}
 		h.live[t.Result.ID()], created = t.Result, append(created, t.Result)
 	}
-	if err := wait.UntilComplete(ctx, h.w.client, created, wait.Options{Timeout: h.options.timeout()}); err != nil {
+	if err := wait.UntilComplete(ctx, h.w.client.Reader, created, wait.Options{Timeout: h.options.timeout()}); err != nil {
 		if ctx.Err() == nil && each.isDeletedAt(deleteAfterFailure) {
 			err = errors.Join(err, h.delete(ctx, created))
 		}
@@ -73,7 +73,7 @@ func (h hookRun) create(ctx context.Context, each *hook, t *apply.Transition) er
 		return h.set(t).Write(ctx)
 	}
 	if known != nil {
-		if err := client.Delete(ctx, known); err != nil {
+		if err := client.Writer.Delete(ctx, known); err != nil {
 			return err
 		}
 	}
@@ -81,7 +81,7 @@ func (h hookRun) create(ctx context.Context, each *hook, t *apply.Transition) er
 	if !apierrors.IsAlreadyExists(err) {
 		return err
 	}
-	live, err := client.Get(ctx, t.Desired)
+	live, err := client.Reader.Get(ctx, t.Desired)
 	if live != nil && live.UID() != known.UID() && !h.isOwn(t.Desired, live) {
 		return fmt.Errorf("%s was made by someone else after the plan, so it was not deleted; run the task again", live)
 	}
@@ -99,10 +99,10 @@ func (h hookRun) delete(ctx context.Context, objects []kube.Object) error {
 		return nil
 	}
 	for _, o := range objects {
-		if err := h.w.pastOwnWebhooks(ctx, func(ctx context.Context) error { return h.w.client.Delete(ctx, o) }); err != nil {
+		if err := h.w.pastOwnWebhooks(ctx, func(ctx context.Context) error { return h.w.client.Writer.Delete(ctx, o) }); err != nil {
 			return err
 		}
 		delete(h.live, o.ID())
 	}
-	return wait.UntilGone(ctx, h.w.client, objects, wait.Options{Timeout: h.options.timeout()})
+	return wait.UntilGone(ctx, h.w.client.Reader, objects, wait.Options{Timeout: h.options.timeout()})
 }

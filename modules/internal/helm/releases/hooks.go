@@ -73,7 +73,7 @@ func (s State) declareHooks(ctx context.Context, options Options, rec *storage.R
 	}
 	earlier, err := s.storedHookObjects(ctx)
 	if err == nil {
-		_, err = s.client.Scope(ctx, s.namespace, slices.Concat(all, earlier)...)
+		_, err = s.client.Discovery.Scope(ctx, s.namespace, slices.Concat(all, earlier)...)
 	}
 	h.earlier = kube.ByID(earlier)
 	return h, err
@@ -122,7 +122,7 @@ func (h *hooks) objects() []kube.Object {
 // observe reads what is there under the hooks' names.
 func (h *hooks) observe(ctx context.Context) error {
 	named := slices.DeleteFunc(h.objects(), func(o kube.Object) bool { return o.Name() == "" })
-	read, err := h.release.client.GetAll(ctx, named, "")
+	read, err := h.release.client.Reader.GetAll(ctx, named, "")
 	read = slices.DeleteFunc(read, func(o kube.Object) bool { return o == nil })
 	kube.ConcealSecrets(h.release.task, slices.Concat(named, read)...)
 	h.live = kube.ByID(read)

@@ -23,7 +23,7 @@ func (c *candidate) checkKinds(ctx context.Context, r *Release, options Options)
 		case options.Timeout == nil:
 			return kube.Unserved(o)
 		default:
-			if err := wait.UntilServed(ctx, r.client, o, options.timeout()); err != nil {
+			if err := wait.UntilServed(ctx, r.client.Discovery, o, options.timeout()); err != nil {
 				return err
 			}
 		}

@@ -77,7 +77,7 @@ func (s State) declaredSoFar(ctx context.Context) (declared, error) {
 func (r *Release) parse(ctx context.Context, manifest string) (objects, unserved []kube.Object, err error) {
 	objects, err = kube.ParseConcurrently(ctx, manifest)
 	if err == nil {
-		unserved, err = r.client.Scope(ctx, r.namespace, objects...)
+		unserved, err = r.client.Discovery.Scope(ctx, r.namespace, objects...)
 	}
 	return objects, unserved, err
 }
@@ -107,7 +107,7 @@ func (w *writer) writeAndWait(ctx context.Context, options Options, objects *app
 	}
 	ctx, cancel := options.untilInterrupt(ctx, 0)
 	defer cancel()
-	if err := wait.UntilReady(ctx, w.client, objects.Results(), options.waiting()); !options.isInterrupted() {
+	if err := wait.UntilReady(ctx, w.client.Reader, objects.Results(), options.waiting()); !options.isInterrupted() {
 		return err
 	}
 	return nil

@@ -32,7 +32,7 @@ func (d deployment) declarePrerequisites(ctx context.Context, cluster *charts.Cl
 		for _, o := range crds {
 			p.missing = append(p.missing, o.Clone()) // The probes are reading the originals.
 		}
-		if _, err := d.client.Scope(ctx, d.namespace, p.missing...); err != nil {
+		if _, err := d.client.Discovery.Scope(ctx, d.namespace, p.missing...); err != nil {
 			return p, err
 		}
 	}
@@ -46,8 +46,8 @@ func (d deployment) declarePrerequisites(ctx context.Context, cluster *charts.Cl
 }
 
 // observe drops those that exist, or are declared twice.
-func (p *prerequisites) observe(ctx context.Context, client *kube.Client) error {
-	live, err := client.GetAll(ctx, p.missing, "")
+func (p *prerequisites) observe(ctx context.Context, reader *kube.Reader) error {
+	live, err := reader.GetAll(ctx, p.missing, "")
 	exists := kube.ByID(live)
 	p.missing = slices.DeleteFunc(p.missing, func(o kube.Object) bool {
 		defer func() { exists[o.ID()] = o }()
@@ -67,18 +67,18 @@ func (p prerequisites) changes() (changes []moduleutil.Change) {
 func (p prerequisites) create(ctx context.Context, client *kube.Client, options Options) (err error) {
 	const atOnce = 8 // A large CRD costs the server much memory.
 	if err := parallel.Each(ctx, atOnce, p.missing, func(ctx context.Context, o kube.Object) error {
-		if _, err := client.Create(ctx, o); !apierrors.IsAlreadyExists(err) { // Another release may need the same.
+		if _, err := client.Writer.Create(ctx, o); !apierrors.IsAlreadyExists(err) { // Another release may need the same.
 			return err
 		}
 		return nil
 	}); err != nil {
 		return err
 	}
-	if err := wait.UntilReady(ctx, client, p.missing, wait.Options{Timeout: options.timeout()}); err != nil {
+	if err := wait.UntilReady(ctx, client.Reader, p.missing, wait.Options{Timeout: options.timeout()}); err != nil {
 		return err
 	}
 	if t := p.ownNamespace; t != nil && t.Desired != nil && t.Live == nil {
-		t.Live, err = client.Create(ctx, t.Desired)
+		t.Live, err = client.Writer.Create(ctx, t.Desired)
 		if apierrors.IsAlreadyExists(err) {
 			return storage.ErrRaced
 		}

@@ -68,7 +68,7 @@ func Open(ctx context.Context, task *moduleutil.Task, connection kube.Options, n
 	}
 	r.client, err = kube.Connect(task, connection, fieldManager)
 	if err == nil {
-		r.store, err = storage.Open(ctx, r.client, r.name, r.namespace)
+		r.store, err = storage.Open(ctx, r.client.Reader, r.client.Writer, r.name, r.namespace)
 	}
 	return r, err
 }
@@ -81,7 +81,7 @@ func (r *Release) Prefetch(ctx context.Context) {
 	}
 	r.current = parallel.Start(ctx, func(ctx context.Context) (s State, err error) {
 		exposed := parallel.Start(ctx, func(ctx context.Context) ([]kube.Object, error) {
-			return r.client.ListExposed(ctx, r.namespace, managedSelector), nil
+			return r.client.Reader.ListExposed(ctx, r.namespace, managedSelector), nil
 		})
 		s.Release = r
 		s.last, err = r.store.Current(ctx)
@@ -96,7 +96,7 @@ func (r *Release) Prefetch(ctx context.Context) {
 func (r *Release) discover(ctx context.Context) {
 	if r.capabilities == nil {
 		r.capabilities = parallel.Start(ctx, func(ctx context.Context) (sdk.Capabilities, error) {
-			found, err := r.client.Discover(ctx)
+			found, err := r.client.Discovery.Capabilities(ctx)
 			return sdk.Capabilities{Version: found.Version.GitVersion, Major: found.Version.Major, Minor: found.Version.Minor, APIs: found.APIs}, err
 		})
 	}

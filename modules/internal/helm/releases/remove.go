@@ -144,7 +144,7 @@ func (a uninstall) deleteObjects(ctx context.Context, w *writer) error {
 		return err
 	}
 	if a.options.Wait {
-		if err := wait.UntilGone(ctx, w.client, a.objects.Removed(), a.options.waiting()); err != nil {
+		if err := wait.UntilGone(ctx, w.client.Reader, a.objects.Removed(), a.options.waiting()); err != nil {
 			return err
 		}
 	}
@@ -180,7 +180,7 @@ func (w *writer) pastOwnWebhooks(ctx context.Context, write func(context.Context
 		return slices.ContainsFunc(configuration.Items("webhooks"), func(webhook kube.Object) bool { return webhook.Text("name") == down })
 	}) {
 		w.task.Warnf("The release's own webhook %s is down, so its webhook configurations were removed first.", down)
-		if err := parallel.Each(ctx, kube.Concurrency, w.doomedWebhooks, w.client.Delete); err != nil {
+		if err := parallel.Each(ctx, kube.Concurrency, w.doomedWebhooks, w.client.Writer.Delete); err != nil {
 			return err
 		}
 	}

@@ -119,7 +119,7 @@ func (d deployment) readObjects(ctx context.Context, s State, c *candidate, in c
 		if err != nil {
 			return err
 		}
-		reads = append(reads, func(ctx context.Context) error { return c.prerequisites.observe(ctx, d.client) })
+		reads = append(reads, func(ctx context.Context) error { return c.prerequisites.observe(ctx, d.client.Reader) })
 	}
 	if err := parallel.Do(ctx, reads...); err != nil || d.spec.Drift == IgnoreDrift {
 		return err

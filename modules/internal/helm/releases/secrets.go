@@ -73,7 +73,7 @@ func (r *Release) trace(ctx context.Context, rec *storage.Record, newer *sdk.Cha
 }
 
 func (r *Release) traceByRendering(ctx context.Context, rec *storage.Record, chart *sdk.Chart) *charts.Secrets {
-	in := charts.Input{Chart: chart, Values: rec.TemplateValues(), Cluster: charts.NewCluster(r.client), SkipSchemaValidation: true}
+	in := charts.Input{Chart: chart, Values: rec.TemplateValues(), Cluster: charts.NewCluster(r.client.Reader), SkipSchemaValidation: true}
 	in.Release.Name, in.Release.Namespace = r.name, r.namespace
 	in.Release.Revision, in.Release.IsInstall = renderedAs(rec)
 	in, err := r.withCapabilities(ctx, in)

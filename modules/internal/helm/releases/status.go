@@ -96,12 +96,12 @@ func notesOf(rec *storage.Record) string {
 // Endpoints returns those of the last revision's live objects or, in a playbook's plan, of the planned ones.
 func (s State) Endpoints(ctx context.Context) []kube.Endpoint {
 	if s.plannedManifest != "" {
-		return s.client.Endpoints(ctx, s.plannedManifest, s.namespace, managedSelector, s.exposed)
+		return s.client.Reader.Endpoints(ctx, s.plannedManifest, s.namespace, managedSelector, s.exposed)
 	}
 	if !s.IsInstalled() {
 		return []kube.Endpoint{}
 	}
-	return s.client.Endpoints(ctx, s.last.Manifest, s.namespace, managedSelector, s.exposed)
+	return s.client.Reader.Endpoints(ctx, s.last.Manifest, s.namespace, managedSelector, s.exposed)
 }
 
 // Describe returns the last revision and its endpoints if it is in one of the states, which are the

@@ -19,7 +19,7 @@ var plannedReleases = moduleutil.Store[plannedRelease]{Kind: "release"}
 
 // recall finds what earlier tasks would leave. One that they would delete has an empty history.
 func (s *Store) recall(ctx context.Context) error {
-	planned, isPlanned, err := plannedReleases.Get(ctx, s.client.Task(), s.client, s.namespace+"/"+s.name)
+	planned, isPlanned, err := plannedReleases.Get(ctx, s.reader.Task(), s.reader.Connection(), s.namespace+"/"+s.name)
 	if isPlanned {
 		s.planned = cmp.Or(planned, &plannedRelease{})
 	}

@@ -25,7 +25,8 @@ var ErrRaced = errors.New("another run changed the release at the same time")
 
 // A Store holds the records of one release.
 type Store struct {
-	client          *kube.Client
+	reader          *kube.Reader
+	writer          *kube.Writer
 	name, namespace string
 	// kind is Secret or ConfigMap.
 	kind string
@@ -36,8 +37,8 @@ type Store struct {
 }
 
 // Open returns the store that HELM_DRIVER names.
-func Open(ctx context.Context, client *kube.Client, name, namespace string) (*Store, error) {
-	s := &Store{client: client, name: name, namespace: namespace}
+func Open(ctx context.Context, reader *kube.Reader, writer *kube.Writer, name, namespace string) (*Store, error) {
+	s := &Store{reader: reader, writer: writer, name: name, namespace: namespace}
 	switch driver := os.Getenv("HELM_DRIVER"); driver {
 	case "", "secret", "secrets":
 		s.kind = "Secret"
@@ -63,7 +64,7 @@ func (s *Store) List(ctx context.Context) (History, error) {
 
 func (s *Store) list(ctx context.Context, q kube.Query) (History, error) {
 	q.Like, q.Labels = s.object(0), "owner=helm,name="+s.name+q.Labels
-	objects, err := s.client.List(ctx, q)
+	objects, err := s.reader.List(ctx, q)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the history of release %s in %s: %w", s.name, s.namespace, err)
 	}
@@ -121,7 +122,7 @@ func (s *Store) Load(ctx context.Context, rev Revision) (*Record, error) {
 	if rec, isRead := s.read.Load(rev.Number); isRead && rec.(*Record).stored.Version() == rev.object.Version() {
 		return rec.(*Record), nil
 	}
-	o, err := s.client.Get(ctx, s.object(rev.Number))
+	o, err := s.reader.Get(ctx, s.object(rev.Number))
 	if err != nil {
 		return nil, err
 	}
@@ -160,9 +161,9 @@ func (s *Store) Save(ctx context.Context, rec *Record, status Status, descriptio
 	if err != nil {
 		return err
 	}
-	o, write, timeLabel := s.object(rec.Version), s.client.Create, "createdAt"
+	o, write, timeLabel := s.object(rec.Version), s.writer.Create, "createdAt"
 	if rec.stored != nil {
-		o, write, timeLabel = rec.stored.Clone(), s.client.Replace, "modifiedAt"
+		o, write, timeLabel = rec.stored.Clone(), s.writer.Replace, "modifiedAt"
 	}
 	if s.kind == "Secret" {
 		o["type"], packed = "helm.sh/release.v1", base64.StdEncoding.EncodeToString([]byte(packed))
@@ -204,7 +205,7 @@ func (s *Store) Pack(rec *Record) (string, error) {
 
 // Discard deletes a record that was saved.
 func (s *Store) Discard(ctx context.Context, rec *Record) error {
-	return s.client.Delete(context.WithoutCancel(ctx), rec.stored)
+	return s.writer.Delete(context.WithoutCancel(ctx), rec.stored)
 }
 
 // Confirm fails with ErrRaced unless last is still the newest record, and as it was.
@@ -236,7 +237,7 @@ func (s *Store) Supersede(ctx context.Context, h History) error {
 // Delete removes the revisions. Those that are not superseded go last and in order, so that a run
 // which is cut short revives none.
 func (s *Store) Delete(ctx context.Context, h History) error {
-	remove := func(ctx context.Context, rev Revision) error { return s.client.Delete(ctx, rev.object) }
+	remove := func(ctx context.Context, rev Revision) error { return s.writer.Delete(ctx, rev.object) }
 	retired := 0
 	for retired < len(h)-1 && h[retired].Status == Superseded {
 		retired++

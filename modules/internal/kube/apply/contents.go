@@ -27,7 +27,7 @@ func (s *Set) countContents(ctx context.Context) error {
 }
 
 func (s *Set) count(ctx context.Context, label string, like kube.Object) string {
-	objects, err := s.client.List(ctx, kube.Query{Like: like, MetadataOnly: true})
+	objects, err := s.client.Reader.List(ctx, kube.Query{Like: like, MetadataOnly: true})
 	if err != nil {
 		return "its " + label + " could not be counted"
 	}

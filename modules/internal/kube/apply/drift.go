@@ -128,13 +128,13 @@ func counterpart(items []any, like any, index int) any {
 func (s *Set) ConfirmDrift(ctx context.Context) error {
 	return parallel.Each(ctx, kube.Concurrency, s.Transitions, func(ctx context.Context, t *Transition) error {
 		if len(t.Drift) > 0 && !t.Live.IsPlanned() {
-			t.confirmDrift(ctx, s.client.DryRun(false))
+			t.confirmDrift(ctx, s.client.Writer.DryRun(false))
 		}
 		return nil
 	})
 }
 
-func (t *Transition) confirmDrift(ctx context.Context, dryRun *kube.Client) {
+func (t *Transition) confirmDrift(ctx context.Context, dryRun *kube.Writer) {
 	previous := t.baseline()
 	patch, _, err := newPatch(previous, previous, t.Live, ThreeWay)
 	if err != nil {

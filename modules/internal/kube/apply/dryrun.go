@@ -40,10 +40,10 @@ type setting struct {
 func (s *Set) newSetting(ctx context.Context, prelude Prelude, changing []*Transition) setting {
 	var others []kube.Object
 	if len(changing) > 0 {
-		others = slices.Concat(prelude.Creates, s.Changing(), s.Removed(), s.client.Planned(ctx, admissionKinds...))
+		others = slices.Concat(prelude.Creates, s.Changing(), s.Removed(), s.client.Planned.Objects(ctx, admissionKinds...))
 	}
 	if slices.ContainsFunc(changing, func(t *Transition) bool { return builtIn(t.Desired) == nil }) {
-		others = append(others, s.client.Planned(ctx, "CustomResourceDefinition")...)
+		others = append(others, s.client.Planned.Objects(ctx, "CustomResourceDefinition")...)
 	}
 	definitions := slices.DeleteFunc(slices.Clone(others), func(o kube.Object) bool { return o.GroupKind() != kube.DefinitionKind })
 	return setting{prelude, others, definitions, lackingPlace(changing, prelude.Creates)}
@@ -67,7 +67,7 @@ func (s *Set) DryRun(ctx context.Context, prelude Prelude) error {
 	s.dropExcused()
 	for _, t := range changing {
 		if s.SkipNoOps && t.Live != nil && t.dryRun != nil && len(moduleutil.Compare("", essence(t.Live), essence(t.dryRun))) == 0 {
-			t.Claims = t.movesOwnership(s.client.Manager())
+			t.Claims = t.movesOwnership(s.client.Writer.Manager())
 			if !t.Claims {
 				t.Previous, t.Method, t.Drift, t.dryRun = t.Desired, ThreeWay, nil, nil
 			}
@@ -92,7 +92,7 @@ func (s *Set) ask(ctx context.Context, t *Transition, around setting) (refusal, 
 	}
 	isAsked = isAsked && !t.Live.IsPlanned() && !around.lacksPlace[t]
 	if isAsked {
-		t.dryRun, answer = s.send(ctx, s.client.DryRun(s.Strict), t)
+		t.dryRun, answer = s.send(ctx, s.client.Writer.DryRun(s.Strict), t)
 		if answer != nil && !isAnswer(answer) {
 			return nil, answer
 		}
@@ -152,7 +152,7 @@ func (s *Set) weigh(ctx context.Context, t *Transition, refusal error, prelude P
 			return refusal
 		}
 	case missingNamespace:
-		switch namespace, _ := s.client.Get(ctx, kube.New("v1", "Namespace", "", t.Desired.Namespace())); {
+		switch namespace, _ := s.client.Reader.Get(ctx, kube.New("v1", "Namespace", "", t.Desired.Namespace())); {
 		case namespace != nil:
 		// An Owner keeps its records in its own namespace, and finds that one missing before any other write.
 		case prelude.Runs == "" && (s.Owner == nil || t.Desired.Namespace() != s.Namespace || task.ShowsUnknowns()):

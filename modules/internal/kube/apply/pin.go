@@ -20,7 +20,7 @@ import (
 func (s *Set) pin(change *moduleutil.Change, t *Transition, next kube.Object, stamp string) {
 	change.Key, change.Version = t.Subject().ID().String(), &moduleutil.Version{ID: t.Live.UID()}
 	for _, entry := range t.Live.Items("metadata", "managedFields") {
-		isOwn := entry.Text("manager") == s.client.Manager()
+		isOwn := entry.Text("manager") == s.client.Writer.Manager()
 		if entry.Text("subresource") == "status" || isOwn && s.Owner != nil {
 			continue
 		}
@@ -54,7 +54,7 @@ func (s *Set) plannedWriters(live kube.Object) (entries []any) {
 	for _, entry := range live.Items("metadata", "managedFields") {
 		entries = append(entries, map[string]any{"manager": entry["manager"], "subresource": entry["subresource"], "time": entry["time"]})
 	}
-	return append(entries, map[string]any{"manager": s.client.Manager()})
+	return append(entries, map[string]any{"manager": s.client.Writer.Manager()})
 }
 
 // mayBeDefaulted reports whether the server may have filled in a field that a planned object lacks.

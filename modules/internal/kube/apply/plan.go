@@ -36,14 +36,14 @@ func (s *Set) Changes(stamp string) ([]moduleutil.Change, error) {
 				change.Action = moduleutil.Modify
 			}
 		default:
-			u, err := t.update(s.client.Manager())
+			u, err := t.update(s.client.Writer.Manager())
 			if err != nil {
 				return nil, err
 			}
 			change.Action, change.Fields, change.Conditional = s.updateAction(t, u), u.fields, t.mayBeReplaced
 			next = u.next
 			if t.Claims && len(u.fields) == 0 {
-				owned := moduleutil.Bookkeeping{Value: s.client.Manager() + " owns the fields of this definition"}
+				owned := moduleutil.Bookkeeping{Value: s.client.Writer.Manager() + " owns the fields of this definition"}
 				change.Fields = []moduleutil.Field{{Path: "metadata.managedFields", After: owned}}
 			}
 		}

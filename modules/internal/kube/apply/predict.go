@@ -22,7 +22,7 @@ func (s *Set) Predict(forecast *moduleutil.Forecast) {
 		case t.Live == nil:
 			s.predict(forecast, t, t.Desired)
 		default:
-			if u, err := t.update(s.client.Manager()); err == nil && (len(u.fields) > 0 || t.Claims) {
+			if u, err := t.update(s.client.Writer.Manager()); err == nil && (len(u.fields) > 0 || t.Claims) {
 				s.predict(forecast, t, u.next)
 			}
 		}

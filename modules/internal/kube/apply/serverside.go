@@ -18,20 +18,20 @@ import (
 	"gantry.deploy/modules/internal/kube"
 )
 
-func (s *Set) applyServerSide(ctx context.Context, client *kube.Client, t *Transition) (kube.Object, error) {
+func (s *Set) applyServerSide(ctx context.Context, writer *kube.Writer, t *Transition) (kube.Object, error) {
 	patch := kube.Patch{Type: types.ApplyPatchType, Body: t.pinnedDesired().JSON(), Force: s.ForceConflicts}
 	target := t.Live
 	if target == nil {
 		target = t.Desired
 	}
-	applied, err := client.Patch(ctx, target, patch)
-	// The server takes what the same manager wrote client-side for another's, until that is migrated.
+	applied, err := writer.Patch(ctx, target, patch)
+	// The server takes what the same manager wrote writer-side for another's, until that is migrated.
 	isOthers := func(cause metav1.StatusCause) bool {
-		return !strings.HasPrefix(cause.Message, fmt.Sprintf("conflict with %q", client.Manager()))
+		return !strings.HasPrefix(cause.Message, fmt.Sprintf("conflict with %q", writer.Manager()))
 	}
 	if conflicts := fieldConflicts(err); len(conflicts) > 0 && !slices.ContainsFunc(conflicts, isOthers) {
 		patch.Force = true
-		return client.Patch(ctx, target, patch)
+		return writer.Patch(ctx, target, patch)
 	} else if len(conflicts) > 0 {
 		return nil, fmt.Errorf("%w\nSet force_conflicts to take the fields over, or stop declaring them", err)
 	}
@@ -77,12 +77,12 @@ func (t *Transition) movesOwnership(manager string) bool {
 // migrateManager hands the fields that the manager wrote client-side over to its server-side self.
 // Else they would stay when a manifest drops them.
 func (s *Set) migrateManager(ctx context.Context, t *Transition) error {
-	manager := s.client.Manager()
+	manager := s.client.Writer.Manager()
 	body, err := csaupgrade.UpgradeManagedFieldsPatch(&unstructured.Unstructured{Object: t.Live}, sets.New(predecessors(t.Live, manager)...), manager)
 	if err != nil || body == nil {
 		return err
 	}
-	migrated, err := s.client.Patch(ctx, t.Live, kube.Patch{Type: types.JSONPatchType, Body: body})
+	migrated, err := s.client.Writer.Patch(ctx, t.Live, kube.Patch{Type: types.JSONPatchType, Body: body})
 	if err == nil {
 		t.Live = migrated
 	}

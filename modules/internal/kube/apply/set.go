@@ -24,7 +24,7 @@ type Options struct {
 	Namespace string
 	// Owner, if set, marks the objects and keeps the Set off those of others.
 	Owner *Owner
-	// Selector is as for [kube.Client.GetAll].
+	// Selector is as for [kube.Reader.GetAll].
 	Selector string
 	Method   Method
 	// ForceConflicts has a server-side apply take the fields that other managers own.
@@ -41,7 +41,7 @@ type Options struct {
 	SkipNoOps bool
 	// Strict has DryRun refuse the fields that the server would drop.
 	Strict bool
-	// DeleteOptions are as for [kube.Client.DeleteWith].
+	// DeleteOptions are as for [kube.Writer.DeleteWith].
 	DeleteOptions kube.Object
 }
 
@@ -98,7 +98,7 @@ type Transition struct {
 }
 
 // NewSet pairs the previous objects with the desired ones, all of which have been through
-// [kube.Client.Scope]. Those that are left over are removed, in the order given.
+// [kube.Discovery.Scope]. Those that are left over are removed, in the order given.
 func NewSet(client *kube.Client, options Options, previous, desired []kube.Object) *Set {
 	s := &Set{Options: options, client: client}
 	byID := map[kube.ID]*Transition{}
@@ -219,9 +219,9 @@ func (s *Set) dropExcused() {
 func (s *Set) Observe(ctx context.Context) error {
 	// An object with a generateName is new each time.
 	named := slices.DeleteFunc(s.Objects((*Transition).Subject), func(o kube.Object) bool { return o.Name() == "" })
-	read, err := s.client.GetAll(ctx, named, s.Selector)
+	read, err := s.client.Reader.GetAll(ctx, named, s.Selector)
 	for _, o := range read {
-		s.client.Unmask(ctx, o)
+		s.client.Planned.Unmask(ctx, o)
 	}
 	previous := s.Objects(func(t *Transition) kube.Object { return t.Previous })
 	kube.ConcealSecrets(s.client.Task(), slices.Concat(s.Objects((*Transition).Subject), previous,
@@ -236,7 +236,7 @@ func (s *Set) Observe(ctx context.Context) error {
 		if t.Desired != nil && s.FindPrevious != nil {
 			s.FindPrevious(t)
 		}
-		t.observe(s.client.Manager())
+		t.observe(s.client.Writer.Manager())
 		if t.Desired == nil && t.Live != nil && s.Owner.keeps(t) {
 			s.Kept = append(s.Kept, t.Previous)
 			return true

@@ -52,7 +52,7 @@ func (s *Set) checkFields(ctx context.Context, t *Transition, wasAsked bool, ans
 		paths = unknownFieldsIn(answer)
 	case !t.SkipDryRun && t.mayHaveUnknownFields():
 		// The server decodes an object before it looks for its namespace, or for one of the same name.
-		_, answer = s.client.DryRun(s.Strict).Create(ctx, t.Desired)
+		_, answer = s.client.Writer.DryRun(s.Strict).Create(ctx, t.Desired)
 		paths = unknownFieldsIn(answer)
 	}
 	if len(paths) == 0 {

@@ -25,7 +25,7 @@ func mayHaveVanished(err error) bool {
 
 // readAgain returns the object that t has read, as it is now.
 func (s *Set) readAgain(ctx context.Context, t *Transition) (kube.Object, error) {
-	live, err := s.client.Get(ctx, t.Desired)
+	live, err := s.client.Reader.Get(ctx, t.Desired)
 	if err == nil && (live == nil || live.UID() != t.Live.UID()) {
 		return nil, VanishedError{t.Desired}
 	}

@@ -35,7 +35,7 @@ func (s *Set) unmet(t *Transition, reply kube.Object) (paths []string) {
 		}
 		return paths
 	}
-	u, _ := t.update(s.client.Manager()) // It has been worked out once, for the write.
+	u, _ := t.update(s.client.Writer.Manager()) // It has been worked out once, for the write.
 	changed, isWrong := byPath(moduleutil.Compare("", essence(t.Live), essence(reply))), byPath(wrong)
 	for _, field := range u.fields[:len(u.fields)-len(u.wiped)] {
 		_, changes := changed[field.Path]
@@ -65,7 +65,7 @@ func (s *Set) mend(ctx context.Context, t *Transition) (kube.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.client.Patch(ctx, t.Result, patch)
+	return s.client.Writer.Patch(ctx, t.Result, patch)
 }
 
 func (s *Set) warnOfUnmet(t *Transition, paths []string, tense string) {

@@ -76,7 +76,7 @@ func (s *Set) carryOut(ctx context.Context, t *Transition) (err error) {
 	case t.Desired == nil && t.Live == nil:
 		return nil
 	case t.Desired == nil:
-		return s.client.DeleteWith(ctx, t.Live, s.DeleteOptions)
+		return s.client.Writer.DeleteWith(ctx, t.Live, s.DeleteOptions)
 	case t.Live == nil:
 		err = s.create(ctx, t)
 	default:
@@ -85,37 +85,37 @@ func (s *Set) carryOut(ctx context.Context, t *Transition) (err error) {
 	if err != nil || !t.Result.Follows(t.Live) {
 		return err
 	}
-	if len(s.client.Expect(t.Result)) > 0 && !t.Result.Is("Established") {
-		return wait.UntilReady(ctx, s.client, []kube.Object{t.Result}, wait.Options{Timeout: s.Timeout})
+	if len(s.client.Discovery.Expect(t.Result)) > 0 && !t.Result.Is("Established") {
+		return wait.UntilReady(ctx, s.client.Reader, []kube.Object{t.Result}, wait.Options{Timeout: s.Timeout})
 	}
 	return nil
 }
 
 func (s *Set) create(ctx context.Context, t *Transition) (err error) {
-	t.Result, err = s.send(ctx, s.client, t)
+	t.Result, err = s.send(ctx, s.client.Writer, t)
 	if isUnserved(err) {
-		err = wait.UntilServed(ctx, s.client, t.Desired, s.Timeout)
+		err = wait.UntilServed(ctx, s.client.Discovery, t.Desired, s.Timeout)
 		if err == nil {
-			_, err = s.client.Scope(ctx, s.Namespace, t.Desired)
+			_, err = s.client.Discovery.Scope(ctx, s.Namespace, t.Desired)
 		}
 		if err == nil {
 			err = await.Retry(ctx, isUnserved, func() (err error) { // Another API server may be a moment behind.
-				t.Result, err = s.send(ctx, s.client, t)
+				t.Result, err = s.send(ctx, s.client.Writer, t)
 				return err
 			})
 		}
 	}
 	if s.SkipNoOps && apierrors.IsAlreadyExists(err) { // Several hosts may each make sure of one object.
-		switch live, readErr := s.client.Get(ctx, t.Desired); {
+		switch live, readErr := s.client.Reader.Get(ctx, t.Desired); {
 		case readErr != nil:
 		case live == nil: // It has gone again.
-			t.Result, err = s.send(ctx, s.client, t)
+			t.Result, err = s.send(ctx, s.client.Writer, t)
 		case !live.IsTerminating() && Holds(live, t.Desired):
 			t.Live, t.Result = live, live
 			return nil
 		case live.IsDefaultAccount(): // Kubernetes has made it since it was looked for.
 			t.Live = live
-			t.observe(s.client.Manager())
+			t.observe(s.client.Writer.Manager())
 			return s.update(ctx, t)
 		}
 	}
@@ -160,13 +160,13 @@ func (s *Set) updateOnce(ctx context.Context, t *Transition) error {
 			return err
 		}
 	}
-	u, err := t.update(s.client.Manager())
+	u, err := t.update(s.client.Writer.Manager())
 	// A server-side apply also records who owns which field, so it follows every change to the manifest.
 	if err != nil || len(u.fields) == 0 && !t.Claims && (t.Method != ServerSide || reflect.DeepEqual(t.Previous, t.Desired)) {
 		t.Result = t.Live
 		return err
 	}
-	t.Result, err = s.send(ctx, s.client, t)
+	t.Result, err = s.send(ctx, s.client.Writer, t)
 	if err == nil {
 		s.verify(ctx, t)
 	}
@@ -174,20 +174,20 @@ func (s *Set) updateOnce(ctx context.Context, t *Transition) error {
 }
 
 // send makes the one request that takes the live object to the desired one.
-func (s *Set) send(ctx context.Context, client *kube.Client, t *Transition) (kube.Object, error) {
+func (s *Set) send(ctx context.Context, writer *kube.Writer, t *Transition) (kube.Object, error) {
 	switch {
 	case t.Method == ServerSide && t.Desired.Name() != "":
-		return s.applyServerSide(ctx, client, t)
+		return s.applyServerSide(ctx, writer, t)
 	case t.Live == nil:
-		return client.Create(ctx, t.Desired)
+		return writer.Create(ctx, t.Desired)
 	case t.Method == Replace:
 		replacement := t.pinnedDesired()
 		replacement.Set(t.Live.Version(), "metadata", "resourceVersion")
-		return client.Replace(ctx, replacement)
+		return writer.Replace(ctx, replacement)
 	}
 	d, err := t.draft(t.baseline(), t.Previous)
 	if err != nil {
 		return nil, err
 	}
-	return client.Patch(ctx, t.Live, d.patch)
+	return writer.Patch(ctx, t.Live, d.patch)
 }

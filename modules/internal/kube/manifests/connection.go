@@ -83,6 +83,6 @@ func (c Connection) Place(ctx context.Context, task *moduleutil.Task) moduleutil
 	if err != nil {
 		return moduleutil.Target{}
 	}
-	place, _ := client.Identify(ctx) // A cluster that does not answer still has its address.
+	place, _ := client.Connection.Identify(ctx) // A cluster that does not answer still has its address.
 	return place
 }

@@ -43,13 +43,13 @@ func Deploy(ctx context.Context, task *moduleutil.Task, o Options) ([]Outcome, e
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := moduleutil.Converge(ctx, task, client, deployment{o, client, declared, file, hidden})
+	outcome, err := moduleutil.Converge(ctx, task, client.Connection, deployment{o, client, declared, file, hidden})
 	if err != nil && outcome.Change == nil {
 		return nil, err
 	}
 	outcomes := outcome.Change
 	if err == nil && o.Wait && !task.CheckMode {
-		err = o.wait(ctx, client, outcome.After.Set, outcomes, outcome.Applied)
+		err = o.wait(ctx, client.Reader, outcome.After.Set, outcomes, outcome.Applied)
 	}
 	for i := range outcomes {
 		o.finish(task, &outcomes[i], hidden)
@@ -157,11 +157,11 @@ func (o Options) newSet(client *kube.Client, objects []kube.Object) *apply.Set {
 	return set
 }
 
-func (o Options) wait(ctx context.Context, client *kube.Client, set *apply.Set, outcomes []Outcome, wasWritten bool) (err error) {
+func (o Options) wait(ctx context.Context, reader *kube.Reader, set *apply.Set, outcomes []Outcome, wasWritten bool) (err error) {
 	start := time.Now()
 	if o.State != "absent" {
 		var ready []kube.Object
-		ready, err = o.untilReady(ctx, client, set.Results(), wait.Options{Timeout: o.timeout()})
+		ready, err = o.untilReady(ctx, reader, set.Results(), wait.Options{Timeout: o.timeout()})
 		latest := kube.ByID(ready)
 		for _, t := range set.Transitions {
 			if live := latest[t.Result.ID()]; live != nil {
@@ -172,12 +172,12 @@ func (o Options) wait(ctx context.Context, client *kube.Client, set *apply.Set, 
 	// The rerun of a plan leaves out a removal that the plan has got past, so that object will not go.
 	removed := slices.DeleteFunc(set.Removed(), func(live kube.Object) bool { return !wasWritten && !live.IsTerminating() })
 	if err == nil && len(removed) > 0 {
-		err = wait.UntilGone(ctx, client, removed, wait.Options{Timeout: max(0, o.timeout()-time.Since(start)).Round(time.Second)})
+		err = wait.UntilGone(ctx, reader, removed, wait.Options{Timeout: max(0, o.timeout()-time.Since(start)).Round(time.Second)})
 	}
 	for i := range outcomes {
 		outcomes[i].Duration = new(int(time.Since(start).Seconds()))
 	}
-	if err != nil && client.Task().Changed() {
+	if err != nil && reader.Task().Changed() {
 		return fmt.Errorf("the changes were written, and stay: %w", err)
 	}
 	return err

@@ -59,7 +59,7 @@ func Find(ctx context.Context, task *moduleutil.Task, s Search) (Found, error) {
 		return found, err
 	}
 	like := kube.New(s.APIVersion, s.Kind, s.Namespace, s.Name)
-	unserved, err := scope(ctx, client, like)
+	unserved, err := scope(ctx, client.Discovery, like)
 	if err != nil {
 		return found, err
 	}
@@ -67,11 +67,11 @@ func Find(ctx context.Context, task *moduleutil.Task, s Search) (Found, error) {
 	switch {
 	case unserved != nil, moduleutil.HasPlaceholder([]any{s.LabelSelectors, s.FieldSelectors}):
 	case moduleutil.HasPlaceholder(like): // Only an earlier task's plan can hold it, so there is nothing to wait for.
-		objects, err = s.list(ctx, client, like)
-	case s.Wait && !client.FollowsChanges(ctx): // What is only planned would be waited for in vain.
-		objects, err = s.await(ctx, client, like)
+		objects, err = s.list(ctx, client.Reader, like)
+	case s.Wait && !client.Planned.HasChanges(ctx): // What is only planned would be waited for in vain.
+		objects, err = s.await(ctx, client.Reader, like)
 	default:
-		objects, err = s.list(ctx, client, like)
+		objects, err = s.list(ctx, client.Reader, like)
 	}
 	// A list is not found if its CRD has been deleted since the kind was looked up.
 	found.APIFound = unserved == nil && !apierrors.IsNotFound(err)
@@ -80,7 +80,7 @@ func Find(ctx context.Context, task *moduleutil.Task, s Search) (Found, error) {
 		return found, nil
 	}
 	for _, o := range objects {
-		if !client.Unmask(ctx, o) {
+		if !client.Planned.Unmask(ctx, o) {
 			task.Warnf("%s will be written by an earlier task, and only the apply can tell its data, so that is masked.", o)
 		}
 	}
@@ -91,10 +91,10 @@ func Find(ctx context.Context, task *moduleutil.Task, s Search) (Found, error) {
 	return found, err
 }
 
-func (s Search) list(ctx context.Context, client *kube.Client, like kube.Object) ([]kube.Object, error) {
+func (s Search) list(ctx context.Context, reader *kube.Reader, like kube.Object) ([]kube.Object, error) {
 	selectors := slices.Clone(s.FieldSelectors)
-	if s.Name != "" && len(s.LabelSelectors)+len(selectors) == 0 && needsNamespace(ctx, client, like) == nil {
-		live, err := client.Get(ctx, like)
+	if s.Name != "" && len(s.LabelSelectors)+len(selectors) == 0 && needsNamespace(ctx, reader.Discovery(), like) == nil {
+		live, err := reader.Get(ctx, like)
 		if live == nil {
 			return nil, err
 		}
@@ -102,7 +102,7 @@ func (s Search) list(ctx context.Context, client *kube.Client, like kube.Object)
 	} else if s.Name != "" {
 		selectors = append(selectors, fields.OneTermEqualSelector("metadata.name", s.Name).String())
 	}
-	listed, err := client.List(ctx, kube.Query{Like: like, Labels: strings.Join(s.LabelSelectors, ","), Fields: strings.Join(selectors, ",")})
+	listed, err := reader.List(ctx, kube.Query{Like: like, Labels: strings.Join(s.LabelSelectors, ","), Fields: strings.Join(selectors, ",")})
 	if err != nil {
 		return nil, fmt.Errorf("cannot list %s objects: %w", s.Kind, err)
 	}
@@ -110,14 +110,14 @@ func (s Search) list(ctx context.Context, client *kube.Client, like kube.Object)
 }
 
 // await looks again whenever an object vanishes meanwhile, as a pod does that another replaces.
-func (s Search) await(ctx context.Context, client *kube.Client, like kube.Object) (objects []kube.Object, err error) {
+func (s Search) await(ctx context.Context, reader *kube.Reader, like kube.Object) (objects []kube.Object, err error) {
 	for deadline := time.Now().Add(s.timeout()); ; {
 		left := func() time.Duration { return max(0, time.Until(deadline)).Round(time.Second) }
-		objects, err = s.awaitAny(ctx, client, like, left())
+		objects, err = s.awaitAny(ctx, reader, like, left())
 		if len(objects) == 0 {
 			return nil, err
 		}
-		ready, err := s.untilReady(ctx, client, objects, wait.Options{Timeout: left()})
+		ready, err := s.untilReady(ctx, reader, objects, wait.Options{Timeout: left()})
 		if errors.Is(err, wait.ErrVanished) && time.Now().Before(deadline) {
 			continue
 		}
@@ -128,18 +128,18 @@ func (s Search) await(ctx context.Context, client *kube.Client, like kube.Object
 	}
 }
 
-func (s Search) awaitAny(ctx context.Context, client *kube.Client, like kube.Object, timeout time.Duration) (objects []kube.Object, err error) {
+func (s Search) awaitAny(ctx context.Context, reader *kube.Reader, like kube.Object, timeout time.Duration) (objects []kube.Object, err error) {
 	var outage error
 	err = await.Until(ctx, timeout, func(ctx context.Context) (bool, error) {
-		objects, outage = s.list(ctx, client, like)
-		if outage != nil && !client.IsTransient(outage) {
+		objects, outage = s.list(ctx, reader, like)
+		if outage != nil && !reader.Connection().IsTransient(outage) {
 			return false, outage
 		}
 		return len(objects) > 0, nil
 	})
 	switch {
 	case errors.Is(err, await.ErrTimeout) && outage == nil:
-		client.Task().Warnf("No such %s appeared within %s.", s.Kind, s.timeout())
+		reader.Task().Warnf("No such %s appeared within %s.", s.Kind, s.timeout())
 		return nil, nil
 	case errors.Is(err, await.ErrTimeout):
 		return nil, fmt.Errorf("%w: %w", err, outage)

@@ -20,7 +20,8 @@ const (
 
 // An inventory lists the objects that a task with prune has applied.
 type inventory struct {
-	client          *kube.Client
+	reader          *kube.Reader
+	writer          *kube.Writer
 	namespace, name string
 	// stored is the ConfigMap, or nil if there is none.
 	stored kube.Object
@@ -38,7 +39,7 @@ func (i *inventory) String() string { return i.namespace + "/" + i.name }
 
 // read returns the listed objects, in the order in which they were declared.
 func (i *inventory) read(ctx context.Context) (listed []kube.Object, err error) {
-	i.stored, err = i.client.Get(ctx, i.listing(nil))
+	i.stored, err = i.reader.Get(ctx, i.listing(nil))
 	if i.stored == nil {
 		return nil, err
 	}
@@ -88,13 +89,13 @@ func (i *inventory) write(ctx context.Context, objects []kube.Object) (err error
 	next, wasStored := i.listing(objects), i.stored != nil
 	if wasStored {
 		next["metadata"] = i.stored["metadata"]
-		i.stored, err = i.client.Replace(ctx, next)
+		i.stored, err = i.writer.Replace(ctx, next)
 	} else {
-		i.stored, err = i.client.Create(ctx, next)
+		i.stored, err = i.writer.Create(ctx, next)
 	}
 	if kube.IsRace(err) { // Several hosts may run the same task.
 		var readErr error
-		i.stored, readErr = i.client.Get(ctx, next)
+		i.stored, readErr = i.reader.Get(ctx, next)
 		if i.lists(objects) {
 			return nil
 		} else if i.stored == nil && readErr == nil && wasStored { // Someone has deleted it meanwhile.

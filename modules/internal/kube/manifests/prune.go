@@ -20,6 +20,7 @@ import (
 // A pruning removes the objects that a task once applied and no longer declares.
 type pruning struct {
 	inventory
+	client *kube.Client
 	// desired are the objects that the inventory is to list, and stale those that it lists besides.
 	desired, stale []kube.Object
 	// removals are for the stale objects that exist and may go.
@@ -57,7 +58,10 @@ func (d deployment) newPruning(ctx context.Context, chosen []kube.Object) (*prun
 	if d.Prune == "" {
 		return nil, nil
 	}
-	p := &pruning{inventory: inventory{client: d.client, namespace: d.Namespace, name: d.Prune}, isTeardown: d.State == "absent"}
+	p := &pruning{
+		inventory: inventory{reader: d.client.Reader, writer: d.client.Writer, namespace: d.Namespace, name: d.Prune},
+		client:    d.client, isTeardown: d.State == "absent",
+	}
 	if err := p.claim(chosen); err != nil {
 		return nil, err
 	}
@@ -65,7 +69,7 @@ func (d deployment) newPruning(ctx context.Context, chosen []kube.Object) (*prun
 	if err != nil {
 		return nil, err
 	}
-	unserved, err := d.client.Scope(ctx, "", listed...)
+	unserved, err := d.client.Discovery.Scope(ctx, "", listed...)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +102,7 @@ func (p *pruning) claim(chosen []kube.Object) error {
 		return nil
 	}
 	// An apply's preflight has claims of its own, since its names may hold placeholders.
-	place := p.client.Place()
+	place := p.client.Connection.Place()
 	place.Login = "" // Two contexts may lead to one cluster.
 	key := fmt.Sprint("inventory ", p, " in ", place, " in check mode: ", task.CheckMode)
 	objects := fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(entriesOf(p.listing(chosen)), ""))))
@@ -148,7 +152,7 @@ func (p *pruning) whyKept(live kube.Object) string {
 			return fmt.Sprintf("it now belongs to %s %s", owner.Kind(), owner.Text("name"))
 		}
 	}
-	return whoElseApplied(live, p.client.Manager())
+	return whoElseApplied(live, p.client.Writer.Manager())
 }
 
 // whoElseApplied tells by managedFields if another has made the object anew, or has applied a
@@ -193,7 +197,7 @@ func (p *pruning) around(ctx context.Context, write func(context.Context) error)
 		if err := write(ctx); err != nil || p.stored == nil {
 			return err
 		}
-		return p.client.Delete(ctx, p.stored)
+		return p.client.Writer.Delete(ctx, p.stored)
 	}
 	all := slices.Concat(p.desired, p.stale)
 	makesNamespace := kube.ByID(p.desired)[kube.ID{Kind: "Namespace", Name: p.namespace}] != nil

@@ -21,26 +21,26 @@ var healthy = []Condition{{Type: "Available"}, {Type: "Degraded", Status: "False
 
 // untilReady waits for the objects, and returns those that it waited for as they are then. One that has
 // been deleted since it arrived is as it was in the end, if the server still knows.
-func (w Waiting) untilReady(ctx context.Context, client *kube.Client, objects []kube.Object, options wait.Options) ([]kube.Object, error) {
+func (w Waiting) untilReady(ctx context.Context, reader *kube.Reader, objects []kube.Object, options wait.Options) ([]kube.Object, error) {
 	var err error
 	options.Strategy = wait.Watcher
 	if w.WaitCondition.Type != "" {
-		err = wait.Until(ctx, client, objects, options, wait.Goal{Name: w.WaitCondition.String(), Pending: pendingFor(client, w.WaitCondition)})
+		err = wait.Until(ctx, reader, objects, options, wait.Goal{Name: w.WaitCondition.String(), Pending: pendingFor(reader, w.WaitCondition)})
 	} else {
 		objects = slices.DeleteFunc(slices.Clone(objects), func(o kube.Object) bool { return !slices.Contains(workloads, o.GroupKind()) })
-		options.Rules = map[string]wait.Pending{clusterOperator: pendingFor(client, healthy...)}
-		err = wait.UntilReady(ctx, client, objects, options)
+		options.Rules = map[string]wait.Pending{clusterOperator: pendingFor(reader, healthy...)}
+		err = wait.UntilReady(ctx, reader, objects, options)
 	}
 	if err != nil {
 		return nil, err
 	}
-	live, err := client.GetAll(ctx, objects, "")
+	live, err := reader.GetAll(ctx, objects, "")
 	if err != nil {
 		return nil, err
 	}
 	for i, seen := range objects {
 		if live[i] == nil {
-			live[i], _ = client.LastState(ctx, seen) // It only enriches the result.
+			live[i], _ = reader.LastState(ctx, seen) // It only enriches the result.
 		}
 		if live[i] == nil {
 			live[i] = seen
@@ -53,11 +53,11 @@ func (c Condition) String() string { return c.Type + "=" + cmp.Or(c.Status, "Tru
 
 // pendingFor judges an object by all of the conditions. One that is gone, as a Job with a short time to
 // live may be, is judged as it was in the end.
-func pendingFor(client *kube.Client, conditions ...Condition) wait.Pending {
+func pendingFor(reader *kube.Reader, conditions ...Condition) wait.Pending {
 	return func(ctx context.Context, seen, live kube.Object) (pending string, err error) {
 		isGone := live == nil
 		if isGone {
-			live, err = client.LastState(ctx, seen)
+			live, err = reader.LastState(ctx, seen)
 			if err != nil {
 				return "", fmt.Errorf("was deleted, and its last state cannot be read: %w", err)
 			}

@@ -27,7 +27,7 @@ type skip struct {
 func (o Options) choose(ctx context.Context, client *kube.Client, declared []kube.Object, selector labels.Selector) (
 	chosen []kube.Object, skipped []skip, err error,
 ) {
-	unserved, err := scope(ctx, client, declared...)
+	unserved, err := scope(ctx, client.Discovery, declared...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -43,14 +43,14 @@ func (o Options) choose(ctx context.Context, client *kube.Client, declared []kub
 			found = nil
 			warnOfUnserved(task, object)
 		case isUnserved[object.ID()] != nil:
-			err = o.checkUnserved(ctx, client, object)
+			err = o.checkUnserved(ctx, task, client.Planned, object)
 			if err != nil && o.ContinueOnError {
 				found, skipped, err = nil, append(skipped, skip{position, Outcome{Error: newFailure(task, err)}}), nil
 			}
 		case o.State == "absent" && object.Name() == "":
-			found, err = o.selected(ctx, client, object)
+			found, err = o.selected(ctx, client.Reader, object)
 		default:
-			err = o.checkObject(ctx, client, object)
+			err = o.checkObject(ctx, client.Discovery, object)
 			if err == nil && o.AppendHash {
 				err = appendHash(task, object)
 			}
@@ -87,22 +87,22 @@ func mergeRepeated(objects []kube.Object) (merged []kube.Object, _ error) {
 	return merged, nil
 }
 
-// scope is [kube.Client.Scope] for kinds as users spell them, such as pods, or Deployment with no API version.
-func scope(ctx context.Context, client *kube.Client, objects ...kube.Object) (unserved []kube.Object, err error) {
-	unserved, err = client.Scope(ctx, "", objects...)
+// scope is [kube.Discovery.Scope] for kinds as users spell them, such as pods, or Deployment with no API version.
+func scope(ctx context.Context, discovery *kube.Discovery, objects ...kube.Object) (unserved []kube.Object, err error) {
+	unserved, err = discovery.Scope(ctx, "", objects...)
 	if unserved == nil {
 		return nil, err
 	}
-	if err := client.Respell(ctx, unserved...); err != nil {
+	if err := discovery.Respell(ctx, unserved...); err != nil {
 		return nil, err
 	}
-	return client.Scope(ctx, "", unserved...)
+	return discovery.Scope(ctx, "", unserved...)
 }
 
 // checkUnserved lets a kind pass that may yet come: an operator that an earlier task installs can define it.
-func (o Options) checkUnserved(ctx context.Context, client *kube.Client, object kube.Object) error {
-	switch task := client.Task(); {
-	case task.CheckMode && client.FollowsChanges(ctx):
+func (o Options) checkUnserved(ctx context.Context, task *moduleutil.Task, planned *kube.Planned, object kube.Object) error {
+	switch {
+	case task.CheckMode && planned.HasChanges(ctx):
 		task.Warnf("Unless an earlier task brings the kind %s in %s, this will fail.", object.Kind(), object.Text("apiVersion"))
 	case task.CheckMode || !o.Wait:
 		return kube.Unserved(object)
@@ -111,17 +111,17 @@ func (o Options) checkUnserved(ctx context.Context, client *kube.Client, object 
 }
 
 // selected returns the live objects that a removal without a name is for.
-func (o Options) selected(ctx context.Context, client *kube.Client, like kube.Object) ([]kube.Object, error) {
+func (o Options) selected(ctx context.Context, reader *kube.Reader, like kube.Object) ([]kube.Object, error) {
 	// A selector whose variable came out empty would match everything.
 	if strings.TrimSpace(strings.Join(o.LabelSelectors, "")) == "" && !o.DeleteAll {
 		return nil, fmt.Errorf("to remove a %s, give its name, label_selectors that are not empty, or delete_all", like.Kind())
 	}
-	if err := needsNamespace(ctx, client, like); err != nil {
+	if err := needsNamespace(ctx, reader.Discovery(), like); err != nil {
 		return nil, err
 	}
-	listed, err := client.List(ctx, kube.Query{Like: like, Labels: strings.Join(o.LabelSelectors, ","), MetadataOnly: true})
+	listed, err := reader.List(ctx, kube.Query{Like: like, Labels: strings.Join(o.LabelSelectors, ","), MetadataOnly: true})
 	if apierrors.IsNotFound(err) { // Its CRD has been deleted since the kind was looked up.
-		warnOfUnserved(client.Task(), like)
+		warnOfUnserved(reader.Task(), like)
 		return nil, nil
 	}
 	for i, item := range listed {
@@ -130,9 +130,9 @@ func (o Options) selected(ctx context.Context, client *kube.Client, like kube.Ob
 	return listed, err
 }
 
-func (o Options) checkObject(ctx context.Context, client *kube.Client, object kube.Object) error {
+func (o Options) checkObject(ctx context.Context, discovery *kube.Discovery, object kube.Object) error {
 	switch {
-	case object.Name() == "" && object.Text("metadata", "generateName") == "" && !client.IsReview(ctx, object):
+	case object.Name() == "" && object.Text("metadata", "generateName") == "" && !discovery.IsReview(ctx, object):
 		return fmt.Errorf("a %s needs a name: name or generateName is required", object.Kind())
 	case o.State == "absent":
 	case object.IsSecret() && strayKey(object) != "": // The server would drop it, and nothing would mask it.
@@ -140,7 +140,7 @@ func (o Options) checkObject(ctx context.Context, client *kube.Client, object ku
 	case holds(map[string]any(object), isPatchDirective) && object.GroupKind() != kube.DefinitionKind:
 		return fmt.Errorf("%s has a patch directive such as $patch, which is not supported: use apply or force", object)
 	}
-	return needsNamespace(ctx, client, object)
+	return needsNamespace(ctx, discovery, object)
 }
 
 func strayKey(secret kube.Object) string {
@@ -152,8 +152,8 @@ func strayKey(secret kube.Object) string {
 	return ""
 }
 
-func needsNamespace(ctx context.Context, client *kube.Client, object kube.Object) error {
-	isNamespaced, err := client.IsNamespaced(ctx, object)
+func needsNamespace(ctx context.Context, discovery *kube.Discovery, object kube.Object) error {
+	isNamespaced, err := discovery.IsNamespaced(ctx, object)
 	if isNamespaced && object.Namespace() == "" {
 		return errors.New(strings.TrimSpace(object.String()) + " needs a namespace, in its definition or the task")
 	}

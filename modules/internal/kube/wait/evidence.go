@@ -25,7 +25,7 @@ const (
 
 // explain returns lines on why each object is pending. What cannot be read is left out, since the
 // failure itself must get through.
-func explain(ctx context.Context, c *kube.Client, pending []*subject) []string {
+func explain(ctx context.Context, reader *kube.Reader, pending []*subject) []string {
 	ctx, cancel := context.WithTimeout(ctx, explainTimeout)
 	defer cancel()
 	warnings := map[string][]kube.Object{}
@@ -37,13 +37,13 @@ func explain(ctx context.Context, c *kube.Client, pending []*subject) []string {
 			continue
 		}
 		if namespace == "" {
-			lines = append(lines, remainingObjects(ctx, c, s.seen)...)
+			lines = append(lines, remainingObjects(ctx, reader, s.seen)...)
 			continue
 		}
 		if _, listed := warnings[namespace]; !listed {
-			warnings[namespace], _ = c.List(ctx, kube.Query{Like: kube.New("v1", "Event", namespace, ""), Fields: "type=Warning"})
+			warnings[namespace], _ = reader.List(ctx, kube.Query{Like: kube.New("v1", "Event", namespace, ""), Fields: "type=Warning"})
 		}
-		pods, _ := podsOf(ctx, c, s.seen)
+		pods, _ := podsOf(ctx, reader, s.seen)
 		pods = slices.DeleteFunc(pods, func(pod kube.Object) bool { return pod.Is("Ready") })
 		pods = pods[:min(len(pods), mostPods)]
 		for _, pod := range pods {
@@ -53,7 +53,7 @@ func explain(ctx context.Context, c *kube.Client, pending []*subject) []string {
 		}
 		lines = append(lines, eventLines(warnings[namespace], append(pods, s.seen))...)
 		for _, pod := range pods {
-			if log := logLines(ctx, c, pod); log != nil {
+			if log := logLines(ctx, reader, pod); log != nil {
 				lines = append(lines, log...)
 				break
 			}
@@ -63,22 +63,22 @@ func explain(ctx context.Context, c *kube.Client, pending []*subject) []string {
 }
 
 // remainingObjects names the custom resources that keep their deleted CRD from going.
-func remainingObjects(ctx context.Context, c *kube.Client, crd kube.Object) (lines []string) {
+func remainingObjects(ctx context.Context, reader *kube.Reader, crd kube.Object) (lines []string) {
 	if crd.GroupKind() != kube.DefinitionKind || !crd.IsTerminating() {
 		return nil
 	}
-	apis := c.Expect(crd)
+	apis := reader.Discovery().Expect(crd)
 	if len(apis) == 0 {
 		return nil
 	}
-	remaining, _ := c.List(ctx, kube.Query{Like: kube.New(apis[0], crd.Text("spec", "names", "kind"), "", ""), MetadataOnly: true})
+	remaining, _ := reader.List(ctx, kube.Query{Like: kube.New(apis[0], crd.Text("spec", "names", "kind"), "", ""), MetadataOnly: true})
 	for _, o := range remaining[:min(len(remaining), mostExplained)] {
 		lines = append(lines, "  - "+joinWords(o.Kind()+" "+path.Join(o.Namespace(), o.Name()), whyStillThere(o)))
 	}
 	return lines
 }
 
-func podsOf(ctx context.Context, c *kube.Client, o kube.Object) ([]kube.Object, error) {
+func podsOf(ctx context.Context, reader *kube.Reader, o kube.Object) ([]kube.Object, error) {
 	if o.GroupKind() == "Pod" {
 		return []kube.Object{o}, nil
 	}
@@ -86,7 +86,7 @@ func podsOf(ctx context.Context, c *kube.Client, o kube.Object) ([]kube.Object, 
 	if selector == "" {
 		return nil, nil
 	}
-	return c.List(ctx, kube.Query{Like: kube.New("v1", "Pod", o.Namespace(), ""), Labels: selector})
+	return reader.List(ctx, kube.Query{Like: kube.New("v1", "Pod", o.Namespace(), ""), Labels: selector})
 }
 
 // selectorOf returns the label selector of a workload's pods, or "" for another kind.

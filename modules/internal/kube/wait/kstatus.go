@@ -12,7 +12,7 @@ import (
 )
 
 // kstatus is the probe of Helm 4 and Flux, for objects of any kind.
-func kstatus(_ context.Context, _ *kube.Client, live kube.Object) (string, error) {
+func kstatus(_ context.Context, _ *kube.Reader, live kube.Object) (string, error) {
 	result, err := status.Compute(&unstructured.Unstructured{Object: live})
 	if err != nil {
 		return "", err

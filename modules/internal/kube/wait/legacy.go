@@ -20,7 +20,7 @@ import (
 
 // A probe returns what a live object is waiting for, or "" if it is ready. Its error is a failure
 // that waiting would not mend.
-type probe func(ctx context.Context, c *kube.Client, live kube.Object) (pending string, err error)
+type probe func(ctx context.Context, reader *kube.Reader, live kube.Object) (pending string, err error)
 
 // readiness holds the rules that `helm --wait` goes by in Helm 3. Other kinds are ready once they exist.
 var readiness = map[string]probe{
@@ -44,7 +44,7 @@ const (
 )
 
 func local(pending func(kube.Object) string) probe {
-	return func(_ context.Context, _ *kube.Client, live kube.Object) (string, error) { return pending(live), nil }
+	return func(_ context.Context, _ *kube.Reader, live kube.Object) (string, error) { return pending(live), nil }
 }
 
 func isObserved(o kube.Object) bool {
@@ -85,11 +85,11 @@ func podCount(have, want int32, state string) string {
 	return fmt.Sprintf("%d of %d pods %s", have, want, state)
 }
 
-func replicasPending(ctx context.Context, c *kube.Client, live kube.Object) (string, error) {
+func replicasPending(ctx context.Context, reader *kube.Reader, live kube.Object) (string, error) {
 	if !isObserved(live) {
 		return unobserved, nil
 	}
-	pods, err := podsOf(ctx, c, live)
+	pods, err := podsOf(ctx, reader, live)
 	total := len(pods)
 	if ready := len(slices.DeleteFunc(pods, func(pod kube.Object) bool { return !pod.Is("Ready") })); ready < total {
 		return podCount(int32(ready), int32(total), "ready"), nil
@@ -97,7 +97,7 @@ func replicasPending(ctx context.Context, c *kube.Client, live kube.Object) (str
 	return "", err
 }
 
-func deploymentPending(ctx context.Context, c *kube.Client, live kube.Object) (string, error) {
+func deploymentPending(ctx context.Context, reader *kube.Reader, live kube.Object) (string, error) {
 	deployment := kube.As[appsv1.Deployment](live)
 	replicas, status := ptr.Deref(deployment.Spec.Replicas, 1), deployment.Status
 	switch {
@@ -109,7 +109,7 @@ func deploymentPending(ctx context.Context, c *kube.Client, live kube.Object) (s
 		return "", nil
 	}
 	// In mid-rollout the Deployment's counts include old pods.
-	sets, err := c.List(ctx, kube.Query{Like: kube.New("apps/v1", "ReplicaSet", live.Namespace(), ""), Labels: selectorOf(live)})
+	sets, err := reader.List(ctx, kube.Query{Like: kube.New("apps/v1", "ReplicaSet", live.Namespace(), ""), Labels: selectorOf(live)})
 	if err != nil {
 		return "", fmt.Errorf("cannot list its ReplicaSets: %w", err)
 	}
@@ -180,7 +180,7 @@ func statefulSetPending(live kube.Object) string {
 	return ""
 }
 
-func jobOutcome(_ context.Context, _ *kube.Client, live kube.Object) (string, error) {
+func jobOutcome(_ context.Context, _ *kube.Reader, live kube.Object) (string, error) {
 	job := kube.As[batchv1.Job](live)
 	switch failure := live.Condition("Failed"); {
 	case live.Is("Failed"):
@@ -193,7 +193,7 @@ func jobOutcome(_ context.Context, _ *kube.Client, live kube.Object) (string, er
 	return fmt.Sprintf("not complete (%d pods active, %d failed)", job.Status.Active, job.Status.Failed), nil
 }
 
-func podOutcome(_ context.Context, _ *kube.Client, live kube.Object) (string, error) {
+func podOutcome(_ context.Context, _ *kube.Reader, live kube.Object) (string, error) {
 	switch phase := corev1.PodPhase(live.Text("status", "phase")); phase {
 	case corev1.PodSucceeded:
 		return "", nil

@@ -14,7 +14,7 @@ import (
 const mostLogLines = 10
 
 // logLines returns the end of the output of each container that failed or is not ready.
-func logLines(ctx context.Context, c *kube.Client, pod kube.Object) (lines []string) {
+func logLines(ctx context.Context, reader *kube.Reader, pod kube.Object) (lines []string) {
 	typed := kube.As[corev1.Pod](pod)
 	for _, container := range slices.Concat(typed.Status.InitContainerStatuses, typed.Status.ContainerStatuses) {
 		state := container.State
@@ -23,16 +23,16 @@ func logLines(ctx context.Context, c *kube.Client, pod kube.Object) (lines []str
 		if !crashed && !failed && (state.Running == nil || container.Ready) {
 			continue
 		}
-		log, _ := c.Log(ctx, pod, container.Name, mostLogLines, crashed)
+		log, _ := reader.Log(ctx, pod, container.Name, mostLogLines, crashed)
 		log = strings.TrimRight(log, "\n")
 		if log == "" {
 			continue
 		}
 		if lines == nil {
-			concealSecretsOf(ctx, c, typed)
+			concealSecretsOf(ctx, reader, typed)
 		}
 		lines = append(lines, fmt.Sprintf("  - log of %s, container %s:", pod, container.Name))
-		for line := range strings.SplitSeq(c.Task().Mask(log), "\n") { // First, or indenting would hide a secret of several lines.
+		for line := range strings.SplitSeq(reader.Task().Mask(log), "\n") { // First, or indenting would hide a secret of several lines.
 			lines = append(lines, fmt.Sprintf("      %.500s", line))
 		}
 	}
@@ -40,13 +40,13 @@ func logLines(ctx context.Context, c *kube.Client, pod kube.Object) (lines []str
 }
 
 // concealSecretsOf masks the Secrets that a pod is given, which need not be the task's own.
-func concealSecretsOf(ctx context.Context, c *kube.Client, pod *corev1.Pod) {
+func concealSecretsOf(ctx context.Context, reader *kube.Reader, pod *corev1.Pod) {
 	objects := []kube.Object{kube.New("v1", "Pod", pod.Namespace, pod.Name)}
 	for _, name := range secretNames(pod.Spec) {
-		secret, _ := c.Get(ctx, kube.New("v1", "Secret", pod.Namespace, name))
+		secret, _ := reader.Get(ctx, kube.New("v1", "Secret", pod.Namespace, name))
 		objects = append(objects, secret)
 	}
-	kube.ConcealSecrets(c.Task(), objects...)
+	kube.ConcealSecrets(reader.Task(), objects...)
 }
 
 func secretNames(pod corev1.PodSpec) (names []string) {

@@ -37,7 +37,7 @@ type subject struct {
 }
 
 // Until waits for all objects to reach the goal. Its error says of each one that has not why.
-func Until(ctx context.Context, c *kube.Client, objects []kube.Object, options Options, goal Goal) error {
+func Until(ctx context.Context, reader *kube.Reader, objects []kube.Object, options Options, goal Goal) error {
 	subjects := make([]*subject, len(objects))
 	for i, o := range objects {
 		subjects[i] = &subject{seen: o}
@@ -46,10 +46,10 @@ func Until(ctx context.Context, c *kube.Client, objects []kube.Object, options O
 		return slices.DeleteFunc(slices.Clone(subjects), func(s *subject) bool { return !matches(s) })
 	}
 	isAwaited := func(s *subject) bool { return !s.arrived }
-	err := poll(ctx, c, options.Timeout, func(ctx context.Context) (bool, error) {
+	err := poll(ctx, reader.Connection(), options.Timeout, func(ctx context.Context) (bool, error) {
 		earlier := matching(func(s *subject) bool { return s.arrived && goal.MayRelapse != nil && goal.MayRelapse(s.seen) })
 		for _, group := range [][]*subject{matching(isAwaited), earlier} {
-			if err := goal.check(ctx, c, group, options.Selector); err != nil || slices.ContainsFunc(group, isAwaited) {
+			if err := goal.check(ctx, reader, group, options.Selector); err != nil || slices.ContainsFunc(group, isAwaited) {
 				return false, err
 			}
 		}
@@ -59,23 +59,23 @@ func Until(ctx context.Context, c *kube.Client, objects []kube.Object, options O
 	if err == nil || len(pending) == 0 {
 		return err
 	}
-	return fmt.Errorf("%w; not %s:\n%s", err, goal.Name, strings.Join(explain(ctx, c, pending), "\n"))
+	return fmt.Errorf("%w; not %s:\n%s", err, goal.Name, strings.Join(explain(ctx, reader, pending), "\n"))
 }
 
 // check reads the subjects once, and reports those whose state has changed.
-func (g Goal) check(ctx context.Context, c *kube.Client, subjects []*subject, selector string) error {
+func (g Goal) check(ctx context.Context, reader *kube.Reader, subjects []*subject, selector string) error {
 	seen := make([]kube.Object, len(subjects))
 	for i, s := range subjects {
 		seen[i] = s.seen
 	}
-	read, err := c.GetAll(ctx, seen, selector)
+	read, err := reader.GetAll(ctx, seen, selector)
 	if err != nil {
 		return err
 	}
 	live := kube.ByID(read)
 	states, err := parallel.Map(ctx, kube.Concurrency, seen, func(ctx context.Context, o kube.Object) (subject, error) {
 		pending, err := g.Pending(ctx, o, live[o.ID()])
-		if err != nil && (c.IsTransient(err) || ctx.Err() != nil) {
+		if err != nil && (reader.Connection().IsTransient(err) || ctx.Err() != nil) {
 			return subject{}, err
 		}
 		if err != nil {
@@ -91,9 +91,9 @@ func (g Goal) check(ctx context.Context, c *kube.Client, subjects []*subject, se
 	}
 	for i, state := range states {
 		if state.arrived && subjects[i].pending != "" {
-			c.Task().Progressf("%s: %s", state.seen, g.Name)
+			reader.Task().Progressf("%s: %s", state.seen, g.Name)
 		} else if state.pending != subjects[i].pending {
-			c.Task().Progressf("%s: %s", state.seen, state.pending)
+			reader.Task().Progressf("%s: %s", state.seen, state.pending)
 		}
 		*subjects[i] = state
 	}
@@ -109,7 +109,7 @@ func (g Goal) check(ctx context.Context, c *kube.Client, subjects []*subject, se
 // poll calls check until it is done, and sits out an outage of the API server for as long as timeout
 // allows. It pauses for a tenth of the time that has passed, since a release is a chain of many short
 // waits, and pauses that double would add half as much again to each.
-func poll(ctx context.Context, c *kube.Client, timeout time.Duration, check func(context.Context) (bool, error)) error {
+func poll(ctx context.Context, connection *kube.Connection, timeout time.Duration, check func(context.Context) (bool, error)) error {
 	const shortestPause, longestPause, lastCheck = 25 * time.Millisecond, 2 * time.Second, 5 * time.Second
 	start, timedOut := time.Now(), fmt.Errorf("%w after %s", await.ErrTimeout, timeout)
 	bounded, cancel := context.WithTimeout(ctx, timeout+lastCheck)
@@ -117,7 +117,7 @@ func poll(ctx context.Context, c *kube.Client, timeout time.Duration, check func
 	for {
 		done, err := check(bounded)
 		elapsed := time.Since(start)
-		switch mayPass := err != nil && ctx.Err() == nil && (c.IsTransient(err) || bounded.Err() != nil); {
+		switch mayPass := err != nil && ctx.Err() == nil && (connection.IsTransient(err) || bounded.Err() != nil); {
 		case done || err != nil && !mayPass:
 			return err
 		case elapsed >= timeout && mayPass:
@@ -125,7 +125,7 @@ func poll(ctx context.Context, c *kube.Client, timeout time.Duration, check func
 		case elapsed >= timeout:
 			return timedOut
 		case mayPass:
-			c.Task().Progressf("the API server is not answering: %v", err)
+			connection.Task().Progressf("the API server is not answering: %v", err)
 		}
 		if err := await.Sleep(ctx, min(max(elapsed/10, shortestPause), longestPause, timeout-elapsed)); err != nil {
 			return err

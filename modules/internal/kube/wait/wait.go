@@ -32,7 +32,7 @@ type Options struct {
 	Strategy Strategy
 	// Jobs has Jobs count as ready only once they are complete.
 	Jobs bool
-	// Selector is as for [kube.Client.GetAll].
+	// Selector is as for [kube.Reader.GetAll].
 	Selector string
 	// Rules judge some kinds, by [kube.Object.GroupKind], in the place of the Strategy.
 	Rules map[string]Pending
@@ -49,9 +49,9 @@ func (o Options) probeFor(object kube.Object) probe {
 }
 
 // UntilReady waits for objects to be usable.
-func UntilReady(ctx context.Context, c *kube.Client, objects []kube.Object, options Options) error {
+func UntilReady(ctx context.Context, reader *kube.Reader, objects []kube.Object, options Options) error {
 	objects = slices.DeleteFunc(slices.Clone(objects), func(o kube.Object) bool { return options.probeFor(o) == nil })
-	return Until(ctx, c, objects, options, Goal{
+	return Until(ctx, reader, objects, options, Goal{
 		Name: "ready",
 		// A Job that has succeeded may be cleaned up while others are still awaited.
 		MayRelapse: func(o kube.Object) bool {
@@ -62,9 +62,9 @@ func UntilReady(ctx context.Context, c *kube.Client, objects []kube.Object, opti
 			case rule != nil:
 				return rule(ctx, seen, live)
 			case live != nil:
-				return options.probeFor(live)(ctx, c, live)
+				return options.probeFor(live)(ctx, reader, live)
 			case seen.GroupKind() == jobKind:
-				return outcomeOfDeleted(ctx, c, seen)
+				return outcomeOfDeleted(ctx, reader, seen)
 			}
 			return "", errors.New("does not exist any more")
 		},
@@ -72,15 +72,15 @@ func UntilReady(ctx context.Context, c *kube.Client, objects []kube.Object, opti
 }
 
 // UntilComplete waits for the Jobs and Pods among objects, as they were created, to succeed.
-func UntilComplete(ctx context.Context, c *kube.Client, objects []kube.Object, options Options) error {
+func UntilComplete(ctx context.Context, reader *kube.Reader, objects []kube.Object, options Options) error {
 	objects = slices.DeleteFunc(slices.Clone(objects), func(o kube.Object) bool { return !RunsToCompletion(o) })
-	return Until(ctx, c, objects, options, Goal{
+	return Until(ctx, reader, objects, options, Goal{
 		Name: "complete",
 		Pending: func(ctx context.Context, seen, live kube.Object) (string, error) {
 			if live == nil {
-				return outcomeOfDeleted(ctx, c, seen)
+				return outcomeOfDeleted(ctx, reader, seen)
 			}
-			return completion[live.GroupKind()](ctx, c, live)
+			return completion[live.GroupKind()](ctx, reader, live)
 		},
 	})
 }
@@ -90,13 +90,13 @@ func RunsToCompletion(o kube.Object) bool { return completion[o.GroupKind()] != 
 
 // outcomeOfDeleted finds out how a Job or Pod ended. One with a short time to live can end and be
 // removed between two polls, and it must not pass for a success.
-func outcomeOfDeleted(ctx context.Context, c *kube.Client, seen kube.Object) (string, error) {
-	last, err := c.LastState(ctx, seen)
+func outcomeOfDeleted(ctx context.Context, reader *kube.Reader, seen kube.Object) (string, error) {
+	last, err := reader.LastState(ctx, seen)
 	if err != nil {
 		return "", fmt.Errorf("was deleted, and its outcome cannot be read: %w", err)
 	}
 	if last != nil {
-		if pending, err := completion[seen.GroupKind()](ctx, c, last); pending == "" {
+		if pending, err := completion[seen.GroupKind()](ctx, reader, last); pending == "" {
 			return "", err
 		}
 	}
@@ -104,8 +104,8 @@ func outcomeOfDeleted(ctx context.Context, c *kube.Client, seen kube.Object) (st
 }
 
 // UntilGone waits for objects that were deleted to disappear.
-func UntilGone(ctx context.Context, c *kube.Client, objects []kube.Object, options Options) error {
-	return Until(ctx, c, objects, options, Goal{
+func UntilGone(ctx context.Context, reader *kube.Reader, objects []kube.Object, options Options) error {
+	return Until(ctx, reader, objects, options, Goal{
 		Name: "gone",
 		Pending: func(_ context.Context, seen, live kube.Object) (string, error) {
 			if live == nil || seen.UID() != "" && live.UID() != seen.UID() {
@@ -133,11 +133,11 @@ func whyStillThere(live kube.Object) string {
 }
 
 // UntilServed waits for the cluster to serve o's kind.
-func UntilServed(ctx context.Context, c *kube.Client, o kube.Object, timeout time.Duration) error {
-	err := poll(ctx, c, timeout, func(ctx context.Context) (bool, error) {
-		served, err := c.Serves(ctx, o)
+func UntilServed(ctx context.Context, discovery *kube.Discovery, o kube.Object, timeout time.Duration) error {
+	err := poll(ctx, discovery.Connection(), timeout, func(ctx context.Context) (bool, error) {
+		served, err := discovery.Serves(ctx, o)
 		if !served && err == nil {
-			c.Task().Progressf("waiting for the kind %s in %s", o.Kind(), o.Text("apiVersion"))
+			discovery.Connection().Task().Progressf("waiting for the kind %s in %s", o.Kind(), o.Text("apiVersion"))
 		}
 		return served, err
 	})
