@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/yaml"
 
 	"gantry.deploy/modules/internal/util/textfile"
 	"gantry.deploy/modules/internal/util/yamlfault"
@@ -181,11 +182,34 @@ func readKubeconfig(path string) (*api.Config, error) {
 func parseKubeconfig(data []byte) (*api.Config, error) {
 	config, err := clientcmd.Load(data)
 	if err != nil {
-		// For a name that is given twice, it goes on to print all entries with their credentials.
-		cause, _, _ := strings.Cut(err.Error(), " in list: ")
-		return nil, errors.New(cause)
+		return nil, withoutEntries(data, err)
 	}
 	return config, nil
+}
+
+// withoutEntries returns client-go's error for a kubeconfig in a form that may be shown. For a name that is
+// given twice, its message goes on to list all entries with their credentials. If the start of that list is
+// not recognised, none of the message is shown.
+func withoutEntries(kubeconfig []byte, err error) error {
+	cause, _, isCut := strings.Cut(err.Error(), " in list: ")
+	if !isCut && repeatsName(kubeconfig) {
+		return errors.New("two of its clusters, users or contexts have the same name")
+	}
+	return errors.New(cause)
+}
+
+func repeatsName(kubeconfig []byte) bool {
+	type entries []struct{ Name string }
+	var lists struct{ Clusters, Users, Contexts entries }
+	_ = yaml.Unmarshal(kubeconfig, &lists) // What does not parse fails before its names are compared.
+	for _, list := range []entries{lists.Clusters, lists.Users, lists.Contexts} {
+		for i, entry := range list {
+			if slices.Contains(list[:i], entry) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func maskCredentials(task *moduleutil.Task, user *api.AuthInfo) {

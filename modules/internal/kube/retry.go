@@ -7,8 +7,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"regexp"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,10 +21,7 @@ const (
 	longestRetryAfter = 30 * time.Second
 )
 
-var (
-	errNoAnswer    = errors.New("no answer from the API server")
-	webhookFailure = regexp.MustCompile(`failed calling webhook "([^"]+)"`)
-)
+var errNoAnswer = errors.New("no answer from the API server")
 
 // retry calls try until it succeeds, or fails in a way that another attempt would not mend.
 func (c *Connection) retry(ctx context.Context, try func() error) error {
@@ -67,7 +62,8 @@ func (c *Connection) renewCredentials() {
 }
 
 // IsTransient reports whether a request failed because the server is overloaded or out of reach.
-// Until the server has answered once, a refused connection means a wrong address.
+// Until the server has answered once, a refused connection means a wrong address. Go's HTTP/2 errors have no
+// exported types, so utilnet knows them by their text. One that it does not recognise is not retried.
 func (c *Connection) IsTransient(err error) bool {
 	if code := statusCode(err); code != 0 {
 		return !IsMisfit(err) && (code == http.StatusTooManyRequests || code >= 500 && code != http.StatusNotImplemented)
@@ -75,33 +71,6 @@ func (c *Connection) IsTransient(err error) bool {
 	_, isNetwork := errors.AsType[*net.OpError](err)
 	return errors.Is(err, errNoAnswer) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) ||
 		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) || isNetwork && c.reached.Load()
-}
-
-// IsMisfit reports whether a server-side apply does not fit its kind's schema, which the server calls an error of its own.
-func IsMisfit(err error) bool {
-	return statusCode(err) == http.StatusInternalServerError && strings.Contains(err.Error(), "failed to create typed patch object")
-}
-
-// Reason returns the HTTP status behind err in words, or "" if the server gave none.
-func Reason(err error) string { return http.StatusText(statusCode(err)) }
-
-// statusCode returns the HTTP status behind err, or 0 if the server gave none.
-func statusCode(err error) int {
-	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
-		return int(refusal.ErrStatus.Code)
-	}
-	return 0
-}
-
-// DownWebhook returns the name of the admission webhook that the server could not call, or "".
-func DownWebhook(err error) string {
-	if err == nil {
-		return ""
-	}
-	if match := webhookFailure.FindStringSubmatch(err.Error()); match != nil {
-		return match[1]
-	}
-	return ""
 }
 
 type noWebhookRetries struct{}

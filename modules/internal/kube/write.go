@@ -173,8 +173,3 @@ func (w *Writer) DeleteWith(ctx context.Context, o, given Object) error {
 	}
 	return nil
 }
-
-// IsRace reports whether a write failed because someone else made, changed or removed the object.
-func IsRace(err error) bool {
-	return apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) || apierrors.IsNotFound(err)
-}

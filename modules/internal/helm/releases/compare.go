@@ -173,7 +173,7 @@ func renderedAs(rec *storage.Record) (revision int, isInstall bool) {
 	if restored := rolledBackTo(rec); restored != 0 {
 		revision = restored
 	}
-	if revision == 1 || rec.Info.Description == install.name+" complete" {
+	if revision == 1 || rec.IsInstall() {
 		return 1, true
 	}
 	return revision, false

@@ -28,21 +28,22 @@ func needsInstall(last *storage.Record, reinstall bool, planID string) bool {
 	if last == nil || last.Is(storage.Uninstalled) || reinstall && last.Is(storage.Failed) {
 		return true
 	}
-	isUnfinished := last.Is(storage.PendingInstall) || last.Is(storage.Failed) && failedInstallForm.MatchString(last.Info.Description)
+	wasRemoved := !last.Info.Deleted.IsZero() // Then it is the removal that failed.
+	isUnfinished := last.Is(storage.PendingInstall) || last.Is(storage.Failed) && last.IsInstall() && !wasRemoved
 	return isUnfinished && planID != "" && strings.HasPrefix(last.Stamp(), planID)
 }
 
 // Only a record's description tells that it was a rollback, or that it had failed before it was
-// superseded. Users can choose a description too, so it must have exactly the form that Helm writes.
+// superseded. Users can choose a description too, so it must have exactly the form that Helm writes. Any
+// other text is taken for a user's, and the revision is then judged by its status and content alone.
 const (
 	rollbackDescription  = "Rollback to %d"
 	abandonedDescription = "Operation failed: abandoned while "
 )
 
 var (
-	rollbackForm      = regexp.MustCompile(`^Rollback to (\d+)$`)
-	failedInstallForm = regexp.MustCompile(`^Install "|^` + abandonedDescription + string(storage.PendingInstall))
-	failureForm       = regexp.MustCompile(`^((Release|Install|Upgrade|Rollback|Uninstall) "[^"]+" failed( [a-z-]+)?: |` + abandonedDescription + `)`)
+	rollbackForm = regexp.MustCompile(`^Rollback to (\d+)$`)
+	failureForm  = regexp.MustCompile(`^((Release|Install|Upgrade|Rollback|Uninstall) "[^"]+" failed( [a-z-]+)?: |` + abandonedDescription + `)`)
 )
 
 // rolledBackTo returns the revision that rec restored, or 0.

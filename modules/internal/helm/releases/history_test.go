@@ -2,11 +2,14 @@ package releases
 
 import (
 	"errors"
+	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/modules/internal/helm/storage"
 )
 
@@ -23,10 +26,22 @@ func appliedServerSide(rec *storage.Record) *storage.Record {
 	return rec
 }
 
+var (
+	monday, tuesday = sdk.Time{Time: time.Date(2026, 1, 5, 0, 0, 0, 0, time.UTC)}, sdk.Time{Time: time.Date(2026, 1, 6, 0, 0, 0, 0, time.UTC)}
+	installed       = storage.Info{FirstDeployed: monday, LastDeployed: monday}
+	upgraded        = storage.Info{FirstDeployed: monday, LastDeployed: tuesday}
+)
+
+func described(info storage.Info, description string) storage.Info {
+	info.Description = description
+	return info
+}
+
 func TestNeedsInstall(t *testing.T) {
-	failed := func(description, stamp string) *storage.Record {
+	failed := func(info storage.Info, stamp string) *storage.Record {
 		rec := record(storage.Failed, nil)
-		rec.Info.Description = description
+		info.Status = storage.Failed
+		rec.Info = info
 		rec.SetStamp(stamp)
 		return rec
 	}
@@ -34,15 +49,17 @@ func TestNeedsInstall(t *testing.T) {
 		last            *storage.Record
 		reinstall, want bool
 	}{
-		"no release":                    {nil, false, true},
-		"kept history":                  {record(storage.Uninstalled, nil), false, true},
-		"deployed":                      {record(storage.Deployed, nil), false, false},
-		"deployed, and replace set":     {record(storage.Deployed, nil), true, false},
-		"failed":                        {record(storage.Failed, nil), false, false},
-		"failed, and replace set":       {record(storage.Failed, nil), true, true},
-		"this plan's failed install":    {failed(`Install "web" failed: no`, "plan-1"), false, true},
-		"this plan's failed upgrade":    {failed(`Upgrade "web" failed: no`, "plan-1"), false, false},
-		"another plan's failed install": {failed(`Install "web" failed: no`, "other-1"), false, false},
+		"no release":                         {nil, false, true},
+		"kept history":                       {record(storage.Uninstalled, nil), false, true},
+		"deployed":                           {record(storage.Deployed, nil), false, false},
+		"deployed, and replace set":          {record(storage.Deployed, nil), true, false},
+		"failed":                             {record(storage.Failed, nil), false, false},
+		"failed, and replace set":            {record(storage.Failed, nil), true, true},
+		"this plan's failed install":         {failed(installed, "plan-1"), false, true},
+		"this plan's failed upgrade":         {failed(upgraded, "plan-1"), false, false},
+		"this plan's failed removal":         {failed(storage.Info{FirstDeployed: monday, LastDeployed: monday, Deleted: tuesday}, "plan-1"), false, false},
+		"an upgrade described as an install": {failed(described(upgraded, `Install "web" failed: no`), "plan-1"), false, false},
+		"another plan's failed install":      {failed(installed, "other-1"), false, false},
 	} {
 		assert.Equal(t, c.want, needsInstall(c.last, c.reinstall, "plan"), name)
 	}
@@ -109,14 +126,15 @@ func TestLastGood(t *testing.T) {
 		revisions []revision
 		want      int
 	}{
-		"the only revision":                    {[]revision{current}, 0},
-		"the one before":                       {[]revision{old, old, current}, 2},
-		"past failures":                        {[]revision{current, failed, failed}, 1},
-		"only failures":                        {[]revision{failed, failed}, 0},
-		"a description that mentions failure":  {[]revision{old, {storage.Superseded, "retry failed jobs"}, current}, 2},
-		"the same, and a failed rollback next": {[]revision{old, {storage.Superseded, "retry failed jobs"}, failed}, 2},
-		"a failure that a rollback superseded": {[]revision{current, failedRetired, failed}, 1},
-		"the same, with none deployed":         {[]revision{old, failedRetired, failed}, 1},
+		"the only revision":                     {[]revision{current}, 0},
+		"the one before":                        {[]revision{old, old, current}, 2},
+		"past failures":                         {[]revision{current, failed, failed}, 1},
+		"only failures":                         {[]revision{failed, failed}, 0},
+		"a description that mentions failure":   {[]revision{old, {storage.Superseded, "retry failed jobs"}, current}, 2},
+		"the same, and a failed rollback next":  {[]revision{old, {storage.Superseded, "retry failed jobs"}, failed}, 2},
+		"a failure that a rollback superseded":  {[]revision{current, failedRetired, failed}, 1},
+		"the same, in words that are not known": {[]revision{current, {storage.Superseded, "it broke"}, failed}, 1},
+		"the same, with none deployed":          {[]revision{old, failedRetired, failed}, 1},
 	} {
 		var history storage.History
 		for i, rev := range c.revisions {
@@ -137,18 +155,27 @@ func TestLastGoodDoesNotGuessPastAnUnreadableRecord(t *testing.T) {
 }
 
 func TestRenderedAs(t *testing.T) {
-	for description, want := range map[string]struct {
+	for _, c := range []struct {
+		info      storage.Info
 		revision  int
 		isInstall bool
 	}{
-		"Upgrade complete":         {5, false},
-		"Install complete":         {1, true},
-		"Rollback to 3":            {3, false},
-		"Rollback to 1":            {1, true},
-		"Rollback to 3 is blocked": {5, false},
+		{described(upgraded, "Upgrade complete"), 5, false},
+		{described(upgraded, "Install complete"), 5, false},
+		{described(installed, "Install complete"), 1, true},
+		{described(installed, "by the night shift"), 1, true},
+		{described(upgraded, "Rollback to 3"), 3, false},
+		{described(upgraded, "Rollback to 1"), 1, true},
+		{described(upgraded, "Rollback to 3 is blocked"), 5, false},
+		{storage.Info{}, 5, false},
 	} {
-		revision, isInstall := renderedAs(&storage.Record{Version: 5, Info: storage.Info{Description: description}})
-		assert.Equal(t, want.revision, revision, description)
-		assert.Equal(t, want.isInstall, isInstall, description)
+		revision, isInstall := renderedAs(&storage.Record{Version: 5, Info: c.info})
+		assert.Equal(t, c.revision, revision, c.info.Description)
+		assert.Equal(t, c.isInstall, isInstall, c.info.Description)
 	}
+}
+
+func TestOurOwnDescriptionsAreRecognised(t *testing.T) {
+	assert.Equal(t, 3, rolledBackTo(&storage.Record{Info: storage.Info{Description: fmt.Sprintf(rollbackDescription, 3)}}))
+	assert.Regexp(t, failureForm, abandonedDescription+string(storage.PendingUpgrade))
 }

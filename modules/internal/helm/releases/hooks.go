@@ -184,6 +184,18 @@ func (h *hooks) changes() (changes []moduleutil.Change) {
 	return changes
 }
 
+// markRuns sets Runs on each change that has the kind and name of a Job or Pod among the hooks.
+func (h *hooks) markRuns(changes []moduleutil.Change) {
+	for _, t := range h.transitions() {
+		hook := h.set().Heading(t)
+		for i, change := range changes {
+			if change.Kind == hook.Kind && change.Name == hook.Name && (hook.Kind == "Job" || hook.Kind == "Pod") {
+				changes[i].Runs = true
+			}
+		}
+	}
+}
+
 // settings tell which of the changes are hooks, and when they run.
 func (h *hooks) settings() (fields []moduleutil.Field) {
 	for _, event := range h.events {

@@ -8,6 +8,7 @@ import (
 	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/apply"
+	"gantry.deploy/moduleutil"
 )
 
 func TestIsDeletedAt(t *testing.T) {
@@ -33,6 +34,26 @@ func TestAHookTellsTheRightsThatItGives(t *testing.T) {
 		all:     []*hook{{Hook: &sdk.Hook{}, objects: []*apply.Transition{{Desired: role}}}},
 	}
 	assert.Equal(t, map[string][]string{"secrets": {"create"}}, h.changes()[0].Grants)
+}
+
+func TestOnlyJobsAndPodsAmongTheHooksRun(t *testing.T) {
+	declared := &hook{Hook: &sdk.Hook{}}
+	for _, o := range []kube.Object{
+		kube.New("batch/v1", "Job", "shop", "migrate"), kube.New("v1", "Pod", "far", "smoke"), kube.New("v1", "ConfigMap", "shop", "script"),
+	} {
+		declared.objects = append(declared.objects, &apply.Transition{Desired: o})
+	}
+	h := hooks{release: State{Release: &Release{name: "web", namespace: "shop"}}, all: []*hook{declared}}
+	changes := append(h.changes(), moduleutil.Change{Kind: "Job", Name: "work"}, moduleutil.Change{Kind: "Pod", Name: "smoke"})
+	h.markRuns(changes)
+
+	runs := map[string]bool{}
+	for _, change := range changes {
+		runs[change.Kind+" "+change.Name] = change.Runs
+	}
+	assert.Equal(t, map[string]bool{
+		"Job migrate": true, "Pod far/smoke": true, "ConfigMap script": false, "Job work": false, "Pod smoke": false,
+	}, runs)
 }
 
 func TestIsOwnHook(t *testing.T) {

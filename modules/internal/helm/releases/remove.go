@@ -90,6 +90,7 @@ func (a uninstall) describe(plan *moduleutil.Plan, found State) (err error) {
 		change.Fields = nil // They hold the release's values, and nothing tells this task which of those are secret.
 		plan.Changes = append(plan.Changes, change)
 	}
+	a.hooks.markRuns(plan.Changes)
 	return err
 }
 

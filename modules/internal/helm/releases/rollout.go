@@ -27,6 +27,7 @@ type rollout struct {
 func (a rollout) describe(plan *moduleutil.Plan, found State) error {
 	changes, err := a.objects.Changes(plan.Version.Stamp)
 	plan.Changes = slices.Concat(plan.Changes, a.prerequisites.changes(), changes, a.hooks.changes())
+	a.hooks.markRuns(plan.Changes)
 	plan.Settings = append(plan.Settings, revisionSettings(found.last, a.record, storage.Deployed)...)
 	if a.verb != install {
 		plan.Settings = append(plan.Settings, valueSettings(found.last.Values(), a.record.Values(), plan.Changes, found.StandIns)...)

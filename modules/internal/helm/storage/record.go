@@ -112,6 +112,12 @@ func (rec *Record) Is(status Status) bool { return rec != nil && rec.Info.Status
 // IsPlanned reports whether a record that was read is an earlier task's plan, and not the cluster's.
 func (rec *Record) IsPlanned() bool { return rec != nil && rec.stored == nil }
 
+// IsInstall reports whether an install made the revision. An upgrade or a rollback keeps the time of the
+// first deployment, so only an install has the same time for the first and the last.
+func (rec *Record) IsInstall() bool {
+	return !rec.Info.FirstDeployed.IsZero() && rec.Info.FirstDeployed.Equal(rec.Info.LastDeployed.Time)
+}
+
 // UID tells the record from an earlier one with the same number.
 func (rec *Record) UID() string { return rec.stored.UID() }
 

@@ -16,22 +16,24 @@ func (s *Set) countContents(ctx context.Context) error {
 	})
 	_, err := parallel.Map(ctx, kube.Concurrency, removed, func(ctx context.Context, t *Transition) (any, error) {
 		if t.Live.GroupKind() == kube.DefinitionKind {
-			t.contents = s.count(ctx, "objects", servedBy(t.Live))
+			t.contents, t.isEmpty = s.count(ctx, "objects", servedBy(t.Live))
 		} else { // To count all kinds would take a call for each.
-			t.contents = s.count(ctx, "claims", kube.New("v1", "PersistentVolumeClaim", t.Live.Name(), "")) + ", " +
-				s.count(ctx, "pods", kube.New("v1", "Pod", t.Live.Name(), ""))
+			claims, _ := s.count(ctx, "claims", kube.New("v1", "PersistentVolumeClaim", t.Live.Name(), ""))
+			pods, _ := s.count(ctx, "pods", kube.New("v1", "Pod", t.Live.Name(), ""))
+			t.contents = claims + ", " + pods
 		}
 		return nil, context.Cause(ctx)
 	})
 	return err
 }
 
-func (s *Set) count(ctx context.Context, label string, like kube.Object) string {
+// count says in words how many objects of a kind there are. isZero is false if they cannot be listed.
+func (s *Set) count(ctx context.Context, label string, like kube.Object) (text string, isZero bool) {
 	objects, err := s.client.Reader.List(ctx, kube.Query{Like: like, MetadataOnly: true})
 	if err != nil {
-		return "its " + label + " could not be counted"
+		return "its " + label + " could not be counted", false
 	}
-	return fmt.Sprintf("%s: %d", label, len(objects))
+	return fmt.Sprintf("%s: %d", label, len(objects)), len(objects) == 0
 }
 
 // servedBy returns an empty object of the kind that a CRD defines.

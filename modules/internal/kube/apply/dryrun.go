@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -103,7 +102,7 @@ func (s *Set) ask(ctx context.Context, t *Transition, around setting) (refusal, 
 		}
 	}
 	if s.Strict && t.Desired != nil {
-		if err := s.checkFields(ctx, t, isAsked, answer, around.definitions); err != nil || unknownFieldsIn(answer) != nil {
+		if err := s.checkFields(ctx, t, isAsked, answer, around.definitions); err != nil || kube.UnknownFields(answer) != nil {
 			return err, nil
 		}
 	}
@@ -165,8 +164,8 @@ func (s *Set) weigh(ctx context.Context, t *Transition, refusal error, prelude P
 			task.Warnf("This will fail unless an earlier change mends it: %v", refusal)
 		}
 	case refused:
-		isMalformed := t.Live == nil && builtIn(t.Desired) != nil && apierrors.IsInvalid(refusal) && !strings.Contains(refusal.Error(), "denied")
-		if prelude.Runs == "" || isFieldConflict(refusal) || isMalformed {
+		isMalformed := t.Live == nil && builtIn(t.Desired) != nil && apierrors.IsInvalid(refusal) && !kube.IsDenial(refusal)
+		if prelude.Runs == "" || kube.IsFieldConflict(refusal) || isMalformed {
 			return refusal
 		}
 		t.mayBeReplaced = t.Live != nil

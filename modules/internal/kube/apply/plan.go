@@ -26,7 +26,7 @@ func (s *Set) Changes(stamp string) ([]moduleutil.Change, error) {
 			continue
 		case t.Desired == nil:
 			change.Action = moduleutil.Remove // What it held is not shown, since nothing tells which of that is secret.
-			change.Caution = t.contents
+			change.Caution, change.IsEmpty = t.contents, t.isEmpty
 			if contents := containers[t.Live.GroupKind()]; contents != "" {
 				change.Fields = append(change.Fields, moduleutil.Field{Path: "contents", Before: contents})
 			}

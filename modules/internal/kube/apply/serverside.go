@@ -2,14 +2,10 @@ package apply
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -25,30 +21,15 @@ func (s *Set) applyServerSide(ctx context.Context, writer *kube.Writer, t *Trans
 		target = t.Desired
 	}
 	applied, err := writer.Patch(ctx, target, patch)
-	// The server takes what the same manager wrote writer-side for another's, until that is migrated.
-	isOthers := func(cause metav1.StatusCause) bool {
-		return !strings.HasPrefix(cause.Message, fmt.Sprintf("conflict with %q", writer.Manager()))
-	}
-	if conflicts := fieldConflicts(err); len(conflicts) > 0 && !slices.ContainsFunc(conflicts, isOthers) {
+	// The server counts what the same manager wrote client-side as another manager's, until that is migrated.
+	if kube.ConflictsOnlyWith(err, writer.Manager()) {
 		patch.Force = true
 		return writer.Patch(ctx, target, patch)
-	} else if len(conflicts) > 0 {
+	} else if kube.IsFieldConflict(err) {
 		return nil, fmt.Errorf("%w\nSet force_conflicts to take the fields over, or stop declaring them", err)
 	}
 	return applied, err
 }
-
-func fieldConflicts(err error) []metav1.StatusCause {
-	refusal, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok || refusal.ErrStatus.Details == nil {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(refusal.ErrStatus.Details.Causes), func(cause metav1.StatusCause) bool {
-		return cause.Type != metav1.CauseTypeFieldManagerConflict
-	})
-}
-
-func isFieldConflict(err error) bool { return len(fieldConflicts(err)) > 0 }
 
 // predecessors returns the names under which a server-side manager has written live client-side.
 func predecessors(live kube.Object, manager string) []string {

@@ -95,6 +95,8 @@ type Transition struct {
 	mayBeReplaced bool
 	// contents tells how much goes with a CRD or a namespace that is removed.
 	contents string
+	// isEmpty marks a CRD that is removed, and whose objects were counted and are none.
+	isEmpty bool
 }
 
 // NewSet pairs the previous objects with the desired ones, all of which have been through

@@ -3,10 +3,10 @@ package apply
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
@@ -27,18 +27,6 @@ func Validate(o kube.Object) error {
 	return nil
 }
 
-var unknownField = regexp.MustCompile(`unknown field "([^"]+)"`)
-
-// unknownFieldsIn returns the paths that a strict dry run was refused for.
-func unknownFieldsIn(refusal error) (paths []string) {
-	if refusal != nil {
-		for _, match := range unknownField.FindAllStringSubmatch(refusal.Error(), -1) {
-			paths = append(paths, match[1])
-		}
-	}
-	return paths
-}
-
 // checkFields refuses the fields that the server would drop. answer is the error of the write's own dry
 // run, if wasAsked. definitions are the CRDs that are written first.
 func (s *Set) checkFields(ctx context.Context, t *Transition, wasAsked bool, answer error, definitions []kube.Object) error {
@@ -49,17 +37,30 @@ func (s *Set) checkFields(ctx context.Context, t *Transition, wasAsked bool, ans
 		fields, _ := version.(map[string]any)
 		paths = undeclared("", map[string]any(t.Desired), kube.Object(fields).At("schema", "openAPIV3Schema"))
 	case wasAsked:
-		paths = unknownFieldsIn(answer)
+		paths = kube.UnknownFields(answer)
 	case !t.SkipDryRun && t.mayHaveUnknownFields():
 		// The server decodes an object before it looks for its namespace, or for one of the same name.
 		_, answer = s.client.Writer.DryRun(s.Strict).Create(ctx, t.Desired)
-		paths = unknownFieldsIn(answer)
+		paths = kube.UnknownFields(answer)
+		if paths == nil && s.isDueToStrictness(ctx, t.Desired, answer) {
+			return answer
+		}
 	}
 	if len(paths) == 0 {
 		return nil
 	}
 	return fmt.Errorf("%s has fields that its kind lacks, which would be dropped: %s. Correct them, or set validate: {fail_on_error: false}",
 		t.Desired, strings.Join(slices.Sorted(slices.Values(paths)), ", "))
+}
+
+// isDueToStrictness reports whether a strict dry run of creating o was refused, and a lenient one is not.
+// That shows an unknown field whatever the server's message says.
+func (s *Set) isDueToStrictness(ctx context.Context, o kube.Object, strictAnswer error) bool {
+	if !apierrors.IsBadRequest(strictAnswer) {
+		return false
+	}
+	_, lenientAnswer := s.client.Writer.DryRun(false).Create(ctx, o)
+	return !apierrors.IsBadRequest(lenientAnswer)
 }
 
 // mayHaveUnknownFields spares most objects a request. The server may know a field that this program does not.

@@ -3,9 +3,6 @@ package apply
 import (
 	"context"
 	"fmt"
-	"strings"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"gantry.deploy/modules/internal/kube"
 )
@@ -20,7 +17,7 @@ func (e VanishedError) Error() string {
 
 // mayHaveVanished reports whether a write to an existing object failed as it would if that were gone.
 func mayHaveVanished(err error) bool {
-	return kube.IsRace(err) && !isFieldConflict(err) || apierrors.IsInvalid(err) && strings.Contains(err.Error(), "metadata.uid")
+	return kube.IsRace(err) && !kube.IsFieldConflict(err) || kube.IsInvalidAt(err, "metadata.uid")
 }
 
 // readAgain returns the object that t has read, as it is now.

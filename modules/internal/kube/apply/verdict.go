@@ -2,9 +2,7 @@ package apply
 
 import (
 	"errors"
-	"regexp"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -23,38 +21,33 @@ const (
 	refused
 )
 
-var (
-	lacksPermission = regexp.MustCompile(`cannot \w+ resource "|does not support dry run`)
-	// namesAnother matches refusals that are about another object, which may come or go first.
-	namesAnother = regexp.MustCompile(`not found|was found|does not exist|already allocated|RBAC permissions not currently held`)
-	// admissionKinds have a say in what the server accepts.
-	admissionKinds = []string{
-		"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "ValidatingAdmissionPolicy",
-		"ValidatingAdmissionPolicyBinding", "MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding",
-		"ResourceQuota", "LimitRange", "Namespace", "StorageClass", "PriorityClass", "RuntimeClass", "SecurityContextConstraints",
-	}
-)
+// admissionKinds are the kinds whose objects affect what the server accepts.
+var admissionKinds = []string{
+	"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "ValidatingAdmissionPolicy",
+	"ValidatingAdmissionPolicyBinding", "MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding",
+	"ResourceQuota", "LimitRange", "Namespace", "StorageClass", "PriorityClass", "RuntimeClass", "SecurityContextConstraints",
+}
 
 // judge classifies the answer to a dry run of o. others are all objects that the task
-// writes, and those of earlier tasks that have a say in what the server accepts.
+// writes, and those of earlier tasks that affect what the server accepts. An answer is a refusal unless
+// its status, its message or one of those objects excuses it.
 func judge(o kube.Object, answer error, others []kube.Object) verdict {
 	if answer == nil || apierrors.IsAlreadyExists(answer) { // Storage is the last thing that a write meets.
 		return accepted
 	}
-	message := answer.Error()
-	byAdmission := apierrors.IsForbidden(answer) || strings.Contains(message, "denied")
+	byAdmission := apierrors.IsForbidden(answer) || kube.IsDenial(answer)
 	switch {
-	case isFieldConflict(answer):
+	case kube.IsFieldConflict(answer):
 		return refused
-	case kube.DownWebhook(answer) != "", lacksPermission.MatchString(message):
+	case kube.DownWebhook(answer) != "", kube.IsDryRunBarred(answer):
 		return notAsked
-	case apierrors.IsNotFound(answer) && strings.Contains(message, `namespaces "`+o.Namespace()+`" not found`):
+	case kube.IsMissingNamespace(answer, o.Namespace()):
 		return missingNamespace
-	case slices.ContainsFunc(others, func(other kube.Object) bool { return strings.Contains(message, `"`+other.Name()+`" not found`) }):
+	case slices.ContainsFunc(others, func(other kube.Object) bool { return kube.BlamesMissing(answer, other.Name()) }):
 		return accepted
 	case errors.Is(answer, kube.ErrUnknownKind), apierrors.IsNotFound(answer):
 		return missingKind
-	case kube.IsRace(answer), namesAnother.MatchString(message), slices.ContainsFunc(others, func(other kube.Object) bool {
+	case kube.IsRace(answer), kube.BlamesAnother(answer), slices.ContainsFunc(others, func(other kube.Object) bool {
 		return other.Defines(o) || byAdmission && other.ID() != o.ID() && slices.Contains(admissionKinds, other.Kind())
 	}):
 		return mayBeLifted

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -93,13 +92,13 @@ func (s *Set) carryOut(ctx context.Context, t *Transition) (err error) {
 
 func (s *Set) create(ctx context.Context, t *Transition) (err error) {
 	t.Result, err = s.send(ctx, s.client.Writer, t)
-	if isUnserved(err) {
+	if kube.IsUnserved(err) {
 		err = wait.UntilServed(ctx, s.client.Discovery, t.Desired, s.Timeout)
 		if err == nil {
 			_, err = s.client.Discovery.Scope(ctx, s.Namespace, t.Desired)
 		}
 		if err == nil {
-			err = await.Retry(ctx, isUnserved, func() (err error) { // Another API server may be a moment behind.
+			err = await.Retry(ctx, kube.IsUnserved, func() (err error) { // Another API server may be a moment behind.
 				t.Result, err = s.send(ctx, s.client.Writer, t)
 				return err
 			})
@@ -125,13 +124,9 @@ func (s *Set) create(ctx context.Context, t *Transition) (err error) {
 	return err
 }
 
-func isUnserved(err error) bool {
-	return errors.Is(err, kube.ErrUnknownKind) || apierrors.IsNotFound(err) && strings.Contains(err.Error(), "the requested resource")
-}
-
 // update reads the object again if a write that names its version finds that it has changed.
 func (s *Set) update(ctx context.Context, t *Transition) error {
-	isStale := func(err error) bool { return apierrors.IsConflict(err) && !isFieldConflict(err) }
+	isStale := func(err error) bool { return apierrors.IsConflict(err) && !kube.IsFieldConflict(err) }
 	return await.Retry(ctx, isStale, func() error {
 		err := s.updateOnce(ctx, t)
 		if !mayHaveVanished(err) {
