@@ -190,7 +190,8 @@ func (c *Connection) exchange(ctx context.Context, r request) (answer, error) {
 
 func refusal(method string, response *http.Response, body []byte) error {
 	var status metav1.Status
-	if json.Unmarshal(body, &status) != nil || status.Kind != "Status" {
+	err := json.Unmarshal(body, &status)
+	if err != nil || status.Kind != "Status" {
 		retryAfter, _ := strconv.Atoi(response.Header.Get("Retry-After"))
 		status = apierrors.NewGenericServerResponse(response.StatusCode, method, schema.GroupResource{}, "",
 			response.Status, retryAfter, false).ErrStatus

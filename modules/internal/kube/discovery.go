@@ -56,7 +56,8 @@ func (d *Discovery) Capabilities(ctx context.Context) (found Capabilities, err e
 		return found, fmt.Errorf("cannot discover what the cluster offers: %w", err)
 	}
 	planned, err := d.planned.definitions(ctx)
-	found.APIs = append(found.APIs, d.Expect(planned...)...)
+	expected := d.Expect(planned...)
+	found.APIs = append(found.APIs, expected...)
 	slices.Sort(found.APIs)
 	found.APIs = slices.Compact(found.APIs)
 	return found, err

@@ -127,12 +127,14 @@ func (d *Discovery) Scope(ctx context.Context, namespace string, objects ...Obje
 	kinds = slices.DeleteFunc(kinds, func(name kindName) bool { _, known := d.kinds.find(name); return known })
 	slices.SortFunc(kinds, func(a, b kindName) int { return cmp.Compare(a.apiVersion, b.apiVersion) })
 	kinds = slices.CompactFunc(kinds, func(a, b kindName) bool { return a.apiVersion == b.apiVersion })
-	if err := parallel.Each(ctx, Concurrency, kinds, func(ctx context.Context, name kindName) error {
-		if _, err := d.resource(ctx, name); !errors.Is(err, ErrUnknownKind) {
-			return err
+	err = parallel.Each(ctx, Concurrency, kinds, func(ctx context.Context, name kindName) error {
+		_, err := d.resource(ctx, name) // It fills the cache for the loop below.
+		if errors.Is(err, ErrUnknownKind) {
+			return nil
 		}
-		return nil
-	}); err != nil {
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	for _, o := range objects {

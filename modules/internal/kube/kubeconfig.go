@@ -38,7 +38,10 @@ func (o Options) restConfig(task *moduleutil.Task) (*rest.Config, string, error)
 	}
 	overrides := o.overrides()
 	if len(config.Clusters) == 0 && o.Host == "" {
-		if o.Kubeconfig != nil || o.Context != "" || !useServiceAccount(config) {
+		if o.Kubeconfig == nil && o.Context == "" {
+			addServiceAccount(config)
+		}
+		if len(config.Clusters) == 0 {
 			return nil, "", errors.New("no cluster is configured: give a kubeconfig that names one, or host and api_key")
 		}
 	}
@@ -88,18 +91,17 @@ func (o Options) overrides() *clientcmd.ConfigOverrides {
 	return overrides
 }
 
-// useServiceAccount fills config from the pod that this runs in, if there is one.
-func useServiceAccount(config *api.Config) bool {
+// addServiceAccount fills config from the pod that this runs in, if there is one.
+func addServiceAccount(config *api.Config) {
 	pod, err := rest.InClusterConfig()
 	if err != nil {
-		return false
+		return
 	}
 	const name = "in-cluster"
 	config.Clusters[name] = &api.Cluster{Server: pod.Host, CertificateAuthority: pod.CAFile}
 	config.AuthInfos[name] = &api.AuthInfo{TokenFile: pod.BearerTokenFile}
 	config.Contexts[name] = &api.Context{Cluster: name, AuthInfo: name}
 	config.CurrentContext = name
-	return true
 }
 
 // DefaultNamespace returns the namespace of the default kubeconfig's current context.

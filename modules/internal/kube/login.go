@@ -97,8 +97,8 @@ func newLogin(task *moduleutil.Task, config *rest.Config) (*login, error) {
 
 // cached returns nil unless there are credentials that have not expired.
 func (l *login) cached() (status *authv1.ExecCredentialStatus) {
-	if json.Unmarshal([]byte(l.task.Cached(l.key)), &status) != nil ||
-		status.ExpirationTimestamp != nil && time.Now().After(status.ExpirationTimestamp.Time) {
+	err := json.Unmarshal([]byte(l.task.Cached(l.key)), &status)
+	if err != nil || status.ExpirationTimestamp != nil && time.Now().After(status.ExpirationTimestamp.Time) {
 		return nil
 	}
 	return status
@@ -148,7 +148,8 @@ func (l *login) run() (*authv1.ExecCredentialStatus, error) {
 		return nil, err
 	}
 	var answer authv1.ExecCredential
-	switch err := json.Unmarshal(output, &answer); {
+	err = json.Unmarshal(output, &answer)
+	switch {
 	case err != nil:
 		return nil, errors.New("it did not print an ExecCredential as JSON")
 	case answer.APIVersion != l.program.APIVersion:

@@ -40,7 +40,8 @@ func (c *Connection) retry(ctx context.Context, try func() error) error {
 			return fmt.Errorf("%w (tried %d times)", err, attempt)
 		}
 		seconds, _ := apierrors.SuggestsClientDelay(err)
-		if await.Sleep(ctx, max(await.Backoff(attempt), min(time.Duration(seconds)*time.Second, longestRetryAfter))) != nil {
+		interrupted := await.Sleep(ctx, max(await.Backoff(attempt), min(time.Duration(seconds)*time.Second, longestRetryAfter)))
+		if interrupted != nil {
 			return err
 		}
 		if expired {
@@ -56,7 +57,8 @@ func (c *Connection) renewCredentials() {
 	if err != nil {
 		return
 	}
-	if server, renewed, err := c.dial(config); err == nil && serverURL(server) == c.server {
+	server, renewed, err := c.dial(config)
+	if err == nil && serverURL(server) == c.server {
 		c.http.Store(renewed)
 	}
 }

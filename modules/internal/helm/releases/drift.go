@@ -113,7 +113,8 @@ func (d deployment) readDrifted(ctx context.Context, s State) (*apply.Set, error
 	if len(objects.Transitions) == 0 {
 		return objects, nil
 	}
-	annotate(objects.Transitions, nil, s.traceEarlier(ctx, nil)())
+	awaitSecrets := s.traceEarlier(ctx, nil)
+	annotate(objects.Transitions, nil, awaitSecrets())
 	if d.spec.Drift == RepairDrift {
 		err = objects.DryRun(ctx, apply.Prelude{Creates: declared.objects})
 	}

@@ -21,7 +21,7 @@ func isUnderway(status storage.Status) bool {
 // readWhenFree reads the release once it is not busy, or has been busy for longer than UnlockAfter.
 func (r *Release) readWhenFree(ctx context.Context, options Options, isBusy func(storage.Status) bool) (State, error) {
 	s := State{Release: r}
-	isFree := func(ctx context.Context) (bool, error) {
+	readIsFree := func(ctx context.Context) (bool, error) {
 		history, last, err := r.store.Read(ctx)
 		if err != nil {
 			return false, err
@@ -33,10 +33,11 @@ func (r *Release) readWhenFree(ctx context.Context, options Options, isBusy func
 		r.task.Progressf("waiting for another run: revision %d is %s", last.Version, last.Info.Status)
 		return false, nil
 	}
-	if free, err := isFree(ctx); free || err != nil { // The timeout is not meant for this first read.
+	free, err := readIsFree(ctx) // The timeout is not meant for this first read.
+	if free || err != nil {
 		return s, err
 	}
-	err := await.Until(ctx, options.timeout(), isFree)
+	err = await.Until(ctx, options.timeout(), readIsFree)
 	if errors.Is(err, await.ErrTimeout) {
 		err = fmt.Errorf("revision %d of %s has been %s for %s, and the wait for it %w; %w",
 			s.last.Version, r.name, s.last.Info.Status, s.last.Age(), err, ErrPending)

@@ -107,8 +107,9 @@ func (w *writer) writeAndWait(ctx context.Context, options Options, objects *app
 	}
 	ctx, cancel := options.untilInterrupt(ctx, 0)
 	defer cancel()
-	if err := wait.UntilReady(ctx, w.client.Reader, objects.Results(), options.waiting()); !options.isInterrupted() {
-		return err
+	err := wait.UntilReady(ctx, w.client.Reader, objects.Results(), options.waiting())
+	if options.isInterrupted() {
+		return nil
 	}
-	return nil
+	return err
 }

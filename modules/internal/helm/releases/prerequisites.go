@@ -2,7 +2,6 @@ package releases
 
 import (
 	"context"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -49,10 +48,14 @@ func (d deployment) declarePrerequisites(ctx context.Context, cluster *charts.Cl
 func (p *prerequisites) observe(ctx context.Context, reader *kube.Reader) error {
 	live, err := reader.GetAll(ctx, p.missing, "")
 	exists := kube.ByID(live)
-	p.missing = slices.DeleteFunc(p.missing, func(o kube.Object) bool {
-		defer func() { exists[o.ID()] = o }()
-		return exists[o.ID()] != nil
-	})
+	var missing []kube.Object
+	for _, o := range p.missing {
+		if exists[o.ID()] == nil {
+			missing = append(missing, o)
+		}
+		exists[o.ID()] = o
+	}
+	p.missing = missing
 	return err
 }
 
@@ -66,12 +69,14 @@ func (p prerequisites) changes() (changes []moduleutil.Change) {
 
 func (p prerequisites) create(ctx context.Context, client *kube.Client, options Options) (err error) {
 	const atOnce = 8 // A large CRD costs the server much memory.
-	if err := parallel.Each(ctx, atOnce, p.missing, func(ctx context.Context, o kube.Object) error {
-		if _, err := client.Writer.Create(ctx, o); !apierrors.IsAlreadyExists(err) { // Another release may need the same.
-			return err
+	err = parallel.Each(ctx, atOnce, p.missing, func(ctx context.Context, o kube.Object) error {
+		_, err := client.Writer.Create(ctx, o)
+		if apierrors.IsAlreadyExists(err) { // Another release may need the same.
+			return nil
 		}
-		return nil
-	}); err != nil {
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	if err := wait.UntilReady(ctx, client.Reader, p.missing, wait.Options{Timeout: options.timeout()}); err != nil {

@@ -40,7 +40,8 @@ func (rm removal) Read(ctx context.Context) (found Survey, err error) {
 	if err != nil || rm.isDone(found.State) {
 		return found, err
 	}
-	defer found.traceEarlier(ctx, nil)() // A failed hook's log may hold the release's secrets.
+	awaitSecrets := found.traceEarlier(ctx, nil) // A failed hook's log may hold the release's secrets.
+	defer awaitSecrets()
 	found.objects, found.hooks, err = found.readContents(ctx, rm.options)
 	return found, err
 }

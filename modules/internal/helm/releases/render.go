@@ -121,7 +121,8 @@ func (d deployment) readObjects(ctx context.Context, s State, c *candidate, in c
 		}
 		reads = append(reads, func(ctx context.Context) error { return c.prerequisites.observe(ctx, d.client.Reader) })
 	}
-	if err := parallel.Do(ctx, reads...); err != nil || d.spec.Drift == IgnoreDrift {
+	err = parallel.Do(ctx, reads...)
+	if err != nil || d.spec.Drift == IgnoreDrift {
 		return err
 	}
 	return c.objects.ConfirmDrift(ctx)

@@ -111,9 +111,10 @@ func (a rollout) run(ctx context.Context, w *writer) error {
 // complete writes the objects while it prunes the history, and then marks the revision as deployed.
 func (a rollout) complete(ctx context.Context, w *writer) error {
 	excess := a.excess(w.history)
-	pruned := parallel.Start(ctx, func(ctx context.Context) (any, error) { return nil, w.store.Delete(ctx, excess) })
+	awaitPruning := parallel.Start(ctx, func(ctx context.Context) (any, error) { return nil, w.store.Delete(ctx, excess) })
 	err := a.write(ctx, w)
-	if _, pruneErr := pruned(); pruneErr != nil && ctx.Err() == nil {
+	_, pruneErr := awaitPruning()
+	if pruneErr != nil && ctx.Err() == nil {
 		w.task.Warnf("The history could not be pruned, which the next revision tries again: %v", pruneErr)
 	}
 	if err != nil {
@@ -166,7 +167,8 @@ func (a rollout) removeAdded(ctx context.Context, w *writer) error {
 // fail marks the last revision as failed, and returns the error to report. name is such as "Upgrade".
 func (w *writer) fail(ctx context.Context, name string, cause error) error {
 	summary, _, _ := strings.Cut(w.task.Mask(cause.Error()), "\n")
-	switch err := w.save(ctx, w.last, storage.Failed, fmt.Sprintf("%s %q failed: %.1000s", name, w.name, summary)); {
+	err := w.save(ctx, w.last, storage.Failed, fmt.Sprintf("%s %q failed: %.1000s", name, w.name, summary))
+	switch {
 	case errors.Is(err, storage.ErrRaced):
 		cause = fmt.Errorf("another run took the release over, so this one stopped; check its state with helm_info\n%w", cause)
 	case err != nil:

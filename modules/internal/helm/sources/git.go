@@ -64,10 +64,14 @@ func (g Git) checkOut(ctx context.Context, gitDir, tree string) error {
 		_, _, err := program.Output(command, maxArchiveBytes)
 		return err
 	}
-	if err := cmp.Or(os.Mkdir(tree, 0o700), git("init", "--quiet")); err != nil {
+	if err := os.Mkdir(tree, 0o700); err != nil {
 		return err
 	}
-	if git("fetch", "--quiet", "--depth=1", "--", address, reference) == nil {
+	if err := git("init", "--quiet"); err != nil {
+		return err
+	}
+	err := git("fetch", "--quiet", "--depth=1", "--", address, reference)
+	if err == nil {
 		return git("checkout", "--quiet", "FETCH_HEAD", "--")
 	}
 	// A short hash, or a server that cannot cut history, takes all of it.

@@ -59,10 +59,15 @@ func findInIndex(index opener, name, version string) (listing, error) {
 	var listings []listing
 	err := index(func(content io.Reader) error {
 		lines, err := scanIndex(bounded(content, maxIndexBytes), name, mustHold)
-		if errors.Is(err, bufio.ErrTooLong) || err == nil && yaml.Unmarshal(lines, &listings) != nil {
-			listings, err = nil, nil
+		if errors.Is(err, bufio.ErrTooLong) {
+			return nil
+		} else if err != nil {
+			return err
 		}
-		return err
+		if err := yaml.Unmarshal(lines, &listings); err != nil {
+			listings = nil // The lines may need the rest of the index, as an alias does.
+		}
+		return nil
 	})
 	if err != nil {
 		return listing{}, err
@@ -133,7 +138,7 @@ func parseIndex(content io.Reader, name string) ([]listing, error) {
 		APIVersion string               `json:"apiVersion" yaml:"apiVersion"`
 		Entries    map[string][]listing `json:"entries" yaml:"entries"`
 	}
-	if json.Unmarshal(data, &index) != nil {
+	if err := json.Unmarshal(data, &index); err != nil {
 		if err := yaml.Unmarshal(data, &index); err != nil {
 			return nil, fmt.Errorf("%w: %.200s", errNotAnIndex, err.Error())
 		}

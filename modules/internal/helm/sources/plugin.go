@@ -37,7 +37,11 @@ func (r remote) getByPlugin(ctx context.Context, target *url.URL, consume func(i
 		for _, entry := range folders {
 			folder := filepath.Join(root, entry.Name())
 			var p plugin
-			if data, err := os.ReadFile(filepath.Join(folder, "plugin.yaml")); err != nil || yaml.Unmarshal(data, &p) != nil {
+			data, err := os.ReadFile(filepath.Join(folder, "plugin.yaml"))
+			if err == nil {
+				err = yaml.Unmarshal(data, &p)
+			}
+			if err != nil {
 				continue
 			}
 			for _, downloader := range p.Downloaders {

@@ -31,7 +31,8 @@ type Mark struct {
 
 // ownMark returns the zero Mark unless the record has one of a known format that was made for it.
 func (rec *Record) ownMark() (m Mark) {
-	if json.Unmarshal(rec.RawMark, &m) != nil || m.Format != markFormat || m.Revision != rec.Version {
+	err := json.Unmarshal(rec.RawMark, &m)
+	if err != nil || m.Format != markFormat || m.Revision != rec.Version {
 		return Mark{}
 	}
 	return m

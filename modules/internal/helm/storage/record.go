@@ -136,7 +136,8 @@ func (rec *Record) Values() map[string]any {
 	values := map[string]any{}
 	decoder := json.NewDecoder(bytes.NewReader(rec.Config))
 	decoder.UseNumber()
-	if decoder.Decode(&values) != nil || values == nil {
+	err := decoder.Decode(&values)
+	if err != nil || values == nil {
 		return map[string]any{}
 	}
 	return values

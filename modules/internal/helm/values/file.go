@@ -50,7 +50,8 @@ func (in *inspector) parseFile(name string, data []byte) (map[string]any, error)
 	}
 	var first, second yamlnodes.Node
 	documents := yamlnodes.NewDecoder(bytes.NewReader(text))
-	if documents.Decode(&first) == nil && len(first.Content) > 0 {
+	err = documents.Decode(&first) // Helm's own parser reports a fault, below.
+	if err == nil && len(first.Content) > 0 {
 		root := first.Content[0]
 		if root.Kind != yamlnodes.MappingNode && root.Tag != "!!null" {
 			return nil, fmt.Errorf("%s, line %d: a values file must hold a mapping", name, root.Line)
@@ -58,7 +59,8 @@ func (in *inspector) parseFile(name string, data []byte) (map[string]any, error)
 		if err := in.inspect(name, "", root, 0); err != nil {
 			return nil, err
 		}
-		if documents.Decode(&second) == nil && len(second.Content) > 0 && second.Content[0].Tag != "!!null" {
+		err = documents.Decode(&second)
+		if err == nil && len(second.Content) > 0 && second.Content[0].Tag != "!!null" {
 			in.task.Warnf("%s, line %d: Helm 3 reads only the first document of a values file.", name, second.Line)
 		}
 	}
@@ -81,7 +83,8 @@ func (in *inspector) inspect(name, key string, node *yamlnodes.Node, level int) 
 	}
 	if scalar := cmp.Or(node.Alias, node); scalar.Style == 0 && (scalar.Tag == "!!int" || scalar.Tag == "!!float") {
 		var number float64
-		if yaml.Unmarshal([]byte(scalar.Value), &number) == nil && Text(number) != scalar.Value && !strings.ContainsAny(scalar.Value[:1], "+.") {
+		err := yaml.Unmarshal([]byte(scalar.Value), &number)
+		if err == nil && Text(number) != scalar.Value && !strings.ContainsAny(scalar.Value[:1], "+.") {
 			in.misread = append(in.misread, Misread{fmt.Sprintf("%s, line %d", name, scalar.Line), key, number})
 		}
 	}

@@ -44,11 +44,15 @@ func compareSettled(declared, live kube.Object) []moduleutil.Field {
 // canonical returns o as the server would spell it: 500m for 0.5, and nothing for a zero that it fills
 // in or a field that it does not know.
 func canonical(o kube.Object) map[string]any {
-	if typed := builtIn(o); typed != nil && runtime.DefaultUnstructuredConverter.FromUnstructured(o, typed) == nil {
-		spelled, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
-		return spelled
+	typed := builtIn(o)
+	if typed == nil {
+		return o
 	}
-	return o
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(o, typed); err != nil {
+		return o
+	}
+	spelled, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	return spelled
 }
 
 // essence returns o without what the server and its controllers keep for themselves.

@@ -102,7 +102,8 @@ func (s *Set) ask(ctx context.Context, t *Transition, around setting) (refusal, 
 		}
 	}
 	if s.Strict && t.Desired != nil {
-		if err := s.checkFields(ctx, t, isAsked, answer, around.definitions); err != nil || kube.UnknownFields(answer) != nil {
+		err := s.checkFields(ctx, t, isAsked, answer, around.definitions)
+		if err != nil || kube.UnknownFields(answer) != nil {
 			return err, nil
 		}
 	}

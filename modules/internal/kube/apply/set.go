@@ -233,7 +233,8 @@ func (s *Set) Observe(ctx context.Context) error {
 	}
 	live := kube.ByID(read)
 	var problems []error
-	s.Transitions = slices.DeleteFunc(s.Transitions, func(t *Transition) bool {
+	var remaining []*Transition
+	for _, t := range s.Transitions {
 		t.Live = live[t.Subject().ID()]
 		if t.Desired != nil && s.FindPrevious != nil {
 			s.FindPrevious(t)
@@ -241,11 +242,12 @@ func (s *Set) Observe(ctx context.Context) error {
 		t.observe(s.client.Writer.Manager())
 		if t.Desired == nil && t.Live != nil && s.Owner.keeps(t) {
 			s.Kept = append(s.Kept, t.Previous)
-			return true
+			continue
 		}
 		problems = append(problems, s.Owner.checkClaim(t))
-		return false
-	})
+		remaining = append(remaining, t)
+	}
+	s.Transitions = remaining
 	return errors.Join(append(problems, s.countContents(ctx))...)
 }
 

@@ -42,8 +42,12 @@ func (s *Set) checkFields(ctx context.Context, t *Transition, wasAsked bool, ans
 		// The server decodes an object before it looks for its namespace, or for one of the same name.
 		_, answer = s.client.Writer.DryRun(s.Strict).Create(ctx, t.Desired)
 		paths = kube.UnknownFields(answer)
-		if paths == nil && s.isDueToStrictness(ctx, t.Desired, answer) {
-			return answer
+		if paths == nil && apierrors.IsBadRequest(answer) {
+			// If only the strict dry run is refused, a field is unknown, whatever the server's message says.
+			_, lenientAnswer := s.client.Writer.DryRun(false).Create(ctx, t.Desired)
+			if !apierrors.IsBadRequest(lenientAnswer) {
+				return answer
+			}
 		}
 	}
 	if len(paths) == 0 {
@@ -51,16 +55,6 @@ func (s *Set) checkFields(ctx context.Context, t *Transition, wasAsked bool, ans
 	}
 	return fmt.Errorf("%s has fields that its kind lacks, which would be dropped: %s. Correct them, or set validate: {fail_on_error: false}",
 		t.Desired, strings.Join(slices.Sorted(slices.Values(paths)), ", "))
-}
-
-// isDueToStrictness reports whether a strict dry run of creating o was refused, and a lenient one is not.
-// That shows an unknown field whatever the server's message says.
-func (s *Set) isDueToStrictness(ctx context.Context, o kube.Object, strictAnswer error) bool {
-	if !apierrors.IsBadRequest(strictAnswer) {
-		return false
-	}
-	_, lenientAnswer := s.client.Writer.DryRun(false).Create(ctx, o)
-	return !apierrors.IsBadRequest(lenientAnswer)
 }
 
 // mayHaveUnknownFields spares most objects a request. The server may know a field that this program does not.

@@ -14,7 +14,8 @@ import (
 func (s *Set) verify(ctx context.Context, t *Transition) {
 	unmet := s.unmet(t, t.Result)
 	if len(unmet) > 0 && s.isWorthMending(t, unmet) {
-		if mended, err := s.mend(ctx, t); err == nil {
+		mended, err := s.mend(ctx, t)
+		if err == nil {
 			t.Result, unmet = mended, s.unmet(t, mended)
 		}
 	}

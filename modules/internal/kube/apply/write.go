@@ -84,7 +84,8 @@ func (s *Set) carryOut(ctx context.Context, t *Transition) (err error) {
 	if err != nil || !t.Result.Follows(t.Live) {
 		return err
 	}
-	if len(s.client.Discovery.Expect(t.Result)) > 0 && !t.Result.Is("Established") {
+	defined := s.client.Discovery.Expect(t.Result)
+	if len(defined) > 0 && !t.Result.Is("Established") {
 		return wait.UntilReady(ctx, s.client.Reader, []kube.Object{t.Result}, wait.Options{Timeout: s.Timeout})
 	}
 	return nil

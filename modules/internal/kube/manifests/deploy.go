@@ -108,11 +108,13 @@ func (d deployment) readOnce(ctx context.Context) (survey, error) {
 		return survey{}, err
 	}
 	found := survey{set, slices.Clone(set.Transitions), skipped, pruning}
-	set.Transitions = slices.DeleteFunc(set.Transitions, func(t *apply.Transition) bool {
+	for _, t := range set.Transitions {
 		t.Hidden, t.Result = d.hidden.paths(t.Desired, t.Live), t.Live
 		if d.State == "present" && t.Live.IsTerminating() {
 			d.client.Task().Warnf("%s is being deleted. Once it is gone, run the task again to make it anew.", t.Live)
 		}
+	}
+	set.Transitions = slices.DeleteFunc(set.Transitions, func(t *apply.Transition) bool {
 		return d.isMissing(t) || t.Desired == nil && t.Live != nil && !selector.Matches(labels.Set(t.Live.Texts("metadata", "labels")))
 	})
 	if pruning != nil {

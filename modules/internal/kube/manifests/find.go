@@ -80,7 +80,8 @@ func Find(ctx context.Context, task *moduleutil.Task, s Search) (Found, error) {
 		return found, nil
 	}
 	for _, o := range objects {
-		if !client.Planned.Unmask(ctx, o) {
+		isKnown := client.Planned.Unmask(ctx, o)
+		if !isKnown {
 			task.Warnf("%s will be written by an earlier task, and only the apply can tell its data, so that is masked.", o)
 		}
 	}

@@ -52,7 +52,8 @@ func (i *inventory) read(ctx context.Context) (listed []kube.Object, err error) 
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
-		if json.Unmarshal([]byte(line), &e) != nil || e.APIVersion == "" || e.Kind == "" || e.Name == "" {
+		err := json.Unmarshal([]byte(line), &e)
+		if err != nil || e.APIVersion == "" || e.Kind == "" || e.Name == "" {
 			return nil, fmt.Errorf("line %d of the objects in %s is damaged: correct it, or delete the ConfigMap to start anew", number+1, i.stored)
 		}
 		listed = append(listed, kube.New(e.APIVersion, e.Kind, e.Namespace, e.Name))

@@ -194,14 +194,16 @@ func (p *pruning) addTo(plan *moduleutil.Plan) {
 // is removed, so a run that is cut short loses track of none.
 func (p *pruning) around(ctx context.Context, write func(context.Context) error) error {
 	if p.isTeardown {
-		if err := write(ctx); err != nil || p.stored == nil {
+		err := write(ctx)
+		if err != nil || p.stored == nil {
 			return err
 		}
 		return p.client.Writer.Delete(ctx, p.stored)
 	}
 	all := slices.Concat(p.desired, p.stale)
 	makesNamespace := kube.ByID(p.desired)[kube.ID{Kind: "Namespace", Name: p.namespace}] != nil
-	if err := p.write(ctx, all); err != nil && (!makesNamespace || !apierrors.IsNotFound(err)) {
+	err := p.write(ctx, all)
+	if err != nil && (!makesNamespace || !apierrors.IsNotFound(err)) {
 		return err
 	}
 	if err := write(ctx); err != nil {

@@ -49,7 +49,8 @@ func Until(ctx context.Context, reader *kube.Reader, objects []kube.Object, opti
 	err := poll(ctx, reader.Connection(), options.Timeout, func(ctx context.Context) (bool, error) {
 		earlier := matching(func(s *subject) bool { return s.arrived && goal.MayRelapse != nil && goal.MayRelapse(s.seen) })
 		for _, group := range [][]*subject{matching(isAwaited), earlier} {
-			if err := goal.check(ctx, reader, group, options.Selector); err != nil || slices.ContainsFunc(group, isAwaited) {
+			err := goal.check(ctx, reader, group, options.Selector)
+			if err != nil || slices.ContainsFunc(group, isAwaited) {
 				return false, err
 			}
 		}
