@@ -11,7 +11,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// An input is a task's chart and values.
+// An input holds a task's loaded chart and merged values.
 type input struct {
 	chart   *sdk.Chart
 	update  *sources.Update

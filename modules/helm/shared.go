@@ -16,7 +16,8 @@ import (
 // defaultHistoryMax is the helm program's.
 const defaultHistoryMax = 10
 
-// ProgramOptions are accepted for the sake of tasks written for kubernetes.core.
+// ProgramOptions holds the options for the helm program. They are accepted so that tasks written for
+// kubernetes.core still run.
 type ProgramOptions struct {
 	// Has no effect, since no helm program is used.
 	BinaryPath string `option:"path"`

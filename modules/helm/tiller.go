@@ -12,7 +12,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// TillerOptions are those that only Ansible 2.4's helm module has.
+// TillerOptions holds the options that only Ansible 2.4's helm module has.
 type TillerOptions struct {
 	// The chart, as Ansible 2.4 names it.
 	Chart *tillerChart `excludes:"chart_ref"`

@@ -7,9 +7,10 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// WithAssigned returns an object for a task's result. In a plan, that has a placeholder for each value that
-// the server has yet to assign. In an apply, the values are recorded, and the tasks that use them are held
-// to them. isPlanned tells that the object is as a task would write it, and not as the cluster has it.
+// WithAssigned returns a copy of o for a task's result. In a plan run, the copy has a placeholder for each
+// value that the server has yet to assign, such as a cluster IP. In an apply, the assigned values are
+// recorded, so that later tasks can be checked against them. isPlanned means that o is as a task would write
+// it, and was not read from the cluster.
 func WithAssigned(task *moduleutil.Task, o Object, isPlanned bool) Object {
 	if o == nil || !task.Guarded() {
 		return o
@@ -44,8 +45,9 @@ func WithAssigned(task *moduleutil.Task, o Object, isPlanned bool) Object {
 	return o
 }
 
-// WithoutMadeUp returns the reply to a dry run without the node ports and cluster IPs that no known state of
-// the object has. The server has made those up, and the real write will get others.
+// WithoutMadeUp returns the reply to a dry run without the node ports and cluster IPs that are in none of the
+// known states of the object. The server allocated those for the dry run only, and the real write will get
+// others.
 func WithoutMadeUp(reply Object, known ...Object) Object {
 	if reply.GroupKind() != "Service" {
 		return reply
@@ -79,7 +81,7 @@ func assigneeOf(o Object) string {
 	return o.Kind() + " " + name
 }
 
-// An assigner handles the assigned values of one object.
+// An assigner records the values that the server has assigned to one object, or fills in their placeholders.
 type assigner struct {
 	task     *moduleutil.Task
 	assignee string
@@ -129,8 +131,9 @@ func (a assigner) port(number int32, what string) any {
 	return nil
 }
 
-// IsDefaultAccount reports whether o is the ServiceAccount that Kubernetes makes in every namespace, a
-// moment after the namespace itself. A task that finds none yet is still changing it, and not adding it.
+// IsDefaultAccount reports whether o is the ServiceAccount that Kubernetes creates in every namespace, a
+// moment after the namespace itself. A task that declares it therefore modifies it, even if it does not exist
+// yet.
 func (o Object) IsDefaultAccount() bool {
 	return o.GroupKind() == "ServiceAccount" && o.Name() == "default"
 }

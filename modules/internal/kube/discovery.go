@@ -31,7 +31,7 @@ type Discovery struct {
 // Connection returns the connection through which d asks the server.
 func (d *Discovery) Connection() *Connection { return d.connection }
 
-// Capabilities are what a cluster offers.
+// Capabilities holds a cluster's Kubernetes version and the APIs that it serves.
 type Capabilities struct {
 	Version version.Info
 	// APIs holds entries such as apps/v1 and apps/v1/Deployment.
@@ -98,9 +98,9 @@ func (d *Discovery) servedAPIs(ctx context.Context) (apis []string, err error) {
 	return apis, err
 }
 
-// Respell gives objects of unknown kinds the kind that kubectl would take them to mean: by its plural,
-// a short name or other letter case, and from any group if the API version names none. What could
-// mean several kinds is left as it is.
+// Respell rewrites the apiVersion and kind of each object as kubectl would resolve them. The kind may be a
+// plural, a short name or in another letter case, and may be of any group if the apiVersion names none. An
+// object that matches several kinds is left as it is.
 func (d *Discovery) Respell(ctx context.Context, objects ...Object) error {
 	_, lists, err := d.served(ctx)
 	if err != nil {
@@ -133,7 +133,8 @@ func meanings(given kindName, lists []*metav1.APIResourceList) (found []kindName
 // discoveryHost is never called: only the paths of the discovery client's requests are used.
 const discoveryHost = "kubernetes"
 
-// A discoveryTransport has client-go's discovery read through a [Connection], with its deadlines and retries.
+// A discoveryTransport sends the requests of client-go's discovery client through a [Connection], so that they
+// get its deadlines and retries.
 type discoveryTransport struct {
 	ctx        context.Context
 	connection *Connection

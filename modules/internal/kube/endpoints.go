@@ -56,8 +56,8 @@ var defaultPorts = map[string]int32{"http": 80, "https": 443}
 
 var endpointKinds = []Object{New("v1", "Service", "", ""), New("networking.k8s.io/v1", "Ingress", "", "")}
 
-// ListExposed returns the Services and Ingresses that match a selector, for [Reader.Endpoints]. What
-// cannot be listed is left out.
+// ListExposed returns the Services and Ingresses that match a label selector, for [Reader.Endpoints]. A kind
+// that cannot be listed is left out.
 func (r *Reader) ListExposed(ctx context.Context, namespace, selector string) []Object {
 	lists, _ := parallel.Map(ctx, Concurrency, endpointKinds, func(ctx context.Context, kind Object) ([]Object, error) {
 		found, _ := r.List(ctx, Query{Like: New(kind.Text("apiVersion"), kind.Kind(), namespace, ""), Labels: selector})
@@ -66,9 +66,9 @@ func (r *Reader) ListExposed(ctx context.Context, namespace, selector string) []
 	return slices.Concat(lists...)
 }
 
-// Endpoints returns those of the manifest's live Services and Ingresses, and reads the ones that are
-// not among known. They only enrich a result, so what cannot be read gives a warning. The selector is
-// as for [Reader.GetAll].
+// Endpoints returns the endpoints of the Services and Ingresses that a manifest declares. It reads the live
+// objects that are not among known, and passes selector to [Reader.GetAll]. Endpoints only enrich a result, so
+// a failed read is a warning.
 func (r *Reader) Endpoints(ctx context.Context, manifest, namespace, selector string, known []Object) []Endpoint {
 	nodeAddress := sync.OnceValue(func() string {
 		nodes, err := r.List(ctx, Query{Like: New("v1", "Node", "", "")})

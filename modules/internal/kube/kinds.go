@@ -17,13 +17,13 @@ import (
 	"gantry.deploy/modules/internal/util/parallel"
 )
 
-// ErrUnknownKind is in the error for an object whose kind the cluster does not serve.
+// ErrUnknownKind is wrapped in the error for an object whose kind the cluster does not serve.
 var ErrUnknownKind = errors.New("the cluster has no kind")
 
 // DefinitionKind is the [Object.GroupKind] of a CRD.
 const DefinitionKind = "CustomResourceDefinition.apiextensions.k8s.io"
 
-// A resource says where the objects of a kind are.
+// A resource describes the API resource that holds the objects of a kind.
 type resource struct {
 	plural     string
 	namespaced bool
@@ -35,7 +35,8 @@ type kindName struct{ apiVersion, kind string }
 
 func kindOf(o Object) kindName { return kindName{o.Text("apiVersion"), o.Kind()} }
 
-// wellKnown spares a task that changes nothing all discovery.
+// wellKnown holds the resources of common kinds, so that a task which changes nothing needs no discovery
+// request.
 var wellKnown = map[kindName]resource{
 	{"v1", "ConfigMap"}:                 {plural: "configmaps", namespaced: true},
 	{"v1", "Event"}:                     {plural: "events", namespaced: true},
@@ -47,7 +48,8 @@ var wellKnown = map[kindName]resource{
 	{"networking.k8s.io/v1", "Ingress"}: {plural: "ingresses", namespaced: true},
 }
 
-// A kindCache lasts for one task. One on disk would miss what was installed since.
+// A kindCache holds the resources that one task has discovered. It is not kept on disk, where it would miss
+// the kinds that are installed later.
 type kindCache struct {
 	// resources maps a kindName to its resource.
 	resources sync.Map
@@ -108,16 +110,16 @@ func (d *Discovery) askForKinds(ctx context.Context, apiVersion string) ([]metav
 	return list.APIResources, nil
 }
 
-// Serves asks the server afresh whether it has o's kind.
+// Serves reports whether the server has o's kind now. It bypasses the cache.
 func (d *Discovery) Serves(ctx context.Context, o Object) (bool, error) {
 	served, err := d.askForKinds(ctx, o.Text("apiVersion"))
 	return slices.ContainsFunc(served, func(r metav1.APIResource) bool { return r.Kind == o.Kind() }), err
 }
 
-// Scope gives each object the namespace if its kind needs one and it names none, and takes its own
-// away if the kind has none. Kinds that the CRDs among the objects define count as served.
+// Scope sets the namespace of each namespaced object that has none, and removes that of each cluster-scoped
+// object. Kinds that the CRDs among the objects define count as served.
 //
-// It returns the objects of kinds that the cluster lacks, which are taken to need a namespace.
+// It returns the objects whose kinds the cluster lacks. Those are treated as namespaced.
 func (d *Discovery) Scope(ctx context.Context, namespace string, objects ...Object) (unserved []Object, err error) {
 	d.Expect(objects...)
 	kinds := make([]kindName, len(objects))
@@ -157,8 +159,8 @@ func Unserved(o Object) error {
 		o, ErrUnknownKind, o.Kind(), o.Text("apiVersion"))
 }
 
-// Expect makes known the kinds that the CRDs among objects will add, and returns them as
-// [Capabilities] lists them.
+// Expect adds to the cache the kinds that the CRDs among objects define, and returns them in the form of
+// [Capabilities.APIs].
 func (d *Discovery) Expect(objects ...Object) (apis []string) {
 	for _, o := range objects {
 		if o.GroupKind() != DefinitionKind {

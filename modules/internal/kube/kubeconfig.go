@@ -27,7 +27,8 @@ import (
 
 const maxKubeconfigBytes = 16 << 20
 
-// restConfig also returns the name of the kubeconfig's context that it uses.
+// restConfig returns client-go's configuration for the options, and the name of the kubeconfig's context that
+// it uses.
 func (o Options) restConfig(task *moduleutil.Task) (*rest.Config, string, error) {
 	config, paths, err := loadKubeconfig(o.Kubeconfig)
 	if err != nil {
@@ -68,7 +69,7 @@ func (o Options) restConfig(task *moduleutil.Task) (*rest.Config, string, error)
 	return result, name, nil
 }
 
-// helmOverrides are the variables of the helm program that no option stands for.
+// helmOverrides returns the settings from those environment variables of the helm program that have no option.
 func helmOverrides() *clientcmd.ConfigOverrides {
 	skipVerify, _ := strconv.ParseBool(os.Getenv("HELM_KUBEINSECURE_SKIP_TLS_VERIFY"))
 	return &clientcmd.ConfigOverrides{

@@ -60,7 +60,8 @@ func ParseConcurrently(ctx context.Context, manifest string) ([]Object, error) {
 	return slices.Concat(parsed...), err
 }
 
-// Decode returns the data in a document: none for comments alone, and several for a stream of JSON.
+// Decode returns the values in one YAML or JSON document. There are none if it holds only comments, and
+// several if it is a stream of JSON.
 func Decode(document string) (values []any, err error) {
 	const lookAhead = 256
 	decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(document), lookAhead)
@@ -82,7 +83,7 @@ func Decode(document string) (values []any, err error) {
 	}
 }
 
-// Source returns the file that a document says it came from.
+// Source returns the file named in a document's "# Source:" comment, or "the manifest" if it has none.
 func Source(document string) string {
 	_, rest, found := strings.Cut(document, "# Source: ")
 	if !found {
@@ -92,7 +93,7 @@ func Source(document string) string {
 	return source
 }
 
-// Objects returns what one decoded document stands for: an object, or the items of a List.
+// Objects returns the objects in one decoded document: the document itself, or its items if it is a List.
 func Objects(document any) ([]Object, error) { return appendObjects(nil, document) }
 
 func appendObjects(objects []Object, value any) (_ []Object, err error) {
@@ -117,9 +118,9 @@ func appendObjects(objects []Object, value any) (_ []Object, err error) {
 	return append(objects, object), nil
 }
 
-// FoldStringData does to a Secret what the server will, so that it can be compared with the live one and
-// a key that is dropped gets removed. A null becomes ifNull. Anything else that is not text stays, for
-// the server to refuse.
+// FoldStringData moves a Secret's stringData into its data, as the server does. The Secret can then be
+// compared with the live one, and a key that was dropped gets removed. A null value becomes ifNull. Any other
+// value that is not a string stays in stringData, where the server refuses it.
 func (o Object) FoldStringData(ifNull any) {
 	entries, _ := o["stringData"].(map[string]any)
 	if entries == nil || !o.IsSecret() {

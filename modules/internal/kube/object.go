@@ -12,17 +12,17 @@ import (
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// An Object is a Kubernetes object as JSON has it. Nil stands for one that does not exist.
+// An Object is a Kubernetes object decoded from JSON. A nil Object is one that does not exist.
 type Object map[string]any
 
-// An ID tells objects apart, whichever version of their API they are written in.
+// An ID identifies an object by its group, kind, namespace and name. It does not depend on the API version.
 type ID struct{ Group, Kind, Namespace, Name string }
 
 func (id ID) String() string {
 	return schema.GroupKind{Group: id.Group, Kind: id.Kind}.String() + "/" + id.Namespace + "/" + id.Name
 }
 
-// New returns an object with nothing but its identity.
+// New returns an object that has only an apiVersion, a kind, a namespace and a name.
 func New(apiVersion, kind, namespace, name string) Object {
 	metadata := map[string]any{"name": name}
 	if namespace != "" {
@@ -31,7 +31,7 @@ func New(apiVersion, kind, namespace, name string) Object {
 	return Object{"apiVersion": apiVersion, "kind": kind, "metadata": metadata}
 }
 
-// FromJSON reads an object, and keeps integers apart from floats.
+// FromJSON decodes an object. Integers become int64, and other numbers float64.
 func FromJSON(data []byte) (Object, error) {
 	var fields map[string]any
 	if err := kubejson.Unmarshal(data, &fields); err != nil || fields == nil {
@@ -40,12 +40,12 @@ func FromJSON(data []byte) (Object, error) {
 	return fields, nil
 }
 
-// UnmarshalJSON is [FromJSON] for an object within other data.
+// UnmarshalJSON decodes an object within other data, with the same number types as [FromJSON].
 func (o *Object) UnmarshalJSON(data []byte) error {
 	return kubejson.Unmarshal(data, (*map[string]any)(o))
 }
 
-// JSON returns the object as it is sent.
+// JSON returns the object encoded as JSON.
 func (o Object) JSON() []byte {
 	data, _ := json.Marshal(o) // It holds only what JSON has.
 	return data
@@ -117,19 +117,20 @@ func (o Object) Annotation(key string) string { return o.Text("metadata", "annot
 // Version returns the resourceVersion, which changes with every write.
 func (o Object) Version() string { return o.Text("metadata", "resourceVersion") }
 
-// Follows reports whether o, the reply to a write, is another state than before. The version stays the
-// same where the object was not stored, or went with its last finalizer.
+// Follows reports whether o, the reply to a write, is a newer state than before. It also compares existence
+// and finalizers, because the resourceVersion stays the same if the object was not stored, or was deleted with
+// its last finalizer.
 func (o Object) Follows(before Object) bool {
 	return o.Version() != before.Version() || (o == nil) != (before == nil) || len(o.Finalizers()) != len(before.Finalizers())
 }
 
-// UID returns what tells the object from an earlier one of the same name.
+// UID returns the object's UID, which differs from that of an earlier object with the same name.
 func (o Object) UID() string { return o.Text("metadata", "uid") }
 
-// IsTerminating reports whether the object was deleted and has yet to go.
+// IsTerminating reports whether the object has a deletionTimestamp.
 func (o Object) IsTerminating() bool { return o.Text("metadata", "deletionTimestamp") != "" }
 
-// Finalizers returns the names of what must let go before the object can.
+// Finalizers returns the names of the object's finalizers.
 func (o Object) Finalizers() []string {
 	names, _, _ := unstructured.NestedStringSlice(o, "metadata", "finalizers")
 	return names
@@ -145,7 +146,7 @@ func (o Object) Condition(name string) Object {
 	return nil
 }
 
-// Is reports whether a condition is true.
+// Is reports whether the condition of that type has the status True.
 func (o Object) Is(condition string) bool { return o.Condition(condition).Text("status") == "True" }
 
 // ID returns the object's identity.

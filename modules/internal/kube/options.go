@@ -30,7 +30,8 @@ type Options struct {
 	further *clientcmd.ConfigOverrides
 }
 
-// With returns the options with further settings, which take the place of the helm program's variables.
+// With returns a copy of the options that uses the given overrides in place of the helm program's environment
+// variables.
 func (o Options) With(further clientcmd.ConfigOverrides) Options {
 	o.further = &further
 	return o

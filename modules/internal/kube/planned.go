@@ -18,19 +18,19 @@ var (
 	plannedData    = moduleutil.Store[map[string]any]{Kind: "Secret's data", Secret: true}
 )
 
-// Predict has the later tasks of a check run find o in the cluster: [Reader.Get] and [Reader.List]
-// return it, and the kind that a CRD defines counts as served. A Secret's data is masked in it.
+// Predict records o for the later tasks of a check run: [Reader.Get] and [Reader.List] return it, and if it is
+// a CRD, its kind counts as served. The data of a Secret is masked in the record.
 func Predict(forecast *moduleutil.Forecast, o Object) {
 	o = o.WithoutSecretData().AsPlanned()
 	plannedObjects.Put(forecast, o.ID().String(), &o)
 }
 
-// PredictRemoval has the later tasks of a check run find that o is gone.
+// PredictRemoval records for the later tasks of a check run that o no longer exists.
 func PredictRemoval(forecast *moduleutil.Forecast, o Object) {
 	plannedObjects.Put(forecast, o.ID().String(), nil)
 }
 
-// PredictData keeps a planned Secret's data for [Planned.Unmask]. Nil says that it is not known.
+// PredictData records the data of a planned Secret for [Planned.Unmask]. Nil data means that it is not known.
 func PredictData(forecast *moduleutil.Forecast, id ID, data map[string]any) {
 	plannedData.Put(forecast, id.String(), &data)
 }
@@ -45,8 +45,8 @@ func (p *Planned) get(ctx context.Context, id ID) (_ Object, isPlanned bool, err
 	return ptr.Deref(planned, nil), isPlanned, err
 }
 
-// Unmask puts a planned Secret's data in the place of its mask, and reports whether all of it is known.
-// Any other object stays as it is.
+// Unmask replaces the masked data of a planned Secret with the real data, and reports whether all of it is
+// known. It leaves any other object as it is.
 func (p *Planned) Unmask(ctx context.Context, secret Object) bool {
 	if !secret.IsSecret() || !secret.IsPlanned() {
 		return true
@@ -77,7 +77,8 @@ func (p *Planned) Objects(ctx context.Context, kinds ...string) (objects []Objec
 	return objects
 }
 
-// IsPlanned reports whether an object that was read is an earlier task's plan and not the cluster's.
+// IsPlanned reports whether an object that was read comes from an earlier task's plan, and not from the
+// cluster.
 func (o Object) IsPlanned() bool { return o != nil && o.Version() == "" }
 
 // AsPlanned returns a shallow copy of o that passes [Object.IsPlanned].

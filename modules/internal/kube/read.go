@@ -85,7 +85,7 @@ func (r *Reader) GetAll(ctx context.Context, objects []Object, selector string) 
 	})
 }
 
-// ByID indexes objects. Of two with one identity, the later wins.
+// ByID returns a map of the objects by their IDs. If two have the same ID, it holds the later one.
 func ByID(objects []Object) map[ID]Object {
 	index := make(map[ID]Object, len(objects))
 	for _, o := range objects {
@@ -94,11 +94,11 @@ func ByID(objects []Object) map[ID]Object {
 	return index
 }
 
-// A Query selects objects.
+// A Query selects the objects that [Reader.List] returns.
 type Query struct {
-	// Like gives the kind and the namespace. Without one, all namespaces are searched.
+	// Like gives the kind and the namespace. If it has no namespace, all namespaces are searched.
 	Like Object
-	// Labels and Fields are selectors.
+	// Labels is a label selector, and Fields a field selector.
 	Labels, Fields string
 	MetadataOnly   bool
 }
@@ -152,8 +152,8 @@ func (r *Reader) list(ctx context.Context, q Query) ([]Object, error) {
 	}
 }
 
-// LastState returns a deleted object as it was in the end, or nil if the server no longer knows. seen
-// is any earlier state of it.
+// LastState returns the final state of a deleted object, or nil if the server no longer has it. seen is any
+// earlier state of the object.
 func (r *Reader) LastState(ctx context.Context, seen Object) (Object, error) {
 	path, err := r.discovery.collectionPath(ctx, seen)
 	if err != nil {
@@ -172,7 +172,8 @@ func (r *Reader) LastState(ctx context.Context, seen Object) (Object, error) {
 	return nil, err
 }
 
-// Log returns the last lines of a container's output or, with previous, of its run before this one.
+// Log returns the last lines of a container's log. With previous, it reads the log of the container's previous
+// run.
 func (r *Reader) Log(ctx context.Context, pod Object, container string, lines int, previous bool) (string, error) {
 	const mostBytes = "65536"
 	path, err := r.discovery.objectPath(ctx, pod)

@@ -77,8 +77,8 @@ func (c *Connection) IsTransient(err error) bool {
 
 type noWebhookRetries struct{}
 
-// WithoutWebhookRetries has a write fail at once if an admission webhook is down. It is for a caller
-// that can do more about it than wait.
+// WithoutWebhookRetries returns a context in which a write fails at once if an admission webhook is down. It
+// is for a caller that can repair or remove the webhook, and for dry runs.
 func WithoutWebhookRetries(ctx context.Context) context.Context {
 	return context.WithValue(ctx, noWebhookRetries{}, true)
 }

@@ -73,8 +73,8 @@ func (o Object) IsSecretField(path string) bool {
 	return o.IsSecret() && secretPath.MatchString(path) || isOfSecret || copyAnnotation.MatchString(path)
 }
 
-// ConcealSecrets keeps the data of the Secrets among objects out of plans and messages, but for what
-// the [Vocabulary] of the same objects excuses.
+// ConcealSecrets masks the data of the Secrets among objects in the task's plan and messages. It skips the
+// values that the [Vocabulary] of the same objects excuses.
 func ConcealSecrets(task *moduleutil.Task, objects ...Object) {
 	vocabulary := sync.OnceValue(func() Vocabulary { return VocabularyOf(objects...) })
 	for key, text := range SecretData(objects...) {

@@ -33,7 +33,8 @@ func authorityOf(config *rest.Config) string {
 	return ""
 }
 
-// Identify adds the UID of the namespace kube-system to [Connection.Place], if the user may read it.
+// Identify returns [Connection.Place] together with the UID of the namespace kube-system, if the user may read
+// it.
 func (c *Connection) Identify(ctx context.Context) (moduleutil.Target, error) {
 	c.identifying.Lock()
 	defer c.identifying.Unlock()

@@ -13,14 +13,15 @@ var plainWord = regexp.MustCompile(`^([A-Z]?[a-z]{1,15}|\d{1,5})$`)
 // IsPlainWord reports whether text is one word in letters, or a small number.
 func IsPlainWord(text string) bool { return plainWord.MatchString(text) }
 
-// A Vocabulary is the words that some objects show outside their Secrets. Masking one because a
-// Secret holds the same word would only garble a plan, as with a user and an image named postgres.
+// A Vocabulary holds the words that a set of objects shows outside its Secrets. Such a word is not masked when
+// a Secret holds it too, as with a user and an image that are both named postgres. Masking it would only
+// garble the plan.
 type Vocabulary struct {
 	// names are the names, labels and images, whole and in parts, and words those of any other text.
 	names, words map[string]bool
 }
 
-// VocabularyOf returns that of the objects.
+// VocabularyOf returns the vocabulary of the objects.
 func VocabularyOf(objects ...Object) Vocabulary {
 	v := Vocabulary{names: map[string]bool{}, words: map[string]bool{}}
 	for _, o := range objects {
@@ -36,7 +37,8 @@ func VocabularyOf(objects ...Object) Vocabulary {
 	return v
 }
 
-// Excuses reports whether a text that a Secret holds under key is to stay readable.
+// Excuses reports whether text, which a Secret holds under key, may stay unmasked because it is in the
+// vocabulary.
 func (v Vocabulary) Excuses(key, text string) bool {
 	if moduleutil.MayNameCredential(key) {
 		return IsPlainWord(text) && v.names[text]

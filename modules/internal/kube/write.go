@@ -89,7 +89,7 @@ func (w *Writer) write(ctx context.Context, o Object, r request, landed func(liv
 	return written, err
 }
 
-// Create makes o and returns it as stored.
+// Create creates o and returns it as the server stored it.
 func (w *Writer) Create(ctx context.Context, o Object) (live Object, err error) {
 	path, err := w.discovery.collectionPath(ctx, o)
 	if err == nil {
@@ -120,14 +120,15 @@ func (w *Writer) Replace(ctx context.Context, o Object) (live Object, err error)
 	return live, nil
 }
 
-// holdsData tells one's own Secret or ConfigMap from one that another run wrote under that name.
+// holdsData reports whether live has the same data as o. If not, another run wrote that Secret or ConfigMap.
 func holdsData(live, o Object) bool { return maps.Equal(live.Texts("data"), o.Texts("data")) }
 
-// A Patch must be safe to send twice: it states values and not steps, or names a resourceVersion.
+// A Patch is the type and body of a PATCH request. It must be safe to send twice, so it either sets absolute
+// values or names a resourceVersion.
 type Patch struct {
 	Type types.PatchType
 	Body []byte
-	// Force has a server-side apply take the fields that other managers own.
+	// Force makes a server-side apply take over the fields that other managers own.
 	Force bool
 }
 
@@ -147,8 +148,8 @@ func (w *Writer) Patch(ctx context.Context, live Object, patch Patch) (patched O
 	return patched, nil
 }
 
-// Delete removes o if it exists, and leaves its dependants to the garbage collector. Where o has a
-// UID, a newer object of the same name is spared.
+// Delete deletes o if it exists, and leaves its dependants to the garbage collector. If o has a UID, a newer
+// object of the same name is not deleted.
 func (w *Writer) Delete(ctx context.Context, o Object) error { return w.DeleteWith(ctx, o, nil) }
 
 // DeleteWith is [Writer.Delete] with fields of the API's DeleteOptions. A precondition among them must hold.

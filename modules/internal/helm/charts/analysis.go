@@ -14,15 +14,17 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// An Analysis says how a plan is to show a rendering.
+// An Analysis lists the fields of a rendering that a plan must show as unknown, or must mask.
 type Analysis struct {
-	// Shown holds, by [Key] and path, what stands in the place of values that only the apply can tell.
+	// Shown holds what a plan shows in place of the values that are known only after apply, by the object's [Key]
+	// and the field's path.
 	Shown map[string]map[string]any
-	// Secrets is nil if the rendering has to do with none.
+	// Secrets is nil if the rendering neither holds nor depends on a secret.
 	Secrets *Secrets
 }
 
-// Analyze probes a rendering, and conceals its secrets.
+// Analyze renders the chart again with changed inputs, to find the fields that are random, unknown or secret.
+// It masks the secrets in the task's output.
 func Analyze(ctx context.Context, task *moduleutil.Task, in Input, actual *Rendering, standIns moduleutil.StandIns) (Analysis, error) {
 	var volatile Differences
 	var unknown map[FieldID]unknownField

@@ -15,8 +15,8 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A Cluster is what templates see of one. It asks each question once, so that all renderings of a plan
-// get the same answers.
+// A Cluster answers the lookup calls of templates. It caches each answer, so that all renderings for one plan
+// see the same objects.
 type Cluster struct {
 	reader *kube.Reader
 	// answers maps a question to the function that returns its answer, and crds a manifest.
@@ -26,7 +26,7 @@ type Cluster struct {
 	sawSecret, sawMasked atomic.Bool
 }
 
-// NewCluster returns the cluster behind reader.
+// NewCluster returns a Cluster that looks objects up through reader.
 func NewCluster(reader *kube.Reader) *Cluster { return &Cluster{reader: reader} }
 
 func (c *Cluster) isAsking() bool { return c != nil && c.asking.Load() > 0 }
@@ -47,7 +47,7 @@ func once(cache *sync.Map, key any, find func() ([]kube.Object, error)) ([]kube.
 	return stored.(func() ([]kube.Object, error))()
 }
 
-// lookupEdits are what a probe changes in the objects that lookup finds.
+// lookupEdits selects the values that a probe changes in the objects that lookup returns.
 type lookupEdits struct {
 	secrets, masked bool
 }

@@ -13,8 +13,8 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// Secrets says what is secret about a revision, besides the data of its Secrets. A release's mark
-// stores it, since the record lacks the subcharts with which to work it out again.
+// Secrets lists the secret values and fields of a revision, other than the data of its Secret objects. The
+// release's mark stores it, because the record lacks the subcharts that are needed to compute it again.
 type Secrets struct {
 	// Values holds a short hash of each value that is masked wherever its text stands.
 	Values []string `json:"values,omitempty"`
@@ -24,7 +24,8 @@ type Secrets struct {
 
 func (l leaf) hash() string { return sdk.Hash([]string{l.key, l.text})[:12] }
 
-// Conceal hides the secrets of the revision that s was made for, given its manifest and values.
+// Conceal masks a revision's secrets in the task's output. manifest and trees are the manifest and the values
+// of the revision that s was computed for.
 func (s *Secrets) Conceal(task *moduleutil.Task, manifest string, trees ...map[string]any) {
 	secrets, _ := secretsIn(manifest)
 	concealData(task, secrets, vocabularyOf(manifest))
@@ -114,8 +115,8 @@ func concealInParts(task *moduleutil.Task, l leaf) {
 	task.Conceal(strings.Split(l.text, "\n")...)
 }
 
-// ConcealUntraced is for a manifest that cannot be rendered again. It hides the data of its Secrets,
-// and each value whose words are in that data.
+// ConcealUntraced masks the data of a manifest's Secrets, and each value whose words occur in that data. It is
+// for a manifest that cannot be rendered again to trace its secrets.
 func ConcealUntraced(task *moduleutil.Task, manifest string, trees ...map[string]any) {
 	secrets, _ := secretsIn(manifest)
 	if len(secrets) == 0 {
@@ -141,8 +142,8 @@ func HasSecrets(manifest string) bool {
 	return len(secrets) > 0
 }
 
-// ConcealSuspects is for a chart that did not render, where nobody can tell which values end up in
-// a Secret. It hides those that are named like a secret, or named in a template of one.
+// ConcealSuspects masks the values whose keys are named like a credential, or occur in the template of a
+// Secret. It is for a chart that failed to render, where the values that reach a Secret cannot be traced.
 func ConcealSuspects(task *moduleutil.Task, c *sdk.Chart, given map[string]any) {
 	templates := secretTemplates(c)
 	for _, tree := range []map[string]any{given, c.Defaults()} {

@@ -14,10 +14,10 @@ func Key(o kube.Object) string {
 	return o.Kind() + "/" + cmp.Or(o.Name(), o.Text("metadata", "generateName"))
 }
 
-// A FieldID is the path of a field in the object with that [Key].
+// A FieldID identifies a field in a rendering by its object's [Key] and its path.
 type FieldID struct{ Object, Path string }
 
-// A Difference is the value of a field in each of two manifests, and the template that it is from.
+// A Difference holds a field's value in each of two manifests, and the template that the field comes from.
 type Difference struct {
 	Own, Other any
 	Source     string
@@ -88,14 +88,14 @@ func parseUnshared(documents, others []string) (parsed []sourced) {
 	return parsed
 }
 
-// Drop removes the fields that others has too.
+// Drop removes from d the fields that are also in others.
 func (d Differences) Drop(others Differences) {
 	for id := range others {
 		delete(d, id)
 	}
 }
 
-// Keep removes the fields that others lacks.
+// Keep removes from d the fields that are not in others.
 func (d Differences) Keep(others Differences) {
 	maps.DeleteFunc(d, func(id FieldID, _ Difference) bool {
 		_, shared := others[id]

@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// An index searches one text for many others, where a scan for each would take quadratic time. It is
-// built for the first search.
+// An index is a suffix array of one text, for many substring searches. Scanning the text for each would take
+// quadratic time. The array is built at the first search.
 type index func() *suffixarray.Index
 
 func newIndex(text string) index {

@@ -8,9 +8,9 @@ import (
 	"gantry.deploy/modules/internal/helm/values"
 )
 
-// knownSecrets are the texts within a task's values that are secret for a reason outside the chart, as
-// those from Ansible Vault are. They are masked where they stand as they are. What the chart makes of
-// them, such as a checksum, must be found by changing them.
+// knownSecrets lists the texts in a task's values that are known to be secret without the chart, such as those
+// from Ansible Vault. They are masked wherever they appear unchanged. Fields that the chart derives from them,
+// such as a checksum, are found by rendering again with the texts changed.
 type knownSecrets []string
 
 // findKnown leaves out the leaves that reach a Secret, which are changed whole.

@@ -18,7 +18,7 @@ const (
 
 var errLimit = errors.New("look for a template that loops or calls itself without end")
 
-// IsFatal tells the errors after which nothing more may be rendered.
+// IsFatal reports whether a rendering was cancelled or exceeded a limit. Nothing more may be rendered then.
 func IsFatal(ctx context.Context, err error) bool {
 	return ctx.Err() != nil || errors.Is(err, errLimit)
 }

@@ -11,8 +11,9 @@ import (
 	"gantry.deploy/modules/internal/util/tree"
 )
 
-// CheckNumbers fails if a number that has lost digits ends up within a text, as the tag 1.10 does in the
-// image web:1.1. It renders the chart with a telltale number in the place of each, and looks for those.
+// CheckNumbers fails if a number that has lost digits ends up inside a string, as the tag 1.10 does in the
+// image web:1.1. It renders the chart with a recognisable number in place of each, and searches the output for
+// those.
 func CheckNumbers(ctx context.Context, in Input, actual *Rendering) error {
 	const firstTelltale = 739_100 // Templates print a number under a million digit by digit.
 	misread := in.Misread

@@ -11,7 +11,7 @@ import (
 	"gantry.deploy/modules/internal/kube"
 )
 
-// An effect is what changing some leaves does to the Secrets.
+// An effect classifies how the rendered Secrets change when some values are changed.
 type effect int
 
 const (
@@ -22,7 +22,8 @@ const (
 	refused
 )
 
-// A secretProber renders only what the Secrets need, which in a large chart is many times faster.
+// A secretProber finds the effect of changed values on a chart's Secrets. It renders only the templates that
+// the Secrets need, which in a large chart is many times faster.
 type secretProber struct {
 	in           Input
 	keepTemplate func(name string) bool

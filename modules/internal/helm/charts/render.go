@@ -14,7 +14,7 @@ import (
 	"gantry.deploy/modules/internal/util/tree"
 )
 
-// Input is all that a rendering depends on, apart from chance and the clock.
+// Input holds everything that a rendering depends on, apart from random numbers and the clock.
 type Input struct {
 	Chart  *sdk.Chart
 	Values map[string]any
@@ -24,9 +24,9 @@ type Input struct {
 	Defaults     map[string]any
 	Release      sdk.Release
 	Capabilities sdk.Capabilities
-	// Cluster answers lookup, which finds nothing without one.
+	// Cluster answers the templates' lookup calls. If it is nil, lookup finds nothing.
 	Cluster *Cluster
-	// InstallsCRDs has templates see the kinds in crds/ as served.
+	// InstallsCRDs adds the kinds in the chart's crds/ folders to the capabilities.
 	InstallsCRDs         bool
 	SkipSchemaValidation bool
 	PostRenderer         string
@@ -34,7 +34,7 @@ type Input struct {
 	probe probe
 }
 
-// A probe is what a rendering does otherwise than the real one.
+// A probe holds the edits that make a trial rendering differ from the real one.
 type probe struct {
 	// editAction rewrites each {{ }} in the templates, and in the values, which tpl may run.
 	editAction func(action string) string
@@ -46,7 +46,7 @@ type probe struct {
 
 // A Rendering holds the manifest, hooks and notes that a chart's templates printed.
 type Rendering struct {
-	// Output has its manifest as the post-renderer leaves it.
+	// The Manifest in Output is the one after the post-renderer.
 	sdk.Output
 	// Chart is as a release stores it: with its subcharts' values, and without the disabled ones.
 	Chart *sdk.Chart
@@ -61,8 +61,8 @@ func WithHooks(manifest string, hooks []*sdk.Hook) string {
 
 func (r *Rendering) withHooks() string { return WithHooks(r.Manifest, r.Hooks) }
 
-// Render does what `helm install` does before it writes. If only the post-renderer fails, the rendering
-// comes with the error.
+// Render renders the chart and runs the post-renderer, as `helm install` does before it writes. If only the
+// post-renderer fails, it returns the rendering together with the error.
 func Render(ctx context.Context, in Input) (*Rendering, error) {
 	rendering, err := withinLimits(ctx, in.Cluster.isAsking, func() (*Rendering, error) { return in.render(ctx) })
 	if err != nil {

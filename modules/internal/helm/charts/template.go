@@ -10,7 +10,7 @@ import (
 	"gantry.deploy/modules/internal/kube"
 )
 
-// A Template says what `helm template` is to print.
+// A Template holds the options of `helm template`.
 type Template struct {
 	Name, Namespace string
 	// KubeVersion is, if empty, the version that the linked Kubernetes client belongs to.

@@ -31,7 +31,7 @@ const (
 // A leaf is a string or number in the values, with the key that it stands under.
 type leaf struct{ key, text string }
 
-// A trace is what a rendering's Secrets are made of, and what else is.
+// A trace holds the values that reach a rendering's Secrets, and the other fields that depend on those values.
 type trace struct {
 	// secrets are the Secrets that were rendered or looked up.
 	secrets []kube.Object

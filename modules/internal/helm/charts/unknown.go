@@ -23,7 +23,7 @@ var otherValues = []func(standIn string) string{
 // asList shows whether a template makes a line for each item of a value.
 func asList(standIn string) string { return standIn + ",b" }
 
-// An unknownField depends on a value that only the apply can tell.
+// An unknownField is a rendered field that depends on a value which is known only after apply.
 type unknownField struct {
 	Difference
 	// others holds the values that the field had in the probes.

@@ -91,7 +91,8 @@ func atHighestAndLater(action string) string {
 	return action
 }
 
-// Later returns the input for a rendering on another day, which shows what depends on the clock.
+// Later returns a copy of in that renders with the clock moved forward, to show which fields depend on the
+// time.
 func (in Input) Later() Input {
 	in.probe = probe{editAction: atHighestAndLater}
 	return in

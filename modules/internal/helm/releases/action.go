@@ -12,7 +12,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A Survey is a release's state, and all else that a task has read in order to plan.
+// A Survey holds a release's state, and everything else that a task has read in order to plan.
 type Survey struct {
 	State
 	// Values are a deployment's own values together with those that it reuses.
@@ -29,7 +29,7 @@ type Survey struct {
 	crds *apply.Set
 }
 
-// An Outcome is what a task found, and what it left.
+// An Outcome holds the release as a task found it and as the task left it.
 type Outcome = moduleutil.Outcome[Survey, []action]
 
 // An action is one step of a task.
@@ -42,7 +42,7 @@ type action interface {
 	predict(forecast *moduleutil.Forecast, found State)
 }
 
-// A writer carries a release through a task's actions, and keeps its State up to date.
+// A writer runs a task's actions on a release, and keeps its State up to date.
 type writer struct {
 	State
 	// doomedWebhooks are the release's own webhook configurations, while it is being uninstalled.
@@ -55,7 +55,8 @@ func (w *writer) save(ctx context.Context, rec *storage.Record, status storage.S
 	return w.pastOwnWebhooks(ctx, func(ctx context.Context) error { return w.store.Save(ctx, rec, status, description) })
 }
 
-// performer is the half of a resource that all three kinds of task share.
+// performer implements Write, Predict and Outputs of [moduleutil.Resource] for a deployment, a removal and a
+// restoration.
 type performer struct{}
 
 func (performer) Write(ctx context.Context, found Survey, actions []action) (Survey, error) {
@@ -91,7 +92,8 @@ func (r *Release) converge(ctx context.Context, resource moduleutil.Resource[Sur
 	return outcome, err
 }
 
-// saveDependencies puts what dependency_update has fetched in the chart's folder.
+// saveDependencies is the action that saves the subcharts which dependency_update fetched in the chart's
+// folder.
 type saveDependencies struct{ update *sources.Update }
 
 func (a saveDependencies) describe(plan *moduleutil.Plan, _ State) error {

@@ -15,8 +15,8 @@ import (
 // interruptedHookTime is how long the hooks of one event still get once the task is interrupted.
 const interruptedHookTime = 10 * time.Second
 
-// atomic is a rollout that is undone if it fails. How far it got is known only then, so this is the
-// one action that reads the release again.
+// atomic is the action for a rollout that is undone if it fails. It is the only action that reads the release
+// again, because what must be undone depends on how far the rollout got.
 type atomic struct{ rollout }
 
 func (a atomic) describe(plan *moduleutil.Plan, found State) error {

@@ -11,7 +11,7 @@ import (
 	"gantry.deploy/modules/internal/util/parallel"
 )
 
-// A candidate is a revision that has yet to be made, with what the cluster has under its objects' names.
+// A candidate is a revision that a task is about to make, together with the live objects that it would change.
 type candidate struct {
 	verb   verb
 	record *storage.Record

@@ -23,8 +23,8 @@ const (
 		"so whether they changed cannot be told this once"
 )
 
-// A comparison is what the last record alone tells of how it differs from the task. Its zero value
-// says that it does not.
+// A comparison is the result of comparing the last record with the task, without rendering the chart. The zero
+// value means that they do not differ.
 type comparison struct {
 	reason string
 	// These are set where only rendering the chart, or running the post-renderer, can tell.

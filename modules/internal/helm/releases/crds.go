@@ -22,7 +22,7 @@ const (
 	UpgradeCRDs CRDPolicy = "upgrade"
 )
 
-// Values lists the policies.
+// Values returns all policies for CRDs.
 func (CRDPolicy) Values() []CRDPolicy { return []CRDPolicy{CreateCRDs, UpgradeCRDs} }
 
 // readCRDs compares the cluster with the chart's crds/ folders. Those that an install creates are left out.
@@ -57,7 +57,8 @@ func (d deployment) readCRDs(ctx context.Context, in charts.Input, chart *sdk.Ch
 	return crds, err
 }
 
-// upgradeCRDs writes those that differ, before the objects that may need them.
+// upgradeCRDs is the action that writes the CRDs which differ from the chart's. It runs before the objects
+// that may need them are written.
 type upgradeCRDs struct{ crds *apply.Set }
 
 func (a upgradeCRDs) describe(plan *moduleutil.Plan, _ State) error {

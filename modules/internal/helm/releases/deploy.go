@@ -13,7 +13,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A Spec is the release that a task asks for.
+// A Spec describes the release that a task asks for.
 type Spec struct {
 	Chart   *sdk.Chart
 	Update  *sources.Update
@@ -27,15 +27,15 @@ type Spec struct {
 	CRDs         CRDPolicy
 
 	CreateNamespace, SkipCRDs, SkipSchemaValidation, TakeOwnership bool
-	// Reinstall installs over a release that failed, where an upgrade would follow it.
+	// Reinstall makes the revision after a failed one an install, and not an upgrade.
 	Reinstall bool
 	// Atomic undoes an install or upgrade that fails.
 	Atomic bool
-	// RunTests has the chart's tests run before the revision counts as deployed.
+	// RunTests runs the chart's tests before the revision is marked as deployed.
 	RunTests bool
 }
 
-// A deployment is the task that brings a release to its Spec.
+// A deployment is the [moduleutil.Resource] that installs or upgrades a release to match a [Spec].
 type deployment struct {
 	performer
 	*Release
@@ -45,7 +45,7 @@ type deployment struct {
 	mark storage.Mark
 }
 
-// Deploy installs or upgrades the release, unless it is as spec says already.
+// Deploy installs or upgrades the release, unless it matches spec already.
 func (r *Release) Deploy(ctx context.Context, spec Spec, options Options) (Outcome, error) {
 	r.Prefetch(ctx)
 	if err := spec.Chart.CheckInstallable(); err != nil {

@@ -20,12 +20,12 @@ const (
 	RepairDrift DriftPolicy = "repair"
 )
 
-// Values lists the policies.
+// Values returns all policies for drift.
 func (DriftPolicy) Values() []DriftPolicy {
 	return []DriftPolicy{IgnoreDrift, ReportDrift, RepairDrift}
 }
 
-// Drifted is an object that is not as the release wrote it.
+// Drifted describes an object that was edited or deleted after the release wrote it.
 type Drifted struct {
 	// The object's kind.
 	Kind string `json:"kind"`
@@ -121,7 +121,7 @@ func (d deployment) readDrifted(ctx context.Context, s State) (*apply.Set, error
 	return objects, err
 }
 
-// repair restores drifted objects. It makes no revision and runs no hook.
+// repair is the action that restores drifted objects. It makes no revision and runs no hook.
 type repair struct {
 	objects *apply.Set
 	options Options

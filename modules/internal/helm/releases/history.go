@@ -9,7 +9,7 @@ import (
 	"gantry.deploy/modules/internal/helm/storage"
 )
 
-// A verb holds what differs between an install, an upgrade and a rollback.
+// A verb holds the name, the pending status and the hook events of an install, an upgrade or a rollback.
 type verb struct {
 	name      string
 	pending   storage.Status

@@ -22,7 +22,7 @@ const (
 	deleteAfterFailure   = "hook-failed"
 )
 
-// hooks are those that one action runs.
+// hooks holds the Helm hooks that one action runs.
 type hooks struct {
 	release State
 	options Options

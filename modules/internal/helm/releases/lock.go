@@ -10,8 +10,8 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// ErrPending is in the error of a task that waited in vain for a pending revision, which is Helm's
-// lock on a release.
+// ErrPending is wrapped in the error of a task that timed out waiting for a pending revision. A pending
+// revision is Helm's lock on a release.
 var ErrPending = errors.New("if no other run is at work on it, set unlock_after to less than that age")
 
 func isUnderway(status storage.Status) bool {
@@ -45,7 +45,7 @@ func (r *Release) readWhenFree(ctx context.Context, options Options, isBusy func
 	return s, err
 }
 
-// unlock marks an abandoned last revision as failed.
+// unlock is the action that marks an abandoned last revision as failed.
 type unlock struct{}
 
 // unlockIf returns the action for a release that is still busy after readWhenFree, or else none.

@@ -41,7 +41,7 @@ func hasKeepPolicy(t *apply.Transition) bool {
 	return t.Previous.Annotation(policyAnnotation) == "keep" || t.Live.Annotation(policyAnnotation) == "keep"
 }
 
-// declared is what a release may have put in the cluster.
+// declared holds the objects that a release's revisions may have put in the cluster.
 type declared struct {
 	objects []kube.Object
 	// unconfirmed are known from failed revisions only, which may not have got as far as them.

@@ -13,7 +13,7 @@ import (
 // defaultTimeout is the helm program's.
 const defaultTimeout = 5 * time.Minute
 
-// Options say how an action goes about its work.
+// Options holds the settings that installs, upgrades, rollbacks and removals share.
 type Options struct {
 	// Timeout bounds each wait: for a pending release, a kind, one hook, and readiness. Nil for the default.
 	Timeout *time.Duration

@@ -15,7 +15,8 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// prerequisites are what an install must create before its record: the objects in crds/, and the namespace.
+// prerequisites holds the objects that an install creates before it writes its record: the CRDs in crds/, and
+// the namespace.
 type prerequisites struct {
 	missing []kube.Object
 	// ownNamespace is set where the namespace is among the release's own objects.

@@ -25,7 +25,7 @@ import (
 // fieldManager must be Helm's own, or Helm 4 finds conflicts when it next applies server-side.
 const fieldManager = "helm"
 
-// A Release is one name in one namespace, whether or not anything is installed under it.
+// A Release gives access to the Helm release of one name in one namespace. The release need not be installed.
 type Release struct {
 	// StandIns replace the placeholders in the release's name and in the values that it is deployed with.
 	StandIns moduleutil.StandIns
@@ -40,7 +40,7 @@ type Release struct {
 	capabilities func() (sdk.Capabilities, error)
 }
 
-// A State is a release as it was read, or as a write left it.
+// A State holds a release's history and last record, as they were read or as a write left them.
 type State struct {
 	*Release
 	history storage.History
@@ -52,7 +52,7 @@ type State struct {
 	exposed []kube.Object
 }
 
-// Open returns the release of that name.
+// Open returns the release with that name and namespace. It fails if either is not valid.
 func Open(ctx context.Context, task *moduleutil.Task, connection kube.Options, name, namespace string) (r *Release, err error) {
 	r = &Release{task: task, StandIns: moduleutil.StandIns{}}
 	r.name, r.namespace = r.StandIns.Insert(name), r.StandIns.Insert(namespace)
@@ -73,8 +73,8 @@ func Open(ctx context.Context, task *moduleutil.Task, connection kube.Options, n
 	return r, err
 }
 
-// Prefetch starts the only reads that a task with nothing to change needs, so that they overlap with
-// each other and with loading the chart. They give a State without its history.
+// Prefetch starts reading the current record and the release's Services and Ingresses in the background, so
+// that the reads overlap with loading the chart. A task with nothing to change needs no other reads.
 func (r *Release) Prefetch(ctx context.Context) {
 	if r.current != nil {
 		return

@@ -18,7 +18,7 @@ import (
 
 const preDelete, postDelete = "pre-delete", "post-delete"
 
-// A removal is the task that uninstalls a release.
+// A removal is the [moduleutil.Resource] that uninstalls a release.
 type removal struct {
 	performer
 	*Release
@@ -26,7 +26,7 @@ type removal struct {
 	keepHistory bool
 }
 
-// Remove uninstalls the release. A removal that was begun is finished, whoever began it.
+// Remove uninstalls the release. It also finishes an uninstall that another run began.
 func (r *Release) Remove(ctx context.Context, options Options, keepHistory bool) (Outcome, error) {
 	return r.converge(ctx, removal{Release: r, options: options, keepHistory: keepHistory})
 }
@@ -72,7 +72,7 @@ func (s State) readContents(ctx context.Context, options Options) (*apply.Set, *
 	return objects, hooks, parallel.Do(ctx, objects.Observe, hooks.observe)
 }
 
-// uninstall deletes a release's objects and, unless it is to be kept, its history.
+// uninstall is the action that deletes a release's objects and, unless keepHistory is set, its history.
 type uninstall struct {
 	objects     *apply.Set
 	hooks       *hooks

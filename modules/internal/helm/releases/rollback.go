@@ -12,7 +12,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A restoration is the task that rolls a release back.
+// A restoration is the [moduleutil.Resource] that rolls a release back.
 type restoration struct {
 	performer
 	*Release
@@ -20,8 +20,8 @@ type restoration struct {
 	number  int
 }
 
-// Rollback restores a revision or, for 0, the last good one before the current. It does nothing if
-// that was the last thing done to the release.
+// Rollback restores the revision with that number. If number is 0, it restores the last good revision before
+// the current one. It does nothing if the current revision is that rollback already.
 func (r *Release) Rollback(ctx context.Context, options Options, number int) (Outcome, error) {
 	return r.converge(ctx, restoration{Release: r, options: options, number: number})
 }

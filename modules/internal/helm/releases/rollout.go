@@ -18,7 +18,7 @@ import (
 // errFailed is in the error of an action that had claimed the release, after which starting over is not safe.
 var errFailed = errors.New("failed")
 
-// A rollout makes a new revision: an install, an upgrade or a rollback.
+// A rollout is the action that makes a new revision: an install, an upgrade or a rollback.
 type rollout struct {
 	*candidate
 	options Options

@@ -35,7 +35,7 @@ type Status struct {
 	Values map[string]any `json:"values"`
 }
 
-// Details are a revision's status and all that was rendered for it.
+// Details holds a revision's status, manifest, hooks and notes.
 type Details struct {
 	Status
 	// The release's objects. The data of Secrets is not masked.
@@ -46,7 +46,8 @@ type Details struct {
 	Notes string `json:"notes"`
 }
 
-// WithoutValues returns the status for a failed task, whose result Ansible prints unasked.
+// WithoutValues returns a copy of s without the release's values. It is for a failed task, since Ansible
+// prints that task's whole result.
 func (s *Status) WithoutValues() *Status {
 	if s == nil {
 		return nil
@@ -93,7 +94,8 @@ func notesOf(rec *storage.Record) string {
 	return "NOTES:\n" + rec.Info.Notes + "\n"
 }
 
-// Endpoints returns those of the last revision's live objects or, in a playbook's plan, of the planned ones.
+// Endpoints returns the endpoints of the last revision's live objects. In a plan run, it returns those of the
+// planned revision.
 func (s State) Endpoints(ctx context.Context) []kube.Endpoint {
 	if s.plannedManifest != "" {
 		return s.client.Reader.Endpoints(ctx, s.plannedManifest, s.namespace, managedSelector, s.exposed)
@@ -104,8 +106,9 @@ func (s State) Endpoints(ctx context.Context) []kube.Endpoint {
 	return s.client.Reader.Endpoints(ctx, s.last.Manifest, s.namespace, managedSelector, s.exposed)
 }
 
-// Describe returns the last revision and its endpoints if it is in one of the states, which are the
-// flags of `helm list`, and else nil. With allValues, the chart's defaults are among its values.
+// Describe returns the last revision and its endpoints. It returns nil details unless the revision is in one
+// of the states, which are named like the flags of `helm list`. With allValues, the values include the chart's
+// defaults.
 func (r *Release) Describe(ctx context.Context, states []string, allValues bool) (*Details, []kube.Endpoint, error) {
 	r.Prefetch(ctx)
 	s, err := r.current()

@@ -89,13 +89,13 @@ func (c *Chart) Version() string { return c.chart.Metadata.Version }
 // Label returns the name and version as `helm list` shows them.
 func (c *Chart) Label() string { return c.Name() + "-" + c.Version() }
 
-// IsDeprecated reports whether the chart says that it is.
+// IsDeprecated reports whether Chart.yaml marks the chart as deprecated.
 func (c *Chart) IsDeprecated() bool { return c.chart.Metadata.Deprecated }
 
 // Defaults returns the values in the chart's own values.yaml.
 func (c *Chart) Defaults() map[string]any { return c.chart.Values }
 
-// SetDefaults puts other values in their place.
+// SetDefaults replaces the chart's default values.
 func (c *Chart) SetDefaults(values map[string]any) { c.chart.Values = values }
 
 // Subcharts returns the charts in the chart's charts/ folder.
@@ -106,7 +106,7 @@ func (c *Chart) Subcharts() (subcharts []*Chart) {
 	return subcharts
 }
 
-// SetSubcharts puts other charts in their place.
+// SetSubcharts replaces the chart's subcharts.
 func (c *Chart) SetSubcharts(subcharts []*Chart) {
 	c.chart.SetDependencies()
 	for _, subchart := range subcharts {
@@ -137,7 +137,8 @@ func (c *Chart) Templates() iter.Seq2[string, string] {
 	}
 }
 
-// Files yields the content of the other files, which templates can read. CRDs are left out.
+// Files yields the content of each file that templates can read, in the chart and its subcharts. Files in
+// crds/ are left out.
 func (c *Chart) Files() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for _, each := range c.WithSubcharts() {
@@ -159,7 +160,7 @@ func (c *Chart) CRDs() string {
 	return manifest.String()
 }
 
-// CheckInstallable refuses a library, and a chart that lacks a dependency.
+// CheckInstallable returns an error for a library chart, and for a chart that lacks a dependency.
 func (c *Chart) CheckInstallable() error {
 	if kind := c.chart.Metadata.Type; kind != "" && kind != "application" {
 		return fmt.Errorf("%s is a %s chart, which cannot be installed", c.Name(), kind)
@@ -177,8 +178,9 @@ func (c *Chart) CheckInstallable() error {
 	return nil
 }
 
-// Clone copies all that [Chart.Render] changes. copyValues must return a deep copy of the defaults.
-// editTemplate returns a template's text for the copy, and whether the copy is to have it.
+// Clone returns a copy of c that [Chart.Render] can change without affecting c. copyValues must return a deep
+// copy of the defaults. editTemplate returns a template's text for the copy, and whether the copy includes
+// that template.
 func (c *Chart) Clone(copyValues func(map[string]any) map[string]any, editTemplate func(name, text string) (string, bool)) *Chart {
 	copied, metadata := *c.chart, *c.chart.Metadata
 	copied.Metadata, copied.Values = &metadata, copyValues(c.chart.Values)

@@ -13,7 +13,7 @@ import (
 // A Dependency is an entry of dependencies in Chart.yaml.
 type Dependency struct{ Name, Version, Repository string }
 
-// Dependencies returns those that the chart declares.
+// Dependencies returns the dependencies that Chart.yaml declares.
 func (c *Chart) Dependencies() (declared []Dependency) {
 	for _, d := range c.chart.Metadata.Dependencies {
 		declared = append(declared, Dependency{d.Name, d.Version, d.Repository})

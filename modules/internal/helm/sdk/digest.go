@@ -7,9 +7,10 @@ import (
 	"slices"
 )
 
-// Digest identifies the chart's content, subcharts included. A folder and its archive have the same.
+// Digest returns a hash of the chart's content, including its subcharts. A folder and its archive have the
+// same digest.
 //
-// Releases store it, so a change to what goes in needs a new format of their mark.
+// Release marks store the digest, so a change to what is hashed needs a new mark format.
 func (c *Chart) Digest() string {
 	var subcharts []string
 	for _, subchart := range c.Subcharts() {
@@ -23,7 +24,7 @@ func (c *Chart) Digest() string {
 	return Hash([]any{c.OwnDigest(), defaults, subcharts})
 }
 
-// OwnDigest identifies the chart's metadata and files, without its values and subcharts.
+// OwnDigest returns a hash of the chart's metadata and files, without its values and subcharts.
 func (c *Chart) OwnDigest() string {
 	files := map[string][]byte{"values.schema.json": c.chart.Schema}
 	for _, file := range slices.Concat(c.chart.Templates, c.chart.Files) {

@@ -21,20 +21,20 @@ type Hook struct {
 	OutputLogPolicies []string `json:"output_log_policies,omitempty"`
 }
 
-// A HookRun is how a hook last ran.
+// A HookRun holds the times and the phase of a hook's last run.
 type HookRun struct {
 	StartedAt   Time   `json:"started_at"`
 	CompletedAt Time   `json:"completed_at"`
 	Phase       string `json:"phase"`
 }
 
-// Time is a time as a record holds it, where the zero time is empty text.
+// Time is a time in the format of a release record, where the zero time is an empty string.
 type Time struct{ time.Time }
 
 // Now returns the current time.
 func Now() Time { return Time{time.Now()} }
 
-// MarshalJSON writes the time.
+// MarshalJSON encodes the zero time as an empty string, and any other in RFC 3339.
 func (t Time) MarshalJSON() ([]byte, error) {
 	if t.IsZero() {
 		return []byte(`""`), nil
@@ -42,7 +42,7 @@ func (t Time) MarshalJSON() ([]byte, error) {
 	return t.Time.MarshalJSON()
 }
 
-// UnmarshalJSON reads the time.
+// UnmarshalJSON decodes a time in RFC 3339, or an empty string.
 func (t *Time) UnmarshalJSON(data []byte) error {
 	if string(data) == `""` {
 		return nil

@@ -10,14 +10,16 @@ import (
 	"k8s.io/client-go/dynamic"
 )
 
-// A Lookup returns the objects of a kind or, given a name, the one that has it. It returns
-// [ErrNoKind] for a kind that its API version lacks, of which templates get an empty result.
+// A Lookup implements the template function lookup. It returns the object with that name, or all objects of
+// the kind if name is empty. If the API version has no such kind, it returns [ErrNoKind].
 type Lookup func(apiVersion, kind, namespace, name string) ([]map[string]any, error)
 
-// ErrNoKind is for a [Lookup] to return.
+// ErrNoKind is the error that a [Lookup] returns for a kind that does not exist. The template then gets an
+// empty result.
 var ErrNoKind error = apierrors.NewNotFound(schema.GroupResource{}, "")
 
-// lookupClient gives a Lookup the form that the engine asks for, which calls only these methods.
+// lookupClient adapts a [Lookup] to the dynamic client that Helm's engine takes. The engine calls only the
+// methods below.
 type lookupClient struct {
 	dynamic.NamespaceableResourceInterface
 	lookup                      Lookup

@@ -12,19 +12,19 @@ import (
 	"helm.sh/helm/v3/pkg/releaseutil"
 )
 
-// A Release is what templates are told of the release.
+// A Release holds the fields of .Release in templates.
 type Release struct {
 	Name, Namespace string
 	Revision        int
 	IsInstall       bool
 }
 
-// A Scope is all that templates see besides their chart.
+// A Scope holds everything that templates can read, apart from their chart.
 type Scope struct {
 	Values       map[string]any
 	Release      Release
 	Capabilities Capabilities
-	// Lookup answers the function of that name, which finds nothing without it.
+	// Lookup implements the template function lookup. If it is nil, lookup finds nothing.
 	Lookup               Lookup
 	SkipSchemaValidation bool
 }
@@ -64,7 +64,7 @@ func (c *Chart) Render(scope Scope) (Files, error) {
 	return engine.RenderWithClientProvider(c.chart, top, lookupClient{lookup: scope.Lookup})
 }
 
-// Output is what a chart's templates printed.
+// Output holds a chart's rendered manifest, hooks and notes.
 type Output struct {
 	// Manifest has the objects in the order of installing.
 	Manifest string
@@ -72,7 +72,7 @@ type Output struct {
 	Notes    string
 }
 
-// Sort takes apart the files that c rendered.
+// Sort separates the files that c rendered into the manifest, the hooks and the notes.
 func (c *Chart) Sort(files Files) (Output, error) {
 	output := Output{Notes: files[path.Join(c.Name(), "templates/NOTES.txt")]}
 	for name := range files {
@@ -95,7 +95,7 @@ func (c *Chart) Sort(files Files) (Output, error) {
 	return output, nil
 }
 
-// Document returns content as a part of a manifest that names its source.
+// Document returns content as a YAML document with a "# Source:" comment.
 func Document(source, content string) string {
 	return "---\n# Source: " + source + "\n" + content + "\n"
 }

@@ -25,7 +25,7 @@ func CachePath(name string) string { return helmpath.CachePath(name) }
 // DataPath returns the path of a file in Helm's data folder.
 func DataPath(name string) string { return helmpath.DataPath(name) }
 
-// ValidateReleaseName refuses a name that Helm would.
+// ValidateReleaseName returns an error for a name that Helm does not accept.
 func ValidateReleaseName(name string) error { return chartutil.ValidateReleaseName(name) }
 
 // InRange reports whether a version fits a range such as ^1.2.
@@ -37,15 +37,15 @@ func InRange(constraint, version string) bool {
 // operators still run.
 func UninstallRank(kind string) int { return slices.Index(releaseutil.UninstallOrder, kind) }
 
-// Capabilities are what templates are told of the cluster.
+// Capabilities holds the fields of .Capabilities in templates.
 type Capabilities struct {
 	// Version is such as v1.34.3, and Major and Minor are its first two numbers.
 	Version, Major, Minor string
 	APIs                  []string
 }
 
-// OfflineCapabilities returns those that `helm template` assumes. Without a version, it is the one
-// that the linked Kubernetes client belongs to.
+// OfflineCapabilities returns the capabilities that `helm template` assumes for a Kubernetes version. If
+// version is empty, it uses that of the linked Kubernetes client.
 func OfflineCapabilities(version string) (Capabilities, error) {
 	linked := strings.Replace(linkedVersion("k8s.io/client-go"), "v0.", "v1.", 1)
 	parsed, err := chartutil.ParseKubeVersion(cmp.Or(version, linked, chartutil.DefaultCapabilities.KubeVersion.Version))

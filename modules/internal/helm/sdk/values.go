@@ -23,12 +23,12 @@ func SetFile(text string, into map[string]any, read func(location string) (strin
 	return strvals.ParseIntoFile(text, into, func(location []rune) (any, error) { return read(string(location)) })
 }
 
-// Coalesce adds to given what it lacks of earlier, as --reuse-values does, and returns it.
+// Coalesce adds to given the values of earlier that it lacks, as --reuse-values does, and returns it.
 func Coalesce(given, earlier map[string]any) map[string]any {
 	return chartutil.CoalesceTables(given, earlier)
 }
 
-// Coalesce returns the values with the chart's own defaults under them.
+// Coalesce returns the given values merged over the chart's own defaults.
 func (c *Chart) Coalesce(given map[string]any) (map[string]any, error) {
 	return chartutil.CoalesceValues(&chart.Chart{Metadata: c.chart.Metadata, Values: c.chart.Values}, given)
 }

@@ -12,18 +12,19 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// An Edit returns the entry that is wanted in place of the current one. Nil stands for no entry.
+// An Edit returns the repository entry that should replace the current one. A nil entry means that there is
+// none.
 type Edit func(current *Repository) (*Repository, error)
 
-// An entry is one name in the list of repositories.
+// An entry is the [moduleutil.Resource] for one repository in Helm's repositories.yaml.
 type entry struct {
 	task *moduleutil.Task
 	name string
 	want Edit
 }
 
-// EditRepository edits the entry of that name. With refresh, its index is fetched even if the entry
-// stays as it is.
+// EditRepository applies want to the repository of that name. With refresh, it fetches the index even if the
+// entry does not change.
 func EditRepository(ctx context.Context, task *moduleutil.Task, name string, refresh bool, want Edit) error {
 	if name == "" || strings.Contains(name, "/") {
 		return fmt.Errorf("%q is not a valid name for a repository: it must not be empty or hold a slash", name)

@@ -18,15 +18,16 @@ import (
 // Files holds the content of files by their paths within a folder.
 type Files map[string][]byte
 
-// A Folder is a folder on the target that is to have some files. Its plan names them, and does not show
-// their content, which may hold Secrets.
+// A Folder is the [moduleutil.Resource] that writes files to a folder on the target. Its plan names the files
+// but does not show their content, which may hold Secrets.
 type Folder struct {
 	Task *moduleutil.Task
-	// Origin has the plan's Target, and says in its Files and Content what the files were made from.
+	// Origin is the start of the plan. It holds the Target, and in Files and Content the inputs that the files
+	// were made from.
 	Origin moduleutil.Plan
 	Path   string
 	Wanted Files
-	// Replaced names a subfolder that is to hold nothing but wanted files, or is empty.
+	// Replaced, if set, names a subfolder from which every file that is not in Wanted is removed.
 	Replaced string
 	// Update is saved before the files.
 	Update *Update
@@ -38,7 +39,7 @@ func (f Folder) Converge(ctx context.Context) error {
 	return err
 }
 
-// Read returns those of the wanted and the replaced files that exist.
+// Read returns the current content of the wanted files, and of the files in the Replaced subfolder.
 func (f Folder) Read(context.Context) (Files, error) {
 	names := slices.Collect(maps.Keys(f.Wanted))
 	if at := slices.IndexFunc(names, func(name string) bool { return !filepath.IsLocal(name) }); at >= 0 {
@@ -112,7 +113,7 @@ func (f Folder) Write(ctx context.Context, found Files, changes []moduleutil.Cha
 	return f.Wanted, nil
 }
 
-// Predict tells later tasks nothing, since they read files from the disk.
+// Predict records the wanted files for the later tasks of a check run.
 func (f Folder) Predict(forecast *moduleutil.Forecast, _ Files, _ []moduleutil.Change) Files {
 	for name, content := range f.Wanted {
 		forecast.File(filepath.Join(f.Path, name), content)
@@ -120,5 +121,5 @@ func (f Folder) Predict(forecast *moduleutil.Forecast, _ Files, _ []moduleutil.C
 	return f.Wanted
 }
 
-// Outputs returns none.
+// Outputs returns nil, since a folder has no values that are known only after apply.
 func (Folder) Outputs(Files) map[string]string { return nil }

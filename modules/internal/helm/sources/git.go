@@ -19,7 +19,7 @@ import (
 
 const gitTimeout = 5 * time.Minute
 
-// Git is a revision of a git repository.
+// Git names a git repository and a revision in it.
 type Git struct {
 	URL string
 	// Reference is a branch, tag or commit; the default branch if empty.

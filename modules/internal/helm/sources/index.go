@@ -32,7 +32,7 @@ type listing struct {
 	URLs    []string `json:"urls" yaml:"urls"`
 }
 
-// An opener hands a file's content to consume, and may be called again.
+// An opener opens a file or URL and passes its content to consume. It may be called more than once.
 type opener func(consume func(io.Reader) error) error
 
 func fromFile(path string) opener {

@@ -16,14 +16,14 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A Login is a user's at an OCI registry.
+// A Login holds a user's credentials for an OCI registry.
 type Login struct {
 	// Repository has the registry as its URL, the credentials and the settings for TLS.
 	Repository
 	PlainHTTP bool
 }
 
-// Host returns the registry's host and port, however the task spelled them.
+// Host returns the registry's host and port, without any scheme or path.
 func (l Login) Host() string {
 	_, rest, hasScheme := strings.Cut(l.URL, "://")
 	if !hasScheme {
@@ -52,7 +52,8 @@ func withPlannedLogins(task *moduleutil.Task, stored auth.CredentialFunc) auth.C
 	}
 }
 
-// Set stores the login where the helm program does, or with no user name removes it.
+// Set stores the login in the file that the helm program uses. If the user name is empty, it removes the
+// stored login.
 func (l Login) Set(ctx context.Context, task *moduleutil.Task) error {
 	_, err := moduleutil.Converge(ctx, task, nil, storedLogin{
 		Login: l, task: task, address: credentials.ServerAddressFromRegistry(l.Host()),
@@ -61,7 +62,7 @@ func (l Login) Set(ctx context.Context, task *moduleutil.Task) error {
 	return err
 }
 
-// A storedLogin is one registry's entry in the file of logins.
+// A storedLogin is the [moduleutil.Resource] for one registry's entry in Helm's file of logins.
 type storedLogin struct {
 	Login
 	task    *moduleutil.Task
@@ -73,7 +74,7 @@ func openLogins() (credentials.Store, error) {
 	return credentials.NewStore(LoginsPath(), credentials.StoreOptions{AllowPlaintextPut: true, DetectDefaultNativeStore: true})
 }
 
-// Read also tries a login that is to be stored.
+// Read returns the stored login. If another one is to be stored, it first tries that one on the registry.
 func (l storedLogin) Read(ctx context.Context) (found auth.Credential, err error) {
 	registry, err := orasremote.NewRegistry(l.Host())
 	if err != nil {
@@ -108,8 +109,8 @@ func (l storedLogin) try(ctx context.Context, registry *orasremote.Registry) (er
 	return err
 }
 
-// Plan pins neither the password nor the user's earlier one. A registry's token expires between a plan
-// and its apply, which may also run on another machine.
+// Plan leaves the new and the stored password out of what is approved. A registry's token may expire between a
+// plan and its apply, and the apply may run on another machine.
 func (l storedLogin) Plan(found auth.Credential) (moduleutil.Plan, auth.Credential, error) {
 	plan := moduleutil.Plan{Target: moduleutil.Target{Kind: "registry login", Name: l.Host()}}
 	change := moduleutil.Change{Action: moduleutil.Add, Kind: "Login", Name: l.Host(), Fields: []moduleutil.Field{

@@ -19,7 +19,7 @@ import (
 	"gantry.deploy/modules/internal/util/program"
 )
 
-// A plugin is what a plugin.yaml says about downloading, as those of helm-s3 and helm-gcs do.
+// A plugin holds the downloaders that a Helm plugin, such as helm-s3, declares in its plugin.yaml.
 type plugin struct {
 	Name        string `json:"name"`
 	Downloaders []struct {

@@ -22,14 +22,14 @@ const maxProvenanceBytes = 1 << 20
 type Pull struct {
 	Finder
 	Destination string
-	// Untar has the chart's files saved, in a folder of its name, in place of its archive.
+	// Untar saves the chart's files in a folder of its name, and not its archive.
 	Untar bool
-	// Force has it downloaded even if that version is there, and lets it replace a folder.
+	// Force downloads the chart even if that version is saved already, and allows replacing its folder.
 	Force      bool
 	Provenance bool
 }
 
-// Run returns the path of the chart's archive or folder.
+// Run saves the chart, and returns the path of its archive or folder.
 func (p Pull) Run(ctx context.Context) (string, error) {
 	MaskURLs(p.Task, p.ChartRef, p.ChartRepoURL)
 	name := path.Base(strings.TrimSpace(p.ChartRef))

@@ -26,13 +26,13 @@ const (
 	userAgent = "Helm/3 gantry.deploy"
 )
 
-// A remote is a repository or registry as it is to be called.
+// A remote holds the address, credentials and headers for requests to a repository or registry.
 type remote struct {
 	Repository
 	headers map[string]string
 }
 
-// A statusError is an answer other than 200.
+// A statusError is the error for an HTTP response with a status other than 200.
 type statusError struct{ code int }
 
 func (e statusError) Error() string {

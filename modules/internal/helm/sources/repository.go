@@ -25,7 +25,7 @@ func (r Repository) cachedIndex() string {
 	return filepath.Join(cacheFolder(), r.Name+"-index.yaml")
 }
 
-// A login returns how to reach a repository: it is [Finder.access] or [Finder.anonymous].
+// A login function returns the remote for a stored repository. It is [Finder.access] or [Finder.anonymous].
 type login func(stored Repository) remote
 
 func (f Finder) fromRepositoryURL(ctx context.Context, address, name, version string, access login) (archive, error) {

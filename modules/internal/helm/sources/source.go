@@ -47,11 +47,11 @@ type Options struct {
 	PlainHTTP bool `name:"plain_http" default:"false"`
 }
 
-// A Finder gets one task's chart and files.
+// A Finder loads one task's chart and values files from wherever they are.
 type Finder struct {
 	Options
 	Task *moduleutil.Task
-	// Headers are sent to the repository like credentials.
+	// Headers are extra HTTP headers. They are sent only where the credentials are sent.
 	Headers map[string]string
 	// CertFile and KeyFile are a client's certificate, in place of a stored one.
 	CertFile, KeyFile string
@@ -62,7 +62,7 @@ type Finder struct {
 	confinedTo string
 }
 
-// Check refuses a reference that cannot lead to a chart, without any request.
+// Check returns an error if ChartRef is empty, or is a path that does not exist. It makes no request.
 func (f Finder) Check() error {
 	ref := strings.TrimSpace(f.ChartRef)
 	if f.Git != nil {
@@ -77,8 +77,9 @@ func (f Finder) Check() error {
 	return nil
 }
 
-// Chart loads the chart, with its dependencies if they are to be updated. It changes no file of the
-// user's: what the chart's folder is to get comes as an Update, or nil.
+// Chart loads the chart, and fetches its dependencies if DependencyUpdate is set. It changes none of the
+// user's files. The dependencies that are to be saved in the chart's folder are returned as an Update, which
+// is nil if there are none.
 func (f Finder) Chart(ctx context.Context) (c *sdk.Chart, update *Update, err error) {
 	MaskURLs(f.Task, f.ChartRef, f.ChartRepoURL)
 	if err := f.Check(); err != nil {
@@ -99,7 +100,7 @@ func (f Finder) Chart(ctx context.Context) (c *sdk.Chart, update *Update, err er
 	return c, nil, err
 }
 
-// An archive is a chart as it was published.
+// An archive holds a downloaded chart archive.
 type archive struct {
 	content []byte
 	// remote and address say where it was, unless that is a registry.

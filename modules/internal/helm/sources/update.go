@@ -10,7 +10,8 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// An Update is what dependency_update has yet to save in a chart's folder. Nil stands for none.
+// An Update holds the subcharts that dependency_update has fetched, until they are saved in the chart's
+// folder. A nil Update saves nothing.
 type Update struct {
 	finder            Finder
 	folder            string
@@ -18,8 +19,8 @@ type Update struct {
 	outdated, fetched []*sdk.Chart
 }
 
-// Describe names the archives in a plan that changes something else too. They alone are no change, or
-// each run in a fresh checkout would be one.
+// Describe adds the archives' names to a plan that has other changes. The archives alone do not count as a
+// change, or every run in a fresh checkout would report one.
 func (u *Update) Describe(plan *moduleutil.Plan) {
 	if u == nil {
 		return
@@ -42,7 +43,7 @@ func (u *Update) Save(ctx context.Context) {
 	}
 }
 
-// Cache is [Update.Save] after a real run that had nothing to change, and that no guard holds to a plan.
+// Cache calls [Update.Save] if the task changed nothing, is not in check mode and has no guard.
 func (u *Update) Cache(ctx context.Context, task *moduleutil.Task) {
 	if !task.Changed() && !task.CheckMode && !task.Guarded() {
 		u.Save(moduleutil.Scratch(ctx, cacheDependencies))

@@ -6,7 +6,8 @@ import (
 	"gantry.deploy/modules/internal/kube"
 )
 
-// A Revision is a record as its labels describe it. Records are large, so few are read whole.
+// A Revision holds the number and status from a record's labels. Records are large, so most are not read
+// whole.
 type Revision struct {
 	Number int    `json:"number"`
 	Status Status `json:"status"`
@@ -49,8 +50,8 @@ func (h History) InEffect() History {
 	return h
 }
 
-// Excess returns the oldest revisions that must go for one more to fit within keep, where 0 keeps all.
-// The deployed one stays.
+// Excess returns the oldest revisions that must be deleted so that, with one more, at most keep remain. It
+// never returns the deployed revision. If keep is 0, it returns none.
 func (h History) Excess(keep int) (excess History) {
 	deployed, _ := h.Newest(Deployed)
 	for _, rev := range h {
@@ -61,7 +62,7 @@ func (h History) Excess(keep int) (excess History) {
 	return excess
 }
 
-// Has reports whether rec is in h as it was last read or written.
+// Has reports whether h holds rec, unchanged since rec was last read or written.
 func (h History) Has(rec *Record) bool {
 	rev, found := h.Find(rec.Version)
 	return found && rev.object.Version() == rec.stored.Version()

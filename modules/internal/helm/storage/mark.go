@@ -38,7 +38,7 @@ func (rec *Record) ownMark() (m Mark) {
 	return m
 }
 
-// Mark returns nil unless the record says what it was made from.
+// Mark returns the record's mark, or nil if it has none that names its chart.
 func (rec *Record) Mark() *Mark {
 	if m := rec.ownMark(); m.Chart != "" {
 		return &m
@@ -46,7 +46,7 @@ func (rec *Record) Mark() *Mark {
 	return nil
 }
 
-// Stamp returns that of the approved plan under which the record was last written, or "".
+// Stamp returns the stamp of the approved plan under which the record was last written, or "".
 func (rec *Record) Stamp() string { return rec.ownMark().Stamp }
 
 // SetStamp replaces the stamp. A record without a mark gets one that holds nothing else.
@@ -57,7 +57,8 @@ func (rec *Record) SetStamp(stamp string) {
 	}
 }
 
-// SetMark marks a record that is otherwise complete.
+// SetMark stores m in the record, which must be complete otherwise. It leaves out m.Rendered if the record
+// would be too large with it.
 func (rec *Record) SetMark(m Mark) {
 	const roomToGrow = 16 << 10 // For the hooks' results and a failure's description.
 	m.Format, m.Revision = markFormat, rec.Version

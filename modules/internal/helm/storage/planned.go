@@ -34,8 +34,8 @@ func (p *plannedRelease) record(rev Revision) *Record {
 	return p.Records[rev.Number]
 }
 
-// Predict has the later tasks of a check run find this history, and next, if any, as its newest
-// record. That must hold no secrets.
+// Predict records the history h for the later tasks of a check run. next, if not nil, is its newest record,
+// and must hold no secrets.
 func (s *Store) Predict(forecast *moduleutil.Forecast, h History, next *Record) {
 	var planned *plannedRelease
 	if len(h) > 0 {

@@ -55,7 +55,7 @@ type Record struct {
 	Hooks     []*sdk.Hook     `json:"hooks,omitempty"`
 	Version   int             `json:"version"`
 	Namespace string          `json:"namespace"`
-	// ApplyMethod is Helm 4's.
+	// ApplyMethod is the field in which Helm 4 records a server-side apply.
 	ApplyMethod string          `json:"apply_method,omitempty"`
 	RawMark     json.RawMessage `json:"gantry,omitempty"`
 
@@ -64,7 +64,7 @@ type Record struct {
 	labels map[string]string
 }
 
-// Info is what became of a revision, and when.
+// Info holds a revision's status, times, description and notes.
 type Info struct {
 	FirstDeployed sdk.Time `json:"first_deployed"`
 	LastDeployed  sdk.Time `json:"last_deployed"`
@@ -106,10 +106,11 @@ func (rec *Record) pack() (string, error) {
 	return packed.String(), err
 }
 
-// Is reports whether there is a record, and in that state.
+// Is reports whether rec is not nil and has that status.
 func (rec *Record) Is(status Status) bool { return rec != nil && rec.Info.Status == status }
 
-// IsPlanned reports whether a record that was read is an earlier task's plan, and not the cluster's.
+// IsPlanned reports whether a record that was read comes from an earlier task's plan, and not from the
+// cluster.
 func (rec *Record) IsPlanned() bool { return rec != nil && rec.stored == nil }
 
 // IsInstall reports whether an install made the revision. An upgrade or a rollback keeps the time of the
@@ -118,7 +119,7 @@ func (rec *Record) IsInstall() bool {
 	return !rec.Info.FirstDeployed.IsZero() && rec.Info.FirstDeployed.Equal(rec.Info.LastDeployed.Time)
 }
 
-// UID tells the record from an earlier one with the same number.
+// UID returns the UID of the Secret or ConfigMap that holds the record.
 func (rec *Record) UID() string { return rec.stored.UID() }
 
 // InheritLabels gives rec the labels that `helm --labels` put on an earlier revision.
@@ -131,7 +132,8 @@ func (rec *Record) InheritLabels(from *Record) {
 	}
 }
 
-// Values returns the user's values with every digit, for comparing and for results.
+// Values returns the user's values for comparisons and results. Numbers are json.Number, so they keep every
+// digit.
 func (rec *Record) Values() map[string]any {
 	values := map[string]any{}
 	decoder := json.NewDecoder(bytes.NewReader(rec.Config))
@@ -152,17 +154,17 @@ func (rec *Record) TemplateValues() (values map[string]any) {
 // LoadChart returns the stored chart, which has no subcharts.
 func (rec *Record) LoadChart() *sdk.Chart { return sdk.StoredChart(rec.Chart) }
 
-// Metadata is what `helm list` shows of a chart.
+// Metadata holds the fields of a chart that `helm list` shows.
 type Metadata struct {
 	Name       string `json:"name"`
 	Version    string `json:"version"`
 	AppVersion string `json:"appVersion,omitempty"`
 }
 
-// Label joins the name and the version.
+// Label returns the name and the version, joined with a hyphen.
 func (m Metadata) Label() string { return m.Name + "-" + m.Version }
 
-// Metadata is cheaper than LoadChart.
+// Metadata returns the stored chart's metadata. It is cheaper than [Record.LoadChart].
 func (rec *Record) Metadata() Metadata {
 	var chart struct{ Metadata Metadata }
 	_ = json.Unmarshal(rec.Chart, &chart)

@@ -20,10 +20,10 @@ import (
 	"gantry.deploy/modules/internal/util/parallel"
 )
 
-// ErrRaced means that another run got in between, and that it is safe to start over.
+// ErrRaced reports that another run changed the release since it was read. It is safe to start over.
 var ErrRaced = errors.New("another run changed the release at the same time")
 
-// A Store holds the records of one release.
+// A Store reads and writes the records of one release.
 type Store struct {
 	reader          *kube.Reader
 	writer          *kube.Writer
@@ -36,7 +36,7 @@ type Store struct {
 	planned *plannedRelease
 }
 
-// Open returns the store that HELM_DRIVER names.
+// Open returns the store for a release. It uses Secrets or ConfigMaps, as HELM_DRIVER says.
 func Open(ctx context.Context, reader *kube.Reader, writer *kube.Writer, name, namespace string) (*Store, error) {
 	s := &Store{reader: reader, writer: writer, name: name, namespace: namespace}
 	switch driver := os.Getenv("HELM_DRIVER"); driver {
@@ -54,7 +54,7 @@ func (s *Store) object(number int) kube.Object {
 	return kube.New("v1", s.kind, s.namespace, fmt.Sprintf("sh.helm.release.v1.%s.v%d", s.name, number))
 }
 
-// List returns the history.
+// List returns the release's history. It reads only the records' labels.
 func (s *Store) List(ctx context.Context) (History, error) {
 	if s.planned != nil {
 		return s.planned.History, nil
@@ -152,8 +152,9 @@ func (s *Store) decode(number int, o kube.Object) (*Record, error) {
 	return rec, nil
 }
 
-// Save writes rec in a new state. It fails with ErrRaced if someone else has written that revision
-// since it was read. An interrupt does not stop it, or nobody would know how the release was left.
+// Save writes rec with a new status and description. It fails with [ErrRaced] if someone else has written that
+// revision since it was read. It ignores the cancellation of ctx, so that the release is always left in a
+// known state.
 func (s *Store) Save(ctx context.Context, rec *Record, status Status, description string) error {
 	next := *rec
 	next.Info.Status, next.Info.Description = status, description
@@ -208,7 +209,7 @@ func (s *Store) Discard(ctx context.Context, rec *Record) error {
 	return s.writer.Delete(context.WithoutCancel(ctx), rec.stored)
 }
 
-// Confirm fails with ErrRaced unless last is still the newest record, and as it was.
+// Confirm returns the history. It fails with [ErrRaced] unless last is unchanged and still the newest record.
 func (s *Store) Confirm(ctx context.Context, last *Record) (History, error) {
 	h, err := s.List(ctx)
 	if err == nil && (len(h) == 0 || !h[len(h)-1:].Has(last)) {
@@ -217,7 +218,7 @@ func (s *Store) Confirm(ctx context.Context, last *Record) (History, error) {
 	return h, err
 }
 
-// Supersede retires those of the revisions that are deployed or uninstalled.
+// Supersede marks the deployed and the uninstalled revisions in h as superseded.
 func (s *Store) Supersede(ctx context.Context, h History) error {
 	for _, rev := range h {
 		if rev.Status != Deployed && rev.Status != Uninstalled {
@@ -234,8 +235,8 @@ func (s *Store) Supersede(ctx context.Context, h History) error {
 	return nil
 }
 
-// Delete removes the revisions. Those that are not superseded go last and in order, so that a run
-// which is cut short revives none.
+// Delete deletes the revisions in h. Those that are not superseded are deleted last and in order, so that an
+// interrupted run never leaves an older revision as the current one.
 func (s *Store) Delete(ctx context.Context, h History) error {
 	remove := func(ctx context.Context, rev Revision) error { return s.writer.Delete(ctx, rev.object) }
 	retired := 0

@@ -29,9 +29,9 @@ var (
 
 // A Misread is a number that does not print as it was written, such as 1.10 or 0755.
 type Misread struct {
-	// Where names its file and line, or its place in the option values.
+	// Where names the number's file and line, or its path in the option values.
 	Where string
-	// Key is the nearest key above it.
+	// Key is the nearest mapping key above the number.
 	Key    string
 	Number float64
 }

@@ -13,7 +13,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// Options are the ways to give values, from the weakest to the strongest.
+// Options holds the options that give values. A later one overrides an earlier one.
 type Options struct {
 	// Paths on the target, or URLs, of values files. Later files win, and mappings are merged.
 	ValuesFiles []string `option:"path"`
@@ -35,8 +35,8 @@ type Assignment struct {
 // A Reader returns the content of a path or URL, which may be of at most limit bytes.
 type Reader func(ctx context.Context, location string, limit int64) ([]byte, error)
 
-// Merge returns the values with the types that templates get from the helm program, and with stand-ins
-// for their placeholders. It also returns the numbers among them that have lost digits.
+// Merge merges all values as the helm program does, and replaces each placeholder in them with a stand-in. It
+// also returns the numbers that have lost digits.
 func (o Options) Merge(ctx context.Context, task *moduleutil.Task, read Reader, standIns moduleutil.StandIns) (map[string]any, []Misread, error) {
 	in := &inspector{task: task}
 	merged := map[string]any{}

@@ -6,7 +6,7 @@ import (
 	"gantry.deploy/modules/internal/helm/sdk"
 )
 
-// Reuse says what an upgrade keeps of the values that the release has. Marks store its text.
+// Reuse selects which of a release's earlier values an upgrade keeps. Release marks depend on its text.
 type Reuse string
 
 // The ways to treat earlier values, as the helm program's flags do.
@@ -19,7 +19,8 @@ const (
 	ReuseIfNoneGiven Reuse = "if-none-given"
 )
 
-// Digest tells apart what JSON does not: templates print 1000000 from a file as 1e+06.
+// Digest returns a hash of reuse and the given values. It also covers the types of numbers, which JSON loses:
+// templates print 1000000 as 1e+06 if it comes from a file, but not if it comes from --set.
 func (reuse Reuse) Digest(given map[string]any) string {
 	return sdk.Hash([]any{reuse, given, fmt.Sprint(given)})
 }

@@ -27,8 +27,8 @@ func Clone(values map[string]any) map[string]any {
 	return tree.Edit(values, func(text string) string { return text })
 }
 
-// Equal reports whether two trees would be stored alike. A null is not a missing key, since it
-// removes a chart's default.
+// Equal reports whether two sets of values would be stored as the same JSON. A null differs from a missing
+// key, because it removes a chart's default.
 func Equal(a, b map[string]any) bool {
 	first, _ := json.Marshal(a)
 	second, _ := json.Marshal(b)

@@ -8,8 +8,8 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A draft is the part of an update that follows from the objects alone. The dry run, the plan, the write
-// and its check all need it, and it is costly. So they share it, and must not change it.
+// A draft holds the patch for an update and its expected result, computed without the server. Computing it is
+// costly, so the dry run, the plan, the write and the verification share one draft, and must not change it.
 type draft struct {
 	// patch is empty for a replacement.
 	patch kube.Patch

@@ -30,7 +30,7 @@ func differences(declared, live kube.Object) []moduleutil.Field {
 	return fields
 }
 
-// Holds reports whether live has all that is declared.
+// Holds reports whether live has every field of declared, with the same value.
 func Holds(live, declared kube.Object) bool { return len(differences(declared, live)) == 0 }
 
 func compareSettled(declared, live kube.Object) []moduleutil.Field {
@@ -127,8 +127,9 @@ func counterpart(items []any, like any, index int) any {
 	return items[index]
 }
 
-// ConfirmDrift drops the drift that no write would remove. Only the server knows what an admission
-// webhook rewrites or a schema prunes, so it is asked by a dry run. Without its answer, drift stands.
+// ConfirmDrift removes from each transition's Drift the fields that a write would not change. Only the server
+// knows what an admission webhook rewrites or a schema prunes, so it sends a dry run. If that fails, the drift
+// is kept.
 func (s *Set) ConfirmDrift(ctx context.Context) error {
 	return parallel.Each(ctx, kube.Concurrency, s.Transitions, func(ctx context.Context, t *Transition) error {
 		if len(t.Drift) > 0 && !t.Live.IsPlanned() {

@@ -13,7 +13,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// Prelude is what will happen between the plan and the Set's writes.
+// A Prelude describes what happens between the plan and the Set's writes.
 type Prelude struct {
 	// Creates are the objects that are made first, such as a namespace.
 	Creates []kube.Object
@@ -23,16 +23,16 @@ type Prelude struct {
 
 var errRefused = errors.New("the API server would refuse this")
 
-// IsRefusal reports whether [Set.DryRun] failed by the server's verdict.
+// IsRefusal reports whether [Set.DryRun] failed because the server refused a write.
 func IsRefusal(err error) bool { return errors.Is(err, errRefused) }
 
-// A setting is all that happens around the writes of a Set, and may change the server's answer to one.
+// A setting holds the other changes around a Set's writes, which may alter the server's answer to one of them.
 type setting struct {
 	Prelude
-	// others are the objects that the task writes, and those of earlier tasks that have a say in what the
-	// server accepts. definitions are the CRDs among them.
+	// others are the objects that the task writes, and those of earlier tasks that affect what the server accepts.
+	// definitions are the CRDs among them.
 	others, definitions []kube.Object
-	// lacksPlace is as [lackingPlace] returns it.
+	// lacksPlace marks the transitions whose namespace or CRD is yet to be written.
 	lacksPlace map[*Transition]bool
 }
 
@@ -48,8 +48,8 @@ func (s *Set) newSetting(ctx context.Context, prelude Prelude, changing []*Trans
 	return setting{prelude, others, definitions, lackingPlace(changing, prelude.Creates)}
 }
 
-// DryRun asks the server whether it would accept the writes, and fails with its words if not. A
-// refusal that the prelude or another write of the Set may lift is a warning.
+// DryRun asks the server whether it would accept the writes, and returns its refusals as an error. A refusal
+// that the prelude or another write of the Set may resolve is only a warning.
 func (s *Set) DryRun(ctx context.Context, prelude Prelude) error {
 	changing := slices.DeleteFunc(slices.Clone(s.Transitions), func(t *Transition) bool { return !t.isChanging() })
 	around := s.newSetting(ctx, prelude, changing)
@@ -132,7 +132,7 @@ func (t *Transition) setsFields() bool {
 	return len(u.fields) > len(u.wiped)
 }
 
-// isAnswer tells the server's verdict on a write from a failure to get one.
+// isAnswer reports whether err is the server's verdict on a write, and not a failure to get one.
 func isAnswer(err error) bool {
 	return kube.DownWebhook(err) != "" || kube.IsMisfit(err) || errors.Is(err, kube.ErrUnknownKind) || apierrors.IsInvalid(err) ||
 		apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || kube.IsRace(err) || apierrors.IsRequestEntityTooLargeError(err)

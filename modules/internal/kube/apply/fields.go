@@ -9,7 +9,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// An update is the write to an existing object, worked out.
+// An update is the predicted effect of a write to an existing object.
 type update struct {
 	// next is what the write makes of the live object, before the server fills in defaults.
 	next kube.Object
@@ -17,7 +17,7 @@ type update struct {
 	fields, wiped []moduleutil.Field
 }
 
-// Expected returns the object as Write will leave it, as far as can be told.
+// Expected returns the predicted state of the object after [Set.Write].
 func (t *Transition) Expected() kube.Object {
 	if t.Live == nil {
 		return t.Desired

@@ -9,8 +9,8 @@ import (
 	"gantry.deploy/modules/internal/kube"
 )
 
-// Grants returns the rights that t's object gains from one state to the next. It is nil if the object
-// holds secrets or stand-ins, which would show in them.
+// Grants returns the RBAC rights that next gives and before does not. It returns nil if t's object holds
+// secrets or stand-ins, which would show in the result.
 func (t *Transition) Grants(before, next kube.Object) map[string][]string {
 	if len(t.Hidden)+len(t.Shown) > 0 {
 		return nil
@@ -60,7 +60,8 @@ func holdersOf(binding kube.Object) (holders []string) {
 	return holders
 }
 
-// A right is one verb on one kind of resource, or on the one of that name. A URL is a resource of no group.
+// A right allows one verb on one resource type, or on the one object of that name. A non-resource URL counts
+// as a resource of no group.
 type right struct{ verb, group, resource, name string }
 
 func rightsOf(role kube.Object) (rights []right) {

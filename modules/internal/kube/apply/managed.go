@@ -9,8 +9,8 @@ import (
 	"gantry.deploy/modules/internal/kube"
 )
 
-// Owned returns the part of live that a field manager has written by the operations, which are Apply
-// and Update. It is nil if there is none.
+// Owned returns the fields of live that a field manager owns through the given operations, which may be Apply
+// and Update. It returns nil if there are none.
 func Owned(live kube.Object, manager string, operations ...string) (owned kube.Object) {
 	for _, entry := range live.Items("metadata", "managedFields") {
 		if entry.Text("manager") != manager || !slices.Contains(operations, entry.Text("operation")) || entry.Text("subresource") != "" {

@@ -7,18 +7,20 @@ import (
 	"gantry.deploy/modules/internal/kube"
 )
 
-// ErrForeign is in the error for an object that is to be written and is not the owner's.
+// ErrForeign is wrapped in the error for an object that is to be written, but exists and is not the owner's.
 var ErrForeign = errors.New("exists and belongs to")
 
-// An Owner is what a set of objects belongs to. A nil Owner marks nothing and may touch anything.
+// An Owner describes the owner of a Set's objects, such as a Helm release. A nil Owner marks no object, and
+// may change any.
 type Owner struct {
-	// Labels and Annotations go on each object. The annotations tell one owner from another.
+	// Labels and Annotations are added to each object. The annotations identify the owner.
 	Labels, Annotations map[string]string
 	// TakeOver allows changing objects that exist and are not this owner's.
 	TakeOver bool
-	// Refusal says whose such an object is and what to do, to follow "ConfigMap web exists and belongs to".
+	// Refusal returns the end of the message for such an object, after "ConfigMap web exists and belongs to". It
+	// names the other owner and the remedy.
 	Refusal func(live kube.Object) string
-	// Keep picks, of the owner's objects that are no longer desired, those that stay.
+	// Keep reports whether an object of this owner's that is no longer desired is left in the cluster.
 	Keep func(t *Transition) bool
 }
 
@@ -50,7 +52,7 @@ func (o *Owner) Owns(live kube.Object) bool {
 	return true
 }
 
-// IsAnothers reports whether live is marked for another owner, and not just unmarked.
+// IsAnothers reports whether live has another owner's annotations. It is false for an object that has none.
 func (o *Owner) IsAnothers(live kube.Object) bool {
 	for key, value := range o.marks()["annotations"] {
 		if mark := live.Annotation(key); mark != "" && mark != value {

@@ -14,7 +14,7 @@ import (
 	"gantry.deploy/modules/internal/kube"
 )
 
-// A Method is how an existing object is updated.
+// A Method selects how an existing object is updated.
 type Method int
 
 const (

@@ -15,8 +15,8 @@ const NamePath = "metadata.name"
 // containers are the kinds whose removal takes other objects along, which a plan cannot list.
 var containers = map[string]string{"Namespace": "every object in it", kube.DefinitionKind: "every object of its kind"}
 
-// Changes returns what Write would do to the observed objects. stamp is the one that the Owner's last
-// write left, if any.
+// Changes returns the changes that [Set.Write] would make to the observed objects. stamp is the plan stamp
+// that the Owner's last write left, or "".
 func (s *Set) Changes(stamp string) ([]moduleutil.Change, error) {
 	var changes []moduleutil.Change
 	for _, t := range s.Transitions {
@@ -78,7 +78,8 @@ func (s *Set) Heading(t *Transition) moduleutil.Change {
 	return change
 }
 
-// Content returns o without what a change's heading says already.
+// Content returns o without its apiVersion, kind, name, namespace and status, and without the metadata that
+// the server maintains.
 func Content(o kube.Object) kube.Object {
 	if o == nil {
 		return nil
@@ -97,8 +98,8 @@ func (s *Set) withoutMarks(fields []moduleutil.Field) []moduleutil.Field {
 	return slices.DeleteFunc(fields, func(field moduleutil.Field) bool { return field.Path == "" || s.Owner.isMarkPath(field.Path) })
 }
 
-// Present returns the fields of t's object as a plan holds them: with secrets wrapped, and with
-// [Transition.Shown] in place.
+// Present returns a copy of fields for a plan. Secret values are marked as hidden, and the values in
+// [Transition.Shown] replace the desired ones.
 func (t *Transition) Present(fields []moduleutil.Field) []moduleutil.Field {
 	fields = slices.Clone(fields)
 	if len(t.Shown) > 0 {

@@ -9,7 +9,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// Predict has the later tasks of a check run find the objects as Write would leave them.
+// Predict records the objects for the later tasks of a check run, as [Set.Write] would leave them.
 func (s *Set) Predict(forecast *moduleutil.Forecast) {
 	if !forecast.IsRead() {
 		return
@@ -61,7 +61,8 @@ func respelled(value, canonical any) any {
 	return value
 }
 
-// ShowRedactedAsUnknown is for a Desired that is from an earlier task's plan, and so lacks its secrets.
+// ShowRedactedAsUnknown makes the plan show each masked value of Desired as known after apply. It is for a
+// Desired that comes from an earlier task's plan, which holds no secrets.
 func (t *Transition) ShowRedactedAsUnknown() {
 	t.Shown = map[string]any{}
 	for _, field := range moduleutil.Compare("", nil, Content(t.Desired)) {

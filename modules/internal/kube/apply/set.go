@@ -19,33 +19,33 @@ import (
 
 // Options say how a Set is planned and written.
 type Options struct {
-	// Namespace is the one that a plan leaves out of names. Objects of a kind that is served only
-	// later go there if they name none.
+	// Namespace is the default namespace. A plan leaves it out of names, and an object whose kind is served only
+	// later goes there if it names none.
 	Namespace string
-	// Owner, if set, marks the objects and keeps the Set off those of others.
+	// Owner, if set, marks the objects as its own, and keeps the Set from changing those of other owners.
 	Owner *Owner
-	// Selector is as for [kube.Reader.GetAll].
+	// Selector is the label selector that is passed to [kube.Reader.GetAll].
 	Selector string
 	Method   Method
-	// ForceConflicts has a server-side apply take the fields that other managers own.
+	// ForceConflicts makes a server-side apply take over the fields that other managers own.
 	ForceConflicts bool
 	// Timeout bounds each wait for a CRD to be established or a kind to be served.
 	Timeout time.Duration
-	// KeepGoing has Write try every object and report all errors. It is for recovery and removal.
+	// KeepGoing makes Write try every object and return all errors. It is for rollbacks and removals.
 	KeepGoing bool
-	// Excuses, if set, picks the refusals and failed writes after which the Set goes on without that object.
+	// Excuses, if set, reports whether the Set skips an object and goes on after that refusal or failed write.
 	Excuses func(error) bool
 	// FindPrevious, if set, gives a transition its Previous once the live object has been read.
 	FindPrevious func(t *Transition)
 	// SkipNoOps drops each write that the dry run shows to change nothing, or that another run has just made.
 	SkipNoOps bool
-	// Strict has DryRun refuse the fields that the server would drop.
+	// Strict makes DryRun refuse the fields that the server would drop.
 	Strict bool
-	// DeleteOptions are as for [kube.Writer.DeleteWith].
+	// DeleteOptions are passed to [kube.Writer.DeleteWith].
 	DeleteOptions kube.Object
 }
 
-// A Set is the objects that one task manages.
+// A Set plans and writes the changes to the objects that one task manages.
 type Set struct {
 	Options
 	// Transitions are in the order of writing: the desired objects, then the removals.
@@ -56,7 +56,7 @@ type Set struct {
 	client *kube.Client
 }
 
-// A Transition takes one object from its previous declaration to the desired one.
+// A Transition holds one object's previous declaration, its desired declaration and its live state.
 type Transition struct {
 	// Previous is nil for an object that is new to the Set, and Desired for one that is to go.
 	Previous, Desired kube.Object
@@ -75,12 +75,12 @@ type Transition struct {
 
 	// Live is what Observe read, or nil.
 	Live kube.Object
-	// Drift holds the fields whose live values are not the previous ones, from live to previous. Without
-	// a Previous, it is from live to desired.
+	// Drift holds the fields whose live values differ from Previous, or from Desired if there is no Previous.
+	// Before is the live value, and After the declared one.
 	Drift []moduleutil.Field
 	// Result is the server's reply to the write, or Live if there was nothing to write.
 	Result kube.Object
-	// Failure is the error that [Options.Excuses] picked. The transition has then left the Set.
+	// Failure is the error that [Options.Excuses] accepted. A transition that has one is dropped from the Set.
 	Failure error
 
 	// serverKeeps holds, by path, the fields that look drifted but that no write would change.
@@ -99,8 +99,9 @@ type Transition struct {
 	isEmpty bool
 }
 
-// NewSet pairs the previous objects with the desired ones, all of which have been through
-// [kube.Discovery.Scope]. Those that are left over are removed, in the order given.
+// NewSet returns a Set with a transition for each object in previous or desired. All of them must have been
+// passed to [kube.Discovery.Scope]. Previous objects that are no longer desired are removed in the order
+// given.
 func NewSet(client *kube.Client, options Options, previous, desired []kube.Object) *Set {
 	s := &Set{Options: options, client: client}
 	byID := map[kube.ID]*Transition{}
@@ -126,7 +127,7 @@ func NewSet(client *kube.Client, options Options, previous, desired []kube.Objec
 	return s
 }
 
-// Subject returns the object that t is about.
+// Subject returns Desired, or Previous if t is a removal.
 func (t *Transition) Subject() kube.Object {
 	if t.Desired != nil {
 		return t.Desired
@@ -144,7 +145,7 @@ func (t *Transition) baseline() kube.Object {
 	return previous
 }
 
-// Objects returns what pick finds in the transitions.
+// Objects calls pick for each transition, and returns the results that are not nil.
 func (s *Set) Objects(pick func(t *Transition) kube.Object) []kube.Object {
 	var objects []kube.Object
 	for _, t := range s.Transitions {
@@ -180,8 +181,8 @@ func (s *Set) Changing() []kube.Object {
 
 func (t *Transition) isChanging() bool { return t.Desired != nil && (t.Live == nil || t.mayUpdate()) }
 
-// Expected returns the desired objects as Write will leave them, as far as can be told. Those that it
-// may change count as planned.
+// Expected returns the predicted state of each desired object after Write. Those that Write may change pass
+// [kube.Object.IsPlanned].
 func (s *Set) Expected() []kube.Object {
 	return s.Objects(func(t *Transition) kube.Object {
 		if t.Desired == nil {
@@ -193,7 +194,7 @@ func (s *Set) Expected() []kube.Object {
 	})
 }
 
-// Removed returns the live objects that are to go.
+// Removed returns the live objects that Write will delete.
 func (s *Set) Removed() []kube.Object {
 	return s.Objects(func(t *Transition) kube.Object {
 		if t.Desired != nil {
@@ -216,8 +217,8 @@ func (s *Set) dropExcused() {
 	s.Transitions = slices.DeleteFunc(s.Transitions, func(t *Transition) bool { return t.Failure != nil })
 }
 
-// Observe reads the live objects, masks their secrets and finds their drift. It drops the removals
-// that must not happen, and refuses to take what is someone else's. It may be called again.
+// Observe reads the live objects, masks their secrets and finds their drift. It drops the removals of objects
+// that the Owner keeps, and fails if a desired object belongs to someone else. It may be called again.
 func (s *Set) Observe(ctx context.Context) error {
 	// An object with a generateName is new each time.
 	named := slices.DeleteFunc(s.Objects((*Transition).Subject), func(o kube.Object) bool { return o.Name() == "" })

@@ -7,8 +7,8 @@ import (
 	"gantry.deploy/modules/internal/kube"
 )
 
-// A VanishedError tells that an object was deleted after it was read, so that its plan no longer holds.
-// Another of the same name may have been made since.
+// A VanishedError reports that an object was deleted after it was read, so its plan no longer holds. Another
+// object of the same name may have been created since.
 type VanishedError struct{ object kube.Object }
 
 func (e VanishedError) Error() string {

@@ -9,7 +9,7 @@ import (
 	"gantry.deploy/modules/internal/kube"
 )
 
-// A verdict is what the answer to a dry run says of the real write.
+// A verdict classifies the server's answer to a dry run by what it means for the real write.
 type verdict int
 
 const (

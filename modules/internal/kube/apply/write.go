@@ -15,7 +15,8 @@ import (
 	"gantry.deploy/modules/internal/util/parallel"
 )
 
-// Write carries out the observed transitions in order. Neighbours of one kind go side by side.
+// Write carries out the observed transitions in order. Consecutive objects of the same kind are written
+// concurrently.
 func (s *Set) Write(ctx context.Context) error {
 	defer s.dropExcused()
 	if !s.KeepGoing {

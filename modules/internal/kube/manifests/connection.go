@@ -74,7 +74,8 @@ func (c Connection) connect(task *moduleutil.Task, manager string) (*kube.Client
 	}), manager)
 }
 
-// Place returns as much as can be told, within a short time, of the cluster that the options lead to.
+// Place identifies the cluster that the options lead to. If the cluster does not answer soon, it returns only
+// what the kubeconfig says of it.
 func (c Connection) Place(ctx context.Context, task *moduleutil.Task) moduleutil.Target {
 	const patience = 10 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)

@@ -17,7 +17,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// Deploy brings the task's objects into the state that it asks for, and returns what became of each.
+// Deploy creates, changes or removes the task's objects, and returns an outcome for each.
 func Deploy(ctx context.Context, task *moduleutil.Task, o Options) ([]Outcome, error) {
 	hidden, err := parseHiddenFields(o.HiddenFields)
 	if err := errors.Join(err, o.check()); err != nil {
@@ -57,7 +57,7 @@ func Deploy(ctx context.Context, task *moduleutil.Task, o Options) ([]Outcome, e
 	return outcomes, err
 }
 
-// A deployment is the resource that a task's objects make together.
+// A deployment is the [moduleutil.Resource] for all the objects of one k8s task.
 type deployment struct {
 	Options
 	client   *kube.Client
@@ -67,7 +67,7 @@ type deployment struct {
 	hidden hiddenFields
 }
 
-// A survey holds the objects that the task acts on.
+// A survey holds the objects that a k8s task acts on, with their live states.
 type survey struct {
 	*apply.Set
 	// all also holds those that turned out to be left alone, since each has an outcome.

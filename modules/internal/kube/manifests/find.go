@@ -47,7 +47,8 @@ type Found struct {
 	Msg string `json:"msg,omitempty"`
 }
 
-// Find returns the objects that match. With wait, it waits for one to exist and then for all to be ready.
+// Find returns the objects that match the search. With the option wait, it waits until at least one exists,
+// and then until all are ready.
 func Find(ctx context.Context, task *moduleutil.Task, s Search) (Found, error) {
 	found := Found{Resources: []map[string]any{}}
 	hidden, err := parseHiddenFields(s.HiddenFields)

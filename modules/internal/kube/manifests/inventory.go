@@ -18,7 +18,7 @@ const (
 	inventoryMark = "gantry.deploy/inventory"
 )
 
-// An inventory lists the objects that a task with prune has applied.
+// An inventory is the ConfigMap that lists the objects which a task with the option prune has applied.
 type inventory struct {
 	reader          *kube.Reader
 	writer          *kube.Writer

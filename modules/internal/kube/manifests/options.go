@@ -11,7 +11,7 @@ import (
 // defaultManager is the field manager of all but a server-side apply, which names its own.
 const defaultManager = "gantry.deploy"
 
-// Options are those of the k8s module.
+// Options holds the options of the k8s module.
 type Options struct {
 	Source
 	// Whether the objects are to exist. `patched` changes those that do, and makes none.
@@ -58,7 +58,7 @@ type Validation struct {
 	Version string
 }
 
-// ServerSideApply holds the settings of that method.
+// ServerSideApply holds the keys of the option server_side_apply.
 type ServerSideApply struct {
 	// The name under which the fields are owned.
 	FieldManager string `option:"required"`
@@ -66,7 +66,7 @@ type ServerSideApply struct {
 	ForceConflicts bool `default:"false"`
 }
 
-// DeleteOptions are the API's.
+// DeleteOptions holds the keys of the option delete_options, which are fields of the API's DeleteOptions.
 type DeleteOptions struct {
 	// What becomes of an object's dependants; `Background` if omitted.
 	PropagationPolicy string `choices:"Foreground,Background,Orphan"`
@@ -97,7 +97,7 @@ type Waiting struct {
 	WaitSleep int `default:"5" option:"pacing"`
 }
 
-// A Condition is a wanted entry of status.conditions.
+// A Condition is an entry of status.conditions that a task waits for.
 type Condition struct {
 	// Its type, such as `Ready`.
 	Type string

@@ -12,7 +12,7 @@ import (
 // maskedData makes Ansible's b64decode fail. The mask alone would decode to a wrong password.
 const maskedData = moduleutil.Withheld + " (read it with k8s_info)"
 
-// An Outcome is what became of one object, in kubernetes.core's terms.
+// An Outcome is the result for one object. It has the keys that kubernetes.core returns.
 type Outcome struct {
 	// Whether this object changed.
 	Changed bool `json:"changed"`
@@ -132,7 +132,8 @@ func forDiff(o kube.Object, hidden hiddenFields) kube.Object {
 	return slices.Concat(hidden, hiddenFields{{"status"}, {"metadata", "managedFields"}}).without(o)
 }
 
-// Together returns the outcomes of a task as kubernetes.core does: one as it is, and several in a list.
+// Together combines the outcomes into a task's result as kubernetes.core does. A single outcome is returned as
+// it is, and several are listed under the key results.
 func Together(outcomes []Outcome) Outcome {
 	switch len(outcomes) {
 	case 0:

@@ -17,7 +17,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A skip is a declared object that the task passes over, with its place among the outcomes.
+// A skip is the outcome of a declared object that the task leaves out, and its position among all outcomes.
 type skip struct {
 	position int
 	outcome  Outcome

@@ -22,7 +22,8 @@ const (
 	downloadTimeout  = 2 * time.Minute
 )
 
-// Identity names objects, and completes the definitions that leave a part of it out.
+// Identity holds the options that name an object. They also fill in the same fields of a definition that omits
+// them.
 type Identity struct {
 	// The objects' API version. One in a definition wins.
 	APIVersion string `name:"api_version" aliases:"api,version" default:"v1"`
@@ -34,7 +35,7 @@ type Identity struct {
 	Namespace string
 }
 
-// Source says which objects a task is about.
+// Source holds the options that give a task its objects.
 type Source struct {
 	Identity
 	// The objects: a mapping, YAML or JSON text of one or more documents, or a list of those.

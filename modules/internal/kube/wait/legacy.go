@@ -18,8 +18,8 @@ import (
 	"gantry.deploy/modules/internal/kube"
 )
 
-// A probe returns what a live object is waiting for, or "" if it is ready. Its error is a failure
-// that waiting would not mend.
+// A probe returns why a live object is not ready, or "" if it is. It returns an error if the object has
+// failed, so that waiting is of no use.
 type probe func(ctx context.Context, reader *kube.Reader, live kube.Object) (pending string, err error)
 
 // readiness holds the rules that `helm --wait` goes by in Helm 3. Other kinds are ready once they exist.

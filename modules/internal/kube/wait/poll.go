@@ -13,30 +13,32 @@ import (
 	"gantry.deploy/modules/internal/util/parallel"
 )
 
-// ErrVanished is in the error of a wait that failed only because objects were deleted.
+// ErrVanished is wrapped in the error of a wait that failed only because objects were deleted.
 var ErrVanished = errors.New("an object was deleted")
 
-// Pending returns what an object is waiting for, or "". It gets the object as it was last seen, and
-// as it is or nil. Its error is a failure that waiting would not mend.
+// A Pending function returns why an object has not reached a goal, or "" if it has. seen is the object as it
+// was last read, and live is its current state, or nil if it is gone. An error means that the object has
+// failed, so that waiting is of no use.
 type Pending func(ctx context.Context, seen, live kube.Object) (string, error)
 
 // A Goal is a state that objects are to reach.
 type Goal struct {
-	// Name completes "not ..." in the message of a failure.
+	// Name is the state in a word, such as "ready". The message of a failure says "not ready".
 	Name    string
 	Pending Pending
-	// MayRelapse, if set, picks the objects that are checked once more when all have arrived.
+	// MayRelapse, if set, reports whether an object can leave the state again. Such objects are checked once more
+	// when all have reached it.
 	MayRelapse func(seen kube.Object) bool
 }
 
-// A subject is an object that is waited for.
+// A subject holds the state of one object during a wait.
 type subject struct {
 	seen            kube.Object
 	pending         string
 	arrived, failed bool
 }
 
-// Until waits for all objects to reach the goal. Its error says of each one that has not why.
+// Until waits for all objects to reach the goal. Its error lists each object that has not, and why.
 func Until(ctx context.Context, reader *kube.Reader, objects []kube.Object, options Options, goal Goal) error {
 	subjects := make([]*subject, len(objects))
 	for i, o := range objects {

@@ -22,7 +22,7 @@ const (
 	Watcher Strategy = "watcher"
 )
 
-// Values lists the strategies.
+// Values returns all strategies.
 func (Strategy) Values() []Strategy { return []Strategy{Legacy, Watcher} }
 
 // Options say how to wait.
@@ -30,11 +30,11 @@ type Options struct {
 	Timeout time.Duration
 	// Strategy is Legacy if empty.
 	Strategy Strategy
-	// Jobs has Jobs count as ready only once they are complete.
+	// Jobs makes a Job count as ready only once it is complete.
 	Jobs bool
-	// Selector is as for [kube.Reader.GetAll].
+	// Selector is the label selector that is passed to [kube.Reader.GetAll].
 	Selector string
-	// Rules judge some kinds, by [kube.Object.GroupKind], in the place of the Strategy.
+	// Rules replaces the Strategy for some kinds. Its keys are [kube.Object.GroupKind] values.
 	Rules map[string]Pending
 }
 
@@ -48,7 +48,7 @@ func (o Options) probeFor(object kube.Object) probe {
 	return readiness[object.GroupKind()]
 }
 
-// UntilReady waits for objects to be usable.
+// UntilReady waits until the objects are ready by the rules of the options.
 func UntilReady(ctx context.Context, reader *kube.Reader, objects []kube.Object, options Options) error {
 	objects = slices.DeleteFunc(slices.Clone(objects), func(o kube.Object) bool { return options.probeFor(o) == nil })
 	return Until(ctx, reader, objects, options, Goal{
@@ -71,7 +71,8 @@ func UntilReady(ctx context.Context, reader *kube.Reader, objects []kube.Object,
 	})
 }
 
-// UntilComplete waits for the Jobs and Pods among objects, as they were created, to succeed.
+// UntilComplete waits for the Jobs and Pods among objects to succeed. The objects must be the server's replies
+// to their creation.
 func UntilComplete(ctx context.Context, reader *kube.Reader, objects []kube.Object, options Options) error {
 	objects = slices.DeleteFunc(slices.Clone(objects), func(o kube.Object) bool { return !RunsToCompletion(o) })
 	return Until(ctx, reader, objects, options, Goal{
