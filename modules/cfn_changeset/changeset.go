@@ -7,6 +7,7 @@ import (
 	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfn/changeset"
 	"gantry.deploy/modules/internal/cfn/stack"
+	"gantry.deploy/modules/internal/cfn/stack/request"
 	"gantry.deploy/moduleutil"
 )
 
@@ -40,18 +41,18 @@ type changeSetOptions struct {
 	ChangeSetID string `aliases:"changeset_id"`
 	// Whether to import resources that exist already under the names that the template gives them.
 	ImportExistingResources bool `default:"false"`
-	stack.Inputs
-	stack.Pacing
+	request.Inputs
+	request.Pacing
 	aws.Options
 }
 
-var changeSetGoals = map[string]stack.Goal{"present": stack.KeepSet, "executed": stack.ExecuteSet, "absent": stack.DeleteSet}
+var changeSetGoals = map[string]request.Goal{"present": request.KeepSet, "executed": request.ExecuteSet, "absent": request.DeleteSet}
 
 func runChangeSet(ctx context.Context, task *moduleutil.Task, options changeSetOptions) (*stack.Outcome, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	result, err := stack.Run(ctx, task, options.Options, stack.Request{
+	result, err := stack.Reconcile(ctx, task, options.Options, request.Request{
 		Goal:   changeSetGoals[options.State],
 		Set:    changeset.Ref{Stack: options.StackName, Name: options.ChangesetName, ID: options.ChangeSetID},
 		Inputs: options.Inputs, Pacing: options.Pacing, ImportExisting: options.ImportExistingResources,

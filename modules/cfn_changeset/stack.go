@@ -6,6 +6,7 @@ import (
 	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfn/changeset"
 	"gantry.deploy/modules/internal/cfn/stack"
+	"gantry.deploy/modules/internal/cfn/stack/request"
 	"gantry.deploy/moduleutil"
 )
 
@@ -33,22 +34,22 @@ type stackOptions struct {
 	CreateChangeset bool `default:"false"`
 	// The name of that change set. If omitted, it is made from the inputs.
 	ChangesetName string `validate:"max=128"`
-	stack.Inputs
-	stack.Safeguards
-	stack.Pacing
+	request.Inputs
+	request.Safeguards
+	request.Pacing
 	aws.Options
 }
 
 func runStack(ctx context.Context, task *moduleutil.Task, options stackOptions) (*stack.Result, error) {
-	request := stack.Request{
-		Goal: stack.Deploy, Set: changeset.Ref{Stack: options.StackName},
+	given := request.Request{
+		Goal: request.Deploy, Set: changeset.Ref{Stack: options.StackName},
 		Inputs: options.Inputs, Safeguards: options.Safeguards, Pacing: options.Pacing,
 	}
 	switch {
 	case options.State == "absent":
-		request.Goal = stack.DeleteStack
+		given.Goal = request.DeleteStack
 	case options.CreateChangeset:
-		request.Goal, request.Set.Name = stack.CreateOrKeepSet, options.ChangesetName
+		given.Goal, given.Set.Name = request.CreateOrKeepSet, options.ChangesetName
 	}
-	return stack.Run(ctx, task, options.Options, request)
+	return stack.Reconcile(ctx, task, options.Options, given)
 }

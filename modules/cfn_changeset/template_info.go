@@ -5,7 +5,7 @@ import (
 
 	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfn/info"
-	"gantry.deploy/modules/internal/cfn/stack"
+	"gantry.deploy/modules/internal/cfn/stack/request"
 	"gantry.deploy/moduleutil"
 )
 
@@ -21,7 +21,7 @@ var templateInfoModule = moduleutil.Define(moduleutil.Info{
 }, runTemplateInfo)
 
 type templateInfoOptions struct {
-	stack.TemplateOptions
+	request.TemplateOptions
 	aws.Options
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -46,6 +47,11 @@ func (w Waiter) PastFailure(ctx context.Context, lead string, stack *types.Stack
 	events, _ := w.Client.EventsBackTo(ctx, ptr.ToString(stack.StackId), isStart) // The stack's own reason will do without.
 	slices.Reverse(events)
 	return w.failure(ctx, lead, stack, events, "")
+}
+
+// EarlierFailure explains why a stack that failed before this task takes no update.
+func (w Waiter) EarlierFailure(ctx context.Context, stack *types.Stack) error {
+	return w.PastFailure(ctx, fmt.Sprintf("stack %s is %s after an earlier failure", w.Name, stack.StackStatus), stack)
 }
 
 // A culprit is the resource behind a failure or a long wait, perhaps in a nested stack.

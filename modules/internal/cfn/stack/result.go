@@ -2,25 +2,26 @@ package stack
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/cfn/plan"
 	"gantry.deploy/modules/internal/cfn/planned"
+	"gantry.deploy/modules/internal/cfn/secrets"
+	"gantry.deploy/modules/internal/cfn/stack/request"
 	"gantry.deploy/modules/internal/ecs/rollout"
 	ecstask "gantry.deploy/modules/internal/ecs/task"
 	"gantry.deploy/modules/internal/util/optional"
 	"gantry.deploy/moduleutil"
 )
 
-// A Result is what a task returns.
+// A Result holds the values that cfn_stack returns.
 type Result struct {
 	Outcome
 	CheckResult
 }
 
-// A CheckResult is what amazon.aws returns in check mode.
+// A CheckResult holds the values that amazon.aws returns in check mode.
 type CheckResult struct {
 	// What would happen, in a few words. Only in check mode.
 	Msg any `json:"msg,omitzero"`
@@ -28,7 +29,7 @@ type CheckResult struct {
 	Meta any `json:"meta,omitzero"`
 }
 
-// An Outcome is what a task did and where it left the stack.
+// An Outcome describes what a task did, and the stack as it left it.
 type Outcome struct {
 	// What happened, in a few words, such as `Stack UPDATE complete`.
 	Output string `json:"output"`
@@ -73,62 +74,71 @@ type Resource struct {
 	StatusReason *string `json:"status_reason"`
 }
 
-func noChanges(reason string) CheckResult { return CheckResult{Msg: reason, Meta: reason} }
-
-// setID returns the ID of the change set that was kept or executed, or nil if there is none.
-func (s state) setID() *string {
-	if s.set == nil || !s.isStored {
-		return nil
-	}
-	return s.set.ChangeSetId
-}
+// An outcome records how far a task's life cycle got.
+type outcome = moduleutil.Outcome[snapshot, decision]
 
 // outputOf says in a few words what the task did.
 func outputOf(last outcome, isCheck bool, failure error) string {
 	switch decided, written := last.Change, last.After.written; {
 	case failure != nil:
 		return written.output
-	case isCheck && decided.output == stackIsGone:
+	case isCheck && decided.state == stackGone:
 		return "Stack doesn't exist"
 	case last.Predicted || decided.actions == nil:
 		return decided.output
-	case !last.Applied || written.wasEmpty && decided.withoutUpdate.IsEmpty():
-		return upToDate
-	case decided.goal == DeleteSet:
+	case !last.Applied || written.wasEmpty && decided.listing.withoutMain().IsEmpty():
+		return isUpToDate
+	case decided.goal == request.DeleteSet:
 		return "Change set deleted"
-	case decided.goal == KeepSet && !slices.Contains(decided.actions, action(keepSet{})):
+	case decided.goal == request.KeepSet && decided.state != setNeeded:
 		return decided.output
 	default:
 		return cmp.Or(written.output, "Stack UPDATE complete") // Only the policy or the protection may have changed.
 	}
 }
 
-func (s *session) result(last outcome, failure error) *Result {
-	shown := last.Shown()
-	if shown.isPlanned && shown.description != nil && !s.task.ShowsUnknowns() {
-		shown.description, shown.resources = planned.WithoutUnknowns(*shown.description, shown.resources)
+// checkResultOf returns what amazon.aws returns in check mode: a change set's changes, or its reason for
+// having none, or else the output.
+func checkResultOf(last outcome, output string) CheckResult {
+	switch found := last.Found; {
+	case found.Asked != nil:
+		asIs := func(field string) string { return field }
+		return CheckResult{Msg: found.Asked.StatusReason, Meta: moduleutil.Encode(found.Asked.Changes, asIs)}
+	case found.EmptyReason != "" && !last.Predicted:
+		return CheckResult{Msg: found.EmptyReason, Meta: found.EmptyReason}
 	}
-	events, masker := shown.written.operation.Events, s.maskerOf(shown.liveStack)
+	return CheckResult{Msg: output, Meta: []any{}}
+}
+
+// A reporter builds a task's [Result].
+type reporter struct {
+	task        *moduleutil.Task
+	secrets     *secrets.Values
+	eventsLimit int
+}
+
+func (r reporter) result(last outcome, failure error) *Result {
+	shown := last.Shown()
+	if shown.IsPlanned && shown.Description != nil && !r.task.ShowsUnknowns() {
+		shown.Description, shown.Resources = planned.WithoutUnknowns(*shown.Description, shown.Resources)
+	}
+	events, masker := shown.written.operation.Events, newMasker(r.task, r.secrets, shown.Live)
 	result := &Result{Outcome: Outcome{
-		Output: outputOf(last, s.task.CheckMode, failure), ChangeSetID: shown.setID(), StackOutputs: map[string]string{},
-		Events:       append([]string{}, events[:min(len(events), s.given.Pacing.EventsLimit)]...),
+		Output: outputOf(last, r.task.CheckMode, failure), ChangeSetID: shown.StoredSetID(), StackOutputs: map[string]string{},
+		Events:       append([]string{}, events[:min(len(events), r.eventsLimit)]...),
 		Log:          append([]string{}, shown.written.operation.Failures...),
 		StoppedTasks: []ecstask.Stopped{}, UnhealthyTargets: []rollout.Target{}, // A failed operation returns its own.
-		Drift: append([]plan.Drift{}, shown.drift.found...), DriftNotChecked: append([]string{}, shown.drift.notChecked...),
+		Drift: append([]plan.Drift{}, shown.Drift.Found...), DriftNotChecked: append([]string{}, shown.Drift.NotChecked...),
 	}}
-	if s.task.CheckMode && failure == nil {
-		// Where a change set has listed changes, or given its reason for none, amazon.aws returns that.
-		result.CheckResult = shown.checkResult
-		if _, isReason := result.Meta.(string); result.Meta == nil || isReason && last.Predicted {
-			result.CheckResult = CheckResult{Msg: result.Output, Meta: []any{}}
-		}
+	if r.task.CheckMode && failure == nil {
+		result.CheckResult = checkResultOf(last, result.Output)
 	}
-	if stack := shown.description; stack != nil {
+	if stack := shown.Description; stack != nil {
 		result.StackID, result.StackStatus = stack.StackId, optional.NonZero(string(stack.StackStatus))
-		isYetToDeploy := s.task.Changed() && (last.Change.goal == KeepSet || s.task.CheckMode && !s.task.ShowsUnknowns())
+		isYetToDeploy := r.task.Changed() && (last.Change.goal == request.KeepSet || r.task.CheckMode && !r.task.ShowsUnknowns())
 		result.StackOutputs = masker.outputsByName(failure != nil || isYetToDeploy)
 	}
-	if !shown.areResourcesDenied {
+	if !shown.AreResourcesDenied {
 		result.StackResources = []Resource{}
 	}
 	for _, summary := range masker.resources() {

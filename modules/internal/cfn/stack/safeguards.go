@@ -2,97 +2,78 @@ package stack
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
-	"gantry.deploy/modules/internal/cfn/api"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+
+	"gantry.deploy/modules/internal/cfn/stack/survey"
 	"gantry.deploy/modules/internal/cfn/template"
-	"gantry.deploy/modules/internal/util/textfile"
-	"gantry.deploy/moduleutil"
 )
 
-const maxPolicyBytes = 16384
+// setProtection turns the stack's termination protection on or off.
+type setProtection struct{}
 
-// A policy is a stack policy as the task gave it.
-type policy struct {
-	body, url *string
-	// document is nil if the URL cannot be read.
-	document any
+func (setProtection) describe(l *listing, found survey.Survey) {
+	if d := found.Deployment; d.Exists {
+		l.before.Settings = append(l.before.Settings, d.Safeguards.Protection...)
+	} else {
+		l.protection = d.Safeguards.Protection
+	}
 }
 
-// readPolicy returns nil if the task gives none.
-func readPolicy(ctx context.Context, client *api.Client, task *moduleutil.Task, options Safeguards) (*policy, error) {
-	name, text := "stack_policy_body", options.StackPolicyBody
-	switch {
-	case moduleutil.HasPlaceholder(options.StackPolicyURL):
-		return nil, errors.New("stack_policy_url is known only after apply, so there is no policy to review: " +
-			"give it in stack_policy_body")
-	case options.StackPolicyURL != "":
-		found := &policy{url: &options.StackPolicyURL}
-		text, err := client.Download(ctx, options.StackPolicyURL)
-		if err == nil {
-			found.document, err = template.ParseJSON("stack_policy_url", text)
-		}
-		if err != nil {
-			task.Warnf("The policy at stack_policy_url cannot be read, so it is set only along with an update: %v", err)
-		}
-		return found, nil
-	case text == "" && options.StackPolicy == "":
-		return nil, nil
+func (setProtection) run(ctx context.Context, w *writer) error {
+	input := &cloudformation.UpdateTerminationProtectionInput{
+		StackName: w.Description.StackId, EnableTerminationProtection: w.Deployment.Content.Safeguards.TerminationProtection,
 	}
-	content, err := textfile.Decode(name, []byte(text))
-	if text == "" {
-		const asUTF16 = 2*maxPolicyBytes + 2
-		name = options.StackPolicy
-		content, err = textfile.Read(name, asUTF16)
-	}
-	text = string(content)
+	return w.client.Conn.Write(ctx, func(ctx context.Context) error {
+		return failureOf(w.client.SDK.UpdateTerminationProtection(ctx, input))
+	}, nil)
+}
+
+func (setProtection) predict(p *predictor) { p.putStack() }
+
+// setPolicy sets the stack policy.
+type setPolicy struct{}
+
+func (setPolicy) describe(l *listing, found survey.Survey) {
+	l.policy, l.uncomparedPolicy = found.Deployment.Safeguards.Policy, found.Deployment.Safeguards.UncomparedPolicy
+}
+
+func (setPolicy) run(ctx context.Context, w *writer) error {
+	input := &cloudformation.SetStackPolicyInput{StackName: w.Description.StackId}
+	input.StackPolicyBody, input.StackPolicyURL = w.Deployment.Content.Policy.Fields()
+	err := w.client.Conn.Write(ctx, func(ctx context.Context) error { return failureOf(w.client.SDK.SetStackPolicy(ctx, input)) }, nil)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the stack policy: %w", err)
-	} else if len(text) > maxPolicyBytes {
-		return nil, fmt.Errorf("%s is larger than CloudFormation's limit of %d bytes", name, maxPolicyBytes)
+		return fmt.Errorf("the stack's policy was not set: %w", err)
 	}
-	document, err := template.ParseJSON(name, text)
-	return &policy{body: &text, document: document}, err
+	return nil
 }
 
-// fields returns the policy as a call takes it.
-func (p *policy) fields() (body, url *string) {
-	if p == nil {
-		return nil, nil
-	}
-	return p.body, p.url
+func (setPolicy) predict(p *predictor) { p.putStack() }
+
+// verifyPolicy sets the policy that UpdateStack carried, unless the stack now has it. CloudFormation
+// has been recorded to accept a policy in that call and not to store it.
+type verifyPolicy struct {
+	setPolicy
+	// waits is true if the update has been waited for.
+	waits bool
 }
 
-// safeguardChanges holds how a stack's policy and termination protection differ from the request.
-type safeguardChanges struct {
-	protection, policy []moduleutil.Field
-	// uncomparedPolicy is a policy that could not be compared with the stack's. It is set only along with an update.
-	uncomparedPolicy []moduleutil.Field
-	// override is the policy for this update alone.
-	override []moduleutil.Field
+func (a verifyPolicy) run(ctx context.Context, w *writer) error {
+	// A policy that is known to differ from the stack's is set even if the update was empty.
+	differs, wanted := len(w.Deployment.Safeguards.Policy) > 0, w.Deployment.Content.Policy.Document
+	switch wasUpdated := !w.written.wasEmpty; {
+	case !wasUpdated && !differs:
+		return nil
+	case wasUpdated && !a.waits:
+		w.task.Warnf("The stack policy was sent with the update, and CloudFormation may not store it. " +
+			"Run the task again once the update has ended, which sets it if need be.")
+		return nil
+	case wasUpdated && wanted != nil:
+		held, err := w.client.Policy(ctx, w.ID())
+		if err == nil && len(template.Compare("", held, wanted)) == 0 {
+			return nil
+		}
+	}
+	return a.setPolicy.run(ctx, w)
 }
-
-// compareSafeguards takes the stack's own policy, which is nil if it cannot be read.
-func (r *request) compareSafeguards(exists, isProtected bool, livePolicy any) (changes safeguardChanges) {
-	if r.Safeguards.TerminationProtection != nil {
-		changes.protection = moduleutil.Compare("TerminationProtection", isProtected, *r.Safeguards.TerminationProtection)
-	}
-	switch {
-	case r.policy == nil:
-	case r.policy.document == nil:
-		changes.uncomparedPolicy = moduleutil.Compare("StackPolicy", nil, r.policy.url)
-	case !exists:
-		changes.policy = template.Compare("StackPolicy", nil, r.policy.document)
-	case livePolicy == nil:
-		changes.uncomparedPolicy = template.Compare("StackPolicy", nil, r.policy.document)
-	default:
-		changes.policy = template.Compare("StackPolicy", livePolicy, r.policy.document)
-	}
-	if exists && r.override != nil {
-		changes.override = moduleutil.Compare("StackPolicyDuringUpdate", nil, r.override)
-	}
-	return changes
-}
-
-func (c safeguardChanges) setsPolicy() bool { return len(c.policy)+len(c.uncomparedPolicy) > 0 }

@@ -8,76 +8,89 @@ import (
 	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/operation"
 	"gantry.deploy/modules/internal/cfn/plan"
+	"gantry.deploy/modules/internal/cfn/stack/survey"
+	"gantry.deploy/moduleutil"
 )
 
-// An action is one write, with the wait for it.
-type action interface {
-	run(ctx context.Context, w *writer) error
+// A snapshot is the stack and its change set at one moment of a task.
+type snapshot struct {
+	survey.Survey
+	written written
 }
 
-// A writer keeps the state up to date as the actions run.
-type writer struct {
-	*session
-	state
-}
-
-// written is what the actions have to tell besides the stack.
+// written holds what the actions report besides the stack itself.
 type written struct {
-	// output words the last thing that happened. It is empty if that was no operation.
+	// output describes the last operation, or the change set that was kept. It is empty if there was neither.
 	output    string
 	operation operation.Result
-	// wasEmpty tells that CloudFormation found nothing to change in the update.
+	// wasEmpty is true if CloudFormation found nothing to change in the update.
 	wasEmpty bool
 }
 
+// A writer holds the clients that the actions write with, and keeps the snapshot up to date as they run.
+type writer struct {
+	snapshot
+	// reviewed holds the changes that passed the review for the create or update.
+	reviewed plan.Diff
+
+	task   *moduleutil.Task
+	client *api.Client
+	maker  survey.SetMaker
+	waiter operation.Waiter
+}
+
 // operate starts an operation and, with waits, follows it to its end.
-func (w *writer) operate(ctx context.Context, op *operation.Operation, waits bool, start operation.Call) (err error) {
-	if err := w.waiter.Start(ctx, op, start); err != nil {
+func (w *writer) operate(ctx context.Context, op *operation.Operation, waits bool, start operation.Call) error {
+	err := w.waiter.Start(ctx, op, start)
+	if err != nil {
 		return err
 	}
 	result := op.Started()
 	if waits {
 		result, err = w.waiter.Follow(ctx, op)
 	}
-	w.description, w.feed, w.written = result.Stack, nil, written{output: result.Output, operation: result}
+	w.Description, w.Feed, w.written = result.Stack, nil, written{output: result.Output, operation: result}
 	if result.Superseded && op.Verb != operation.Delete {
 		w.task.Warnf("Another operation on stack %s overtook this task's, so stack_outputs and stack_resources may be its results. "+
-			"Run the task again to see whether the stack is still as wanted.", w.waiter.Name)
+			"Run the task again to see whether the stack is still as wanted.", w.Name)
 	} else if waits {
 		w.task.Leave(plan.PinOf(result.Stack, nil).Version())
 	}
-	if w.phase() == api.Absent || result.Resources != nil || result.ResourcesErr != nil {
-		err = cmp.Or(err, w.setResources(w.task, result.Resources, result.ResourcesErr))
+	var listErr error
+	if w.Phase() == api.Absent || result.Resources != nil || result.ResourcesErr != nil {
+		listErr = w.SetResources(w.task, result.Resources, result.ResourcesErr)
 	}
-	return err
+	return cmp.Or(err, listErr)
 }
 
-// deploy is [writer.operate] for a create or an update, which it then compares with the plan.
+// deploy is [writer.operate] for a create or an update. It then warns of planned values that the stack does not have.
 func (w *writer) deploy(ctx context.Context, op *operation.Operation, waits bool, start operation.Call) error {
-	if err := w.operate(ctx, op, waits, start); err != nil || !waits {
+	err := w.operate(ctx, op, waits, start)
+	if err != nil || !waits {
 		return err
 	}
-	changes := w.diff.Changes
-	if !w.listed.IsEmpty() {
-		changes = w.listed.Changes
+	changes := w.reviewed.Changes
+	if !w.Listed.IsEmpty() {
+		changes = w.Listed.Changes
 	}
-	w.values = w.after
+	w.Values = w.After
 	if !w.written.operation.Superseded {
-		if paths := plan.Unkept(w.after, changes, w.description, w.written.operation.Resources); len(paths) > 0 {
+		if paths := plan.Unkept(w.After, changes, w.Description, w.written.operation.Resources); len(paths) > 0 {
 			w.task.Warnf("CloudFormation reports success, but the stack does not show what was planned for %s.", strings.Join(paths, ", "))
 		}
 	}
 	return nil
 }
 
-// noteEmptyUpdate fails for a stack whose last update failed and was not rolled back, since nothing then mends it.
+// noteEmptyUpdate records that the update changed nothing. That is an error for a stack whose last update
+// failed without a rollback, since nothing then mends it.
 func (w *writer) noteEmptyUpdate(ctx context.Context) error {
 	w.written.wasEmpty = true
-	if w.phase() == api.Halted {
-		return brokenStack(ctx, w.waiter, w.description)
+	if w.Phase() == api.Halted {
+		return w.waiter.EarlierFailure(ctx, w.Description)
 	}
 	return nil
 }
 
-// failureOf drops the reply of a call.
+// failureOf returns the error of an API call and drops its reply.
 func failureOf[Reply any](_ Reply, err error) error { return err }

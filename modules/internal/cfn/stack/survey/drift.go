@@ -1,4 +1,4 @@
-package stack
+package survey
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/aws/smithy-go/ptr"
@@ -19,11 +20,12 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A driftReport is what drift detection found, through nested stacks.
-type driftReport struct {
-	found []plan.Drift
-	// notChecked names the resources for which CloudFormation has no verdict.
-	notChecked []string
+// A DriftReport holds the result of drift detection on a stack and its nested stacks.
+type DriftReport struct {
+	// Found lists the resources that have drifted, and those whose check failed.
+	Found []plan.Drift
+	// NotChecked names the resources for which CloudFormation has no verdict.
+	NotChecked []string
 }
 
 // unknownDrift returns the entry for a stack whose check failed.
@@ -31,18 +33,18 @@ func unknownDrift(name, reason string) plan.Drift {
 	return plan.Drift{Name: name, Kind: template.NestedStack, Fields: []plan.DriftedField{}, Unknown: reason}
 }
 
-// detectDrift finds what was changed by hand, if the task asks for that.
-func detectDrift(ctx context.Context, s *session, live liveStack) (report driftReport, err error) {
-	stack, phase := live.description, live.phase()
+// detectDrift finds what was changed by hand in a stack and its nested stacks.
+func detectDrift(ctx context.Context, client *api.Client, live Live, timeout time.Duration) (report DriftReport, err error) {
+	stack, phase := live.Description, live.Phase()
 	switch {
-	case s.request.Inputs.Drift == "ignore" || !api.IsDeployed(stack) || moduleutil.HasPlaceholder(stack.StackId):
+	case !api.IsDeployed(stack) || moduleutil.HasPlaceholder(stack.StackId):
 		return report, nil
-	case live.isPlanned:
-		return driftReport{found: []plan.Drift{unknownDrift(*stack.StackName, "an earlier task changes the stack")}}, nil
+	case live.IsPlanned:
+		return DriftReport{Found: []plan.Drift{unknownDrift(*stack.StackName, "an earlier task changes the stack")}}, nil
 	case phase != api.Healthy && phase != api.RolledBack:
-		return driftReport{found: []plan.Drift{unknownDrift(*stack.StackName, "the stack is "+string(stack.StackStatus))}}, nil
+		return DriftReport{Found: []plan.Drift{unknownDrift(*stack.StackName, "the stack is "+string(stack.StackStatus))}}, nil
 	}
-	tree, err := s.client.WithNested(ctx, live.resources)
+	tree, err := client.WithNested(ctx, live.Resources)
 	if err != nil {
 		return report, err
 	}
@@ -53,7 +55,7 @@ func detectDrift(ctx context.Context, s *session, live liveStack) (report driftR
 	}
 	prefixes := slices.Sorted(maps.Keys(ids))
 	detections, err := parallel.Map(ctx, api.ConcurrentReads, prefixes, func(ctx context.Context, prefix string) (api.Drift, error) {
-		return s.client.DetectDrift(ctx, ids[prefix], s.waiter.Timeout)
+		return client.DetectDrift(ctx, ids[prefix], timeout)
 	})
 	if err != nil {
 		return report, err
@@ -71,18 +73,18 @@ func detectDrift(ctx context.Context, s *session, live liveStack) (report driftR
 			delete(tree, prefix+name)
 		}
 		// A parent may pass a secret to any parameter of a nested stack.
-		found, err := describeDrift(ctx, s.client, prefix, ids[prefix], drifted, prefix != "" && live.values.HasSecrets())
+		found, err := describeDrift(ctx, client, prefix, ids[prefix], drifted, prefix != "" && live.Values.HasSecrets())
 		if err != nil {
 			return report, err
 		}
 		if gap := detections[i].Gap; gap != "" {
 			found = append(found, unknownDrift(cmp.Or(strings.TrimSuffix(prefix, "/"), *stack.StackName), gap))
 		}
-		report.found = append(report.found, found...)
+		report.Found = append(report.Found, found...)
 		delete(tree, strings.TrimSuffix(prefix, "/"))
 	}
-	slices.SortStableFunc(report.found, func(a, b plan.Drift) int { return strings.Compare(a.Name, b.Name) })
-	report.notChecked = slices.Sorted(maps.Keys(tree))
+	slices.SortStableFunc(report.Found, func(a, b plan.Drift) int { return strings.Compare(a.Name, b.Name) })
+	report.NotChecked = slices.Sorted(maps.Keys(tree))
 	return report, nil
 }
 
@@ -116,10 +118,10 @@ func describeDrift(
 	return found, nil
 }
 
-// warnings names what could not be checked, and the drifted resources that a deploy of diff leaves as they are.
-func (d driftReport) warnings(repairs bool, diff plan.Diff) (warnings []string) {
+// Warnings names what could not be checked, and the drifted resources that deploying diff leaves as they are.
+func (d DriftReport) Warnings(repairs bool, diff plan.Diff) (warnings []string) {
 	var names []string
-	for _, drift := range d.found {
+	for _, drift := range d.Found {
 		switch {
 		case drift.Unknown != "":
 			warnings = append(warnings, fmt.Sprintf("%s could not be checked for drift: %s", drift.Name, drift.Unknown))

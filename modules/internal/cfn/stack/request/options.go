@@ -1,4 +1,4 @@
-package stack
+package request
 
 import (
 	"time"
@@ -48,7 +48,7 @@ type Inputs struct {
 	Drift string `default:"ignore" choices:"ignore,report,repair,revert"`
 }
 
-// SetsContent reports whether the options say what the stack should hold.
+// SetsContent reports whether the options give a template, parameters, tags, topics or a role.
 func (i Inputs) SetsContent() bool {
 	return i.Given() || i.TemplateParameters != nil || i.Tags != nil || i.NotificationARNs != nil || i.RoleARN != ""
 }
@@ -73,9 +73,11 @@ type Pacing struct {
 	BackoffMaxDelay *float64 `validate:"omitnil,min=0" option:"pacing"`
 }
 
-func (p Pacing) timeout() time.Duration { return time.Duration(p.WaitTimeout) * time.Second }
+// Timeout returns how long each wait may take.
+func (p Pacing) Timeout() time.Duration { return time.Duration(p.WaitTimeout) * time.Second }
 
-func (p Pacing) adjust(policy *aws.RetryPolicy) {
+// Adjust applies the backoff options to a retry policy.
+func (p Pacing) Adjust(policy *aws.RetryPolicy) {
 	if p.BackoffRetries != nil {
 		policy.Attempts = max(*p.BackoffRetries, 1)
 	}

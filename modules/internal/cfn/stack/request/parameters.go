@@ -1,4 +1,4 @@
-package stack
+package request
 
 import (
 	"fmt"
@@ -6,15 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
-
 	"gantry.deploy/modules/internal/cfn/template"
 	"gantry.deploy/moduleutil"
 )
 
-// An argument is what the task gave for one parameter.
+// An argument is the task's entry in template_parameters for one parameter.
 type argument struct {
-	// value is nil if there is only usePrevious.
+	// value is nil if the task gives only use_previous_value.
 	value       *string
 	isBoolean   bool
 	usePrevious bool
@@ -86,22 +84,4 @@ func (a argument) spelledFor(parameter template.Parameter) string {
 		}
 	}
 	return *a.value
-}
-
-// parameters returns those to send. With neither a template nor an argument, all keep their values.
-// CloudFormation refuses a previous value where there is none, so the value beside it, or else the default, is used there.
-func (r *request) parameters(declared map[string]template.Parameter, previous map[string]string) (parameters []types.Parameter) {
-	names, keepsAll := maps.Keys(r.arguments), !r.source.Given() && len(r.arguments) == 0
-	if keepsAll {
-		names = maps.Keys(previous)
-	}
-	for _, name := range slices.Sorted(names) {
-		given := r.arguments[name]
-		if _, hasPrevious := previous[name]; keepsAll || given.usePrevious && hasPrevious {
-			parameters = append(parameters, types.Parameter{ParameterKey: &name, UsePreviousValue: new(true)})
-		} else if given.value != nil {
-			parameters = append(parameters, types.Parameter{ParameterKey: &name, ParameterValue: new(given.spelledFor(declared[name]))})
-		}
-	}
-	return parameters
 }
