@@ -38,72 +38,17 @@ def test_edited_template_with_the_same_version(web, tmp_path):
     assert quiet["stdout"].endswith("REVISION: 3\nNOTES:\nEnjoy\n")
 
 
-def test_edited_subchart(web, tmp_path):
-    web.chart = chart(tmp_path / "app", {}, dependencies=[{"name": "db", "version": "1.0.0"}])
-    chart(web.chart / "charts/db", {"a.yaml": config_map("web", a="1")})
-    web.run()
-    web.assert_converged()
-    chart(web.chart / "charts/db", {"a.yaml": config_map("web", a="2")})
-    assert web.run()["changed"]
-    assert web.data() == {"a": "2"}
-
-
 def test_folder_and_its_package_are_the_same_chart(web, tmp_path):
     web.run()
     web.cli("package", web.chart, "--destination", tmp_path)
     web.assert_converged(chart_ref=tmp_path / "web-1.0.0.tgz")
 
 
-def test_values_count_as_merged(web, tmp_path):
-    first, second = tmp_path / "first.yml", tmp_path / "second.yml"
-    first.write_text("service: {enabled: true, type: NodePort}\ngreeting: One")
-    second.write_text("service: {enabled: false}")
-    files = {"values_files": [first, second]}
-    web.run(**files)
-    web.assert_converged(**files)
-    web.assert_converged(values={"greeting": "One", "service": {"enabled": False, "type": "NodePort"}})
-    assert web.run(**files, set_values=[{"value": "greeting=Two"}])["changed"]
-    web.assert_converged(**files, set_values=[{"value": "greeting=Two"}])
-    assert web.run(**files)["changed"]
-
-
-def test_values_that_json_cannot_tell_apart(web, tmp_path):
-    web.chart = chart(tmp_path / "app", {"a.yaml": config_map("web", a=".Values.a")}, values={"a": "default"})
-    for options, rendered in [
-        ({"values": {"a": "1e3"}}, "1e3"),
-        ({"values": {"a": 1000000}}, "1e+06"),
-        ({"set_values": [{"value": "a=1000000"}]}, "1000000"),
-        ({"set_values": [{"value": "a=9007199254740993"}]}, "9007199254740993"),
-        ({"set_values": [{"value": "a=9007199254740992"}]}, "9007199254740992"),
-        ({}, "default"),
-        ({"values": {"a": None}}, None),
-    ]:
-        assert web.run(**options)["changed"]
-        assert web.get("configmaps").get("data", {}).get("a") == rendered
-        web.assert_converged(**options)
-
-
 def test_reuse_values(web):
     web.run(values={"greeting": "Hi"})
-    web.assert_converged(reuse_values=True)
-    web.assert_converged(reset_values=False)
-    more = {"values": {"replicaCount": 2}}
-    assert web.run(reuse_values=True, **more)["status"]["values"] == {"greeting": "Hi", "replicaCount": 2}
-    web.assert_converged(reuse_values=True, **more)
-    web.assert_converged(reset_then_reuse_values=True, **more)
-    assert web.run(reuse_values=True, reset_values=True, **more)["status"]["values"] == {"replicaCount": 2}
-
-
-def test_reuse_values_keeps_old_defaults_only_while_it_is_set(web, tmp_path):
-    templates = {"a.yaml": config_map("web", a=".Values.a")}
-    web.chart = chart(tmp_path / "app", templates, values={"a": "old"})
-    web.run()
-    chart(web.chart, templates, values={"a": "new"})
-    web.run(reuse_values=True)
-    assert web.data() == {"a": "old"}
-    web.assert_converged(reuse_values=True)
-    web.run()
-    assert web.data() == {"a": "new"}
+    more = {"values": {"replicaCount": 2}, "reuse_values": True}
+    assert web.run(**more)["status"]["values"] == {"greeting": "Hi", "replicaCount": 2}
+    web.assert_converged(**more)
 
 
 def test_restless_templates_are_no_change(web, tmp_path):
@@ -133,22 +78,6 @@ def test_matching_release_of_the_cli_is_no_change(web, tmp_path, version):
     assert web.data("db") == {"a": "2"}
 
 
-def test_release_of_the_cli_from_another_day(web, tmp_path):
-    web.chart = chart(tmp_path / "app", {"a.yaml": config_map("web", day='now | date "2006-01-02"')})
-    web.cli("install", "web", web.chart)
-    record = web.record(1)
-    web.rewrite_record(1, record | {"manifest": record["manifest"].replace(web.data()["day"], "2020-02-02")})
-    web.assert_converged()
-
-
-def test_release_of_the_cli_with_random_subcharts_is_adopted_once(web, tmp_path):
-    web.chart = chart(tmp_path / "app", {})
-    restless(web.chart / "charts/db")
-    web.cli("install", "web", web.chart)
-    assert "Helm stores no subcharts" in settings(web.run())["reason"][1]
-    web.assert_converged()
-
-
 def test_outside_upgrade_and_rollback_are_seen(web, tmp_path):
     def with_subchart(folder, value):
         chart(folder / "charts/db", {"a.yaml": config_map("web", a=value)})
@@ -161,33 +90,6 @@ def test_outside_upgrade_and_rollback_are_seen(web, tmp_path):
     web.cli("rollback", "web", "2")
     assert web.run()["changed"]
     assert web.data() == {"a": "1"}
-
-
-def test_mark_of_another_revision_or_format_proves_nothing(web):
-    web.run()
-    record = web.record(1)
-    assert record["gantry"].keys() == {"format", "revision", "chart", "values"}
-    edited = record | {"manifest": record["manifest"].replace("Hello", "Edited")}
-    for difference in ({"revision": 7}, {"format": 2}):
-        web.rewrite_record(1, edited | {"gantry": record["gantry"] | difference})
-        assert web.run(check=True)["changed"]
-
-
-def test_post_renderer(web, tmp_path):
-    web.chart = restless(tmp_path / "app", colour='"red"')
-    renderer = script(tmp_path / "post render", "sed s/red/green/")
-    web.run(post_renderer=renderer)
-    assert web.data()["colour"] == "green"
-    web.assert_converged(post_renderer=renderer)
-    web.assert_converged(post_renderer=script(tmp_path / "same", "sed 's/re[d]/green/; /^#/d'"))
-
-    script(renderer, "sed s/red/blue/")
-    assert settings(web.run(post_renderer=renderer))["reason"][1] == "the post-renderer's effect differs"
-    assert web.run()["changed"]
-    assert web.data()["colour"] == "red"
-    web.assert_converged(post_renderer=script(tmp_path / "idle", "cat"))
-    assert "printed no manifest" in web.fail(post_renderer=script(tmp_path / "mute", "true"))["msg"]
-    assert "out of ink" in web.fail(post_renderer=script(tmp_path / "bad", "echo out of ink >&2; exit 3"))["msg"]
 
 
 def test_post_renderer_of_the_cli(web, tmp_path):

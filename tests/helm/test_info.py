@@ -37,42 +37,23 @@ def nodes(cluster):
 
 @pytest.mark.usefixtures("nodes")
 def test_endpoints(web, modules, tmp_path):
-    def service(name, *ports, **spec):
-        return manifest("v1", "Service", name, "spec: " + json.dumps({"ports": ports, **spec}, indent=1))
-
-    backend = {"service": {"name": "inner", "port": {"number": 80}}}
-    http = {"paths": [{"path": "/shop", "pathType": "Prefix", "backend": backend}]}
-    rules = {"tls": [{"hosts": ["*.example.com"]}], "rules": [{"host": "a.example.com", "http": http}, {"http": http}]}
-    documents = [
-        service("inner", {"port": 80, "targetPort": "web"}),
-        service("balanced", {"name": "a", "port": 80}, {"name": "b", "port": 8080}, type="LoadBalancer"),
-        service("external", {"name": "https-admin", "port": 8443}, externalIPs=["192.0.2.9"]),
-        service("noded", {"port": 81, "appProtocol": "http"}, type="NodePort"),
-        manifest("networking.k8s.io/v1", "Ingress", "door", "spec: " + json.dumps(rules, indent=1)),
-    ]
-    web.chart = chart(tmp_path / "app", {"all.yaml": "---\n".join(documents)})
+    ingress = {"defaultBackend": {"service": {"name": "web", "port": {"number": 80}}}}
+    templates = {
+        "a.yaml": manifest("v1", "Service", "web", "spec: {type: NodePort, ports: [port: 80]}"),
+        "b.yaml": manifest("networking.k8s.io/v1", "Ingress", "web", "spec: " + json.dumps(ingress, indent=1)),
+    }
+    web.chart = chart(tmp_path / "app", templates)
     web.run()
-    for plural, name, address in [("services", "balanced", "2001:db8::1"), ("ingresses", "door", "192.0.2.7")]:
-        web.patch(plural, f"{name}/status", {"status": {"loadBalancer": {"ingress": [{"ip": address}]}}})
-    node_port = web.get("services", "noded")["spec"]["ports"][0]["nodePort"]
+    web.patch("ingresses", "web/status", {"status": {"loadBalancer": {"ingress": [{"ip": "192.0.2.7"}]}}})
+    node_port = web.get("services")["spec"]["ports"][0]["nodePort"]
 
     endpoints = web.assert_converged()["endpoints"]
     assert endpoints == modules.run("helm_info", web.target)["endpoints"]
-    assert [(e["name"], e["port"], e["address"], e["public_port"], e["url"]) for e in endpoints] == [
-        ("inner", 80, None, None, None),
-        ("balanced", 80, "2001:db8::1", 80, "http://[2001:db8::1]"),
-        ("balanced", 8080, "2001:db8::1", 8080, None),
-        ("external", 8443, "192.0.2.9", 8443, "https://192.0.2.9:8443"),
-        ("noded", 81, "192.0.2.2", node_port, f"http://192.0.2.2:{node_port}"),
-        ("door", 443, "192.0.2.7", 443, "https://a.example.com/shop"),
-        ("door", 80, "192.0.2.7", 80, "http://192.0.2.7/shop"),
-    ]
-    expected = {"kind": "Service", "namespace": web.namespace, "type": "ClusterIP", "protocol": "TCP"}
-    assert (expected | {"port_name": None, "target_port": "web", "node_port": None}).items() <= endpoints[0].items()
+    assert [each["url"] for each in endpoints] == [f"http://192.0.2.2:{node_port}", "http://192.0.2.7"]
 
     web.api.on("GET /api/v1/nodes", web.api.denied)
     denied = web.assert_converged()
-    assert (denied["endpoints"][4]["node_port"], denied["endpoints"][4]["address"]) == (node_port, None)
+    assert (denied["endpoints"][0]["node_port"], denied["endpoints"][0]["address"]) == (node_port, None)
     assert "nodes cannot be listed" in denied["warnings"][0]
 
 

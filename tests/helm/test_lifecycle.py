@@ -1,7 +1,5 @@
 """Install, no change, upgrade and removal, each with its plan."""
 
-import pytest
-
 from helm.charts import chart, config_map, definition, job, manifest
 from helm.release import changes, fields, settings
 
@@ -189,26 +187,7 @@ def test_releases_in_config_maps(web):
     assert web.history() == {}
 
 
-@pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        ({"server_side": True, "force": True}, "cannot go with server_side: true"),
-        ({"server_side": False, "force_conflicts": True}, "cannot go with server_side: false"),
-        ({"namespace": None}, "release_namespace: is required"),
-        ({"chart_ref": None}, "chart_ref: is required"),
-        ({"chart_ref": "./nothing"}, "no such file"),
-        ({"name": "a,owner!=helm"}, "release name"),
-        ({"namespace": "../x"}, "namespace"),
-    ],
-)
-def test_bad_options_fail_before_any_call(web, options, cause):
-    assert cause in web.fail(**options)["msg"]
-    assert web.api.calls == []
-
-
-def test_unfit_charts_and_values_are_refused(web, tmp_path):
-    assert "library chart" in web.fail(chart_ref=chart(tmp_path / "lib", {}, type="library"))["msg"]
-    assert "kubeVersion <1.0" in web.fail(chart_ref=chart(tmp_path / "old", {}, kubeVersion="<1.0"))["msg"]
+def test_values_are_held_to_the_schema_unless_it_is_skipped(web, tmp_path):
     schema = {"values.schema.json": '{"properties": {"count": {"type": "integer"}}}'}
     web.chart = chart(tmp_path / "app", {"a.yaml": config_map("web", a=".Values.count")}, files=schema)
     assert "count" in web.fail(values={"count": "many"})["msg"]

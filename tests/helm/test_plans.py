@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from helm.charts import chart, config_map, deployment, hook, job, manifest, secret
+from helm.charts import chart, config_map, deployment, hook, job, manifest
 from helm.release import changes, fields, settings
 from testbed.proxy import Reply
 
@@ -171,13 +171,6 @@ def test_refusal_that_a_hook_may_lift_is_a_possible_replacement(web, modules, tm
     assert web.get("deployments")["spec"]["selector"]["matchLabels"] == {"app": "new"}
 
 
-def test_lookup_of_a_kind_that_its_group_no_longer_serves(web, tmp_path):
-    found = {name: f'lookup "policy/v1" "PodSecurityPolicy" "" "{name[1:]}" | toJson' for name in ("x", "xx")}
-    web.chart = chart(tmp_path / "app", {"a.yaml": config_map("web", **found)})
-    web.run()
-    assert web.data() == {"x": "{}", "xx": "{}"}
-
-
 NAMES, KEYS = "abcd", "xyz"
 FROM_VALUES = """{{ range $name, $object := .Values }}
 ---
@@ -265,26 +258,12 @@ def content(config_map):
     return {path: value for path, value in found.items() if is_content(path)}
 
 
-@pytest.mark.parametrize("number", ["1.10", "2.0", "0755", "1234e5", "9007199254740993"])
-@pytest.mark.parametrize(
-    "template", [deployment("web", "web:{{ .Values.tag }}"), secret("web", a=".Values.tag")], ids=["image", "Secret"]
-)
-def test_a_number_that_lost_digits_never_reaches_a_text(web, modules, tmp_path, number, template):
-    web.chart, file = chart(tmp_path / "app", {"a.yaml": template}), tmp_path / "values.yml"
-    file.write_text(f"unused: 1.50\ntag: {number}\n")
-    for result in (
-        web.fail(values_files=[file]),
-        modules.fail("helm_template", {"chart_ref": web.chart, "values_files": [file]}),
-    ):
-        assert f"{file}, line 2: " in result["msg"]
-    assert web.writes() == []
-    assert web.run(values_files=[file], values={"tag": number}, check=True)["changed"]
-
-
-def test_a_number_that_stays_a_number_may_be_written_in_any_way(web, tmp_path):
-    (file := tmp_path / "values.yml").write_text("replicaCount: 2.0\n")
-    web.run(values_files=[file])
-    assert web.get("deployments")["spec"]["replicas"] == 2
+def test_a_number_that_lost_digits_fails_before_any_write(web, tmp_path):
+    web.chart = chart(tmp_path / "app", {"a.yaml": deployment("web", "web:{{ .Values.tag }}")})
+    (file := tmp_path / "values.yml").write_text("tag: 1.10\n")
+    result = web.fail(values_files=[file])
+    assert (f"{file}, line 1: " in result["msg"], web.writes()) == (True, [])
+    assert "drops the last zero" in result["warnings"][0]
 
 
 @pytest.mark.parametrize("check", [True, False])

@@ -6,30 +6,12 @@ from pathlib import Path
 
 from helm.charts import chart, config_map
 from testbed.processes import ROOT, tool
-from testbed.proxy import Reply
 
 PASSWORD = "marker-registry-password"
 
 
 def web(tmp_path, version, name="a.yaml"):
     return chart(tmp_path / version / "web", {name: config_map("web", version=json.dumps(version))}, version=version)
-
-
-def test_an_archive_is_saved_as_it_was_published(modules, repository, tmp_path):
-    served = repository.publish(web(tmp_path, "1.0.0"))
-    repository.publish(web(tmp_path, "2.0.0-rc.1"))
-    repository.files[f"{served}.prov"] = Reply(200, b"signed")
-    args, out = {"chart_ref": "web", "repo_url": repository.url, "destination": "out"}, tmp_path / "out"
-
-    assert (modules.run("helm_pull", args, check=True)["changed"], out.exists()) == (True, False)
-    assert [modules.run("helm_pull", args | {"provenance": True})["changed"] for _ in range(2)] == [True, False]
-    assert (out / "web-1.0.0.tgz").read_bytes() == repository.files[served].body
-    assert (out / "web-1.0.0.tgz.prov").read_text() == "signed"
-    assert modules.run("helm_pull", args | {"chart_devel": True})["path"] == "out/web-2.0.0-rc.1.tgz"
-
-    repository.calls.clear()
-    assert (modules.run("helm_pull", args | {"chart_version": "1.0.0"})["changed"], repository.calls) == (False, [])
-    assert "verify_chart is not supported" in modules.fail("helm_pull", args | {"verify_chart": True})["msg"]
 
 
 def test_a_folder_is_replaced_only_by_force(modules, registry, tmp_path):

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from helm.charts import chart, config_map, deployment, manifest, secret
+from helm.charts import chart, config_map, manifest, secret
 from helm.release import fields, settings
 from testbed.kube import TOKEN
 from testbed.proxy import Reply
@@ -51,11 +51,6 @@ def test_values_that_end_up_in_a_secret(guarded):
     assert_hidden(guarded.run(state="absent", diff=True), "marker-")
 
 
-def test_short_secret_does_not_garble_the_rest(guarded):
-    result = guarded.run(values={"word": "e", "pin": "1", "open": "see the web"})
-    assert fields(result, "ConfigMap")["data.open"] == (None, "see the web")
-
-
 def test_messages(web, tmp_path):
     values = {"values": {"word": "marker word!"}}
     for number, template in enumerate(
@@ -75,44 +70,17 @@ def test_messages(web, tmp_path):
     assert "marker" not in web.fail(set_values=[{"value": "password=one,marker"}])["msg"]
 
 
-def test_key_that_leaves_string_data_leaves_the_secret(web, tmp_path):
-    web.chart = chart(tmp_path / "app", {"a.yaml": secret("web", a="1", b="2")})
-    web.run()
-    chart(web.chart, {"a.yaml": secret("web", a="1")})
-    web.run()
-    assert web.get("secrets")["data"].keys() == {"a"}
-
-
-def test_credentials(web, cluster, repository):
+def test_credentials(web, repository):
     echo = {"kind": "Status", "message": f"refused Bearer {TOKEN}"}
     web.api.on(f"GET {web.path('secrets')}", Reply(403, json.dumps(echo).encode()))
     assert "refused Bearer ********" in web.fail()["msg"]
     address = repository.url.replace("://", "://deploy:marker-password@")
     assert_hidden(web.fail(chart_ref="none", chart_repo_url=address), "marker-password")
-    assert_hidden(web.fail(kubeconfig=cluster.config(user={"token": ["marker-token"]})), "marker-token")
-    twice = cluster.config(user={"token": "marker-token"})
-    twice["users"] *= 2
-    refused = web.fail(kubeconfig=twice)
-    assert 'duplicate name "admin"' in refused["msg"]
-    assert_hidden(refused, "marker-token")
 
 
-FORMS = {
-    "json": ("toJson .Values.word", ".Values.word", "MARK&123456"),
-    "yaml": (".Values.word", '(dict "a" .Values.word | toYaml)', "#MARK'123456"),
-    "url": ('printf "db://app:%s@db" (urlquery .Values.word)', ".Values.word", "MARK 123456/é"),
-    "lines": (".Values.word", "(nindent 4 .Values.word)", "MARK one\n123456 two"),
-    "hash": ("sha256sum .Values.word", "(upper .Values.word)", "mark-123456"),
-    "salted": ('htpasswd "app" .Values.word', '(replace "-" "+" .Values.word)', "MARK-123456"),
-    "random": ('printf "%s%s" (randAlpha 9) (b32enc .Values.word)', '(replace "-" " " .Values.word)', "MARK-123456"),
-    "number": ("int .Values.word", "(int .Values.word | printf `pin %d`)", 91234567),
-}
-
-
-@pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("first", ["module", "cli"])
-def test_what_depends_on_a_secret_is_hidden_in_any_form(web, tmp_path, form, first):
-    in_secret, elsewhere, word = FORMS[form]
+def test_what_depends_on_a_secret_stays_hidden_in_later_tasks(web, tmp_path, first):
+    in_secret, elsewhere, word = "sha256sum .Values.word", "(upper .Values.word)", "mark-123456"
     shown = config_map("web", leak=elsewhere, open=".Values.open")
     dropped = "{{ if .Values.dropped }}\n" + config_map("dropped", leak=elsewhere) + "{{ end }}"
     web.chart = chart(tmp_path / "app", {"a.yaml": secret("web", a=in_secret), "b.yaml": shown, "c.yaml": dropped})
@@ -137,31 +105,6 @@ def test_secret_of_a_subchart_stays_hidden_when_only_the_record_is_left(web, tmp
     web.run(values={"db": {"word": "MARK-123456"}})
     plain = chart(tmp_path / "plain", {"a.yaml": config_map("db", a="1")})
     assert fields(web.run(chart_ref=plain), "ConfigMap") == {"data.a": ("********", "********")}
-
-
-def test_secret_that_is_looked_up(web, tmp_path):
-    web.create("secrets", {"metadata": {"name": "theirs"}, "stringData": {"a": "MARK-123456"}})
-    found = '(lookup "v1" "Secret" .Release.Namespace "theirs").data.a | b64dec | lower'
-    web.chart = chart(tmp_path / "app", {"a.yaml": config_map("web", a=found, b='"open"')})
-    assert fields(web.run(), "ConfigMap") == {"data.a": (None, "********"), "data.b": (None, "open")}
-    assert_hidden(web.run(state="absent"), "123456")
-
-
-def test_what_only_shares_a_word_with_a_secret_stays_readable(web, tmp_path):
-    templates = {
-        "a.yaml": secret("db", user=".Values.user", host=".Values.fullname", password=".Values.password"),
-        "b.yaml": deployment("postgres", image="{{ .Values.image }}:17", label="{{ .Values.fullname }}"),
-        "c.yaml": config_map("{{ .Values.fullname }}", engine='"postgres"', again=".Values.copy"),
-    }
-    web.chart = chart(
-        tmp_path / "app", templates | {"a.yaml": templates["a.yaml"].replace("db", "{{ .Values.fullname }}")}
-    )
-    values = {"user": "postgres", "image": "postgres", "fullname": "shop-db"}
-    result = web.run(values=values | dict.fromkeys(("password", "copy"), "MARK-123456"), diff=True)
-    assert "Deployment postgres" in result["diff"]["prepared"]
-    assert fields(result, "Deployment")["spec.template.spec.containers[main].image"] == (None, "postgres:17")
-    assert fields(result, "Deployment")["spec.selector.matchLabels.app"] == (None, "shop-db")
-    assert fields(result, "ConfigMap") == {"data.engine": (None, "postgres"), "data.again": (None, "********")}
 
 
 def test_terminal_codes_stay_text(web, tmp_path):

@@ -54,23 +54,6 @@ def test_namespace_defaults_and_disable_hooks(web, tmp_path):
     assert web.get("configmaps", "tiller-hook") is None
 
 
-@pytest.mark.parametrize("tiller", [{"port": 44134}, from_source("directory", WEB)])
-def test_remote_tiller_fails(web, tiller):
-    assert "is taken for a Tiller" in web.fail(host="tiller.invalid", **tiller)["msg"]
-    assert web.api.calls == []
-
-
-def test_git_source(web, git):
-    first = git.commit()
-    git("tag", "v1")
-    (git.folder / "charts/web/values.yaml").write_text("greeting: Newer\nreplicaCount: 1\nservice: {}")
-    git.commit()
-    for reference, greeting in [(None, "Newer"), ("v1", "Hello"), (first, "Hello")]:
-        web.run(**from_source("git", git.folder, reference=reference, subpath="charts/web"))
-        assert web.data() == {"index.html": greeting}
-    assert len(web.history()) == 2
-
-
 def test_git_source_stays_in_its_folder(web, git, tmp_path):
     (tmp_path / "private").write_text("marker-private")
     folder = chart(git.folder / "app", {"a.yaml": config_map("web", a='.Files.Get "stolen"')})

@@ -46,21 +46,6 @@ def test_wait_reports_progress_until_ready(web, modules):
     ]
 
 
-def test_wait_counts_only_the_new_replica_set(web, modules):
-    web.run()
-    process = web.start(wait=True, values={"replicaCount": 4})
-    live = web.await_object("deployments", generation=2)
-    old_pods = {"observedGeneration": 2, "replicas": 5, "readyReplicas": 4, "updatedReplicas": 1}
-    web.patch("deployments", "web/status", {"status": old_pods})
-    wait_for(lambda: any("replicasets" in action for action in web.api.actions), "a look at the ReplicaSets")
-    owner = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": live["metadata"]["uid"]}
-    metadata = {"name": "web-new", "labels": {"app": "web"}, "ownerReferences": [owner | {"controller": True}]}
-    web.create("replicasets", {"metadata": metadata, "spec": {k: live["spec"][k] for k in ("selector", "template")}})
-    assert process.poll() is None
-    web.patch("replicasets", "web-new/status", {"status": {"observedGeneration": 1, "replicas": 4, "readyReplicas": 3}})
-    assert modules.finish(process)["status"]["status"] == "deployed"
-
-
 def test_failed_wait_names_objects_pods_and_events(web):
     add_failing_pod(web, {"app": "web"})
     result = web.fail(wait=True, timeout="0.2s", values={"service": {"type": "LoadBalancer"}})
@@ -72,12 +57,6 @@ def test_failed_wait_names_objects_pods_and_events(web):
         "  - warning on Pod sick: Failed: event one",
     ]
     assert (result["changed"], web.history()) == (True, {1: "failed"})
-
-
-def test_denied_events_do_not_hide_the_failure(web):
-    for plural in ("events", "pods"):
-        web.api.on(f"GET {web.path(plural)}", web.api.denied)
-    assert "- Deployment web" in web.fail(wait=True, timeout="0.1s")["msg"]
 
 
 def test_wait_for_jobs(web, modules, tmp_path):

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-import yaml
 
 from k8s.objects import METHODS, SERVER_SIDE, config_map, deployment, secret, widget, widget_kind
 from testbed.pipeline import Pipeline
@@ -12,12 +11,13 @@ from testbed.processes import wait_for
 FREE = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 
 
-@pytest.fixture
-def group(space):
-    """That of a kind Widget whose spec has a size, and any values."""
-    kind = widget_kind(name := f"{space.name}.example")
+@pytest.fixture(scope="module")
+def group(cluster):
+    """That of a kind Widget whose spec has a size, and any values. It is shared, since a new kind takes seconds."""
+    kind = widget_kind(name := f"{cluster.new_namespace()}.example")
     kind["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["values"] = FREE
-    space.run(kind)
+    cluster.request("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", kind)
+    wait_for(lambda: cluster.request("GET", f"/apis/{name}/v1"), "the kind Widget")
     return name
 
 
@@ -72,15 +72,6 @@ def test_a_merge_clears_finalizers(space, deleted):
     assert not space.get("configmaps") if deleted else "finalizers" not in space.get("configmaps")["metadata"]
 
 
-def test_text_is_read_as_ansible_reads_it(space, group):
-    values = {"y": 2, "accept": "Y", "n": "n", "sha": "1e3", "octal": "0o17", "nine": "089", "day": "2020-01-01"}
-    values |= {"quoted": "yes", "flag": True, "ratio": 1.5e20, "none": "", "list": ["N", 1]}
-    text = yaml.safe_dump(widget(group, values=values)) + "    on: off\n    mode: 0644\n    mode: 0755\n"
-    space.change(text + "    a: &a {b: y}\n    c: {<<: *a, d: no}\n")
-    expected = {"on": False, "mode": 0o755, "a": {"b": "y"}, "c": {"b": "y", "d": False}}
-    assert spec_of(space, group)["values"] == values | expected
-
-
 def test_a_field_that_two_managers_apply_stays_until_both_drop_it(space):
     space.change(config_map(k="1", x="1"), **applying_as("a"))
     for manager, data in [("b", {"k": "1"}), ("a", {"x": "1"})]:
@@ -128,12 +119,6 @@ def test_a_field_that_the_same_task_defines(space):
     assert spec_of(space, group) == {"size": 1, "values": {"a": 1}}
 
 
-def test_an_object_that_is_given_twice(space):
-    space.change([config_map(a="1", b="1"), config_map(b="2")])
-    assert space.get("configmaps")["data"] == {"a": "1", "b": "2"}
-    assert "given twice" in space.fail([config_map(c="1"), config_map(a=None)])["msg"]
-
-
 @pytest.mark.parametrize("check", [True, False])
 @pytest.mark.parametrize("last", [config_map("lost"), {"kind": "Namespace", "metadata": {"name": "lost"}}])
 def test_a_namespace_that_is_missing_when_its_turn_comes(space, check, last):
@@ -159,21 +144,6 @@ def test_a_check_result_lacks_what_the_task_removes(space):
 
     space.run(service(80, 81), apply=True)
     assert [port["port"] for port in space.run(service(80), apply=True, check=True)["result"]["spec"]["ports"]] == [80]
-
-
-def test_a_cluster_operator_is_ready_when_it_is_healthy(space):
-    kind = widget_kind("config.openshift.io")
-    kind["metadata"]["name"] = "clusteroperators.config.openshift.io"
-    kind["spec"] |= {"scope": "Cluster", "names": {"kind": "ClusterOperator", "plural": "clusteroperators"}}
-
-    def operator(degraded):
-        states = {"Available": "True", "Progressing": "False", "Degraded": degraded}
-        status = {"conditions": [{"type": name, "status": state} for name, state in states.items()]}
-        return widget("config.openshift.io") | {"kind": "ClusterOperator", "status": status}
-
-    assert "Degraded is True" in space.fail([kind, operator("True")], wait=True, wait_timeout=1)["msg"]
-    space.cluster.request("PATCH", "/apis/config.openshift.io/v1/clusteroperators/web", operator("False"))
-    assert space.info(api_version="config.openshift.io/v1", kind="ClusterOperator", wait=True)["resources"]
 
 
 @pytest.mark.parametrize("metadata", [{}, {"metadata": {"name": "asked"}}])

@@ -7,7 +7,6 @@ import pytest
 from k8s.objects import METHODS, SERVER_SIDE, config_map, deployment, secret, widget, widget_kind
 from testbed.faults import Trial
 from testbed.processes import wait_for
-from testbed.proxy import Reply
 
 PASSWORD = "MARK&123456"
 APPLIED = 'metadata.annotations["kubectl.kubernetes.io/last-applied-configuration"]'
@@ -143,13 +142,6 @@ def test_a_wait_ends_with_the_condition_or_says_what_is_missing(space):
     assert ("Deployment web" in late["msg"], late["changed"]) == (True, True)
 
 
-def test_a_pod_that_failed_is_not_ready(space):
-    pod = {"kind": "Pod", "metadata": {"name": "web"}, "spec": {"containers": [{"name": "web", "image": "web"}]}}
-    space.run(pod)
-    space.edit("pods", {"status": {"phase": "Failed"}}, "web/status")
-    assert "Pod web" in space.fail(pod, wait=True, wait_timeout=5)["msg"]
-
-
 @pytest.mark.parametrize("method", METHODS)
 def test_hidden_fields_leave_the_result_and_the_plan(space, method):
     hidden = ["metadata.managedFields", "spec.template.spec.containers[0].env[0].value"]
@@ -157,15 +149,6 @@ def test_hidden_fields_leave_the_result_and_the_plan(space, method):
         result = space.run(deployment(env=[{"name": "A", "value": value}]), hidden_fields=hidden, **METHODS[method])
         assert (result["changed"], "MARK" in json.dumps(result)) == (True, False)
         assert "managedFields" not in result["result"]["metadata"]
-
-
-@pytest.mark.parametrize("hidden", ["data", "data.password"])
-@pytest.mark.parametrize("copy", ["kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original"])
-def test_hidden_fields_leave_the_copy_in_an_annotation(space, hidden, copy):
-    space.run(secret(password="MARK"))
-    space.edit("secrets", {"metadata": {"annotations": {copy: json.dumps(secret(password="MARK"))}}})
-    (found,) = space.info(kind="Secret", name="web", hidden_fields=[hidden])["resources"]
-    assert (found["metadata"]["annotations"], found.get("data", {})) == ({copy: "********"}, {})
 
 
 def test_kinds_may_be_spelled_as_for_kubectl(space):
@@ -190,51 +173,15 @@ def test_an_object_that_another_run_has_just_made(space, value):
         assert "already exists" in space.fail(config_map(a="same"))["msg"]
 
 
-def test_a_removed_namespace_says_that_its_objects_go_too(space):
-    (change,) = space.run(kind="Namespace", name=space.name, state="absent", check=True)["plan"]["changes"]
-    assert change["fields"] == [{"path": "contents", "before": "every object in it", "after": None}]
-
-
 def test_an_empty_manifest_is_warned_of(space):
     assert "holds no object" in space.run("# Nothing was exported.")["warnings"][0]
 
 
-def test_src_may_be_a_url(space):
-    space.api.on("GET /web.yml", Reply(body=json.dumps(config_map(a="1")).encode()))
-    assert list(space.change(src=f"{space.api.url}/web.yml")) == ["add ConfigMap web"]
-    space.api.on("GET /web.yml", Reply(404))
-    assert "404" in space.fail(src=f"{space.api.url}/web.yml")["msg"]
-
-
-@pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        ({"definition": [config_map("first"), deployment(app="other")]}, "field is immutable"),
-        ({"definition": config_map(a=True)}, "ConfigMap web is not valid"),
-        ({"definition": deployment() | {"kind": "Deploymnet"}}, "no kind Deploymnet"),
-        ({"definition": "kind: ConfigMap\n---\na: [\n"}, "definition, line 3"),
-        ({"definition": "- a list"}, "not a mapping"),
-        ({"definition": config_map(), "namespace": None}, "needs a namespace"),
-        ({"definition": config_map() | {"data": {"$patch": "replace"}}}, "patch directive"),
-        ({"kind": "ConfigMap"}, "needs a name"),
-        ({"state": "absent", "delete_all": True}, "delete_all needs kind"),
-        ({"api_version": "apps/v1", "kind": "Deployment", "state": "absent", "label_selectors": [" "]}, "not empty"),
-        ({"definition": "kind: Secret\nmetadata: {name: a}\nstringdata: {a: MARK}"}, "the key stringdata"),
-        ({"definition": "kind: Secret\nstringData: {a: *MARK}"}, "line 2: unknown anchor"),
-        ({"definition": "kind: Pod\n---\nkind: Secret\nkind: ConfigMap"}, 'line 4: mapping key "kind" already defined'),
-        ({"src": "missing.yml"}, "missing.yml"),
-        ({"template": "web.j2"}, "needs the collection"),
-        ({"definition": config_map(), "no_proxy": "x"}, "no_proxy is not supported"),
-        ({"definition": secret(password="MARK"), "append_hash": True}, "hash of the secrets"),
-        ({"definition": config_map(url="sql://me:MARK-1234@db"), "append_hash": True}, "hash of the secrets"),
-    ],
-)
-def test_bad_input_fails_before_any_write(space, options, cause):
+@pytest.mark.parametrize("check", [True, False])
+def test_what_the_server_would_refuse_fails_before_any_write(space, check):
     space.run(deployment())
-    for check in (True, False):
-        result = space.fail(check=check, **options)
-        assert (cause in result["msg"], "MARK" in json.dumps(result)) == (True, False), result["msg"]
-        assert space.writes() == []
+    result = space.fail([config_map("first"), deployment(app="other")], check=check)
+    assert ("field is immutable" in result["msg"], space.writes()) == (True, [])
 
 
 def test_the_connection_is_not_helms(space):

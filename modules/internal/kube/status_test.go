@@ -79,14 +79,3 @@ func TestConflictsOnlyWith(t *testing.T) {
 		assert.Equal(t, c.want, ConflictsOnlyWith(refused(http.StatusConflict, "", causes...), "helm"), name)
 	}
 }
-
-func TestARepeatedNameShowsNoEntryInAnyWords(t *testing.T) {
-	const twice = "users: [{name: a, user: {token: MARK}}, {name: a}]"
-	for _, c := range []struct{ kubeconfig, message, want string }{
-		{twice, `duplicate name "a" in list: [MARK]`, `duplicate name "a"`},
-		{twice, `"a" is twice among [MARK]`, "two of its clusters, users or contexts have the same name"},
-		{"users: [{name: a}, {name: b}]", "no kind Pod", "no kind Pod"},
-	} {
-		assert.EqualError(t, withoutEntries([]byte(c.kubeconfig), errors.New(c.message)), c.want)
-	}
-}

@@ -54,9 +54,13 @@ func (r *Release) Deploy(ctx context.Context, spec Spec, options Options) (Outco
 	if spec.Chart.IsDeprecated() {
 		r.task.Warnf("The chart %s is deprecated.", spec.Chart.Name())
 	}
+	return r.converge(ctx, r.newDeployment(spec, options))
+}
+
+func (r *Release) newDeployment(spec Spec, options Options) deployment {
 	options.Wait = options.Wait || spec.Atomic || spec.RunTests
 	mark := storage.Mark{Chart: spec.Chart.Digest(), Values: spec.Reuse.Digest(spec.Values), PostRendered: spec.PostRenderer != ""}
-	return r.converge(ctx, deployment{Release: r, spec: spec, options: options, mark: mark})
+	return deployment{Release: r, spec: spec, options: options, mark: mark}
 }
 
 // Read renders the chart only if the last revision's mark does not show that it is as the task asks.

@@ -13,7 +13,6 @@ import (
 
 	"gantry.deploy/modules/internal/util/textfile"
 	"gantry.deploy/modules/internal/util/yamlfault"
-	"gantry.deploy/moduleutil"
 )
 
 const (
@@ -38,7 +37,7 @@ type Misread struct {
 
 // An inspector warns where Helm may not read values as they were meant, and notes the numbers that it misreads.
 type inspector struct {
-	task    *moduleutil.Task
+	warnf   func(format string, args ...any)
 	misread []Misread
 }
 
@@ -61,7 +60,7 @@ func (in *inspector) parseFile(name string, data []byte) (map[string]any, error)
 		}
 		err = documents.Decode(&second)
 		if err == nil && len(second.Content) > 0 && second.Content[0].Tag != "!!null" {
-			in.task.Warnf("%s, line %d: Helm 3 reads only the first document of a values file.", name, second.Line)
+			in.warnf("%s, line %d: Helm 3 reads only the first document of a values file.", name, second.Line)
 		}
 	}
 	var parsed map[string]any
@@ -78,7 +77,7 @@ func (in *inspector) inspect(name, key string, node *yamlnodes.Node, level int) 
 	}
 	if node.Kind == yamlnodes.ScalarNode && node.Style == 0 {
 		if loss := lossIn(node.Value); loss != "" {
-			in.task.Warnf("%s, line %d: Helm reads this as a number and %s. Quote it to keep it as written.", name, node.Line, loss)
+			in.warnf("%s, line %d: Helm reads this as a number and %s. Quote it to keep it as written.", name, node.Line, loss)
 		}
 	}
 	if scalar := cmp.Or(node.Alias, node); scalar.Style == 0 && (scalar.Tag == "!!int" || scalar.Tag == "!!float") {
@@ -96,7 +95,7 @@ func (in *inspector) inspect(name, key string, node *yamlnodes.Node, level int) 
 					name, child.Line)
 			}
 			if keys[child.Value] {
-				in.task.Warnf("%s, line %d: the key %s is given twice, and Helm takes the last.", name, child.Line, child.Value)
+				in.warnf("%s, line %d: the key %s is given twice, and Helm takes the last.", name, child.Line, child.Value)
 			}
 			key, keys[child.Value] = child.Value, true
 			continue

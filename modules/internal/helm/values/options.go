@@ -38,7 +38,7 @@ type Reader func(ctx context.Context, location string, limit int64) ([]byte, err
 // Merge merges all values as the helm program does, and replaces each placeholder in them with a stand-in. It
 // also returns the numbers that have lost digits.
 func (o Options) Merge(ctx context.Context, task *moduleutil.Task, read Reader, standIns moduleutil.StandIns) (map[string]any, []Misread, error) {
-	in := &inspector{task: task}
+	in := &inspector{warnf: task.Warnf}
 	merged := map[string]any{}
 	for i, location := range o.ValuesFiles {
 		data, err := read(ctx, location, maxFileBytes)
@@ -80,7 +80,7 @@ func (in *inspector) fromArguments(given map[string]any) (converted map[string]a
 	for path, leaf := range walk(given) {
 		if number, ok := leaf.(json.Number); ok && losesDigits(number.String()) {
 			where := "values." + strings.Join(path, ".")
-			in.task.Warnf("Helm keeps about 16 digits of the number at %s. Quote it to keep all.", where)
+			in.warnf("Helm keeps about 16 digits of the number at %s. Quote it to keep all.", where)
 			rounded, _ := number.Float64()
 			in.misread = append(in.misread, Misread{where, path[len(path)-1], rounded})
 		}

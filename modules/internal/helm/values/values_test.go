@@ -2,9 +2,12 @@ package values
 
 import (
 	"context"
+	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
+	"unicode/utf16"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -39,9 +42,40 @@ func TestBadFilesNameLineAndCause(t *testing.T) {
 		"a: " + strings.Repeat("[", 1<<20):                          "exceeded max depth",
 		bomb.String():                                               "excessive aliasing",
 	} {
-		_, err := (&inspector{task: new(moduleutil.Task)}).parseFile("my.yml", []byte(text))
+		_, err := (&inspector{warnf: t.Logf}).parseFile("my.yml", []byte(text))
 		assert.ErrorContains(t, err, "my.yml")
 		assert.ErrorContains(t, err, cause)
+	}
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	const text = "base: &base {text: Grüße}\ncopy:\n  <<: *base\nlines: |\n  a\n  b\n"
+	wide, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\ufeff"+text)))
+	for name, content := range map[string]string{
+		"a byte order mark": "\ufeff" + text,
+		"CRLF":              strings.ReplaceAll(text, "\n", "\r\n"),
+		"UTF-16":            string(wide),
+		"document markers":  "# Grüße\n---\n" + text + "...\n",
+	} {
+		parsed, err := (&inspector{warnf: t.Errorf}).parseFile(name, []byte(content))
+		require.NoError(t, err, name)
+		base := map[string]any{"text": "Grüße"}
+		assert.Equal(t, map[string]any{"base": base, "copy": base, "lines": "a\nb\n"}, parsed, name)
+	}
+}
+
+func TestWhatHelmMisreadsIsWarnedOf(t *testing.T) {
+	var warnings []string
+	in := &inspector{warnf: func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }}
+	parsed, err := in.parseFile("my.yml", []byte("account: 012345678901\ntag: 1.10\nquoted: '1.10'\nday: 2010-09-09\ntag: 1\n---\nlost: 1\n"))
+	require.NoError(t, err)
+	assert.Equal(t, "2010-09-09", parsed["day"])
+	_, err = in.fromArguments(map[string]any{"id": json.Number("9223372036854775807")})
+	require.NoError(t, err)
+
+	require.Len(t, warnings, 5)
+	for i, want := range []string{"my.yml, line 1: ", "my.yml, line 2: ", "my.yml, line 5: ", "my.yml, line 6: ", "16 digits of the number at values.id"} {
+		assert.Contains(t, warnings[i], want)
 	}
 }
 
@@ -86,7 +120,7 @@ func TestInlineValuesEqualTheSameInAFile(t *testing.T) {
 func FuzzParseFile(f *testing.F) {
 	f.Add([]byte("\ufeff---\r\na: &a {b: 010}\r\nc: {<<: *a}\r\n---\r\nd: 1"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		parsed, err := (&inspector{task: new(moduleutil.Task)}).parseFile("my.yml", data)
+		parsed, err := (&inspector{warnf: t.Logf}).parseFile("my.yml", data)
 		if err != nil {
 			require.ErrorContains(t, err, "my.yml")
 			return

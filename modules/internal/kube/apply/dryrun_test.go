@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/kube/kubetest"
 )
 
 func TestJudge(t *testing.T) {
@@ -74,7 +75,7 @@ func TestAFieldIsRefusedInAnyWordsIfOnlyAStrictDryRunFails(t *testing.T) {
 		"other words":       {"what is szie?", http.StatusNotFound, "what is szie?"},
 		"a refusal of both": {"a webhook takes no dry runs", http.StatusBadRequest, ""},
 	} {
-		set := &Set{Options: Options{Strict: true}, client: serve(t, func(w http.ResponseWriter, r *http.Request) {
+		set := &Set{Options: Options{Strict: true}, client: kubetest.Connect(t, func(w http.ResponseWriter, r *http.Request) {
 			code := c.lenient
 			if r.URL.Query().Has("fieldValidation") {
 				code = http.StatusBadRequest

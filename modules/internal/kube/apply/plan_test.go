@@ -99,6 +99,15 @@ func TestNoChangeShowsSecretData(t *testing.T) {
 	}
 }
 
+func TestAKeyThatLeavesStringDataLeavesTheSecret(t *testing.T) {
+	previous := parseOne(t, "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: one, b: two}}")
+	desired := parseOne(t, "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: one}}")
+	patch, next, err := newPatch(previous, desired, previous, TwoWayForCustom)
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"data": {"b": null}}`, string(patch.Body))
+	assert.Equal(t, map[string]string{"a": "b25l"}, next.Texts("data"))
+}
+
 func anyPod(kind string) *rapid.Generator[kube.Object] {
 	word := rapid.SampledFrom([]string{"a", "b", "c"})
 	return rapid.Custom(func(t *rapid.T) kube.Object {
