@@ -39,9 +39,10 @@ func (s *ChangeSet) WasStarted() bool {
 	return strings.HasPrefix(string(s.ExecutionStatus), "EXECUTE_")
 }
 
-// HasNoChanges reports whether the set failed only because it would change nothing.
+// HasNoChanges reports whether the change set failed only because it would change nothing. Only the text of its
+// reason says so. If that is not recognized, the change set counts as failed.
 func (s *ChangeSet) HasNoChanges() bool {
-	return s.Status == types.ChangeSetStatusFailed && containsAny(s.Reason(), noChanges...)
+	return s.Status == types.ChangeSetStatusFailed && noChangesText.MatchString(s.Reason())
 }
 
 // ChangeSet returns nil if there is no such set. The stack may be empty if set is an ID.

@@ -41,12 +41,6 @@ func (c *Client) EventsAfter(ctx context.Context, stack, id string) (events []ty
 	return events, false, err
 }
 
-// FailedValidation reports whether a reason is one whose details only DescribeEvents has. A change
-// set words it in the first way, and a direct create or update in the second.
-func FailedValidation(reason string) bool {
-	return containsAny(reason, "AWS::EarlyValidation", "Call DescribeEvents")
-}
-
 // ValidationFailures returns a line for each check that failed, or one that says why they are not
 // known. If the query names neither an operation nor a change set, they are the latest operation's.
 func (c *Client) ValidationFailures(ctx context.Context, query *cloudformation.DescribeEventsInput) []string {

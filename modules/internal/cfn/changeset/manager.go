@@ -96,6 +96,8 @@ func (m *Manager) Find(ctx context.Context, stack *types.Stack, name string) (*a
 	return set, nil
 }
 
+// changeSetARN finds the nested change set that a parent's reason blames. CloudFormation has no field for that.
+// If the reason names none, the failure is not [IsNestedFailure], and so the stack is not updated without a change set.
 var changeSetARN = regexp.MustCompile(`arn:[\w-]+:cloudformation:[\w:-]+:changeSet/[\w/-]+`)
 
 // Failure explains why a set cannot be executed.
@@ -128,6 +130,7 @@ func (m *Manager) Failure(ctx context.Context, set *api.ChangeSet) error {
 	return errors.New(strings.Join(lines, "\n"))
 }
 
+// A nestedFailure is the error of a change set that failed because a nested stack's did.
 type nestedFailure struct{ error }
 
 // IsNestedFailure reports whether a set failed because that of a nested stack did. CloudFormation

@@ -103,6 +103,8 @@ func isSameResource(a, b types.StackEvent) bool {
 	return ptr.ToString(a.LogicalResourceId) == ptr.ToString(b.LogicalResourceId)
 }
 
+// wasCancelled reports whether a resource failed only because another did. Only the text of its reason says so.
+// If that is not recognized, the message may name the wrong resource, and the operation has failed all the same.
 func wasCancelled(event types.StackEvent) bool {
 	reason := reasonOf(event)
 	return strings.HasPrefix(reason, "Resource ") && strings.HasSuffix(strings.TrimSuffix(reason, "."), " cancelled")

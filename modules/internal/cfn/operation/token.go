@@ -44,10 +44,16 @@ func (w Waiter) LastWriter(ctx context.Context, stack *types.Stack) (stamp strin
 	if err != nil {
 		w.Task.Warnf("The stack's events cannot be read, so an earlier attempt of this plan cannot be told from others' work: %v", err)
 	}
+	return lastWriter(stack, events)
+}
+
+// lastWriter takes the stack's events, newest first, back to the first that is a request or has another token.
+func lastWriter(stack *types.Stack, events []types.StackEvent) (stamp string, failed bool) {
 	if len(events) == 0 {
 		return "", false
 	}
 	newest, request := events[0], events[len(events)-1]
+	token := ptr.ToString(request.ClientRequestToken)
 	isStale := types.StackStatus(newest.ResourceStatus) != stack.StackStatus ||
 		ptr.ToTime(newest.Timestamp).Before(ptr.ToTime(stack.LastUpdatedTime))
 	if isStale || !wasRequested(request) || token != ptr.ToString(newest.ClientRequestToken) {
@@ -61,6 +67,8 @@ func (w Waiter) LastWriter(ctx context.Context, stack *types.Stack) (stamp strin
 }
 
 // wasRequested reports whether the event is the stack's answer to a call, and not a step that CloudFormation took by itself.
+// Only the text of its reason says so. If that is not recognized, the stack has no stamp, and an approved
+// plan takes the operation for somebody else's.
 func wasRequested(event types.StackEvent) bool {
 	return isOfStack(event) && reasonOf(event) == "User Initiated"
 }

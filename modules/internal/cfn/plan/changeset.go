@@ -33,7 +33,7 @@ func FromChangeSet(set *ChangeSet, mayHideChange bool) (Diff, error) {
 	diff, err := set.diff(func(string) bool { return false })
 	if err == nil && diff.IsEmpty() && (len(set.Changes) == 0 || mayHideChange) {
 		// Such as a NoEcho value that no resource uses, or outputs where the templates are denied.
-		diff.Settings = []moduleutil.Field{{Path: "Stack", After: opaqueChange}}
+		diff.Settings = []moduleutil.Field{opaqueChange}
 	}
 	return diff, err
 }

@@ -31,8 +31,7 @@ func (s State) CheckResources(target Target, capabilities []types.Capability) er
 		}
 		if child := s.Nested[path]; child != nil {
 			if err := checkNested(child, resources[path], target); err != nil {
-				problems = append(problems, fmt.Errorf("in nested stack %s: %s", path,
-					strings.ReplaceAll(err.Error(), "template_parameters", "its parent")))
+				problems = append(problems, fmt.Errorf("in nested stack %s: %w", path, err))
 			}
 		}
 	}
@@ -69,7 +68,7 @@ func checkNested(child *template.Template, resource template.Entry, target Targe
 	}
 	pseudo := target.PseudoParameters(nil)
 	delete(pseudo, "AWS::StackName") // CloudFormation makes it up.
-	return child.Check(values, pseudo)
+	return child.CheckNested(values, pseudo)
 }
 
 // UsesMacros reports whether any of the known templates has a transform.

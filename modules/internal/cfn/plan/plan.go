@@ -22,8 +22,8 @@ type Diff struct {
 // IsEmpty reports whether nothing changes.
 func (d Diff) IsEmpty() bool { return len(d.Changes) == 0 && len(d.Settings) == 0 }
 
-// opaqueChange is all that a plan can say of a change set which is not empty and lists nothing. An approval does not hold it.
-const opaqueChange = "(changes in a way that CloudFormation does not show)"
+// opaqueChange is the setting for a change set that is not empty and yet lists nothing. An approval does not hold its value.
+var opaqueChange = moduleutil.Field{Path: "Stack", After: "(changes in a way that CloudFormation does not show)"}
 
 // And returns both diffs in one, with the outputs of the second.
 func (d Diff) And(other Diff) Diff {
@@ -91,6 +91,11 @@ func (b Basis) Plan(d Diff, pin Pin) moduleutil.Plan {
 		Target: moduleutil.Target{Kind: "stack", Name: b.Target.Stack}, Version: pin.Version(), Live: pin.Live,
 		Content: b.Mark.Inputs, Files: b.Mark.Files, Changes: slices.Clone(d.Changes), Settings: typed(d.Settings),
 	}
+	for i, field := range plan.Settings {
+		if field.Path == opaqueChange.Path {
+			plan.Settings[i].After = moduleutil.Bookkeeping{Value: field.After}
+		}
+	}
 	for i := range plan.Changes {
 		plan.Changes[i].Fields = typed(plan.Changes[i].Fields)
 	}
@@ -106,8 +111,6 @@ func typed(fields []moduleutil.Field) []moduleutil.Field {
 			return moduleutil.Sensitive{}
 		case moduleutil.UnknownText:
 			return moduleutil.KnownAfterApply
-		case opaqueChange:
-			return moduleutil.Bookkeeping{Value: value}
 		}
 		return value
 	}

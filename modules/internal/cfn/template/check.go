@@ -7,9 +7,19 @@ import (
 	"slices"
 )
 
-// Check finds the mistakes that CloudFormation would refuse at once, for a plan that it is not
-// asked about. It takes the values given for parameters, and those of the pseudo parameters.
+// Check returns the mistakes for which CloudFormation would refuse the template at once. It takes the
+// values that the task gives for parameters, and those of the pseudo parameters.
 func (t *Template) Check(given map[string]string, pseudo map[string]any) error {
+	return t.check(given, pseudo, "template_parameters")
+}
+
+// CheckNested is [Template.Check] for a nested stack, whose parameters come from its parent.
+func (t *Template) CheckNested(given map[string]string, pseudo map[string]any) error {
+	return t.check(given, pseudo, "its parent")
+}
+
+// check names giver as the place where a missing parameter belongs.
+func (t *Template) check(given map[string]string, pseudo map[string]any, giver string) error {
 	var problems []error
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if _, isDeclared := t.Parameters[name]; !isDeclared {
@@ -22,7 +32,7 @@ func (t *Template) Check(given map[string]string, pseudo map[string]any) error {
 		parameter := t.Parameters[name]
 		value, isGiven := given[name]
 		if !isGiven && parameter.Default == nil {
-			problems = append(problems, fmt.Errorf("parameter %s has no default, so template_parameters must give it", name))
+			problems = append(problems, fmt.Errorf("parameter %s has no default, so %s must give it", name, giver))
 			continue
 		} else if !isGiven {
 			value = *parameter.Default
