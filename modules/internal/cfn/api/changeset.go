@@ -12,29 +12,29 @@ import (
 	"gantry.deploy/modules/internal/util/optional"
 )
 
-// A ChangeSet is a set's description, with the changes of all its pages.
+// A ChangeSet is the reply of DescribeChangeSet, with the changes of all its pages.
 type ChangeSet cloudformation.DescribeChangeSetOutput
 
-// ID returns the set's ARN.
+// ID returns the change set's ARN.
 func (s *ChangeSet) ID() string { return ptr.ToString(s.ChangeSetId) }
 
-// Name returns the set's name.
+// Name returns the change set's name.
 func (s *ChangeSet) Name() string { return ptr.ToString(s.ChangeSetName) }
 
-// Reason returns the reason for the set's status.
+// Reason returns the change set's StatusReason.
 func (s *ChangeSet) Reason() string { return ptr.ToString(s.StatusReason) }
 
-// IsAvailable reports whether there is a set, and it can be executed.
+// IsAvailable reports whether the change set can be executed. It is false for nil.
 func (s *ChangeSet) IsAvailable() bool {
 	return s != nil && s.Status == types.ChangeSetStatusCreateComplete && s.ExecutionStatus == types.ExecutionStatusAvailable
 }
 
-// IsBusy reports whether there is a set, and it is being made or deleted.
+// IsBusy reports whether the change set is being created or deleted. It is false for nil.
 func (s *ChangeSet) IsBusy() bool {
 	return s != nil && (strings.HasSuffix(string(s.Status), "_PENDING") || strings.HasSuffix(string(s.Status), "_IN_PROGRESS"))
 }
 
-// WasStarted reports whether the set's execution has begun or ended.
+// WasStarted reports whether the change set's execution has begun or ended.
 func (s *ChangeSet) WasStarted() bool {
 	return strings.HasPrefix(string(s.ExecutionStatus), "EXECUTE_")
 }
@@ -45,13 +45,13 @@ func (s *ChangeSet) HasNoChanges() bool {
 	return s.Status == types.ChangeSetStatusFailed && noChangesText.MatchString(s.Reason())
 }
 
-// ChangeSet returns nil if there is no such set. The stack may be empty if set is an ID.
+// ChangeSet describes a change set, and returns nil if it does not exist. stack may be empty if set is an ID.
 func (c *Client) ChangeSet(ctx context.Context, stack, set string) (*ChangeSet, error) {
 	return c.changeSet(ctx, &cloudformation.DescribeChangeSetInput{StackName: optional.NonZero(stack), ChangeSetName: &set})
 }
 
-// ChangeSetWithValues adds the properties' values. This form of the call can drop changes, so it
-// must never serve as the list of them.
+// ChangeSetWithValues describes a change set with its property values. This form of the call can
+// omit changes, so it must never serve as the list of them.
 func (c *Client) ChangeSetWithValues(ctx context.Context, id string) (*ChangeSet, error) {
 	return c.changeSet(ctx, &cloudformation.DescribeChangeSetInput{ChangeSetName: &id, IncludePropertyValues: new(true)})
 }

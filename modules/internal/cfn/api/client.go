@@ -1,5 +1,5 @@
-// Package api is how the modules talk to CloudFormation and S3: it reads to the last page, tells
-// "not found" from other errors, and says what a status means. It knows no plan.
+// Package api makes the calls to CloudFormation and S3. It reads each list to its last page, tells "not found"
+// from other errors, and classifies stack statuses. It knows nothing of plans.
 package api
 
 import (
@@ -14,23 +14,22 @@ import (
 // ConcurrentReads keeps a fan-out over stacks or change sets within CloudFormation's low rate limits.
 const ConcurrentReads = 4
 
-// A Client is one task's access to CloudFormation.
+// A Client makes one task's calls to CloudFormation and S3.
 type Client struct {
 	Conn *aws.Conn
 	Site *aws.Site
-	// SDK is for the calls whose replies need no interpreting.
+	// SDK is the SDK's client, for the calls whose replies need no interpreting.
 	SDK *cloudformation.Client
 
 	task *moduleutil.Task
 }
 
-// New makes a client. It makes no call to AWS.
+// New returns a Client for the connection. It makes no call to AWS.
 func New(ctx context.Context, task *moduleutil.Task, conn *aws.Conn) *Client {
 	return &Client{Conn: conn, Site: conn.Site(ctx, cloudformation.ServiceID), SDK: cloudformation.NewFromConfig(conn.Config), task: task}
 }
 
-// WarnUnread is for a failed read that a plan can do without. It tells the user why the plan is
-// vaguer, and so why deny may refuse it.
+// WarnUnread warns that a read failed and that the plan goes on without it. The plan is then less exact, so deny may refuse it.
 func (c *Client) WarnUnread(what string, err error) {
 	c.task.Warnf("%s cannot be read, so the plan may show its changes as unknown: %v", what, err)
 }
@@ -38,6 +37,7 @@ func (c *Client) WarnUnread(what string, err error) {
 // Region returns the region that the client works in.
 func (c *Client) Region() string { return c.Conn.Config.Region }
 
+// A paginator is any of the SDK's paginators.
 type paginator[Page any] interface {
 	HasMorePages() bool
 	NextPage(context.Context, ...func(*cloudformation.Options)) (Page, error)

@@ -13,9 +13,9 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// Drift is what a detection found in one stack.
+// Drift holds the result of drift detection on one stack.
 type Drift struct {
-	// Resources holds the verdicts by logical ID. A type that CloudFormation cannot check may have none.
+	// Resources holds each resource's drift by logical ID. A type that CloudFormation cannot check may have no entry.
 	Resources map[string]types.StackResourceDrift
 	// Gap is why the detection did not get through all resources. It is empty if it did.
 	Gap string
@@ -51,5 +51,5 @@ func (c *Client) DetectDrift(ctx context.Context, stack string, timeout time.Dur
 	return drift, err
 }
 
-// NoReason stands in for the reason of a failed drift check.
+// NoReason is shown for a failed drift check for which CloudFormation gives no reason.
 const NoReason = "CloudFormation gives no reason"

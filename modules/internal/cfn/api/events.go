@@ -30,8 +30,8 @@ func (c *Client) EventsBackTo(
 	return events, nil
 }
 
-// EventsAfter returns the events that are newer than the one with this ID, newest first, and
-// whether the stack has that one.
+// EventsAfter returns the events that are newer than the event with the given ID, newest
+// first. found reports whether the stack has that event.
 func (c *Client) EventsAfter(ctx context.Context, stack, id string) (events []types.StackEvent, found bool, err error) {
 	isIt := func(event types.StackEvent) bool { return ptr.ToString(event.EventId) == id }
 	events, err = c.EventsBackTo(ctx, stack, isIt)

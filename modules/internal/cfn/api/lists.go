@@ -11,7 +11,8 @@ import (
 // NoEcho is what CloudFormation returns in place of a NoEcho parameter's value.
 const NoEcho = "****"
 
-// TagList keeps nil apart from empty: the first leaves a stack's tags alone, the second removes them.
+// TagList converts tags to the API's list, sorted by key. It keeps nil apart from empty: nil leaves
+// a stack's tags alone, and an empty list removes them.
 func TagList(tags map[string]string) []types.Tag {
 	if tags == nil {
 		return nil
@@ -23,17 +24,17 @@ func TagList(tags map[string]string) []types.Tag {
 	return list
 }
 
-// TagMap returns the values by key.
+// TagMap returns the tags' values by key.
 func TagMap(list []types.Tag) map[string]string {
 	return index(list, func(tag types.Tag) (*string, *string) { return tag.Key, tag.Value })
 }
 
-// OutputMap returns the values by key.
+// OutputMap returns the outputs' values by key.
 func OutputMap(list []types.Output) map[string]string {
 	return index(list, func(output types.Output) (*string, *string) { return output.OutputKey, output.OutputValue })
 }
 
-// ParameterMap returns the values by key.
+// ParameterMap returns the parameters' values by key.
 func ParameterMap(list []types.Parameter) map[string]string {
 	return index(list, func(p types.Parameter) (*string, *string) { return p.ParameterKey, p.ParameterValue })
 }

@@ -25,7 +25,7 @@ import (
 	"gantry.deploy/modules/internal/util/textfile"
 )
 
-// An object is a file in S3.
+// An object identifies a file in S3.
 type object struct{ bucket, key, version string }
 
 var bucketHost = regexp.MustCompile(`^(.+)\.s3([.-][a-z0-9-]+)*\.amazonaws\.com(\.cn)?$`)
@@ -83,7 +83,7 @@ func (c *Client) NestedTemplate(ctx context.Context, path, address string) *temp
 	return nested
 }
 
-// A Bucket is where uploads go.
+// A Bucket is the S3 bucket that templates and artifacts are uploaded to.
 type Bucket struct {
 	Name string
 	// Encryption is one of S3's algorithms, or a KMS key. If it is empty, the bucket's default applies.
@@ -98,8 +98,8 @@ func (b Bucket) putInput(key string, body io.Reader) *s3.PutObjectInput {
 	return input
 }
 
-// Upload stores content under a key that is made from it, unless the bucket has that key. It
-// returns the bucket's region. Nothing that is deployed changes by it, so it counts as no change.
+// Upload stores an object unless the bucket has its key, which must be a hash of its content. It returns the
+// bucket's region. An upload changes nothing that is deployed, so it does not mark the task as changed.
 func (c *Client) Upload(ctx context.Context, bucket Bucket, key string, open func() (io.ReadSeekCloser, error)) (region string, err error) {
 	region, err = c.inBucketRegion(func(client *s3.Client) error {
 		_, err := client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &bucket.Name, Key: &key})
@@ -132,8 +132,8 @@ func (c *Client) Upload(ctx context.Context, bucket Bucket, key string, open fun
 	return region, nil
 }
 
-// A longBody puts off its connection's read timeout as it is sent. That timeout runs from the start
-// of a request, and would cut off any upload that takes longer.
+// A longBody is a request body that extends its connection's read timeout while it is sent. That timeout runs from
+// the start of a request, and would cut off any upload that takes longer.
 type longBody struct {
 	io.ReadSeeker
 	conn atomic.Pointer[net.Conn]

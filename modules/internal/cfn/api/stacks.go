@@ -27,7 +27,7 @@ func (c *Client) Stacks(ctx context.Context, name string) ([]types.Stack, error)
 	return stacks, err
 }
 
-// Stack returns nil if there is no such stack. A deleted one is still found by its ID.
+// Stack describes a stack, and returns nil if it does not exist. A deleted stack is still found by its ID.
 func (c *Client) Stack(ctx context.Context, name string) (*types.Stack, error) {
 	stacks, err := c.Stacks(ctx, name)
 	if len(stacks) == 0 {
@@ -49,7 +49,7 @@ func (c *Client) LastDeleted(ctx context.Context, name string) (last *types.Stac
 	return last, err
 }
 
-// NameInID returns the name in a stack's ID, or the name that it is given.
+// NameInID returns the stack name within a stack ID. It returns any other text unchanged.
 func NameInID(nameOrID string) string {
 	if parts := moduleutil.Split(nameOrID, "/"); len(parts) == 3 && strings.HasPrefix(nameOrID, "arn:") {
 		return parts[1]
@@ -57,8 +57,8 @@ func NameInID(nameOrID string) string {
 	return nameOrID
 }
 
-// StackWithTemplate reads both at once. The template is nil unless the stack is deployed and its
-// template can be read.
+// StackWithTemplate reads a stack's description and its template in parallel. The template is nil
+// unless the stack is deployed and its template can be read.
 func (c *Client) StackWithTemplate(
 	ctx context.Context, id string, stage types.TemplateStage,
 ) (stack *types.Stack, stored *template.Template, err error) {
@@ -87,7 +87,7 @@ func (c *Client) Resources(ctx context.Context, stack string) ([]types.StackReso
 	})
 }
 
-// A Tree holds resources through nested stacks, by paths such as Network/Vpc.
+// A Tree holds the resources of a stack and its nested stacks, by paths such as Network/Vpc.
 type Tree map[string]types.StackResourceSummary
 
 // WithNested returns a stack's resources together with those of its nested stacks. Deleted ones are left out.
@@ -138,8 +138,8 @@ func (c *Client) TemplateText(ctx context.Context, stack, set string, stage type
 	return ptr.ToString(reply.TemplateBody), nil
 }
 
-// Template is [Client.TemplateText] for a plan, which can do without: it returns nil if the
-// template is denied or unreadable.
+// Template returns the parsed [Client.TemplateText]. It returns nil if IAM denies the call or the text
+// cannot be parsed, since a plan can do without the template.
 func (c *Client) Template(ctx context.Context, stack, set string, stage types.TemplateStage) (*template.Template, error) {
 	text, err := c.TemplateText(ctx, stack, set, stage)
 	if aws.IsDenied(err) {
@@ -151,7 +151,7 @@ func (c *Client) Template(ctx context.Context, stack, set string, stage types.Te
 	return stored, nil
 }
 
-// Policy returns an empty mapping for a stack that has no policy.
+// Policy returns a stack's parsed stack policy, or an empty mapping if it has none.
 func (c *Client) Policy(ctx context.Context, stack string) (any, error) {
 	reply, err := c.SDK.GetStackPolicy(ctx, &cloudformation.GetStackPolicyInput{StackName: &stack})
 	if err != nil {

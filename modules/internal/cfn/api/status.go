@@ -6,28 +6,27 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 )
 
-// A Phase is what a stack's status means for a deploy.
+// A Phase groups the stack statuses that a deployment treats alike.
 type Phase int
 
-// The phases.
 const (
-	// Absent: there is no stack, or only a deleted one.
+	// Absent means that there is no stack, or only a deleted one.
 	Absent Phase = iota
-	// InReview: a change set has named the stack, which stays empty until a set is executed.
+	// InReview means that a change set has created the stack, which stays empty until a change set is executed.
 	InReview
-	// Busy: an operation is under way.
+	// Busy means that an operation is under way.
 	Busy
-	// Healthy: the last operation succeeded.
+	// Healthy means that the last operation succeeded.
 	Healthy
-	// RolledBack: the last operation failed and was undone, and the stack takes updates.
+	// RolledBack means that the last operation failed and was rolled back, and the stack takes updates.
 	RolledBack
-	// Halted: the last operation failed and was not undone. Updates need rollback disabled.
+	// Halted means that the last operation failed and was not rolled back. An update needs rollback disabled.
 	Halted
-	// Broken: the stack takes no update until it is repaired.
+	// Broken means that the stack takes no update until it is repaired.
 	Broken
 )
 
-// PhaseOf returns what a status means.
+// PhaseOf returns the phase of a stack status. A settled status that it does not know is [Broken].
 func PhaseOf(status types.StackStatus) Phase {
 	switch status {
 	case types.StackStatusDeleteComplete:

@@ -20,7 +20,7 @@ import (
 // cleanUpTimeout fits in the time that an interrupted module gets.
 const cleanUpTimeout = 25 * time.Second
 
-// A scratchSet is one that this task made, or may have made.
+// A scratchSet records a change set that this task created, or may have created, so that it can be deleted.
 type scratchSet struct {
 	stack, name, mark string
 	// id is empty if the call that makes the set got no answer.
@@ -30,12 +30,12 @@ type scratchSet struct {
 	madeStack bool
 }
 
-// Keep takes a set off the list for [Manager.CleanUp].
+// Keep exempts a change set from [Manager.CleanUp].
 func (m *Manager) Keep(set *api.ChangeSet) {
 	m.scratch = slices.DeleteFunc(m.scratch, func(made *scratchSet) bool { return made.id == set.ID() })
 }
 
-// Recheck has [Manager.CleanUp] look at a set again before it deletes it, since it may be executed by then.
+// Recheck makes [Manager.CleanUp] describe a change set again before deleting it, since it may have been executed by then.
 func (m *Manager) Recheck(set *api.ChangeSet) {
 	for _, made := range m.scratch {
 		if made.id == set.ID() {
@@ -44,13 +44,14 @@ func (m *Manager) Recheck(set *api.ChangeSet) {
 	}
 }
 
-// CleanUp deletes the scratch sets, each with the empty stack that it made. It works after an
-// interrupt too, and its own failure does not hide the task's result.
+// CleanUp deletes the scratch sets, and any empty stack that one of them created. It also runs after an interrupt.
+// A failure is only a warning, so that it does not hide the task's result.
 func (m *Manager) CleanUp(ctx context.Context) {
 	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), cleanUpTimeout, await.ErrTimeout)
 	defer cancel()
 	for _, made := range m.scratch {
-		if err := m.deleteScratch(ctx, made); err != nil && !api.IsConflict(api.AsConflict(err)) {
+		err := m.deleteScratch(ctx, made)
+		if err != nil && !api.IsConflict(api.AsConflict(err)) {
 			m.Task.Warnf("Change set %s may be left on stack %s; delete it with cfn_changeset and state: absent. The cause: %v",
 				made.name, made.stack, err)
 		}
@@ -67,7 +68,8 @@ func (m *Manager) deleteScratch(ctx context.Context, made *scratchSet) (err erro
 	if set == nil || set.WasStarted() || made.id == "" && ptr.ToString(set.Description) != made.mark {
 		return err
 	}
-	if err := m.requestDeletion(ctx, set); err != nil || !made.madeStack {
+	err = m.requestDeletion(ctx, set)
+	if err != nil || !made.madeStack {
 		return err
 	}
 	if err := m.awaitDeletion(ctx, set); err != nil {
@@ -77,7 +79,8 @@ func (m *Manager) deleteScratch(ctx context.Context, made *scratchSet) (err erro
 	if err != nil {
 		return err
 	}
-	if isUnused, err := m.IsUnused(ctx, stack, set); !isUnused {
+	isUnused, err := m.IsUnused(ctx, stack, set)
+	if !isUnused {
 		return err
 	}
 	_, err = m.Client.SDK.DeleteStack(moduleutil.Scratch(ctx, "DeleteStack"), &cloudformation.DeleteStackInput{
@@ -86,7 +89,7 @@ func (m *Manager) deleteScratch(ctx context.Context, made *scratchSet) (err erro
 	return err
 }
 
-// Delete deletes a set and waits until its name is free.
+// Delete deletes a change set and waits until its name is free.
 func (m *Manager) Delete(ctx context.Context, set *api.ChangeSet) error {
 	if err := m.Client.Conn.Write(ctx, func(ctx context.Context) error { return m.requestDeletion(ctx, set) }, nil); err != nil {
 		return err
@@ -94,7 +97,7 @@ func (m *Manager) Delete(ctx context.Context, set *api.ChangeSet) error {
 	return m.awaitDeletion(ctx, set)
 }
 
-// awaitDeletion is for a set with nested ones, which is deleted in the background.
+// awaitDeletion waits until a change set is gone. One with nested change sets is deleted in the background.
 func (m *Manager) awaitDeletion(ctx context.Context, set *api.ChangeSet) error {
 	left, err := m.await(ctx, "", set.ID())
 	if left != nil && left.Status == types.ChangeSetStatusDeleteFailed {
@@ -112,7 +115,7 @@ func (m *Manager) requestDeletion(ctx context.Context, set *api.ChangeSet) error
 	return err
 }
 
-// IsUnused reports whether a stack is in review and has no set but, perhaps, this one.
+// IsUnused reports whether a stack is in review and has no change set other than except, which may be nil.
 func (m *Manager) IsUnused(ctx context.Context, stack *types.Stack, except *api.ChangeSet) (bool, error) {
 	if api.PhaseOfStack(stack) != api.InReview {
 		return false, nil

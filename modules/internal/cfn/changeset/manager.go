@@ -20,8 +20,8 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A Manager looks after one task's change sets. Each that it makes is a scratch set, which
-// [Manager.CleanUp] deletes, until [Manager.Keep] says otherwise.
+// A Manager creates, waits for and deletes one task's change sets. Each change set that it creates is a scratch
+// set, which [Manager.CleanUp] deletes unless [Manager.Keep] was called for it.
 type Manager struct {
 	Client *api.Client
 	Task   *moduleutil.Task
@@ -31,8 +31,8 @@ type Manager struct {
 	scratch []*scratchSet
 }
 
-// Create makes a set and waits for it, whether it then fails or not. With makesStack, there is
-// no stack yet, so the set makes an empty one in review.
+// Create creates a change set and waits until it is complete or has failed. makesStack must be true if there is no
+// stack yet, since the call then also creates an empty stack in review.
 func (m *Manager) Create(ctx context.Context, input *cloudformation.CreateChangeSetInput, makesStack bool) (*api.ChangeSet, error) {
 	reply, err := m.Client.SDK.CreateChangeSet(ctx, input)
 	switch {
@@ -56,7 +56,8 @@ func (m *Manager) Create(ctx context.Context, input *cloudformation.CreateChange
 func (m *Manager) awaitNew(ctx context.Context, id string) (*api.ChangeSet, error) {
 	const visibleWithin = 3 * time.Second
 	for began, attempt := time.Now(), 1; time.Since(began) < visibleWithin; attempt++ {
-		if set, err := m.await(ctx, "", id); set != nil || err != nil {
+		set, err := m.await(ctx, "", id)
+		if set != nil || err != nil {
 			return set, err
 		}
 		if err := await.Sleep(ctx, await.Backoff(attempt)); err != nil {
@@ -84,7 +85,7 @@ func (m *Manager) await(ctx context.Context, stack, name string) (set *api.Chang
 	return set, nil
 }
 
-// Find returns the set that has this name or ID on this stack, or nil.
+// Find returns the stack's change set with the given name or ID, or nil if it has none. It waits for one that is busy.
 func (m *Manager) Find(ctx context.Context, stack *types.Stack, name string) (*api.ChangeSet, error) {
 	if stack == nil || name == "" {
 		return nil, nil
@@ -100,7 +101,7 @@ func (m *Manager) Find(ctx context.Context, stack *types.Stack, name string) (*a
 // If the reason names none, the failure is not [IsNestedFailure], and so the stack is not updated without a change set.
 var changeSetARN = regexp.MustCompile(`arn:[\w-]+:cloudformation:[\w:-]+:changeSet/[\w/-]+`)
 
-// Failure explains why a set cannot be executed.
+// Failure returns an error that explains why a change set cannot be executed.
 func (m *Manager) Failure(ctx context.Context, set *api.ChangeSet) error {
 	if set.Status != types.ChangeSetStatusFailed {
 		return fmt.Errorf("change set %s is %s and %s, so it cannot be executed; plan again", set.Name(), set.Status, set.ExecutionStatus)
@@ -133,6 +134,6 @@ func (m *Manager) Failure(ctx context.Context, set *api.ChangeSet) error {
 // A nestedFailure is the error of a change set that failed because a nested stack's did.
 type nestedFailure struct{ error }
 
-// IsNestedFailure reports whether a set failed because that of a nested stack did. CloudFormation
+// IsNestedFailure reports whether a change set failed because a nested stack's change set did. CloudFormation
 // cannot plan every nested stack that it can deploy, such as one that needs a sibling's new output.
 func IsNestedFailure(err error) bool { return errors.As(err, &nestedFailure{}) }

@@ -14,8 +14,8 @@ import (
 	"gantry.deploy/modules/internal/util/parallel"
 )
 
-// Read gathers what a set's plan is made from, through all its nested sets. It fills in what after
-// lacks from the set itself.
+// Read fetches the property values, templates and nested change sets that a change set's plan is made from. If
+// after lacks a template or parameters, it takes them from the change set.
 func Read(ctx context.Context, client *api.Client, set *api.ChangeSet, before, after plan.State) (*plan.ChangeSet, error) {
 	read := &plan.ChangeSet{
 		Target: plan.TargetOf(set.StackId, set.StackName), Before: before, After: after,
@@ -110,7 +110,8 @@ func readNestedSet(ctx context.Context, client *api.Client, id string) (*plan.Ch
 		return nil, err
 	}
 	var before plan.State
-	switch stack, stored, err := client.StackWithTemplate(ctx, ptr.ToString(set.StackId), types.TemplateStageOriginal); {
+	stack, stored, err := client.StackWithTemplate(ctx, ptr.ToString(set.StackId), types.TemplateStageOriginal)
+	switch {
 	case aws.IsDenied(err):
 		client.WarnUnread("A nested stack", err)
 	case err != nil:

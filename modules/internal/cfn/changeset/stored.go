@@ -15,12 +15,12 @@ import (
 	"gantry.deploy/modules/internal/util/parallel"
 )
 
-// A Ref names a change set that exists already: by ID, or by its name and its stack's.
+// A Ref refers to a change set by its ID, or by its name and its stack's name.
 type Ref struct{ Stack, Name, ID string }
 
 func (r Ref) String() string { return cmp.Or(r.ID, r.Name) }
 
-// WasLastOn reports whether the set is the one that the stack last executed.
+// WasLastOn reports whether r refers to the change set that the stack last executed.
 func (r Ref) WasLastOn(stack *types.Stack) bool {
 	if stack == nil || stack.ChangeSetId == nil {
 		return false
@@ -28,12 +28,14 @@ func (r Ref) WasLastOn(stack *types.Stack) bool {
 	return *stack.ChangeSetId == r.ID || r.ID == "" && strings.Contains(*stack.ChangeSetId, ":changeSet/"+r.Name+"/")
 }
 
-// StackName returns the name of the set's stack, or "" if nothing tells it any more.
+// StackName returns the name of the change set's stack. It returns "" if r has only an ID, the
+// change set is gone, and no stack executed it last.
 func (r Ref) StackName(ctx context.Context, client *api.Client) (string, error) {
 	if r.Stack != "" {
 		return r.Stack, nil
 	}
-	if set, err := client.ChangeSet(ctx, "", r.ID); err != nil {
+	set, err := client.ChangeSet(ctx, "", r.ID)
+	if err != nil {
 		return "", err
 	} else if set != nil {
 		return ptr.ToString(set.StackName), nil
@@ -45,21 +47,23 @@ func (r Ref) StackName(ctx context.Context, client *api.Client) (string, error) 
 	return "", err
 }
 
-// MarkOf returns what a set's description records. It is zero for a set that another tool made.
+// MarkOf parses the mark in a change set's description. The mark is zero for a change set that another tool made.
 func MarkOf(set *api.ChangeSet) plan.Mark { return plan.ParseMark(ptr.ToString(set.Description)) }
 
-// A Stored is the plan of an existing set, read from AWS without the inputs that it was made from. It
-// has the digest that the task which made the set returned.
+// Stored holds the plan of an existing change set, read from AWS without the inputs that it was made from. Its
+// digest equals the one that was returned by the task which made the change set.
 type Stored struct {
 	Basis plan.Basis
-	// Listed is what the set itself lists, and Diff is what is reviewed. For a new stack Diff comes from
-	// the template, as in a check run, if that has the same resources or the approved plan made the set.
+	// Listed is what the change set itself lists, and Diff is what is reviewed. For a new stack, Diff comes from the
+	// template as it does in a check run, provided that both have the same resources or the approved plan made the
+	// change set.
 	Listed, Diff plan.Diff
 	// After is the stack as the set will leave it.
 	After plan.State
 }
 
-// ReadStored plans an executable set, given its stack, that stack's template, and the ID of the approved plan.
+// ReadStored returns the plan of an executable change set. live is the stack's template, and
+// planID is the ID of the approved plan, or empty.
 func ReadStored(
 	ctx context.Context, client *api.Client, set *api.ChangeSet, stack *types.Stack, live *template.Template, planID string,
 ) (s Stored, err error) {

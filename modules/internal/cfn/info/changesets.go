@@ -15,7 +15,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// SetFacts holds what is known of a stack's change sets.
+// SetFacts describes a stack's change sets, as cfn_changeset_info returns them.
 type SetFacts struct {
 	// A summary of each of the stack's change sets or, if the task names one, of that one alone.
 	ChangeSets []map[string]any `json:"change_sets"`

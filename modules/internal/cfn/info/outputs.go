@@ -17,7 +17,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// Outputs returns the value of each output, named as stack.Key.
+// Outputs returns the values of stack outputs, in the order of their names. Each name has the form stack.Key.
 func (r Reader) Outputs(ctx context.Context, names []string) ([]string, error) {
 	stackNames, keys := make([]string, len(names)), make([]string, len(names))
 	for i, name := range names {

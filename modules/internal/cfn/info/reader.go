@@ -17,14 +17,14 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A Reader is one task's view of CloudFormation.
+// A Reader describes stacks, change sets and templates for one task.
 type Reader struct {
 	task    *moduleutil.Task
 	client  *api.Client
 	planned planned.Store
 }
 
-// Open makes a reader. It makes no call to AWS.
+// Open returns a Reader for the connection options. It makes no call to AWS.
 func Open(ctx context.Context, task *moduleutil.Task, options aws.Options) (Reader, error) {
 	conn, err := aws.Open(ctx, task, options)
 	if err != nil {

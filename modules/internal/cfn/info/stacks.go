@@ -13,14 +13,14 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// Extras says what to read of a stack beyond its description.
+// Extras selects what to read about a stack besides its description.
 type Extras struct {
 	Events, Template, Resources, Policy, ChangeSets bool
 	// EventsAfter is the ID of the newest event to leave out.
 	EventsAfter string
 }
 
-// Facts holds what is known of one stack.
+// Facts describes one stack, as cfn_stack_info returns it.
 type Facts struct {
 	Description  any                `json:"stack_description"`
 	Outputs      map[string]string  `json:"stack_outputs"`
@@ -34,7 +34,7 @@ type Facts struct {
 	ChangeSets   []any              `json:"stack_change_sets,omitzero"`
 }
 
-// Facts describes the stack with this name or ID, or all stacks if it is empty, by their names.
+// Facts describes the stack with the given name or ID, or all stacks if name is empty. The result is keyed by stack name.
 func (r Reader) Facts(ctx context.Context, name string, extras Extras) (map[string]*Facts, error) {
 	stacks, forecasts, err := r.stacks(ctx, name)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// TemplateFacts holds what a valid template asks of those who deploy it.
+// TemplateFacts lists the parameters, capabilities and transforms of a valid template.
 type TemplateFacts struct {
 	// The template's description, or null.
 	Description *string `json:"description"`
@@ -45,7 +45,7 @@ type ParameterFacts struct {
 	Description *string `json:"description"`
 }
 
-// Validate has CloudFormation check a template.
+// Validate calls ValidateTemplate, and describes the template.
 func (r Reader) Validate(ctx context.Context, options source.Options) (*TemplateFacts, error) {
 	if !options.Given() {
 		return nil, errors.New("one of template, template_body and template_url is required")

@@ -16,7 +16,7 @@ import (
 	"gantry.deploy/modules/internal/util/parallel"
 )
 
-// A Feed collects a stack's events from one moment on. Its zero value begins with the stack.
+// A Feed collects a stack's events from one moment on. The zero Feed starts at the stack's first event.
 type Feed struct {
 	// events holds the oldest first.
 	events []types.StackEvent
@@ -30,7 +30,8 @@ type Feed struct {
 	unreadable error
 }
 
-// Watch begins a feed now. It returns at once, so that the read overlaps with other work.
+// Watch returns a Feed that starts after the stack's newest event. It reads that event in the
+// background, so that the call overlaps with other work.
 func (w Waiter) Watch(ctx context.Context, stack string) *Feed {
 	return &Feed{begin: parallel.Start(ctx, func(ctx context.Context) (string, error) {
 		events, err := w.Client.EventsBackTo(ctx, stack, func(types.StackEvent) bool { return true })

@@ -32,7 +32,8 @@ func (w Waiter) failure(ctx context.Context, lead string, stack *types.Stack, ev
 		return isOfStack(e) && strings.HasSuffix(string(e.ResourceStatus), "ROLLBACK_IN_PROGRESS")
 	})
 	if rollback >= 0 && strings.HasSuffix(string(stack.StackStatus), "ROLLBACK_FAILED") {
-		if second := w.findCulprit(ctx, events[rollback:], "", failedByItself).String(); second != "" && second != cause {
+		second := w.findCulprit(ctx, events[rollback:], "", failedByItself).String()
+		if second != "" && second != cause {
 			lines = append(lines, "The rollback failed too: "+second)
 		}
 	}
@@ -42,7 +43,8 @@ func (w Waiter) failure(ctx context.Context, lead string, stack *types.Stack, ev
 	return errors.New(strings.Join(lines, "\n"))
 }
 
-// PastFailure explains a stack's status by its last operation, which this task did not follow.
+// PastFailure returns an error that begins with lead and explains the failure of the stack's
+// last operation, which this task did not follow.
 func (w Waiter) PastFailure(ctx context.Context, lead string, stack *types.Stack) error {
 	events, _ := w.Client.EventsBackTo(ctx, ptr.ToString(stack.StackId), isStart) // The stack's own reason will do without.
 	slices.Reverse(events)
@@ -54,7 +56,7 @@ func (w Waiter) EarlierFailure(ctx context.Context, stack *types.Stack) error {
 	return w.PastFailure(ctx, fmt.Sprintf("stack %s is %s after an earlier failure", w.Name, stack.StackStatus), stack)
 }
 
-// A culprit is the resource behind a failure or a long wait, perhaps in a nested stack.
+// A culprit is the resource that caused a failure or a long wait. It may be in a nested stack.
 type culprit struct {
 	// event is the one that shows it, and history holds all of that resource's in this operation, oldest first.
 	event   types.StackEvent
@@ -63,7 +65,7 @@ type culprit struct {
 	path string
 }
 
-// A suspicion reports whether the event at an index shows a culprit.
+// A suspicion reports whether the event at an index marks its resource as the culprit.
 type suspicion func(events []types.StackEvent, at int) bool
 
 func failedByItself(events []types.StackEvent, at int) bool {
@@ -81,7 +83,8 @@ func (w Waiter) findCulprit(ctx context.Context, events []types.StackEvent, path
 			inner, _ := w.Client.EventsBackTo(ctx, child, func(e types.StackEvent) bool { return isOlder(e, events[0]) })
 			inner = slices.DeleteFunc(inner, func(e types.StackEvent) bool { return isOlder(e, events[0]) })
 			slices.Reverse(inner)
-			if found := w.findCulprit(ctx, inner, path+ptr.ToString(event.LogicalResourceId)+"/", isSuspect); found != nil {
+			found := w.findCulprit(ctx, inner, path+ptr.ToString(event.LogicalResourceId)+"/", isSuspect)
+			if found != nil {
 				return found
 			}
 		}
@@ -91,7 +94,7 @@ func (w Waiter) findCulprit(ctx context.Context, events []types.StackEvent, path
 	return nil
 }
 
-// String is empty if there is no culprit.
+// String names the resource with its status and reason. It returns "" for nil.
 func (c *culprit) String() string {
 	if c == nil {
 		return ""

@@ -17,7 +17,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A Verb is a kind of operation, spelled as results name it.
+// A Verb is a kind of stack operation, spelled as it is in a task's output.
 type Verb string
 
 // The kinds of operation.
@@ -33,7 +33,7 @@ func (v Verb) goal() api.Phase {
 	return map[Verb]api.Phase{Create: api.Healthy, Update: api.Healthy, Delete: api.Absent, RollBack: api.RolledBack}[v]
 }
 
-// An Operation is one that this task starts.
+// An Operation is a create, update, delete or rollback of a stack that this task starts.
 type Operation struct {
 	Verb Verb
 	// Stack is the stack's ID or, until that is known, its name.
@@ -51,8 +51,8 @@ type Operation struct {
 	doubts     int
 }
 
-// New prepares an operation on the stack of this name, which is nil if there is none yet. The feed
-// may be nil too; one that was begun earlier saves a round trip.
+// New returns an Operation on the named stack. before describes the stack, and is nil if there is none yet. feed
+// may be nil; passing one that was begun earlier saves a round trip.
 func New(verb Verb, name string, before *types.Stack, feed *Feed) *Operation {
 	if api.PhaseOfStack(before) == api.Absent {
 		return &Operation{Verb: verb, Stack: name, feed: &Feed{}}
@@ -60,17 +60,18 @@ func New(verb Verb, name string, before *types.Stack, feed *Feed) *Operation {
 	return &Operation{Verb: verb, Stack: ptr.ToString(before.StackId), before: before, feed: feed}
 }
 
-// A Call begins an operation. It must send the token that it is given.
+// A Call makes the API call that begins an operation. It must send token as the ClientRequestToken.
 type Call func(ctx context.Context, token *string) error
 
-// A Waiter runs one task's operations on one stack.
+// A Waiter starts one task's operations on one stack, and waits for them.
 type Waiter struct {
 	Client  *api.Client
 	Task    *moduleutil.Task
 	Secrets *secrets.Values
-	// OnParameters gets the stack's parameters before any event is shown. They may be all that tells which are NoEcho.
+	// OnParameters is called with the stack's parameters before any event is shown, since
+	// they may be the only sign of which are NoEcho.
 	OnParameters func([]types.Parameter)
-	// Name is the stack as messages name it.
+	// Name is the stack's name or ID, for messages.
 	Name string
 	// Timeout is how long each wait may take.
 	Timeout time.Duration
@@ -84,7 +85,8 @@ func (w Waiter) Start(ctx context.Context, op *Operation, call Call) error {
 	}
 	op.feed.awaitBeginning()
 	err := w.Client.Conn.Write(ctx, func(ctx context.Context) error {
-		if err := call(ctx, &op.token); aws.Code(err) != "TokenAlreadyExistsException" {
+		err := call(ctx, &op.token)
+		if aws.Code(err) != "TokenAlreadyExistsException" {
 			return err
 		}
 		return nil // An earlier attempt arrived.

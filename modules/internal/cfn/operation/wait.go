@@ -16,18 +16,18 @@ import (
 	"gantry.deploy/modules/internal/util/parallel"
 )
 
-// A Result is how far an operation was seen to get. It is valid beside an error too.
+// A Result describes an operation as it was last seen. It is valid beside an error too.
 type Result struct {
-	// Output says that in the words of amazon.aws.
+	// Output is a short summary, worded as amazon.aws words it.
 	Output string
 	// Stack is the latest description, with the status that this operation ended in.
 	Stack *types.Stack
-	// Events and Failures hold the operation's own, newest first.
+	// Events holds a line for each of the operation's events, and Failures one for each that failed, newest first.
 	Events, Failures []string
 	// Resources are listed once the operation has ended, if the stack is still there.
 	Resources    []types.StackResourceSummary
 	ResourcesErr error
-	// Superseded says that another operation has begun since, so outputs and resources may be its.
+	// Superseded is true if another operation has begun since, so the outputs and resources may come from that one.
 	Superseded bool
 }
 
@@ -38,7 +38,7 @@ func (op *Operation) Started() Result {
 	return Result{Output: fmt.Sprintf("Stack %s started", op.Verb), Stack: &stack}
 }
 
-// Follow waits for the end of a started operation, and fails unless that is a success.
+// Follow waits for a started operation to end, and returns an error unless it succeeded.
 func (w Waiter) Follow(ctx context.Context, op *Operation) (Result, error) {
 	result := op.Started()
 	var end types.StackStatus
@@ -57,7 +57,8 @@ func (w Waiter) Follow(ctx context.Context, op *Operation) (Result, error) {
 	})
 	result.Stack = cmp.Or(last, result.Stack)
 	if err != nil {
-		if events := w.recordEvents(&result, op); !hasAsked && op.Verb != Delete && errors.Is(err, await.ErrTimeout) {
+		events := w.recordEvents(&result, op)
+		if !hasAsked && op.Verb != Delete && errors.Is(err, await.ErrTimeout) {
 			evidence = w.askECS(ctx, w.findCulprit(ctx, events, "", isUnfinishedService))
 		}
 		return result, fmt.Errorf("%w%s", w.unfinished(err, result.Stack), evidence)
@@ -105,8 +106,9 @@ func (w Waiter) recordEvents(result *Result, op *Operation) (events []types.Stac
 	return events
 }
 
-// AwaitRest waits for an operation that this task did not start, and returns the stack as last
-// seen. Its error is never nil: once the stack is at rest, whatever was read of it is out of date.
+// AwaitRest waits for an operation that this task did not start, and returns the stack as last seen. It always
+// returns an error. That is a [api.Conflict] if the operation ended, since whatever was read of the stack is then
+// out of date.
 func (w Waiter) AwaitRest(ctx context.Context, stack *types.Stack) (*types.Stack, error) {
 	id := ptr.ToString(stack.StackId)
 	w.Task.Progressf("Waiting for stack %s, which is %s", w.Name, stack.StackStatus)

@@ -20,7 +20,7 @@ const (
 	maxFiles = 200_000
 )
 
-// A file is one member of an artifact.
+// A file is one local file within an artifact.
 type file struct {
 	// name is its place in an archive, and path where it is read from.
 	name, path string

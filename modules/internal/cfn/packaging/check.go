@@ -10,8 +10,8 @@ import (
 	"gantry.deploy/modules/internal/cfn/template"
 )
 
-// CheckResolved fails if a local path is left in the resources, which are resolved and named by
-// their paths. [Build] sees only a path that is written out, and none in a template from S3.
+// CheckResolved returns an error if any of the resolved resources still has a local path. [Build] replaces only
+// paths that are written out literally, and none in a template from S3.
 func CheckResolved(resources map[string]template.Entry) error {
 	var problems []error
 	for _, name := range slices.Sorted(maps.Keys(resources)) {

@@ -20,7 +20,7 @@ import (
 // Prefix begins the key of everything that is uploaded.
 const Prefix = "gantry/"
 
-// A Bucket is where artifacts go.
+// A Bucket is the S3 bucket that artifacts are uploaded to.
 type Bucket struct {
 	// Name is empty if the task gave none.
 	Name string
@@ -34,21 +34,22 @@ type Package struct {
 	Artifacts []Artifact
 	// Nested holds the local nested templates, at any depth, by the URLs that they will have.
 	Nested map[string]*template.Template
-	// Open is [template.Template.Open], given that a local nested template is fixed by its URL.
+	// Open is true if deploying the same package again can change the stack. Unlike [template.Template.Open], it does
+	// not count a local nested template, whose URL is a hash of its content.
 	Open bool
 	// Warnings are about the nested templates.
 	Warnings []string
 }
 
-// An Artifact is one object to store.
+// An Artifact is a file, an archive or a template to upload to S3.
 type Artifact struct {
 	Key  string
 	Open func() (io.ReadSeekCloser, error)
-	// ForChangeSet says that CloudFormation reads it already while it makes a change set.
+	// ForChangeSet is true if CloudFormation reads the artifact while it creates a change set, and not only when it deploys.
 	ForChangeSet bool
 }
 
-// Keys returns the keys of the artifacts, which stand for their content.
+// Keys returns the artifacts' S3 keys, each of which is a hash of its content.
 func (p *Package) Keys() (keys []string) {
 	for _, artifact := range p.Artifacts {
 		keys = append(keys, artifact.Key)
@@ -56,7 +57,8 @@ func (p *Package) Keys() (keys []string) {
 	return keys
 }
 
-// Build packages a template. The name is for messages, and relative paths begin at folder.
+// Build replaces a template's local paths with S3 locations, and lists the artifacts to upload.
+// name is for messages, and relative paths start at folder.
 func Build(root *template.Template, name, folder string, bucket Bucket) (*Package, error) {
 	b := builder{bucket: bucket, result: &Package{Nested: map[string]*template.Template{}}, keys: map[source]string{}}
 	var err error
@@ -64,6 +66,7 @@ func Build(root *template.Template, name, folder string, bucket Bucket) (*Packag
 	return b.result, err
 }
 
+// A builder collects the artifacts of one [Build].
 type builder struct {
 	bucket Bucket
 	result *Package
@@ -71,6 +74,7 @@ type builder struct {
 	keys map[source]string
 }
 
+// A source is a local path together with the form that it is stored in.
 type source struct {
 	path string
 	form form
@@ -185,13 +189,14 @@ func (b *builder) nested(path string) (Artifact, error) {
 	return artifact, err
 }
 
-// TemplateArtifact returns a template for upload. Its key is made from the text as it was written, and
-// the keys of what that refers to.
+// TemplateArtifact returns the artifact for a template's text. Its key is a hash of identity: the text as it
+// was written, and the keys of the artifacts that it refers to.
 func TemplateArtifact(text string, identity ...string) Artifact {
 	key := fmt.Sprintf("%s%x.template", Prefix, sha256.Sum256([]byte(strings.Join(identity, "\x00"))))
 	return Artifact{Key: key, ForChangeSet: true, Open: func() (io.ReadSeekCloser, error) { return textBody{strings.NewReader(text)}, nil }}
 }
 
+// A textBody is a text to upload.
 type textBody struct{ *strings.Reader }
 
 func (textBody) Close() error { return nil }

@@ -12,13 +12,13 @@ import (
 type form int
 
 const (
-	// asFile: a file as it is, or a folder as a zip archive.
+	// asFile stores a file as it is, and a folder as a zip archive.
 	asFile form = iota
-	// asArchive: a zip archive, also of a single file unless that is one already.
+	// asArchive stores a zip archive, also for a single file unless that is an archive already.
 	asArchive
-	// asSnippet: a file that AWS::Include reads while a change set is made.
+	// asSnippet stores a file that AWS::Include reads while a change set is created.
 	asSnippet
-	// asTemplate: a nested template, which is packaged in turn.
+	// asTemplate stores a nested template, which is packaged in turn.
 	asTemplate
 )
 
@@ -68,7 +68,7 @@ var sectionProperties = map[string][]property{
 	"Metadata.AWS::ServerlessRepo::Application": {{path: "ReadmeUrl"}, {path: "LicenseUrl"}},
 }
 
-// A localPath is one path in a template.
+// A localPath is a path to a local file or folder, and the place in a template where it stands.
 type localPath struct {
 	at       template.Path
 	path     string

@@ -13,7 +13,8 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A ChangeSet is all that was read of one, and of the stack that it changes.
+// A ChangeSet holds the changes that CloudFormation lists for a change set, with the templates, property
+// values and nested change sets that are needed to show them.
 type ChangeSet struct {
 	Target Target
 	// Before and After hold the templates as they are deployed, which is after their transforms.
@@ -23,12 +24,12 @@ type ChangeSet struct {
 	Values  map[string]*types.ResourceChange
 	// Nested holds the set of each nested stack that could be looked into, by logical ID.
 	Nested map[string]*ChangeSet
-	// Removed holds the resources of each nested stack that goes, by logical ID.
+	// Removed holds the resources of each nested stack that is removed, by logical ID.
 	Removed map[string]api.Tree
 }
 
-// FromChangeSet returns what an executable set changes, through all its nested sets. It is empty
-// only where a set holds nothing but untouched nested stacks and mayHideChange is false.
+// FromChangeSet returns what an executable change set and its nested change sets change. The diff is empty only if
+// the change set lists nothing but untouched nested stacks, and mayHideChange is false.
 func FromChangeSet(set *ChangeSet, mayHideChange bool) (Diff, error) {
 	diff, err := set.diff(func(string) bool { return false })
 	if err == nil && diff.IsEmpty() && (len(set.Changes) == 0 || mayHideChange) {
@@ -128,7 +129,7 @@ func (s *ChangeSet) NestedTemplates() map[string]*template.Template {
 	return templates
 }
 
-// Removals lists what goes when a stack with these resources is deleted.
+// Removals returns a removal for each of the resources, in the order of their paths.
 func Removals(resources api.Tree) (changes []moduleutil.Change) {
 	for _, path := range slices.Sorted(maps.Keys(resources)) {
 		changes = append(changes, moduleutil.Change{

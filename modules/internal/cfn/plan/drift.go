@@ -47,8 +47,8 @@ func (d Drift) Change() moduleutil.Change {
 	return change
 }
 
-// DriftOf describes the drift of a resource in the stack at prefix. The stack tells which values
-// come from a secret; if it is nil, any may.
+// DriftOf converts CloudFormation's drift of one resource. prefix is the path of the nested stack that holds it.
+// stack tells which values come from a secret; if it is nil, all values are masked.
 func DriftOf(prefix string, found types.StackResourceDrift, stack *template.Stack) Drift {
 	name := ptr.ToString(found.LogicalResourceId)
 	drift := Drift{

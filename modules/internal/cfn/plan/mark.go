@@ -18,11 +18,11 @@ const markVersion = "gantry.deploy/1"
 //
 //	gantry.deploy/1 inputs=<64 hex digits> [open] [no-tags] [no-topics] [role=<ARN>] [files=<64 hex digits>] [replaces=<UUID>] [plan=<ID>]
 type Mark struct {
-	// Inputs is a hash of all that the set was made from.
+	// Inputs is a hash of the template and options that the change set was made from.
 	Inputs string
-	// Open says that the template draws on something outside itself, so the same inputs may give another plan later.
+	// Open is true if the template depends on something outside itself, so the same inputs may give another plan later.
 	Open bool
-	// NoTags and NoTopics tell a set that removes them all from one that keeps the stack's.
+	// NoTags and NoTopics are true if the change set removes all tags or topics, and false if it keeps the stack's.
 	NoTags, NoTopics bool
 	Role             string
 	// Files is a hash of those inputs that were read from files. It is empty if there were none.
@@ -50,7 +50,7 @@ func (m Mark) String() string {
 	return strings.Join(words, " ")
 }
 
-// ParseMark returns the zero mark for a description that something else wrote.
+// ParseMark parses a change set's description. It returns the zero Mark if another tool wrote that.
 func ParseMark(description string) Mark {
 	rest, isMark := strings.CutPrefix(description, markVersion+" ")
 	if !isMark {
@@ -67,19 +67,19 @@ func ParseMark(description string) Mark {
 	}
 }
 
-// SetName returns the name of a change set that the task gave none.
+// SetName returns the name for a change set that the task does not name.
 func (m Mark) SetName() string { return "gantry-" + m.Inputs[:32] }
 
-// SetKey returns the end of a change set's ID, which tells it from the others of its name.
+// SetKey returns the UUID at the end of a change set's ID, which tells it from others of the same name.
 func SetKey(id string) string { return id[strings.LastIndex(id, "/")+1:] }
 
-// ReplacedSet returns the field by which a set's plan shows that another was deleted for it.
+// ReplacedSet returns the setting which shows that the change set with the given ID was deleted to free its name.
 func ReplacedSet(id string) moduleutil.Field {
 	return moduleutil.Field{Path: "ReplacesChangeSet", After: SetKey(id)}
 }
 
-// Hash makes one of a mark's hashes. Anyone who may list change sets sees it, so where the inputs
-// may hold a secret it is Argon2id, salted with the target.
+// Hash returns the hash of a task's inputs for a [Mark]. Anyone who may list change sets can see it, so it is
+// Argon2id, salted with the target, if the inputs may hold a secret.
 func Hash(target Target, inputs any, mayHoldSecret bool) string {
 	// Both are made of text and booleans, which always encode.
 	salt, _ := json.Marshal(target)

@@ -60,14 +60,21 @@ func (s State) resolveNested(target Target, path string, resource template.Entry
 func (s State) Resources(target Target) (map[string]template.Entry, error) {
 	all := map[string]template.Entry{}
 	root, err := s.Resolve(target)
-	return all, cmp.Or(err, s.addResources(all, target, "", root))
+	if err != nil {
+		return all, err
+	}
+	err = s.addResources(all, target, "", root)
+	return all, err
 }
 
 func (s State) addResources(all map[string]template.Entry, target Target, prefix string, stack *template.Stack) error {
 	for name, resource := range cmp.Or(stack, &template.Stack{}).Resources {
 		all[prefix+name] = resource
 		child, err := s.resolveNested(target, prefix+name, resource, false)
-		if err := cmp.Or(err, s.addResources(all, target, prefix+name+"/", child)); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := s.addResources(all, target, prefix+name+"/", child); err != nil {
 			return err
 		}
 	}
@@ -77,15 +84,16 @@ func (s State) addResources(all map[string]template.Entry, target Target, prefix
 // mostNestedStacks ends the search where a template in S3 nests itself.
 const mostNestedStacks = 500
 
-// WithNested returns the state with the templates of its nested stacks, to any depth. It takes each
-// from local, which is by URL, or else from download. That may be nil, and returns nil for one that stays unknown.
+// WithNested returns the state with the templates of its nested stacks, to any depth. It looks each up by URL
+// in local, and else calls download, which returns nil for a template that it cannot read. download may be nil.
 func (s State) WithNested(
 	ctx context.Context, target Target, local map[string]*template.Template,
 	download func(ctx context.Context, path, url string) *template.Template,
 ) (State, error) {
 	known := s.Nested
 	s.Nested = map[string]*template.Template{}
-	for maps.Copy(s.Nested, known); ; {
+	maps.Copy(s.Nested, known)
+	for {
 		resources, err := s.Resources(target)
 		paths := slices.DeleteFunc(slices.Sorted(maps.Keys(resources)), func(path string) bool {
 			_, isTried := s.Nested[path]

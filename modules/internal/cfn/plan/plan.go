@@ -11,7 +11,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A Diff is the part of a plan that is shown.
+// A Diff holds the changes that a plan shows: those to resources, and those to the stack's settings.
 type Diff struct {
 	Changes  []moduleutil.Change
 	Settings []moduleutil.Field
@@ -25,24 +25,24 @@ func (d Diff) IsEmpty() bool { return len(d.Changes) == 0 && len(d.Settings) == 
 // opaqueChange is the setting for a change set that is not empty and yet lists nothing. An approval does not hold its value.
 var opaqueChange = moduleutil.Field{Path: "Stack", After: "(changes in a way that CloudFormation does not show)"}
 
-// And returns both diffs in one, with the outputs of the second.
+// And returns d followed by other, with the outputs of other.
 func (d Diff) And(other Diff) Diff {
 	return Diff{
 		Changes: slices.Concat(d.Changes, other.Changes), Settings: slices.Concat(d.Settings, other.Settings), Outputs: other.Outputs,
 	}
 }
 
-// Replacing returns the diff of a set for which the set with this ID was deleted.
+// Replacing returns d with a setting which shows that the change set with the given ID was deleted to free its name.
 func (d Diff) Replacing(id string) Diff {
 	return Diff{Settings: []moduleutil.Field{ReplacedSet(id)}}.And(d)
 }
 
-// SameAs reports whether both show the same.
+// SameAs reports whether d and other have the same changes and settings.
 func (d Diff) SameAs(other Diff) bool {
 	return len(moduleutil.Compare("", []any{d.Changes, d.Settings}, []any{other.Changes, other.Settings})) == 0
 }
 
-// ListsSame reports whether both do the same to the same resources, whatever their values.
+// ListsSame reports whether d and other take the same actions on the same resources, whatever their values.
 func (d Diff) ListsSame(other Diff) bool {
 	return slices.EqualFunc(d.Changes, other.Changes, func(a, b moduleutil.Change) bool { return a.Heading() == b.Heading() })
 }
@@ -78,8 +78,8 @@ func byName(changes []moduleutil.Change) map[string]moduleutil.Change {
 	return named
 }
 
-// A Basis is what a plan's digest covers besides its diff and its [Pin]. A change set that is executed later has
-// the same basis as the task that made it.
+// A Basis holds what a plan's digest covers besides its diff and its [Pin]. The task that executes a
+// change set has the same Basis as the task that made it.
 type Basis struct {
 	Target Target
 	Mark   Mark

@@ -9,7 +9,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// This file holds a change set that could be made only after the review to the plan that passed it.
+// This file compares a reviewed plan with a change set that could be created only after the review.
 
 // unlistedPath is the setting by which a new stack's plan says that it cannot list all resources.
 const unlistedPath = "UnlistedResources"
@@ -30,8 +30,9 @@ func (s State) unlisted() (fields []moduleutil.Field) {
 	return fields
 }
 
-// Foreseeable returns what a new stack's change set lists, as far as the reviewed plan could have listed
-// it. Values are left out: both come from the same template, and the set spells them in its own way.
+// Foreseeable returns the changes in a new stack's change set, without the additions that the reviewed plan said
+// it could not list. It leaves out their values, since both come from the same template and the change set spells
+// them in its own way.
 func Foreseeable(reviewed, listed Diff) (changes []moduleutil.Change) {
 	for _, change := range listed.Changes {
 		isUnlisted := slices.ContainsFunc(reviewed.Settings, func(field moduleutil.Field) bool {
@@ -46,7 +47,7 @@ func Foreseeable(reviewed, listed Diff) (changes []moduleutil.Change) {
 	return changes
 }
 
-// Beyond returns the heading of each exact change that a reviewed plan did not allow for.
+// Beyond returns the heading of each change in exact that the reviewed diff does not allow for.
 func Beyond(target Target, reviewed, exact Diff) (headings []string) {
 	if slices.ContainsFunc(reviewed.Changes, target.IsUnknownAsWhole) {
 		return nil

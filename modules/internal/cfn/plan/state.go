@@ -14,7 +14,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A State is one side of a plan: a stack as it is, or as it will be.
+// A State holds a stack's templates and values, either before or after a deployment.
 type State struct {
 	// Template is nil if it is not known.
 	Template *template.Template
@@ -33,7 +33,8 @@ type State struct {
 	isNew   bool
 }
 
-// StateOf describes a stack. One that is not deployed has an empty template and nothing else.
+// StateOf returns the State of a described stack and its stored template. A stack that is not
+// deployed has an empty template and nothing else.
 func StateOf(stack *types.Stack, stored *template.Template) State {
 	if !api.IsDeployed(stack) {
 		return State{Template: &template.Template{}, isNew: true}
@@ -45,8 +46,9 @@ func StateOf(stack *types.Stack, stored *template.Template) State {
 	return s.WithParameters(stack.Parameters, State{})
 }
 
-// WithParameters sets the parameters to the template's defaults and then to the listed values. One that is
-// kept has its previous value, and so does one from Systems Manager that has not been looked up yet.
+// WithParameters returns a copy whose parameters have the listed values, or else the template's defaults. A
+// parameter with UsePreviousValue takes its value from previous. So does the resolved value of a Systems
+// Manager parameter that has not been looked up again.
 func (s State) WithParameters(listed []types.Parameter, previous State) State {
 	s.Parameters, s.fromSSM = map[string]string{}, map[string]string{}
 	declared := s.Template.Declared()
@@ -79,7 +81,7 @@ func (s State) Hiding(isSecret func(name string) bool) State {
 	return s.replacing(moduleutil.Masked, isSecret)
 }
 
-// WithUnknown returns a copy in which only the apply can tell the values of some parameters.
+// WithUnknown returns a copy in which the values of the matching parameters are known only after apply.
 func (s State) WithUnknown(isUnknown func(name string) bool) State {
 	return s.replacing(moduleutil.UnknownText, isUnknown)
 }
@@ -100,7 +102,7 @@ func (s State) HasSecrets() bool {
 	return slices.Contains(slices.Collect(maps.Values(s.Parameters)), moduleutil.Masked)
 }
 
-// Resolve returns nil if the template is not known.
+// Resolve resolves the template with the state's parameters. It returns nil if the template is not known.
 func (s State) Resolve(target Target) (*template.Stack, error) {
 	if s.Template == nil {
 		return nil, nil
@@ -119,7 +121,7 @@ func (s State) Resolve(target Target) (*template.Stack, error) {
 	return s.Template.Resolve(values)
 }
 
-// SameAs reports whether the two have the same template text and the same values, as far as those can be read.
+// SameAs reports whether s and other have the same template text and the same values, as far as those can be read.
 func (s State) SameAs(other State) bool {
 	return s.Template != nil && other.Template != nil && s.Template.Body == other.Template.Body &&
 		maps.Equal(s.Parameters, other.Parameters) && maps.Equal(s.Tags, other.Tags) && len(CompareAttachments(s, other)) == 0
@@ -141,7 +143,7 @@ func compareTexts(path string, before, after map[string]string) []moduleutil.Fie
 	return template.Compare(path, before, after)
 }
 
-// CompareAttachments compares what a stack has besides its template and parameters.
+// CompareAttachments returns the differences in tags, notification topics and role.
 func CompareAttachments(before, after State) []moduleutil.Field {
 	sorted := func(topics []string) []string {
 		return append([]string{}, slices.Compact(slices.Sorted(slices.Values(topics)))...)

@@ -17,7 +17,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A Target is the stack that a plan is for. Its JSON goes into a [Mark], so its fields must stay.
+// A Target identifies the stack that a plan is for. Its JSON is hashed into a [Mark], so its fields must not change.
 type Target struct{ Account, Region, Stack string }
 
 // TargetOf returns the target of a stack that exists.
@@ -36,7 +36,7 @@ func (t Target) IsWhole(change moduleutil.Change) bool {
 	return change.Name == t.Stack && change.Kind == template.NestedStack
 }
 
-// IsUnknownAsWhole reports whether a change stands for any that the stack may undergo.
+// IsUnknownAsWhole reports whether a change says that anything in the stack may change.
 func (t Target) IsUnknownAsWhole(change moduleutil.Change) bool {
 	return t.IsWhole(change) && change.Action == moduleutil.Unknown
 }
@@ -53,7 +53,8 @@ var partitions = []struct{ regionPrefix, name, urlSuffix string }{
 	{"", "aws", "amazonaws.com"},
 }
 
-// PseudoParameters returns those that are known before a stack with these topics exists.
+// PseudoParameters returns the pseudo parameters, such as AWS::Region, that are known before the
+// stack exists. topics is the value of AWS::NotificationARNs.
 func (t Target) PseudoParameters(topics []string) map[string]any {
 	values := map[string]any{
 		"AWS::AccountId": t.Account, "AWS::Region": t.Region, "AWS::StackName": t.Stack, "AWS::NotificationARNs": template.List(topics),
@@ -67,8 +68,8 @@ func (t Target) PseudoParameters(topics []string) map[string]any {
 	return values
 }
 
-// A Pin is the state of a stack that a plan is for. It is a [moduleutil.Version] that JSON carries
-// whole, so that a check run can pass it from task to task.
+// A Pin identifies the version of a stack that a plan was made for. Unlike a [moduleutil.Version], it keeps all
+// its fields in JSON, so that a check run can pass it from task to task.
 type Pin struct {
 	ID, Revision, Stamp string
 	Failed              bool
@@ -77,7 +78,7 @@ type Pin struct {
 	Live string
 }
 
-// PinOf pins a stack's ID and its last operation. A stack that only waits for its first change set counts as none.
+// PinOf returns the Pin of a stack's ID and last operation. It is zero for a stack that is absent or in review.
 func PinOf(stack *types.Stack, stored *template.Template) Pin {
 	if !api.IsDeployed(stack) {
 		return Pin{}
@@ -94,7 +95,7 @@ func PinOf(stack *types.Stack, stored *template.Template) Pin {
 	}
 }
 
-// Version returns the pin as the review takes it.
+// Version converts the Pin to a [moduleutil.Version].
 func (p Pin) Version() moduleutil.Version {
 	return moduleutil.Version{ID: p.ID, Revision: p.Revision, Stamp: p.Stamp, At: p.At}
 }

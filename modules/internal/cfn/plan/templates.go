@@ -40,7 +40,7 @@ func (c comparison) settings() []moduleutil.Field {
 	return append(fields, CompareAttachments(c.before, c.after)...)
 }
 
-// FromTemplates returns what the templates say will change.
+// FromTemplates returns the changes that a comparison of the two states' templates and values shows.
 func FromTemplates(target Target, before, after State) (Diff, error) {
 	return fromTemplates(target, before, after, false)
 }
@@ -74,7 +74,7 @@ func (c comparison) hasUnlistedResources() bool {
 	})
 }
 
-// NewSecrets returns what changes if nothing does but the values of the secret parameters that isSent names.
+// NewSecrets returns the resources that change if only the NoEcho parameters which isSent names get new values.
 func NewSecrets(target Target, state State, isSent func(name string) bool) (Diff, error) {
 	diff, err := FromTemplates(target, state, state.WithUnknown(isSent))
 	for _, change := range diff.Changes {

@@ -14,7 +14,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// valueSources holds the two places that a change set's values can come from, each by logical ID.
+// valueSources holds the two sources of a change set's property values, CloudFormation and the templates, each by logical ID.
 type valueSources struct {
 	sides         comparison
 	fromAWS       map[string]*types.ResourceChange

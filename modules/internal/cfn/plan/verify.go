@@ -12,8 +12,8 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// Unkept returns the path of each planned value or resource that the stack does not have after its
-// operation. Resources is nil if they cannot be listed.
+// Unkept returns the path of each planned value or resource that the stack does not show after its
+// operation. resources is nil if they cannot be listed.
 func Unkept(
 	promised State, changes []moduleutil.Change, stack *types.Stack, resources []types.StackResourceSummary,
 ) (paths []string) {

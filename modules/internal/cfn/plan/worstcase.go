@@ -9,8 +9,9 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// WorstCase is [FromTemplates] for an update that CloudFormation cannot be asked about yet. It
-// holds all that the change set may list later. With isOpen, the templates do not tell all of that.
+// WorstCase is [FromTemplates] for an update that CloudFormation cannot be asked about yet. Its diff covers every
+// change that the change set may list later. isOpen must be true if something outside the templates can change the
+// stack.
 func WorstCase(target Target, before, after State, isOpen bool) (Diff, error) {
 	diff, err := fromTemplates(target, before, after, true)
 	if isOpen {
@@ -40,9 +41,10 @@ func Cautious(target Target, before, after State, isOpen bool) (Diff, error) {
 	return diff, err
 }
 
-// WithUnknowns plans an update whose inputs hold unknown values, from a change set that kept the
-// stack's present values in their place. What those inputs do not reach stays as exact as the set
-// has it; the rest is the worst case. kept is the state with the present values, and wanted the one with the unknown.
+// WithUnknowns returns the diff of an update whose inputs hold unknown values. exact comes from a change set that
+// kept the stack's present values in their place. Changes that do not depend on the unknown values stay exact, and
+// the rest are the worst case. kept is the state with the present values, and wanted is the state with the unknown
+// ones.
 func WithUnknowns(target Target, exact Diff, before, kept, wanted State) (Diff, error) {
 	reached, err := fromTemplates(target, kept, wanted, true)
 	if err != nil {

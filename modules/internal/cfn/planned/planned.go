@@ -21,23 +21,24 @@ var (
 	provided = moduleutil.Store[bool]{Kind: "looked-up value"}
 )
 
-// The beginnings of the names of provided values.
+// Export and Parameter are the kinds of value that [Store.Provides] takes. Each is a prefix of such a value's key.
 const (
 	Export    = "export "
 	Parameter = "parameter "
 )
 
-// A Set is a change set that a task would have kept.
+// A Set is a change set that a task in check mode would have kept.
 type Set struct {
 	// ID is a placeholder.
 	ID, Name string
 	Basis    plan.Basis
 	Diff     plan.Diff
-	// Stack is what executing it makes.
+	// Stack is the stack as executing the change set would leave it.
 	Stack *Stack
 }
 
-// PutStack records a stack, with its new exports and Systems Manager parameters. It is nil if it would be deleted.
+// PutStack records a stack for later tasks, with its new exports and Systems Manager
+// parameters. stack is nil if it would be deleted.
 func PutStack(forecast *moduleutil.Forecast, name string, stack *Stack) {
 	stacks.Put(forecast, name, stack)
 	if stack == nil {
@@ -48,7 +49,7 @@ func PutStack(forecast *moduleutil.Forecast, name string, stack *Stack) {
 	}
 }
 
-// PutSet records a change set.
+// PutSet records a change set for later tasks.
 func PutSet(forecast *moduleutil.Forecast, set Set) {
 	sets.Put(forecast, set.Basis.Target.Stack+"/"+set.Name, &set)
 }
@@ -83,7 +84,7 @@ func (s Store) Stack(ctx context.Context, nameOrID string) (stack *Stack, isPlan
 	return nil, false, err
 }
 
-// Sets returns the planned sets of a stack, or of all stacks if it is empty.
+// Sets returns the planned change sets of a stack, or of all stacks if stack is empty.
 func (s Store) Sets(ctx context.Context, stack string) ([]*Set, error) {
 	if stack != "" {
 		stack = api.NameInID(stack) + "/"
@@ -92,7 +93,8 @@ func (s Store) Sets(ctx context.Context, stack string) ([]*Set, error) {
 	return slices.SortedFunc(maps.Values(found), func(a, b *Set) int { return strings.Compare(a.Name, b.Name) }), err
 }
 
-// Set returns the planned set with this name or placeholder, or the stack's only one if that is empty.
+// Set returns the planned change set with the given name or placeholder ID. If nameOrID is empty, it returns
+// the stack's only one. It returns nil unless exactly one matches.
 func (s Store) Set(ctx context.Context, stack, nameOrID string) (*Set, error) {
 	if stack == "" && !moduleutil.HasPlaceholder(nameOrID) || strings.HasPrefix(nameOrID, "arn:") {
 		return nil, nil

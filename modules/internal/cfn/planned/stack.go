@@ -16,8 +16,8 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A Stack is one as a task would leave it, in the shapes that CloudFormation would describe it in.
-// An ID or an output that only the apply can tell is nil until the task that deploys it gives it a placeholder.
+// A Stack describes a stack as a task in check mode would leave it, in the types that CloudFormation returns. An
+// ID or an output that is known only after apply is nil until the task that deploys it sets a placeholder.
 type Stack struct {
 	Target      plan.Target
 	Description types.Stack
@@ -28,7 +28,8 @@ type Stack struct {
 	// Template is empty if it is not known. Nested holds those of nested stacks, by path.
 	Template string
 	Nested   map[string]string
-	// IsIntact says that only the policy or the termination protection would change, so CloudFormation can still be asked.
+	// IsIntact is true if only the policy or the termination protection would change, so
+	// CloudFormation can still be asked about the stack.
 	IsIntact bool
 	// Policy is nil if no task has given one.
 	Policy any
@@ -38,7 +39,7 @@ type Stack struct {
 	Provides []string
 }
 
-// Forecast returns what a diff makes of a stack, which is nil if there is none yet.
+// Forecast returns the stack as a diff would leave it. stack is nil if there is none yet.
 func Forecast(
 	target plan.Target, stack *types.Stack, resources []types.StackResourceSummary, after plan.State, diff plan.Diff,
 ) *Stack {
@@ -121,14 +122,14 @@ func (s *Stack) changeResources(resources []types.StackResourceSummary, changes 
 	}
 }
 
-// OwnResources leaves out the resources of nested stacks.
+// OwnResources returns the resources without those that belong to nested stacks.
 func OwnResources(resources []types.StackResourceSummary) []types.StackResourceSummary {
 	return slices.DeleteFunc(slices.Clone(resources), func(resource types.StackResourceSummary) bool {
 		return strings.Contains(ptr.ToString(resource.LogicalResourceId), "/")
 	})
 }
 
-// State returns the stack as one side of a plan.
+// State returns the stack's templates and values as a [plan.State].
 func (s *Stack) State() plan.State {
 	own, _ := template.Parse("the planned template", s.Template)
 	state := plan.StateOf(&s.Description, own)
@@ -139,7 +140,7 @@ func (s *Stack) State() plan.State {
 	return state
 }
 
-// Values returns where the stack holds its ID, each output and each physical ID, by the keys of their placeholders.
+// Values returns pointers to the stack's ID, each output and each physical ID, by the keys of their placeholders.
 func (s *Stack) Values() map[string]**string {
 	values := map[string]**string{"its ID": &s.Description.StackId}
 	for i, output := range s.Description.Outputs {

@@ -7,20 +7,19 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// An Origin is how an output or an ID relates to the NoEcho parameters.
+// An Origin says whether an output or a physical ID is made from a NoEcho parameter.
 type Origin int
 
-// The origins.
 const (
-	// Derived: it is made from one, or nothing tells that it is not.
+	// Derived means that the value is made from a NoEcho parameter, or may be.
 	Derived Origin = iota
-	// Opaque: a resource gives it, and is not named after one.
+	// Opaque means that the value comes from a resource that is not named after a NoEcho parameter.
 	Opaque
-	// Literal: the template gives it outright.
+	// Literal means that the template gives the value outright.
 	Literal
 )
 
-// Origins tells them for a stack, which is nil if its template is not known.
+// Origins finds the [Origin] of a stack's outputs and physical IDs. Stack is nil if the template is not known.
 type Origins struct{ Stack *template.Stack }
 
 // Quotes reports whether the template puts a NoEcho value into an output.

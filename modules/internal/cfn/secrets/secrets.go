@@ -27,26 +27,28 @@ type Values struct {
 	masker moduleutil.Task
 }
 
-// New returns an empty set.
+// New returns empty Values for a task.
 func New(task *moduleutil.Task) *Values { return &Values{task: task} }
 
-// Add takes the value that the task gave a parameter. Public returns the text of its other inputs.
+// Add registers the value that the task gave a NoEcho parameter. public returns the text of the task's other inputs.
 func (v *Values) Add(parameter, value string, public func() string) {
-	if !v.addWord(parameter, value, public) {
+	isWord := v.addWord(parameter, value, public)
+	if !isWord {
 		v.task.Secret(value)
 	}
 	v.isGiven = true
 }
 
-// AddDefault takes a parameter's default, which a result may hold since the template does.
+// AddDefault registers a NoEcho parameter's default. A result may still hold that, since the template does.
 func (v *Values) AddDefault(parameter, value string, public func() string) {
-	if !v.addWord(parameter, value, public) {
+	isWord := v.addWord(parameter, value, public)
+	if !isWord {
 		v.task.Conceal(value)
 	}
 }
 
-// addWord reports whether the value is a word that may well turn up for other reasons: it stands in
-// the task's other inputs, or is a plain word that its parameter does not call a password.
+// addWord registers the value if it is a common word, and reports whether it did. A common word may well turn up
+// for other reasons: it stands in the task's other inputs, or is plain and its parameter is not named like a password.
 func (v *Values) addWord(parameter, value string, public func() string) bool {
 	if !plainName.MatchString(value) {
 		return false
@@ -62,15 +64,15 @@ func (v *Values) addWord(parameter, value string, public func() string) bool {
 	return true
 }
 
-// MaskByOrigin reports whether it matters where an output comes from: the task has given a value, or
-// one is masked only by where it goes.
+// MaskByOrigin reports whether masking an output depends on its [Origin]. It does once the task
+// has given a NoEcho value, or a value is a common word.
 func (v *Values) MaskByOrigin() bool { return v.isGiven || len(v.words) > 0 }
 
 // MaskProse masks all values in a text from AWS, such as the reason of an event.
 func (v *Values) MaskProse(text string) string { return v.task.Mask(v.masker.Mask(text)) }
 
-// MaskResult masks common words in an output or an ID. In a value that is made from a NoEcho parameter,
-// it masks them wherever they stand. A value that a resource gives is masked only if it equals one.
+// MaskResult masks the NoEcho values that are common words in an output or a physical ID. In a [Derived] text it
+// masks them wherever they stand. An [Opaque] text is masked only if it equals one.
 func (v *Values) MaskResult(text string, origin Origin) string {
 	if origin != Literal && slices.Contains(v.words, text) {
 		return moduleutil.Withheld
@@ -84,5 +86,6 @@ func (v *Values) MaskResult(text string, origin Origin) string {
 	return strings.ReplaceAll(v.masker.Mask(text), moduleutil.Masked, moduleutil.Withheld)
 }
 
-// ConcealAll masks the words in all prose from now on. It is for a failure, whose message may quote one.
+// ConcealAll masks the common words in all of the task's messages from now on. It is
+// called on a failure, whose message may quote one.
 func (v *Values) ConcealAll() { v.task.Conceal(v.words...) }

@@ -33,7 +33,7 @@ func (s *Source) Upload(ctx context.Context) error {
 	return s.upload(ctx, func(packaging.Artifact) bool { return true })
 }
 
-// UploadForChangeSet stores only those that CloudFormation reads while it makes a change set.
+// UploadForChangeSet stores only the artifacts that CloudFormation reads while it creates a change set.
 func (s *Source) UploadForChangeSet(ctx context.Context) error {
 	return s.upload(ctx, func(artifact packaging.Artifact) bool { return artifact.ForChangeSet })
 }
@@ -61,8 +61,8 @@ func (s *Source) upload(ctx context.Context, isWanted func(packaging.Artifact) b
 	return err
 }
 
-// Deliver returns the template as a call takes it: its body, its URL, or neither if none was given.
-// A large one is uploaded for that.
+// Deliver returns the TemplateBody or the TemplateURL for an API call, or neither if the task gives no
+// template. It uploads a template that is too large for a body.
 func (s *Source) Deliver(ctx context.Context) (body, url *string, err error) {
 	text := s.Identity()
 	switch {
@@ -80,7 +80,7 @@ func (s *Source) Deliver(ctx context.Context) (body, url *string, err error) {
 	return nil, new(address + "/" + artifact.Key), err
 }
 
-// Validate has CloudFormation read the template.
+// Validate calls ValidateTemplate.
 func (s *Source) Validate(ctx context.Context) (reply *cloudformation.ValidateTemplateOutput, err error) {
 	if s.NeedsUnknownBucket() {
 		return nil, errors.New("the template can be validated only from S3, and template_bucket is known only after apply")

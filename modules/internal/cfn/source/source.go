@@ -38,7 +38,7 @@ func (o Options) Given() bool {
 	return o.Template != "" || o.TemplateBody != nil || o.TemplateURL != ""
 }
 
-// A Source is a task's template. It is not safe for concurrent use.
+// A Source holds a task's template and the artifacts packaged with it. It is not safe for concurrent use.
 type Source struct {
 	// Template is nil where none was given, or where only CloudFormation can read it.
 	Template *template.Template
@@ -54,7 +54,7 @@ type Source struct {
 	uploaded  map[string]bool
 }
 
-// Read reads and parses the template. Only a URL makes it call AWS.
+// Read reads and parses the template that the options name. It calls AWS only for a template_url.
 func Read(ctx context.Context, client *api.Client, task *moduleutil.Task, options Options) (s *Source, err error) {
 	s = &Source{client: client, options: options, uploaded: map[string]bool{}}
 	s.bucket = api.Bucket{Name: options.TemplateBucket, Encryption: options.TemplateBucketEncryption}
@@ -152,7 +152,7 @@ func (s *Source) IsOpen() bool {
 	return s.Template == nil || s.Template.Open()
 }
 
-// Identity returns the text that is deployed or, if that cannot be read, its URL.
+// Identity returns the text of the template to deploy, or its URL if the text cannot be read.
 func (s *Source) Identity() string {
 	switch {
 	case s.Template != nil:
@@ -163,7 +163,7 @@ func (s *Source) Identity() string {
 	return s.options.TemplateURL
 }
 
-// Files returns a hash of all that was read besides the task's options, or "" if that is nothing.
+// Files returns a hash of the template and artifacts that were read from files or S3, or "" if there are none.
 func (s *Source) Files() string {
 	content := s.packaged.Keys()
 	if s.options.TemplateBody == nil && s.text != "" {
@@ -176,7 +176,8 @@ func (s *Source) Files() string {
 	return fmt.Sprintf("%x", sha256.Sum256(data))
 }
 
-// Explain adds the file and line that our own parser stopped at, once CloudFormation refuses the template too.
+// Explain adds the local parser's error, with its file and line, to CloudFormation's
+// refusal of a template that could not be parsed here.
 func (s *Source) Explain(err error) error {
 	if s.syntaxErr == nil || !api.IsInvalid(err) {
 		return err

@@ -111,8 +111,8 @@ var propertyPrefix = regexp.MustCompile(`^(Properties\.)?[^.\[]*`)
 // PropertyOf returns the property or attribute that a field's path lies in, such as Properties.Tags.
 func PropertyOf(path string) string { return propertyPrefix.FindString(path) }
 
-// Compare is [moduleutil.Compare] for values that CloudFormation holds. To it every scalar is text,
-// so 30 equals "30", and 1.10 differs from 1.1.
+// Compare is [moduleutil.Compare] for values that CloudFormation holds. CloudFormation treats every
+// scalar as text, so 30 equals "30", and 1.10 differs from 1.1.
 func Compare(path string, before, after any) []moduleutil.Field {
 	return slices.DeleteFunc(moduleutil.Compare(path, asSpelled(before), asSpelled(after)), func(field moduleutil.Field) bool {
 		return field.After != moduleutil.UnknownText && alike(field.Before, field.After, readsBackAs)

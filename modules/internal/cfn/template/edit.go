@@ -10,12 +10,12 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// A Path leads to a value in a template, by keys and by indexes into lists.
+// A Path locates a value in a template, by mapping keys and list indexes.
 type Path []string
 
 func (p Path) String() string { return strings.Join(p, ".") }
 
-// Walk calls visit with each mapping in the template, in a fixed order. It must not change them.
+// Walk calls visit with each mapping in the template, in a fixed order. visit must not change the mappings.
 func (t *Template) Walk(visit func(Path, map[string]any)) { walk(nil, t.sections, visit) }
 
 func walk(path Path, value any, visit func(Path, map[string]any)) {

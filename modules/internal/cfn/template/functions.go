@@ -26,7 +26,8 @@ func (r *resolver) call(function string, argument any) any {
 		if arguments == nil {
 			arguments = []any{argument}
 		}
-		if attribute, ok := scalarText(r.join(".", arguments)); ok {
+		joined := r.join(".", arguments)
+		if attribute, ok := scalarText(joined); ok {
 			result = r.refer(attribute)
 		}
 	case "Fn::ImportValue":
@@ -86,7 +87,8 @@ func (r *resolver) choose(condition, ifTrue, ifFalse any) any {
 	if r.section("Conditions")[name] == nil {
 		r.mistakes = append(r.mistakes, "Fn::If uses the condition "+name+", which the template does not define")
 	}
-	switch verdict := r.condition(name); verdict {
+	verdict := r.condition(name)
+	switch verdict {
 	case true:
 		return r.resolve(ifTrue)
 	case false:

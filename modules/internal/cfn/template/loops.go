@@ -16,7 +16,10 @@ func (r *resolver) expandLoops(value any) any {
 	for key, entry := range mapping(value) {
 		if !strings.HasPrefix(key, "Fn::ForEach::") {
 			entries[key] = r.expandLoops(entry)
-		} else if made, ok := r.expandLoop(list(entry)); ok {
+			continue
+		}
+		made, ok := r.expandLoop(list(entry))
+		if ok {
 			maps.Copy(entries, made)
 		} else {
 			entries[key] = entry

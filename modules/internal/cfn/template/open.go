@@ -5,21 +5,22 @@ import (
 	"strings"
 )
 
-// NestedStack is the type of a resource that is a stack itself.
+// NestedStack is the resource type of a nested stack.
 const NestedStack = "AWS::CloudFormation::Stack"
 
 // Transformed reports whether a transform, macro or module rewrites the template before it is deployed.
 func (t *Template) Transformed() bool { return t.HasMacro() || t.hasResource(isModule) }
 
-// HasMacro is [Template.Transformed] for every cause but a module.
+// HasMacro reports whether the template has a Transform section or calls Fn::Transform.
 func (t *Template) HasMacro() bool { return t.sections["Transform"] != nil || t.calls("Fn::Transform") }
 
-// MayGainResources is [Template.Transformed] for every cause but AWS::LanguageExtensions, which is worked out here.
+// MayGainResources reports whether a macro or module may add resources. AWS::LanguageExtensions
+// does not count, since this package expands its loops.
 func (t *Template) MayGainResources() bool {
 	return t.hasMacroBeside("AWS::LanguageExtensions") || t.hasResource(isModule)
 }
 
-// HasMacroBesideSAM reports whether anything may add to a resource's properties before SAM reads them.
+// HasMacroBesideSAM reports whether a macro may add to a resource's properties before SAM reads them.
 func (t *Template) HasMacroBesideSAM() bool {
 	return t.hasMacroBeside("AWS::LanguageExtensions", "AWS::Serverless-2016-10-31")
 }
@@ -33,7 +34,7 @@ func (t *Template) hasMacroBeside(known ...string) bool {
 
 func isModule(kind string) bool { return strings.HasSuffix(kind, "::MODULE") }
 
-// Open reports whether the template draws on something outside itself and its parameters' values,
+// Open reports whether the template depends on something besides its text and its parameters' values,
 // so that deploying the same text again can change the stack.
 func (t *Template) Open() bool { return t.Nests() || t.LooksUp() }
 
@@ -42,7 +43,8 @@ func (t *Template) Nests() bool {
 	return t.hasResource(func(kind string) bool { return kind == NestedStack })
 }
 
-// LooksUp is [Template.Open] for every cause but a nested stack.
+// LooksUp reports whether the template has a transform, a dynamic reference, a Systems
+// Manager parameter or a call of Fn::GetStackOutput.
 func (t *Template) LooksUp() bool {
 	for _, parameter := range t.Parameters {
 		if parameter.FromSSM() {

@@ -13,7 +13,7 @@ import (
 	"github.com/dlclark/regexp2/v2"
 )
 
-// A Parameter is a template's declaration of one.
+// A Parameter is one entry of a template's Parameters section.
 type Parameter struct {
 	Type          string
 	Description   string

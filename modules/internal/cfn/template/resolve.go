@@ -16,10 +16,10 @@ const maxResolvedBytes = 16 << 20
 type Stack struct {
 	Resources map[string]Entry
 	Outputs   map[string]Entry
-	// Unexpanded holds the calls among the resources that only CloudFormation can turn into some:
+	// Unexpanded holds the entries of Resources that only CloudFormation can expand into resources:
 	// a macro, or a loop over a list that is not known.
 	Unexpanded map[string]any
-	// Imports names the exports of other stacks that it uses.
+	// Imports names the exports of other stacks that the template imports.
 	Imports []string
 
 	description any
@@ -35,10 +35,10 @@ type Entry struct {
 	References map[string][]Reference
 }
 
-// A Reference is the use of a resource's ID or, if Attribute is not empty, of that attribute.
+// A Reference is a Ref to a resource or, if Attribute is not empty, a Fn::GetAtt of that attribute.
 type Reference struct{ Resource, Attribute string }
 
-// Property returns the value of Properties.QueueName, say, or of an attribute such as Metadata.
+// Property returns the value at a path such as Properties.QueueName, or of an attribute such as Metadata.
 func (e Entry) Property(path string) any {
 	attribute, name, isProperty := strings.Cut(path, ".")
 	if isProperty {
@@ -47,7 +47,7 @@ func (e Entry) Property(path string) any {
 	return e.Attributes[attribute]
 }
 
-// Settings returns the parts of the stack that are no resource.
+// Settings returns the parts of the stack besides its resources, such as its outputs.
 func (s *Stack) Settings() map[string]any {
 	outputs := map[string]any{}
 	for name, output := range s.Outputs {
@@ -67,12 +67,13 @@ func anyText(value any) (string, bool) {
 	return scalarText(value)
 }
 
-// Known returns the text of a resolved value, if no deploy is needed to tell it.
+// Known returns the text of a resolved scalar, and whether that is known before the stack is deployed.
 func Known(value any) (string, bool) {
 	text, isText := scalarText(value)
 	return text, isText && !IsUnknown(text) && !strings.Contains(text, "{{resolve:")
 }
 
+// A resolver holds the state of one pass that evaluates a template's conditions and functions.
 type resolver struct {
 	*Template
 	values     map[string]any

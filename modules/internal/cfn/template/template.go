@@ -33,14 +33,14 @@ type Template struct {
 	sections map[string]any
 }
 
-// A SyntaxError says that a text is neither JSON nor YAML to this package. CloudFormation's own
-// parser is more lenient, and may still read it.
+// A SyntaxError means that this package can parse a text as neither JSON nor YAML.
+// CloudFormation's own parser is more lenient, and may still read it.
 type SyntaxError struct{ error }
 
 // IsSyntaxError reports whether err holds a [SyntaxError].
 func IsSyntaxError(err error) bool { return errors.As(err, &SyntaxError{}) }
 
-// ReadFile returns the text of a template, however an editor saved it.
+// ReadFile returns the text of a template file, which may be UTF-8 or UTF-16 and have any line ends.
 func ReadFile(path string) (string, error) {
 	const asUTF16 = 2*MaxBytes + 2
 	text, err := textfile.Read(path, asUTF16)
@@ -50,7 +50,7 @@ func ReadFile(path string) (string, error) {
 	return string(text), nil
 }
 
-// Parse reads JSON, or YAML with short tags. The name is for messages.
+// Parse parses a template in JSON, or in YAML with short tags such as !Ref. name is for messages.
 func Parse(name, text string) (*Template, error) {
 	if len(text) > MaxBytes {
 		return nil, fmt.Errorf("%s is larger than CloudFormation's limit of %d bytes", name, MaxBytes)
@@ -83,7 +83,7 @@ func inJSONTerms(yamlErr, jsonErr error) error {
 	return jsonErr
 }
 
-// Declared returns the parameters of a template, or none if it is nil.
+// Declared returns the template's parameters by name. It returns nil for a nil Template.
 func (t *Template) Declared() map[string]Parameter { return cmp.Or(t, &Template{}).Parameters }
 
 // Public returns the text of a template's resources and outputs, and of the defaults that are no secret.

@@ -17,7 +17,7 @@ func members(value any) iter.Seq[any] {
 	return slices.Values(list(value))
 }
 
-// List returns texts as a template holds them.
+// List converts texts to the type that a parsed template uses for a list.
 func List(texts []string) []any {
 	items := make([]any, len(texts))
 	for i, text := range texts {
@@ -66,8 +66,8 @@ func Mentions(value any, part string) bool {
 	})
 }
 
-// IsUnknown reports whether only the apply can tell a resolved value, or any part of it. In any run
-// a plan may use the bare placeholder for such a value, and in a check run a task's options may hold others.
+// IsUnknown reports whether a resolved value, or any part of it, is known only after apply. Such a value holds the
+// bare placeholder in any run, or a placeholder from an earlier task in a check run.
 func IsUnknown(value any) bool {
 	return contains(value, func(value any) bool {
 		text, _ := anyText(value)
