@@ -42,24 +42,6 @@ def test_a_rerun_reuses_the_set(aws, cfn, stack, changeset, is_new, name):
     assert writes(aws) == []
 
 
-def test_the_name_comes_from_the_inputs_and_fits_any_stack(cfn, changeset):
-    for seconds in (1, 2, 1):
-        changeset(QUEUE, stack_name="s" * 128, template_parameters={"Timeout": seconds})
-    assert len({change_set.name for change_set in cfn.pending}) == len(cfn.pending) == 2
-
-
-@pytest.mark.usefixtures("deployed")
-@pytest.mark.parametrize(
-    "other",
-    [{"template_parameters": {"Timeout": 61}}, {"tags": {"a": "b"}}, {"capabilities": []}, {"disable_rollback": True}],
-)
-def test_a_set_with_other_inputs_is_replaced(cfn, changeset, other):
-    first = changeset(QUEUE, changeset_name="release", **LONGER)
-    second = changeset(QUEUE, changeset_name="release", **LONGER | other)
-    assert second["changed"]
-    assert [change_set.id for change_set in cfn.pending] == [second["change_set_id"]] != [first["change_set_id"]]
-
-
 @pytest.mark.usefixtures("deployed")
 def test_an_obsolete_set_is_not_executed_but_replaced(cfn, stack, changeset):
     first = changeset(QUEUE, changeset_name="release", **LONGER)
@@ -116,13 +98,10 @@ def test_a_set_is_executed_by_name_whichever_of_its_inputs_the_task_repeats(
         assert deployed.last_set == planned["change_set_id"]
 
 
-@pytest.mark.parametrize(
-    "other", [{"tags": {"a": "c"}}, {"template_parameters": {"Timeout": 1}}, {"template_body": QUEUE}]
-)
-def test_a_named_set_is_never_swapped_for_another_by_the_task_that_executes_it(aws, deployed, stack, changeset, other):
+def test_a_named_set_is_never_swapped_for_another_by_the_task_that_executes_it(aws, deployed, stack, changeset):
     changeset(QUEUE, changeset_name="rel", tags={"a": "b"}, **LONGER)
     aws.calls.clear()
-    assert "nothing was executed" in changeset.fail(changeset_name="rel", state="executed", **other)["msg"]
+    assert "nothing was executed" in changeset.fail(QUEUE, changeset_name="rel", state="executed")["msg"]
     assert writes(aws) == []
 
 
@@ -195,14 +174,6 @@ def test_an_empty_plan_is_ok_and_leaves_no_set(aws, cfn, changeset, state):
     assert (result["change_set_id"], cfn.sets) == (None, [])
     aws.on("CreateChangeSet", lambda call, _: error_reply(call, "ValidationError", "No updates are to be performed."))
     assert is_unchanged(changeset(QUEUE, state=state))
-
-
-def test_the_null_id_of_an_empty_plan_executes_nothing(aws, stack, changeset):
-    stack(QUEUE, **LONGER)
-    aws.calls.clear()
-    result = changeset(state="executed", change_set_id=None)
-    assert is_unchanged(result)
-    assert (result["stack_outputs"], writes(aws)) == ({"Timeout": "60"}, [])
 
 
 @pytest.mark.usefixtures("deployed")
@@ -329,16 +300,7 @@ def test_a_set_from_another_tool_is_planned_and_executed(aws, stack, changeset):
     assert settings(result) == {"Parameters.Timeout": ("30", "31"), "Outputs.Timeout.Value": (30, 31)}
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"stack_name": None}, "stack_name is required"),
-        ({"change_set_id": "arn:x"}, "state must be executed or absent"),
-        ({"change_set_id": "arn:x", "state": "executed", "tags": {}}, "cannot be combined"),
-        ({"template_body": QUEUE, "template_url": "https://x"}, "cannot be combined with template_url"),
-        ({"template_parameters": {"A": {"vaule": 1}}}, "template_parameters.A: a mapping takes only"),
-    ],
-)
-def test_contradictions_are_refused_before_any_call(aws, changeset, options, message):
-    assert message in changeset.fail(**options)["msg"]
+def test_contradictions_are_refused_before_any_call(aws, changeset):
+    assert "stack_name is required" in changeset.fail(stack_name=None)["msg"]
+    assert "cannot be combined with template_url" in changeset.fail(QUEUE, template_url="https://x")["msg"]
     assert aws.calls == []

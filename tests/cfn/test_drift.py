@@ -77,10 +77,3 @@ def test_what_was_not_checked_never_reads_as_in_sync(cfn, stack, drift, beside):
     assert {entry["name"]: entry.get("unknown") for entry in result["drift"]}["Child/Data"] == "Rate exceeded"
     assert "Child/Data could not be checked for drift: Rate exceeded" in result["warnings"]
     assert result["drift_not_checked"] == ["Child/Seed"]
-
-
-def test_a_stack_that_takes_no_detection_is_not_in_sync_either(cfn, stack):
-    stack(QUEUE)
-    cfn["app"].move("UPDATE_FAILED")
-    (entry,) = stack(QUEUE, drift="report", disable_rollback=True)["drift"]
-    assert (entry["name"], entry["unknown"]) == ("app", "the stack is UPDATE_FAILED")

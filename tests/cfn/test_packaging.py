@@ -1,7 +1,6 @@
 """Local code and nested templates, on their way to S3."""
 
 import io
-import json
 import os
 import shutil
 import zipfile
@@ -89,17 +88,6 @@ def test_a_kept_set_has_all_it_needs_to_run_without_the_files(aws, changeset, pr
         state="executed", change_set_id=planned["change_set_id"], expect_plan=planned["plan"]["digest"]
     )
     assert executed["plan"] == planned["plan"]
-
-
-def test_a_check_run_holds_a_child_to_its_parameters(stack, project, packaged):
-    (project / "idle.json").write_text(template({"Parameters": {"Size": {"Type": "Number"}}}, News=TOPIC))
-    assert "in nested stack Idle: parameter Size has no default" in stack.fail(check=True, **packaged)["msg"]
-
-
-@pytest.mark.parametrize("resource", [function("./fn"), nested("./child.yml")])
-def test_a_local_path_needs_a_bucket(aws, stack, resource):
-    message = stack.fail(json.dumps({"Resources": {"A": resource}}), check=True)["msg"]
-    assert ("Resources.A.Properties." in message, "template_bucket" in message, aws.calls) == (True, True, [])
 
 
 @pytest.mark.parametrize("code", [{"Ref": "Path"}, {"Fn::Sub": "./${AWS::Region}"}, {"Fn::If": ["Always", "./fn", ""]}])

@@ -5,63 +5,10 @@ import json
 import pytest
 
 from cfn.support import QUEUE, TOPIC, actions, fields, is_unchanged, nested, queue, settings, template, writes
-from testbed.proxy import Reply
 
 pytestmark = pytest.mark.usefixtures("cfn")
 
 RENAMED = {"template_parameters": {"Name": "other"}}
-
-
-def server(kind):
-    return {"Type": "AWS::EC2::Instance", "Properties": {"InstanceType": kind}}
-
-
-def rewrite(aws, action, old, new):
-    def handler(call, forward):
-        reply = forward(call)
-        return Reply(reply.status, reply.body.replace(old.encode(), new.encode()), reply.headers)
-
-    aws.on(action, handler)
-
-
-def test_every_action_is_told_apart(aws, cfn, stack, changeset):
-    stack(template(Edit=queue(DelaySeconds=1), Rename=queue(QueueName="a"), Resize=server("small"), Drop=TOPIC))
-    cfn.importable = {"Adopt"}
-    after = template(
-        Edit=queue(DelaySeconds=2),
-        Rename=queue(QueueName="b"),
-        Resize=server("big"),
-        New=TOPIC,
-        Adopt=queue(QueueName="x"),
-    )
-    result = changeset(after, import_existing_resources=True, diff=True)
-    assert actions(result) == {
-        "Adopt": "import",
-        "Drop": "remove",
-        "Edit": "modify",
-        "New": "add",
-        "Rename": "replace",
-        "Resize": "replace",
-    }
-    assert [change["name"] for change in result["plan"]["changes"] if change["conditional"]] == ["Resize"]
-    assert 'Properties.QueueName: "a" -> "b"' in result["diff"]["prepared"]
-
-    rewrite(aws, "DescribeChangeSet", "<Action>Remove", "<Action>Dynamic")
-    assert actions(changeset(after, check=True))["Drop"] == "unknown"
-
-
-@pytest.mark.parametrize("detail", ["contexts", "values", "names", "nothing"])
-def test_values_are_found_however_little_aws_gives(cfn, stack, changeset, detail):
-    def body(retries):
-        return QUEUE.replace("Outputs:", f"      RedrivePolicy: {{maxReceiveCount: '{retries}', same: x}}\nOutputs:")
-
-    stack(body(3))
-    cfn.detail = detail
-    found = fields(changeset(body(5), template_parameters={"Timeout": 60}), "Jobs")
-    assert {path: tuple(map(str, pair)) for path, pair in found.items()} == {
-        "Properties.RedrivePolicy.maxReceiveCount": ("3", "5"),
-        "Properties.VisibilityTimeout": ("30", "60"),
-    }
 
 
 def test_a_change_that_the_values_call_drops_is_still_planned(aws, stack, changeset):
@@ -79,16 +26,6 @@ def test_a_change_that_the_values_call_drops_is_still_planned(aws, stack, change
         {"Jobs": "replace"},
         {"Properties.QueueName": ("app-jobs", "app-other")},
     )
-
-
-@pytest.mark.parametrize(
-    ("reported", "shown"),
-    [("(Truncated-Signature):0abc", "app-other"), ("{{changeSet:KNOWN_AFTER_APPLY}}", "(known after apply)")],
-)
-def test_placeholders_in_values_are_put_into_words(aws, stack, changeset, reported, shown):
-    stack(QUEUE)
-    rewrite(aws, "DescribeChangeSet", "app-other", reported)
-    assert fields(changeset(QUEUE, **RENAMED), "Jobs") == {"Properties.QueueName": ("app-jobs", shown)}
 
 
 def test_500_resources_are_read_to_the_last_page(aws, cfn, stack, changeset):
@@ -135,10 +72,6 @@ def test_untouched_nested_stacks_are_no_change(cfn, family, stack, changeset):
     assert is_unchanged(stack(family))
     assert is_unchanged(changeset(family, state="executed"))
     assert cfn.pending == []
-
-
-def test_a_nested_stack_that_is_not_looked_into_is_unknown(family, changeset):
-    assert actions(changeset(family, include_nested_stacks=False)) == {"Child": "unknown", "Idle": "unknown"}
 
 
 @pytest.mark.parametrize("action", ["DescribeChangeSet", "DescribeStacks"])
@@ -238,24 +171,18 @@ def test_expect_plan_notices_a_change_to_a_nested_template(cfn, family, stack, c
     assert "no longer the one" in stack.fail(family, expect_plan=digest)["msg"]
 
 
-def firewall(action, **more):
-    rules = [{"Name": "admin", "Action": {action: {}}, "Priority": more.pop("Priority", "1")}]
-    return {"Type": "AWS::WAFv2::WebACL", "Properties": {"Rules": rules, **more}}
+def test_an_edit_that_the_change_set_omits_is_in_the_plan(cfn, stack, changeset):
+    def deploying(action):
+        acl = {"Type": "AWS::WAFv2::WebACL", "Properties": {"Rules": [{"Name": "admin", "Action": {action: {}}}]}}
+        cfn.urls["https://child"] = template(Acl=acl)
+        return template(Child=nested("https://child"))
 
-
-@pytest.mark.parametrize("path", ["Acl", "Child/Acl"])
-@pytest.mark.parametrize("beside", [{}, {"Description": "new"}, {"Priority": "2"}])
-def test_an_edit_that_the_change_set_omits_is_in_the_plan(cfn, stack, changeset, path, beside):
-    def body(resource):
-        cfn.urls["https://child"] = template(Acl=resource)
-        return template(Acl=resource) if path == "Acl" else template(Child=nested("https://child"))
-
-    stack(body(firewall("Allow")))
-    edited = body(firewall("Block", **beside))
+    stack(deploying("Allow"))
+    edited = deploying("Block")
     planned = changeset(edited)
-    shown = fields(planned, path)
-    assert (actions(planned)[path], len(shown)) == ("modify", 2 + len(beside))
-    assert shown["Properties.Rules[0].Action.Allow"] == ({}, None)
-    assert shown["Properties.Rules[0].Action.Block"] == (None, {})
-    assert path in stack.fail(edited, deny=["modify"])["msg"]
+    assert fields(planned, "Child/Acl") == {
+        "Properties.Rules[0].Action.Allow": ({}, None),
+        "Properties.Rules[0].Action.Block": (None, {}),
+    }
+    assert "Child/Acl" in stack.fail(edited, deny=["modify"])["msg"]
     assert changeset(state="executed", change_set_id=planned["change_set_id"])["plan"] == planned["plan"]

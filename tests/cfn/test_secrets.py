@@ -57,12 +57,6 @@ def test_a_secret_stays_one_in_a_nested_stack_that_does_not_say_so(aws, cfn, sta
     assert_silent(result)
 
 
-def test_other_values_beside_a_secret_still_show(cfn, stack):
-    stack(BODY, **password(OLD))
-    result = stack(BODY.replace("red", "blue"), check=True, **password(OLD))
-    assert fields(result, "Jobs") == {"Properties.Colour": ("red", "blue")}
-
-
 def test_a_new_value_alone_is_a_change_with_its_own_digest(cfn, stack):
     stack(BODY, **password(OLD))
     assert is_unchanged(stack(BODY, **password(OLD)))

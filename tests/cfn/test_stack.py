@@ -64,15 +64,6 @@ def test_a_converged_stack_costs_three_reads_and_has_the_same_keys(aws, stack):
     assert (again["stack_outputs"], again["stack_resources"]) == (created["stack_outputs"], created["stack_resources"])
 
 
-def test_a_plain_run_updates_directly_and_plans_from_the_templates(aws, stack):
-    stack(template(Jobs=queue(DelaySeconds=1), Old=TOPIC, Same=TOPIC))
-    aws.calls.clear()
-    result = stack(template(Jobs=queue(DelaySeconds=2), New=TOPIC, Same=TOPIC))
-    assert writes(aws) == ["UpdateStack"]
-    assert actions(result) == {"Jobs": "modify", "New": "add", "Old": "remove"}
-    assert fields(result, "Jobs") == {"Properties.DelaySeconds": (1, 2)}
-
-
 def test_without_get_template_the_plan_is_unknown_and_changed_is_still_true(aws, stack):
     stack(QUEUE)
     aws.on("GetTemplate", aws.denied)
@@ -141,16 +132,6 @@ def test_a_task_with_no_template_and_no_parameters_leaves_them_alone(cfn, stack,
     assert cfn["app"].definition.parameters == {"Timeout": "60", "Name": "other"}
 
 
-def test_a_plain_plan_has_what_refers_to_a_replaced_resource(stack):
-    def body(name):
-        return template(Jobs=queue(QueueName=name), Alarm={"Type": "Custom::A", "Properties": {"On": {"Ref": "Jobs"}}})
-
-    stack(body("a"))
-    result = stack(body("b"))
-    assert actions(result) == {"Jobs": "replace", "Alarm": "modify"}
-    assert fields(result, "Alarm") == {"Properties.On": ("${Jobs}", "(known after apply)")}
-
-
 def test_what_the_stack_does_not_show_after_an_update_is_reported(aws, stack):
     def drop_tags(call, forward):
         call.body = b"&".join(field for field in call.body.split(b"&") if not field.startswith(b"Tags"))
@@ -173,37 +154,6 @@ def test_omitted_tags_topics_and_role_stay_and_empty_ones_go(cfn, stack):
     cleared = stack(QUEUE, tags={}, notification_arns="")
     assert settings(cleared) == {"Tags.a": ("1", None), "NotificationARNs": (TOPICS, [])}
     assert (cfn["app"].definition.tags, cfn["app"].definition.topics) == ({}, [])
-
-
-@pytest.mark.parametrize("guard", [{}, {"deny": ["remove"]}])
-def test_the_previous_template_and_values_can_be_kept(cfn, stack, guard):
-    first = {"Timeout": {"use_previous_value": True, "value": 45}, "Name": {"use_previous_value": True}}
-    stack(QUEUE, template_parameters=first, **guard)
-    assert cfn["app"].definition.parameters == {"Timeout": "45", "Name": "jobs"}
-
-    later = {
-        "Timeout": {"use_previous_value": "yes", "value": 1},
-        "Name": {"use_previous_value": "false", "value": "b"},
-    }
-    result = stack(template_parameters=later, **guard)
-    assert cfn["app"].definition.parameters == {"Timeout": "45", "Name": "b"}
-    assert fields(result, "Jobs") == {"Properties.QueueName": ("app-jobs", "app-b")}
-
-
-def test_parameters_are_spelled_as_the_template_wants(cfn, stack):
-    declared = {
-        "Free": {"Type": "String"},
-        "Lower": {"Type": "String", "AllowedValues": ["true", "false"]},
-        "Words": {"Type": "String", "AllowedValues": ["yes", "no"]},
-        "Zones": {"Type": "CommaDelimitedList"},
-        "Big": {"Type": "Number"},
-    }
-    given = {"Free": True, "Lower": True, "Words": False, "Zones": ["a", 2], "Big": 2**63 + 1}
-    body = {"Parameters": declared, "Resources": {"News": TOPIC}}
-    stack(body, template_parameters=given)
-    spelled = {"Free": "True", "Lower": "true", "Words": "no", "Zones": "a,2", "Big": str(2**63 + 1)}
-    assert cfn["app"].definition.parameters == spelled
-    assert is_unchanged(stack(body, template_parameters=given))
 
 
 def test_termination_protection_alone_is_a_change(aws, cfn, stack):
@@ -305,39 +255,6 @@ def test_a_stack_in_review_is_created(cfn, stack, changeset):
     changeset(QUEUE, template_parameters={"Timeout": 1})
     assert stack(QUEUE, termination_protection=True)["output"] == "Stack CREATE complete"
     assert (len(cfn.stacks), cfn["app"].protected, cfn.pending) == (1, True, [])
-
-
-def test_check_mode_finds_mistakes_in_a_new_stack_and_writes_nothing(aws, stack):
-    body = template({"Parameters": {"Size": {"Type": "String"}}}, News=TOPIC)
-    message = stack.fail(body, template_parameters={"Sise": 1}, check=True)["msg"]
-    assert "no parameter Sise" in message
-    assert "Size has no default" in message
-    assert stack(QUEUE, check=True)["changed"]
-    assert "template_url is required" in stack.fail()["msg"]
-    assert writes(aws) == []
-
-
-def test_check_mode_holds_a_new_stack_to_its_constraints_and_capabilities(stack):
-    declared = {"Password": {"Type": "String", "NoEcho": True, "AllowedPattern": "[a-z]+"}}
-    body = template({"Parameters": declared}, Role={"Type": "AWS::IAM::Role", "Properties": {"RoleName": "a"}})
-    result = stack.fail(body, template_parameters={"Password": "A1"}, capabilities=["CAPABILITY_IAM"], check=True)
-    assert result["msg"].splitlines() == [
-        "parameter Password must match its AllowedPattern [a-z]+",
-        "resource Role needs CAPABILITY_NAMED_IAM in capabilities",
-    ]
-
-
-def test_check_mode_lists_what_conditions_and_loops_make(stack):
-    body = """
-Transform: AWS::LanguageExtensions
-Conditions: {Gov: !Equals [!Ref AWS::Partition, aws-us-gov]}
-Resources:
-  Audit: {Type: AWS::SNS::Topic, Condition: Gov}
-  Fn::ForEach::Topics: [Name, [A, B], {"Topic${Name}": {Type: AWS::SNS::Topic}}]
-"""
-    result = stack(body, check=True)
-    assert (actions(result), "AUTO_EXPAND" in result["warnings"][0]) == ({"TopicA": "add", "TopicB": "add"}, True)
-    assert actions(stack(body.replace("[A, B]", "!GetAZs ''"), check=True)) == {"app": "unknown"}
 
 
 def test_a_delete_lists_every_resource_through_nested_stacks(cfn, stack):

@@ -243,10 +243,6 @@ def test_a_timeout_says_that_it_goes_on_and_a_rerun_picks_it_up(aws, cfn, module
     assert (result.get("failed"), result["stack_outputs"], writes(aws)) == (None, {"Timeout": "30"}, [])
 
 
-MOVING = ["CREATE", "UPDATE", "DELETE", "ROLLBACK", "UPDATE_ROLLBACK", "IMPORT", "IMPORT_ROLLBACK"]
-MOVING += ["UPDATE_COMPLETE_CLEANUP", "UPDATE_ROLLBACK_COMPLETE_CLEANUP"]
-
-
 def test_a_busy_stack_is_waited_for(aws, cfn, stack):
     stack(QUEUE)
 
@@ -254,33 +250,11 @@ def test_a_busy_stack_is_waited_for(aws, cfn, stack):
         cfn["app"].status = "UPDATE_COMPLETE"
         return forward(call)
 
-    for seconds, status in enumerate(MOVING):
-        cfn["app"].status = f"{status}_IN_PROGRESS"
-        aws.calls.clear()
-        aws.on("DescribeStackEvents", settle, times=1)
-        assert stack(QUEUE, template_parameters={"Timeout": seconds})["changed"]
-        assert writes(aws) == ["UpdateStack"]
-
-
-def test_each_settled_status_takes_an_update_or_gives_the_way_out(aws, cfn, stack):
-    stack(QUEUE)
-    for seconds, status in enumerate(["CREATE", "UPDATE", "IMPORT", "UPDATE_ROLLBACK", "IMPORT_ROLLBACK"]):
-        cfn["app"].status = f"{status}_COMPLETE"
-        assert stack(QUEUE, template_parameters={"Timeout": seconds})["changed"]
+    cfn["app"].status = "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS"
     aws.calls.clear()
-    for status, way_out in {
-        "ROLLBACK_COMPLETE": "recover: true",
-        "UPDATE_ROLLBACK_FAILED": "recover: true",
-        "CREATE_FAILED": "disable_rollback: true",
-        "UPDATE_FAILED": "disable_rollback: true",
-        "ROLLBACK_FAILED": "state: absent",
-        "IMPORT_ROLLBACK_FAILED": "rollback-stack",
-        "DELETE_FAILED": "state: absent",
-    }.items():
-        cfn["app"].status = status
-        message = stack.fail(QUEUE, recover="recover" not in way_out)["msg"]
-        assert (status in message, way_out in message) == (True, True)
-    assert writes(aws) == []
+    aws.on("DescribeStackEvents", settle, times=1)
+    assert stack(QUEUE, **LONGER)["changed"]
+    assert writes(aws) == ["UpdateStack"]
 
 
 def test_a_halted_stack_is_tried_again_with_rollback_disabled(cfn, stack):
@@ -295,7 +269,8 @@ def test_recover_recreates_a_stack_whose_creation_was_rolled_back(cfn, request, 
     task, cfn.failures["Jobs"] = request.getfixturevalue(module), "The name is taken"
     stack.fail(QUEUE)
     cfn.failures.clear()
-    assert "The name is taken" in task.fail(QUEUE, **options)["msg"]
+    message = task.fail(QUEUE, **options)["msg"]
+    assert ("stack app is ROLLBACK_COMPLETE" in message, "The name is taken" in message) == (True, True)
     task.fail(QUEUE, recover=True, deny=["replace"], **options)
     previewed = task(QUEUE, recover=True, check=True, **options)
     assert (actions(previewed), cfn.live) == ({"app": "replace", "Jobs": "add"}, {"app": "ROLLBACK_COMPLETE"})

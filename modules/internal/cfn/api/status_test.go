@@ -15,3 +15,12 @@ func TestEveryStatusOfTheSDKHasAMeaning(t *testing.T) {
 	}
 	assert.Equal(t, map[Phase]int{Absent: 1, InReview: 1, Busy: 9, Healthy: 3, RolledBack: 2, Halted: 2, Broken: 5}, counts)
 }
+
+func TestAStackIsBusyWhileAnyOperationIsUnderWay(t *testing.T) {
+	for _, operation := range []types.StackStatus{
+		"CREATE", "UPDATE", "DELETE", "ROLLBACK", "UPDATE_ROLLBACK", "IMPORT", "IMPORT_ROLLBACK",
+		"UPDATE_COMPLETE_CLEANUP", "UPDATE_ROLLBACK_COMPLETE_CLEANUP",
+	} {
+		assert.Equal(t, Busy, PhaseOf(operation+"_IN_PROGRESS"), operation)
+	}
+}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
@@ -111,4 +112,38 @@ func TestUnkept(t *testing.T) {
 	assert.Empty(t, Unkept(promised, changes, stack, holding("New")))
 	stack.Tags, stack.Parameters[0].ParameterValue = nil, new("b")
 	assert.Equal(t, []string{"Parameters.P", "Tags.Team", "Resources.New", "Resources.Old"}, Unkept(promised, changes, stack, holding("Old")))
+}
+
+func TestAPlanHasWhatRefersToAReplacedResource(t *testing.T) {
+	const body = "Resources: {Jobs: {Type: 'AWS::SQS::Queue', Properties: {QueueName: old}}, Alarm: {Type: 'Custom::A', Properties: {Of: !Ref Jobs}}}"
+	diff, err := FromTemplates(app, stateWith(t, body), stateWith(t, strings.Replace(body, "old", "new", 1)))
+	require.NoError(t, err)
+	assert.Equal(t, map[string]moduleutil.Action{"Jobs": "replace", "Alarm": "modify"}, actions(diff))
+	assert.Equal(t, []string{"Properties.Of: ${Jobs} -> (known after apply)"}, fieldsOf(diff, "Alarm"))
+}
+
+func TestScalarsKeepTheirMeaningInAPlan(t *testing.T) {
+	const body = `Resources:
+  A:
+    Type: Custom::A
+    Properties:
+      Account: 012345678901
+      Date: 2010-09-09
+      Version: 1.10
+      Big: 9223372036854775807
+`
+	first := stateWith(t, body)
+	assert.Equal(t, body, first.Template.Body)
+	require.Len(t, first.Template.Warnings, 1)
+	assert.Contains(t, first.Template.Warnings[0], "line 5: quote this account ID")
+
+	created, err := FromTemplates(app, StateOf(nil, nil), first)
+	require.NoError(t, err)
+	assert.Equal(t, []string{
+		"Properties.Account: <nil> -> 012345678901", "Properties.Big: <nil> -> 9223372036854775807",
+		"Properties.Date: <nil> -> 2010-09-09", "Properties.Version: <nil> -> 1.10",
+	}, fieldsOf(created, "A"))
+	updated, err := FromTemplates(app, first, stateWith(t, strings.Replace(body, "1.10", "1.1", 1)))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"Properties.Version: 1.10 -> 1.1"}, fieldsOf(updated, "A"))
 }

@@ -78,12 +78,13 @@ func Read(ctx context.Context, client *api.Client, task *moduleutil.Task, option
 		return nil, err
 	}
 	s.Template, err = template.Parse(s.name, s.text)
-	if template.IsSyntaxError(err) {
+	switch {
+	case template.IsSyntaxError(err):
 		s.syntaxErr = err
 		task.Warnf("The template is sent as it is, and the plan may lack detail, since it cannot be read here: %v", err)
-	} else if err != nil {
+	case err != nil:
 		return nil, err
-	} else {
+	default:
 		warnOf(task, s.Template.Warnings)
 	}
 	return s, s.checkSize()

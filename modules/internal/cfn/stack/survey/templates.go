@@ -10,6 +10,7 @@ import (
 	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/cfn/api"
 	"gantry.deploy/modules/internal/cfn/plan"
+	"gantry.deploy/modules/internal/cfn/stack/deployment"
 )
 
 // fromTemplates previews a stack that is new or needs repair. A change set for it would need a write first.
@@ -46,13 +47,18 @@ func (p previewer) checkNewStack(ctx context.Context, after plan.State) error {
 	if after.Template == nil {
 		return nil
 	}
-	capabilities := d.Content.Inputs.Capabilities
-	if d.AllowsCreateStack() && after.UsesMacros() && !slices.Contains(capabilities, types.CapabilityCapabilityAutoExpand) {
+	if lacksAutoExpand(d, after) {
 		p.task.Warnf("CloudFormation creates a stack with a transform only if capabilities has CAPABILITY_AUTO_EXPAND. " +
 			"Add it, or use cfn_changeset.")
 	}
 	return errors.Join(
 		after.Template.Check(api.ParameterMap(d.Parameters), d.Target.PseudoParameters(after.Topics)),
-		after.CheckResources(d.Target, capabilities),
+		after.CheckResources(d.Target, d.Content.Inputs.Capabilities),
 	)
+}
+
+// lacksAutoExpand reports whether CreateStack would be given a transform without the capability that it needs for one.
+func lacksAutoExpand(d *deployment.Deployment, after plan.State) bool {
+	isAcknowledged := slices.Contains(d.Content.Inputs.Capabilities, types.CapabilityCapabilityAutoExpand)
+	return d.AllowsCreateStack() && after.UsesMacros() && !isAcknowledged
 }
