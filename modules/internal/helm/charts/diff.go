@@ -31,8 +31,8 @@ type sourced struct {
 	source string
 }
 
-// Diff compares two manifests, and names fields as own has them. Objects are paired by name and else
-// by position within their kind, since names may be random.
+// Diff returns the fields in which two manifests differ, under the object names of own. Objects are paired
+// by name, or else by position within their kind, since names may be random.
 func Diff(own, other string) Differences {
 	ownDocuments, otherDocuments := kube.Documents(own), kube.Documents(other)
 	owns, others := parseUnshared(ownDocuments, otherDocuments), parseUnshared(otherDocuments, ownDocuments)

@@ -63,7 +63,8 @@ func (r *Release) newDeployment(spec Spec, options Options) deployment {
 	return deployment{Release: r, spec: spec, options: options, mark: mark}
 }
 
-// Read renders the chart only if the last revision's mark does not show that it is as the task asks.
+// Read reads the release, and prepares the next revision if one is needed. It does not render the chart
+// if the last revision's mark matches the task.
 func (d deployment) Read(ctx context.Context) (found Survey, err error) {
 	found.State, err = d.current()
 	if err != nil {

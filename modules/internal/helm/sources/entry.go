@@ -62,7 +62,8 @@ func (e entry) Plan(found *Repository) (moduleutil.Plan, *Repository, error) {
 	return plan, wanted, err
 }
 
-// Write reads the list again under the helm program's lock, since other forks may be editing it.
+// Write stores the entry. It first reads the list again under the helm program's lock, since other forks
+// may be editing it.
 func (e entry) Write(ctx context.Context, found, wanted *Repository) (*Repository, error) {
 	if err := fetchIndex(ctx, wanted); err != nil {
 		return found, err

@@ -102,7 +102,7 @@ func decode(data []byte, err error) (kube.Object, error) {
 	return kube.FromJSON(data)
 }
 
-// Overlay returns under with the fields of over, merged as the server merges a patch.
+// Overlay merges over into a copy of under, as the server merges a patch, and returns the result.
 func Overlay(under, over kube.Object) kube.Object {
 	if under == nil || reflect.DeepEqual(under, over) {
 		return over

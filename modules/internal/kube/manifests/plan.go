@@ -30,7 +30,7 @@ func target(declared []kube.Object) moduleutil.Target {
 	return target
 }
 
-// Plan also returns an outcome for each object, as far as it can be told before the writes.
+// Plan returns the task's plan, and the expected outcome for each object.
 func (d deployment) Plan(set survey) (plan moduleutil.Plan, _ []Outcome, err error) {
 	plan = moduleutil.Plan{Target: target(d.declared), Files: d.file}
 	plan.Changes, err = set.Changes("")
