@@ -31,7 +31,7 @@ RACE_CC := $(or $(SYSTEM_CC),$(CURDIR)/.tools/cc/bin/gcc)
 .PHONY: build dist release docs demo test test-ansible test-faults test-arm64 fuzz bench lint cross clean debian FORCE
 .NOTPARALLEL:
 
-build: $(BINARIES:%=bin/%)
+build: $(BINARIES:%=bin/%) bin/gate
 
 bin/%: FORCE
 	$(GO_BUILD) -o $@ ./modules/$*
@@ -39,19 +39,24 @@ bin/%: FORCE
 $(PLATFORMS:%=build/%): build/%: FORCE
 	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) $(GO_BUILD) -o $@/ $(BINARIES:%=./modules/%)
 
+# The gate runs on the controller, so every tarball has it for every platform.
+GATES := $(PLATFORMS:%=build/gates/%)
+$(GATES): build/gates/%: FORCE
+	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) $(GO_BUILD) -o $@ ./modules/gate
+
 ifeq ($(filter $(TARGET),$(PLATFORMS)),)
 $(error PLATFORM must be one of $(PLATFORMS))
 endif
 PACKED := $(if $(filter $(HOST),$(TARGET)),bin,build/$(TARGET))
 
-dist: $(if $(filter bin,$(PACKED)),build,$(PACKED)) .tools/main/.ready
-	$(PYTHON) -m tools.dist dist $(TARGET)=$(PACKED)
+dist: $(if $(filter bin,$(PACKED)),build,$(PACKED)) $(GATES) .tools/main/.ready
+	$(PYTHON) -m tools.dist --gates=build/gates dist $(TARGET)=$(PACKED)
 
 release: cross .tools/main/.ready
-	$(PYTHON) -m tools.dist --repository="$$REPOSITORY" --companions dist/release \
+	$(PYTHON) -m tools.dist --repository="$$REPOSITORY" --gates=build/gates --companions dist/release \
 		$(foreach platform,$(PLATFORMS),$(platform)=build/$(platform))
 
-cross: $(PLATFORMS:%=build/%)
+cross: $(PLATFORMS:%=build/%) $(GATES)
 
 docs: build
 	go run ./tools/docgen

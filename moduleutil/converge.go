@@ -1,6 +1,7 @@
 package moduleutil
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -70,7 +71,7 @@ func Converge[S, C any](ctx context.Context, task *Task, site Site, resource Res
 		return outcome, err
 	}
 	// A task with nothing to change may find an approved entry done, which only the entry's own place can show.
-	plan, err = locate(ctx, site, plan, task.part.MayHaveEntry(plan.Target.(Target)))
+	plan, err = locate(ctx, site, plan, task.link.MayHaveEntry(task.publicTarget(plan.Target)))
 	if err != nil {
 		return outcome, err
 	}
@@ -86,7 +87,11 @@ func Converge[S, C any](ctx context.Context, task *Task, site Site, resource Res
 		outcome.After = resource.Predict(&Forecast{task: task, place: plan.Target.(Target)}, outcome.Found, outcome.Change)
 	}
 	for key, value := range resource.Outputs(outcome.After) {
-		task.Produce(key, value)
+		task.link.Output(key, value)
+	}
+	if plan.Stored != nil && !outcome.Applied {
+		stored, err := Locate(ctx, site, *plan.Stored)
+		return outcome, cmp.Or(err, task.Vet(stored))
 	}
 	return outcome, err
 }
@@ -126,11 +131,11 @@ type Forecast struct {
 
 // IsRead reports whether later tasks will see the forecast. They do not after a task that is in check
 // mode by itself, which may then spare the work of making one.
-func (f *Forecast) IsRead() bool { return f.task.part.LeavesRecord() }
+func (f *Forecast) IsRead() bool { return f.task.link.IsFollowed }
 
 // Unknown returns the placeholder for a value that only the apply of this task can tell, such as
 // "(known after apply: stack network, output VpcId)" for the key "output VpcId".
-func (f *Forecast) Unknown(key string) string { return f.task.Unknown(key) }
+func (f *Forecast) Unknown(key string) string { return f.task.link.Placeholder(f.task.target, key) }
 
 // File tells later tasks on this machine that the task would write a file. Their options that are
 // flagged path then lead to this content.

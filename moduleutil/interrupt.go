@@ -14,9 +14,11 @@ import (
 const hangUpCheckInterval = 500 * time.Millisecond
 
 // watchForInterrupt returns a context that ends on a signal, or when nobody reads stdout any more.
-// The second is the only sign that a module gets of Ctrl-C over SSH without a terminal.
-func watchForInterrupt(stdout *os.File) context.Context {
+// The second is the only sign that a module gets of Ctrl-C over SSH without a terminal. hangUp ends it
+// in the same way.
+func watchForInterrupt(stdout *os.File) (ctx context.Context, hangUp func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
+	hangUp = func() { cancel(errors.New("interrupted, since the connection to Ansible closed")) }
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
 	go func() {
@@ -27,12 +29,12 @@ func watchForInterrupt(stdout *os.File) context.Context {
 				cancel(fmt.Errorf("interrupted by %s", unix.SignalName(received.(unix.Signal))))
 			case <-checks:
 				if hasHungUp(stdout) {
-					cancel(errors.New("interrupted, since the connection to Ansible closed"))
+					hangUp()
 				}
 			}
 		}
 	}()
-	return ctx
+	return ctx, hangUp
 }
 
 // A taskTimeout is Ansible's task keyword timeout, and how much of it the launcher had left.
@@ -52,9 +54,14 @@ func (t *taskTimeout) interrupt(ctx context.Context) context.Context {
 	return ctx
 }
 
-func hasHungUp(file *os.File) bool {
-	// macOS reports a hang-up only beside an event that was asked for.
-	polled := []unix.PollFd{{Fd: int32(file.Fd()), Events: unix.POLLOUT}}
-	_, err := unix.Poll(polled, 0)
-	return err == nil && polled[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0
+// hasHungUp is false for a file that the module itself has closed.
+func hasHungUp(file *os.File) (hungUp bool) {
+	descriptor, _ := file.SyscallConn()
+	_ = descriptor.Control(func(number uintptr) {
+		// macOS reports a hang-up only beside an event that was asked for.
+		polled := []unix.PollFd{{Fd: int32(number), Events: unix.POLLOUT}}
+		_, err := unix.Poll(polled, 0)
+		hungUp = err == nil && polled[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0
+	})
+	return hungUp
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"gantry.deploy/moduleutil/internal/plain"
-	"gantry.deploy/moduleutil/internal/playbook"
 )
 
 const maxArgsBytes = 64 << 20
@@ -25,15 +24,22 @@ type invocation struct {
 	Environment  map[string]string `json:"_gantry_environment"`
 	ProgressFile string            `json:"_gantry_progress_file"`
 	Timeout      *taskTimeout      `json:"_gantry_timeout"`
-	Run          playbook.Run      `json:"_gantry_run"`
+	// Briefing is a [wire.Briefing] as JSON text, which the launcher does not read.
+	Briefing string `json:"_gantry_briefing"`
+	// Resume names the relay of a module that waits for Answer. Such an invocation runs no module of its own.
+	Resume string `json:"_gantry_resume"`
+	Answer string `json:"_gantry_answer"`
 
 	options map[string]any
 }
 
-// readInvocation reads the args file, or stdin when path is "-".
-func readInvocation(path string) (invocation, error) {
+// readInvocation reads the args file that the first argument names, or stdin if that is "-".
+func readInvocation(arguments []string) (invocation, error) {
+	if len(arguments) == 0 {
+		return invocation{}, errors.New("this is an Ansible module: give it the path of a JSON args file, or - for stdin")
+	}
 	source := os.Stdin
-	if path != "-" {
+	if path := arguments[0]; path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
 			return invocation{}, fmt.Errorf("cannot read the arguments: %w", err)
@@ -68,7 +74,6 @@ func (call *invocation) prepareProcess() error {
 	if call.ProgressFile != "" {
 		call.ProgressFile, _ = filepath.Abs(call.ProgressFile)
 	}
-	call.Run.Folder, _ = os.Getwd()
 	if folder := os.Getenv("GANTRY_WORKDIR"); folder != "" {
 		// After become, the folder may be closed to this user. Relative paths then fail on their own.
 		if os.Chdir(folder) != nil {

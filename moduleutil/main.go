@@ -2,15 +2,14 @@ package moduleutil
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 	"time"
 
-	"gantry.deploy/moduleutil/internal/plain"
-	"gantry.deploy/moduleutil/internal/playbook"
+	"gantry.deploy/moduleutil/internal/link"
 )
 
 // interruptGrace is how long an interrupted module may take to leave things in order.
@@ -23,38 +22,42 @@ const interruptGrace = 30 * time.Second
 // modules' [Description] list as JSON.
 func Main(modules ...Module) {
 	streams := claimStreams()
-	var result any
-	status := 0
 	if len(os.Args) == 2 && os.Args[1] == "--describe" {
-		result = describe(modules)
-	} else {
-		task := &Task{}
-		value, err := invoke(watchForInterrupt(streams.result), task, modules)
-		if err != nil {
-			status = 1
-			if noise := streams.noise(); noise != "" {
-				task.Return("module_stderr", noise)
-			}
-		}
-		result = task.report(value, err)
-		task.files.Close()
+		exit(json.NewEncoder(streams.result).Encode(describe(modules)))
 	}
-	data, err := plain.Marshal(result)
-	if err == nil {
-		_, err = fmt.Fprintf(streams.result, "%s\n", data)
+	ctx, hangUp := watchForInterrupt(streams.result)
+	task := &Task{}
+	var value any
+	call, err := readInvocation(os.Args[1:])
+	switch {
+	case err != nil:
+	case call.Resume != "":
+		err = link.Resume(ctx, call.Resume, call.Answer, streams.result)
+		if err == nil {
+			exit(nil)
+		}
+	default:
+		value, err = invoke(ctx, task, modules, call, streams, hangUp)
 	}
 	if err != nil {
-		status = 1
+		if noise := streams.noise(); noise != "" {
+			task.Return("module_stderr", noise)
+		}
 	}
-	os.Exit(status)
+	result := task.report(value, err)
+	task.files.Close()
+	exit(errors.Join(err, task.deliver(result, streams.result)))
 }
 
-func invoke(ctx context.Context, task *Task, modules []Module) (any, error) {
-	if len(os.Args) < 2 {
-		return nil, errors.New("this is an Ansible module: give it the path of a JSON args file, or - for stdin")
+func exit(failure error) {
+	if failure != nil {
+		os.Exit(1)
 	}
-	call, err := readInvocation(os.Args[1])
-	if err != nil {
+	os.Exit(0)
+}
+
+func invoke(ctx context.Context, task *Task, modules []Module, call invocation, streams streams, hangUp func()) (any, error) {
+	if err := task.connect(call.Briefing, streams, hangUp); err != nil {
 		return nil, err
 	}
 	module, err := choose(modules, call.Module, os.Args[0])
@@ -68,21 +71,17 @@ func invoke(ctx context.Context, task *Task, modules []Module) (any, error) {
 	isRealRun = !call.CheckMode
 	task.NoLog, task.Verbosity = call.NoLog, call.Verbosity
 	task.progress.path, task.progress.started = call.ProgressFile, time.Now()
-	task.join(call.Run)
 	if call.Timeout != nil {
 		ctx = call.Timeout.interrupt(ctx)
 	}
-	return supervise(ctx, task, func() (any, error) { return module.run(ctx, task, call.options) })
-}
-
-// join gives the task what the rest of the run knows.
-func (t *Task) join(run playbook.Run) {
-	t.masks.Learn(run.Secrets)
-	for _, file := range run.Files {
-		file.Path, _ = filepath.Abs(ExpandPath(file.Path))
-		t.files.Files = append(t.files.Files, file)
-	}
-	t.part.Begin(run, playbook.Task{Module: t.Module, CheckMode: t.CheckMode, NoLog: t.NoLog, Masks: &t.masks, Files: &t.files})
+	task.link.Interrupted = ctx.Err
+	return supervise(ctx, task, func() (any, error) {
+		value, err := module.run(ctx, task, call.options)
+		for task.link.MustReread() {
+			value, err = module.run(ctx, task, call.options)
+		}
+		return value, err
+	})
 }
 
 // supervise returns what run returns, or else an error if it panics or outstays an interrupt.

@@ -39,10 +39,10 @@ type Module struct {
 	run     func(ctx context.Context, task *Task, args map[string]any) (any, error)
 }
 
-// arguments is everything that a task may give: the module's options, and the gate that all share.
+// arguments is everything that a task may give: the module's options, and the guards that all share.
 type arguments[O any] struct {
-	Own  O           `option:"inline"`
-	Gate gateOptions `option:"inline"`
+	Own    O            `option:"inline"`
+	Guards guardOptions `option:"inline"`
 }
 
 // Define makes a module of run. O is its options struct. R must encode as a JSON object, and is
@@ -65,9 +65,9 @@ func Define[O, R any](info Info, run func(ctx context.Context, task *Task, given
 			if err != nil {
 				return nil, err
 			}
-			task.gate = parsed.Gate
-			if task.part.IsGated() {
-				task.part.Given(options.Meaning(parsed.Own))
+			task.guards = parsed.Guards
+			if task.link.IsGated {
+				task.meaning = options.Meaning(parsed.Own)
 			}
 			if !info.ReadOnly {
 				task.noteEmptyGuards(args)

@@ -3,6 +3,7 @@ package moduleutil
 import (
 	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/unknown"
 )
 
 // A Plan is what a task is about to do: the Changes to resources and the Settings that belong to
@@ -64,7 +65,7 @@ const Withheld = mask.Withheld
 // KnownAfterApply stands as a [Field]'s After where the value differs on each rendering, or is
 // derived from an unknown one. Such a field counts by its path alone, and covers the paths below it.
 // As a Before, it is a value that an earlier task of the plan will leave and cannot foresee.
-var KnownAfterApply any = plan.Volatile{}
+var KnownAfterApply any = unknown.Value{}
 
 // PartlyKnown is a text for a [Field]'s After in which each [UnknownText] stands for any text within its
 // line. All else in it is held to the approved plan.

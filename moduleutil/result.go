@@ -7,8 +7,10 @@ import (
 
 	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/plain"
-	"gantry.deploy/moduleutil/internal/playbook"
 )
+
+// reportKey is where a result holds the report for the gate. The launcher takes it out.
+const reportKey = "_gantry_report"
 
 // A DetailedError adds keys to a failed task's result, from anywhere in the chain of wrapped errors.
 type DetailedError interface {
@@ -84,11 +86,8 @@ func (t *Task) report(value any, err error) map[string]any {
 	if lines := t.progress.end(); lines != nil {
 		result["_gantry_progress"] = lines
 	}
-	if record := t.part.End(err, warnings); record != nil {
-		result["_gantry_record"] = record
-	}
-	if sealed := t.part.Seal(playbook.Private{Secrets: t.masks.Own(), Files: t.written}); sealed != nil {
-		result["_gantry_private"] = sealed
+	if sealed := t.sealReport(err, warnings); sealed != "" {
+		result[reportKey] = sealed
 	}
 	return t.withRealPaths(result)
 }

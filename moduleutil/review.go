@@ -2,16 +2,15 @@ package moduleutil
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"gantry.deploy/moduleutil/internal/judge"
 	"gantry.deploy/moduleutil/internal/plan"
-	"gantry.deploy/moduleutil/internal/playbook"
 )
 
-type gateOptions struct {
+type guardOptions struct {
 	// Fail before any change if the plan holds one of these actions. A replacement that is only
 	// possible, and an action that is unknown, count as `replace`.
 	Deny []Action
@@ -24,7 +23,7 @@ type gateOptions struct {
 
 // Apply reviews the plan and, if it is to be applied, calls write. It reports whether it did: not
 // for an empty plan, not in check mode, and not when a guard refuses the plan, which is an error.
-// The module must then end without a write, since the launcher may run the task again.
+// The module must then return without a write. Its function is called again if another task was writing to the same target.
 //
 // The context that write gets passes [CheckWrite]. [Converge] calls Apply, and does more besides.
 func (t *Task) Apply(ctx context.Context, p Plan, write func(ctx context.Context) error) (applied bool, err error) {
@@ -38,22 +37,18 @@ func (t *Task) Apply(ctx context.Context, p Plan, write func(ctx context.Context
 // Guarded reports whether the task relies on an exact plan: it set deny or expect_plan, or the run
 // writes or applies a playbook's plan.
 func (t *Task) Guarded() bool {
-	return len(t.gate.Deny) > 0 || t.gate.ExpectPlan != nil || t.part.IsGated()
+	return len(t.guards.Deny) > 0 || t.guards.ExpectPlan != nil || t.link.IsGated
 }
 
 // Review makes the plan part of the result and reports whether to apply it. The answer is no for an
 // empty plan and in check mode, and an error where a guard forbids the plan. Prefer [Task.Apply].
 func (t *Task) Review(p Plan) (apply bool, err error) {
-	t.part.Prepare(p)
 	report, err := t.keep(p)
 	if err != nil {
 		return false, err
 	}
-	err = t.part.Review(p, report, t.forbids(p, report))
-	if errors.Is(err, playbook.ErrOvertaken) {
-		t.Warnf("This task is left out: the approved plan has no change for it, and has already applied a later task to the same target.")
-	}
-	if errors.Is(err, playbook.ErrDone) {
+	isDone, err := t.admit(p, report, t.forbids(p, report))
+	if isDone {
 		return false, t.Show(Plan{Target: p.Target})
 	}
 	if err != nil || p.Empty() {
@@ -104,10 +99,10 @@ func (t *Task) hasChanges() bool { return len(t.plan.Changes)+len(t.plan.Setting
 // CheckReviewed is for changes that a server lists only once a reviewed plan is under way. It returns an
 // error if deny forbids any, or if a person approved the plan and they go beyond it.
 func (t *Task) CheckReviewed(changes []Change) error {
-	if err := t.CheckDeny(changes); err != nil || t.gate.ExpectPlan == nil && !t.part.IsApplying() {
+	if err := t.CheckDeny(changes); err != nil || t.guards.ExpectPlan == nil && t.PlanID() == "" {
 		return err
 	}
-	if err := playbook.Within(t.passed, changes, &t.masks); err != nil {
+	if err := judge.WithinReviewed(t.passed, changes, &t.masks); err != nil {
 		return fmt.Errorf("the changes turned out to go beyond the approved plan, so they were not made: %w", err)
 	}
 	return nil
@@ -115,7 +110,7 @@ func (t *Task) CheckReviewed(changes []Change) error {
 
 // CheckDeny returns an error if deny forbids any of the changes.
 func (t *Task) CheckDeny(changes []Change) error {
-	if denied := t.gate.denied(changes); len(denied) > 0 {
+	if denied := t.guards.denied(changes); len(denied) > 0 {
 		return fmt.Errorf("deny forbids this plan, so it was not applied:\n%s\n"+
 			"If that is intended, list the names or kinds under allow", strings.Join(denied, "\n"))
 	}
@@ -134,15 +129,15 @@ func (t *Task) forbids(p Plan, report *plan.Report) error {
 	if err := t.CheckDeny(p.Changes); err != nil {
 		return err
 	}
-	if expected := t.gate.ExpectPlan; expected != nil && strings.TrimSpace(*expected) != report.Digest {
+	if expected := t.guards.ExpectPlan; expected != nil && strings.TrimSpace(*expected) != report.Digest {
 		return fmt.Errorf("the plan is no longer the one in expect_plan, so it was not applied.\n%s"+
 			"Review this plan, then run again with expect_plan: %s", report.Masked(&t.masks).Render(), report.Digest)
 	}
 	return nil
 }
 
-// denied returns a line for each change that the gate forbids.
-func (g gateOptions) denied(changes []Change) []string {
+// denied returns a line for each change that deny forbids.
+func (g guardOptions) denied(changes []Change) []string {
 	var lines []string
 	for _, change := range plan.DangerousFirst(changes) {
 		forbidden := slices.Contains(g.Deny, change.Action) || change.Action == Unknown && slices.Contains(g.Deny, Replace)

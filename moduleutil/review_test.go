@@ -46,7 +46,7 @@ func TestRender(t *testing.T) {
 
 func TestDenyNamesEachOffenderInCheckModeToo(t *testing.T) {
 	for _, checkMode := range []bool{false, true} {
-		task := &Task{CheckMode: checkMode, gate: gateOptions{Deny: []Action{Replace, Remove}}}
+		task := &Task{CheckMode: checkMode, guards: guardOptions{Deny: []Action{Replace, Remove}}}
 		apply, err := task.Review(mixedPlan())
 		assert.ErrorContains(t, err, "\n  MAY REPLACE Table Users\n  REMOVE Bucket Logs\n  UNKNOWN Stack Child\n")
 		assert.False(t, apply || task.Changed())
@@ -55,7 +55,7 @@ func TestDenyNamesEachOffenderInCheckModeToo(t *testing.T) {
 }
 
 func TestAllowTakesNamesKindsOrBoth(t *testing.T) {
-	task := &Task{gate: gateOptions{Deny: []Action{Replace, Remove}, Allow: []string{"Users", "Bucket", "Stack/Child"}}}
+	task := &Task{guards: guardOptions{Deny: []Action{Replace, Remove}, Allow: []string{"Users", "Bucket", "Stack/Child"}}}
 	apply, err := task.Review(mixedPlan())
 	require.NoError(t, err)
 	assert.True(t, apply)
@@ -71,7 +71,7 @@ func TestExpectPlan(t *testing.T) {
 	review := func(edit func(*Plan)) (bool, error) {
 		plan := mixedPlan()
 		edit(&plan)
-		return (&Task{gate: gateOptions{ExpectPlan: new(check.digest())}}).Review(plan)
+		return (&Task{guards: guardOptions{ExpectPlan: new(check.digest())}}).Review(plan)
 	}
 	apply, err = review(func(*Plan) {})
 	assert.True(t, apply && err == nil, "the reviewed plan")
@@ -93,9 +93,9 @@ func TestAnEmptyExpectPlanIsNoWayAroundTheGate(t *testing.T) {
 }
 
 func TestVetAndShowMarkNoChange(t *testing.T) {
-	task := &Task{CheckMode: true, gate: gateOptions{Deny: []Action{Import}}}
+	task := &Task{CheckMode: true, guards: guardOptions{Deny: []Action{Import}}}
 	require.NoError(t, task.Vet(mixedPlan()))
-	task.gate.Deny = []Action{Remove}
+	task.guards.Deny = []Action{Remove}
 	require.Error(t, task.Vet(mixedPlan()))
 	require.NoError(t, task.Show(mixedPlan()))
 	assert.False(t, task.Changed())
@@ -112,7 +112,7 @@ func TestOnlyAReviewedPlanHandsOutTheRightToWrite(t *testing.T) {
 		"a change":   {&Task{}, mixedPlan(), true},
 		"no change":  {&Task{}, Plan{}, false},
 		"check mode": {&Task{CheckMode: true}, mixedPlan(), false},
-		"denied":     {&Task{gate: gateOptions{Deny: []Action{Remove}}}, mixedPlan(), false},
+		"denied":     {&Task{guards: guardOptions{Deny: []Action{Remove}}}, mixedPlan(), false},
 	} {
 		wrote := false
 		applied, _ := c.task.Apply(t.Context(), c.plan, func(ctx context.Context) error {
@@ -147,7 +147,7 @@ func TestAGuardThatCameOutEmptyStopsARealRun(t *testing.T) {
 func TestChangesThatAServerListsLaterAreHeldToAnApprovedPlan(t *testing.T) {
 	check := &Task{}
 	require.NoError(t, check.Show(mixedPlan()))
-	task := &Task{gate: gateOptions{ExpectPlan: new(check.digest())}}
+	task := &Task{guards: guardOptions{ExpectPlan: new(check.digest())}}
 	_, err := task.Review(mixedPlan())
 	require.NoError(t, err)
 

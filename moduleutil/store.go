@@ -1,11 +1,14 @@
 package moduleutil
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 
+	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/options"
 	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/wire"
 )
 
 // A Store holds the states in which the tasks of a check run would have left one kind of resource, by
@@ -16,7 +19,7 @@ import (
 type Store[T any] struct {
 	// Kind tells the store from all others.
 	Kind string
-	// Secret keeps states whole and encrypts them. Only tasks on the same machine then find them.
+	// Secret keeps states unmasked. Only tasks on the same machine then find them.
 	Secret bool
 	// HasUnions is for a T that holds types given to [RegisterUnion] or [RegisterHook], which JSON cannot restore.
 	HasUnions bool
@@ -28,12 +31,18 @@ func (s Store[T]) Put(forecast *Forecast, name string, state *T) {
 	if s.HasUnions {
 		value = Encode(state, func(field string) string { return field })
 	}
-	forecast.task.part.Predict(Target{Kind: s.Kind, Name: name}.At(forecast.place), value, s.Secret)
+	if !forecast.IsRead() {
+		return
+	}
+	task, target := forecast.task, Target{Kind: s.Kind, Name: name}.At(forecast.place)
+	task.mu.Lock()
+	defer task.mu.Unlock()
+	task.predictions = append(task.predictions, prediction{target, plain.Of(value), s.Secret})
 }
 
 // Get returns the state in which earlier tasks would have left a resource, and whether any would have changed it.
 func (s Store[T]) Get(ctx context.Context, task *Task, site Site, name string) (state *T, isPlanned bool, err error) {
-	if !task.part.HasFact(s.Kind, name) {
+	if !task.link.IsPredicted(s.Kind, name) {
 		return nil, false, nil
 	}
 	var place Target
@@ -43,9 +52,9 @@ func (s Store[T]) Get(ctx context.Context, task *Task, site Site, name string) (
 			return nil, false, err
 		}
 	}
-	data := task.part.Fact(Target{Kind: s.Kind, Name: name}.At(place))
+	data, err := task.link.Prediction(Target{Kind: s.Kind, Name: name}.At(place))
 	if data == nil {
-		return nil, false, nil
+		return nil, false, err
 	}
 	state, err = s.decode(data)
 	if err != nil {
@@ -57,7 +66,7 @@ func (s Store[T]) Get(ctx context.Context, task *Task, site Site, name string) (
 // All returns what [Store.Get] gives for each planned resource whose name has the prefix.
 func (s Store[T]) All(ctx context.Context, task *Task, site Site, prefix string) (map[string]*T, error) {
 	states := map[string]*T{}
-	for _, name := range task.part.Predicted(s.Kind, prefix) {
+	for _, name := range task.link.Predicted(s.Kind, prefix) {
 		state, isPlanned, err := s.Get(ctx, task, site, name)
 		if err != nil {
 			return nil, err
@@ -71,7 +80,7 @@ func (s Store[T]) All(ctx context.Context, task *Task, site Site, prefix string)
 
 // Any reports whether an earlier task has planned a change to any resource of this kind at the site.
 func (s Store[T]) Any(ctx context.Context, task *Task, site Site) (bool, error) {
-	for _, name := range task.part.Predicted(s.Kind, "") {
+	for _, name := range task.link.Predicted(s.Kind, "") {
 		if _, isPlanned, err := s.Get(ctx, task, site, name); isPlanned || err != nil {
 			return isPlanned, err
 		}
@@ -102,11 +111,21 @@ func (s Store[T]) decode(data []byte) (state *T, err error) {
 	return state, err
 }
 
-// Remember is [Store.Put] for a module that calls [Task.Apply] itself. The key names the resource with
-// its region or cluster.
-func (t *Task) Remember(key string, value any) { t.part.Predict(Target{Name: key}, value, false) }
+// A prediction is a state that waits for the task's end, when all its secrets are known.
+type prediction struct {
+	target   Target
+	state    any
+	isSecret bool
+}
 
-// Recall decodes what an earlier task gave to [Task.Remember] under key, and reports whether there was anything.
-func (t *Task) Recall(key string, into any) bool {
-	return plain.Unmarshal(t.part.Fact(Target{Name: key}), into) == nil
+func (p prediction) masked(masks *mask.Masker) wire.Prediction {
+	sent := wire.Prediction{Target: p.target, IsPrivate: true}
+	sent.State, _ = plain.Marshal(p.state)
+	if !p.isSecret {
+		sent.Masked, _ = plain.Marshal(masks.Tree(p.state, mask.InReview))
+	}
+	if bytes.Equal(sent.Masked, sent.State) {
+		sent.IsPrivate, sent.Masked = false, nil
+	}
+	return sent
 }

@@ -6,8 +6,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"gantry.deploy/moduleutil/internal/playbook"
 )
 
 type (

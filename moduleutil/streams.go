@@ -1,6 +1,7 @@
 package moduleutil
 
 import (
+	"errors"
 	"io"
 	"os"
 	"runtime/debug"
@@ -52,4 +53,17 @@ func (s streams) noise() string {
 		return ""
 	}
 	return strings.TrimSpace(<-s.collected)
+}
+
+// heldDescriptor is a pipe that the launcher's shell reads to its end, where it has started the module in the
+// background so that a relay can end the command.
+const heldDescriptor = 9
+
+// Write adds to the output of the command that started the module.
+func (s streams) Write(data []byte) (int, error) { return s.result.Write(data) }
+
+// Close ends that command, and leaves the module running in a session of its own.
+func (s streams) Close() error {
+	_, _ = unix.Setsid()
+	return errors.Join(debug.SetCrashOutput(nil, debug.CrashOptions{}), s.result.Close(), unix.Close(heldDescriptor))
 }

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"sync"
 
+	"gantry.deploy/moduleutil/internal/link"
 	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/overlay"
 	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/plan"
-	"gantry.deploy/moduleutil/internal/playbook"
 )
 
 // A Task is one run of a module. Its methods are safe for concurrent use, and its zero value is
@@ -22,14 +22,22 @@ type Task struct {
 	NoLog     bool
 	Verbosity int
 
-	gate gateOptions
+	guards guardOptions
 	// emptyGuards names the guards that were given as null or as empty text.
 	emptyGuards []string
 	// passed holds the changes that passed the review.
 	passed []Change
 
+	// meaning holds what the task's options mean, which must be the same when its plan is applied.
+	meaning any
+	// target is that of the reviewed plan.
+	target Target
+
+	link link.Link
+	// relay is nil unless the launcher carries the task's questions to the gate.
+	relay *link.Relay
+
 	masks    mask.Masker
-	part     playbook.Part
 	progress progressLog
 	// files holds those that earlier tasks of a check run would have written, and written those of this task.
 	files   overlay.Overlay
@@ -42,6 +50,7 @@ type Task struct {
 	warnings     []string
 	deprecations []string
 	extra        map[string]any
+	predictions  []prediction
 }
 
 // MarkChanged records that something was written. The result then says so even if the task fails.
@@ -59,7 +68,7 @@ func (t *Task) Changed() bool {
 }
 
 // IsPreview reports whether the task is in check mode by itself, so that later tasks know nothing of it.
-func (t *Task) IsPreview() bool { return t.CheckMode && !t.part.LeavesRecord() }
+func (t *Task) IsPreview() bool { return t.CheckMode && !t.link.IsFollowed }
 
 // Warnf adds a warning for Ansible to show. Repeats are dropped.
 func (t *Task) Warnf(format string, args ...any) {

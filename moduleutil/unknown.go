@@ -7,41 +7,38 @@ import (
 	"slices"
 	"strings"
 
-	"gantry.deploy/moduleutil/internal/placeholder"
+	"gantry.deploy/moduleutil/internal/unknown"
 )
 
-// UnknownText is the bare placeholder. It stands for a value that only the apply can tell, and that is
-// no single task's output.
-const UnknownText = placeholder.Bare
+// UnknownText is the text "(known after apply)", the placeholder without a label. It stands for a value that
+// only the apply can tell, and that is no single task's output.
+const UnknownText = unknown.Bare
 
 // isRealRun is set once [Main] knows that the task is not in check mode. A process runs one task.
 var isRealRun bool
 
 // HasPlaceholder reports whether a placeholder stands anywhere in value, which may be anything that
 // encodes as JSON. It is always false outside check mode, where such a text is only text.
-func HasPlaceholder(value any) bool { return !isRealRun && placeholder.Any(value) }
+func HasPlaceholder(value any) bool { return !isRealRun && unknown.Any(value) }
 
 // Split is strings.Split that cuts no placeholder in two. Use it to take names and ARNs apart.
-func Split(text, separator string) []string { return placeholder.Split(text, separator) }
+func Split(text, separator string) []string { return unknown.Split(text, separator) }
 
 // ShowsUnknowns reports whether this is a check run that writes or tests a playbook's plan, whose
 // results hold placeholders. In any other run, results leave unknown values out.
-func (t *Task) ShowsUnknowns() bool { return t.CheckMode && t.part.IsGated() }
-
-// Unknown is [Forecast.Unknown] for a module that calls [Task.Apply] itself. Call it after the review.
-func (t *Task) Unknown(key string) string { return t.part.Unknown(key) }
-
-// Produce records one of the outputs of a [Resource], for a module that calls [Task.Apply] itself. Call
-// it after the review, whether or not anything changed.
-func (t *Task) Produce(key, value string) { t.part.Produce(key, value) }
+func (t *Task) ShowsUnknowns() bool { return t.CheckMode && t.link.IsGated }
 
 // Unassigned returns the placeholder for a value that a server will assign, such as an address. Unlike
-// [Task.Unknown], any task may give it, also one that only reads. name must tell the value from all others.
-func (t *Task) Unassigned(name string) string { return t.part.Unassigned(name) }
+// [Forecast.Unknown], any task may give it, also one that only reads. name must tell the value from all others.
+func (t *Task) Unassigned(name string) string {
+	text := unknown.Assigned(name, t.link.Nonce).Placeholder
+	t.link.Assigned(name, text)
+	return text
+}
 
 // Assigned records the value that [Task.Unassigned] stands for. In an approved plan, that placeholder
 // matches only what a task has recorded.
-func (t *Task) Assigned(name, value string) { t.part.Assigned(name, value) }
+func (t *Task) Assigned(name, value string) { t.link.Assigned(name, value) }
 
 // StandIns maps plain words to the placeholders that they stand in for. A placeholder has colons and
 // spaces, which a YAML parser, a template or a server would take amiss.
@@ -53,7 +50,7 @@ func (s StandIns) Insert(text string) string {
 	if isRealRun {
 		return text
 	}
-	return placeholder.Replace(text, func(found string) string {
+	return unknown.Replace(text, func(found string) string {
 		hash := sha256.Sum256([]byte(found))
 		word := fmt.Sprintf("unknown%x", hash[:4])
 		s[word] = found

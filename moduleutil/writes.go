@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+
+	"gantry.deploy/moduleutil/internal/wire"
 )
 
 // A permit is what a context allows to be written.
@@ -38,13 +40,15 @@ func CheckWrite(ctx context.Context, operations ...string) error {
 }
 
 // PlanID identifies the approved plan that the task is held to. It is 16 hex digits, or empty if there is none.
-func (t *Task) PlanID() string { return t.part.PlanID() }
+func (t *Task) PlanID() string { return t.link.PlanID }
 
 // Stamp returns the text that a write should leave on its resource, for [Version] to report later. It
 // is the plan's ID, a hyphen and the number of the task's entry. It is empty before the review, and
 // where no entry of an approved plan stands behind the write.
-func (t *Task) Stamp() string { return t.part.Stamp() }
+func (t *Task) Stamp() string { return t.link.Stamp() }
 
 // Leave tells the later tasks of this run which version this task's write left its target in. It is for
 // a service whose stamps they may be unable to read.
-func (t *Task) Leave(version Version) { t.part.Leave(version) }
+func (t *Task) Leave(version Version) {
+	t.link.Note(func(report *wire.Report) { report.Left = Version{ID: version.ID, Revision: version.Revision} })
+}

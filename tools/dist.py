@@ -1,7 +1,8 @@
 """Packs the collection.
 
 By default that is one tarball with the source and one platform's binaries. With --companions, it is
-a tarball with the source and every platform's hashes, and a companion with the binaries for each.
+a tarball with the source and every platform's hashes, and a companion with the binaries for each. The gate, which
+runs on the controller, goes with the source for every platform.
 """
 
 from __future__ import annotations
@@ -50,7 +51,7 @@ def stage_binaries(built: Path, platform: str, *, binaries: Path, sums: Path) ->
     """Writes the .xz and .sum files that the launcher reads, each kind into its collection's stage."""
     for stage in (binaries, sums):
         (stage / "binaries" / platform).mkdir(parents=True, exist_ok=True)
-    (binaries / "THIRD_PARTY_NOTICES.txt").write_text(notices(platform))
+        (stage / "THIRD_PARTY_NOTICES.txt").write_text(notices(platform))
 
     def stage_one(name: str) -> None:
         content = (built / name).read_bytes()
@@ -60,6 +61,15 @@ def stage_binaries(built: Path, platform: str, *, binaries: Path, sums: Path) ->
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(stage_one, BINARIES))
+
+
+def stage_gates(built: Path, stage: Path) -> None:
+    """Each is named after its platform. They stay unpacked, so that the controller can run its own where it is."""
+    for gate in built.iterdir():
+        folder, content = stage / "binaries" / gate.name, gate.read_bytes()
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(gate, folder / "gate")
+        (folder / "gate.sum").write_text(f"{hashlib.sha256(content).hexdigest()} {len(content)}\n")
 
 
 def compressed(content: bytes, platform: str, name: str, sha256: str) -> Path:
@@ -76,7 +86,7 @@ def compressed(content: bytes, platform: str, name: str, sha256: str) -> Path:
     return packed
 
 
-def pack(stages: list[Path], output: Path) -> list[Path]:
+def pack(stages: list[Path], output: Path, *, for_galaxy: bool) -> list[Path]:
     for old in output.glob("*.tar.gz"):
         old.unlink()
     galaxy = Path(sys.executable).with_name("ansible-galaxy")
@@ -85,7 +95,7 @@ def pack(stages: list[Path], output: Path) -> list[Path]:
     tarballs = sorted(output.glob("*.tar.gz"))
     for tarball in tarballs:
         print(f"{tarball}: {tarball.stat().st_size / 1e6:.1f} MB")
-        if faults := list(galaxy_rules.faults(tarball)):
+        if for_galaxy and (faults := list(galaxy_rules.faults(tarball))):
             sys.exit(f"Galaxy would refuse it: {'; '.join(faults)}.")
     return tarballs
 
@@ -100,6 +110,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--companions", action="store_true")
     parser.add_argument("--repository", type=url, default="", help="the URL of the source, which Galaxy requires")
+    parser.add_argument("--gates", type=Path, required=True, help="the folder with the gate for each platform")
     parser.add_argument("output", type=Path, help="the folder for the tarballs")
     parser.add_argument("builds", nargs="+", help="a platform and the folder of its binaries, as linux-amd64=bin")
     args = parser.parse_args()
@@ -109,12 +120,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         stages = [Path(scratch, "main")]
         stage_source(stages[0], galaxy)
+        stage_gates(args.gates, stages[0])
         for platform, _, built in (build.partition("=") for build in args.builds):
             if args.companions:
                 stages.append(Path(scratch, platform))
                 stage_companion(stages[-1], galaxy, platform)
             stage_binaries(Path(built), platform, binaries=stages[-1], sums=stages[0])
-        tarballs = pack(stages, args.output)
+        tarballs = pack(stages, args.output, for_galaxy=args.companions)
     if args.companions:
         requirements = {"collections": [{"name": tarball.name, "type": "file"} for tarball in tarballs]}
         (args.output / "requirements.yml").write_text(yaml.safe_dump(requirements, explicit_start=True))

@@ -3,34 +3,29 @@
 
 from __future__ import annotations
 
-import functools
-import time
 from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.utils.display import Display
 
-from ..plugin_utils import gate, task_args, templates
-from ..plugin_utils.core import AnyTask, Result, require_support, without_omit
-from ..plugin_utils.delivery import BinaryAction
+from ..plugin_utils import launch, task_args, templates
+from ..plugin_utils.core.every_task import AnyTask
+from ..plugin_utils.core.omit import without_omit
+from ..plugin_utils.core.private import require_support
+from ..plugin_utils.core.versions import Result
 from ..plugin_utils.playbook_run import run
 from ..plugin_utils.progress import Progress
-from ..plugin_utils.step import Context, Courier, Step
-
-display = Display()
 
 # An interrupted module has 30 seconds to leave things in order, and its answer must then get back.
 GRACE_SECONDS = 35
 
 
-class ActionModule(BinaryAction):
+class ActionModule(launch.GatedAction):
     """Holds no module logic: it delivers a binary and its arguments, and brings back the result."""
 
     _supports_check_mode = True
     _supports_async = True
-    step: Step | None = None
-    deadline: float | None = None
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         require_support()
@@ -44,89 +39,62 @@ class ActionModule(BinaryAction):
         self.prepare(self.module.binary, task_vars or {})
         self.host = str(self.task_vars.get("inventory_hostname"))
         task_args.refuse_peer_defaults(self.module, self._task.args, self._task.module_defaults, self.render)
-
-        self.join_run()
-
         decrypted: list[str] = []
         try:
-            args = self.arguments(decrypted)
-            check_mode, become = bool(self._task.check_mode), bool(self._connection.become)
-            self.courier = Courier(
-                self.machine(self.host), args, user=self.user(), check_mode=check_mode, become=become
-            )
-            if self._task.async_val:
-                return self.start_job(args)
-            # Ansible would abandon the module at the timeout. This way it stops itself, and says where things stand.
-            self.deadline = self.extend_timeout(GRACE_SECONDS)
-            module = functools.partial(self.run_module, args)
-            return self.step.run(module, self.courier) if self.step else module({})
+            run.check_settings(self.task_vars, self.render, ours=True)
+            about = {
+                **AnyTask(self._task, self.host).keywords(),
+                **self.whereabouts(self.host),
+                "play": self.check_play(),
+            }
+            about |= {"preview": bool(self._task.check_mode) and self.is_preview(), "job": bool(self._task.async_val)}
+            # Each retry has an action of its own, and the same task.
+            about["step"] = getattr(self._task, "gantry_step", 0)
+            return launch.under_gate(self.arguments(decrypted), self.start, **about)
+        except AnsibleError as error:
+            raise AnsibleActionFail(error.message) if type(error) is AnsibleError else error from None
         finally:
             self.remove_decrypted(decrypted)
 
-    def join_run(self) -> None:
-        """Makes the task a step of the run, if that checks, plans or applies a plan."""
-        try:
-            gate.check_variables(map(str, self.task_vars))
-            run.check_settings(self.task_vars, self.render)
-        except AnsibleError as error:
-            raise AnsibleActionFail(error.message) from None
-        # Without --check, other plays change things, so what a play in check mode predicts holds within it alone.
-        if scope := "run" if run.is_check or run.gate else self.check_play():
-            preview = bool(self._task.check_mode) and (self.is_preview() or (bool(run.gate) and not run.is_check))
-            task = AnyTask(self._task, self.host)
-            label = {"host": self.host, "task": task.name, "conditional": task.is_conditional(), "preview": preview}
-            # Each retry has an action of its own, and the same task.
-            self.step = self._task.gantry_step = getattr(self._task, "gantry_step", None) or Step(label, scope)
+    def start(self, args: dict[str, Any], launched: dict[str, Any]) -> Result:
+        self._task.gantry_step = launched["step"]
+        if self._task.async_val:
+            return self.start_job(args, launched["relay"])
+        wanted = boolean(self.setting("progress", True)) and not self._task.no_log and not run.is_preflight
+        label = f"{self.host} -> {self._task.delegate_to}" if self._task.delegate_to else self.host
+        progress = Progress(self, self.cache, label, wanted=wanted)
+        args["_gantry_progress_file"] = progress.file_name
+        # Ansible would abandon the module at the timeout. This way it stops itself, and says where things stand.
+        if left := self.extend_timeout(GRACE_SECONDS):
+            args["_gantry_timeout"] = {"seconds": int(self._task.timeout), "left": left}
+        with progress.following():
+            result = self.converse(args, launched)
+        progress.show_rest(result.pop("_gantry_progress", []))
+        return result
 
-    def run_module(self, args: dict[str, Any], context: Context) -> Result:
-        given = {**args, "_gantry_run": {**context, **self.courier.context(), "task_id": self.task_id()}}
-        return self.courier.bring_back(self.once_installed(lambda: self.run_binary(given)))
-
-    def start_job(self, args: dict[str, Any]) -> Result:
-        """Nobody is there to see a missing binary or a record once the job has started, so this looks first."""
-        context: Context = {}
-        if self.step:
-            module = functools.partial(self.run_module, args)
-            first, context = self.step.run_ahead(module, self.courier, check_mode=bool(self._task.check_mode))
-        else:
-            first = self.once_installed(lambda: self.run_script(self.cache.probe(self.known_binaries())))
-        if first.get("failed"):
-            return first
-        given = {**args, "_gantry_run": {**context, **self.courier.context(), "async": True}}
-        script = self.cache.run(self.known_binaries(), '"$1"')
-        return self.run_script_as_module(script, given, self.task_vars, as_job=True)
+    def start_job(self, args: dict[str, Any], relay: str) -> Result:
+        """Nobody is there to see a missing binary or to carry a question once this returns, so it does both first."""
+        job = self.once_installed(lambda: self.run_script(self.cache.probe(self.known_binaries())))
+        if not job.get("failed"):
+            job = self.run_script_as_module(self.cache.run(self.known_binaries(), '"$1"'), args, self.task_vars, True)
+        if job.get("failed") or not relay:
+            return job
+        said = self.relay(self.resume(relay, ""), relay)
+        self.cleanup(force=True)
+        return said if said.get("failed") else {**job, "_gantry_report": said.get("_gantry_report", "")}
 
     def arguments(self, decrypted: list[str]) -> dict[str, Any]:
         args = without_omit(self._task.args)
-        if self.connection_name() == "local":
-            for option in self.module.controller_files:
-                if option in args:
-                    args[option] = task_args.map_paths(args[option], lambda path: self.readable_file(path, decrypted))
+        args |= self.readable_files(args, self.module.controller_files, decrypted)
         for option in self.module.controller_templates:
             if args.get(option) is not None:
                 args[option] = templates.rendered(self, option, args[option])
-        environment = {name: str(value) for name, value in self.task_environment().items()}
-        gate.check_environment_keyword(environment)
         args.update(
             _ansible_module_name=self.module.name,
             _ansible_check_mode=bool(self._task.check_mode),
             _ansible_diff=bool(self._task.diff),
             _ansible_no_log=bool(self._task.no_log),
-            _ansible_verbosity=display.verbosity,
-            _gantry_environment=environment,
+            _ansible_verbosity=Display().verbosity,
+            _gantry_environment={name: str(value) for name, value in self.task_environment().items()},
         )
         return task_args.as_json_data(args)
-
-    def run_binary(self, args: dict[str, Any]) -> Result:
-        wanted = boolean(self.setting("progress", True)) and not self._task.no_log and not run.is_preflight
-        progress = Progress(self, self.cache, self.host_label(), wanted=wanted)
-        args = {**args, "_gantry_progress_file": progress.file_name}
-        if self.deadline:
-            args["_gantry_timeout"] = {"seconds": int(self._task.timeout), "left": self.deadline - time.monotonic()}
-        with progress.following():
-            result = self.call_binary(args)
-        progress.show_rest(result.pop("_gantry_progress", []))
-        return result
-
-    def host_label(self) -> str:
-        return f"{self.host} -> {self._task.delegate_to}" if self._task.delegate_to else self.host

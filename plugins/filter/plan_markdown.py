@@ -8,59 +8,21 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from ansible.errors import AnsibleFilterError
 
-from ..plugin_utils import controller, plan_file, task_args
+from ..plugin_utils import task_args
+from ..plugin_utils.gate import gate
 
 # What fits a comment on GitHub.
 COMMENT_LIMIT = 65000
-
-DOCUMENTATION = r"""
-name: plan_markdown
-short_description: Turn one or many plans into a pull request comment
-description:
-  - Writes Markdown with each plan's summary, digest and changes, replacements and removals first.
-  - Names and values stand in code blocks, so they cannot format the comment, add a link or mention anyone.
-author: [The Gantry project]
-options:
-  _input:
-    description:
-      - A plan, a task's registered result (with a loop too), a list of these, or a mapping from titles to these.
-      - Or the content of a plan file of any format, as text or as data. That gives what C(plan.md) holds.
-    type: raw
-    required: true
-  limit:
-    description:
-      - The most characters to write. Values are left out first, and then the least dangerous changes.
-      - The default fits a comment on GitHub.
-    type: int
-    default: 65000
-"""
-
-EXAMPLES = r"""
-- name: Write the comment
-  ansible.builtin.copy:
-    dest: comment.md
-    content: "{{ {'Network': stack, 'Web': release} | gantry.deploy.plan_markdown }}"
-    mode: "0644"
-"""
-
-RETURN = r"""
-_value:
-  description: The comment.
-  type: str
-"""
 
 
 def plan_markdown(plans: object, limit: int = COMMENT_LIMIT) -> str:
     given = task_args.as_json_data({"plans": plans})["plans"]
     if isinstance(given, str) and given.lstrip().startswith("{"):
         given = json.loads(given)
-    if isinstance(given, Mapping) and given.get("kind") == plan_file.KIND:
-        if given.get("format") not in range(1, plan_file.FORMAT + 1):
-            raise AnsibleFilterError(f"plan_markdown: this version cannot read format {given.get('format')!a}")
-        request: dict[str, object] = {"plan": given}
-    else:
-        request = {"results": [{"title": title, "plan": plan} for title, plan in _find_plans(given, "")]}
-    return str(controller.ask("comment", limit=int(limit), **request)["comment"])
+    if isinstance(given, Mapping) and given.get("kind") == "gantry.deploy plan":
+        return str(gate.ask("comment", limit=int(limit), file=given))
+    results = [{"title": title, "plan": plan} for title, plan in _find_plans(given, "")]
+    return str(gate.ask("comment", limit=int(limit), results=results))
 
 
 def _find_plans(value: object, title: str) -> Iterator[tuple[str, object]]:

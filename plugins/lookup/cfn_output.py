@@ -11,46 +11,9 @@ from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 from ansible.utils.display import Display
 
-from ..plugin_utils import controller, run_secrets, task_args
-from ..plugin_utils.core import without_omit
-from ..plugin_utils.playbook_run import run
-from ..plugin_utils.step import Courier
-
-DOCUMENTATION = r"""
-name: cfn_output
-short_description: Read outputs of CloudFormation stacks
-version_added: 0.2.0
-description:
-  - Returns the value of each output. A missing stack or output fails, and the message lists what there is.
-  - In a check run it sees the stacks that earlier tasks planned, and gives a placeholder for a value that only
-    the apply can tell.
-  - It takes the connection options of M(gantry.deploy.cfn_output_info) as keywords, such as C(region) and
-    C(profile). It reads the same environment variables, on the controller and in the keyword C(environment).
-    Like any lookup, it does not see C(module_defaults).
-author: [The Gantry project]
-options:
-  _terms:
-    description: The outputs to read, each as C(stack.Key).
-    type: list
-    elements: str
-    required: true
-"""
-
-EXAMPLES = r"""
-- name: Give one stack the output of another
-  gantry.deploy.cfn_stack:
-    stack_name: workers
-    template: stacks/workers.yml
-    template_parameters:
-      QueueUrl: "{{ lookup('gantry.deploy.cfn_output', 'jobs.QueueUrl', region='eu-west-1') }}"
-"""
-
-RETURN = r"""
-_raw:
-  description: The values, in the order of the terms.
-  type: list
-  elements: str
-"""
+from ..plugin_utils import controller, launch, task_args
+from ..plugin_utils.core.omit import without_omit
+from ..plugin_utils.gate import gate
 
 MODULE = task_args.find_module("cfn_output_info")
 # The keyword environment may itself use this lookup, which must then do without it.
@@ -61,19 +24,15 @@ class LookupModule(LookupBase):
     def run(self, terms: list[object], variables: Mapping[str, Any] | None = None, **options: object) -> list[str]:
         variables = variables or {}
         args = task_args.as_json_data({**without_omit(options), "names": terms})
-        courier = Courier(run_secrets.CONTROLLER, args, user="", check_mode=False, become=False)
-        # A lookup sees what earlier tasks planned, and leaves no record.
-        context = {"id": run.journal.id, "mode": "plan" if run.gate else "", "preview": True}
-        args |= {
-            "_ansible_module_name": MODULE.name,
-            "_ansible_check_mode": bool(variables.get("ansible_check_mode")),
-            "_gantry_environment": self.aws_environment(variables),
-            "_gantry_run": {**context, **courier.context(), "shelf": str(run.journal.shelf("run"))},
-        }
-        result = courier.bring_back(controller.run(MODULE.binary, "-", args))
+        is_check = bool(variables.get("ansible_check_mode"))
+        args |= {"_ansible_module_name": MODULE.name, "_ansible_check_mode": is_check}
+        args["_gantry_environment"] = self.aws_environment(variables)
+        # As a preview, it sees what earlier tasks planned and leaves no trace.
+        about = {"machine": "localhost", "near": True, "check": is_check, "preview": True}
+        result = launch.under_gate(args, lambda given, _: controller.run_module(MODULE.binary, given), **about)
         for warning in result.get("warnings", []):
             Display().warning(warning)
-            run.journal.warnings.add({"text": warning})
+            gate.tell("warning", text=warning)
         if result.get("failed"):
             raise AnsibleLookupError(result["msg"])
         return list(result["outputs"])

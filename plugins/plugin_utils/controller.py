@@ -12,32 +12,28 @@ from ansible.errors import AnsibleError
 
 from . import binaries, scripts
 
-# The one that holds the commands for a whole plan.
-BINARY = "cfn_changeset"
+
+def _cache() -> scripts.Cache:
+    return scripts.Cache(os.environ.get("GANTRY_CACHE_DIR", ""))
 
 
-def ask(command: str, **request: object) -> dict[str, Any]:
-    """Has the binary assemble, judge or show a plan."""
-    answer = run(BINARY, "--controller", {"command": command, **request})
-    if answer.get("failed"):
-        raise AnsibleError(answer["msg"])
-    return answer
+def command(binary: binaries.Binary, argument: str) -> list[str]:
+    """Returns the command that runs the binary from the cache, where it is put if need be."""
+    if scripts.MISSING in _run(_cache().probe([binary]), b""):
+        installed = _run(_cache().install(binary, None), binary.content())
+        if installed.get("failed") or scripts.MISSING in _run(_cache().probe([binary]), b""):
+            raise AnsibleError(installed.get("msg") or f"A binary cannot run on the controller. {scripts.HINT}")
+    return ["/bin/sh", "-c", _cache().run([binary], argument)]
 
 
-def run(name: str, argument: str, request: object) -> dict[str, Any]:
-    cache, stdin = scripts.Cache(os.environ.get("GANTRY_CACHE_DIR", "")), json.dumps(request).encode()
-    result = _run_script(cache.run(binaries.at_hand(name), argument), stdin)
-    if scripts.MISSING in result:
-        binary = binaries.obtain(name, result[scripts.MISSING])
-        result = _run_script(cache.install(binary, None), binary.content())
-        if not result.get("failed"):
-            result = _run_script(cache.run([binary], argument), stdin)
-    if scripts.MISSING in result:
-        raise AnsibleError(f"The binary was copied to the controller's cache but cannot run. {scripts.HINT}")
-    return result
+def run_module(name: str, args: dict[str, Any]) -> dict[str, Any]:
+    result = _run(_cache().run(binaries.at_hand(name), "-"), json.dumps(args).encode())
+    if scripts.MISSING not in result:
+        return result
+    return _run(command(binaries.obtain(name, result[scripts.MISSING]), "-")[-1], json.dumps(args).encode())
 
 
-def _run_script(script: str, stdin: bytes) -> dict[str, Any]:
+def _run(script: str, stdin: bytes) -> dict[str, Any]:
     done = subprocess.run(["/bin/sh", "-c", script], input=stdin, capture_output=True, check=False)
     try:
         return dict(json.loads(done.stdout))

@@ -12,7 +12,9 @@ from ansible.errors import AnsibleActionFail
 from ansible.utils.display import Display
 
 from . import binaries, scripts
-from .core import CoreAction, Result
+from .core.action import CoreAction
+from .core.versions import Result
+from .task_args import map_paths
 
 display = Display()
 
@@ -30,7 +32,12 @@ class BinaryAction(CoreAction):
                 return self.render(variables[f"gantry_{name}"])
         return os.environ.get(f"GANTRY_{name.upper()}") or default
 
-    def readable_file(self, path: str, decrypted: list[str]) -> str:
+    def readable_files(self, args: dict[str, Any], options: list[str], decrypted: list[str]) -> dict[str, object]:
+        """Returns those of the options that name files, with paths that a module on the controller can read."""
+        given = [option for option in options if option in args and self.connection_name() == "local"]
+        return {option: map_paths(args[option], lambda path: self._readable(path, decrypted)) for option in given}
+
+    def _readable(self, path: str, decrypted: list[str]) -> str:
         """Finds a file as `copy` would, and decrypts it if it is vaulted. The module reports a missing one."""
         found = self.find_file(path)
         if found is None:
@@ -75,7 +82,8 @@ class BinaryAction(CoreAction):
         if result.get("failed"):
             raise AnsibleActionFail(result["msg"], result=result)
 
-    def call_binary(self, args: dict[str, Any]) -> Result:
+    def call_binary(self, args: dict[str, Any], *, may_pause: bool = False) -> Result:
+        script = self.cache.run(self.known_binaries(), "-" if self.can_use_stdin() else '"$1"', may_pause=may_pause)
         if self.can_use_stdin():
-            return self.run_script(self.cache.run(self.known_binaries(), "-"), json.dumps(args).encode())
-        return self.run_script_as_module(self.cache.run(self.known_binaries(), '"$1"'), args, self.task_vars)
+            return self.run_script(script, json.dumps(args).encode())
+        return self.run_script_as_module(script, args, self.task_vars)

@@ -7,15 +7,9 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import secret_sources, write_guard
-from .core import AnyAction, Result
-
-# These claim check mode and ignore it, and what they write to is neither AWS nor Kubernetes.
-WRITE_ELSEWHERE = {
-    *(f"community.general.{name}" for name in ("imc_rest", "influxdb_query", "irc", "jenkins_credential", "mqtt")),
-    *("community.general.github_release", "community.general.sendgrid", "community.general.twilio"),
-    *("community.mongodb.mongodb_shutdown", "containers.podman.podman_container_exec", "containers.podman.podman_play"),
-}
+from . import write_guard
+from .core.every_task import AnyAction
+from .core.versions import Result
 
 _GUARD = Path(write_guard.__file__).read_text(encoding="utf-8")
 # A target's Python may be as old as 2.7. Where the guard cannot run, the libraries that it watches cannot be imported.
@@ -35,20 +29,14 @@ exec(compile({module!r}, "module", "exec"))
 class Stopped(BaseException):
     """The module would have written. Like an exit, this passes through an action plugin's own handling of errors."""
 
-    def __init__(self, call: str = "") -> None:
-        self.call = call
-
-    def result(self) -> Result:
-        why = f"it was stopped before its call {self.call}" if self.call else "its module ignores check mode"
-        return {"skipped": True, "changed": False, "msg": f"This task is not previewed: {why}."}
+    def __init__(self, call: str, hidden_options: list[str]) -> None:
+        self.call, self.hidden_options = call, hidden_options
 
 
 @contextlib.contextmanager
 def against_writes(action: AnyAction) -> Iterator[None]:
     """Raises Stopped if a module that the action runs within the block would write."""
     checks = bool(action.keyword("check_mode"))
-    if checks and action.module in WRITE_ELSEWHERE and not _only_reads(action):
-        raise Stopped
 
     def add_guard(module: bytes, shebang: str) -> bytes:
         if b"_ansiballz_main" not in module and "python" not in shebang:
@@ -57,12 +45,7 @@ def against_writes(action: AnyAction) -> Iterator[None]:
 
     def inspect(result: Result) -> None:
         if write_guard.STOPPED in result:
-            secret_sources.add_options(action, result[write_guard.HIDDEN])
-            raise Stopped(str(result[write_guard.STOPPED]))
+            raise Stopped(str(result[write_guard.STOPPED]), list(result[write_guard.HIDDEN]))
 
     with action.with_modules(add_guard, inspect):
         yield
-
-
-def _only_reads(action: AnyAction) -> bool:
-    return action.module == "community.general.github_release" and action.args.get("action") == "latest_release"

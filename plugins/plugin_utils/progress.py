@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
-from .core import CoreAction
+from .core.action import CoreAction
 from .scripts import Cache
 
 # A task that ends sooner than this, as a converged one does, sees no second command.

@@ -29,6 +29,9 @@ _RUN = (
     f"""{{drain}}printf '{{{{"{MISSING}": "%s"}}}}\\n' "$u\""""
 )
 
+# The module runs in the background. The command lasts until it closes descriptor 9, by ending or with a question.
+_PAUSABLE = "exec 3<&0 4>&1; : $({} <&3 9>&1 >&4 3<&- 4>&- &); exit 0"
+
 _INSTALL = """\
 fail() {{ {drain}printf '{{"failed": true, "msg": "%s %s"}}\\n' "$1" "$2"; exit 0; }}
 shown=$(printf %s "$d" | tr -d '\\\\"')
@@ -43,8 +46,8 @@ sum=$({{ sha256sum || shasum -a 256; }} <$part 2>/dev/null) || sum={sha256}
     fail "The copy in $shown is damaged." "Run the task again."
 chmod 700 $part && mv -f $part {name} || fail "Cannot write to $shown on the target." {hint}
 ls -t {binary}-* | grep -v {name} | tail -n +2 | xargs rm -f
-find . \\( -name 'part-*' -mmin +60 -o -name 'progress-*' -mtime +7 -o -name 'record-*' -mtime +7 \\) \\
-    -exec rm -f {{}} + 2>/dev/null
+find . \\( -name 'part-*' -mmin +60 -o -mtime +7 \\( -name 'progress-*' \\
+    -o -name 'record-*' -o -name 'relay-*' \\) \\) -exec rm -f {{}} + 2>/dev/null
 echo {{}}"""
 
 
@@ -60,9 +63,10 @@ class Cache:
             self._parent = f"d={quote(parent)}"
         self._locate = f'{self._parent}; d="$d/gantry-$(id -u)"'
 
-    def run(self, known: list[Binary], args_file: str) -> str:
-        """Runs the target's binary out of known. args_file is shell text; one that begins with "-" reads stdin."""
-        return self._with_binary(known, f'GANTRY_WORKDIR="$w" exec ./$f {args_file}', reads_stdin=args_file[0] == "-")
+    def run(self, known: list[Binary], args_file: str, *, may_pause: bool = False) -> str:
+        """Runs the target's binary out of known. args_file is shell text, and "-" stands for stdin."""
+        start = f'GANTRY_WORKDIR="$w" exec ./$f {args_file}'
+        return self._with_binary(known, _PAUSABLE.format(start) if may_pause else start, reads_stdin=args_file == "-")
 
     def probe(self, known: list[Binary]) -> str:
         return self._with_binary(known, "echo {}; exit 0", reads_stdin=False)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from ansible.errors import AnsibleActionFail
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from .core import CoreAction
+from .core.action import CoreAction
 
 FLAGS = ("trim_blocks", "lstrip_blocks")
 TEXTS = ("variable_start_string", "variable_end_string", "block_start_string", "block_end_string")

@@ -4,11 +4,13 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
+from datetime import date
+from typing import Any
 
 from ansible.errors import AnsibleError
 
-from .core import VaultedText
+from .core.versions import VaultedText
 
 
 def text_of(value: object) -> str | None:
@@ -31,12 +33,21 @@ def named_texts(value: object, name: str = "") -> Iterator[tuple[str, str]]:
         yield name, text
 
 
-def with_texts(value: object, change: Callable[[str], str]) -> object:
-    """Returns a copy in which each text has gone through change. One that stays the same keeps its type."""
+def with_texts(value: object, others: Mapping[str, str]) -> object:
+    """Returns a copy in which each text that has another in the mapping is replaced. The rest keep their types."""
     if isinstance(value, dict):
-        return {key: with_texts(item, change) for key, item in value.items()}
+        return {key: with_texts(item, others) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
-        items = [with_texts(item, change) for item in value]
+        items = [with_texts(item, others) for item in value]
         return items if isinstance(value, list) else tuple(items)
     text = text_of(value)
-    return value if text is None or (changed := change(text)) == text else changed
+    return value if text is None or others.get(text, text) == text else others[text]
+
+
+def as_data(value: object) -> Any:  # noqa: ANN401
+    """Returns anything in JSON's types, for the gate to search. Numbers become texts, and other objects None."""
+    if isinstance(value, dict):
+        return {str(key): as_data(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [as_data(item) for item in value]
+    return value if isinstance(value, bool) else str(value) if isinstance(value, (float, date)) else text_of(value)

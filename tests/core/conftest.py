@@ -27,9 +27,11 @@ def ship(tmp_path, collections):
     installed = collections / "ansible_collections/gantry/deploy"
     for folder in ("meta", "playbooks", "plugins"):
         shutil.copytree(installed / folder, root / folder)
-    (platform,) = (installed / "binaries").iterdir()
+    (platform,) = (found.parent for found in installed.glob("binaries/*/helm.sum"))
     into = root / "binaries" / platform.name
     into.mkdir(parents=True)
+    for name in ("gate", "gate.sum"):
+        shutil.copy(platform / name, into)
 
     def set_content(content):
         for name in ("ecs_service", "cfn_changeset", "helm"):

@@ -33,6 +33,7 @@ def installed(tmp_path_factory):
         "tools.dist",
         f"--repository={REPOSITORY}",
         "--companions",
+        f"--gates={ROOT}/build/gates",
         folder / "dist",
         *builds,
     ]

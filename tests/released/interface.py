@@ -31,8 +31,7 @@ def _settings(root):
     """The launcher reads the settings of a task, and the gate those of a run."""
     for path in root.glob("plugins/**/*.py"):
         yield from re.findall(r'self\.setting\("(\w+)"', path.read_text())
-    for names in re.findall(r"^(?:GATES|SETTINGS) = (.*)", (root / "plugins/plugin_utils/gate.py").read_text(), re.M):
-        yield from re.findall(r'"(\w+)"', names)
+    yield from re.findall(r'= "gantry_(\w+)"', (root / "moduleutil/internal/settings/settings.go").read_text())
 
 
 def _keys(prefix, keys):

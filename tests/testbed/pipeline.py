@@ -1,11 +1,16 @@
-"""Plans and applies a list of tasks with the binaries alone, carrying what the launcher would carry."""
+"""Plans and applies a list of tasks through the real gate and the real modules, without Ansible."""
 
+import json
 import os
 from dataclasses import dataclass
+from pathlib import Path
+
+from testbed.gate import Gate, GateError
 
 
 @dataclass
 class Plan:
+    path: Path
     id: str
     entries: list
     results: list
@@ -21,15 +26,23 @@ class Pipeline:
         self._modules, self._how = modules, how
 
     def plan(self, tasks):
-        run = {"id": os.urandom(8).hex(), "mode": "plan"}
-        results, entries = self._play(tasks, run, check=True)
-        assert not results[-1].get("failed"), results[-1]["msg"]
-        return Plan(run["id"], entries, results)
+        path = self._modules.folder / f"plan-{os.urandom(4).hex()}.json"
+        with self._gate({"GANTRY_PLAN_OUT": path}, check=True) as gate:
+            results = self._play(gate, tasks, check=True)
+            assert not results[-1].get("failed"), results[-1]["msg"]
+            gate.ask("finish", succeeded=True)
+        file = json.loads(path.read_text())
+        return Plan(path, file["id"], file["entries"], results)
 
     def attempt(self, plan, tasks, *, check=False):
-        """Applies the plan, and returns the results up to the first failure."""
-        run = {"id": os.urandom(8).hex(), "mode": "apply", "plan": plan.id, "approved": plan.entries}
-        return self._play(tasks, run, check=check)[0]
+        """Applies the plan, and returns the results up to the first failure. That may be the preflight's."""
+        with self._gate({"GANTRY_APPROVED": plan.path}, check=check) as gate:
+            replayed = self._play(gate, tasks, check=True)
+            try:
+                gate.ask("preflight ended", succeeded=not replayed[-1].get("failed"))
+            except GateError:
+                return [{"changed": False, "failed": True, "msg": gate.said[-1]}]
+            return self._play(gate, tasks, check=check)
 
     def apply(self, plan, tasks):
         results = self.attempt(plan, tasks)
@@ -43,19 +56,20 @@ class Pipeline:
         assert not any(result["changed"] for result in results)
         return results[-1]["msg"]
 
-    def _play(self, tasks, run, *, check):
-        results, entries, records = [], [], []
-        for step, task in enumerate(tasks, 1):
+    def _gate(self, environment, *, check):
+        gate = Gate(self._modules.folder, self._modules.env)
+        gate.ask("open", environment=environment, playbooks=["site.yml"], check=check)
+        return gate
+
+    def _play(self, gate, tasks, *, check):
+        results = []
+        for number, task in enumerate(tasks, 1):
             module, args = task(results) if callable(task) else task
-            context = {**run, "step": step, "host": "localhost", "task": f"task {step}", "key": "0" * 64}
-            record = {"wants": step}
-            while record.get("wants"):
-                given = {**args, "_gantry_run": {**context, "records": records, "held": record["wants"]}}
-                result = self._modules.finish(self._modules.start(module, given, check=check, **self._how))
-                record = result.pop("_gantry_record")
-            entries += [record.pop("entry")] if "entry" in record else []
-            records.append(record)
-            results.append(result)
-            if result.get("failed"):
+
+            def run(given, module=module):
+                return self._modules.finish(self._modules.start(module, given, check=check, **self._how))
+
+            results.append(gate.run_task(f"task {number}", module, args, run, check=check))
+            if results[-1].get("failed"):
                 break
-        return results, entries
+        return results

@@ -50,10 +50,9 @@ func run(check bool) error {
 		return err
 	}
 	files := map[string][]byte{
-		"meta/runtime.yml":                     runtimeFile(modules),
-		"plugins/plugin_utils/catalog.json":    catalogFile(modules),
-		"plugins/plugin_utils/vocabulary.json": vocabularyFile(),
-		"docs/modules/README.md":               referenceIndex(modules),
+		"meta/runtime.yml":                  runtimeFile(modules),
+		"plugins/plugin_utils/catalog.json": catalogFile(modules),
+		"docs/modules/README.md":            referenceIndex(modules),
 	}
 	for _, m := range modules {
 		files["plugins/modules/"+m.Name+".py"] = ansibleDocPage(m)
@@ -104,6 +103,7 @@ func loadModules() ([]module, error) {
 	}
 	var modules []module
 	binaries, _ := filepath.Glob("bin/*")
+	binaries = slices.DeleteFunc(binaries, func(path string) bool { return path == "bin/gate" }) // It holds no module.
 	for _, path := range binaries {
 		output, err := exec.Command(path, "--describe").Output()
 		if err != nil {

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-
-	"gantry.deploy/moduleutil/controller"
 )
 
 // launcherImport is an action plugin under a module's own name. Ansible loads such a one before it
@@ -64,11 +62,5 @@ func catalogFile(modules []module) []byte {
 		catalog[m.Name] = listed
 	}
 	data, _ := json.MarshalIndent(catalog, "", " ")
-	return append(data, '\n')
-}
-
-// vocabularyFile gives the launcher the masker's own patterns, so that they are written once.
-func vocabularyFile() []byte {
-	data, _ := json.MarshalIndent(controller.Vocabulary(), "", " ")
 	return append(data, '\n')
 }

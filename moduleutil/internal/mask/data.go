@@ -80,7 +80,7 @@ func (m *Masker) Discover(name string, value any) {
 		}
 		return nil
 	})
-	found = append(found, secretData(value)...)
+	found = append(found, SecretData(value)...)
 	m.Learn(found)
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -89,18 +89,18 @@ func (m *Masker) Discover(name string, value any) {
 	}
 }
 
-// secretData returns the data of the Kubernetes Secrets that stand anywhere in plain data.
-func secretData(value any) (found []Secret) {
+// SecretData returns the data of the Kubernetes Secrets that stand anywhere in plain data.
+func SecretData(value any) (found []Secret) {
 	switch value := value.(type) {
 	case []any:
 		for _, item := range value {
-			found = append(found, secretData(item)...)
+			found = append(found, SecretData(item)...)
 		}
 	case map[string]any:
 		for key, entry := range value {
 			entries, isMapping := entry.(map[string]any)
 			if !isMapping || value["kind"] != "Secret" || key != "data" && key != "stringData" {
-				found = append(found, secretData(entry)...)
+				found = append(found, SecretData(entry)...)
 				continue
 			}
 			for name, datum := range entries {

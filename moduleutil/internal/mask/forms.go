@@ -3,12 +3,9 @@ package mask
 import (
 	"encoding/base64"
 	"encoding/json"
-	"fmt"
 	"net/url"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf16"
 
 	"gantry.deploy/moduleutil/internal/plain"
 )
@@ -25,7 +22,7 @@ func formsOf(secret string) []string {
 	}
 	asGo := strconv.Quote(trimmed)
 	asJSON, _ := json.Marshal(trimmed)
-	forms = append(forms, asGo[1:len(asGo)-1], string(asJSON[1:len(asJSON)-1]), asPythonJSON(trimmed),
+	forms = append(forms, asGo[1:len(asGo)-1], string(asJSON[1:len(asJSON)-1]), plain.PythonText(trimmed),
 		url.QueryEscape(trimmed), url.PathEscape(trimmed), base64.StdEncoding.EncodeToString([]byte(secret)))
 	forms = append(forms, innerBase64(trimmed)...)
 	// A key that was indented or wrapped still has its long lines.
@@ -37,20 +34,6 @@ func formsOf(secret string) []string {
 		}
 	}
 	return forms
-}
-
-// asPythonJSON spells a text as Ansible does where it writes a mapping as JSON itself, as for the content of `copy`.
-func asPythonJSON(text string) string {
-	quoted, _ := plain.Marshal(text)
-	var spelled strings.Builder
-	for _, unit := range utf16.Encode([]rune(string(quoted[1 : len(quoted)-1]))) {
-		if unit > unicode.MaxASCII {
-			fmt.Fprintf(&spelled, `\u%04x`, unit)
-		} else {
-			spelled.WriteByte(byte(unit))
-		}
-	}
-	return spelled.String()
 }
 
 // innerBase64 returns the three spellings that a secret has within a longer base64 text, by where it

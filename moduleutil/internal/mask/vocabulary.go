@@ -9,10 +9,7 @@ import (
 
 // This file is the one place that says which names are those of credentials.
 
-// OrdinaryPattern matches a word or a small number, which turns up everywhere by chance.
-const OrdinaryPattern = `^([A-Za-z][a-z]{0,11}|\d{1,5})$`
-
-// HintPattern matches each name for which [MayNameCredential] is true.
+// HintPattern matches each name for which [MayNameCredential] is true. Python reads it alike.
 var HintPattern = `(?i)` + strings.Join(nameHints, "|") + `|^pin$`
 
 var (
@@ -33,7 +30,7 @@ var (
 	}
 
 	hint       = lazy(HintPattern)
-	ordinary   = lazy(OrdinaryPattern)
+	ordinary   = lazy(`^([A-Za-z][a-z]{0,11}|\d{1,5})$`)
 	objectName = lazy(`^[a-z]+([.-][a-z]+)*$`)
 	// reference matches a value that stands for another. A generated password may begin as any of these
 	// do, so each must fit the whole value.
@@ -58,19 +55,21 @@ func IsCredential(name, value string) bool {
 	return isCredential && strings.TrimSpace(value) != "" && !isReference(value) && (isCertain || !ordinary().MatchString(value))
 }
 
-// ExemptValues reports whether a playbook's variable of that name holds a credential. It also returns a
-// pattern, which Python reads alike, for the values that are none even so.
-func ExemptValues(name string) (pattern string, isCredential bool) {
+// IsCredentialVariable is [IsCredential] for a playbook's variable. One such as tls_secret often holds the
+// name of an object, which is no credential.
+func IsCredentialVariable(name, value string) bool {
 	isCredential, isCertain := readName(name)
-	patterns := []string{reference().String()}
-	if !isCertain {
-		patterns = append(patterns, OrdinaryPattern)
+	switch {
+	case !isCredential || strings.TrimSpace(value) == "" || reference().MatchString(value):
+		return false
+	case mayNameASecret(name) && objectName().MatchString(value):
+		return false
 	}
-	if mayNameASecret(name) {
-		patterns = append(patterns, objectName().String())
-	}
-	return strings.Join(patterns, "|"), isCredential
+	return isCertain || !IsOrdinary(value)
 }
+
+// IsOrdinary reports whether a value is a word or a small number, which turns up everywhere by chance.
+func IsOrdinary(value string) bool { return ordinary().MatchString(value) }
 
 // readName reports whether a name is a credential's. That is certain if the name ends in the telling word.
 func readName(name string) (isCredential, isCertain bool) {

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"gantry.deploy/moduleutil/internal/placeholder"
 	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/unknown"
 )
 
 // toList converts as Ansible does. A list of mappings may also be JSON text, which is the only way
@@ -23,7 +23,7 @@ func toList(raw any, ofMappings bool) ([]any, error) {
 			err := parseLiteral(raw, &items)
 			return items, err
 		}
-		for _, item := range placeholder.Split(raw, ",") {
+		for _, item := range unknown.Split(raw, ",") {
 			items = append(items, item)
 		}
 		return items, nil

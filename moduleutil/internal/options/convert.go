@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"gantry.deploy/moduleutil/internal/placeholder"
 	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/unknown"
 )
 
 // A wrapper is one of this package's generic option types, which convert themselves.
@@ -29,9 +29,9 @@ func asWrapper(t reflect.Type) (wrapper, bool) {
 // convert returns raw in a form that decodes into t. After a problem it returns nil.
 func (p *parser) convert(path string, t reflect.Type, o option, raw any) any {
 	value, err := p.convertOrFail(path, t, o, raw)
-	if text, _ := raw.(string); err != nil && placeholder.In(text) != nil {
+	if text, _ := raw.(string); err != nil && unknown.In(text) != nil {
 		err = fmt.Errorf("holds %s, and only an option that takes any text can be planned without its value. "+
-			"Apply the task that makes the value first", placeholder.In(text)[0])
+			"Apply the task that makes the value first", unknown.In(text)[0])
 	}
 	if err != nil {
 		p.problemf(path, "%v", err)

@@ -31,20 +31,31 @@ func Parse[O any](task Task, args map[string]any) (O, error) {
 		return options, err
 	}
 	p.validate(options)
-	switch len(p.problems) {
-	case 0:
+	if len(p.problems) == 0 {
 		return options, nil
-	case 1:
-		return options, fmt.Errorf("invalid option %s", p.problems[0])
-	default:
-		return options, fmt.Errorf("%d invalid options:\n- %s", len(p.problems), strings.Join(p.problems, "\n- "))
 	}
+	return options, &Error{Problems: p.problems, HasUnknownOption: p.hasUnknownOption}
+}
+
+// An Error lists all that is wrong with a task's options.
+type Error struct {
+	Problems []string
+	// HasUnknownOption tells that the module has no option of some name that was given.
+	HasUnknownOption bool
+}
+
+func (e *Error) Error() string {
+	if len(e.Problems) == 1 {
+		return "invalid option " + e.Problems[0]
+	}
+	return fmt.Sprintf("%d invalid options:\n- %s", len(e.Problems), strings.Join(e.Problems, "\n- "))
 }
 
 // A parser walks arguments beside the type that they are meant for, and collects what is wrong.
 type parser struct {
-	task     Task
-	problems []string
+	task             Task
+	problems         []string
+	hasUnknownOption bool
 }
 
 func (p *parser) problemf(path, format string, args ...any) {
@@ -130,8 +141,9 @@ func (p *parser) gather(path string, options []option, args map[string]any) map[
 			}
 		}
 	}
-	for _, unknown := range slices.Sorted(maps.Keys(unclaimed)) {
-		for _, typed := range unclaimed[unknown] {
+	for _, name := range slices.Sorted(maps.Keys(unclaimed)) {
+		for _, typed := range unclaimed[name] {
+			p.hasUnknownOption = true
 			p.problemf(plain.Join(path, typed), "unknown option; the nearest valid name is %s", nearest(typed, known))
 		}
 	}

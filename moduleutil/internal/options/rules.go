@@ -9,8 +9,8 @@ import (
 
 	"github.com/go-playground/validator/v10"
 
-	"gantry.deploy/moduleutil/internal/placeholder"
 	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/unknown"
 )
 
 // checkRelations enforces what options demand of each other. It goes by what was given rather than
@@ -60,7 +60,7 @@ func (p *parser) validate(options any) {
 		return
 	}
 	for _, rule := range broken {
-		if text, _ := rule.Value().(string); placeholder.In(text) != nil {
+		if text, _ := rule.Value().(string); unknown.In(text) != nil {
 			continue // The apply checks the value that it stands for.
 		}
 		path := strings.TrimPrefix(rule.Namespace(), reflect.TypeOf(options).Name()+".")

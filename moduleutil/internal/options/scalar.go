@@ -115,6 +115,11 @@ func ExpandPath(path string) string {
 		}
 		return reference
 	})
+	return ExpandHome(path)
+}
+
+// ExpandHome expands a leading ~ as Ansible does.
+func ExpandHome(path string) string {
 	first, _, _ := strings.Cut(path, "/")
 	name, isHome := strings.CutPrefix(first, "~")
 	if !isHome {

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"gantry.deploy/moduleutil/internal/placeholder"
+	"gantry.deploy/moduleutil/internal/unknown"
 )
 
 // A File is one that a task would have written.
@@ -57,7 +57,7 @@ func (o *Overlay) Redirect(path string) (string, error) {
 		case file.IsTooLarge:
 			return path, fmt.Errorf("an earlier task would write %s, which is too large to plan with", file.Path)
 		default:
-			o.Placeholders = append(o.Placeholders, placeholder.In(string(file.Content))...)
+			o.Placeholders = append(o.Placeholders, unknown.In(string(file.Content))...)
 		}
 	}
 	if _, err := os.Stat(o.root + absolute); err != nil {

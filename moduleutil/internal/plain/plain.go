@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 )
 
 // Of returns value as JSON would carry it: in maps, lists, strings, booleans and json.Number.
@@ -108,4 +109,42 @@ func Lines(text string) string {
 		lines[i] = Line(strings.TrimSuffix(line, "\r"))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// Quoted returns a name in single quotes for a message, with all but printable ASCII escaped.
+func Quoted(text string) string {
+	escaped := strconv.QuoteToASCII(text)
+	return "'" + strings.ReplaceAll(escaped[1:len(escaped)-1], `\"`, `"`) + "'"
+}
+
+// ASCII returns JSON text with each other character escaped, as Python writes it.
+func ASCII(data []byte) []byte {
+	var out bytes.Buffer
+	for _, r := range string(data) {
+		if r < unicode.MaxASCII {
+			out.WriteByte(byte(r))
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.Bytes()
+}
+
+// PythonText returns a text as it stands between the quotes in the JSON that Python writes.
+func PythonText(text string) string {
+	quoted, _ := Marshal(text)
+	return string(ASCII(quoted[1 : len(quoted)-1]))
+}
+
+// Sentencef returns an error that is written in whole sentences, since Ansible prints it as it is.
+func Sentencef(format string, args ...any) error { return fmt.Errorf(format, args...) }
+
+// Text returns plain data as it prints, and "" for nil.
+func Text(value any) string {
+	if value == nil {
+		return ""
+	}
+	return fmt.Sprint(value)
 }

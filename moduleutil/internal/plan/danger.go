@@ -35,6 +35,18 @@ type Danger struct {
 // report with its secrets masked, so a danger may quote any value.
 type Assessor func(target Target, report *Report)
 
+// Assessed returns a masked report with its dangers attached. assess may be nil.
+func (r Report) Assessed(target Target, assess Assessor) Report {
+	if assess != nil {
+		assess(target, &r)
+		return r
+	}
+	for i, change := range r.Changes {
+		r.Changes[i].Dangers = GeneralDangers(change)
+	}
+	return r
+}
+
 // GeneralDangers returns what can be said of a change without knowing its kind of resource.
 func GeneralDangers(change Change) []Danger {
 	switch {

@@ -55,7 +55,7 @@ func asHashed(fields []Field) []Field {
 	hashed := make([]Field, len(fields))
 	for i, field := range fields {
 		hashed[i].Path = field.Path
-		if !field.IsVolatile() {
+		if !field.IsUnknown() {
 			hashed[i].Before, hashed[i].After = Reveal(field.Before), Reveal(field.After)
 		}
 	}

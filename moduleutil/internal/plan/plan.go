@@ -58,6 +58,11 @@ type Change struct {
 	Writers []string `json:"-"`
 	// Key names such a resource alike in every task that writes it, within its account or cluster.
 	Key string `json:"-"`
+	// Writer is for the making of such a resource. It is the name under which the service will record this write.
+	Writer string `json:"-"`
+	// Holds is for the removal of such a resource. For each writer that has a part in it, it lists the paths
+	// of the data that this writer has set. A rerun tells by it whether the plan itself made the resource again.
+	Holds map[string][]string `json:"-"`
 }
 
 // A Version tells one state of a resource from any other. A resource that does not exist has no ID or Revision.
@@ -111,6 +116,9 @@ type Plan struct {
 	// Deferred marks a task that only stores the changes for another to make, as in a change set. Both
 	// have one digest, and in a playbook's plan the entry of one does not approve the other.
 	Deferred bool
+	// Stored is for such a task that finds its changes stored already, and so has none to make. The result shows
+	// that plan in this one's place, and deny and expect_plan apply to it.
+	Stored *Plan
 	// Repeats marks a task that writes on every run, whatever it finds, as one that starts a job does.
 	// Its stamp on the target then means that it is [Applied].
 	Repeats bool

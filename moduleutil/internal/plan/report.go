@@ -60,14 +60,14 @@ func (r Report) Masked(masks *mask.Masker) Report {
 	for i := range r.Changes {
 		r.Changes[i].Name = masks.Text(r.Changes[i].Name, mask.Everywhere)
 		r.Changes[i].Key = masks.Text(r.Changes[i].Key, mask.Everywhere)
-		r.Changes[i].Grants = WithoutSecrets(r.Changes[i].Grants, masks)
+		r.Changes[i].Grants = withoutSecrets(r.Changes[i].Grants, masks)
 		r.Changes[i].Fields = maskFields(r.Changes[i].Fields)
 	}
 	return r
 }
 
-// WithoutSecrets returns a change's grants, or nil if a secret stands in them.
-func WithoutSecrets(grants map[string][]string, masks *mask.Masker) map[string][]string {
+// withoutSecrets returns a change's grants, or nil if a secret stands in them.
+func withoutSecrets(grants map[string][]string, masks *mask.Masker) map[string][]string {
 	for subject, words := range grants {
 		if slices.ContainsFunc(append([]string{subject}, words...), func(text string) bool { return masks.Text(text, mask.InReview) != text }) {
 			return nil

@@ -2,15 +2,9 @@ package plan
 
 import (
 	"gantry.deploy/moduleutil/internal/mask"
-	"gantry.deploy/moduleutil/internal/placeholder"
 	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/unknown"
 )
-
-// Volatile is the type of a field's After that cannot be told before the apply.
-type Volatile struct{}
-
-// MarshalJSON writes what a plan shows in its place.
-func (Volatile) MarshalJSON() ([]byte, error) { return plain.Marshal(placeholder.Bare) }
 
 // PartlyKnown is a field's After in which each bare placeholder stands for any text within its line.
 type PartlyKnown string
@@ -37,9 +31,9 @@ func (f Field) Hidden() Field {
 	return f
 }
 
-// IsVolatile reports whether the field counts by its path alone.
-func (f Field) IsVolatile() bool {
-	_, is := f.After.(Volatile)
+// IsUnknown reports whether the field's After is an unknown value. Such a field counts by its path alone.
+func (f Field) IsUnknown() bool {
+	_, is := f.After.(unknown.Value)
 	return is
 }
 

@@ -1,18 +1,17 @@
-// Package planfile is the plan of a whole run: how it is put together at the end of a plan run, and how
-// an apply is held to it before its first task and after its last.
+// Package planfile is the stored plan of a whole run: its types, and how it is read, written and summed up.
+// Users keep these files, so a change to a stored field needs a new [Format]. docs/plan-file.md describes them.
 package planfile
 
 import (
 	"time"
 
 	"gantry.deploy/moduleutil/internal/plan"
-	"gantry.deploy/moduleutil/internal/playbook"
-	"gantry.deploy/moduleutil/internal/risk"
+	"gantry.deploy/moduleutil/internal/unknown"
 )
 
-// A File is the content of plan.json, but for the kind, format and checksum that the launcher adds.
-// Users store it, so a change to it needs a new format version. docs/plan-file.md describes it.
+// A File is the content of plan.json, but for its kind, format and checksum.
 type File struct {
+	// ID identifies the plan. Its writes leave it in their stamps.
 	ID string `json:"id"`
 	// Complete tells that the run ended well and nothing was refused. No other plan can be applied.
 	Complete bool    `json:"complete"`
@@ -22,15 +21,26 @@ type File struct {
 	// Stop is where a staged plan ends.
 	Stop *Failure `json:"stop,omitempty"`
 
-	Dangers []risk.Danger    `json:"dangers"`
-	Entries []playbook.Entry `json:"entries"`
-	Others  []playbook.Other `json:"other_tasks"`
+	Dangers []Danger `json:"dangers"`
+	Entries []Entry  `json:"entries"`
+	Others  []Other  `json:"other_tasks"`
 	// Unchanged lists Gantry's tasks that have nothing to change.
 	Unchanged []Task    `json:"unchanged_tasks"`
 	Failed    []Failure `json:"failed_tasks"`
 }
 
-// An Origin tells when, from what and by what a plan was made.
+// Unknowns returns the unknown values of all the plan's tasks.
+func (f *File) Unknowns() (values []unknown.Value) {
+	for _, entry := range f.Entries {
+		values = append(values, entry.Unknowns...)
+	}
+	for _, other := range f.Others {
+		values = append(values, other.Unknowns...)
+	}
+	return values
+}
+
+// An Origin records when a plan was made, from which playbooks, and by which versions.
 type Origin struct {
 	At        time.Time `json:"at"`
 	Playbooks []string  `json:"playbooks"`
@@ -41,18 +51,7 @@ type Origin struct {
 	Selection string `json:"selection,omitempty"`
 }
 
-// A Summary counts a plan. A change that several hosts planned counts once.
-type Summary struct {
-	Actions  map[plan.Action]int `json:"actions"`
-	Settings int                 `json:"settings"`
-	// Runs counts the one-off tasks and hooks, which are not among the actions.
-	Runs         int `json:"runs"`
-	OtherChanges int `json:"other_changes"`
-	NotPreviewed int `json:"not_previewed"`
-	Drift        int `json:"drift"`
-}
-
-// A Task is one of Gantry's that has no entry.
+// A Task is a task of Gantry's that had nothing to change, and so has no entry.
 type Task struct {
 	Step   int         `json:"step"`
 	Host   string      `json:"host"`

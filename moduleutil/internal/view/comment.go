@@ -8,7 +8,6 @@ import (
 
 	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/planfile"
-	"gantry.deploy/moduleutil/internal/risk"
 )
 
 // CommentLimit is how many characters fit a comment on GitHub.
@@ -43,10 +42,10 @@ func (m model) opening(most int) string {
 	if len(m.Dangers) > 0 {
 		blocks = append(blocks, "### Dangers")
 	}
-	for _, r := range risk.All {
+	for _, r := range plan.Risk("").Values() {
 		var items []phrase
 		for _, danger := range m.Dangers {
-			if danger.Risk == r && r == risk.Data {
+			if danger.Risk == r && r == plan.Data {
 				items = append(items, m.danger(danger, 2*most))
 			} else if danger.Risk == r {
 				items = append(items, m.danger(danger, most/8+1))

@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"gantry.deploy/moduleutil/internal/plan"
-	"gantry.deploy/moduleutil/internal/playbook"
+	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/unknown"
 )
 
 // tellingNames are those of the values that a reviewer looks for first.
@@ -17,7 +18,7 @@ var tellingNames = []string{"image", "taskdefinition", "replicas", "desiredcount
 func isTelling(field plan.Field) bool {
 	after, _ := field.After.(string)
 	return slices.Contains(tellingNames, strings.ToLower(plan.NameAt(field.Path))) || field.Path == "chart" ||
-		strings.Contains(after, "(known after apply: ")
+		unknown.Index(after) != nil
 }
 
 // isBulk is for the fields that come by the thousand and tell little.
@@ -132,7 +133,7 @@ func rankOf(p part, field plan.Field) int {
 	switch {
 	case p.verb == string(plan.Remove):
 		return rankBulk
-	case isTelling(field) || p.verb == playbook.Runs && strings.HasSuffix(field.Path, "command"):
+	case isTelling(field) || p.verb == planfile.Runs && strings.HasSuffix(field.Path, "command"):
 		return rankTelling
 	case p.isDestructive():
 		return rankDestructive

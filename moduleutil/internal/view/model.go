@@ -9,7 +9,6 @@ import (
 
 	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/planfile"
-	"gantry.deploy/moduleutil/internal/playbook"
 )
 
 // A section is what one task does.
@@ -79,7 +78,7 @@ func newModel(file *planfile.File) model {
 	}
 	for _, other := range file.Others {
 		m.titles[other.Step] = (phrase{"task ", quoted(other.Task)})
-		if other.Status != playbook.Unchanged {
+		if other.Status != planfile.Unchanged {
 			m.sections = append(m.sections, otherSection(other))
 		}
 	}
@@ -90,7 +89,7 @@ func newModel(file *planfile.File) model {
 	return m
 }
 
-func entrySection(entry playbook.Entry) section {
+func entrySection(entry planfile.Entry) section {
 	var summary planfile.Summary
 	summary.Add(entry)
 	s := section{
@@ -106,21 +105,15 @@ func entrySection(entry playbook.Entry) section {
 	return s
 }
 
-func entryParts(entry playbook.Entry) (parts []part) {
-	fieldsOf := func(fields playbook.Fields) (list []plan.Field) {
-		for _, field := range fields.List {
-			list = append(list, field.Field)
-		}
-		return list
-	}
+func entryParts(entry planfile.Entry) (parts []part) {
 	order := plan.Action("").Values()
-	for _, change := range slices.SortedStableFunc(slices.Values(entry.Changes), func(a, b playbook.Change) int {
+	for _, change := range slices.SortedStableFunc(slices.Values(entry.Changes), func(a, b planfile.Change) int {
 		return slices.Index(order, a.Action) - slices.Index(order, b.Action)
 	}) {
-		parts = append(parts, part{verb: entry.Verb(change), kind: change.Kind, name: change.Name, fields: fieldsOf(change.Fields)})
+		parts = append(parts, part{verb: change.Verb(), kind: change.Kind, name: change.Name, fields: change.Fields.Shown()})
 	}
 	if len(entry.Settings.List) > 0 {
-		parts = append(parts, part{kind: "settings", fields: fieldsOf(entry.Settings)})
+		parts = append(parts, part{kind: "settings", fields: entry.Settings.Shown()})
 	}
 	return parts
 }
@@ -135,20 +128,20 @@ func driftParts(drift []plan.Change) (parts []part) {
 	return parts
 }
 
-func otherSection(other playbook.Other) section {
+func otherSection(other planfile.Other) section {
 	s := section{
 		step: other.Step, title: phrase{"task ", quoted(other.Task)}, totals: phrase{string(other.Status)}, target: "other collections",
 		about: phrase{quoted(other.Module), " on ", quoted(other.Host)},
 		parts: []part{{verb: string(other.Status), kind: "with the arguments", fields: plan.Compare("", nil, other.Arguments)}},
 	}
 	for _, place := range other.Places {
-		s.about = phrase{s.about, "; ", quoted(playbook.DescribePlace(place))}
+		s.about = phrase{s.about, "; ", quoted(planfile.DescribePlace(place))}
 	}
 	s.about = phrase{s.about, "."}
 	switch other.Status {
-	case playbook.Ran:
+	case planfile.Ran:
 		s.totals = phrase{stressed("runs while planning")}
-	case playbook.NotPreviewed:
+	case planfile.NotPreviewed:
 		s.totals = phrase{stressed(other.Status)}
 	}
 	if other.Stopped != "" {

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,8 +8,7 @@ import (
 
 	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/planfile"
-	"gantry.deploy/moduleutil/internal/playbook"
-	"gantry.deploy/moduleutil/internal/risk"
+	"gantry.deploy/moduleutil/internal/unknown"
 )
 
 // notices say what keeps the plan from being applied, or from being whole.
@@ -54,7 +52,7 @@ func (m model) places() (lines []phrase) {
 }
 
 func (m model) origin() phrase {
-	unchanged := len(m.Unchanged) + len(slices.DeleteFunc(slices.Clone(m.Others), func(o playbook.Other) bool { return o.Status != playbook.Unchanged }))
+	unchanged := len(m.Unchanged) + len(slices.DeleteFunc(slices.Clone(m.Others), func(o planfile.Other) bool { return o.Status != planfile.Unchanged }))
 	p := phrase{plan.Counted(len(m.Entries)+len(m.Others)+len(m.Unchanged)-unchanged, "task"), " with changes, ", unchanged, " without."}
 	if m.Made.At.IsZero() {
 		return p
@@ -74,13 +72,13 @@ func (m model) calm() string {
 	return "Nothing is replaced or removed."
 }
 
-var riskTitles = map[risk.Risk]string{
-	risk.Data: "Data that is lost", risk.Access: "Rights and exposure that widen", risk.Outage: "Outages",
-	risk.Unverified: "Not previewed, checked or verified",
+var riskTitles = map[plan.Risk]string{
+	plan.Data: "Data that is lost", plan.Access: "Rights and exposure that widen", plan.Outage: "Outages",
+	plan.Unverified: "Not previewed, checked or verified",
 }
 
 // danger words one danger, with no more than so many of its names.
-func (m model) danger(d risk.Danger, mostNames int) phrase {
+func (m model) danger(d planfile.Danger, mostNames int) phrase {
 	var p phrase
 	switch {
 	case len(d.Names) == 1:
@@ -113,9 +111,9 @@ func (m model) danger(d risk.Danger, mostNames int) phrase {
 
 // unknowns explains each placeholder of the plan.
 func (m model) unknowns() (lines []phrase) {
-	var sources []playbook.Source
-	users := map[playbook.Source][]string{}
-	note := func(step int, used []playbook.Source) {
+	var sources []unknown.Value
+	users := map[unknown.Value][]string{}
+	note := func(step int, used []unknown.Value) {
 		for _, source := range used {
 			if users[source] == nil {
 				sources = append(sources, source)
@@ -125,16 +123,16 @@ func (m model) unknowns() (lines []phrase) {
 	}
 	hasBare := false
 	for _, entry := range m.Entries {
-		note(entry.Step, entry.Sources)
+		note(entry.Step, entry.Unknowns)
 		hasBare = hasBare || entry.HasOpenFields()
 	}
 	for _, other := range m.Others {
-		if other.Status != playbook.Unchanged {
-			note(other.Step, other.Sources)
+		if other.Status != planfile.Unchanged {
+			note(other.Step, other.Unknowns)
 		}
 	}
 	for _, source := range sources {
-		step := cmp.Or(source.Step, source.Of.Step)
+		step := source.Step
 		var from any = m.numbers[step]
 		if step == 0 {
 			from = "a filter in the playbook"

@@ -12,9 +12,8 @@ import (
 	"strings"
 
 	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/planfile"
-	"gantry.deploy/moduleutil/internal/playbook"
-	"gantry.deploy/moduleutil/internal/risk"
 )
 
 var (
@@ -91,8 +90,8 @@ func (p *page) dangers() {
 	if len(p.Dangers) > 0 {
 		p.printf(`<h2>Dangers</h2>`)
 	}
-	for _, r := range risk.All {
-		dangers := slices.DeleteFunc(slices.Clone(p.Dangers), func(d risk.Danger) bool { return d.Risk != r })
+	for _, r := range plan.Risk("").Values() {
+		dangers := slices.DeleteFunc(slices.Clone(p.Dangers), func(d planfile.Danger) bool { return d.Risk != r })
 		if len(dangers) == 0 {
 			continue
 		}
@@ -184,7 +183,7 @@ func (p *page) unchanged() (items []phrase) {
 		items = append(items, about(task.Task, task.Host, task.Target))
 	}
 	for _, other := range p.Others {
-		if other.Status == playbook.Unchanged {
+		if other.Status == planfile.Unchanged {
 			arguments, _ := plain.Marshal(other.Arguments)
 			items = append(items, phrase{"Task ", quoted(other.Task), " on ", quoted(other.Host), "; ", quoted(other.Module + " " + string(arguments))})
 		}

@@ -11,24 +11,23 @@ import (
 	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/planfile"
-	"gantry.deploy/moduleutil/internal/playbook"
 )
 
 // change takes a path, a before and an after for each field.
-func change(action plan.Action, kind, name string, values ...any) playbook.Change {
-	c := playbook.Change{Action: action, Kind: kind, Name: name}
+func change(action plan.Action, kind, name string, values ...any) planfile.Change {
+	c := planfile.Change{Action: action, Kind: kind, Name: name}
 	for i := 0; i < len(values); i += 3 {
-		c.List = append(c.List, playbook.Field{Field: plan.Field{Path: values[i].(string), Before: plain.Of(values[i+1]), After: plain.Of(values[i+2])}})
+		c.List = append(c.List, planfile.Field{Field: plan.Field{Path: values[i].(string), Before: plain.Of(values[i+1]), After: plain.Of(values[i+2])}})
 	}
 	return c
 }
 
-func release(name string, changes ...playbook.Change) playbook.Entry {
+func release(name string, changes ...planfile.Change) planfile.Entry {
 	target := plan.Target{Cluster: "https://cluster", Namespace: "shop", Kind: "release", Name: name}
-	return playbook.Entry{Host: "localhost", Task: name, Target: target, Digest: name, Changes: changes}
+	return planfile.Entry{Host: "localhost", Task: name, Target: target, Digest: name, Changes: changes}
 }
 
-func commentOn(t *testing.T, entries ...playbook.Entry) string {
+func commentOn(t *testing.T, entries ...planfile.Entry) string {
 	file := &planfile.File{Complete: true, Entries: entries}
 	for i := range entries {
 		entries[i].Step = i + 1
@@ -39,7 +38,7 @@ func commentOn(t *testing.T, entries ...playbook.Entry) string {
 	return comment
 }
 
-func many(count int, one func(name string) playbook.Change) (changes []playbook.Change) {
+func many(count int, one func(name string) planfile.Change) (changes []planfile.Change) {
 	for n := range count {
 		changes = append(changes, one(fmt.Sprint("object", n)))
 	}
@@ -58,7 +57,7 @@ func assertInOrder(t *testing.T, text string, parts ...string) {
 func TestDangersComeWorstFirst(t *testing.T) {
 	definition := change(plan.Remove, "CustomResourceDefinition", "widgets")
 	definition.Caution = "objects: 12"
-	changes := append(many(60, func(name string) playbook.Change { return change(plan.Remove, "ConfigMap", name) }),
+	changes := append(many(60, func(name string) planfile.Change { return change(plan.Remove, "ConfigMap", name) }),
 		change(plan.Unknown, "AWS::SNS::Topic", "Alerts"),
 		change(plan.Modify, "Deployment", "web", "spec.replicas", 20, 0, "spec.template.spec.containers[proxy].name", "proxy", nil),
 		change(plan.Modify, "ClusterRole", "operator", "rules[0].resources", []string{"pods"}, []string{"pods", "secrets"}),
@@ -74,7 +73,7 @@ func TestDangersComeWorstFirst(t *testing.T) {
 }
 
 func TestRightsAreToldAsVerbsOnResourcesWithThePowerfulFirst(t *testing.T) {
-	granting := func(action plan.Action, kind, name string, grants map[string][]string) playbook.Change {
+	granting := func(action plan.Action, kind, name string, grants map[string][]string) planfile.Change {
 		c := change(action, kind, name, "rules[0].verbs", nil, "get")
 		c.Grants = grants
 		return c
@@ -122,7 +121,7 @@ func TestFieldsThatLeaveASchemaAreNamed(t *testing.T) {
 
 func TestImagesAreInViewAndTheBulkIsNot(t *testing.T) {
 	long := strings.Repeat("same ", 100)
-	changes := append(many(200, func(name string) playbook.Change {
+	changes := append(many(200, func(name string) planfile.Change {
 		return change(plan.Modify, "CustomResourceDefinition", name, "metadata.labels.chart", "web-1", "web-2",
 			"spec.versions[v1].schema.openAPIV3Schema.description", name, "new")
 	}), change(plan.Modify, "Deployment", "web", "containers[web].image", "web:1", "web:2", "note", long+"old", long+"new"),
@@ -143,10 +142,10 @@ func TestAHookReadsAsARunAndOneObjectCountsOnce(t *testing.T) {
 
 func TestAnyPlanFitsACommentAndKeepsItsDanger(t *testing.T) {
 	for tasks, changes := range map[int]int{1: 5000, 40: 100, 3000: 1} {
-		added := many(changes, func(name string) playbook.Change {
+		added := many(changes, func(name string) planfile.Change {
 			return change(plan.Add, "ConfigMap", name, "data.x", nil, strings.Repeat("x", 300))
 		})
-		var entries []playbook.Entry
+		var entries []planfile.Entry
 		for n := range tasks {
 			entries = append(entries, release(fmt.Sprint("task", n), added...))
 		}

@@ -85,7 +85,7 @@ class CoreAction(TaskAction):
         return versions.module_result(self, self.output_of(script, stdin))
 
     def run_script_as_module(
-        self, script: str, args: dict[str, Any], task_vars: dict[str, Any], *, as_job: bool = False
+        self, script: str, args: dict[str, Any], task_vars: dict[str, Any], as_job: bool = False
     ) -> Result:
         """Has Ansible run the script with a private args file as $1, and under async if it is a job."""
         self._script = login.marked(script)
@@ -102,6 +102,8 @@ class CoreAction(TaskAction):
             )
         finally:
             self._task.environment = environment
+            if as_job:  # The job has that temporary folder to itself, and removes it.
+                self._connection._shell.tmpdir = None
 
     def _configure_module(self, module_name: str, module_args: dict[str, Any], task_vars: dict[str, Any]) -> object:
         if module_name.endswith("async_wrapper"):

@@ -22,6 +22,12 @@ def named_playbooks() -> tuple[str, ...]:
     return named if isinstance(named, tuple) else ()
 
 
+def selection() -> dict[str, list[str]]:
+    """Returns the values of the flags that choose among the tasks."""
+    flags = {name: context.CLIARGS.get(name) or () for name in ("tags", "skip_tags", "start_at_task")}
+    return {name: [value] if isinstance(value, str) else list(value) for name, value in flags.items()}
+
+
 def set_flags(**flags: object) -> None:
     context.CLIARGS = CLIArgs({**context.CLIARGS, **flags})
 

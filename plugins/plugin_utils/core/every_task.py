@@ -52,28 +52,30 @@ class AnyTask:
         return bool(self._found.plugin_resolved_collection == "ansible.builtin")
 
     @property
-    def name(self) -> str:
-        return str(self._task.name or self.module.rpartition(".")[2])
-
-    @property
     def args(self) -> dict[str, Any]:
         return dict(self._task.args)
-
-    @property
-    def registers(self) -> list[str]:
-        """The variables that get the task's result. Since 2.21 there may be several."""
-        register = self._task.register or []
-        return [register] if isinstance(register, str) else list(register)
 
     def keyword(self, name: str) -> Any:  # noqa: ANN401
         return getattr(self._task, name)
 
-    def is_conditional(self) -> bool:
-        """Whether it is a handler, or it or anything around it has a `when`."""
-        scope = self._task
+    def keywords(self) -> dict[str, object]:
+        """Describes the task as the gate takes it."""
+        task, scope = self._task, self._task
         while scope is not None and not scope.when:
             scope = scope._parent
-        return self.is_handler or scope is not None
+        return {
+            "host": self.host,
+            "name": str(task.name or self.module.rpartition(".")[2]),
+            "module": self.module,
+            "check": bool(task.check_mode),
+            "handler": self.is_handler,
+            "conditional": self.is_handler or scope is not None,
+            "read_only": task.changed_when in (False, [False]),
+            # Since 2.21 a result may go to several variables.
+            "registers": [task.register] if isinstance(task.register, str) else list(task.register or ()),
+            **{name: getattr(task, name) is True for name in ("run_once", "ignore_errors")},
+            **{name: bool(getattr(task, name)) for name in ("no_log", "failed_when", "until")},
+        }
 
     def skip(self) -> None:
         self._task.when, self._task.loop, self._task.loop_with, self._task.delegate_to = [False], None, None, None
@@ -88,7 +90,7 @@ class AnyAction(AnyTask):
 
     def __init__(self, action: Any, host: str, variables: dict[str, Any], run: Callable[[], Result]) -> None:  # noqa: ANN401
         super().__init__(action._task, host)
-        self._action, self._run, self.variables = action, run, variables
+        self._action, self.run, self.variables = action, run, variables
         self.is_gantry = isinstance(action, TaskAction)
         # What a task keeps here lasts for all of its attempts.
         self.memory: dict[str, Any] = vars(self._task).setdefault("gantry_memory", {})
@@ -105,11 +107,11 @@ class AnyAction(AnyTask):
     def machine(self) -> str:
         return TaskAction.machine(self._action, self.host)
 
+    def user(self) -> str:
+        return TaskAction.user(self._action)
+
     def hides_diff(self) -> bool:
         return is_keyword_written(self._task, "diff") and not self._task.diff
-
-    def run(self) -> Result:
-        return self._run()
 
     @contextlib.contextmanager
     def beside(self, kind: type[Action]) -> Iterator[Action]:
@@ -133,9 +135,7 @@ class AnyAction(AnyTask):
             inspect(result)
             return result
 
-        with contextlib.ExitStack() as stack:
-            stack.callback(wrap(f"{ACTION}._configure_module", configure))
-            stack.callback(wrap(f"{ACTION}._execute_module", execute))
+        with wrap(f"{ACTION}._configure_module", configure), wrap(f"{ACTION}._execute_module", execute):
             yield
 
     @contextlib.contextmanager
@@ -161,13 +161,12 @@ class AnyAction(AnyTask):
 
         wanted, self._task.async_val = self._task.diff, 0  # ansible-core 2.16 refuses async in check mode.
         self._task.diff = self._action._play_context.diff = True
-        unwrap = wrap("ansible.plugins.action:ActionBase._get_diff_data", see_file)
         try:
-            result = self._run()
+            with wrap(f"{ACTION}._get_diff_data", see_file):
+                result = self.run()
         except AnsibleActionSkip:
             result = {"skipped": True, "changed": False, "msg": "This task does not support check mode."}
         finally:
-            unwrap()
             self._task.diff = self._action._play_context.diff = wanted
         diff = result.get("diff") if wanted else result.pop("diff", None)
         return result, [part for part in (diff if isinstance(diff, list) else [diff]) if isinstance(part, Mapping)]

@@ -6,6 +6,7 @@ A piece is named as `module:Class.attribute`. The names that follow it are param
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import pkgutil
@@ -45,21 +46,23 @@ def need_fields(class_name: str, *fields: str) -> None:
         _missing.extend(f"{class_name}.{field}" for field in fields if field not in known)
 
 
-def wrap(method: str, around: Callable[..., object]) -> Callable[[], None]:
-    """Has each call of a method go to around, with the method as its first argument. Returns what undoes that.
+def wrap(method: str, around: Callable[..., object]) -> contextlib.ExitStack:
+    """Has each call of a method go to around, with the method as its first argument. A `with` block undoes that.
 
     It does nothing for a method that is missing, which require_support reports.
     """
     class_name, _, name = method.rpartition(".")
+    undo = contextlib.ExitStack()
     if not (original := offered(method)):
-        return lambda: None
+        return undo
 
     @functools.wraps(original)
     def wrapped(*args: object, **kwargs: object) -> object:
         return around(original, *args, **kwargs)
 
     setattr(offered(class_name), name, wrapped)
-    return lambda: setattr(offered(class_name), name, original)
+    undo.callback(setattr, offered(class_name), name, original)
+    return undo
 
 
 def require_support() -> None:

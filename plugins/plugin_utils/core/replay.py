@@ -21,20 +21,12 @@ need(f"{MANAGER}.load_callbacks")
 need_fields(MANAGER, "passwords")
 
 
-def replay_in_check_mode(
-    runner: Runner, prepare: Callable[[], None], keep_answer: Callable[[str], None], answers: Callable[[], list[str]]
-) -> bool:
-    """Returns whether every host got through. prepare runs in the fork first.
-
-    The fork asks what vars_prompt asks and gives each answer to keep_answer. The real run then takes them from answers.
-    """
+def in_check_mode(runner: Runner, prepare: Callable[[], None], keep_answer: Callable[[str], None]) -> bool:
+    """Returns whether every host got through. The fork calls prepare, and keep_answer after each of vars_prompt."""
     sys.stdout.flush()
     sys.stderr.flush()
     if fork := os.fork():
-        status = termination.wait_for(fork)
-        given = list(answers())
-        wrap(f"{DISPLAY}.do_var_prompt", lambda ask, *args, **kwargs: given.pop(0) if given else ask(*args, **kwargs))
-        return status == 0
+        return termination.wait_for(fork) == 0
     status = 1
     try:
         prepare()
@@ -43,6 +35,11 @@ def replay_in_check_mode(
         traceback.print_exc(limit=0)
     finally:
         os._exit(bool(status))  # Leaving in any other way would remove the real run's temporary folder.
+
+
+def answer_prompts(answers: list[str]) -> None:
+    """Has the real run take these in turn, and not ask again."""
+    wrap(f"{DISPLAY}.do_var_prompt", lambda ask, *args, **kwargs: answers.pop(0) if answers else ask(*args, **kwargs))
 
 
 def _replay(runner: Runner, keep_answer: Callable[[str], None]) -> int:

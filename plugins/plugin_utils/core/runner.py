@@ -95,11 +95,10 @@ class Runner:
 
     def _existing_hosts(self, pattern: object) -> list[Any]:
         """Does not warn of a pattern that matches nothing, as it may until add_host or group_by has run."""
-        unwrap = wrap("ansible.utils.display:Display.warning", lambda *_, **__: None)
         try:
-            return list(self._inventory.get_hosts(pattern))
+            with wrap("ansible.utils.display:Display.warning", lambda *_, **__: None):
+                return list(self._inventory.get_hosts(pattern))
         finally:
-            unwrap()
             self._inventory.clear_caches()
 
     def _plays(self) -> list[Any]:
@@ -133,16 +132,15 @@ def _own_vars(tasks: list[Any]) -> Iterator[Mapping[str, object]]:
 
 class Listener(Protocol):
     # While this is set, no callback hears anything.
-    is_quiet: bool
+    is_preflight: bool
+    # This gets the names of the variables that a play's vars_prompt calls private.
+    private_variables: set[str]
 
     def lead(self, runner: Runner) -> None:
         """Comes in the place of the events of a playbook that was dropped, before the next is loaded."""
 
     def start(self, runner: Runner) -> None:
         """Comes once, at the first other event after Gantry was loaded. An error ends the run."""
-
-    def next_play(self, private_variables: list[str]) -> None:
-        """Comes before each play, with the names of the variables that its vars_prompt calls private."""
 
     def next_task(self, name: str) -> None:
         """Comes before a task is forked off, with its name as it is written. Handlers do not count."""
@@ -167,11 +165,11 @@ def listen(listener: Listener, *, first_is_dropped: bool) -> None:
             listener.start(runners[0])
         if event == "v2_playbook_on_play_start":
             prompts = args[0].vars_prompt or ()
-            listener.next_play([str(p["name"]) for p in prompts if boolean(p.get("private", True), strict=False)])
+            listener.private_variables |= {str(p["name"]) for p in prompts if boolean(p.get("private", True), False)}
         if event == "v2_playbook_on_task_start":
             written = args[0].get_ds()
             listener.next_task(str((isinstance(written, Mapping) and written.get("name")) or args[0].action))
-        if listener.is_quiet:
+        if listener.is_preflight:
             return
         try:
             # Each playbook has a recap, and none runs after one that fails.

@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import os
 import signal
-import time
 from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleError
@@ -25,7 +24,7 @@ need("ansible.plugins.action:ActionBase._compute_environment_string", "raw_envir
 need("ansible.plugins.action:ActionBase._find_needle")
 need("ansible.template:Templar.copy_with_new_env")
 need_fields("ansible.playbook.play:Play", "_uuid")
-need_fields("ansible.playbook.task:Task", "_parent", "_role", "_uuid")
+need_fields("ansible.playbook.task:Task", "_parent", "_role")
 need_fields("ansible.plugins.action:ActionBase", "_task", "_loader", "_templar")
 
 
@@ -74,22 +73,18 @@ class TaskAction(ActionBase):
             f"{context.remote_user} as {context.become_user}" if self._connection.become else str(context.remote_user)
         )
 
-    def task_id(self) -> str:
-        """Identifies the task in the playbook, whatever its host and item."""
-        return str(self._task._uuid)
-
     def check_play(self) -> str:
         """Identifies the task's play if all of that runs in check mode, and is empty otherwise."""
         play = self._task.get_play()
         return str(play._uuid) if play.check_mode is True else ""
 
     def extend_timeout(self, seconds: int) -> float | None:
-        """Puts off the alarm that ends a task at its timeout. Returns when it was due, by time.monotonic."""
+        """Puts off the alarm that ends a task at its timeout. Returns in how many seconds it was due."""
         if not self._task.timeout:
             return None
         left, _ = signal.getitimer(signal.ITIMER_REAL)
         signal.setitimer(signal.ITIMER_REAL, left + seconds)
-        return time.monotonic() + left
+        return left
 
     def render(self, value: object) -> object:
         return omit.without_omit(self._templar.template(value))

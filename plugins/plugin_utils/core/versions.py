@@ -3,7 +3,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import itertools
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
@@ -121,9 +124,16 @@ def register_secrets(values: Iterable[str]) -> None:
         _secrets.register_secrets(values)
 
 
-def mask_registered(text: str) -> str:
-    """Returns the text with a zero byte for each secret that Ansible knows."""
-    return str(_secrets.mask_secrets(text, mask_placeholder="\0")) if _secrets else text
+def registered_in(data: object) -> list[str]:
+    """Returns the secrets that Ansible itself knows, as far as they stand in data of JSON's types."""
+    text, found, at = json.dumps(data) if _secrets else "", [], 0
+    parts = str(_secrets.mask_secrets(text, mask_placeholder="\0")).split("\0") if _secrets else []
+    for before, after in itertools.pairwise(parts):
+        start = at + len(before)
+        at = text.find(after, start + 1)
+        with contextlib.suppress(ValueError):
+            found.append(json.loads(f'"{text[start:at]}"'))
+    return found
 
 
 class Outcome(NamedTuple):

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"gantry.deploy/moduleutil"
-	"gantry.deploy/moduleutil/controller"
 )
 
 // Typed has an option of each of Ansible's types.
@@ -110,7 +109,6 @@ func wait(ctx context.Context, task *moduleutil.Task, o options) error {
 }
 
 func main() {
-	controller.Serve()
 	moduleutil.Main(
 		moduleutil.Define(moduleutil.Info{Name: "ecs_service"}, probe),
 		moduleutil.Define(moduleutil.Info{Name: "cfn_stack"}, probe),

@@ -8,6 +8,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
+	"gantry.deploy/modules/internal/aws/dangers"
 	"gantry.deploy/moduleutil"
 )
 
@@ -88,6 +89,7 @@ type Basis struct {
 // Plan returns the plan for a diff of a stack in the pinned state.
 func (b Basis) Plan(d Diff, pin Pin) moduleutil.Plan {
 	plan := moduleutil.Plan{
+		Assess: dangers.Assess,
 		Target: moduleutil.Target{Kind: "stack", Name: b.Target.Stack}, Version: pin.Version(), Live: pin.Live,
 		Content: b.Mark.Inputs, Files: b.Mark.Files, Changes: slices.Clone(d.Changes), Settings: typed(d.Settings),
 	}

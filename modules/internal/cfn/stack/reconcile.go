@@ -56,9 +56,6 @@ func Reconcile(ctx context.Context, task *moduleutil.Task, options aws.Options, 
 		last, err = moduleutil.Converge(ctx, task, client.Site, resource{reader})
 		return err
 	})
-	if err == nil && last.Change.goal == request.KeepSet && last.Found.IsStored && !last.Applied {
-		err = vetStoredSet(ctx, task, client.Site, last)
-	}
 	if err != nil {
 		hider.Secrets.ConcealAll()
 		if content != nil {
@@ -66,14 +63,4 @@ func Reconcile(ctx context.Context, task *moduleutil.Task, options aws.Options, 
 		}
 	}
 	return report.result(last, err), err
-}
-
-// vetStoredSet is for a task whose change set is stored already. Its own plan is empty, but its result
-// shows that set's plan, and deny and expect_plan apply to that.
-func vetStoredSet(ctx context.Context, task *moduleutil.Task, site moduleutil.Site, last outcome) error {
-	stored, err := moduleutil.Locate(ctx, site, last.Change.plan(last.Found.Survey, last.Found.Diff))
-	if err != nil {
-		return err
-	}
-	return task.Vet(stored)
 }

@@ -8,6 +8,7 @@ import (
 
 	"gantry.deploy/modules/internal/cfn/plan"
 	"gantry.deploy/modules/internal/cfn/planned"
+	"gantry.deploy/modules/internal/cfn/stack/request"
 	"gantry.deploy/modules/internal/cfn/stack/survey"
 	"gantry.deploy/moduleutil"
 )
@@ -35,7 +36,11 @@ func (r resource) Plan(found snapshot) (moduleutil.Plan, decision, error) {
 		// A guess is most often no change at all, so the slow hash of the inputs waits until it proves one.
 		found.Basis = nil
 	}
-	return decided.plan(found.Survey, decided.listing.whole()), decided, nil
+	own := decided.plan(found.Survey, decided.listing.whole())
+	if decided.goal == request.KeepSet && found.IsStored {
+		own.Stored = new(decided.plan(found.Survey, found.Diff))
+	}
+	return own, decided, nil
 }
 
 // Write runs the actions in order.

@@ -6,6 +6,7 @@ import (
 
 	"gantry.deploy/modules/internal/helm/storage"
 	"gantry.deploy/modules/internal/kube/apply"
+	"gantry.deploy/modules/internal/kube/dangers"
 	"gantry.deploy/modules/internal/util/tree"
 	"gantry.deploy/moduleutil"
 )
@@ -13,6 +14,7 @@ import (
 // plan returns what the actions would do to the release.
 func (s State) plan(actions []action) (moduleutil.Plan, []action, error) {
 	plan := moduleutil.Plan{Target: moduleutil.Target{Namespace: s.StandIns.Restore(s.namespace), Kind: "release", Name: s.StandIns.Restore(s.name)}}
+	plan.Assess = dangers.Assess
 	if last := s.last; last != nil {
 		plan.Version = moduleutil.Version{
 			ID: last.Info.FirstDeployed.UTC().Format(time.RFC3339Nano), Revision: revisionName(last.Version),

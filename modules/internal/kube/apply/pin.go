@@ -19,6 +19,11 @@ import (
 // written under that stamp if nobody else has a part in what changes.
 func (s *Set) pin(change *moduleutil.Change, t *Transition, next kube.Object, stamp string) {
 	change.Key, change.Version = t.Subject().ID().String(), &moduleutil.Version{ID: t.Live.UID()}
+	if t.Live == nil {
+		change.Writer = s.client.Writer.Manager()
+	} else if next == nil {
+		change.Holds = dataByManager(t.Live)
+	}
 	for _, entry := range t.Live.Items("metadata", "managedFields") {
 		isOwn := entry.Text("manager") == s.client.Writer.Manager()
 		if entry.Text("subresource") == "status" || isOwn && s.Owner != nil {
@@ -35,6 +40,24 @@ func (s *Set) pin(change *moduleutil.Change, t *Transition, next kube.Object, st
 	if change.Writers == nil {
 		change.Version.Stamp = stamp
 	}
+}
+
+// dataByManager returns, for each manager that has a part in an object, the paths of the data that it has set.
+// Other fields are left out, since a manager also owns what the server has filled in for it.
+func dataByManager(live kube.Object) map[string][]string {
+	paths := map[string][]string{}
+	for _, entry := range live.Items("metadata", "managedFields") {
+		manager := entry.Text("manager")
+		owned := Owned(live, manager, "Apply", "Update")
+		if owned == nil {
+			continue
+		}
+		paths[manager] = nil
+		for _, field := range moduleutil.Compare("", nil, map[string]any{"data": owned["data"], "binaryData": owned["binaryData"]}) {
+			paths[manager] = append(paths[manager], field.Path)
+		}
+	}
+	return paths
 }
 
 // losesFields reports whether a manager owns anything that is other in next than in live. Next is nil

@@ -9,6 +9,7 @@ import (
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/apply"
+	"gantry.deploy/modules/internal/kube/dangers"
 	"gantry.deploy/moduleutil"
 )
 
@@ -32,7 +33,7 @@ func target(declared []kube.Object) moduleutil.Target {
 
 // Plan returns the task's plan, and the expected outcome for each object.
 func (d deployment) Plan(set survey) (plan moduleutil.Plan, _ []Outcome, err error) {
-	plan = moduleutil.Plan{Target: target(d.declared), Files: d.file}
+	plan = moduleutil.Plan{Target: target(d.declared), Files: d.file, Assess: dangers.Assess}
 	plan.Changes, err = set.Changes("")
 	isLeaving := map[string]bool{}
 	for _, live := range set.Removed() {

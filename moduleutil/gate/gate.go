@@ -1,0 +1,86 @@
+// Package gate is the program that holds one run of Ansible to its plan. The collection's Python starts it on the
+// controller, and it ends with the run.
+package gate
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/run"
+)
+
+// A Migration supplies what the modules put in a plan today, for a plan file of a format that lacks it.
+type Migration = planfile.Migration
+
+// Serve prints the address of the gate's socket on a line, and answers events there until stdin ends. The
+// process that started it holds the other end of that, so the gate ends with it however it ends.
+func Serve(migration Migration) error {
+	folder, err := privateFolder()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	address := filepath.Join(folder, "gate")
+	listener, err := net.Listen("unix", address)
+	if err != nil {
+		return err
+	}
+	state := run.New(run.Config{Migration: migration, Socket: address, SlowHash: plan.SlowHash, Now: time.Now})
+	ended := make(chan os.Signal, 1)
+	signal.Notify(ended, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		ended <- syscall.SIGHUP
+	}()
+	failed := make(chan error)
+	go func() { failed <- accept(listener, state) }()
+	fmt.Println(address)
+	select {
+	case <-ended:
+		return nil
+	case err := <-failed:
+		return err
+	}
+}
+
+// privateFolder makes one that only this user can enter, with a path that leaves room for a socket's address.
+func privateFolder() (string, error) {
+	const longestParent = 70
+	parent := os.TempDir()
+	if len(parent) > longestParent {
+		parent = "/tmp"
+	}
+	return os.MkdirTemp(parent, "gantry-")
+}
+
+func accept(listener net.Listener, state *run.Run) error {
+	for {
+		connection, err := listener.Accept()
+		if err != nil {
+			return err
+		}
+		go converse(connection, state.Connect())
+	}
+}
+
+// converse reads one event of JSON at a time, and writes its reply on a line.
+func converse(connection net.Conn, session *run.Session) {
+	defer connection.Close()
+	defer session.Close()
+	events, replies := json.NewDecoder(connection), json.NewEncoder(connection)
+	for {
+		var event run.Event
+		if events.Decode(&event) != nil || replies.Encode(session.Handle(event)) != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,45 @@
+package judge
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"sync"
+
+	"gantry.deploy/moduleutil/internal/plain"
+)
+
+// A Hasher makes the hashes with which one plan pins the values that it cannot show.
+type Hasher func(data []byte) string
+
+// NewHasher returns the hasher of the plan with that ID, which salts it so that no table of guesses serves
+// two plans. slow is a hash that is safe to publish. It is called once for each input.
+func NewHasher(planID string, slow func(data, salt []byte) string) Hasher {
+	salt := []byte("gantry.deploy plan " + planID)
+	var known sync.Map
+	return func(data []byte) string {
+		hash, _ := known.LoadOrStore(sha256.Sum256(data), sync.OnceValue(func() string { return slow(data, salt) }))
+		return hash.(func() string)()
+	}
+}
+
+func (h Hasher) of(value any) string {
+	data, _ := plain.Marshal(value)
+	return h(data)
+}
+
+// inputs returns an entry's Inputs, for the options and the proposal's files.
+func (h Hasher) inputs(options any, p Proposal, areFilesUnknown bool) string {
+	var files json.RawMessage
+	if !areFilesUnknown {
+		files = p.Files
+	}
+	return h.of([]any{options, files})
+}
+
+// live returns an entry's Live.
+func (h Hasher) live(p Proposal) string {
+	if p.Live == nil {
+		return ""
+	}
+	return h(p.Live)
+}

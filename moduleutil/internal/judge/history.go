@@ -1,0 +1,131 @@
+package judge
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/unknown"
+)
+
+// A History is all that the judge knows besides the task at hand: the approved plan, and what the other
+// tasks of this pass over the playbooks have done.
+type History struct {
+	// Plan is nil in a plan run.
+	Plan *Approved
+	// Records has one for each of Gantry's tasks that has been reviewed, the earliest first.
+	Records []Record
+	// Values holds what the sources of unknown values have given, under the steps of this pass.
+	Values *unknown.Table
+	Hash   Hasher
+}
+
+// A Record is what one of Gantry's tasks has done with the plan.
+type Record struct {
+	// Step numbers the task among all that this pass has started, on any host.
+	Step       int
+	Host, Task string
+	Target     plan.Target
+	// Used is the step of the entry under which the task may write. In a plan run it is the task's own, if it has changes.
+	Used int
+	// Settled is the step of an entry for the task's target, where nothing was left to change.
+	Settled int
+	// Left is the version that the task's write left its target in, if the module tells.
+	Left plan.Version
+}
+
+// Approved is a plan that may be applied, with the indexes that keep a task's cost from growing with it.
+type Approved struct {
+	*planfile.File
+	// Targets holds those of the entries, by kind, name and namespace alone.
+	Targets []plan.Target
+	byStep  map[int]*planfile.Entry
+	// byName holds the entries by the kind and name of their targets, and unnamed those with a placeholder there.
+	byName  map[[2]string][]*planfile.Entry
+	unnamed []*planfile.Entry
+	// byKey holds the changes to each resource that has a key, in the order of their entries.
+	byKey map[string][]keyedChange
+}
+
+type keyedChange struct {
+	entry *planfile.Entry
+	*planfile.Change
+}
+
+// Approve indexes a plan.
+func Approve(file *planfile.File) *Approved {
+	a := &Approved{File: file, byStep: map[int]*planfile.Entry{}, byName: map[[2]string][]*planfile.Entry{}, byKey: map[string][]keyedChange{}}
+	for i := range file.Entries {
+		entry := &file.Entries[i]
+		a.byStep[entry.Step] = entry
+		a.Targets = append(a.Targets, entry.Target.At(plan.Target{}))
+		if name := nameOf(entry.Target); unknown.Index(entry.Target.Name) == nil {
+			a.byName[name] = append(a.byName[name], entry)
+		} else {
+			a.unnamed = append(a.unnamed, entry)
+		}
+		for j, change := range entry.Changes {
+			a.byKey[change.Key] = append(a.byKey[change.Key], keyedChange{entry, &entry.Changes[j]})
+		}
+	}
+	delete(a.byKey, "")
+	return a
+}
+
+func nameOf(target plan.Target) [2]string { return [2]string{target.Kind, target.Name} }
+
+// Stamp returns what a write under the entry at a step leaves on its target.
+func (a *Approved) Stamp(step int) string { return a.ID + "-" + strconv.Itoa(step) }
+
+// writer returns the entry whose stamp is on a resource, or nil if that is none of this plan's.
+func (a *Approved) writer(version *Version) *planfile.Entry {
+	if a == nil || version == nil {
+		return nil
+	}
+	number, isOurs := strings.CutPrefix(version.Stamp, a.ID+"-")
+	if step, err := strconv.Atoi(number); isOurs && err == nil {
+		return a.byStep[step]
+	}
+	return nil
+}
+
+// EntriesFor returns the approved entries for a target, by step.
+func (h History) EntriesFor(target plan.Target) []*planfile.Entry {
+	entries := slices.Concat(h.Plan.byName[nameOf(target)], h.Plan.unnamed)
+	slices.SortFunc(entries, func(a, b *planfile.Entry) int { return a.Step - b.Step })
+	return slices.DeleteFunc(entries, func(entry *planfile.Entry) bool { return !h.isFor(entry, target) })
+}
+
+// MayBe reports whether an approved target may be the found one, going by kind, name and namespace alone.
+func MayBe(approved, found plan.Target) bool {
+	return approved.Kind == found.Kind && matchesName(approved.Name, found.Name) && matchesName(approved.Namespace, found.Namespace)
+}
+
+func (h History) isFor(entry *planfile.Entry, target plan.Target) bool {
+	switch {
+	case !MayBe(entry.Target, target):
+		return false
+	case unknown.Index(entry.Target.Cluster) != nil:
+		return h.produced(entry.Unknowns, entry.Step).matchesText(entry.Target.Cluster, target.Cluster)
+	}
+	return entry.Target.SharesPlace(target)
+}
+
+// isUsed reports whether a task of this pass has been let write under the entry.
+func (h History) isUsed(entry *planfile.Entry) bool {
+	return slices.ContainsFunc(h.Records, func(r Record) bool { return r.Used == entry.Step })
+}
+
+// isSettled reports whether a task of this pass has found that the entry leaves nothing to do.
+func (h History) isSettled(entry *planfile.Entry) bool {
+	return slices.ContainsFunc(h.Records, func(r Record) bool { return r.Settled == entry.Step })
+}
+
+func (h History) isOpen(entry *planfile.Entry) bool { return !h.isUsed(entry) && !h.isSettled(entry) }
+
+// earlier returns the entries for the same target that come before the entry.
+func (h History) earlier(entry *planfile.Entry, target plan.Target) []*planfile.Entry {
+	return slices.DeleteFunc(h.EntriesFor(target), func(e *planfile.Entry) bool { return e.Step >= entry.Step })
+}

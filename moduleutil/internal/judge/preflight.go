@@ -1,0 +1,136 @@
+package judge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"gantry.deploy/moduleutil/internal/mask"
+	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/planfile"
+)
+
+// A Replay is what came of running the playbooks in check mode before the apply.
+type Replay struct {
+	// Others holds the tasks of other collections.
+	Others []Seen
+	Failed []planfile.Failure
+	// Refused holds the host and the name of each of Gantry's tasks that was refused.
+	Refused   [][2]string
+	Succeeded bool
+	// Hosts lists those that --limit leaves. It is nil without that flag.
+	Hosts []string
+	// Selection holds the flags that chose among the tasks, such as --tags.
+	Selection string
+}
+
+// Preflight holds a replay to the plan. It returns every reason not to apply the plan.
+func (h History) Preflight(replay Replay, masks *mask.Masker) (refusals []string) {
+	refuse := func(host, task string, reason any) {
+		text := plain.Lines(masks.Text(fmt.Sprintf("%s: %v", label(host, task), reason), mask.InReview))
+		if !slices.Contains(refusals, text) {
+			refusals = append(refusals, text)
+		}
+	}
+	// A refusal counts even where the playbook ignores or rescues it.
+	for _, failure := range replay.Failed {
+		if !replay.Succeeded || slices.Contains(replay.Refused, [2]string{failure.Host, failure.Task}) {
+			refuse(failure.Host, failure.Task, failure.Message)
+		}
+	}
+	if len(refusals) == 0 && (!replay.Succeeded || len(replay.Refused) > 0) {
+		return []string{"The playbook fails in check mode. Run it with --check and without the plan to see why."}
+	}
+	wasCutShort := len(refusals) > 0
+
+	// What an earlier run has applied no longer changes, and so no longer meets a condition or notifies a handler.
+	_, settled := h.progress()
+	taken, isRerun := map[int]bool{}, len(settled) > 0
+	for _, seen := range replay.Others {
+		other, err := h.pair(seen, taken, masks)
+		taken[other.Step] = true // Beside an error, it is not told again as skipped.
+		isRerun = isRerun || err == nil && (other.Status == planfile.Changes || other.Stopped != "") && seen.Status == planfile.Unchanged
+		if err != nil && !seen.Unplanned {
+			refuse(seen.Host, seen.Task, err)
+		}
+	}
+	if wasCutShort {
+		return refusals
+	}
+	for _, task := range h.unreached(taken) {
+		isExcused := task.Conditional && isRerun && replay.Selection == h.Plan.Made.Selection
+		if !isExcused && (replay.Hosts == nil || slices.Contains(replay.Hosts, task.Host)) {
+			refuse(task.Host, task.Task, "it is in the approved plan, and this run would skip it")
+		}
+	}
+	return refusals
+}
+
+// Admit decides on a task with check_mode: false, before a preflight runs it. It returns the step of the entry
+// that approves the task, or why it must not run. taken holds the steps of those that earlier tasks have.
+func (h History) Admit(seen Seen, taken map[int]bool, masks *mask.Masker) (int, error) {
+	other, err := h.pair(seen, taken, masks)
+	// Under gantry_unplanned it may differ from its entry, but it needs one.
+	if err == nil || other.Unplanned && seen.Unplanned && other.WhilePlanning {
+		return other.Step, nil
+	}
+	return 0, err
+}
+
+// unreached returns the approved tasks that change something, and that no task of this pass has stood for.
+func (h History) unreached(taken map[int]bool) (tasks []planfile.Label) {
+	used, settled := h.progress()
+	for _, entry := range h.Plan.Entries {
+		if !used[entry.Step] && !settled[entry.Step] {
+			tasks = append(tasks, planfile.Label{Host: entry.Host, Task: entry.Task, Conditional: entry.Conditional})
+		}
+	}
+	for _, other := range h.Plan.Others {
+		if !taken[other.Step] && other.Status != planfile.Unchanged && !other.Unplanned {
+			tasks = append(tasks, other.Label)
+		}
+	}
+	return tasks
+}
+
+// progress returns the steps of the entries that this pass has used, and of those that left it nothing to do.
+func (h History) progress() (used, settled map[int]bool) {
+	used, settled = map[int]bool{}, map[int]bool{}
+	for _, record := range h.Records {
+		used[record.Used] = true
+		if record.Settled != 0 {
+			settled[record.Settled] = true
+		}
+	}
+	return used, settled
+}
+
+// pair returns the entry that approves a task of another collection, of those that are not taken. Beside an
+// error, it returns the nearest one, which may be zero.
+func (h History) pair(seen Seen, taken map[int]bool, masks *mask.Masker) (nearest planfile.Other, reason error) {
+	name := masks.Text(seen.Task, mask.InReview)
+	// A task may have been renamed, but the entries of its own name are the likeliest.
+	for _, byName := range []bool{true, false} {
+		for _, other := range h.Plan.Others {
+			if taken[other.Step] || other.Module != seen.Module || other.Host != seen.Host && !other.RunOnce || (other.Task == name) != byName {
+				continue
+			}
+			err := h.checkOther(other, seen, masks)
+			if err == nil {
+				return other, nil
+			}
+			if byName && reason == nil {
+				reason, nearest = err, other
+			}
+		}
+	}
+	return nearest, cmp.Or(reason, errors.New("this task of "+seen.Module+" is not in the approved plan"))
+}
+
+func label(host, task string) string {
+	if host == "localhost" {
+		return fmt.Sprintf("Task %q", task)
+	}
+	return fmt.Sprintf("Task %q on %s", task, host)
+}

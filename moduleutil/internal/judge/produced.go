@@ -1,0 +1,176 @@
+package judge
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gantry.deploy/moduleutil/internal/mask"
+	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/unknown"
+)
+
+// produced holds, for each placeholder of an entry, what its source has produced in this run, the
+// longest first. There is more than one value only where several hosts ran the source.
+type produced map[string][]string
+
+// produced returns the values for the unknowns of the approved task at a step.
+func (h History) produced(unknowns []unknown.Value, step int) produced {
+	values := produced{}
+	for _, value := range unknowns {
+		values[value.Placeholder] = append(values[value.Placeholder], h.textsOf(value.Source, step)...)
+	}
+	for _, list := range values {
+		slices.SortStableFunc(list, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	}
+	return values
+}
+
+// textsOf returns what a source of the approved task at step before has produced in this pass. An entry's outputs
+// are those of the task that used it. On a rerun none does, and then they are what a task with nothing to
+// change found at the entry's target.
+func (h History) textsOf(source unknown.Source, before int) (held []string) {
+	if source.Step == 0 {
+		return h.Values.Texts(source)
+	}
+	entry := h.Plan.byStep[source.Step]
+	if entry == nil || entry.Step >= before {
+		return nil
+	}
+	for _, record := range h.Records {
+		source.Step = record.Step
+		texts := h.Values.Texts(source)
+		if texts != nil && record.Used == entry.Step {
+			return texts
+		}
+		if texts != nil && record.Used == 0 && h.isFor(entry, record.Target) {
+			held = append(held, texts...)
+		}
+	}
+	return held
+}
+
+func isMasked(value string) bool { return strings.Contains(value, mask.Masked) }
+
+func (v produced) mismatch(slot planfile.Slot) error {
+	if len(v[slot.Placeholder]) == 0 {
+		return fmt.Errorf("%s was planned with %s, and no task of this run has produced that value. "+
+			"Does the task take another value now, or was its source skipped, or run under async on another host?", slot.Path, slot.Placeholder)
+	}
+	if slices.ContainsFunc(v[slot.Placeholder], isMasked) {
+		return fmt.Errorf("%s was planned with %s, which is made from a secret and so is masked. Give this task the secret itself",
+			slot.Path, slot.Placeholder)
+	}
+	return fmt.Errorf("%s was planned with %s, which came out as %s, and it holds something else",
+		slot.Path, slot.Placeholder, plan.RenderValue(v[slot.Placeholder][0]))
+}
+
+// matches reports whether actual is the approved value, with what was produced for each placeholder.
+func (v produced) matches(approved, actual any) bool {
+	switch approved := approved.(type) {
+	case map[string]any:
+		entries, isMapping := actual.(map[string]any)
+		return isMapping && maps.EqualFunc(approved, entries, v.matches) || plan.Equal(approved, actual)
+	case []any:
+		items, isList := actual.([]any)
+		// A module may sort a list, and a value need not sort as its placeholder does.
+		return isList && (slices.EqualFunc(approved, items, v.matches) || unknown.In(approved) != nil && v.matchInAnyOrder(approved, items))
+	case string:
+		if isMasked(approved) {
+			return v.matchesPattern(approved, actual, false)
+		}
+		if unknown.Index(approved) == nil {
+			break
+		}
+		switch actual.(type) {
+		case string, json.Number, bool:
+			return v.matchesText(approved, fmt.Sprint(actual))
+		}
+	}
+	return plan.Equal(approved, actual)
+}
+
+func (v produced) matchesText(approved, actual string) bool {
+	found := unknown.Index(approved)
+	if found == nil {
+		return approved == actual
+	}
+	start, end := found[0][0], found[0][1]
+	return slices.ContainsFunc(v[approved[start:end]], func(value string) bool {
+		rest, begins := strings.CutPrefix(actual, approved[:start]+value)
+		return begins && v.matchesText(approved[end:], rest)
+	})
+}
+
+// matchesPattern is for a text that was not wholly known. Each mask in it stands for anything, since such
+// a text has no seal. With isPartlyKnown, each bare placeholder stands for any text within its line.
+func (v produced) matchesPattern(approved string, actual any, isPartlyKnown bool) bool {
+	if approved == mask.Masked {
+		return actual != nil
+	}
+	approved = strings.ReplaceAll(approved, mask.Replaced, "")
+	pattern := strings.ReplaceAll(v.pattern(approved), regexp.QuoteMeta(mask.Masked), "(?s:.*)")
+	if isPartlyKnown {
+		pattern = strings.ReplaceAll(pattern, regexp.QuoteMeta(unknown.Bare), ".*")
+	}
+	text, isText := actual.(string)
+	matched, _ := regexp.MatchString(`\A`+pattern+`\z`, text)
+	return isText && matched
+}
+
+// pattern returns a regular expression for the text, with what was produced for each placeholder.
+func (v produced) pattern(text string) string {
+	pattern, done := "", 0
+	for _, at := range unknown.Index(text) {
+		choices := []string{`[^\s\S]`} // This matches nothing, as a placeholder with no value must.
+		for _, value := range v[text[at[0]:at[1]]] {
+			choices = append(choices, regexp.QuoteMeta(value))
+		}
+		pattern += regexp.QuoteMeta(text[done:at[0]]) + "(?:" + strings.Join(choices, "|") + ")"
+		done = at[1]
+	}
+	return pattern + regexp.QuoteMeta(text[done:])
+}
+
+// matchInAnyOrder also lets a placeholder stand for several items, as a list given as "a,b" does.
+func (v produced) matchInAnyOrder(approved, actual []any) bool {
+	left := slices.Clone(actual)
+	take := func(wanted any) bool {
+		at := slices.IndexFunc(left, func(item any) bool { return v.matches(wanted, item) })
+		if at >= 0 {
+			left = slices.Delete(left, at, at+1)
+		}
+		return at >= 0
+	}
+	for _, wanted := range approved {
+		if take(wanted) {
+			continue
+		}
+		text, _ := wanted.(string)
+		if len(v[text]) == 0 {
+			return false
+		}
+		for item := range strings.SplitSeq(v[text][0], ",") {
+			if !take(item) {
+				return false
+			}
+		}
+	}
+	return len(left) == 0
+}
+
+// matchesName lets the placeholders in a name stand for any text, since modules shorten ARNs and
+// charts cut names. The options that a name comes from are held to their sources by Inputs.
+func matchesName(approved, actual string) bool {
+	found := unknown.Index(approved)
+	if found == nil {
+		return approved == actual
+	}
+	rest, begins := strings.CutPrefix(actual, approved[:found[0][0]])
+	return begins && strings.HasSuffix(rest, approved[found[len(found)-1][1]:])
+}

@@ -1,0 +1,57 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gantry.deploy/moduleutil/internal/mask"
+	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/planfile"
+)
+
+// A Recap tells the user how an apply differed from its plan.
+type Recap struct{ Notes, Warnings []string }
+
+// Recap compares what an apply has done with the plan. others are the tasks of other collections that it ran.
+func (h History) Recap(others []Seen, masks *mask.Masker) (recap Recap) {
+	tell := func(lines *[]string, opening string, items []string) {
+		if items != nil {
+			*lines = append(*lines, plain.Line(opening+": "+strings.Join(slices.Compact(items), "; ")+"."))
+		}
+	}
+	used, settled := h.progress()
+	var done, missed []string
+	for _, entry := range h.Plan.Entries {
+		text := fmt.Sprintf("%s %s (%s)", entry.Target.Kind, entry.Target.Name, lowerFirst(label(entry.Host, entry.Task)))
+		switch {
+		case used[entry.Step]:
+		case settled[entry.Step]:
+			done = append(done, text)
+		default:
+			missed = append(missed, text)
+		}
+	}
+	tell(&recap.Notes, "Approved and left unused, with nothing left to change", done)
+	tell(&recap.Warnings, "Approved and left unused, so not applied by this run", missed)
+	tell(&recap.Warnings, "These changed something, and the plan did not say that they would", h.unlisted(others, masks))
+	return recap
+}
+
+func (h History) unlisted(others []Seen, masks *mask.Masker) (labels []string) {
+	listed := map[[2]string]bool{}
+	for _, other := range h.Plan.Others {
+		if key := [2]string{other.Host, other.Task}; other.Status != planfile.Unchanged {
+			listed[key], listed[[2]string{"", other.Task}] = true, other.RunOnce
+		}
+	}
+	for _, seen := range others {
+		name := masks.Text(seen.Task, mask.InReview)
+		if seen.Status == planfile.Changes && !seen.ReadOnly && !listed[[2]string{seen.Host, name}] && !listed[[2]string{"", name}] {
+			labels = append(labels, lowerFirst(label(seen.Host, name)))
+		}
+	}
+	return labels
+}
+
+func lowerFirst(text string) string { return strings.ToLower(text[:1]) + text[1:] }

@@ -1,0 +1,134 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/unknown"
+)
+
+// A State tells how a task's target stands to an approved entry. It is told by versions and stamps, and
+// never by the shape of a diff.
+type State string
+
+// The states. A task may write in the first two.
+const (
+	// AsPlanned means that the target is as the plan found it.
+	AsPlanned State = "as planned"
+	// Resumable means that this plan made the last write to the target, and the entry has work left.
+	Resumable State = "resumable"
+	// Done means that an earlier run of this plan has made the entry's changes.
+	Done State = "done"
+	// Undone means that this plan made the entry's changes, and somebody has since taken some of them back.
+	Undone State = "undone"
+	// Moved means that somebody else has written, deleted or created the target since the plan was made.
+	Moved State = "moved"
+)
+
+// StateOf returns the state of the task's target. For Undone and Moved it also returns the reason.
+func (h History) StateOf(entry *planfile.Entry, p Proposal) (State, error) {
+	switch {
+	case h.isPast(entry, p):
+		return Done, nil
+	case h.isUndone(entry, p):
+		return Undone, fmt.Errorf("%s has been changed since the plan was applied to it", p.Target)
+	case isSamePlan(entry, p):
+		return AsPlanned, nil
+	case h.revertsLater(entry, p):
+		return h.stateAfterLater(entry, p), nil
+	case h.wroteLast(entry, p):
+		return Resumable, nil
+	}
+	if err := h.checkTarget(entry, p); err != nil {
+		return Moved, err
+	}
+	return AsPlanned, nil
+}
+
+// isSamePlan reports whether the task has made the very plan that was approved, with no unknown value in it.
+func isSamePlan(entry *planfile.Entry, p Proposal) bool {
+	return entry.Digest == p.Digest && len(entry.Unknowns) == 0 && !cameAndWent(entry, p.Version)
+}
+
+// isPast reports whether the stamps show that an earlier run of the plan got past the entry, on all that the
+// task would write.
+func (h History) isPast(entry *planfile.Entry, p Proposal) bool {
+	isPast := func(version *Version) bool {
+		writer := h.Plan.writer(version)
+		switch {
+		case writer == nil || h.isUsed(writer) || p.Deferred && p.Progress == plan.Failed:
+			return false
+		case p.Progress == plan.Applied:
+			return writer.Step >= entry.Step
+		}
+		// Several hosts may have the same entry, and the attempt of one does not finish that of another.
+		return writer.Step > entry.Step && (writer.Host == entry.Host || writer.Inputs != entry.Inputs)
+	}
+	return isPast(&p.Version) || len(p.Settings) == 0 && !slices.ContainsFunc(p.Changes, func(c Change) bool { return !isPast(c.Version) })
+}
+
+// isUndone reports whether the entry's changes were all made once, by its own task or by the same task on another host.
+func (h History) isUndone(entry *planfile.Entry, p Proposal) bool {
+	writer := h.Plan.writer(&p.Version)
+	return writer != nil && p.Progress == plan.Drifted && (writer.Step == entry.Step || writer.Host != entry.Host && writer.Inputs == entry.Inputs)
+}
+
+// wroteLast reports whether the approved plan made the last write to the task's target. Where a target
+// shows no stamp or its state is only predicted, this run's own writes are all that is known.
+func (h History) wroteLast(entry *planfile.Entry, p Proposal) bool {
+	earlier := h.earlier(entry, p.Target)
+	leftIt := func(r Record) bool {
+		return r.Left == p.Version.pinned() && slices.ContainsFunc(earlier, func(e *planfile.Entry) bool { return e.Step == r.Used })
+	}
+	return h.Plan.writer(&p.Version) != nil || p.Version.exists() && slices.ContainsFunc(h.Records, leftIt) ||
+		(p.Version == Version{} || p.Checks) && slices.ContainsFunc(earlier, h.isUsed)
+}
+
+// checkTarget returns how the target has moved from the state that the entry pins, or nil if it has not.
+func (h History) checkTarget(entry *planfile.Entry, p Proposal) error {
+	if unknown.In(entry.Target) != nil {
+		return checkUnread(p.Target.String(), p.Version, entry.Made)
+	}
+	if err := checkVersion(p.Target.String(), entry.Version, p.Version); err != nil {
+		return err
+	}
+	if cameAndWent(entry, p.Version) {
+		return fmt.Errorf("%s has been created and deleted again since the plan was made", p.Target)
+	}
+	if entry.Live != h.Hash.live(p) {
+		return fmt.Errorf("%s has changed since the plan was made", p.Target)
+	}
+	return nil
+}
+
+// cameAndWent reports whether a resource that does not exist was created after the plan was made.
+func cameAndWent(entry *planfile.Entry, found Version) bool {
+	return !found.exists() && found.At.After(entry.Made)
+}
+
+func checkVersion(name string, pinned plan.Version, found Version) error {
+	switch {
+	case pinned == found.pinned():
+		return nil
+	case pinned == plan.Version{}:
+		return fmt.Errorf("%s has been created since the plan was made", name)
+	case !found.exists():
+		return fmt.Errorf("%s has been deleted since the plan was made", name)
+	case pinned.ID != found.ID:
+		return fmt.Errorf("%s has been deleted and created again since the plan was made", name)
+	}
+	return fmt.Errorf("%s has been written since the plan was made: it is at %s, and the plan is for %s",
+		name, plain.Line(found.Revision), plain.Line(pinned.Revision))
+}
+
+// checkUnread is for a resource that the plan could not read, since its name was not known yet.
+func checkUnread(name string, found Version, made time.Time) error {
+	if found.At.After(made) {
+		return fmt.Errorf("%s was written at %s, after the plan was made", name, found.At.UTC().Format(time.DateTime+" MST"))
+	}
+	return nil
+}

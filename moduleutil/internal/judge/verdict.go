@@ -1,0 +1,183 @@
+package judge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/planfile"
+)
+
+// A Ruling is what a task is told to do.
+type Ruling string
+
+// The rulings.
+const (
+	// Proceed lets the task make its changes, if it has any.
+	Proceed Ruling = "proceed"
+	// Skip is for a task whose entry an earlier run has applied. It must write nothing.
+	Skip Ruling = "skip"
+	// LeaveOut is Skip for a task that had nothing to change in the plan, and would now undo a later entry.
+	LeaveOut Ruling = "leave out"
+	// Refuse fails the task.
+	Refuse Ruling = "refuse"
+)
+
+// A Verdict is the judge's answer to a proposal.
+type Verdict struct {
+	Ruling Ruling
+	// Used is the step of the entry that approves the changes, and Settled that of one which leaves nothing to do.
+	Used, Settled int
+	// Reason tells why the task is refused.
+	Reason error
+}
+
+const volatileAdvice = "Only if a value must differ on each run, as a time or a salted hash does, " +
+	"take it out of the review with the filter gantry.deploy.known_after_apply"
+
+// Decide judges what the task of that name on that host proposes.
+func (h History) Decide(host, task string, p Proposal) Verdict {
+	entries := h.EntriesFor(p.Target)
+	if p.IsEmpty() {
+		if at := slices.IndexFunc(entries, h.isOpen); at >= 0 {
+			return Verdict{Ruling: Proceed, Settled: entries[at].Step}
+		}
+		return Verdict{Ruling: Proceed}
+	}
+	verdict := h.choose(h.likeliestFirst(entries, host, task), p)
+	switch {
+	case verdict.Ruling != Refuse:
+		return verdict
+	case h.restoresOrigin(entries, p):
+		return Verdict{Ruling: Proceed}
+	case h.isOvertaken(host, task, p):
+		return Verdict{Ruling: LeaveOut}
+	case len(entries) == 0:
+		verdict.Reason = fmt.Errorf("it has no entry for %s%s", p.Target, h.elsewhere(p.Target))
+	case verdict.Reason == nil:
+		verdict.Reason = fmt.Errorf("this run has already used each entry for %s", p.Target)
+	}
+	return verdict
+}
+
+// choose returns the verdict by the first of the entries that approves the task or is done. Without one, the
+// reason is that of the likeliest entry which was made for this task, or else of any.
+func (h History) choose(entries []*planfile.Entry, p Proposal) Verdict {
+	var ownReason, otherReason error
+	for _, entry := range entries {
+		if err := h.checkRequest(entry, p); err != nil {
+			otherReason = cmp.Or(otherReason, err)
+			continue
+		}
+		verdict, earlier := h.byEntry(entry, p), h.earlier(entry, p.Target)
+		skipped := slices.IndexFunc(earlier, func(e *planfile.Entry) bool { return e.Host == entry.Host && h.isOpen(e) })
+		switch {
+		case verdict.Ruling == Skip || verdict.Ruling == Proceed && skipped < 0:
+			return verdict
+		case skipped >= 0:
+			ownReason = fmt.Errorf("it was approved to follow the task %q, which has not run", earlier[skipped].Task)
+		default:
+			ownReason = cmp.Or(ownReason, verdict.Reason)
+		}
+	}
+	return Verdict{Ruling: Refuse, Reason: cmp.Or(ownReason, otherReason)}
+}
+
+// byEntry is the one switch from the state of a target to what its task does.
+func (h History) byEntry(entry *planfile.Entry, p Proposal) Verdict {
+	state, reason := h.StateOf(entry, p)
+	switch state {
+	case Done:
+		return Verdict{Ruling: Skip, Settled: entry.Step}
+	case AsPlanned, Resumable:
+		reason = h.Within(entry, p, state)
+	case Moved: // A field that differs tells the user most plainly what has moved.
+		reason = errors.Join(reason, h.Within(entry, p, state))
+	case Undone:
+	}
+	if reason != nil {
+		return Verdict{Ruling: Refuse, Reason: reason}
+	}
+	return Verdict{Ruling: Proceed, Used: entry.Step}
+}
+
+// checkRequest returns an error unless the task asks for what it asked for when the entry was made.
+func (h History) checkRequest(entry *planfile.Entry, p Proposal) error {
+	switch {
+	case entry.Module != p.Module:
+		return fmt.Errorf("what was approved for %s is a task of %s", p.Target, entry.Module)
+	case entry.Deferred && !p.Deferred:
+		return errors.New("its changes were approved to be kept for review, not to be made")
+	case p.Deferred && !entry.Deferred:
+		return errors.New("its changes were approved to be made, not to be kept for review")
+	}
+	options, err := restore(p.Options.Value, entry.Slots, h.produced(entry.Unknowns, entry.Step))
+	if err != nil || h.Hash.inputs(options, p, entry.UnknownFiles) == entry.Inputs {
+		return err
+	}
+	reason := h.boundsOf(entry, h.wroteLast(entry, p)).check(p)
+	return fmt.Errorf("%w. %s", cmp.Or(reason, errors.New("its options or files are not those that were planned")), volatileAdvice)
+}
+
+// likeliestFirst returns the entries that no task has used. The task's own comes first, so that each host
+// takes its own of several equal ones. One whose task had nothing left to do comes last.
+func (h History) likeliestFirst(entries []*planfile.Entry, host, task string) []*planfile.Entry {
+	rank := func(entry *planfile.Entry) int {
+		switch {
+		case h.isSettled(entry):
+			return 2
+		case entry.Host == host && entry.Task == task:
+			return 0
+		}
+		return 1
+	}
+	unused := slices.DeleteFunc(slices.Clone(entries), h.isUsed)
+	slices.SortStableFunc(unused, func(a, b *planfile.Entry) int { return cmp.Compare(rank(a), rank(b)) })
+	return unused
+}
+
+// restoresOrigin reports whether the task only takes its target back to the state from which the plan took it.
+func (h History) restoresOrigin(entries []*planfile.Entry, p Proposal) bool {
+	return p.Restores != "" && len(entries) > 0 && entries[0].Version.Revision == p.Restores && h.Plan.writer(&p.Version) != nil
+}
+
+// isOvertaken reports whether a task that had nothing to change in the plan would only undo later entries.
+func (h History) isOvertaken(host, task string, p Proposal) bool {
+	place := &planfile.Entry{Step: h.unchangedStep(host, task, p.Target), Host: host, Target: p.Target}
+	return place.Step != 0 && (h.isPast(place, p) || h.revertsLater(place, p))
+}
+
+// unchangedStep returns the task's step in the plan if it had nothing to change there, and otherwise 0. Tasks
+// of one name, host and target are told apart by their order.
+func (h History) unchangedStep(host, task string, target plan.Target) int {
+	isAlike := func(otherHost, otherTask string, other plan.Target) bool {
+		return otherHost == host && otherTask == task && nameOf(other) == nameOf(target)
+	}
+	var steps []int
+	for _, entry := range h.Plan.byName[nameOf(target)] {
+		if isAlike(entry.Host, entry.Task, entry.Target) {
+			steps = append(steps, entry.Step)
+		}
+	}
+	for _, unchanged := range h.Plan.Unchanged {
+		if isAlike(unchanged.Host, unchanged.Task, unchanged.Target) {
+			steps = append(steps, unchanged.Step)
+		}
+	}
+	slices.Sort(steps)
+	turn := len(slices.DeleteFunc(slices.Clone(h.Records), func(r Record) bool { return !isAlike(r.Host, r.Task, r.Target) }))
+	if turn >= len(steps) || h.Plan.byStep[steps[turn]] != nil {
+		return 0
+	}
+	return steps[turn]
+}
+
+// elsewhere names an entry that differs from the target only in where it is.
+func (h History) elsewhere(target plan.Target) string {
+	if entries := h.Plan.byName[nameOf(target)]; entries != nil {
+		return ", only for " + entries[0].Target.String()
+	}
+	return ""
+}

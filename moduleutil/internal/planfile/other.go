@@ -1,0 +1,90 @@
+package planfile
+
+import (
+	"cmp"
+
+	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/unknown"
+)
+
+// A Status is what check mode told about a task of another collection.
+type Status string
+
+// The statuses.
+const (
+	Changes   Status = "changes"
+	Unchanged Status = "unchanged"
+	// NotPreviewed is for a task that check mode skips.
+	NotPreviewed Status = "not previewed"
+	// Ran is for a task with check_mode: false, which runs while planning too, unless its write is stopped.
+	Ran Status = "ran"
+)
+
+// A Label is what a plan says of a task of another collection, besides its values.
+type Label struct {
+	Step   int    `json:"step"`
+	Host   string `json:"host"`
+	Task   string `json:"task"`
+	Module string `json:"module"`
+	Status Status `json:"status"`
+	// WhilePlanning marks a task with check_mode: false.
+	WhilePlanning bool `json:"runs_while_planning,omitempty"`
+	// Stopped is the call at which the task was ended, since it would have written.
+	Stopped string `json:"stopped,omitempty"`
+	// Unplanned marks a task under gantry_unplanned, which may differ from the plan.
+	Unplanned bool `json:"unplanned,omitempty"`
+	// ReadOnly marks a task with changed_when: false.
+	ReadOnly bool `json:"read_only,omitempty"`
+	// RunOnce marks a task that one host runs for all.
+	RunOnce bool `json:"run_once,omitempty"`
+	// Conditional marks a handler or a task under a condition, which a rerun may not reach.
+	Conditional bool `json:"conditional,omitempty"`
+}
+
+// MayChange reports whether applying the task may change anything.
+func (l Label) MayChange() bool { return l.Status != Unchanged && !l.ReadOnly }
+
+// An Other is the approved plan of a task of another collection: its arguments, and what check mode told.
+type Other struct {
+	Label
+	// Arguments and Diff are masked. Under no_log there are none.
+	Arguments any          `json:"arguments,omitempty"`
+	Diff      []plan.Field `json:"diff,omitempty"`
+	// Inputs pins the arguments, and Content the files that the task would write.
+	Inputs   Pin             `json:"inputs"`
+	Content  Pin             `json:"content,omitzero"`
+	Unknowns []unknown.Value `json:"sources,omitempty"`
+	// Places holds the account and the cluster that the task is approved for. It is nil in a plan of format 2.
+	Places []plan.Target `json:"places"`
+}
+
+// A Pin lets the apply tell whether a value is what it was when planned, but for its placeholders.
+type Pin struct {
+	// Hash is slow. It is left out where the plan shows the whole value, which is then compared.
+	Hash  string `json:"hash,omitempty"`
+	Slots []Slot `json:"slots,omitempty"`
+}
+
+// DescribePlace names the account or cluster of a task of another collection, for people.
+func DescribePlace(place plan.Target) string {
+	const enoughToTell = 8
+	identity := cmp.Or(place.Account, place.ClusterID[:min(enoughToTell, len(place.ClusterID))])
+	text := "the " + place.Kind + " " + identity
+	switch {
+	case identity != "":
+	case place.Login != "":
+		text = "the " + place.Kind + " of " + place.Login
+	case place.Name != "":
+		text = "the " + place.Kind + " of " + place.Name
+	default:
+		text = "an unnamed " + place.Kind
+	}
+	if place.Cluster != "" {
+		text += " at " + place.Cluster
+	}
+	if place.Region != "" {
+		text += " in " + place.Region
+	}
+	return plain.Line(text)
+}

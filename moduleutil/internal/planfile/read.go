@@ -1,0 +1,166 @@
+package planfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"gantry.deploy/moduleutil/internal/options"
+	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/plan"
+)
+
+const (
+	// Kind is the value of the key "kind", which tells a plan file from any other JSON.
+	Kind = "gantry.deploy plan"
+	// Format is the version of the format that this release writes. It reads all earlier ones.
+	Format = 3
+
+	limitBytes = 64 << 20
+)
+
+// A Migration supplies what the modules put in a plan today, for a file of a format that lacks it.
+type Migration struct {
+	// Assess attaches the dangers, which format 1 has none of.
+	Assess plan.Assessor
+	// Runs reports whether a change starts something that ends by itself, which formats 1 and 2 do not say.
+	Runs func(report plan.Report, change plan.Change) bool
+}
+
+// A Source is a plan as a user gives it: the Path of a file, or else its Content as plain data.
+type Source struct {
+	Path    string
+	Content map[string]any
+}
+
+// Approved returns the plan if it may be applied, and otherwise an error that says why not.
+func (m Migration) Approved(source Source) (*File, error) {
+	where, content, err := "in gantry_approved", source.Content, error(nil)
+	if source.Path != "" {
+		where = source.Path
+		content, err = load(source.Path)
+	}
+	var file *File
+	if err == nil {
+		file, err = m.applicable(content)
+	}
+	if err != nil {
+		return nil, plain.Sentencef("The approved plan %s %w, so it approves nothing.", where, err)
+	}
+	return file, nil
+}
+
+func load(path string) (map[string]any, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot be read (%w)", errors.Unwrap(err))
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limitBytes+1))
+	var value any
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("cannot be read (%w)", err)
+	case len(data) > limitBytes:
+		return nil, fmt.Errorf("is larger than the limit of %d MiB", limitBytes>>20)
+	case plain.Unmarshal(data, &value) != nil:
+		return nil, errors.New("is empty or not JSON")
+	}
+	content, _ := value.(map[string]any)
+	return content, nil
+}
+
+func (m Migration) applicable(content map[string]any) (*File, error) {
+	switch {
+	case content["kind"] != Kind:
+		return nil, errors.New("is not a file that a plan run wrote")
+	case formatOf(content) == 1:
+		return nil, errors.New("has the format of gantry.deploy 0.2, which pins no state: plan again. It cannot be applied")
+	case formatOf(content) != 0 && content["checksum"] != checksum(content):
+		return nil, errors.New("was edited or damaged after it was written")
+	}
+	file, err := m.Decode(content)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range file.Entries {
+		if entry.Refused != "" {
+			return nil, fmt.Errorf("holds the task %s, which was refused when the plan was made", plain.Quoted(entry.Task))
+		}
+	}
+	if !file.Complete {
+		return nil, errors.New("is from a run that failed or did not finish")
+	}
+	return file, nil
+}
+
+// formatOf returns the file's format, or 0 if it is none that this release knows.
+func formatOf(content map[string]any) int {
+	for format := 1; format <= Format; format++ {
+		if plan.Equal(content["format"], plain.Of(format)) {
+			return format
+		}
+	}
+	return 0
+}
+
+// Decode returns the plan in a file of any format, as the present format would hold it. It checks nothing
+// else. An error continues a sentence whose subject is the file.
+func (m Migration) Decode(content map[string]any) (*File, error) {
+	if formatOf(content) == 0 {
+		return nil, fmt.Errorf("has format %s, and this version of gantry.deploy reads up to %d", plan.RenderValue(content["format"]), Format)
+	}
+	var file File
+	data, _ := plain.Marshal(content)
+	if err := plain.Unmarshal(data, &file); err != nil {
+		return nil, fmt.Errorf("is not as gantry.deploy writes it (%w)", err)
+	}
+	if formatOf(content) < Format {
+		m.migrate(&file)
+	}
+	return &file, nil
+}
+
+func (m Migration) migrate(file *File) {
+	for i, other := range file.Others {
+		file.Others[i].WhilePlanning = other.Status == Ran
+	}
+	for i, entry := range file.Entries {
+		report := plan.Report{Settings: entry.Settings.Shown()}
+		for j, change := range entry.Changes {
+			entry.Changes[j].Runs = m.Runs(report, change.Shown())
+			report.Changes = append(report.Changes, entry.Changes[j].Shown())
+		}
+		if file.Dangers != nil {
+			continue
+		}
+		report = report.Assessed(entry.Target, m.Assess)
+		file.Entries[i].Dangers = report.Dangers
+		for j, change := range report.Changes {
+			entry.Changes[j].Dangers = change.Dangers
+		}
+	}
+	if file.Dangers == nil {
+		file.Summarize(nil)
+	}
+}
+
+// CheckAge returns an error if the plan is older than a limit such as "24h". An empty limit allows any age.
+func (f *File) CheckAge(limit string, now time.Time) error {
+	if limit == "" {
+		return nil
+	}
+	greatest, err := options.ToDuration(limit)
+	if err != nil {
+		return fmt.Errorf("gantry_max_age %w", err)
+	}
+	if age := now.Sub(f.Made.At); age > greatest {
+		return fmt.Errorf("the plan was made %s ago, and gantry_max_age is %s", age.Round(time.Second), greatest)
+	}
+	return nil
+}

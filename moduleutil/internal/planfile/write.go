@@ -1,0 +1,87 @@
+package planfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gantry.deploy/moduleutil/internal/plain"
+)
+
+// Beside names the comment or the page that stands beside a plan file, by its extension.
+func Beside(path, extension string) string { return strings.TrimSuffix(path, ".json") + extension }
+
+// Void replaces the plan at a path with one that approves nothing. A plan run begins with that, so that no
+// old plan is taken for its result if it never ends.
+func Void(path string) error {
+	const unfinished = "The run that was to write this plan has not finished.\n"
+	if filepath.Ext(path) != ".json" {
+		if old, _ := os.ReadFile(path); len(old) > 0 && !bytes.Contains(old, []byte(Kind)) {
+			return plain.Sentencef("%s is not a plan, and a plan run would overwrite it. Name another file.", path)
+		}
+	}
+	_, err := Write(path, &File{Entries: []Entry{}}, "## No plan\n\n"+unfinished, "<!doctype html>"+unfinished)
+	return err
+}
+
+// Write replaces the plan file, its comment and its page, each in one step. It returns the file's content.
+func Write(path string, file *File, comment, page string) (json.RawMessage, error) {
+	content, err := file.Encode()
+	if err != nil {
+		return nil, err
+	}
+	type output struct {
+		path    string
+		content []byte
+	}
+	outputs := []output{{Beside(path, ".md"), []byte(comment)}, {Beside(path, ".html"), []byte(page)}, {path, content}}
+	if !file.Complete { // A whole plan must never stand beside a view of another.
+		slices.Reverse(outputs)
+	}
+	for _, o := range outputs {
+		if err := replace(o.path, o.content); err != nil {
+			return nil, plain.Sentencef("Cannot write the plan to %s: %w.", path, errors.Unwrap(err))
+		}
+	}
+	return content, nil
+}
+
+// Encode returns the content of plan.json. It is ASCII, so that no tool's idea of encodings can damage it.
+func (f *File) Encode() ([]byte, error) {
+	stored := struct {
+		Kind   string `json:"kind"`
+		Format int    `json:"format"`
+		*File
+		Checksum string `json:"checksum"`
+	}{Kind: Kind, Format: Format, File: f}
+	content, _ := plain.Of(stored).(map[string]any)
+	stored.Checksum = checksum(content)
+	compact, err := plain.Marshal(stored)
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	err = json.Indent(&out, append(plain.ASCII(compact), '\n'), "", " ")
+	if out.Len() > limitBytes {
+		return nil, plain.Sentencef("The plan is larger than the limit of %d MiB. Plan the playbook in parts.", limitBytes>>20)
+	}
+	return out.Bytes(), err
+}
+
+func replace(path string, content []byte) error {
+	folder, name := filepath.Split(path)
+	part := filepath.Join(folder, fmt.Sprintf(".%s.%d", name, os.Getpid()))
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return err
+	}
+	defer os.Remove(part)
+	if err := os.WriteFile(part, content, 0o666); err != nil {
+		return err
+	}
+	return os.Rename(part, path)
+}

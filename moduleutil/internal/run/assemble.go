@@ -1,0 +1,175 @@
+package run
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gantry.deploy/moduleutil/internal/judge"
+	"gantry.deploy/moduleutil/internal/mask"
+	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/view"
+)
+
+// assemble makes the plan of a pass, masked with all that the run has since shown to be secret.
+func (p *pass) assemble(succeeded bool, masks *mask.Masker) *planfile.File {
+	masked := func(text string) string { return masks.Text(text, mask.InReview) }
+	file := &planfile.File{
+		ID: p.id, Complete: succeeded,
+		Entries: []planfile.Entry{}, Others: []planfile.Other{}, Unchanged: []planfile.Task{}, Failed: []planfile.Failure{},
+	}
+	warnings := slices.Clone(p.warnings)
+	for _, step := range slices.Sorted(maps.Keys(p.ours)) {
+		task := p.ours[step]
+		if p.isStop(task.position) {
+			continue
+		}
+		drift := plan.Report{Changes: task.drift}.Masked(masks).Changes
+		if task.entry != nil {
+			entry := task.entry()
+			entry.Drift = drift
+			judge.Remask(&entry, masks, p.Hash)
+			file.Entries = append(file.Entries, entry)
+		} else if task.target != (plan.Target{}) && !task.hasFailed || len(drift) > 0 || len(task.warnings) > 0 {
+			file.Unchanged = append(file.Unchanged, planfile.Task{Step: step, Host: task.Host, Task: masked(task.Name), Target: task.target, Drift: drift})
+		}
+		for _, text := range task.warnings {
+			warnings = append(warnings, planfile.Warning{Step: step, Text: text})
+		}
+		file.Complete = file.Complete && !task.isRefused
+	}
+	for _, seen := range p.seen() {
+		file.Others = append(file.Others, p.NewOther(seen, masks))
+	}
+	for _, failure := range p.failures {
+		failure.Task, failure.Message = masked(failure.Task), masked(failure.Message)
+		file.Failed = append(file.Failed, failure)
+	}
+	if p.stop != nil {
+		file.Stop = new(*p.stop) // The apply finds the task by its name, so that stays as it is written.
+		file.Stop.Message = masked(p.stop.Message)
+	}
+	for i := range warnings {
+		warnings[i].Text = masked(warnings[i].Text)
+	}
+	file.Summarize(warnings)
+	return file
+}
+
+// writePlan ends a plan run. It returns the plan if that can be applied.
+func (s *Session) writePlan(succeeded bool) (json.RawMessage, error) {
+	r, path := s.run, s.run.settings.PlanOut
+	file := r.pass.assemble(succeeded, r.masks())
+	file.Made = r.origin()
+	comment, err := view.Comment(file, view.CommentLimit)
+	if err != nil {
+		return nil, err
+	}
+	content, err := planfile.Write(path, file, comment, view.Page(file))
+	name := filepath.Base(path)
+	written := fmt.Sprintf("%s, %s and %s", name, planfile.Beside(name, ".md"), planfile.Beside(name, ".html"))
+	message := fmt.Sprintf("Wrote %s, but a task failed or was refused, so this plan cannot be applied.", written)
+	switch {
+	case err != nil:
+		return nil, err
+	case file.Complete:
+		s.say("Wrote the plan to "+written+".", "")
+		s.tellStop(file)
+		return content, nil
+	case succeeded:
+		return nil, plain.Sentencef("%s", message)
+	case r.pass.stagesMayHelp:
+		message += " If a task cannot be planned until the changes before it are made, set gantry_staged (or GANTRY_STAGED=true). " +
+			"The plan then ends before that task, and the next one goes further."
+	}
+	s.warn(message)
+	return nil, nil
+}
+
+func (r *Run) origin() planfile.Origin {
+	origin := planfile.Origin{At: r.config.Now().UTC(), Playbooks: []string{}, Ansible: r.opening.Ansible, Selection: r.opening.selection()}
+	var manifest struct {
+		Info struct{ Version string } `json:"collection_info"`
+	}
+	data, _ := os.ReadFile(filepath.Join(r.opening.Root, "MANIFEST.json")) // Only an installed collection has one.
+	if json.Unmarshal(data, &manifest) == nil {
+		origin.Gantry = manifest.Info.Version
+	}
+	here, _ := os.Getwd()
+	git := exec.Command("git", "rev-parse", "HEAD")
+	for _, playbook := range r.opening.Playbooks {
+		path, _ := filepath.Abs(playbook)
+		relative, _ := filepath.Rel(here, path)
+		origin.Playbooks, git.Dir = append(origin.Playbooks, relative), cmp.Or(git.Dir, filepath.Dir(path))
+	}
+	if head, err := git.Output(); err == nil {
+		origin.Commit = strings.TrimSpace(string(head))
+	}
+	return origin
+}
+
+// recap ends an apply. It fails a stage that had no change to show and has made none, since the next plan would be the same.
+func (s *Session) recap() error {
+	p, file := s.run.pass, s.run.approved.File
+	recap := p.Recap(p.seen(), s.run.masks())
+	for _, note := range recap.Notes {
+		s.say(note, "")
+	}
+	for _, warning := range recap.Warnings {
+		s.warn(warning)
+	}
+	hasChanged := len(file.Entries) > 0 ||
+		slices.ContainsFunc(file.Others, func(o planfile.Other) bool { return o.Status == planfile.Changes }) ||
+		slices.ContainsFunc(p.seen(), func(o judge.Seen) bool { return o.Status == planfile.Changes })
+	if file.Stop != nil && !hasChanged {
+		return plain.Sentencef("This stage changed nothing, so the next plan would stop too. %s", whyStopped(file))
+	}
+	s.tellStop(file)
+	return nil
+}
+
+func (s *Session) tellStop(file *planfile.File) {
+	if file.Stop != nil {
+		s.say(fmt.Sprintf("More is to come: this stage ends before the task %s. Once it is applied, plan again.\n%s",
+			plain.Quoted(file.Stop.Task), whyStopped(file)), "bright yellow")
+	}
+}
+
+func whyStopped(file *planfile.File) string {
+	message := strings.Join(strings.Fields(file.Stop.Message), " ")
+	if short := fmt.Sprintf("%.400s", message); short != message {
+		message = short + " [...]"
+	}
+	cause := fmt.Sprintf("The task %s failed with %s.", plain.Quoted(file.Stop.Task), plain.Quoted(message))
+	if file.Summary.NotPreviewed == 0 {
+		return cause
+	}
+	return cause + " If it needs the result of a task that is not previewed, no stage will bring that. Pass it through " +
+		"gantry.deploy.known_after_apply, or give that task check_mode: false if it only reads."
+}
+
+// A CommentRequest is a use of the filter plan_markdown, on a plan file's content or else on the plans of single tasks.
+type CommentRequest struct {
+	File    map[string]any `json:"file"`
+	Results []view.Titled  `json:"results"`
+	Limit   int            `json:"limit"`
+}
+
+func (s *Session) comment(request CommentRequest) (string, error) {
+	if request.File == nil {
+		return view.ResultsComment(request.Results, request.Limit)
+	}
+	file, err := s.run.config.Migration.Decode(request.File)
+	if err != nil {
+		return "", fmt.Errorf("plan_markdown: the plan %w", err)
+	}
+	return view.Comment(file, request.Limit)
+}

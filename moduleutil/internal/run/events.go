@@ -1,0 +1,79 @@
+package run
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/secret"
+)
+
+// events holds the handler of each event that Python reports or a module sends.
+var events = map[string]handler{
+	// From Ansible's main process.
+	"abandon":         answer((*Session).abandon),
+	"open":            answer((*Session).open),
+	"prompt answered": note(func(s *Session, t Text) { s.run.answers = append(s.run.answers, t.Text) }),
+	"preflight ended": answer((*Session).endPreflight),
+	"next task":       answer((*Session).nextTask),
+	"finish":          answer((*Session).finish),
+
+	// From the fork of a task of any collection.
+	"settings":     answer((*Session).checkSettings),
+	"task":         answer((*Session).startTask),
+	"action":       answer((*Session).beginAction),
+	"describe":     answer((*Session).describe),
+	"located":      note(func(s *Session, l Located) { s.run.pass.places[l.Key] = l.Place }),
+	"admit":        answer((*Session).admit),
+	"planned file": answer((*Session).plannedFile),
+	"acted":        answer((*Session).endAction),
+	"task ended":   answer((*Session).endTask),
+
+	// From the launcher and the modules of ours.
+	"launch":   answer((*Session).launch),
+	"question": answer((*Session).question),
+	"landed":   answer((*Session).land),
+	"warning":  note(func(s *Session, t Text) { s.run.pass.warnf("%s", t.Text) }),
+
+	// From templating, in any process.
+	"decrypted":         note(func(s *Session, t Text) { s.run.secrets.AddDecrypted(t.Text) }),
+	"read":              note(func(s *Session, r secret.Reading) { s.scope.Read(r) }),
+	"lookup":            answer(func(_ *Session, name Text) (secret.LookupKind, error) { return secret.KindOfLookup(name.Text), nil }),
+	"looked up":         note(func(s *Session, l secret.Lookup) { s.scope.LookedUp(l) }),
+	"filtered":          answer((*Session).filtered),
+	"unknown filtered":  answer((*Session).unknownFiltered),
+	"filter repeated":   note(func(s *Session, c secret.Comparison) { s.scope.Compare(c) }),
+	"known after apply": answer((*Session).knownAfterApply),
+	"marked secret": answer(func(s *Session, v struct{ Value any }) ([]string, error) {
+		return s.run.secrets.AddMarked(v.Value), nil
+	}),
+	"comment": answer((*Session).comment),
+}
+
+// A Text is an event that holds nothing else.
+type Text struct {
+	Text string `json:"text"`
+}
+
+type handler func(s *Session, with json.RawMessage) (any, error)
+
+// answer makes a handler of a function that takes the decoded event.
+func answer[E, A any](handle func(*Session, E) (A, error)) handler {
+	return func(s *Session, with json.RawMessage) (any, error) {
+		var event E
+		if err := plain.Unmarshal(with, &event); err != nil {
+			return nil, fmt.Errorf("the gate cannot read an event, which is a bug in gantry.deploy: %w", err)
+		}
+		s.run.mu.Lock()
+		defer s.run.mu.Unlock()
+		return handle(s, event)
+	}
+}
+
+// note is [answer] for an event that has no answer.
+func note[E any](handle func(*Session, E)) handler {
+	return answer(func(s *Session, event E) (any, error) {
+		handle(s, event)
+		return nil, nil
+	})
+}

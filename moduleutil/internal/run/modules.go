@@ -1,0 +1,243 @@
+package run
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+
+	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/secret"
+	"gantry.deploy/moduleutil/internal/settings"
+	"gantry.deploy/moduleutil/internal/unknown"
+	"gantry.deploy/moduleutil/internal/wire"
+)
+
+// A Launch is one of Gantry's modules as it is about to start.
+type Launch struct {
+	Task
+	// Step is the task's, if this is not its first attempt.
+	Step int `json:"step"`
+	// Machine and User say where the module runs, and IsNear that it can reach the gate's socket from there.
+	Machine string `json:"machine"`
+	User    string `json:"user"`
+	IsNear  bool   `json:"near"`
+	IsJob   bool   `json:"job"`
+	// Play identifies the task's play if all of that runs in check mode.
+	Play      string          `json:"play"`
+	Arguments json.RawMessage `json:"arguments"`
+	// Keyword lists the names under the task's keyword environment.
+	Keyword []string `json:"keyword"`
+	// Registered holds those of the arguments that Ansible itself knows to be secret.
+	Registered []string `json:"registered"`
+}
+
+// Launched is the gate's answer to a [Launch].
+type Launched struct {
+	// Briefing is for the module. Python hands it on unread.
+	Briefing string `json:"briefing"`
+	Ticket   int    `json:"ticket"`
+	Step     int    `json:"step"`
+	// Relay names the socket at which the module will wait for each answer, if Python must carry them.
+	Relay string `json:"relay"`
+	// Kept lists the secrets that the module is not told. Python masks them in what its result shows.
+	Kept []string `json:"kept"`
+}
+
+// ourTask is a task of Gantry's on one host, in a run that checks, plans or applies. It holds what its last attempt left.
+type ourTask struct {
+	Task
+	position Position
+	target   plan.Target
+	// entry returns the task's addition to the plan. It is nil if there is none.
+	entry    func() planfile.Entry
+	drift    []plan.Change
+	warnings []string
+
+	isRefused, hasFailed, hasUnknownOption bool
+	// last is the latest attempt.
+	last *attempt
+}
+
+// An attempt is one start of a module.
+type attempt struct {
+	key  wire.Key
+	pass *pass
+	// step is 0 for a module that later tasks learn nothing from, such as a lookup or a preview.
+	step int
+	// scope names the forecast that the module sees. It is empty if there is none.
+	scope             string
+	machine, user     string
+	checks, isRelayed bool
+	// readFrom and endedAt are times by the pass's clock. ended is closed when the launcher has seen the last of the module.
+	readFrom, endedAt int
+	ended             chan struct{}
+	hasReported       bool
+}
+
+func (s *Session) launch(l Launch) (Launched, error) {
+	r := s.run
+	if err := cmp.Or(r.refusal, settings.CheckKeyword(l.Keyword)); err != nil {
+		return Launched{}, err
+	}
+	a, briefing := s.begin(l)
+	given := string(l.Arguments)
+	if l.Machine != secret.Controller {
+		for _, file := range briefing.Files {
+			given += secret.AsJSON(string(file.Content))
+		}
+	}
+	r.secrets.AddRegistered(l.Registered)
+	s.scope.PassOn(given)
+	var kept []string
+	briefing.Secrets, kept = r.secrets.Share(l.Machine, given)
+	text, err := plain.Marshal(briefing)
+	return Launched{Briefing: string(text), Ticket: a.key.Ticket, Step: a.step, Relay: briefing.Relay, Kept: kept}, err
+}
+
+// begin notes an attempt, and returns its briefing but for the secrets.
+func (s *Session) begin(l Launch) (*attempt, wire.Briefing) {
+	r, p := s.run, s.run.pass
+	a := &attempt{
+		key: wire.NewKey(len(r.attempts) + 1), pass: p, scope: l.Play, machine: l.Machine, user: l.User, checks: l.IsCheck,
+		readFrom: p.tick(), ended: make(chan struct{}),
+	}
+	r.attempts, s.attempts = append(r.attempts, a), append(s.attempts, a)
+	// Without --check, other plays change things, so what a play in check mode predicts holds within it alone.
+	if r.isCheck() || r.isGated() {
+		a.scope = "run"
+	}
+	// No run applies a task that is in check mode by itself, so it leaves no trace.
+	isPreview := l.IsPreview || l.IsCheck && r.isGated() && !r.isCheck()
+	if a.scope != "" && !isPreview {
+		a.step = l.Step
+		if a.step == 0 {
+			a.step = p.nextStep()
+		} else {
+			p.forget(a.step)
+		}
+		p.ours[a.step] = &ourTask{Task: l.Task, position: s.position, last: a}
+	}
+
+	briefing := wire.Briefing{Key: a.key, IsJob: l.IsJob, IsGated: r.isGated(), IsFollowed: a.step != 0, Cache: r.cache[[2]string{l.Machine, l.User}]}
+	if l.IsCheck && a.scope != "" {
+		briefing.Index, briefing.Files = p.forecast(a.scope).index(), p.files.on(l.Machine)
+	}
+	if r.approved != nil && r.isCheck() {
+		briefing.Nonce = p.id[:4]
+	}
+	if r.approved != nil && a.step != 0 {
+		briefing.PlanID, briefing.Targets = r.approved.ID, r.approved.Targets
+	}
+	mayAsk := briefing.IsGated && a.step != 0 || l.IsCheck && a.scope != ""
+	a.isRelayed = mayAsk && (l.IsJob || !l.IsNear)
+	if a.isRelayed {
+		briefing.Relay = "relay-" + rand.Text()
+	} else if l.IsNear {
+		briefing.Socket = r.config.Socket
+	}
+	return a, briefing
+}
+
+// attemptOf returns the one whose key sealed a message, and decodes the message.
+func (r *Run) attemptOf(sealed string, message any) (*attempt, error) {
+	ticket := wire.TicketOf(sealed)
+	if ticket < 1 || ticket > len(r.attempts) {
+		return nil, errors.New("a message to the gate is from no task of this run")
+	}
+	return r.attempts[ticket-1], r.attempts[ticket-1].key.Open(sealed, message)
+}
+
+// A Landing tells that the launcher has seen the last of a module.
+type Landing struct {
+	Ticket int `json:"ticket"`
+	// Report is sealed. It is empty if the module left none, as when it is a job that goes on.
+	Report string `json:"report"`
+	// HasFailed tells whether such a module failed.
+	HasFailed bool `json:"failed"`
+}
+
+// land takes a module's report. It returns the new secrets that are no ordinary words, for Ansible to mask too.
+func (s *Session) land(l Landing) (distinctive []string, err error) {
+	a := s.run.attempts[l.Ticket-1]
+	defer a.end()
+	if l.Report == "" {
+		a.conclude(l.HasFailed)
+		return nil, nil
+	}
+	var report wire.Report
+	if err := a.key.Open(l.Report, &report); err != nil {
+		return nil, err
+	}
+	s.run.take(a, report)
+	for _, found := range report.Secrets {
+		if found.Distinctive {
+			distinctive = append(distinctive, found.Value)
+		}
+	}
+	return distinctive, nil
+}
+
+// take keeps what a module has reported.
+func (r *Run) take(a *attempt, report wire.Report) {
+	p, account := a.pass, [2]string{a.machine, a.user}
+	a.hasReported = true
+	r.secrets.Add(a.machine, report.Secrets...)
+	if report.Cache != nil {
+		cache := map[string]string{} // A briefing may still hold the old one.
+		maps.Copy(cache, r.cache[account])
+		maps.Copy(cache, report.Cache)
+		r.cache[account] = cache
+	}
+	for name, values := range report.Assigned {
+		for _, value := range values {
+			p.Values.Record(unknown.Assigned(name, "").Source, value)
+		}
+	}
+	if a.step == 0 || p.ours[a.step].last != a {
+		return
+	}
+	if report.Review != nil {
+		r.rule(a, *report.Review)
+	}
+	task := p.ours[a.step]
+	task.warnings, task.hasUnknownOption = report.Warnings, report.HasUnknownOption
+	a.conclude(report.Failed)
+	if !report.Failed {
+		p.forecast(a.scope).add(a.step, a.machine, report)
+	}
+	if !r.isGated() {
+		return
+	}
+	p.files.add(a.machine, report.Files)
+	if record := p.record(a.step); record != nil && (record.Used != 0 || r.approved != nil) {
+		record.Left = report.Left
+		for _, key := range slices.Sorted(maps.Keys(report.Outputs)) {
+			p.Values.Record(unknown.Source{Step: a.step, Key: key}, report.Outputs[key])
+		}
+	}
+}
+
+// conclude notes whether the task has failed. One that has adds nothing to a plan, but for what its guards refused.
+func (a *attempt) conclude(hasFailed bool) {
+	task := a.pass.ours[a.step]
+	if task == nil || !hasFailed {
+		return
+	}
+	task.hasFailed = true
+	if task.entry != nil && !task.isRefused {
+		task.entry, a.pass.record(a.step).Used = nil, 0
+	}
+}
+
+// end lets the tasks go on that wait for this one.
+func (a *attempt) end() {
+	if a.endedAt == 0 {
+		a.endedAt = a.pass.tick()
+		close(a.ended)
+	}
+}

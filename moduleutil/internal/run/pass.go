@@ -1,0 +1,117 @@
+package run
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"maps"
+	"slices"
+
+	"gantry.deploy/moduleutil/internal/judge"
+	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/unknown"
+)
+
+// A pass holds what the tasks of one pass over the playbooks have done.
+type pass struct {
+	// id becomes that of the plan, in a plan run.
+	id string
+	// History is the part that the judge reads.
+	judge.History
+	// steps counts the tasks that have a step: Gantry's, and those of other collections that a plan lists.
+	steps int
+	// clock counts the starts and ends of Gantry's modules, which tells which of them overlapped.
+	clock int
+	// begun counts the tasks of each name that Ansible has started.
+	begun map[string]int
+
+	ours      map[int]*ourTask
+	others    map[int]*otherTask
+	forecasts map[string]*forecast
+	files     plannedFiles
+	// places holds the accounts and clusters that logins lead to, by a key for the login.
+	places map[string]plan.Target
+
+	warnings []planfile.Warning
+	failures []planfile.Failure
+	// stagesMayHelp tells that a task failed which gantry_staged would have ended the plan before.
+	stagesMayHelp bool
+	// stop is where a staged plan ends, once this pass has come there.
+	stop *planfile.Failure
+
+	// admitted holds the entries under which a preflight has run tasks with check_mode: false, and ranEarly those tasks' names.
+	admitted map[int]bool
+	ranEarly []string
+}
+
+func newPass() *pass {
+	var id [8]byte
+	_, _ = rand.Read(id[:])
+	return &pass{
+		id: hex.EncodeToString(id[:]), History: judge.History{Values: &unknown.Table{}},
+		begun: map[string]int{}, ours: map[int]*ourTask{}, others: map[int]*otherTask{}, forecasts: map[string]*forecast{},
+		places: map[string]plan.Target{}, admitted: map[int]bool{},
+	}
+}
+
+// A Position is a task's place in the playbooks, which is the same for all hosts and items.
+type Position struct {
+	// Name is the task's as it is written, and Occurrence counts the tasks of that name so far.
+	Name       string `json:"name"`
+	Occurrence int    `json:"occurrence"`
+	// IsPastStop marks a task at or after the end of the approved stage.
+	IsPastStop bool `json:"past_stop"`
+}
+
+func (p *pass) nextStep() int {
+	p.steps++
+	return p.steps
+}
+
+func (p *pass) tick() int {
+	p.clock++
+	return p.clock
+}
+
+// isStop reports whether a staged plan ends before the task at a position, which is then no part of it.
+func (p *pass) isStop(at Position) bool {
+	return p.stop != nil && p.stop.Task == at.Name && p.stop.Occurrence == at.Occurrence
+}
+
+// seen returns the listed tasks of other collections, by step.
+func (p *pass) seen() (tasks []judge.Seen) {
+	for _, step := range slices.Sorted(maps.Keys(p.others)) {
+		if task := p.others[step]; !p.isStop(task.position) {
+			tasks = append(tasks, task.Seen)
+		}
+	}
+	return tasks
+}
+
+// record returns that of the task at a step, or nil if the task has not been reviewed.
+func (p *pass) record(step int) *judge.Record {
+	for i := range slices.Backward(p.Records) {
+		if p.Records[i].Step == step {
+			return &p.Records[i]
+		}
+	}
+	return nil
+}
+
+// forget drops what an earlier attempt at a task has left, so that the next may use the same entry.
+func (p *pass) forget(step int) {
+	p.Records = slices.DeleteFunc(p.Records, func(r judge.Record) bool { return r.Step == step })
+	for _, forecast := range p.forecasts {
+		forecast.forget(step)
+	}
+}
+
+// hasChanges reports whether any task that passes the test would have changed something.
+func (p *pass) hasChanges(test func(at Position, isReadOnly bool) bool) bool {
+	for _, task := range p.others {
+		if task.Status != planfile.Unchanged && test(task.position, task.ReadOnly) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(p.Records, func(r judge.Record) bool { return r.Used != 0 && test(p.ours[r.Step].position, false) })
+}

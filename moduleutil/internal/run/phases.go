@@ -1,0 +1,218 @@
+package run
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"gantry.deploy/moduleutil/internal/judge"
+	"gantry.deploy/moduleutil/internal/mask"
+	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/settings"
+	"gantry.deploy/moduleutil/internal/unknown"
+)
+
+const loadedLate = "This run is to write or apply a plan, but gantry.deploy was loaded only after it had begun, so tasks may have run " +
+	"that no plan covers. Name the playbook gantry.deploy.plan or gantry.deploy.apply first on the command line, or " +
+	"enable the callback gantry.deploy.plan with callbacks_enabled in ansible.cfg."
+
+// An Opening is what Ansible knows of a run before its first task.
+type Opening struct {
+	settings.Sources
+	// Playbooks is empty for an ad-hoc command.
+	Playbooks []string `json:"playbooks"`
+	IsCheck   bool     `json:"check"`
+	// IsLate tells that tasks may have run before Gantry was loaded.
+	IsLate bool `json:"late"`
+	// Flags holds the values of the flags that choose among the tasks.
+	Flags map[string][]string `json:"flags"`
+	// Ansible is its version, and Root the collection's folder.
+	Ansible string `json:"ansible"`
+	Root    string `json:"root"`
+}
+
+// Opened tells Python how to go on with a run.
+type Opened struct {
+	Phase Phase `json:"phase"`
+	// Export holds environment variables for the programs that tasks start.
+	Export map[string]string `json:"export"`
+	// Watched lists the variables that each task must report if it has them.
+	Watched []string `json:"watched"`
+	// Hint matches the name of each variable whose value must be reported when it is read.
+	Hint string `json:"hint"`
+}
+
+// open takes the run out of the phase Starting.
+func (s *Session) open(opening Opening) (Opened, error) {
+	r := s.run
+	r.opening = opening
+	approved, err := r.prepare()
+	if err != nil {
+		return Opened{}, r.refuse(err)
+	}
+	r.begin(approved)
+	opened := Opened{Phase: r.phase, Export: map[string]string{}, Watched: []string{settings.PlanOut}, Hint: mask.HintPattern}
+	if r.settings.Approved == nil || r.settings.Path() != "" { // A plan that is given as content is large.
+		opened.Watched = append(opened.Watched, settings.Approved)
+	}
+	if path := r.settings.Path(); path != "" {
+		opened.Export[settings.OuterPlan] = path
+		if opening.Playbook != "" { // An ansible-playbook that a task starts must not take itself for ungated.
+			opened.Export[strings.ToUpper(settings.OfPlaybook[opening.Playbook])] = path
+		}
+	}
+	if r.phase == Preflight {
+		s.say("Checking the whole run against the approved plan.", "")
+	}
+	return opened, nil
+}
+
+// prepare finds the settings, voids the plan that the run is to replace, and returns the one that it is to apply.
+func (r *Run) prepare() (approved *planfile.File, err error) {
+	r.settings, err = settings.Find(r.opening.Sources)
+	switch {
+	case err != nil || r.settings.PlanOut == "" && r.settings.Approved == nil:
+		return nil, err
+	case r.settings.PlanOut != "" && !r.opening.IsCheck:
+		return nil, plain.Sentencef("GANTRY_PLAN_OUT is set, so this run is to write a plan. Add --check.")
+	case r.settings.PlanOut != "":
+		err = planfile.Void(r.settings.PlanOut)
+	}
+	if err == nil && r.opening.IsLate {
+		err = plain.Sentencef(loadedLate)
+	}
+	if err != nil || r.settings.Approved == nil {
+		return nil, err
+	}
+	approved, err = r.config.Migration.Approved(*r.settings.Approved)
+	if err != nil {
+		return nil, err
+	}
+	return approved, approved.CheckAge(r.settings.MaxAge, r.config.Now())
+}
+
+// begin starts the first pass.
+func (r *Run) begin(approved *planfile.File) {
+	switch {
+	case r.settings.PlanOut != "":
+		r.phase, r.pass.Hash = Planning, judge.NewHasher(r.pass.id, r.config.SlowHash)
+	case approved == nil:
+		r.phase = Ungated
+		return
+	default:
+		r.approved, r.pass.Hash = judge.Approve(approved), judge.NewHasher(approved.ID, r.config.SlowHash)
+		r.beginUnderPlan(Preflight)
+		if len(r.opening.Playbooks) == 0 { // There is nothing to replay, and each task that may write is refused.
+			r.phase = Applying
+		}
+	}
+	r.secrets.AddEnvironment(r.opening.Environment)
+}
+
+// beginUnderPlan starts a pass that knows nothing of the one before, but for its slow hashes.
+func (r *Run) beginUnderPlan(phase Phase) {
+	hash := r.pass.Hash
+	r.phase, r.pass = phase, newPass()
+	r.pass.Plan, r.pass.Hash, r.pass.Values = r.approved, hash, unknown.NewTable(r.approved.Unknowns())
+}
+
+// An Ending is how a pass over the playbooks ended.
+type Ending struct {
+	// Succeeded tells that every host got through.
+	Succeeded bool `json:"succeeded"`
+	// Hosts lists those that --limit leaves. It is nil without that flag.
+	Hosts []string `json:"hosts"`
+}
+
+// endPreflight takes the run from Preflight to Applying or Refused. It returns the answers to the prompts, so
+// that the real run need not ask again.
+func (s *Session) endPreflight(end Ending) ([]string, error) {
+	r, p := s.run, s.run.pass
+	replay := judge.Replay{Others: p.seen(), Failed: p.failures, Succeeded: end.Succeeded, Hosts: end.Hosts, Selection: r.opening.selection()}
+	for _, task := range p.ours {
+		if task.isRefused {
+			replay.Refused = append(replay.Refused, [2]string{task.Host, task.Name})
+		}
+	}
+	refusals := p.Preflight(replay, r.masks())
+	if refusals == nil {
+		r.beginUnderPlan(Applying)
+		return append([]string{}, r.answers...), nil
+	}
+	s.say(strings.Join(refusals, "\n\n"), "red")
+	ran := ""
+	if p.ranEarly != nil {
+		names := slices.Compact(slices.Sorted(slices.Values(p.ranEarly)))
+		ran = fmt.Sprintf(" Only the approved tasks that run while planning have run: %s.", strings.Join(names, ", "))
+	}
+	return nil, r.refuse(plain.Sentencef("This run is not the one that was approved, so none of it was applied.%s", ran))
+}
+
+// finish ends the run. After a plan run that succeeded, it returns the plan.
+func (s *Session) finish(end Ending) (json.RawMessage, error) {
+	switch s.run.phase {
+	case Planning:
+		return s.writePlan(end.Succeeded)
+	case Applying:
+		return nil, s.recap()
+	}
+	return nil, s.run.refusal
+}
+
+// abandon voids the plan that a run was to write, where that run may never start.
+func (s *Session) abandon(sources settings.Sources) (struct{}, error) {
+	if found, err := settings.Find(sources); err == nil && found.PlanOut != "" {
+		_ = planfile.Void(found.PlanOut) // A run that does start reports what is wrong.
+	}
+	return struct{}{}, nil
+}
+
+// TaskSettings are the settings that one task has among its own variables.
+type TaskSettings struct {
+	Variables []settings.Variable `json:"variables"`
+	// Names lists all its variables that begin with "gantry", if it is a task of ours.
+	Names []string `json:"names"`
+}
+
+// checkSettings fails a task of a refused run, and one with a setting that the run did not start with.
+func (s *Session) checkSettings(task TaskSettings) (struct{}, error) {
+	r := s.run
+	own, err := settings.Find(settings.Sources{Variables: task.Variables})
+	isSame := own.Path() == r.settings.Path() && (r.opening.Playbook != "" || (own.PlanOut == "") == (r.settings.PlanOut == ""))
+	err = cmp.Or(r.refusal, settings.CheckVariables(task.Names), err)
+	if err != nil || own.PlanOut == "" && own.Approved == nil || isSame && r.isGated() {
+		return struct{}{}, err
+	}
+	if own.PlanOut != "" && r.isCheck() {
+		err = planfile.Void(own.PlanOut)
+	}
+	if r.opening.IsLate {
+		return struct{}{}, cmp.Or(err, plain.Sentencef(loadedLate))
+	}
+	return struct{}{}, cmp.Or(err, plain.Sentencef("This task has a gantry_plan_out or gantry_approved that the run did not start with, "+
+		"and a plan is for a whole run. Set it in the environment, with -e, in the inventory or in a play's vars, to one value."))
+}
+
+// selection returns the flags that chose among the tasks, as a command line would have them.
+func (o Opening) selection() string {
+	var words []string
+	for _, name := range []string{"tags", "skip_tags", "start_at_task"} {
+		if value := strings.Join(slices.Sorted(slices.Values(o.Flags[name])), ","); value != "" && value != "all" {
+			words = append(words, "--"+strings.ReplaceAll(name, "_", "-")+"="+value)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// masks returns all that the run has shown to be secret.
+func (r *Run) masks() *mask.Masker {
+	masks := r.secrets.Masks()
+	for _, step := range slices.Sorted(maps.Keys(r.pass.others)) {
+		r.pass.others[step].Discover(masks)
+	}
+	return masks
+}

@@ -1,0 +1,134 @@
+package run
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"gantry.deploy/moduleutil/internal/judge"
+	"gantry.deploy/moduleutil/internal/mask"
+	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/wire"
+)
+
+// longestWait is how long a question waits for another task. The module then asks again, and so notices an interrupt.
+const longestWait = 5 * time.Second
+
+// A Sealed is a message from a module, which Python may have carried and cannot read.
+type Sealed struct {
+	Sealed string `json:"sealed"`
+}
+
+// question answers a module that is under way.
+func (s *Session) question(message Sealed) (string, error) {
+	var question wire.Question
+	a, err := s.run.attemptOf(message.Sealed, &question)
+	if err != nil {
+		return "", err
+	}
+	for _, sealed := range question.JobReports {
+		var report wire.Report
+		if job, err := s.run.attemptOf(sealed, &report); err == nil && !job.hasReported {
+			s.run.take(job, report)
+		}
+	}
+	if target := question.Recall; target != nil {
+		return a.key.Seal(wire.Answer{Predictions: a.pass.forecast(a.scope).recall(target.Kind, target.Name, a.machine, a.isRelayed)}), nil
+	}
+	return a.key.Seal(s.run.review(a, *question.Review)), nil
+}
+
+// review answers a module that is about to write, or to predict that it would.
+//
+// Tasks on several hosts may share a target. One that is refused may only have read it too early, while another
+// was making the same change. It then waits for that one and reads again.
+func (r *Run) review(a *attempt, review wire.Review) wire.Answer {
+	if a.endedAt != 0 || a.pass != r.pass || r.refusal != nil {
+		return wire.Answer{Fault: "the run no longer waits for this task, so it wrote nothing"}
+	}
+	answer := r.rule(a, review)
+	rival := a.rival(review.Proposal)
+	if answer.Ruling != judge.Refuse || rival == nil {
+		return answer
+	}
+	a.pass.forget(a.step)
+	a.pass.ours[a.step].isRefused = false
+	r.mu.Unlock()
+	select {
+	case <-rival.ended:
+	case <-time.After(longestWait):
+	}
+	r.mu.Lock()
+	if rival.endedAt == 0 {
+		return wire.Answer{Wait: true}
+	}
+	a.readFrom = a.pass.tick()
+	answer = wire.Answer{ReadAgain: &wire.Index{}}
+	if a.checks {
+		*answer.ReadAgain = a.pass.forecast(a.scope).index()
+	}
+	return answer
+}
+
+// rival returns an attempt that was let write to the same target, and had not ended when this one began to read it.
+func (a *attempt) rival(p judge.Proposal) *attempt {
+	for _, record := range a.pass.Records {
+		other := a.pass.ours[record.Step].last
+		if other != a && record.Used != 0 && (other.endedAt == 0 || other.endedAt > a.readFrom) &&
+			judge.MayBe(record.Target, p.Target) && record.Target.SharesPlace(p.Target) {
+			return other
+		}
+	}
+	return nil
+}
+
+// rule adds a task's plan to the playbook's, or has it judged by the approved one, and records the outcome.
+func (r *Run) rule(a *attempt, review wire.Review) (answer wire.Answer) {
+	p, task, proposal := a.pass, a.pass.ours[a.step], review.Proposal
+	if task.target != (plan.Target{}) { // A module may review more than one plan, and the last counts.
+		p.Records = slices.DeleteFunc(p.Records, func(r judge.Record) bool { return r.Step == a.step })
+	}
+	record := judge.Record{Step: a.step, Host: task.Host, Task: task.Name, Target: proposal.Target}
+	task.target, task.drift, task.isRefused = proposal.Target, review.Drift, review.Refusal != ""
+	answer.Ruling = judge.Proceed
+	switch {
+	case r.isCheck() && !a.checks && !proposal.IsEmpty():
+		task.isRefused = r.approved != nil
+		answer.Fault = "this run only checks, but the task has check_mode: false and would change something. " +
+			"Leave that keyword out: later tasks are planned as if this one had been applied"
+	case r.approved != nil && !task.isRefused:
+		verdict := p.Decide(task.Host, task.Name, proposal)
+		answer.Ruling, record.Used, record.Settled = verdict.Ruling, verdict.Used, verdict.Settled
+		if verdict.Used != 0 {
+			answer.Stamp = r.approved.Stamp(verdict.Used)
+		}
+		if verdict.Ruling == judge.Refuse {
+			task.isRefused, answer.Reason = true, r.secrets.Masks().Text(verdict.Reason.Error(), mask.InReview)
+		}
+	case r.approved == nil && !proposal.IsEmpty():
+		if err := r.addEntry(a, review); err != nil {
+			answer.Fault = err.Error()
+		} else {
+			record.Used = a.step
+		}
+	}
+	p.Records = append(p.Records, record)
+	return answer
+}
+
+// addEntry makes the task's entry in the background, since its slow hashes are not needed before the run's end.
+func (r *Run) addEntry(a *attempt, review wire.Review) error {
+	task, hash := a.pass.ours[a.step], a.pass.Hash
+	unknowns, err := a.pass.UnknownsOf(task.Host, review.Proposal)
+	if err != nil {
+		return err
+	}
+	entry := planfile.Entry{
+		Step: a.step, Host: task.Host, Task: task.Name, Conditional: task.IsConditional,
+		Refused: review.Refusal, Made: r.config.Now().UTC(), Unknowns: unknowns,
+	}
+	task.entry = sync.OnceValue(func() planfile.Entry { return judge.NewEntry(entry, review.Proposal, hash) })
+	go task.entry()
+	return nil
+}

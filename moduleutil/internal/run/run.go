@@ -1,0 +1,88 @@
+// Package run is the gate: it holds the state of one run of Ansible, and answers the events that the Python in
+// plugins/ reports. events.go lists them. What an approved plan allows is for the package judge to say.
+package run
+
+import (
+	"sync"
+	"time"
+
+	"gantry.deploy/moduleutil/internal/judge"
+	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/secret"
+	"gantry.deploy/moduleutil/internal/settings"
+)
+
+// A Phase is how far a run has come. docs/architecture.md draws them.
+type Phase string
+
+// The phases. Only this file and phases.go move a run from one to the next.
+const (
+	// Starting lasts until the run's settings have been read.
+	Starting Phase = "starting"
+	// Ungated is a run that neither plans nor applies. Its tasks only share secrets, logins and predictions.
+	Ungated Phase = "ungated"
+	// Planning runs the playbooks in check mode, and ends by writing the plan.
+	Planning Phase = "planning"
+	// Preflight replays the playbooks in check mode, and holds each task to the approved plan.
+	Preflight Phase = "preflight"
+	// Applying is the real run. Each of Gantry's tasks is judged again just before it writes.
+	Applying Phase = "applying"
+	// Refused is a run whose settings, plan or preflight have stopped it. No task of it may go on.
+	Refused Phase = "refused"
+)
+
+// Config is what a run needs from the program around it.
+type Config struct {
+	Migration planfile.Migration
+	// Socket is the address at which a module on the controller reaches the gate.
+	Socket string
+	// SlowHash must be safe to publish. It and Now are given so that a test can run without either.
+	SlowHash func(data, salt []byte) string
+	Now      func() time.Time
+}
+
+// A Run is the state of one ansible-playbook or ansible command, from its first event to its last.
+type Run struct {
+	config Config
+
+	// mu guards all that follows. It is held for one event at a time.
+	mu    sync.Mutex
+	phase Phase
+	// refusal is why the phase is Refused.
+	refusal  error
+	opening  Opening
+	settings settings.Settings
+	// approved is nil unless the run applies a plan.
+	approved *judge.Approved
+	// pass is the present pass over the playbooks. An apply has two: the preflight and the real run.
+	pass *pass
+
+	// The rest lasts from one pass to the next.
+	secrets secret.Store
+	// cache holds what modules keep for later tasks, such as a login's token, by machine and user.
+	cache map[[2]string]map[string]string
+	// attempts holds each start of one of Gantry's modules. Its ticket is its position, counted from 1.
+	attempts []*attempt
+	// answers holds what the user has typed at the preflight's prompts.
+	answers []string
+}
+
+// New returns a run in the phase Starting.
+func New(config Config) *Run {
+	r := &Run{config: config, phase: Starting, cache: map[[2]string]map[string]string{}}
+	r.pass = newPass()
+	return r
+}
+
+func (r *Run) isGated() bool {
+	return r.phase == Planning || r.phase == Preflight || r.phase == Applying
+}
+
+// isCheck reports whether the whole of this pass is in check mode.
+func (r *Run) isCheck() bool { return r.opening.IsCheck || r.phase == Preflight }
+
+// refuse ends the run for all its tasks, and returns the reason.
+func (r *Run) refuse(reason error) error {
+	r.phase, r.refusal = Refused, reason
+	return reason
+}

@@ -1,0 +1,81 @@
+package run
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"gantry.deploy/moduleutil/internal/secret"
+)
+
+// A Session is the gate's side of one connection. Each process of Ansible has its own, and so each task.
+type Session struct {
+	run *Run
+	// position is that of the session's task, scope holds what it has had within reach, and action is the one under way.
+	position Position
+	scope    *secret.Scope
+	action   *action
+	// attempts lists the modules that it has launched.
+	attempts []*attempt
+	notices  []Notice
+}
+
+// An Event is one message to the gate.
+type Event struct {
+	Name string          `json:"event"`
+	With json.RawMessage `json:"with"`
+	// Earlier holds events that needed no answer, and so waited for this one.
+	Earlier []Event `json:"earlier"`
+}
+
+// A Reply is the gate's answer to an event. An Error fails the task, or else the run.
+type Reply struct {
+	Value   any      `json:"value"`
+	Error   string   `json:"error,omitempty"`
+	Notices []Notice `json:"notices,omitempty"`
+}
+
+// A Notice is a text for Ansible to show.
+type Notice struct {
+	Text      string `json:"text"`
+	Color     string `json:"color,omitempty"`
+	IsWarning bool   `json:"warning,omitempty"`
+}
+
+// Connect begins a session.
+func (r *Run) Connect() *Session { return &Session{run: r, scope: r.secrets.NewScope()} }
+
+// Handle answers an event.
+func (s *Session) Handle(event Event) (reply Reply) {
+	for _, e := range append(event.Earlier, event) {
+		var err error
+		if handle := events[e.Name]; handle == nil {
+			err = fmt.Errorf("the gate knows no event %q, so its binary is of another release than the collection", e.Name)
+		} else {
+			reply.Value, err = handle(s, e.With)
+		}
+		if err != nil {
+			reply.Value, reply.Error = nil, err.Error()
+			break
+		}
+	}
+	reply.Notices, s.notices = s.notices, nil
+	return reply
+}
+
+// Close ends the session. A module that its process has left behind is let write no more.
+func (s *Session) Close() {
+	s.run.mu.Lock()
+	defer s.run.mu.Unlock()
+	for _, a := range s.attempts {
+		a.conclude(a.endedAt == 0)
+		a.end()
+	}
+}
+
+func (s *Session) say(text, color string) {
+	s.notices = append(s.notices, Notice{Text: text, Color: color})
+}
+
+func (s *Session) warn(text string) {
+	s.notices = append(s.notices, Notice{Text: text, IsWarning: true})
+}

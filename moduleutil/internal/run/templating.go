@@ -1,0 +1,51 @@
+package run
+
+import (
+	"gantry.deploy/moduleutil/internal/secret"
+	"gantry.deploy/moduleutil/internal/unknown"
+)
+
+// Filtered tells Python what else the gate needs to know of a filter's use.
+type Filtered struct {
+	// IsUnknown asks for the event "unknown filtered".
+	IsUnknown bool `json:"unknown"`
+	// Repeat asks for the filter to be applied to stand-ins, and for the event "filter repeated".
+	Repeat *secret.Repeat `json:"repeat"`
+}
+
+func (s *Session) filtered(f secret.Filtering) (Filtered, error) {
+	use := unknown.Filtering{Name: f.Name, Text: f.Text}
+	if f.IsText {
+		use.Result = f.Made[0][1]
+	}
+	isUnknown := s.run.pass.Values.Concerns(use, s.run.isCheck())
+	if isUnknown && s.run.isCheck() && unknown.Is(f.Text) { // Its result will be replaced.
+		return Filtered{IsUnknown: true}, nil
+	}
+	return Filtered{IsUnknown: isUnknown, Repeat: s.scope.Filtered(f)}, nil
+}
+
+// unknownFiltered returns what must replace the filter's result, or nil.
+func (s *Session) unknownFiltered(f unknown.Filtering) (any, error) {
+	return s.run.pass.Values.Follow(f, s.run.isCheck()), nil
+}
+
+// A Volatile is a use of the filter known_after_apply.
+type Volatile struct {
+	Label string `json:"label"`
+	// Text is nil for a value that is undefined.
+	Text *string `json:"text"`
+}
+
+// knownAfterApply returns the placeholder that must replace the value, or "".
+func (s *Session) knownAfterApply(v Volatile) (placeholder string, err error) {
+	r, value := s.run, unknown.Given(v.Label)
+	switch {
+	case r.phase == Planning || r.isGated() && r.isCheck() && v.Text == nil:
+		r.pass.Values.Record(value.Source, value.Placeholder)
+		return value.Placeholder, nil
+	case r.isGated() && v.Text != nil:
+		r.pass.Values.Record(value.Source, *v.Text)
+	}
+	return "", nil
+}

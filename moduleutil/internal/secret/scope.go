@@ -1,0 +1,58 @@
+package secret
+
+import (
+	"gantry.deploy/moduleutil/internal/mask"
+)
+
+// Some data holds secrets among much else, such as the result of a task under no_log. Masking all of it would
+// hide names and labels throughout the plan. So it is only confidential, and one of its values becomes a secret
+// when a task that has had it within reach passes it on.
+
+// A Scope follows one task, and holds the confidential values that the task has had within reach.
+type Scope struct {
+	store *Store
+	reach map[string]stored
+}
+
+// NewScope returns the scope of a task that has read nothing yet.
+func (s *Store) NewScope() *Scope { return &Scope{store: s, reach: map[string]stored{}} }
+
+func (s *Scope) bringWithinReach(secrets ...mask.Secret) {
+	for _, secret := range secrets {
+		s.reach[secret.Value] = newStored(secret, Controller)
+	}
+}
+
+// confide has the secrets, which are from that data, come within the reach of each later task that reads the variable.
+func (s *Scope) confide(variable string, secrets []mask.Secret, data any) {
+	for _, secret := range secrets {
+		put(&s.store.confided, variable, append(s.store.confided[variable], newStored(secret, Controller)))
+	}
+	_, names := withoutIdentity(data)
+	for _, name := range names {
+		put(&s.store.objectNames, name, true)
+	}
+}
+
+// reachedIn returns the values within reach that stand in a JSON text.
+func (s *Scope) reachedIn(text string) (found []mask.Secret) {
+	for _, secret := range s.reach {
+		if secret.spellings.occurIn(text) {
+			found = append(found, secret.Secret)
+		}
+	}
+	return found
+}
+
+func (s *Scope) reachedInValues(data any) []mask.Secret {
+	if len(s.reach) == 0 {
+		return nil
+	}
+	return s.reachedIn(AsJSON(valuesOf(textsIn("", data))))
+}
+
+// PassOn makes a secret of each value within reach that stands in a JSON text which the task hands on.
+func (s *Scope) PassOn(text string) { s.store.addAround(s.reachedIn(text)...) }
+
+// PassOnValues is [Scope.PassOn] for the values of plain data, without its keys.
+func (s *Scope) PassOnValues(data any) { s.store.addAround(s.reachedInValues(data)...) }

@@ -1,0 +1,148 @@
+package secret
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"gantry.deploy/moduleutil/internal/mask"
+	"gantry.deploy/moduleutil/internal/unknown"
+)
+
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+var (
+	// stores matches the full names of the lookups and modules that read a secret store or generate a password.
+	stores = lazy(`secret|vault|password|credential|access_token|random_string|bitwarden|conjur|credstash|cyberark|keepass|keeper` +
+		`|keyring|lastpass|revbitspss|sops|systemd_creds|\.(dsv|tss)$`)
+	parameterStore = lazy(`\.aws\.(ssm_parameter|aws_ssm)$|^(ansible\.\w+\.)?aws_ssm$`)
+)
+
+// AddDecrypted takes a vaulted value, or a vaulted file with all the values in it.
+func (s *Store) AddDecrypted(text string) {
+	s.Add(Controller, append([]mask.Secret{{Value: text}}, valuesInDocument(text)...)...)
+}
+
+// AddMarked takes the values of data that a playbook has passed through the filter secret, and returns them.
+func (s *Store) AddMarked(data any) (values []string) {
+	for _, text := range textsIn("", data) {
+		if !unknown.Begins(text.Value) {
+			s.Add(Controller, mask.Secret{Value: text.Value, Distinctive: true})
+			values = append(values, text.Value)
+		}
+	}
+	return values
+}
+
+// AddRegistered takes the secrets that Ansible itself has registered, such as those of the lookup password.
+func (s *Store) AddRegistered(values []string) {
+	for _, value := range values {
+		if !slices.ContainsFunc(s.secrets, func(secret stored) bool { return secret.Value == value }) {
+			s.Add(Controller, mask.Secret{Value: value})
+		}
+	}
+}
+
+// AddEnvironment takes the credentials among the controller's environment variables. It leaves out ordinary
+// words, which count only once a playbook reads them.
+func (s *Store) AddEnvironment(environment map[string]string) {
+	for name, value := range environment {
+		if !mask.IsOrdinary(value) {
+			s.addAround(credentialsAmong([]mask.Secret{{Name: name, Value: value}})...)
+		}
+	}
+}
+
+// A Reading is a variable, attribute or item that a template has read.
+type Reading struct {
+	// Path holds its name, after those of the values that hold it as far as one of them may be a credential's.
+	Path []string `json:"path"`
+	// Value is sent only if the path may be a credential's. Of a list or a mapping, it has only the top level.
+	Value any `json:"value"`
+	// IsPrivate marks the variable of a private prompt, which is secret also where -e has given it. Value is then whole.
+	IsPrivate bool `json:"private"`
+}
+
+// Read learns from what the task's template has read.
+func (s *Scope) Read(r Reading) {
+	for _, secret := range s.store.confided[r.Path[len(r.Path)-1]] {
+		s.reach[secret.Value] = secret
+	}
+	if r.IsPrivate {
+		s.store.addAround(unnamed(textsIn("", r.Value))...)
+	}
+	name := r.Path[0]
+	for _, inner := range r.Path[1:] {
+		if !slices.Contains(payloads, inner) {
+			name += "." + inner
+		}
+	}
+	// A loop reads the items of a list or a mapping under another name, so they come within reach now.
+	switch value := r.Value.(type) {
+	case map[string]any:
+		for key, item := range value {
+			s.bringWithinReach(credentialsAmong(textsIn(name+"."+key, item))...)
+		}
+	case []any:
+		s.bringWithinReach(credentialsAmong(textsIn(name, value))...)
+	default:
+		s.store.addAround(credentialsAmong(textsIn(name, value))...)
+	}
+}
+
+// A LookupKind tells what a lookup's values are, as far as secrets go.
+type LookupKind string
+
+// The kinds of lookup. Any other gives nothing that is secret by itself.
+const (
+	// Variables reads them by name.
+	Variables LookupKind = "variables"
+	// Secrets reads a secret store or generates a password.
+	Secrets LookupKind = "secrets"
+	// Parameters reads Parameter Store, which says of each value whether it is secret.
+	Parameters LookupKind = "parameters"
+	// Objects reads a cluster.
+	Objects LookupKind = "objects"
+)
+
+// KindOfLookup returns the kind of the lookup with that full name, or "".
+func KindOfLookup(name string) LookupKind {
+	switch short := name[strings.LastIndex(name, ".")+1:]; {
+	case short == "env" || short == "vars":
+		return Variables
+	case parameterStore().MatchString(name):
+		return Parameters
+	case stores().MatchString(name):
+		return Secrets
+	case strings.Contains(name, "k8s"):
+		return Objects
+	}
+	return ""
+}
+
+// A Lookup is what a lookup of a store or a cluster has returned.
+type Lookup struct {
+	Kind   LookupKind `json:"kind"`
+	Values []any      `json:"values"`
+	// Public holds the values that the store says are no secrets.
+	Public []string `json:"public"`
+}
+
+// LookedUp learns from a lookup's values.
+func (s *Scope) LookedUp(l Lookup) {
+	if l.Kind == Objects {
+		s.store.addAround(mask.SecretData(l.Values)...)
+		return
+	}
+	isPublic := func(secret mask.Secret) bool { return slices.Contains(l.Public, secret.Value) }
+	s.bringWithinReach(slices.DeleteFunc(givenValues(l.Values, nil), isPublic)...)
+	for _, value := range l.Values {
+		if text, isText := value.(string); isText && !slices.Contains(l.Public, text) {
+			s.store.addAround(mask.Secret{Value: text})
+			s.bringWithinReach(valuesInDocument(text)...)
+		}
+	}
+}

@@ -1,0 +1,190 @@
+// Package settings finds the settings that make a run plan or apply. A slip in them fails the run, since it
+// would otherwise deploy unreviewed.
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"gantry.deploy/moduleutil/internal/options"
+	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/planfile"
+)
+
+// The variables that hold for a whole run. In capitals, each is an environment variable too.
+const (
+	PlanOut  = "gantry_plan_out"
+	Approved = "gantry_approved"
+	Staged   = "gantry_staged"
+	MaxAge   = "gantry_max_age"
+)
+
+// OuterPlan is the environment variable that tells an ansible-playbook which a task starts which plan file the run around it uses.
+const OuterPlan = "GANTRY_OUTER_PLAN"
+
+const defaultFile = "plan.json"
+
+var names = []string{PlanOut, Approved, Staged, MaxAge}
+
+// OfPlaybook holds the variable that each of our playbooks stands for.
+var OfPlaybook = map[string]string{"plan": PlanOut, "apply": Approved}
+
+// Settings are those of a whole run. A run with neither PlanOut nor Approved is not gated.
+type Settings struct {
+	PlanOut  string
+	Approved *planfile.Source
+	Staged   bool
+	MaxAge   string
+}
+
+// Path returns that of the plan file which the run writes or applies, if it has one.
+func (s Settings) Path() string {
+	if s.Approved != nil {
+		return s.Approved.Path
+	}
+	return s.PlanOut
+}
+
+// A Variable is one whose name begins with "gantry", as one host, play or task has it.
+type Variable struct {
+	Name  string `json:"name"`
+	Value any    `json:"value"`
+	// Error tells why the value cannot be rendered there.
+	Error string `json:"error"`
+}
+
+// Sources are all the places that a run's settings may come from.
+type Sources struct {
+	Environment map[string]string `json:"environment"`
+	Variables   []Variable        `json:"variables"`
+	// Keyword lists the names that plays set with the keyword environment.
+	Keyword []string `json:"keyword"`
+	// Playbook is "plan" or "apply" if that playbook of ours leads the run.
+	Playbook string `json:"playbook"`
+}
+
+// Find makes one set of settings of all that the sources say.
+func Find(from Sources) (Settings, error) {
+	given, err := from.readable()
+	if err != nil {
+		return Settings{}, err
+	}
+	found := map[string]any{}
+	for _, variable := range given {
+		if err := add(found, variable); err != nil {
+			return Settings{}, err
+		}
+	}
+	if err := settleFor(from.Playbook, found); err != nil {
+		return Settings{}, err
+	}
+	var s Settings
+	s.PlanOut, _ = found[PlanOut].(string)
+	s.Staged, _ = found[Staged].(bool)
+	s.MaxAge, _ = found[MaxAge].(string)
+	switch approved := found[Approved].(type) {
+	case string:
+		s.Approved = &planfile.Source{Path: approved}
+	case map[string]any:
+		s.Approved = &planfile.Source{Content: approved}
+	}
+	switch outer := from.Environment[OuterPlan]; {
+	case s.PlanOut != "" && s.Approved != nil:
+		return Settings{}, plain.Sentencef("Both GANTRY_PLAN_OUT and GANTRY_APPROVED are set. A run plans or applies: unset one.")
+	case outer != "" && s.Path() == outer:
+		return Settings{}, plain.Sentencef("This ansible-playbook was started by a task of another, whose plan %s cannot "+
+			"hold its tasks. Use import_playbook, or give this run a plan file of its own.", outer)
+	}
+	return s, nil
+}
+
+// readable returns the settings in the environment, and then those among the variables. Each of the latter
+// must be readable for some host or play.
+func (from Sources) readable() (given []Variable, err error) {
+	var variableNames []string
+	for _, variable := range from.Variables {
+		variableNames = append(variableNames, variable.Name)
+	}
+	if err := cmp.Or(CheckVariables(variableNames), CheckKeyword(from.Keyword), checkEnvironment(from.Environment)); err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if value, isSet := from.Environment[strings.ToUpper(name)]; isSet {
+			given = append(given, Variable{Name: name, Value: value})
+		}
+	}
+	for _, variable := range from.Variables {
+		isRead := func(other Variable) bool { return other.Name == variable.Name && other.Error == "" }
+		switch {
+		case !slices.Contains(names, variable.Name):
+		case variable.Error == "":
+			given = append(given, variable)
+		case !slices.ContainsFunc(from.Variables, isRead):
+			return nil, plain.Sentencef("%s is set but cannot be read, so nothing was run: %s", variable.Name, variable.Error)
+		}
+	}
+	return given, nil
+}
+
+func add(found map[string]any, variable Variable) error {
+	name, text := variable.Name, plain.Text(variable.Value)
+	content, isMapping := variable.Value.(map[string]any)
+	var value any
+	switch {
+	case name == Approved && (text == "" || text == "[]" || variable.Value == false || isMapping && len(content) == 0):
+		return plain.Sentencef("GANTRY_APPROVED or gantry_approved is set but empty, so it approves nothing.")
+	case text == "":
+		return nil
+	case name == Staged:
+		isStaged, err := options.ToBool(variable.Value)
+		if err != nil {
+			return plain.Sentencef("GANTRY_STAGED or gantry_staged is %s. It must be true or false.", plain.Quoted(text))
+		}
+		value = isStaged
+	case name == MaxAge:
+		value = text
+	case name == Approved && isMapping:
+		value = content
+	default:
+		value = absolute(text)
+	}
+	if earlier, isSet := found[name]; isSet && !reflect.DeepEqual(earlier, value) {
+		return plain.Sentencef("%s and %s hold for the whole run, and disagree: %s and %s.", strings.ToUpper(name), name, shown(earlier), shown(value))
+	}
+	found[name] = value
+	return nil
+}
+
+func shown(value any) string {
+	if _, isMapping := value.(map[string]any); isMapping {
+		return "a plan"
+	}
+	return fmt.Sprint(value)
+}
+
+func absolute(path string) string {
+	path, _ = filepath.Abs(options.ExpandHome(path))
+	return path
+}
+
+// settleFor leaves the setting of the playbook that leads the run. That of the other one may be set too, if it names the same file.
+func settleFor(playbook string, found map[string]any) error {
+	own, other := OfPlaybook[playbook], PlanOut
+	switch own {
+	case "":
+		return nil
+	case PlanOut:
+		other = Approved
+	}
+	found[own] = cmp.Or(found[own], any(absolute(defaultFile)))
+	if value, isSet := found[other]; isSet && !reflect.DeepEqual(value, found[own]) {
+		return plain.Sentencef("%s or %s names another plan than the one that gantry.deploy.%s would use. Unset it, or name the file with %s.",
+			strings.ToUpper(other), other, playbook, strings.ToUpper(own))
+	}
+	delete(found, other)
+	return nil
+}

@@ -1,0 +1,120 @@
+// Package wire holds the messages between a module and the gate. The gate sends a [Briefing] with the task's
+// arguments. The module may then ask [Question]s, and ends with a [Report].
+//
+// Both ends come from one release, so nothing here is a stored format.
+package wire
+
+import (
+	"encoding/json"
+
+	"gantry.deploy/moduleutil/internal/judge"
+	"gantry.deploy/moduleutil/internal/mask"
+	"gantry.deploy/moduleutil/internal/overlay"
+	"gantry.deploy/moduleutil/internal/plan"
+)
+
+// A Briefing is what the gate tells a module before it starts. It holds all that a task with nothing to change
+// needs, so that such a task asks nothing.
+type Briefing struct {
+	Key
+	// Socket is the gate's address, for a module that can reach it. For any other, Relay names a socket that the
+	// module opens in its cache folder, and through which the launcher carries each question and answer.
+	Socket, Relay string `json:",omitempty"`
+	// IsJob marks a task under async, whose result the launcher does not see.
+	IsJob bool `json:",omitempty"`
+
+	// IsGated tells that the run writes or applies a plan, and IsFollowed that later tasks learn what this one did.
+	IsGated, IsFollowed bool `json:",omitempty"`
+	// PlanID is that of the approved plan which the task is held to, if there is one.
+	PlanID string `json:",omitempty"`
+	// Nonce goes into each placeholder of a preflight. Whatever a playbook computes from one then differs from the plan.
+	Nonce string `json:",omitempty"`
+	// Targets holds those of the approved entries, by kind, name and namespace alone.
+	Targets []plan.Target `json:",omitempty"`
+	Index   Index
+
+	// Secrets are those of the run that this machine may know.
+	Secrets []mask.Secret `json:",omitempty"`
+	// Files are those that earlier tasks would have written on this machine.
+	Files []overlay.File `json:",omitempty"`
+	// Cache holds what the same user's earlier tasks on this machine have cached.
+	Cache map[string]string `json:",omitempty"`
+}
+
+// An Index lists what the earlier tasks of a check run have predicted.
+type Index struct {
+	// Names holds the names of the resources, by their kind.
+	Names map[string][]string `json:",omitempty"`
+	// Placeholders lists those that the tasks have given for their outputs.
+	Placeholders []string `json:",omitempty"`
+}
+
+// A Question has either a Recall or a Review.
+type Question struct {
+	// Recall asks for the predictions of the resources with that kind and name.
+	Recall *plan.Target `json:",omitempty"`
+	Review *Review      `json:",omitempty"`
+	// JobReports holds the sealed reports that async jobs have left on the module's machine.
+	JobReports []string `json:",omitempty"`
+}
+
+// A Review asks for a task's plan to be added to the playbook's, or judged by the approved one.
+type Review struct {
+	Proposal judge.Proposal
+	// Refusal is why the task's own deny or expect_plan forbids the plan, if one does.
+	Refusal string        `json:",omitempty"`
+	Drift   []plan.Change `json:",omitempty"`
+}
+
+// An Answer is the gate's reply to a question.
+type Answer struct {
+	// Predictions answers a recall, and may cover other names of the kind too. Those of one name are in order.
+	Predictions map[string][]Prediction `json:",omitempty"`
+
+	Ruling judge.Ruling `json:",omitempty"`
+	// Reason tells why the judge refuses the task, and Fault why the task cannot be judged at all.
+	Reason, Fault string `json:",omitempty"`
+	// Stamp is what the task's writes must leave on their target.
+	Stamp string `json:",omitempty"`
+
+	// Wait tells that another task is writing to the target. The module asks again.
+	Wait bool `json:",omitempty"`
+	// ReadAgain tells that another task has written to the target since this one began to read it. The module
+	// starts over, with this index.
+	ReadAgain *Index `json:",omitempty"`
+}
+
+// A Prediction is the state in which a task of a check run would have left one resource.
+type Prediction struct {
+	// Target names the resource, and tells its account or cluster.
+	Target plan.Target
+	// State is null for a resource that would be deleted.
+	State json.RawMessage
+	// IsPrivate tells that State holds secrets, and is for tasks on the same machine. Others get Masked, if there is one.
+	IsPrivate bool            `json:",omitempty"`
+	Masked    json.RawMessage `json:",omitempty"`
+}
+
+// A Report is what a module tells the gate when it ends.
+type Report struct {
+	// Review is that of a plan with nothing to change, which needed no answer.
+	Review *Review `json:",omitempty"`
+	Failed bool    `json:",omitempty"`
+	// HasUnknownOption marks a failure that no change by an earlier task could mend.
+	HasUnknownOption bool     `json:",omitempty"`
+	Warnings         []string `json:",omitempty"`
+
+	// Outputs holds the task's outputs by key. For one that it could not tell, it is the placeholder.
+	Outputs map[string]string `json:",omitempty"`
+	// Assigned holds the values that the task found a server to have assigned, or their placeholders, by name.
+	Assigned    map[string][]string `json:",omitempty"`
+	Predictions []Prediction        `json:",omitempty"`
+	// Left is the version that the task's write left its target in, if the module tells.
+	Left plan.Version `json:",omitzero"`
+
+	// Secrets become those of the whole run.
+	Secrets []mask.Secret `json:",omitempty"`
+	// Files are those that the task would have written.
+	Files []overlay.File    `json:",omitempty"`
+	Cache map[string]string `json:",omitempty"`
+}

@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Runs one of Gantry's modules under the gate: with its briefing, its questions carried, and its report handed back."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from .core.every_task import AnyAction
+from .core.versions import Result, register_secrets, registered_in
+from .delivery import BinaryAction
+from .gate import gate
+from .texts import named_texts, with_texts
+
+# The keys of a result that people read.
+SHOWN = ("msg", "diff", "plan", "warnings")
+
+
+def under_gate(args: dict[str, Any], start: Callable[[dict[str, Any], Any], Result], **about: object) -> Result:
+    """start takes the arguments with the briefing, and the gate's answer to the launch. It returns the last result."""
+    keyword = list(args["_gantry_environment"])
+    launched = gate.ask("launch", arguments=args, keyword=keyword, registered=registered_in(args), **about)
+    result: Result = {"failed": True}
+    try:
+        result = start({**args, "_gantry_briefing": launched["briefing"]}, launched)
+    finally:
+        ending = {"report": result.pop("_gantry_report", ""), "failed": bool(result.get("failed"))}
+        try:
+            register_secrets(gate.ask("landed", ticket=launched["ticket"], **ending) or ())
+        except AnsibleError as error:  # The result still tells whether anything was written.
+            result = {"msg": error.message, **result, "failed": True}
+    # The module cannot mask a secret that it was not told, and may have come across one in a live value.
+    for secret in launched["kept"] or ():
+        for key in filter(result.get, SHOWN):
+            hidden = {text: text.replace(secret, "********") for _, text in named_texts(result[key]) if secret in text}
+            result[key] = with_texts(result[key], hidden) if hidden else result[key]
+    return result
+
+
+class GatedAction(BinaryAction):
+    """An action that runs one of Gantry's modules on a task's target."""
+
+    def whereabouts(self, host: str) -> dict[str, object]:
+        machine = self.machine(host)
+        return {"machine": machine, "user": self.user(), "near": machine == "localhost" and not self._connection.become}
+
+    def converse(self, args: dict[str, Any], launched: dict[str, Any]) -> Result:
+        """Starts the module, which outlives its command if it may have a question, and carries each of those."""
+        said = self.once_installed(lambda: self.call_binary(args, may_pause=bool(launched["relay"])))
+        return self.relay(said, launched["relay"])
+
+    def relay(self, said: Result, relay: str) -> Result:
+        while question := said.get("_gantry_question"):
+            said = self.resume(relay, gate.ask("question", sealed=question))
+        return said
+
+    def resume(self, relay: str, answer: str) -> Result:
+        return self.call_binary(
+            {"_ansible_module_name": self.binary, "_gantry_resume": relay, "_gantry_answer": answer}
+        )
+
+
+class Locator(GatedAction):
+    """Tells where another task's login leads, on that task's machine and as its user."""
+
+    def run(self, locator: dict[str, Any], action: AnyAction) -> object:
+        """Returns None where the binary cannot run."""
+        args, decrypted = locator["arguments"], list[str]()
+        with contextlib.ExitStack() as stack, contextlib.suppress(AnsibleError):
+            stack.callback(self.remove_decrypted, decrypted)
+            self.prepare(locator["binary"], action.variables)
+            if not self.targets_windows():
+                args |= self.readable_files(args, ["kubeconfig"], decrypted)
+                about = {**self.whereabouts(action.host), "check": True, "preview": True}
+                return under_gate(args, self.converse, **about).get("place")
+        return None

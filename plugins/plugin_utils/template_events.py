@@ -1,0 +1,140 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Reports to the gate what templates read, look up and filter, so that it can follow secrets and unknown values."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from . import planned_files
+from .core.private import wrap
+from .core.templating import Apply
+from .core.versions import stored_items
+from .gate import gate
+from .playbook_run import run
+from .texts import as_data, named_texts, text_of, with_texts
+
+# The names that this task has reported, and the path of each list or mapping that may hold credentials, by its ID.
+_read: set[str] = set()
+_paths: dict[int, tuple[list[str], object]] = {}
+# A list that a secret was cut into may have pieces too short to be known again. This holds, by the texts of each such
+# list, the list that the stand-ins gave.
+_twins: dict[tuple[str | None, ...], object] = {}
+
+
+def begin_task() -> None:
+    _read.clear()
+    _paths.clear()
+
+
+@functools.cache
+def on_decrypt(plaintext: bytes) -> None:
+    gate.tell("decrypted", text=plaintext.decode(errors="replace"))
+
+
+def on_read(holder: object, key: object, value: object) -> None:
+    """Is given each variable, attribute and item that a template reads."""
+    name = key if isinstance(key, str) else ""
+    path = [*_paths[id(holder)][0], name] if id(holder) in _paths else [name]
+    if name in run.private_variables:
+        gate.tell("read", path=path, value=as_data(value), private=True)
+    elif (len(path) > 1 or _has_hint(name)) and isinstance(value, (dict, list)):
+        _paths[id(value)] = path, value
+        items = list(map(text_of, stored_items(value)))
+        keys = map(str, dict.keys(value)) if isinstance(value, dict) else None
+        gate.tell("read", path=path, value=dict(zip(keys, items, strict=True)) if keys else items)
+    elif len(path) > 1 or _has_hint(name):
+        gate.tell("read", path=path, value=text_of(value))
+    elif name not in _read:
+        _read.add(name)
+        gate.tell("read", path=path)
+
+
+@functools.cache
+def _has_hint(name: str) -> bool:
+    return bool(re.search(run.opened["hint"], name))
+
+
+def around_lookup(name: str, terms: list[Any], look_up: Callable[[], list[Any]]) -> list[Any]:
+    kind = _kind_of_lookup(name)
+    with planned_files.lent(), _plain_parameters() if kind == "parameters" else contextlib.nullcontext() as public:
+        values = look_up()
+    if kind == "variables":
+        for term, value in zip(terms, values, strict=False):
+            on_read(None, str(term).split(" ")[0], value)
+    elif kind:
+        gate.tell("looked up", kind=kind, values=as_data(values), public=public)
+    return values
+
+
+@functools.cache
+def _kind_of_lookup(name: str) -> str:
+    return str(gate.ask("lookup", text=name))
+
+
+@contextlib.contextmanager
+def _plain_parameters() -> Iterator[list[str]]:
+    """Collects the values that Parameter Store says are no SecureString, which the lookup does not pass on."""
+    values: list[str] = []
+
+    def call(proceed: Callable[..., dict[str, Any]], *args: object, **kwargs: object) -> object:
+        answer = proceed(*args, **kwargs)
+        parameters = answer.get("Parameters") or [answer.get("Parameter", {})]
+        values.extend(found["Value"] for found in parameters if found.get("Type") in ("String", "StringList"))
+        return answer
+
+    with wrap("botocore.client:BaseClient._make_api_call", call):
+        yield values
+
+
+def around_filter(name: str, value: object, args: list[object], apply: Apply) -> object:
+    text, result, failure = text_of(value), None, None
+    try:
+        result = apply(value, args)
+    except Exception as error:  # The text may be a placeholder, which the filter need not take.
+        if text is None:
+            raise
+        failure = error
+    if _twins and isinstance(value, list) and (twin := _twins.get(_texts_of(value))) is not None:
+        _repeat(result, lambda: apply(twin, args), {"stand_ins": [item for _, item in named_texts(twin)]})
+    if text is None and not isinstance(result, str):
+        return result
+    # A filter that only picks one of the values makes nothing new.
+    is_new = not failure and (text is not None or not _is_among(result, value))
+    given = [*named_texts(value), *(("", arg) for arg in map(text_of, args) if arg)] if is_new else []
+    made = {"made": list(named_texts(result)), "is_text": isinstance(result, str)}
+    answer = gate.ask("filtered", name=name, text=text, given=given, **made)
+    if repeat := answer["repeat"]:
+        disguise = dict(zip((item for _, item in given), repeat["stand_ins"], strict=True))
+        others = [arg if text_of(arg) is None else with_texts(arg, disguise) for arg in args]
+        _repeat(result, lambda: apply(with_texts(value, disguise), others), repeat)
+    if answer["unknown"]:
+        use = {"args": list(map(str, args)), "result": str(result), "parts": [item for _, item in named_texts(result)]}
+        if (replacement := gate.ask("unknown filtered", name=name, text=text, **use)) is not None:
+            return replacement
+    if failure:
+        raise failure
+    return result
+
+
+def _repeat(result: object, apply_to_stand_ins: Callable[[], object], repeat: dict[str, Any]) -> None:
+    made, others = list(named_texts(result)), []
+    with contextlib.suppress(Exception):  # A stand-in may be no valid input.
+        other = apply_to_stand_ins()
+        others = list(named_texts(other))
+        if isinstance(result, list) and isinstance(other, list) and made != others:
+            _twins[_texts_of(result)] = other
+    gate.tell("filter repeated", **repeat, made=made, other=others, is_container=isinstance(result, (dict, list)))
+
+
+def _is_among(text: object, value: object) -> bool:
+    if isinstance(value, (dict, list)):
+        return any(_is_among(text, item) for item in stored_items(value))
+    return isinstance(value, str) and value == text
+
+
+def _texts_of(items: list[object]) -> tuple[str | None, ...]:
+    return tuple(map(text_of, stored_items(items)))
