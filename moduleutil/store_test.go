@@ -1,11 +1,14 @@
 package moduleutil
 
 import (
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"gantry.deploy/moduleutil/internal/wire"
 )
 
 type (
@@ -23,9 +26,15 @@ func TestAStoreHandsStatesToLaterTasksAtTheSameSite(t *testing.T) {
 	}
 	RegisterUnion[shape](&shapeMemberCircle{})
 	store := Store[drawing]{Kind: "drawing", HasUnions: true}
-	join := func(records ...playbook.Record) *Task {
-		task := &Task{CheckMode: true}
-		task.join(playbook.Run{ID: "run", Records: records})
+	join := func(earlier ...prediction) *Task {
+		task, key := &Task{CheckMode: true}, wire.NewKey(1)
+		index, answer := wire.Index{Names: map[string][]string{}}, wire.Answer{Predictions: map[string][]wire.Prediction{}}
+		for _, predicted := range earlier {
+			index.Names["drawing"] = append(index.Names["drawing"], predicted.target.Name)
+			answer.Predictions[predicted.target.Name] = []wire.Prediction{predicted.masked(&task.masks)}
+		}
+		slices.Sort(index.Names["drawing"])
+		task.join(wire.Briefing{Key: key, IsFollowed: true, Index: index}, func(string) (string, error) { return key.Seal(answer), nil })
 		return task
 	}
 	first, made := join(), time.Unix(1, 0).UTC()
@@ -34,7 +43,7 @@ func TestAStoreHandsStatesToLaterTasksAtTheSameSite(t *testing.T) {
 	store.Put(&Forecast{task: first}, "deleted", nil)
 	store.Put(&Forecast{task: first, place: Target{Region: "far"}}, "elsewhere", drawn)
 
-	states, err := store.All(t.Context(), join(*first.part.End(nil, nil)), nil, "")
+	states, err := store.All(t.Context(), join(first.predictions...), nil, "")
 	require.NoError(t, err)
 	require.Len(t, states, 2)
 	assert.Nil(t, states["deleted"])

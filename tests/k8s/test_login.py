@@ -1,12 +1,11 @@
 """A kubeconfig's login program runs once for a whole run."""
 
-import base64
 import json
 import subprocess
 
 import pytest
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from testbed.gate import Gate
 from testbed.kube import TOKEN
 from testbed.processes import tool
 
@@ -51,11 +50,15 @@ def test_tasks_share_a_token_that_is_theirs_and_still_good(ansible, program, tmp
 
 
 def cache_after(modules, args, cache):
-    """Runs k8s_info with what earlier tasks have cached, and returns what it caches."""
-    result = modules.run("k8s_info", args | {"_gantry_run": {"key": "0" * 64, "cache": cache}})
-    assert result["resources"]
-    sealed = base64.b64decode(result["_gantry_private"])
-    return json.loads(AESGCM(bytes(32)).decrypt(sealed[:12], sealed[12:], None)).get("cache")
+    """Runs k8s_info as if earlier tasks had cached that, and returns what the gate then has for the next."""
+
+    def run(given):
+        briefing = json.loads(given["_gantry_briefing"]) | {"Cache": cache}
+        return modules.run("k8s_info", given | {"_gantry_briefing": json.dumps(briefing)})
+
+    with Gate(modules.folder, modules.env) as gate:
+        assert gate.run_task("read", "k8s_info", args, run, check=False)["resources"]
+        return json.loads(gate.ask("launch", machine="localhost")["briefing"]).get("Cache")
 
 
 def test_a_reused_token_that_is_refused_costs_no_task(modules, program, tmp_path):

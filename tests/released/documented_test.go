@@ -21,13 +21,10 @@ func TestTheCallsThatTheManualsListed(t *testing.T) {
 
 	fields := []moduleutil.Field{{Path: "at", After: moduleutil.KnownAfterApply}, {Path: "key", After: moduleutil.Sensitive{Value: "x"}}}
 	plan := moduleutil.Plan{Target: moduleutil.Target{Kind: "file", Name: "a"}, Settings: fields, Files: "content"}
+	plan.Version, plan.Live, plan.Repeats, plan.Restores = moduleutil.Version{ID: "a", Revision: "2", Stamp: task.Stamp()}, 1, true, "1"
 	applied, err := task.Apply(t.Context(), plan, func(context.Context) error { return nil })
 	assert.True(t, !applied && err == nil)
 
-	task.Produce("size", "7")
-	assert.Equal(t, "(known after apply: file a, ID)", task.Unknown("ID"))
-	task.Remember("a", 7)
-	assert.False(t, task.Recall("b", new(int)))
 	assert.Error(t, moduleutil.CheckWrite(t.Context()))
 	assert.NoError(t, moduleutil.CheckWrite(moduleutil.Scratch(t.Context())))
 

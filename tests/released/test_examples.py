@@ -24,7 +24,7 @@ def build(release, folder):
     subprocess.run(command, cwd=ROOT, env=os.environ | {"CGO_ENABLED": "0"}, check=True)
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "today"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0", "today"])
 def test_the_example_plans_applies_and_refuses(tmp_path, release):
     build(release, tmp_path)
     pipeline, motd = Pipeline(Modules(tmp_path, tmp_path)), tmp_path / "motd"

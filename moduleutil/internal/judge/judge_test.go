@@ -1,7 +1,9 @@
 package judge
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,50 +14,84 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"gantry.deploy/moduleutil/internal/mask"
-	"gantry.deploy/moduleutil/internal/overlay"
 	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/unknown"
 )
 
 const queueURL = "(known after apply: stack net, output Queue)"
 
 var (
+	planned = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+
 	net = plan.Target{Account: "1", Region: "r", Kind: "stack", Name: "net"}
 	web = plan.Target{Account: "1", Region: "r", Kind: "service", Name: "web"}
 )
 
-// A trial is the second task of a playbook, whose first makes a stack with one output.
+// quickHash takes the place of the slow one.
+func quickHash(data, salt []byte) string {
+	return fmt.Sprintf("%x", sha256.Sum256(slices.Concat(salt, data)))
+}
+
+// A trial is one task: its options and its plan.
 type trial struct {
 	options map[string]any
 	plan    plan.Plan
 }
 
-func (tr trial) review(t *testing.T, run Run) (*Record, error) {
-	var part Part
+// proposal returns the trial as the gate gets it.
+func (tr trial) proposal(t *testing.T) (p Proposal) {
 	masks := &mask.Masker{}
 	masks.Add([]string{"first-password", "other-password"}, mask.InProse)
-	run.ID, run.Step, run.Held, run.Folder = "run", 2, 2, t.TempDir()
-	part.Begin(run, Task{Module: "m", CheckMode: run.Mode == Planning, Masks: masks, Files: &overlay.Overlay{}})
-	part.Given(tr.options)
-	digest, err := plan.Digest(tr.plan)
+	sent := Propose(tr.plan, plan.NewReport(tr.plan, "").Masked(masks))
+	sent.Module, sent.Target, sent.Options.Value = "m", tr.plan.Target.(plan.Target), tr.options
+	content, err := plain.Marshal([]any{sent.Version.pinned(), sent.Live, sent.Files, sent.Settings, sent.Changes, sent.Options})
 	require.NoError(t, err)
-	err = part.Review(tr.plan, plan.NewReport(tr.plan, digest()), nil)
-	return part.End(err, nil), err
+	sent.Digest = quickHash(content, nil)
+	throughJSON(t, sent, &p)
+	return p
 }
 
-// verdict plans one trial, passes its entry through JSON, and applies the other.
+func throughJSON(t *testing.T, from, into any) {
+	data, err := plain.Marshal(from)
+	require.NoError(t, err)
+	require.NoError(t, plain.Unmarshal(data, into))
+}
+
+// afterStack returns the history of a pass whose first task has made a stack with one output.
+func afterStack(output string) History {
+	h := History{Records: []Record{{Step: 1, Used: 1, Target: net}}, Values: &unknown.Table{}, Hash: NewHasher("run", quickHash)}
+	h.Values.Record(unknown.Source{Step: 1, Key: "output Queue"}, output)
+	return h
+}
+
+// entry plans the trial at a step after that task, and returns its entry as a plan file gives it back.
+func (tr trial) entry(t *testing.T, step int) (entry planfile.Entry) {
+	h, p := afterStack(queueURL), tr.proposal(t)
+	unknowns, err := h.UnknownsOf("", p)
+	require.NoError(t, err)
+	throughJSON(t, NewEntry(planfile.Entry{Step: step, Made: planned, Unknowns: unknowns}, p, h.Hash), &entry)
+	return entry
+}
+
+// under returns the history of an apply of those entries, after the stack's.
+func under(output string, entries ...planfile.Entry) History {
+	h := afterStack(output)
+	h.Plan = Approve(&planfile.File{ID: "run", Entries: append([]planfile.Entry{{Step: 1, Target: net}}, entries...)})
+	return h
+}
+
+// verdict plans one trial and applies the other. It returns the reason why that may not proceed.
 func verdict(t *testing.T, planned, applied trial, output string) error {
-	source := func(value string) []Record {
-		return []Record{{Step: 1, Planned: 1, Target: &net, Values: map[string]string{"output Queue": value}}}
+	return reasonOf(under(output, planned.entry(t, 2)).Decide("", "", applied.proposal(t)))
+}
+
+func reasonOf(v Verdict) error {
+	if v.Ruling == Proceed || v.Ruling == Refuse {
+		return v.Reason
 	}
-	record, err := planned.review(t, Run{Mode: Planning, Records: source(queueURL)})
-	require.NoError(t, err)
-	stored, err := plain.Marshal([]*Entry{{Step: 1, Target: net}, record.Entry})
-	require.NoError(t, err)
-	run := Run{Mode: Applying, Plan: "run", Records: source(output)}
-	require.NoError(t, plain.Unmarshal(stored, &run.Approved))
-	_, err = applied.review(t, run)
-	return err
+	return errors.New(string(v.Ruling))
 }
 
 func assertVerdict(t *testing.T, refusal string, err error) {
@@ -177,8 +213,8 @@ func TestAPlaceholderMatchesOnlyWhatItsSourceProduced(t *testing.T) {
 		"split by a filter":   {same([]any{"x", queueURL, "y"}), same([]any{"x", "a", "b", "y"}), "a,b", ""},
 		"in a set":            {with(plain.Set{queueURL, "b"}, nil), with(plain.Set{"b", "c"}, nil), "c", ""},
 		"in another order":    {with([]any{queueURL, "b"}, nil), with([]any{"b", "c"}, nil), "c", "options or files are not those"},
-		"derived":             {with(queueURL, plan.Volatile{}), with("q", "cQ=="), "q", ""},
-		"derived from other":  {with(queueURL, plan.Volatile{}), with("qq", "cXE="), "q", "options or files are not those"},
+		"derived":             {with(queueURL, unknown.Value{}), with("q", "cQ=="), "q", ""},
+		"derived from other":  {with(queueURL, unknown.Value{}), with("qq", "cXE="), "q", "options or files are not those"},
 		"another value":       {same(queueURL), same("evil"), "q", `came out as "q"`},
 		"another text around": {same("a" + queueURL), same("bq"), "q", `queue would become "bq"`},
 		"left as it is":       {same(queueURL), same(queueURL), "q", `came out as "q"`},
@@ -202,24 +238,24 @@ func TestAWorstCaseCoversOnlyWhatIsLessDestructive(t *testing.T) {
 		plan.Unknown: {plan.Replace, plan.Unknown, plan.Modify, plan.Add},
 		mayReplace:   {plan.Replace, plan.Unknown, plan.Modify, plan.Add},
 	} {
-		entry := Change{Action: approved}
+		entry := planfile.Change{Action: approved}
 		if approved == mayReplace {
-			entry = Change{Action: plan.Replace, Conditional: true}
+			entry = planfile.Change{Action: plan.Replace, Conditional: true}
 		}
 		var got []plan.Action
 		for _, action := range plan.Action("").Values() {
-			if (bounds{entry: Entry{Predicted: true}}).covers(entry, plan.Change{Action: action}, false) {
+			if (bounds{entry: &planfile.Entry{Predicted: true}}).covers(entry, Change{Action: action}, false) {
 				got = append(got, action)
 			}
 		}
 		assert.Equal(t, covered, got, approved)
 	}
-	possible := Change{Action: plan.Replace, Conditional: true}
-	assert.False(t, bounds{}.covers(possible, plan.Change{Action: plan.Replace}, false), "with no unknown input, nothing explains it")
+	possible := planfile.Change{Action: plan.Replace, Conditional: true}
+	assert.False(t, bounds{entry: &planfile.Entry{}}.covers(possible, Change{Action: plan.Replace}, false), "with no unknown input, nothing explains it")
 }
 
 func TestWhatAVersionAloneCannotTell(t *testing.T) {
-	planned := func() trial {
+	stack := func() trial {
 		return trial{plan: plan.Plan{
 			Target: net, Deferred: true, Unversioned: []string{"Policy"},
 			Settings: []plan.Field{{Path: "Size", Before: "1", After: "2"}, {Path: "Policy.Effect", Before: "Allow", After: "Deny"}},
@@ -230,26 +266,22 @@ func TestWhatAVersionAloneCannotTell(t *testing.T) {
 		edit    int
 		refusal string
 	}{
-		"deleted before the plan":   {plan.Version{At: time.Now().Add(-time.Hour)}, -1, ""},
-		"created and deleted since": {plan.Version{At: time.Now().Add(time.Hour)}, -1, "created and deleted again"},
+		"deleted before the plan":   {plan.Version{At: planned.Add(-time.Hour)}, -1, ""},
+		"created and deleted since": {plan.Version{At: planned.Add(time.Hour)}, -1, "created and deleted again"},
 		"left by an earlier task":   {plan.Version{ID: "a", Revision: "1"}, 0, ""},
 		"written after that task":   {plan.Version{ID: "a", Revision: "2"}, 0, "has been created since"},
 		"an unversioned setting":    {plan.Version{ID: "a", Revision: "1"}, 1, "Policy.Effect is now"},
-		"stored changes were made":  {plan.Version{ID: "a", Stamp: "run-3"}, -1, ErrDone.Error()},
+		"stored changes were made":  {plan.Version{ID: "a", Stamp: "run-3"}, -1, string(Skip)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			record, err := planned().review(t, Run{Mode: Planning})
-			require.NoError(t, err)
-			applied := planned()
+			applied := stack()
 			applied.plan.Version = c.found
 			if c.edit >= 0 {
 				applied.plan.Settings[c.edit].Before = "other"
 			}
-			_, err = applied.review(t, Run{
-				Mode: Applying, Plan: "run", Approved: []Entry{{Step: 1, Target: net}, *record.Entry, {Step: 3, Target: net}},
-				Records: []Record{{Step: 1, Planned: 1, Left: plan.Version{ID: "a", Revision: "1"}}},
-			})
-			assertVerdict(t, c.refusal, err)
+			h := under("", stack().entry(t, 2), planfile.Entry{Step: 3, Target: net})
+			h.Records[0].Left = plan.Version{ID: "a", Revision: "1"}
+			assertVerdict(t, c.refusal, reasonOf(h.Decide("", "", applied.proposal(t))))
 		})
 	}
 }
@@ -265,10 +297,9 @@ func TestManySecretsShareOneSeal(t *testing.T) {
 		return trial{nil, plan.Plan{Target: web, Changes: edit(changes)}}
 	}
 	reviewed := secrets(slices.Clone)
-	record, err := reviewed.review(t, Run{Mode: Planning})
-	require.NoError(t, err)
-	assert.Len(t, record.Entry.SharedSeals, 2)
-	assert.Empty(t, record.Entry.Changes[0].Seals[0].Hash)
+	entry := reviewed.entry(t, 2)
+	assert.Len(t, entry.SharedSeals, 2)
+	assert.Empty(t, entry.Changes[0].Seals[0].Hash)
 
 	assert.NoError(t, verdict(t, reviewed, secrets(func(c []plan.Change) []plan.Change { return c[2:] }), ""))
 	assert.ErrorContains(t, verdict(t, reviewed, secrets(func(c []plan.Change) []plan.Change {
@@ -277,12 +308,26 @@ func TestManySecretsShareOneSeal(t *testing.T) {
 	}), ""), "a masked value has changed")
 }
 
-func TestALongRefusalKeepsItsReasonInSight(t *testing.T) {
-	applied := reviewedRelease()
-	for n := range 500 {
-		applied.plan.Changes = append(applied.plan.Changes, plan.Change{Action: plan.Add, Kind: "ConfigMap", Name: fmt.Sprint("map", n)})
+func TestAPlaceholderWithoutASourceFailsThePlan(t *testing.T) {
+	for _, option := range []string{"(known after apply: stack other, output Queue)", strings.ToUpper(queueURL), queueURL[:20]} {
+		_, err := afterStack(queueURL).UnknownsOf("", trial{map[string]any{"queue": option}, plan.Plan{Target: web}}.proposal(t))
+		assert.ErrorIs(t, err, errMangled, option)
 	}
-	err := verdict(t, reviewedRelease(), applied, "url")
-	require.ErrorContains(t, err, "more lines)\nIf it is intended")
-	assert.Less(t, strings.Count(err.Error(), "\n"), refusedLines+5)
+}
+
+func TestALateSecretIsMaskedAndStillHeld(t *testing.T) {
+	with := func(token string) trial {
+		return trial{plan: plan.Plan{Target: web, Changes: []plan.Change{
+			{Action: plan.Modify, Kind: "Service", Name: "web", Fields: []plan.Field{{Path: "env", After: token}}},
+		}}}
+	}
+	entry, masks := with("learnt-later").entry(t, 2), &mask.Masker{}
+	entry.Changes[0].Dangers = []plan.Danger{{Detail: `env: "learnt-later"`}}
+	masks.Learn([]mask.Secret{{Value: "learnt-later"}})
+	Remask(&entry, masks, NewHasher("run", quickHash))
+
+	assert.NotContains(t, fmt.Sprint(entry), "learnt-later")
+	entry.Digest = "" // The seal alone must tell.
+	assert.NoError(t, reasonOf(under("", entry).Decide("", "", with("learnt-later").proposal(t))))
+	assert.ErrorContains(t, reasonOf(under("", entry).Decide("", "", with("other").proposal(t))), "a masked value is not")
 }

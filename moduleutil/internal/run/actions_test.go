@@ -1,0 +1,142 @@
+package run
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/secret"
+	"gantry.deploy/moduleutil/internal/wire"
+)
+
+// act takes an action of another collection through its events. It returns the last order and the sequel.
+func (s *Session) act(t *testing.T, task Task, outcome Outcome) (Order, Sequel) {
+	order, err := s.beginAction(Action{Task: task, IsBuiltin: true})
+	require.NoError(t, err)
+	if order.Describe || order.DescribeIfStopped && outcome.Stopped != "" {
+		_, err = s.describe(Description{Given: json.RawMessage(`{"arguments": {}}`)})
+		require.NoError(t, err)
+		order, err = s.admit(struct{}{})
+		require.NoError(t, err)
+	}
+	sequel, err := s.endAction(outcome)
+	require.NoError(t, err)
+	return order, sequel
+}
+
+func resulting(result map[string]any) Outcome { return Outcome{Ending: secret.Ending{Result: result}} }
+
+func TestWhatAPlanSaysOfATaskOfAnotherCollection(t *testing.T) {
+	changed := resulting(map[string]any{"changed": true})
+	for name, c := range map[string]struct {
+		task    Task
+		outcome Outcome
+		want    planfile.Status
+	}{
+		"changes":                   {Task{Module: builtin + "copy", IsCheck: true}, changed, planfile.Changes},
+		"does not":                  {Task{Module: builtin + "copy", IsCheck: true}, Outcome{}, planfile.Unchanged},
+		"has no check mode":         {Task{Module: "a.b.c", IsCheck: true}, resulting(map[string]any{"skipped": true}), planfile.NotPreviewed},
+		"a command that would run":  {Task{Module: builtin + "command", IsCheck: true}, changed, planfile.NotPreviewed},
+		"one whose file is there":   {Task{Module: builtin + "shell", IsCheck: true}, Outcome{}, planfile.Unchanged},
+		"check_mode: false":         {Task{Module: builtin + "command"}, changed, planfile.Ran},
+		"stopped at a write":        {Task{Module: "a.b.c", IsCheck: true}, Outcome{Stopped: "s3:Put"}, planfile.NotPreviewed},
+		"a reader that writes":      {Task{Module: "a.b.c_info", IsCheck: true}, Outcome{Stopped: "s3:Put"}, planfile.NotPreviewed},
+		"known to ignore the check": {Task{Module: "community.general.irc", IsCheck: true}, Outcome{}, planfile.NotPreviewed},
+		"a reader":                  {Task{Module: "a.b.c_info", IsCheck: true}, changed, ""},
+		"steers the play":           {Task{Module: builtin + "set_fact", IsCheck: true}, changed, ""},
+		"a preview":                 {Task{Module: builtin + "copy", IsCheck: true, IsPreview: true}, changed, ""},
+	} {
+		s := start(nil)
+		order, _ := s.act(t, c.task, c.outcome)
+		var got planfile.Status
+		for _, other := range s.planned().Others {
+			got = other.Status
+		}
+		assert.Equal(t, c.want, got, name)
+		assert.True(t, order.Guard, name)
+		assert.Equal(t, c.task.Module != "community.general.irc", order.Run, name)
+	}
+}
+
+func TestTheNullIDOfWhatWouldBeCreatedIsDropped(t *testing.T) {
+	result := map[string]any{"changed": true, "id": nil, "group_arn": nil, "vpc_id": true, "valid": nil}
+	_, sequel := start(nil).act(t, Task{Module: "a.b.c", IsCheck: true}, resulting(result))
+	assert.ElementsMatch(t, []string{"id", "group_arn"}, sequel.Drop)
+}
+
+func TestAPreflightRunsOnlyWhatWasApprovedToRunWhilePlanning(t *testing.T) {
+	planning, read := start(nil), Task{Name: "read", Module: builtin + "command"}
+	planning.act(t, read, Outcome{})
+	s := start(planning.planned())
+	order, _ := s.act(t, read, Outcome{})
+	assert.True(t, order.Run)
+	order, sequel := s.act(t, read, Outcome{})
+	assert.Equal(t, []any{false, true}, []any{order.Run, sequel.Result["failed"]})
+	order, _ = s.act(t, Task{Module: builtin + "pause", IsCheck: true}, Outcome{})
+	assert.False(t, order.Run)
+}
+
+func TestWhichFailureEndsAStage(t *testing.T) {
+	for name, c := range map[string]struct {
+		earlier Task
+		failed  Task
+		message string
+		report  wire.Report
+		want    bool
+	}{
+		"after a change":           {want: true},
+		"after one that only read": {earlier: Task{IsReadOnly: true}},
+		"one that is ignored":      {failed: Task{IgnoresErrors: true}},
+		"a handler's":              {failed: Task{IsHandler: true}},
+		"our unknown option":       {report: wire.Report{HasUnknownOption: true}},
+		"another's unknown option": {message: "Unsupported parameters for (copy) module: x"},
+	} {
+		s := start(nil)
+		s.run.settings.Staged = true
+		c.earlier.Module, c.earlier.IsCheck = builtin+"command", true
+		s.act(t, c.earlier, resulting(map[string]any{"skipped": true}))
+
+		s.position, _ = s.nextTask(Text{"fails"})
+		a, _ := s.begin(s.launchOf("one", "fails"))
+		s.report(a, c.report)
+		isSkipped, _ := s.endTask(TaskEnd{Task: c.failed, Failure: &c.message})
+		isNextSkipped, _ := s.startTask(TaskStart{})
+		isHandlerSkipped, _ := s.startTask(TaskStart{IsHandler: true})
+		assert.Equal(t, []bool{c.want, c.want, c.want, false}, []bool{isSkipped, s.planned().Stop != nil, isNextSkipped, isHandlerSkipped}, name)
+	}
+}
+
+func TestWhichLoginsAreLocated(t *testing.T) {
+	for name, c := range map[string]struct {
+		module, given, machine string
+		inherited              map[string]string
+		want                   []string
+	}{
+		"a module of AWS":        {"amazon.aws.s3_bucket", `{}`, "host far", nil, []string{"cfn_changeset"}},
+		"a kubeconfig option":    {"a.b.c", `{"arguments": {"kubeconfig": "/k"}}`, "host far", nil, []string{"helm"}},
+		"a command's programs":   {builtin + "shell", `{"arguments": {"cmd": "aws ecr login | helm push"}}`, "host far", nil, []string{"cfn_changeset", "helm"}},
+		"a task's environment":   {builtin + "command", `{"keywords": {"environment": {"KUBECONFIG": "/k"}}}`, "host far", nil, []string{"helm"}},
+		"an inherited profile":   {builtin + "command", `{}`, secret.Controller, map[string]string{"AWS_PROFILE": "a"}, []string{"cfn_changeset"}},
+		"which no target has":    {builtin + "command", `{}`, "host far", map[string]string{"AWS_PROFILE": "a"}, nil},
+		"a file reaches neither": {builtin + "copy", `{}`, secret.Controller, map[string]string{"AWS_PROFILE": "a"}, nil},
+	} {
+		s := start(nil)
+		s.run.opening.Environment = c.inherited
+		locate := func() (binaries []string) {
+			_, err := s.beginAction(Action{Task: Task{Module: c.module}, IsBuiltin: strings.HasPrefix(c.module, builtin)})
+			require.NoError(t, err)
+			locators, err := s.describe(Description{Given: json.RawMessage(c.given), Machine: c.machine})
+			require.NoError(t, err)
+			for _, locator := range locators {
+				binaries, s.run.pass.places[locator.Key] = append(binaries, locator.Binary), target
+			}
+			return binaries
+		}
+		assert.Equal(t, c.want, locate(), name)
+		assert.Empty(t, locate(), name)
+	}
+}
