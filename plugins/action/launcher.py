@@ -1,11 +1,9 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Runs every module of the collection, by a binary that stays on the target between tasks."""
 
-from __future__ import annotations
-
 from typing import Any
 
-from ansible.errors import AnsibleActionFail, AnsibleError
+from ansible.errors import AnsibleActionFail
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.utils.display import Display
 
@@ -38,28 +36,19 @@ class ActionModule(launch.GatedAction):
         self.module = task_args.find_module(self.module_name())
         self.prepare(self.module.binary, task_vars or {})
         self.host = str(self.task_vars.get("inventory_hostname"))
-        task_args.refuse_peer_defaults(self.module, self._task.args, self._task.module_defaults, self.render)
-        decrypted: list[str] = []
-        try:
-            run.check_settings(self.task_vars, self.render, ours=True)
-            about = {
-                **AnyTask(self._task, self.host).keywords(),
-                **self.whereabouts(self.host),
-                "play": self.check_play(),
-            }
-            about |= {"preview": bool(self._task.check_mode) and self.is_preview(), "job": bool(self._task.async_val)}
-            # Each retry has an action of its own, and the same task.
-            about["step"] = getattr(self._task, "gantry_step", 0)
-            return launch.under_gate(self.arguments(decrypted), self.start, **about)
-        except AnsibleError as error:
-            raise AnsibleActionFail(error.message) if type(error) is AnsibleError else error from None
-        finally:
-            self.remove_decrypted(decrypted)
+        task_args.refuse_peer_defaults(self.module, self._task, self.render)
+        run.check_settings(self.task_vars, self.render, ours=True)
+        about = AnyTask(self._task, self.host).keywords() | self.whereabouts(self.host)
+        about |= {"preview": bool(self._task.check_mode) and self.is_preview(), "job": bool(self._task.async_val)}
+        # Each retry has an action of its own, and the same task.
+        about |= {"play": self.check_play(), "step": getattr(self._task, "gantry_step", 0)}
+        with self.readable_files(without_omit(self._task.args), self.module.controller_files) as args:
+            return launch.under_gate(self.arguments(args), self.start, **about)
 
     def start(self, args: dict[str, Any], launched: dict[str, Any]) -> Result:
         self._task.gantry_step = launched["step"]
         if self._task.async_val:
-            return self.start_job(args, launched["relay"])
+            return self.see_off(self.start_job(args), launched["relay"])
         wanted = boolean(self.setting("progress", True)) and not self._task.no_log and not run.is_preflight
         label = f"{self.host} -> {self._task.delegate_to}" if self._task.delegate_to else self.host
         progress = Progress(self, self.cache, label, wanted=wanted)
@@ -72,20 +61,15 @@ class ActionModule(launch.GatedAction):
         progress.show_rest(result.pop("_gantry_progress", []))
         return result
 
-    def start_job(self, args: dict[str, Any], relay: str) -> Result:
-        """Nobody is there to see a missing binary or to carry a question once this returns, so it does both first."""
-        job = self.once_installed(lambda: self.run_script(self.cache.probe(self.known_binaries())))
-        if not job.get("failed"):
-            job = self.run_script_as_module(self.cache.run(self.known_binaries(), '"$1"'), args, self.task_vars, True)
+    def see_off(self, job: Result, relay: str) -> Result:
+        """Stays with a job that may have questions, until the gate has admitted it or it has ended."""
         if job.get("failed") or not relay:
             return job
         said = self.relay(self.resume(relay, ""), relay)
         self.cleanup(force=True)
         return said if said.get("failed") else {**job, "_gantry_report": said.get("_gantry_report", "")}
 
-    def arguments(self, decrypted: list[str]) -> dict[str, Any]:
-        args = without_omit(self._task.args)
-        args |= self.readable_files(args, self.module.controller_files, decrypted)
+    def arguments(self, args: dict[str, Any]) -> dict[str, Any]:
         for option in self.module.controller_templates:
             if args.get(option) is not None:
                 args[option] = templates.rendered(self, option, args[option])
@@ -97,4 +81,4 @@ class ActionModule(launch.GatedAction):
             _ansible_verbosity=Display().verbosity,
             _gantry_environment={name: str(value) for name, value in self.task_environment().items()},
         )
-        return task_args.as_json_data(args)
+        return dict(task_args.as_json_data(args))

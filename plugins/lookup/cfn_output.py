@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Reads stack outputs, by running the module cfn_output_info on the controller."""
 
-from __future__ import annotations
-
 import contextvars
 from collections.abc import Mapping
 from typing import Any

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Finds the binaries on the controller: in the collection, in a companion collection, or built from source."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from typing import NamedTuple

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Builds a binary from the collection's Go source, for a platform that it was shipped without."""
 
-from __future__ import annotations
-
 import fcntl
 import hashlib
 import os

@@ -5,8 +5,6 @@ Galaxy takes 20 MB for a collection, which is one platform's binaries. So the ma
 release holds the hashes for all platforms, and a companion for each holds the binaries alone.
 """
 
-from __future__ import annotations
-
 import hashlib
 import importlib
 import json

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Runs a binary on the controller itself, from the same kind of cache as on a target."""
 
-from __future__ import annotations
-
 import json
 import os
 import subprocess

@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Runs one of the collection's binaries on a task's target, and copies it there if need be."""
 
-from __future__ import annotations
-
+import contextlib
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ansible.errors import AnsibleActionFail
@@ -15,8 +14,6 @@ from . import binaries, scripts
 from .core.action import CoreAction
 from .core.versions import Result
 from .task_args import map_paths
-
-display = Display()
 
 
 class BinaryAction(CoreAction):
@@ -32,33 +29,25 @@ class BinaryAction(CoreAction):
                 return self.render(variables[f"gantry_{name}"])
         return os.environ.get(f"GANTRY_{name.upper()}") or default
 
-    def readable_files(self, args: dict[str, Any], options: list[str], decrypted: list[str]) -> dict[str, object]:
-        """Returns those of the options that name files, with paths that a module on the controller can read."""
-        given = [option for option in options if option in args and self.connection_name() == "local"]
-        return {option: map_paths(args[option], lambda path: self._readable(path, decrypted)) for option in given}
+    @contextlib.contextmanager
+    def readable_files(self, args: dict[str, Any], options: list[str]) -> Iterator[dict[str, Any]]:
+        """For a module on the controller, finds the files that the options name as `copy` would, and decrypts them."""
 
-    def _readable(self, path: str, decrypted: list[str]) -> str:
-        """Finds a file as `copy` would, and decrypts it if it is vaulted. The module reports a missing one."""
-        found = self.find_file(path)
-        if found is None:
-            return path
-        real = str(self._loader.get_real_file(found, decrypt=True))
-        if real != found:
-            if self._task.async_val:
-                self._loader.cleanup_tmp_file(real)
+        def readable(path: str) -> str:
+            if (found := self.find_file(path)) is None:
+                return path  # The module reports it.
+            real = str(self._loader.get_real_file(found, decrypt=True))
+            copies.callback(self._loader.cleanup_tmp_file, real)
+            if real != found and self._task.async_val:
                 raise AnsibleActionFail(
                     f"{path} is vaulted, and an async job outlives its decrypted copy. "
                     f"Give its content instead: \"{{{{ lookup('file', '{path}') | from_yaml }}}}\"."
                 )
-            decrypted.append(real)
-        return real
+            return real
 
-    def remove_decrypted(self, paths: list[str]) -> None:
-        for path in paths:
-            self._loader.cleanup_tmp_file(path)
-
-    def known_binaries(self) -> list[binaries.Binary]:
-        return binaries.at_hand(self.binary)
+        with contextlib.ExitStack() as copies:
+            given = [option for option in options if option in args and self.connection_name() == "local"]
+            yield args | {option: map_paths(args[option], readable) for option in given}
 
     def once_installed(self, attempt: Callable[[], Result]) -> Result:
         """Makes the attempt, and makes it again after an upload if the target lacks the binary."""
@@ -68,13 +57,11 @@ class BinaryAction(CoreAction):
         self.install(binaries.obtain(self.binary, result[scripts.MISSING]))
         result = attempt()
         if scripts.MISSING in result:
-            raise AnsibleActionFail(
-                f"The module's binary was copied to the target but cannot run there. {scripts.HINT}"
-            )
+            raise AnsibleActionFail(f"The binary was copied to the target but cannot run there. {scripts.HINT}")
         return result
 
     def install(self, binary: binaries.Binary) -> None:
-        display.vvv(f"Copying {binary.cached_name} to the target", host=self._play_context.remote_addr)
+        Display().vvv(f"Copying {binary.cached_name} to the target", host=self._play_context.remote_addr)
         if self.can_use_stdin():
             result = self.run_script(self.cache.install(binary, None), binary.content())
         else:
@@ -82,8 +69,16 @@ class BinaryAction(CoreAction):
         if result.get("failed"):
             raise AnsibleActionFail(result["msg"], result=result)
 
+    def start_job(self, args: dict[str, Any]) -> Result:
+        """Nobody is there to see a missing binary once the job has started, so this looks first."""
+        found = self.once_installed(lambda: self.run_script(self.cache.probe(binaries.at_hand(self.binary))))
+        script = self.cache.run(binaries.at_hand(self.binary), '"$1"')
+        return found if found.get("failed") else self.run_script_as_module(script, args, self.task_vars, as_job=True)
+
     def call_binary(self, args: dict[str, Any], *, may_pause: bool = False) -> Result:
-        script = self.cache.run(self.known_binaries(), "-" if self.can_use_stdin() else '"$1"', may_pause=may_pause)
+        script = self.cache.run(
+            binaries.at_hand(self.binary), "-" if self.can_use_stdin() else '"$1"', may_pause=may_pause
+        )
         if self.can_use_stdin():
             return self.run_script(script, json.dumps(args).encode())
         return self.run_script_as_module(script, args, self.task_vars)

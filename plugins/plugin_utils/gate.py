@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Talks to the run's gate, the Go process that holds its state. moduleutil/internal/run/events.go lists the events."""
 
-from __future__ import annotations
-
 import json
 import os
 import socket
@@ -10,7 +8,7 @@ import subprocess
 import threading
 from typing import Any, BinaryIO
 
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleActionFail
 from ansible.utils.display import Display
 
 from . import binaries, controller
@@ -51,7 +49,7 @@ class Client:
                 connection.flush()
                 reply = json.loads(connection.readline())
             except (OSError, json.JSONDecodeError):
-                raise AnsibleError(GONE) from None
+                raise AnsibleActionFail(GONE) from None
             self._connection = connection
         for notice in reply.get("notices", ()):
             if notice.get("warning"):
@@ -59,7 +57,7 @@ class Client:
             else:
                 Display().display(notice["text"], color=notice.get("color"), stderr=True)
         if "error" in reply:
-            raise AnsibleError(reply["error"])
+            raise AnsibleActionFail(reply["error"])
         return reply["value"]
 
     def _connect(self) -> Any:  # noqa: ANN401

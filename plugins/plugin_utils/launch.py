@@ -1,9 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Runs one of Gantry's modules under the gate: with its briefing, its questions carried, and its report handed back."""
 
-from __future__ import annotations
-
-import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -43,10 +40,6 @@ def under_gate(args: dict[str, Any], start: Callable[[dict[str, Any], Any], Resu
 class GatedAction(BinaryAction):
     """An action that runs one of Gantry's modules on a task's target."""
 
-    def whereabouts(self, host: str) -> dict[str, object]:
-        machine = self.machine(host)
-        return {"machine": machine, "user": self.user(), "near": machine == "localhost" and not self._connection.become}
-
     def converse(self, args: dict[str, Any], launched: dict[str, Any]) -> Result:
         """Starts the module, which outlives its command if it may have a question, and carries each of those."""
         said = self.once_installed(lambda: self.call_binary(args, may_pause=bool(launched["relay"])))
@@ -58,22 +51,17 @@ class GatedAction(BinaryAction):
         return said
 
     def resume(self, relay: str, answer: str) -> Result:
-        return self.call_binary(
-            {"_ansible_module_name": self.binary, "_gantry_resume": relay, "_gantry_answer": answer}
-        )
+        args = {"_ansible_module_name": self.binary, "_gantry_resume": relay, "_gantry_answer": answer}
+        return self.call_binary(args)
 
-
-class Locator(GatedAction):
-    """Tells where another task's login leads, on that task's machine and as its user."""
-
-    def run(self, locator: dict[str, Any], action: AnyAction) -> object:
-        """Returns None where the binary cannot run."""
-        args, decrypted = locator["arguments"], list[str]()
-        with contextlib.ExitStack() as stack, contextlib.suppress(AnsibleError):
-            stack.callback(self.remove_decrypted, decrypted)
-            self.prepare(locator["binary"], action.variables)
-            if not self.targets_windows():
-                args |= self.readable_files(args, ["kubeconfig"], decrypted)
-                about = {**self.whereabouts(action.host), "check": True, "preview": True}
-                return under_gate(args, self.converse, **about).get("place")
-        return None
+    def locate(self, locator: dict[str, Any], action: AnyAction) -> object:
+        """Returns where another task's login leads, or None where the binary cannot run."""
+        self.prepare(locator["binary"], action.variables)
+        about = {**self.whereabouts(action.host), "check": True, "preview": True}
+        try:
+            with self.readable_files(locator["arguments"], ["kubeconfig"]) as args:
+                return None if self.targets_windows() else under_gate(args, self.converse, **about).get("place")
+        except AnsibleError:
+            return None
+        finally:
+            self.cleanup(force=True)

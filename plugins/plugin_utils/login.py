@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Gets a script past a target's login shell, and its output past the login's banner."""
 
-from __future__ import annotations
-
 import re
 
 _MARK = "GANTRY-OUTPUT"

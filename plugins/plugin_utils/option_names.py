@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Lets ansible-lint check the names of a task's options. No task runs this: the binaries check their own."""
 
-from __future__ import annotations
-
 import functools
 import importlib
 import json

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Finds out which files a task would write in a gated check, and lets later tasks and lookups read them."""
 
-from __future__ import annotations
-
 import base64
 import contextlib
 import hashlib
@@ -54,7 +52,7 @@ def _pinned(data: bytes) -> str:
 def _preview_edit(action: AnyAction, option: str, files: dict[str, bytes]) -> tuple[Result, list[Any]]:
     """Has the task edit the file as earlier tasks would have left it."""
     path = str(action.args[option])
-    earlier = gate.ask("planned file", machine=action.machine(), path=path)
+    earlier = gate.ask("planned file", path=path, **action.ours.whereabouts(action.host))
     if earlier and earlier.get("too_large"):
         raise AnsibleActionFail(f"An earlier task would write {path}, which is too large to plan with.")
     with action.with_file(option, base64.b64decode(earlier["content"])) if earlier else contextlib.nullcontext():

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Reports to the gate what happens in Ansible's main process: the start of a run, its preflight, and its end."""
 
-from __future__ import annotations
-
 import atexit
 import contextlib
 import os
@@ -11,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ansible import context
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.release import __version__ as ansible_version
 
 from . import binaries, termination
@@ -75,14 +73,8 @@ class PlaybookRun:
                 gate.ask("abandon", **self._sources(runner))
 
     def _sources(self, runner: Runner) -> dict[str, object]:
-        variables = [
-            {"name": name, "error": value.message}
-            if isinstance(value, AnsibleError)
-            else {"name": name, "value": value}
-            for name, value in runner.variables(_is_ours)
-        ]
-        sources = {"variables": variables, "keyword": runner.environment_names(), "playbook": self.playbook}
-        return as_json_data({**sources, "environment": os.environ})
+        found = {"variables": list(runner.variables(_is_ours)), "keyword": runner.environment_names()}
+        return dict(as_json_data({**found, "playbook": self.playbook, "environment": os.environ}))
 
     def start(self, runner: Runner) -> None:
         termination.on_signal(termination.end_run)
@@ -94,15 +86,10 @@ class PlaybookRun:
 
     def _open(self, runner: Runner) -> None:
         if any(map(_playbook_named, runner.playbooks)):
-            raise AnsibleError(
-                "gantry.deploy.plan or gantry.deploy.apply must be the first playbook, and no later one."
-            )
+            raise AnsibleError("gantry.deploy.plan or gantry.deploy.apply must be the first playbook.")
         runner.decrypt_again()
-        command = {
-            "playbooks": runner.playbooks,
-            "check": context.CLIARGS.get("check"),
-            "flags": command_line.selection(),
-        }
+        is_check = bool(context.CLIARGS.get("check"))
+        command = {"playbooks": runner.playbooks, "check": is_check, "flags": command_line.selection()}
         about = {"late": runner.is_late, "ansible": ansible_version, "root": binaries.ROOT}
         self.opened = gate.ask("open", **self._sources(runner), **command, **about)
         self.is_gated = self.opened["phase"] != "ungated"
@@ -110,7 +97,7 @@ class PlaybookRun:
             return
         private.require_support()
         os.environ.update(self.opened["export"])
-        if command["check"]:
+        if is_check:
             fact_cache.keep_facts_in_memory(runner.manager)
         self.when_gated()
         if self.opened["phase"] == "preflight":
@@ -130,7 +117,7 @@ class PlaybookRun:
     def check_settings(self, variables: Mapping[str, object], render: Callable[[object], object], ours: bool) -> None:
         """Fails a task if the run has a fault, or if the task has a setting that the run did not start with."""
         if self._fault:
-            raise AnsibleError(self._fault)
+            raise AnsibleActionFail(self._fault)
         own = [{"name": name, "value": render(variables[name])} for name in self.opened["watched"] if name in variables]
         names = list(filter(_is_ours, map(str, variables))) if ours else []
         if own or names:

@@ -5,8 +5,6 @@ Ansible holds a command's output back until the command ends. So the module appe
 file on the target, and a thread here reads that file through further commands.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The POSIX shell scripts that keep and run binaries on a target. Each answers with a JSON object."""
 
-from __future__ import annotations
-
 from shlex import quote
 
 from .binaries import UNAMES, Binary

@@ -1,13 +1,11 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Reports each task of a gated run to the gate, and does with it what the gate says."""
 
-from __future__ import annotations
-
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from ansible.errors import AnsibleActionFail, AnsibleError
+from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from . import guarded, launch, planned_files, template_events
@@ -34,56 +32,46 @@ def around_task(task: AnyTask, proceed: Callable[[], Outcome]) -> None:
 
 
 def around_action(action: AnyAction) -> Result:
-    with _failing_the_task():
-        if not run.is_gated and not action.is_gantry:  # The launcher checks its own.
-            run.check_settings(action.variables, action.render, ours=False)
-        order = _begin(action) if run.is_gated else None
-    if order is None:
+    if not run.is_gated:
+        run.check_settings(action.variables, action.ours.render, ours=False)
         return action.run()
+    order = _begin(action)
     result, outcome = _follow(action, order) if order["run"] else ({}, {})
     sent = {key: value for key, value in result.items() if order["send_result"] or isinstance(value, bool | None)}
     registered = registered_in(as_data(action.args)) if not action.is_gantry else []
-    with _failing_the_task(result):
+    try:
         sequel = gate.ask("acted", result=as_data(sent), warnings=warnings_of(result), registered=registered, **outcome)
+    except AnsibleError as error:  # The result still tells whether anything was written.
+        return {**result, "failed": True, "msg": error.message}
     if sequel["stop_polling"]:
         action.stop_polling()
     return sequel["result"] or {key: value for key, value in result.items() if key not in sequel["drop"]}
 
 
-@contextlib.contextmanager
-def _failing_the_task(result: Result | None = None) -> Iterator[None]:
-    try:
-        yield
-    except AnsibleError as error:
-        raise AnsibleActionFail(error.message, result={"changed": bool((result or {}).get("changed"))}) from None
-
-
 def _begin(action: AnyAction) -> dict[str, Any]:
     item = action.variables.get(action.variables.get("ansible_loop_var", ""))
     # The launcher sends the arguments of our own modules, which may be large.
-    given = as_data(
-        {"arguments": action.args if not action.is_gantry or action.keyword("no_log") else {}, "item": item}
-    )
+    args = action.args if not action.is_gantry or action.keyword("no_log") else {}
+    given = {"arguments": args, "item": item}
     about = {"ours": action.is_gantry, "builtin": action.is_builtin, "step": action.memory.get("step", 0)}
-    order = gate.ask("action", **action.keywords(), preview=action.is_preview(), **about, **given)
+    order = gate.ask("action", **action.keywords(), preview=action.ours.is_preview(), **about, **as_data(given))
     return _describe(action) if order["describe"] else dict(order)
 
 
 def _describe(action: AnyAction) -> dict[str, Any]:
-    keywords = {"delegate_to": action.keyword("delegate_to"), "environment": action.environment()}
+    keywords = {"delegate_to": action.keyword("delegate_to"), "environment": action.ours.task_environment()}
     if action.keyword("become"):
         keywords["become"] = action.keyword("become_user") or "root"
     described = {
         "arguments": action.args,
         "keywords": {name: value for name, value in keywords.items() if value},
         "folders": {name: action.variables[name] for name in ("playbook_dir", "role_path") if name in action.variables},
-        "unplanned": boolean(action.render(action.variables.get("gantry_unplanned", False)), strict=False),
+        "unplanned": boolean(action.ours.render(action.variables.get("gantry_unplanned", False)), strict=False),
     }
     given = as_json_data(without_omit(described))
-    where = {"machine": action.machine(), "user": action.user()}
+    where = action.ours.whereabouts(action.host)
     for locator in gate.ask("describe", given=given, registered=registered_in(given), **where):
-        with action.beside(launch.Locator) as other:
-            gate.tell("located", key=locator["key"], place=other.run(locator, action))
+        gate.tell("located", key=locator["key"], place=action.sibling(launch.GatedAction).locate(locator, action))
     order = dict(gate.ask("admit"))
     action.memory["step"] = order["step"]
     return order
@@ -96,6 +84,5 @@ def _follow(action: AnyAction, order: dict[str, Any]) -> tuple[Result, dict[str,
             return planned_files.preview(action) if order["preview"] else (action.run(), {})
     except guarded.Stopped as stop:
         if order["describe_if_stopped"]:
-            with _failing_the_task():
-                _describe(action)
+            _describe(action)
         return {}, {"stopped": stop.call, "hidden_options": stop.hidden_options}

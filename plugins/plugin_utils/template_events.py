@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Reports to the gate what templates read, look up and filter, so that it can follow secrets and unknown values."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import re

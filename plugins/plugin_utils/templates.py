@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Renders the Jinja templates that an option names, which only the controller can do."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from ansible.errors import AnsibleActionFail

@@ -1,15 +1,13 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Leaves no process and no decrypted file behind when a signal ends the run. Ansible tidies up only when it exits."""
 
-from __future__ import annotations
-
 import contextlib
 import multiprocessing
 import os
 import shutil
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from ansible import constants
 
@@ -18,38 +16,23 @@ SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 GRACE_SECONDS = 5
 
 
-def on_signal(tidy: Callable[[], None]) -> Callable[[], None]:
-    """Has this process call tidy before such a signal takes its course. Returns what undoes that."""
-    owner = os.getpid()
-    # Only the main thread may set a handler. A run that has loaded Gantry late may start it from another.
-    numbers = SIGNALS if threading.current_thread() is threading.main_thread() else ()
-    earlier = {number: signal.getsignal(number) for number in numbers if signal.getsignal(number) != signal.SIG_IGN}
-
-    def undo() -> None:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
+def on_signal(tidy: Callable[[], None]) -> contextlib.ExitStack:
+    """Has this process call tidy before such a signal takes its course. A `with` block undoes that."""
+    owner, undo = os.getpid(), contextlib.ExitStack()
 
     def handle(number: int, _frame: object) -> None:
-        undo()
+        undo.close()
         try:
             if os.getpid() == owner:  # A fork inherits the handler.
                 tidy()
         finally:
             signal.raise_signal(number)
 
-    for number in earlier:
-        signal.signal(number, handle)
+    # Only the main thread may set a handler. A run that has loaded Gantry late may start it from another.
+    for number in SIGNALS if threading.current_thread() is threading.main_thread() else ():
+        if signal.getsignal(number) != signal.SIG_IGN:
+            undo.callback(signal.signal, number, signal.signal(number, handle))
     return undo
-
-
-@contextlib.contextmanager
-def tidying(tidy: Callable[[], None]) -> Iterator[None]:
-    """Is on_signal for the time of a block."""
-    undo = on_signal(tidy)
-    try:
-        yield
-    finally:
-        undo()
 
 
 def end_run() -> None:
@@ -71,7 +54,7 @@ def wait_for(fork: int) -> int:
             os.waitpid(fork, 0)
 
     try:
-        with tidying(end_fork):
+        with on_signal(end_fork):
             return os.waitpid(fork, 0)[1]
     except KeyboardInterrupt:
         end_fork()

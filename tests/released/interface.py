@@ -22,7 +22,7 @@ def interface(root):
             parts.update(_keys(f"result {name}", module["returns"] or []))
     parts.update({f"setting {name}": {} for name in _settings(root)})
     for kind in ("callback", "filter", "lookup"):
-        parts.update({f"{kind} {path.stem}": {} for path in sorted(root.glob(f"plugins/{kind}/*.py"))})
+        parts.update({f"{kind} {path.stem}": {} for path in sorted(root.glob(f"plugins/{kind}/*.yml"))})
     parts.update({f"make {name}": {} for name in re.findall(r"^([a-z-]+):", (root / "Makefile").read_text(), re.M)})
     return parts
 

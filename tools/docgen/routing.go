@@ -38,16 +38,16 @@ func runtimeFile(modules []module) []byte {
 func catalogFile(modules []module) []byte {
 	type listing struct {
 		Binary              string   `json:"binary"`
-		Group               string   `json:"group"`
-		Aliases             []string `json:"aliases"`
 		ControllerFiles     []string `json:"controller_files"`
 		ControllerTemplates []string `json:"controller_templates"`
 		// Spellings maps each option's name and aliases to its name.
 		Spellings map[string]string `json:"spellings"`
+		// PeerDefaults maps each key of module_defaults that reaches the module's peer to the one that reaches the module.
+		PeerDefaults map[string]string `json:"peer_defaults"`
 	}
 	catalog := map[string]listing{}
 	for _, m := range modules {
-		listed := listing{m.binary, m.Group, append([]string{}, m.Aliases...), []string{}, []string{}, map[string]string{}}
+		listed := listing{m.binary, []string{}, []string{}, map[string]string{}, peerDefaults(m)}
 		for _, option := range m.Options {
 			for _, spelling := range append([]string{option.Name}, option.Aliases...) {
 				listed.Spellings[spelling] = option.Name
@@ -63,4 +63,24 @@ func catalogFile(modules []module) []byte {
 	}
 	data, _ := json.MarshalIndent(catalog, "", " ")
 	return append(data, '\n')
+}
+
+// peerGroups holds, for each of our groups, the collections that have one of the same name.
+var peerGroups = map[string][]string{
+	"aws":  {"ansible.builtin", "amazon.aws", "community.aws"},
+	"helm": {"ansible.builtin", "kubernetes.core", "community.kubernetes"},
+	"k8s":  {"ansible.builtin", "kubernetes.core", "community.kubernetes"},
+}
+
+func peerDefaults(m module) map[string]string {
+	keys := map[string]string{}
+	for _, collection := range peerGroups[m.Group] {
+		keys["group/"+collection+"."+m.Group] = "group/gantry.deploy." + m.Group
+	}
+	for _, name := range append([]string{m.Name}, m.Aliases...) {
+		for _, collection := range []string{"amazon.aws", "community.aws", "kubernetes.core"} {
+			keys[collection+"."+name] = "gantry.deploy." + m.Name
+		}
+	}
+	return keys
 }

@@ -155,21 +155,3 @@ func whyStopped(file *planfile.File) string {
 	return cause + " If it needs the result of a task that is not previewed, no stage will bring that. Pass it through " +
 		"gantry.deploy.known_after_apply, or give that task check_mode: false if it only reads."
 }
-
-// A CommentRequest is a use of the filter plan_markdown, on a plan file's content or else on the plans of single tasks.
-type CommentRequest struct {
-	File    map[string]any `json:"file"`
-	Results []view.Titled  `json:"results"`
-	Limit   int            `json:"limit"`
-}
-
-func (s *Session) comment(request CommentRequest) (string, error) {
-	if request.File == nil {
-		return view.ResultsComment(request.Results, request.Limit)
-	}
-	file, err := s.run.config.Migration.Decode(request.File)
-	if err != nil {
-		return "", fmt.Errorf("plan_markdown: the plan %w", err)
-	}
-	return view.Comment(file, request.Limit)
-}

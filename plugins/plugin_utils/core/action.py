@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Runs shell scripts on a task's target, through its connection and become settings."""
 
-from __future__ import annotations
-
 import copy
 import re
 import shlex
@@ -10,7 +8,7 @@ from typing import Any
 
 from .. import login
 from . import versions
-from .private import need, need_fields
+from .private import need, need_fields, need_methods
 from .task import TaskAction
 from .versions import Result
 
@@ -21,11 +19,8 @@ ACTION = "ansible.plugins.action:ActionBase"
 need(f"{ACTION}._configure_module", "module_name", "module_args", "task_vars")
 need(f"{ACTION}._execute_module", "module_name", "module_args", "task_vars", "wrap_async")
 need(f"{ACTION}._fixup_perms2", "execute")
-need(f"{ACTION}._get_remote_user")
-need(f"{ACTION}._is_pipelining_enabled")
 need(f"{ACTION}._low_level_execute_command", "in_data")
-need(f"{ACTION}._make_tmp_path")
-need(f"{ACTION}._transfer_data")
+need_methods(ACTION, "_get_remote_user", "_is_pipelining_enabled", "_make_tmp_path", "_transfer_data")
 need_fields(ACTION, "_connection", "_play_context")
 need_fields("ansible.plugins.connection:ConnectionBase", "_shell", "_options")
 
@@ -110,7 +105,7 @@ class CoreAction(TaskAction):
             return super()._configure_module(module_name, module_args, task_vars)
         return versions.script_module(module_name, SHELL, self._script)
 
-    def twin(self) -> CoreAction:
+    def twin(self) -> "CoreAction":
         """Returns a copy that another thread can run commands with. Options and become change with each command."""
         twin = copy.copy(self)
         twin._connection = copy.copy(self._connection)

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Reads and changes what the command line asked of ansible-playbook."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Sees every task of any collection in its fork: once as a whole, and once for each loop item with its arguments."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 from collections.abc import Callable, Iterator, Mapping
@@ -14,14 +12,13 @@ from ansible.errors import AnsibleActionSkip
 from .. import termination
 from . import versions
 from .action import ACTION, CoreAction
-from .private import need, need_fields, wrap
+from .private import need, need_fields, need_methods, wrap
 from .task import TaskAction, find_module, is_keyword_written
 from .versions import Result
 
 EXECUTOR = "ansible.executor.task_executor:TaskExecutor"
-need(f"{EXECUTOR}.run")
-need(f"{EXECUTOR}._get_action_handler_with_module_context")
 need("ansible.plugins.action:ActionBase._get_diff_data", "destination", "source")
+need_methods(EXECUTOR, "run", "_get_action_handler_with_module_context")
 need_fields(EXECUTOR, "_host")
 Handler = need("ansible.playbook.handler:Handler")
 
@@ -91,37 +88,19 @@ class AnyAction(AnyTask):
     def __init__(self, action: Any, host: str, variables: dict[str, Any], run: Callable[[], Result]) -> None:  # noqa: ANN401
         super().__init__(action._task, host)
         self._action, self.run, self.variables = action, run, variables
+        # An action of ours with the same task and connection, which can tell their keywords and machine.
+        self.ours = self.sibling(CoreAction)
         self.is_gantry = isinstance(action, TaskAction)
         # What a task keeps here lasts for all of its attempts.
         self.memory: dict[str, Any] = vars(self._task).setdefault("gantry_memory", {})
 
-    def render(self, value: object) -> object:
-        return self._action._templar.template(value)
-
-    def environment(self) -> dict[str, object]:
-        return TaskAction.task_environment(self._action)
-
-    def is_preview(self) -> bool:
-        return TaskAction.is_preview(self._action)
-
-    def machine(self) -> str:
-        return TaskAction.machine(self._action, self.host)
-
-    def user(self) -> str:
-        return TaskAction.user(self._action)
-
     def hides_diff(self) -> bool:
         return is_keyword_written(self._task, "diff") and not self._task.diff
 
-    @contextlib.contextmanager
-    def beside(self, kind: type[Action]) -> Iterator[Action]:
-        """Gives an action of another kind, with this one's task and connection."""
+    def sibling(self, kind: type[Action]) -> Action:
+        """Returns an action of another kind, with this one's task and connection."""
         own = self._action
-        other = kind(self._task, own._connection, own._play_context, own._loader, own._templar, own._shared_loader_obj)
-        try:
-            yield other
-        finally:
-            other.cleanup()
+        return kind(self._task, own._connection, own._play_context, own._loader, own._templar, own._shared_loader_obj)
 
     @contextlib.contextmanager
     def with_modules(self, change: Callable[[bytes, str], bytes], inspect: Callable[[Result], None]) -> Iterator[None]:
@@ -143,7 +122,7 @@ class AnyAction(AnyTask):
         """Points an option at a temporary file on the target with that content."""
         given = self._task.args[option]
         try:
-            with termination.tidying(lambda: self._action.cleanup(force=True)):
+            with termination.on_signal(lambda: self._action.cleanup(force=True)):
                 self._task.args[option] = CoreAction.upload(self._action, content)
                 yield
         finally:

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Keeps the facts of a run that only checks out of a persistent fact cache."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from . import versions

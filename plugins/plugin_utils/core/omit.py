@@ -5,8 +5,6 @@ Before 2.19 it is a random text, which Ansible removes only where it is the whol
 then it is an object, which drops out of lists too and is nothing inside a longer text.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any

@@ -4,8 +4,6 @@
 A piece is named as `module:Class.attribute`. The names that follow it are parameters that it must take.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import inspect
@@ -36,6 +34,11 @@ def need(piece: str, *parameters: str) -> Any:  # noqa: ANN401
     if found is None:
         _missing.append(f"{piece}({', '.join(parameters)})" if parameters else piece)
     return found
+
+
+def need_methods(class_name: str, *methods: str) -> None:
+    for method in methods:
+        need(f"{class_name}.{method}")
 
 
 def need_fields(class_name: str, *fields: str) -> None:

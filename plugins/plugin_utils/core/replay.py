@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Runs the playbooks in check mode before the real run, in a fork that nothing of the real run can see."""
 
-from __future__ import annotations
-
 import os
 import sys
 import traceback

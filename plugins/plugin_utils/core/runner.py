@@ -4,8 +4,6 @@
 A collection's callback runs only where it is enabled, so this listens where callbacks are sent.
 """
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import os
@@ -19,14 +17,13 @@ from ansible.parsing.vault import is_encrypted_file
 from ansible.template import Templar
 
 from .command_line import named_playbooks
-from .private import need, need_fields, wrap
+from .private import need, need_fields, need_methods, wrap
 
 MANAGER = "ansible.executor.task_queue_manager:TaskQueueManager"
 
-need(f"{MANAGER}.send_callback")
-need(f"{MANAGER}.get_variable_manager")
 need("ansible.executor.stats:AggregateStats.set_custom_stats")
 need("ansible.vars.manager:VariableManager.get_vars", "play", "host")
+need_methods(MANAGER, "send_callback", "get_variable_manager")
 need_fields(MANAGER, "_stats")
 need_fields("ansible.executor.stats:AggregateStats", "failures", "dark", "processed")
 need_fields("ansible.parsing.dataloader:DataLoader", "_FILE_CACHE")
@@ -58,17 +55,17 @@ class Runner:
     def _hosts(self) -> list[Any]:
         return [*self._inventory.get_hosts("all"), *self._inventory.get_hosts("localhost")]
 
-    def variables(self, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, object]]:
+    def variables(self, is_wanted: Callable[[str], bool]) -> Iterator[dict[str, object]]:
         """Yields the wanted variables that can be told before any task has run, once for each place that has them.
 
-        In a place where one cannot be rendered, its value is the error.
+        Each has a name, and a value or else the error that kept it from being rendered there.
         """
         for variables in self._variable_sets():
             for name in filter(is_wanted, map(str, variables)):
                 try:
-                    yield name, Templar(loader=self._loader, variables=variables).template(variables[name])
+                    yield {"name": name, "value": Templar(self._loader, variables).template(variables[name])}
                 except AnsibleError as error:
-                    yield name, error
+                    yield {"name": name, "error": error.message}
 
     def _variable_sets(self) -> Iterator[Mapping[str, object]]:
         manager, basedir = self.manager.get_variable_manager(), self._loader.get_basedir()
@@ -83,13 +80,12 @@ class Runner:
                     variables = manager.get_vars(play=play, include_hostvars=False)
                     # A play's variables, and the names of its vars_files, may need those of a host.
                     with contextlib.suppress(AnsibleError):
-                        pattern = Templar(loader=self._loader, variables=variables).template(play.hosts)
+                        pattern = Templar(self._loader, variables).template(play.hosts)
                         for host in self._existing_hosts(pattern)[:1]:
                             variables = manager.get_vars(play=play, host=host)
                     yield variables
-                    yield from (
-                        {**variables, **own} for own in _own_vars(play.pre_tasks + play.tasks + play.post_tasks)
-                    )
+                    for own in _own_vars(play.pre_tasks + play.tasks + play.post_tasks):
+                        yield {**variables, **own}
         finally:
             self._loader.set_basedir(basedir)
 

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What an action can learn of its task on the controller: its module, keywords, files and templates."""
 
-from __future__ import annotations
-
 import os
 import signal
 from typing import Any
@@ -12,17 +10,14 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 
 from . import omit, versions
-from .private import need, need_fields
+from .private import need, need_fields, need_methods
 
 find_module = need("ansible.plugins.loader:module_loader.find_plugin_with_context", "collection_list")
 need("ansible.parsing.dataloader:DataLoader._get_file_contents")
-need("ansible.playbook.task:Task.get_dep_chain")
-need("ansible.playbook.task:Task.get_ds")
-need("ansible.playbook.task:Task.get_play")
-need("ansible.playbook.task:Task.get_search_path")
 need("ansible.plugins.action:ActionBase._compute_environment_string", "raw_environment_out")
 need("ansible.plugins.action:ActionBase._find_needle")
 need("ansible.template:Templar.copy_with_new_env")
+need_methods("ansible.playbook.task:Task", "get_dep_chain", "get_ds", "get_play", "get_search_path")
 need_fields("ansible.playbook.play:Play", "_uuid")
 need_fields("ansible.playbook.task:Task", "_parent", "_role")
 need_fields("ansible.plugins.action:ActionBase", "_task", "_loader", "_templar")
@@ -50,6 +45,9 @@ def is_keyword_written(task: Any, name: str) -> bool:  # noqa: ANN401
 class TaskAction(ActionBase):
     """The part of an action that never touches the target."""
 
+    def run(self, tmp: Any = None, task_vars: Any = None) -> Any:  # noqa: ANN401
+        return super().run(tmp, task_vars)
+
     def module_name(self) -> str:
         # On 2.16, resolved_action is None for ad-hoc commands and local_action.
         found = find_module(self._task.action, collection_list=self._task.collections)
@@ -61,17 +59,14 @@ class TaskAction(ActionBase):
         follows_run = written is None or "ansible_check_mode" in str(written)
         return not follows_run and bool(boolean(self._templar.template(written), strict=False))
 
-    def machine(self, host: str) -> str:
-        """Names where the task's module runs. All local connections share the controller."""
-        is_local = str(self._connection.transport).rpartition(".")[2] == "local"
-        return "localhost" if is_local else f"host {self._task.delegate_to or host}"
-
-    def user(self) -> str:
-        """Names the login on that machine, and the user that it becomes."""
-        context = self._play_context
-        return (
-            f"{context.remote_user} as {context.become_user}" if self._connection.become else str(context.remote_user)
-        )
+    def whereabouts(self, host: str) -> dict[str, object]:
+        """Names the machine and the user of the task's module. All local connections share the controller."""
+        is_local, become = str(self._connection.transport).rpartition(".")[2] == "local", self._connection.become
+        return {
+            "machine": "localhost" if is_local else f"host {self._task.delegate_to or host}",
+            "user": f"{self._play_context.remote_user} as {self._play_context.become_user if become else ''}",
+            "near": is_local and not become,
+        }
 
     def check_play(self) -> str:
         """Identifies the task's play if all of that runs in check mode, and is empty otherwise."""

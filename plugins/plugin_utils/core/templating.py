@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Sees where a playbook's values come from: each filter, method of a text, lookup, variable and decryption."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from typing import Any

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Every difference between versions of ansible-core. Each is chosen by what is offered, never by a version number."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import itertools
