@@ -28,7 +28,7 @@ SYSTEM_CC := $(shell command -v gcc || command -v clang)
 RACE_TOOLS := $(if $(SYSTEM_CC),,.tools/cc/.ready)
 RACE_CC := $(or $(SYSTEM_CC),$(CURDIR)/.tools/cc/bin/gcc)
 
-.PHONY: build dist release docs demo test test-ansible test-faults test-arm64 fuzz bench lint cross clean debian FORCE
+.PHONY: build dist release docs demo quick test test-slow test-ansible test-faults test-arm64 fuzz bench lint cross clean debian FORCE
 .NOTPARALLEL:
 
 build: $(BINARIES:%=bin/%) bin/gate
@@ -64,11 +64,19 @@ docs: build
 demo: dist $(if $(filter oldest newest,$(ANSIBLE)),$(ANSIBLES))
 	PYTHONPATH=tests $(PYTHON) tests/demo.py $(TARBALL) '$(or $(ANSIBLE),main)'
 
-test: dist $(TESTBED) $(RACE_TOOLS) debian
+# This needs only Go.
+quick: build
+	go run ./tools/docgen -check
+	go test -short ./...
+
+test: dist $(TESTBED) debian
 	go run ./tools/docgen -check
 	go test ./...
-	CGO_ENABLED=1 CC=$(RACE_CC) go test -race ./...
-	$(PYTEST)
+	$(PYTEST) -m 'not slow and not faults'
+
+test-slow: dist $(TESTBED) $(RACE_TOOLS) debian
+	CGO_ENABLED=1 CC=$(RACE_CC) go test -race -short ./...
+	$(PYTEST) -m 'slow or faults'
 
 test-ansible: dist $(TESTBED) debian
 	$(PYTEST) --ansible='$(or $(ANSIBLE),ansible-playbook)'

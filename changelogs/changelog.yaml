@@ -165,6 +165,10 @@ releases:
         - A task of another collection is approved for the account and the cluster that its login leads to.
       minor_changes:
         - The plan file has format 3. One of format 2 can still be applied.
+        - One process on the controller, the gate, holds a run's state. A module starts once for a task, also under ``async``.
+        - A plan of Helm and Kubernetes tasks no longer needs the CloudFormation binary.
+        - moduleutil - add ``Plan.Progress``, and ``Plan.Assess`` for a module's own dangers.
+        - Add ``make quick``. ``make test`` leaves the slowest tests to ``make test-slow``.
       security_fixes:
         - A plan masks what any filter makes of a secret.
         - >-
@@ -186,6 +190,14 @@ releases:
         - >-
           A plan run no longer overwrites a playbook that is named as its file, and a near miss of ``gantry_max_age``
           fails the run.
+        - >-
+          k8s - where a plan deletes an object and makes it again, one that somebody else has made again is refused, and
+          not taken for the plan's own.
+        - >-
+          ecs_service - a rerun no longer deploys over a rollback that ECS describes in other words than it used to.
+        - >-
+          cfn_stack, cfn_changeset - a message that only quotes "does not exist" or "No updates" is no longer taken for
+          a missing stack or an empty update.
         - A plan run and a preflight leave a persistent fact cache as it was.
         - A task with nothing to change no longer takes another account or cluster for the approved one.
       breaking_changes:
@@ -202,3 +214,15 @@ releases:
           The ``diff`` of another collection's task in ``plan.json`` holds an excerpt of a long text. A policy that needs
           a whole file must read the file.
         - The setting ``gantry_staged`` must be true or false. Any other value was taken for false.
+        - >-
+          moduleutil - ``Task.Remember``, ``Recall``, ``Unknown`` and ``Produce`` are gone. Make the module a ``Resource``
+          and hand it to ``Converge``. Then use ``Store.Put`` and ``Forecast.Unknown`` in its ``Predict``, ``Store.Get``
+          in its ``Read``, and return from ``Outputs`` what was given to ``Produce``.
+        - >-
+          moduleutil - a module's own kinds of resource get only the general dangers. Set ``Plan.Assess`` to add more.
+        - >-
+          Every run needs the gate, so the controller must be Linux or macOS on amd64 or arm64, and an install from git
+          builds one more binary. The tarball of ``make dist`` is now too large for Galaxy: publish ``make release``.
+        - >-
+          A plan of format 2 that deletes an object and makes it again cannot be applied a second time once it has done
+          so. Plan again.

@@ -41,7 +41,7 @@ func (t *Task) admit(p Plan, report *plan.Report, refusal error) (isDone bool, e
 	switch {
 	case err != nil:
 		return false, err
-	case answer.ReadAgain != nil:
+	case answer.ReadAgain:
 		return false, errReread
 	case answer.Fault != "":
 		return false, errors.New(answer.Fault)

@@ -49,7 +49,7 @@ func TestATaskWritesOnlyIfTheGateSaysSo(t *testing.T) {
 		"refuse":           {[]wire.Answer{{Ruling: judge.Refuse, Reason: "why"}}, false, "was not applied: why"},
 		"no ruling":        {[]wire.Answer{{}}, false, "was not applied"},
 		"a fault":          {[]wire.Answer{{Ruling: judge.Proceed, Fault: "what"}}, false, "what"},
-		"read again":       {[]wire.Answer{{ReadAgain: &wire.Index{}}}, false, errReread.Error()},
+		"read again":       {[]wire.Answer{{ReadAgain: true}}, false, errReread.Error()},
 		"the gate is gone": {nil, false, "cannot reach the run's gate"},
 	} {
 		task := gated(c.answers...)

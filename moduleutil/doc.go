@@ -42,6 +42,5 @@
 //
 // A module describes what it manages as a [Resource], and hands that to [Converge]. It calls
 // [Task.MarkChanged] with each write. Check mode, --diff, the options deny, allow and expect_plan, and a
-// playbook's approved plan then need no code of its own. A module with nothing to tell later tasks may
-// instead build a [Plan] and call [Task.Apply].
+// playbook's approved plan then need no code of its own.
 package moduleutil

@@ -34,7 +34,7 @@ func TestAStoreHandsStatesToLaterTasksAtTheSameSite(t *testing.T) {
 			answer.Predictions[predicted.target.Name] = []wire.Prediction{predicted.masked(&task.masks)}
 		}
 		slices.Sort(index.Names["drawing"])
-		task.join(wire.Briefing{Key: key, IsFollowed: true, Index: index}, func(string) (string, error) { return key.Seal(answer), nil })
+		task.join(wire.Briefing{Key: key, IsFollowed: true, Index: &index}, func(string) (string, error) { return key.Seal(answer), nil })
 		return task
 	}
 	first, made := join(), time.Unix(1, 0).UTC()

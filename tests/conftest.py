@@ -22,7 +22,9 @@ def pytest_addoption(parser):
 def pytest_generate_tests(metafunc):
     if marker := metafunc.definition.get_closest_marker("ansible"):
         chosen = metafunc.config.getoption("--ansible")
-        metafunc.parametrize("which_ansible", [chosen] if chosen else marker.args, indirect=True)
+        *others, last = [chosen] if chosen else marker.args
+        repeats = [pytest.param(name, marks=pytest.mark.slow) for name in others]
+        metafunc.parametrize("which_ansible", [*repeats, last], indirect=True)
 
 
 def pytest_collection_modifyitems(config, items):

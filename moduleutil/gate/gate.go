@@ -3,6 +3,7 @@
 package gate
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -24,6 +25,10 @@ type Migration = planfile.Migration
 // Serve prints the address of the gate's socket on a line, and answers events there until stdin ends. The
 // process that started it holds the other end of that, so the gate ends with it however it ends.
 func Serve(migration Migration) error {
+	// Where it is started from the cache of binaries, this names the run's own working folder.
+	if err := os.Chdir(cmp.Or(os.Getenv("GANTRY_WORKDIR"), ".")); err != nil {
+		return err
+	}
 	folder, err := privateFolder()
 	if err != nil {
 		return err

@@ -20,15 +20,22 @@ from .texts import as_data
 
 def around_task(task: AnyTask, proceed: Callable[[], Outcome]) -> None:
     template_events.begin_task()
-    if gate.ask("task", position=run.position, handler=task.is_handler):
+    if _says_to_skip("task", position=run.position, handler=task.is_handler):
         task.skip()
     outcome = proceed()
     ending = {"failure": outcome.failure, "false_condition": outcome.false_condition}
     includes = task.module.endswith((".include_role", ".include_tasks"))
     data = {"written": task.args if outcome.false_condition else {}, "items": outcome.items if includes else []}
-    if gate.ask("task ended", **task.keywords(), **ending, **as_data(data)):
+    if _says_to_skip("task ended", **task.keywords(), **ending, **as_data(data)):
         task.skip()
         proceed()
+
+
+def _says_to_skip(event: str, /, **fields: object) -> bool:
+    try:
+        return bool(gate.ask(event, **fields))
+    except AnsibleError:  # An error here would lose the task's result. Its action fails instead, and so does the run.
+        return False
 
 
 def around_action(action: AnyAction) -> Result:

@@ -1,15 +1,13 @@
 """The binaries without Ansible: their memory, and how they grow with their input."""
 
 import functools
-import json
 import statistics
-import subprocess
 import timeit
 
 from bench.measure import arrange, binary_cost
 from bench.report import ms, row, table, verdict
 from bench.work import PEERS
-from testbed.processes import ROOT
+from testbed.gate import Gate
 
 RUNS = 3
 MEGABYTES = 50
@@ -40,10 +38,9 @@ def growth(work):
     def comment(objects):
         result = work.modules.run("helm", work.secret_chart(work.new_name(), 1, objects), check=True)
         # A limit that neither size fits, so that both have to be cut, which is the costlier way.
-        request = json.dumps({"command": "comment", "results": [{"plan": result["plan"]}], "limit": 10 * objects})
-        command = [ROOT / "bin/cfn_changeset", "--controller"]
-        write = functools.partial(subprocess.run, command, input=request.encode(), capture_output=True, check=True)
-        return (statistics.median(timeit.repeat(write, number=1, repeat=RUNS)),)
+        with Gate(work.modules.folder, work.modules.env) as gate:
+            write = functools.partial(gate.ask, "comment", given=result["plan"], limit=10 * objects)
+            return (statistics.median(timeit.repeat(write, number=1, repeat=RUNS)),)
 
     table("Ten times the input", "Work", "Small", "Large", "Time, memory grow", "Target")
     for label, cost, size in (

@@ -54,6 +54,7 @@ def run_steps(ansible, moto_port, collection):
 
 
 @pytest.mark.ansible("main")
+@pytest.mark.slow
 def test_the_peer_returns_nothing_that_is_not_returned_here(ansible, moto_port):
     ansible.add_peers()
     theirs, ours = (run_steps(ansible, moto_port, collection) for collection in ("amazon.aws", "gantry.deploy"))

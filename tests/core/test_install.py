@@ -59,10 +59,11 @@ def test_the_tarball_needs_no_go(ansible, aws, empty_cluster, path_without_go):
     run_example_and_ad_hoc(Shop(ansible, aws, empty_cluster), empty_cluster)
 
 
+@pytest.mark.slow
 def test_a_git_install_builds_on_first_use(from_git, aws, empty_cluster, path_without_go):
     shop = Shop(from_git, aws, empty_cluster)
     from_git.env["PATH"] = path_without_go
-    assert "needs Go, which is not on the controller's PATH" in shop.deploy(ok=False).results[0]["msg"]
+    assert "needs Go, which is not on the controller's PATH" in shop.deploy(ok=False).said
 
     from_git.env |= json.loads(subprocess.check_output(["go", "env", "-json", "GOCACHE", "GOMODCACHE"], cwd=ROOT))
     goroot = subprocess.check_output(["go", "env", "GOROOT"], cwd=ROOT, text=True).strip()
@@ -129,6 +130,7 @@ def test_one_plan_and_one_apply_from_an_empty_account(ansible, aws, empty_cluste
     assert changed(shop.apply("-e", "version=1.1")) == [False, False, False, True, True]
 
 
+@pytest.mark.slow
 def test_the_module_in_the_docs_works(tmp_path):
     source = (ROOT / "docs/writing-a-module.md").read_text().partition("```go\n")[2].partition("```")[0]
     (tmp_path / "motd.go").write_text(source)

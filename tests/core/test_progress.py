@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from testbed.processes import wait_for
+from testbed.processes import is_running, wait_for
 
 
 def everywhere(test):
@@ -59,13 +59,6 @@ def test_no_log_and_the_setting_silence_it(probed):
     (probed.folder / "go").touch()
     run = probed.play([waiting_task(probed, no_log=True), waiting_task(probed, vars={"gantry_progress": False})])
     assert run.stderr == ""
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
 
 
 def assert_ends_the_module(probed, interrupt):

@@ -178,6 +178,7 @@ def outcome(ecs):
 
 
 @pytest.mark.parametrize("playbook", PLAYBOOKS)
+@pytest.mark.slow
 def test_a_rerun_finishes_an_apply_that_was_killed_after_any_write(modules, moto_port, playbook):
     outcomes = []
     for writes in itertools.count(1):
@@ -263,9 +264,12 @@ def test_a_person_who_stops_the_deployment_during_the_wait_spends_the_plan(ecs):
     ecs.steady()
     tasks = [ecs.task(SERVICE, task_definition="web:2", desired_count=3, rollback_on_failure=True)]
     plan = ecs.pipeline.plan(tasks)
-    ecs.aws.calls.clear()
-    ecs.at_read(2, lambda: stop(ecs))
-    assert ecs.pipeline.attempt(plan, tasks)[0]["rolled_back"]
+
+    def stop_it_soon():
+        ecs.aws.calls.clear()
+        ecs.at_read(2, lambda: stop(ecs))
+
+    assert ecs.pipeline.attempt(plan, tasks, after_preflight=stop_it_soon)[0]["rolled_back"]
     ecs.pipeline.refusal(plan, tasks)
 
 
@@ -284,7 +288,7 @@ def test_a_rescue_may_go_back_to_the_pinned_revision_and_do_nothing_else(ecs, wa
     ecs.steps = 0 if wait else 3
     tasks = [ecs.task(SERVICE, desired_count=3), ecs.task(SERVICE, images={"web": "web:3"}, wait=wait)]
     plan = ecs.pipeline.plan(tasks)
-    rescue = ecs.pipeline.attempt(plan, [*tasks, ecs.task(module, **args)])[-1]
+    rescue = ecs.pipeline.attempt(plan, tasks, rescue=[ecs.task(module, **args)])[-1]
     assert (rescue["changed"], "failed" not in rescue) == (is_approved, is_approved)
     assert ecs.running() == ("web:1" if is_approved else "web:3", 3)
     ecs.settle(live)

@@ -69,6 +69,7 @@ class EcsService(Service):
 
 
 @pytest.mark.parametrize("style", ["images", "inline"])
+@pytest.mark.slow
 def test_no_write_lands_unreviewed_and_no_undisturbed_plan_is_refused(modules, moto_port, style):
     seen = Counter()
     for seed in range(4):

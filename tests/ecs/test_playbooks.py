@@ -118,6 +118,7 @@ def lacking(theirs, ours, path):
 
 
 @pytest.mark.ansible("main")
+@pytest.mark.slow
 def test_the_peers_tasks_give_the_peers_results(ansible, moto_port):
     ansible.add_peers()
     runs = []

@@ -141,9 +141,9 @@ def test_a_rescue_may_roll_back_and_no_more(web, pipeline):
     web.run()
     plan, rescue = pipeline.plan(deploy(web)), ("helm_rollback", web.target)
     pipeline.refusal(plan, [rescue])
-    results = pipeline.attempt(plan, [*deploy(web), ("helm_rollback", web.target | {"revision": 1})])
+    results = pipeline.attempt(plan, deploy(web), rescue=[("helm_rollback", web.target | {"revision": 1})])
     assert "not in the approved plan" in results[-1]["msg"]
-    pipeline.apply(plan, [*deploy(web), rescue])
+    pipeline.apply(plan, deploy(web), rescue=[rescue])
     assert web.data() == {"index.html": "Hello"}
     pipeline.refusal(plan, deploy(web))
 

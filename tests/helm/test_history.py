@@ -60,6 +60,7 @@ class Web(Service):
 @pytest.mark.parametrize(
     "options", [{}, {"atomic": True}, {"server_side": True}], ids=["plain", "atomic", "server side"]
 )
+@pytest.mark.slow
 def test_no_write_lands_unreviewed_and_no_undisturbed_plan_is_refused(web, modules, tmp_path, options):
     web.chart = chart(tmp_path / "app", TEMPLATES)
     histories = (run_history(Web(web, options), Pipeline(modules), f"{options}{seed}") for seed in range(2))

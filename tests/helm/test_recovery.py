@@ -26,6 +26,7 @@ def serve_logs(web, text):
 
 
 @pytest.mark.parametrize("options", [{}, {"wait_strategy": "watcher", "server_side": True}], ids=["helm 3", "helm 4"])
+@pytest.mark.slow
 def test_life_cycle(web, modules, tmp_path, options):
     claim = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi} } }"
     templates = {

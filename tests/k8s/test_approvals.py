@@ -71,7 +71,7 @@ def test_two_tasks_write_one_object(space, pipeline, exists):
     second[0]["spec"]["replicas"] = 3
     plan = pipeline.plan(tasks := [("k8s", space.args(objects)) for objects in (first, second)])
     next_second()
-    assert changed(pipeline.apply(plan, tasks[:1])) == [True]
+    assert changed(pipeline.apply(plan, tasks, until=1)) == [True]
     assert changed(pipeline.apply(plan, tasks)) == [False, True]
     assert changed(pipeline.apply(plan, tasks)) == [False, False]
     space.edit("deployments", {"spec": {"replicas": 1}}, "web?fieldManager=on-call")
@@ -88,5 +88,23 @@ def test_tasks_that_undo_each_other(space, pipeline):
 def test_an_object_that_is_removed_and_made_again(space, pipeline):
     space.run(config_map(a="1"))
     tasks = [("k8s", space.args(config_map(), state="absent")), ("k8s", space.args(config_map(a="2")))]
+    plan = pipeline.plan(tasks)
+    assert [changed(pipeline.apply(plan, tasks)) for _ in range(2)] == [[True, True], [False, False]]
+
+
+@pytest.mark.parametrize("make", [config_map, secret])
+def test_one_that_somebody_else_has_made_again_is_refused(space, pipeline, make):
+    def remake(*definition, **options):
+        space.run(make(), state="absent")
+        space.run(*definition, **options)
+
+    space.run(make(a="old"))
+    tasks = [("k8s", space.args(make(), state="absent")), ("k8s", space.args(make(a="new")))]
+    plan = pipeline.plan(tasks)
+    remake(make(a="new"), apply=True, server_side_apply={"field_manager": "on-call"})
+    assert "deleted and created again" in pipeline.refusal(plan, tasks)
+    remake(make(a="new", b="a hotfix"))
+    assert "deleted and created again" in pipeline.refusal(plan, tasks)
+
     plan = pipeline.plan(tasks)
     assert [changed(pipeline.apply(plan, tasks)) for _ in range(2)] == [[True, True], [False, False]]

@@ -188,7 +188,7 @@ def test_a_new_namespaces_default_account_is_patched_whenever_it_is_made(space, 
         ("k8s", space.args(patch, kind="ServiceAccount", name="default", namespace=name, state=state)),
     ]
     plan = pipeline.plan(tasks)
-    pipeline.apply(plan, tasks[:1])
+    pipeline.apply(plan, tasks, until=1)
     if made == "before the read":
         make_account()
     elif made == "before the write":

@@ -67,6 +67,7 @@ class Objects(Service):
 
 
 @pytest.mark.parametrize("options", [{}, {"apply": True}], ids=["patch", "apply"])
+@pytest.mark.slow
 def test_no_write_lands_unreviewed_and_no_undisturbed_plan_is_refused(space, modules, options):
     histories = (run_history(Objects(space, options), Pipeline(modules), f"{options}{seed}") for seed in range(3))
     assert sum(histories, Counter()).keys() >= {"refused", "written"}

@@ -106,6 +106,7 @@ def test_a_secret_is_passed_on_through_k8s_info_and_never_as_its_mask(ansible, s
 
 
 @pytest.mark.ansible("main")
+@pytest.mark.slow
 def test_results_and_objects_are_the_peers(ansible, cluster):
     """Each takes the same steps in a namespace of its own. Then Gantry finds the peer's last state converged."""
     ansible.add_peers()

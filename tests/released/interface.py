@@ -10,7 +10,7 @@ from pathlib import Path
 def interface(root):
     """Returns a mapping from the name of each part of the interface to its traits."""
     parts = {}
-    for binary in sorted((root / "bin").iterdir()):
+    for binary in sorted({*(root / "bin").iterdir()} - {root / "bin/gate"}):
         for module in json.loads(subprocess.check_output([binary, "--describe"], env={})):
             name = module["name"]
             parts[f"module {name}"] = {

@@ -38,7 +38,7 @@ class Gate:
         return reply["value"]
 
     def run_task(self, name, module, args, run, *, check):
-        """Takes one of Gantry's tasks on the controller through its events. `run` starts the module on its arguments."""
+        """Takes a task of ours on the controller through its events. `run` starts the module on its arguments."""
         task = {"host": "localhost", "name": name, "module": f"gantry.deploy.{module}", "check": check}
         self.ask("task", position=self.ask("next task", text=name))
         launched = self.ask("launch", **task, machine="localhost", near=True, arguments=args)

@@ -34,18 +34,22 @@ class Pipeline:
         file = json.loads(path.read_text())
         return Plan(path, file["id"], file["entries"], results)
 
-    def attempt(self, plan, tasks, *, check=False):
-        """Applies the plan, and returns the results up to the first failure. That may be the preflight's."""
+    def attempt(self, plan, tasks, *, check=False, until=None, rescue=(), after_preflight=lambda: None):
+        """Applies the plan, and returns the results up to the first failure. That may be the preflight's.
+
+        With `until`, the real run dies after that many tasks. Those in `rescue` follow in the real run alone.
+        """
         with self._gate({"GANTRY_APPROVED": plan.path}, check=check) as gate:
             replayed = self._play(gate, tasks, check=True)
             try:
                 gate.ask("preflight ended", succeeded=not replayed[-1].get("failed"))
             except GateError:
                 return [{"changed": False, "failed": True, "msg": gate.said[-1]}]
-            return self._play(gate, tasks, check=check)
+            after_preflight()
+            return self._play(gate, [*tasks[:until], *rescue], check=check)
 
-    def apply(self, plan, tasks):
-        results = self.attempt(plan, tasks)
+    def apply(self, plan, tasks, **how):
+        results = self.attempt(plan, tasks, **how)
         assert not results[-1].get("failed"), results[-1]["msg"]
         return results
 

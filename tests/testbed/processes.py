@@ -75,3 +75,10 @@ def server(command, folder, ready, env=None):
     finally:
         process.kill()  # Its data is scratch, and the API server takes long to stop politely.
         process.wait()
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False

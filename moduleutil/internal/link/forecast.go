@@ -11,7 +11,7 @@ import (
 
 // Predicted returns the names with that prefix of which earlier tasks have predicted a state, in any place, sorted.
 func (l *Link) Predicted(kind, prefix string) []string {
-	names := l.Index.Names[kind]
+	names := l.index().Names[kind]
 	start, _ := slices.BinarySearch(names, prefix)
 	end := start
 	for end < len(names) && strings.HasPrefix(names[end], prefix) {
@@ -22,7 +22,7 @@ func (l *Link) Predicted(kind, prefix string) []string {
 
 // IsPredicted reports whether an earlier task has predicted a state for that kind and name, in any place.
 func (l *Link) IsPredicted(kind, name string) bool {
-	_, found := slices.BinarySearch(l.Index.Names[kind], name)
+	_, found := slices.BinarySearch(l.index().Names[kind], name)
 	return found
 }
 

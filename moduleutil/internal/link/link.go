@@ -3,6 +3,7 @@
 package link
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -49,6 +50,17 @@ func (l *Link) ask(question wire.Question) (answer wire.Answer, err error) {
 	return answer, err
 }
 
+// index is empty if the gate cannot be reached. The task then fails at its review or its end.
+func (l *Link) index() wire.Index {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.Index == nil && l.Socket != "" {
+		answer, _ := l.ask(wire.Question{Index: true})
+		l.Index = answer.Index
+	}
+	return *cmp.Or(l.Index, &wire.Index{})
+}
+
 // Review has the gate add the task's plan to the playbook's, or judge it by the approved one.
 func (l *Link) Review(review wire.Review) (wire.Answer, error) {
 	l.mu.Lock()
@@ -68,8 +80,8 @@ func (l *Link) Review(review wire.Review) (wire.Answer, error) {
 		}
 		answer, err = l.ask(question)
 	}
-	if answer.ReadAgain != nil {
-		l.Index, l.recalled, l.mustReread = *answer.ReadAgain, nil, true
+	if answer.ReadAgain {
+		l.Index, l.recalled, l.mustReread = answer.Index, nil, true
 	}
 	l.stamp = answer.Stamp
 	return answer, err
@@ -93,7 +105,7 @@ func (l *Link) Stamp() string {
 
 // MayHaveEntry reports whether the approved plan has an entry for a target of that kind and name, in any place.
 func (l *Link) MayHaveEntry(target plan.Target) bool {
-	return slices.ContainsFunc(l.Targets, func(approved plan.Target) bool { return judge.MayBe(approved, target) })
+	return slices.ContainsFunc(l.index().Targets, func(approved plan.Target) bool { return judge.MayBe(approved, target) })
 }
 
 // Placeholder returns the one for an output of the task at a target, and notes it as that output.
@@ -104,7 +116,7 @@ func (l *Link) Placeholder(target plan.Target, key string) string {
 	}
 	text := unknown.Placeholder(label)
 	// Two revisions of a family, or stacks of one name in two regions, must not share a placeholder.
-	for n := 2; slices.Contains(l.Index.Placeholders, text); n++ {
+	for n := 2; slices.Contains(l.index().Placeholders, text); n++ {
 		text = unknown.Placeholder(fmt.Sprintf("%s, no. %d", label, n))
 	}
 	l.Output(key, text)

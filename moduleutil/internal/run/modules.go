@@ -125,22 +125,34 @@ func (s *Session) begin(l Launch) (*attempt, wire.Briefing) {
 
 	briefing := wire.Briefing{Key: a.key, IsJob: l.IsJob, IsGated: r.isGated(), IsFollowed: a.step != 0, Cache: r.cache[[2]string{l.Machine, l.User}]}
 	if l.IsCheck && a.scope != "" {
-		briefing.Index, briefing.Files = p.forecast(a.scope).index(), p.files.on(l.Machine)
+		briefing.Files = p.files.on(l.Machine)
 	}
 	if r.approved != nil && r.isCheck() {
 		briefing.Nonce = p.id[:4]
 	}
 	if r.approved != nil && a.step != 0 {
-		briefing.PlanID, briefing.Targets = r.approved.ID, r.approved.Targets
+		briefing.PlanID = r.approved.ID
 	}
 	mayAsk := briefing.IsGated && a.step != 0 || l.IsCheck && a.scope != ""
 	a.isRelayed = mayAsk && (l.IsJob || !l.IsNear)
 	if a.isRelayed {
-		briefing.Relay = "relay-" + rand.Text()
-	} else if l.IsNear {
+		briefing.Relay, briefing.Index = "relay-"+rand.Text(), a.index()
+	} else if mayAsk {
 		briefing.Socket = r.config.Socket
 	}
 	return a, briefing
+}
+
+// index lists what the module may ask about.
+func (a *attempt) index() *wire.Index {
+	var index wire.Index
+	if a.checks {
+		index = a.pass.forecast(a.scope).index()
+	}
+	if a.pass.Plan != nil && a.step != 0 {
+		index.Targets = a.pass.Plan.Targets
+	}
+	return &index
 }
 
 // attemptOf returns the one whose key sealed a message, and decodes the message.

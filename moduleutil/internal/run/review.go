@@ -33,6 +33,9 @@ func (s *Session) question(message Sealed) (string, error) {
 			s.run.take(job, report)
 		}
 	}
+	if question.Index {
+		return a.key.Seal(wire.Answer{Index: a.index()}), nil
+	}
 	if target := question.Recall; target != nil {
 		return a.key.Seal(wire.Answer{Predictions: a.pass.forecast(a.scope).recall(target.Kind, target.Name, a.machine, a.isRelayed)}), nil
 	}
@@ -64,11 +67,7 @@ func (r *Run) review(a *attempt, review wire.Review) wire.Answer {
 		return wire.Answer{Wait: true}
 	}
 	a.readFrom = a.pass.tick()
-	answer = wire.Answer{ReadAgain: &wire.Index{}}
-	if a.checks {
-		*answer.ReadAgain = a.pass.forecast(a.scope).index()
-	}
-	return answer
+	return wire.Answer{ReadAgain: true, Index: a.index()}
 }
 
 // rival returns an attempt that was let write to the same target, and had not ended when this one began to read it.

@@ -43,7 +43,7 @@ func TestAHostThatReadTooEarlyWaitsAndReadsAgain(t *testing.T) {
 		assert.Equal(t, wire.Answer{Wait: true}, s.propose(second, nil, adding))
 
 		go s.report(first, wire.Report{})
-		assert.NotNil(t, s.propose(second, nil, adding).ReadAgain)
+		assert.True(t, s.propose(second, nil, adding).ReadAgain)
 		assert.Contains(t, s.propose(second, nil, adding).Reason, "already used each entry", "a change that is still there is its own")
 		assert.Equal(t, judge.Proceed, s.propose(second, nil, plan.Plan{Target: target}).Ruling)
 	})

@@ -13,8 +13,8 @@ import (
 	"gantry.deploy/moduleutil/internal/plan"
 )
 
-// A Briefing is what the gate tells a module before it starts. It holds all that a task with nothing to change
-// needs, so that such a task asks nothing.
+// A Briefing is what the gate tells a module before it starts. A relayed task with nothing to change
+// needs no more, so it takes no second command.
 type Briefing struct {
 	Key
 	// Socket is the gate's address, for a module that can reach it. For any other, Relay names a socket that the
@@ -29,9 +29,9 @@ type Briefing struct {
 	PlanID string `json:",omitempty"`
 	// Nonce goes into each placeholder of a preflight. Whatever a playbook computes from one then differs from the plan.
 	Nonce string `json:",omitempty"`
-	// Targets holds those of the approved entries, by kind, name and namespace alone.
-	Targets []plan.Target `json:",omitempty"`
-	Index   Index
+	// Index is nil for a module that can reach the gate. It asks for it when it needs it, which keeps the arguments
+	// of a long run's tasks from growing.
+	Index *Index `json:",omitempty"`
 
 	// Secrets are those of the run that this machine may know.
 	Secrets []mask.Secret `json:",omitempty"`
@@ -41,16 +41,19 @@ type Briefing struct {
 	Cache map[string]string `json:",omitempty"`
 }
 
-// An Index lists what the earlier tasks of a check run have predicted.
+// An Index lists what the gate knows about, so that a module asks only where there is an answer.
 type Index struct {
-	// Names holds the names of the resources, by their kind.
+	// Targets holds those of the approved entries, by kind, name and namespace alone.
+	Targets []plan.Target `json:",omitempty"`
+	// Names holds, by kind, the sorted names of the resources that earlier tasks of a check run have predicted.
 	Names map[string][]string `json:",omitempty"`
 	// Placeholders lists those that the tasks have given for their outputs.
 	Placeholders []string `json:",omitempty"`
 }
 
-// A Question has either a Recall or a Review.
+// A Question asks for one thing: the index, a recall or a review.
 type Question struct {
+	Index bool `json:",omitempty"`
 	// Recall asks for the predictions of the resources with that kind and name.
 	Recall *plan.Target `json:",omitempty"`
 	Review *Review      `json:",omitempty"`
@@ -68,6 +71,7 @@ type Review struct {
 
 // An Answer is the gate's reply to a question.
 type Answer struct {
+	Index *Index `json:",omitempty"`
 	// Predictions answers a recall, and may cover other names of the kind too. Those of one name are in order.
 	Predictions map[string][]Prediction `json:",omitempty"`
 
@@ -80,8 +84,8 @@ type Answer struct {
 	// Wait tells that another task is writing to the target. The module asks again.
 	Wait bool `json:",omitempty"`
 	// ReadAgain tells that another task has written to the target since this one began to read it. The module
-	// starts over, with this index.
-	ReadAgain *Index `json:",omitempty"`
+	// starts over, with the new Index.
+	ReadAgain bool `json:",omitempty"`
 }
 
 // A Prediction is the state in which a task of a check run would have left one resource.

@@ -33,6 +33,10 @@ type thingOptions struct {
 	Source string `option:"path"`
 	// Hurdle is a file that makes the write fail once.
 	Hurdle string `option:"path"`
+	// Starts is a file that gets a line each time that the module starts: whether it checks, and its process.
+	Starts string `option:"path"`
+	// Until is a file whose appearance the write waits for.
+	Until string `option:"path"`
 }
 
 // A thing is a file of values, with an ID that only its creation can tell.
@@ -59,6 +63,10 @@ func deployThing(ctx context.Context, task *moduleutil.Task, o thingOptions) (th
 			return thing{}, err
 		}
 		o.Values = map[string]any{"file": string(text)}
+	}
+	if log, err := os.OpenFile(o.Starts, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o666); err == nil {
+		_, _ = fmt.Fprintln(log, task.CheckMode, os.Getpid())
+		_ = log.Close()
 	}
 	r := thingResource{o, task}
 	outcome, err := moduleutil.Converge(ctx, task, r, r)
@@ -116,7 +124,12 @@ func (r thingResource) Plan(found thing) (moduleutil.Plan, thing, error) {
 	return plan, next, nil
 }
 
-func (r thingResource) Write(_ context.Context, found, next thing) (thing, error) {
+func (r thingResource) Write(ctx context.Context, found, next thing) (thing, error) {
+	if r.Until != "" {
+		if err := wait(ctx, r.task, options{Until: r.Until}); err != nil {
+			return found, err
+		}
+	}
 	if os.Remove(r.Hurdle) == nil {
 		return found, errors.New("stumbled")
 	}
