@@ -5,8 +5,10 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"io/fs"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -47,4 +49,19 @@ func TestAnIfOnlyAsks(t *testing.T) {
 		assignment, isAssignment := first.(*ast.AssignStmt)
 		assert.True(t, first == nil || isAssignment && assignment.Tok == token.DEFINE, "%s: put the effect on a line of its own", at)
 	})
+}
+
+// A type of the gate with more methods than this has more than one job.
+func TestTheGatesTypesStaySmall(t *testing.T) {
+	const mostMethods = 25
+	methods := map[string]int{}
+	inspect(t, []string{"moduleutil/gate", "moduleutil/internal"}, func(node ast.Node, at token.Position) {
+		if method, isFunction := node.(*ast.FuncDecl); isFunction && method.Recv != nil && !strings.HasSuffix(at.Filename, "_test.go") {
+			methods[filepath.Dir(at.Filename)+"."+strings.TrimPrefix(types.ExprString(method.Recv.List[0].Type), "*")]++
+		}
+	})
+	require.NotEmpty(t, methods)
+	for name, count := range methods {
+		assert.LessOrEqual(t, count, mostMethods, name)
+	}
 }

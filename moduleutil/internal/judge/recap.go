@@ -34,13 +34,13 @@ func (h History) Recap(others []Seen, masks *mask.Masker) (recap Recap) {
 	}
 	tell(&recap.Notes, "Approved and left unused, with nothing left to change", done)
 	tell(&recap.Warnings, "Approved and left unused, so not applied by this run", missed)
-	tell(&recap.Warnings, "These changed something, and the plan did not say that they would", h.unlisted(others, masks))
+	tell(&recap.Warnings, "These changed something, and the plan did not say that they would", h.Plan.unlisted(others, masks))
 	return recap
 }
 
-func (h History) unlisted(others []Seen, masks *mask.Masker) (labels []string) {
+func (a *Approved) unlisted(others []Seen, masks *mask.Masker) (labels []string) {
 	listed := map[[2]string]bool{}
-	for _, other := range h.Plan.Others {
+	for _, other := range a.Others {
 		if key := [2]string{other.Host, other.Task}; other.Status != planfile.Unchanged {
 			listed[key], listed[[2]string{"", other.Task}] = true, other.RunOnce
 		}

@@ -29,21 +29,28 @@ const (
 	Moved State = "moved"
 )
 
-// StateOf returns the state of the task's target. For Undone and Moved it also returns the reason.
-func (h History) StateOf(entry *planfile.Entry, p Proposal) (State, error) {
+// A Case is one proposal held against one approved entry.
+type Case struct {
+	History  History
+	Entry    *planfile.Entry
+	Proposal Proposal
+}
+
+// State returns the state of the task's target. For Undone and Moved it also returns the reason.
+func (c Case) State() (State, error) {
 	switch {
-	case h.isPast(entry, p):
+	case c.isPast():
 		return Done, nil
-	case h.isUndone(entry, p):
-		return Undone, fmt.Errorf("%s has been changed since the plan was applied to it", p.Target)
-	case isSamePlan(entry, p):
+	case c.isUndone():
+		return Undone, fmt.Errorf("%s has been changed since the plan was applied to it", c.Proposal.Target)
+	case isSamePlan(c.Entry, c.Proposal):
 		return AsPlanned, nil
-	case h.revertsLater(entry, p):
-		return h.stateAfterLater(entry, p), nil
-	case h.wroteLast(entry, p):
+	case c.revertsLater():
+		return c.stateAfterLater(), nil
+	case c.wroteLast():
 		return Resumable, nil
 	}
-	if err := h.checkTarget(entry, p); err != nil {
+	if err := c.checkTarget(); err != nil {
 		return Moved, err
 	}
 	return AsPlanned, nil
@@ -56,11 +63,12 @@ func isSamePlan(entry *planfile.Entry, p Proposal) bool {
 
 // isPast reports whether the stamps show that an earlier run of the plan got past the entry, on all that the
 // task would write.
-func (h History) isPast(entry *planfile.Entry, p Proposal) bool {
+func (c Case) isPast() bool {
+	entry, p := c.Entry, c.Proposal
 	isPast := func(version *Version) bool {
-		writer := h.Plan.writer(version)
+		writer := c.History.Plan.writer(version)
 		switch {
-		case writer == nil || h.isUsed(writer) || p.Deferred && p.Progress == plan.Failed:
+		case writer == nil || c.History.isUsed(writer) || p.Deferred && p.Progress == plan.Failed:
 			return false
 		case p.Progress == plan.Applied:
 			return writer.Step >= entry.Step
@@ -68,19 +76,22 @@ func (h History) isPast(entry *planfile.Entry, p Proposal) bool {
 		// Several hosts may have the same entry, and the attempt of one does not finish that of another.
 		return writer.Step > entry.Step && (writer.Host == entry.Host || writer.Inputs != entry.Inputs)
 	}
-	return isPast(&p.Version) || len(p.Settings) == 0 && !slices.ContainsFunc(p.Changes, func(c Change) bool { return !isPast(c.Version) })
+	return isPast(&p.Version) ||
+		len(p.Settings) == 0 && !slices.ContainsFunc(p.Changes, func(change Change) bool { return !isPast(change.Version) })
 }
 
 // isUndone reports whether the entry's changes were all made once, by its own task or by the same task on another host.
-func (h History) isUndone(entry *planfile.Entry, p Proposal) bool {
-	writer := h.Plan.writer(&p.Version)
-	return writer != nil && p.Progress == plan.Drifted && (writer.Step == entry.Step || writer.Host != entry.Host && writer.Inputs == entry.Inputs)
+func (c Case) isUndone() bool {
+	entry, writer := c.Entry, c.History.Plan.writer(&c.Proposal.Version)
+	return writer != nil && c.Proposal.Progress == plan.Drifted &&
+		(writer.Step == entry.Step || writer.Host != entry.Host && writer.Inputs == entry.Inputs)
 }
 
 // wroteLast reports whether the approved plan made the last write to the task's target. Where a target
 // shows no stamp or its state is only predicted, this run's own writes are all that is known.
-func (h History) wroteLast(entry *planfile.Entry, p Proposal) bool {
-	earlier := h.earlier(entry, p.Target)
+func (c Case) wroteLast() bool {
+	h, p := c.History, c.Proposal
+	earlier := h.earlier(c.Entry, p.Target)
 	leftIt := func(r Record) bool {
 		return r.Left == p.Version.pinned() && slices.ContainsFunc(earlier, func(e *planfile.Entry) bool { return e.Step == r.Used })
 	}
@@ -89,7 +100,8 @@ func (h History) wroteLast(entry *planfile.Entry, p Proposal) bool {
 }
 
 // checkTarget returns how the target has moved from the state that the entry pins, or nil if it has not.
-func (h History) checkTarget(entry *planfile.Entry, p Proposal) error {
+func (c Case) checkTarget() error {
+	entry, p := c.Entry, c.Proposal
 	if unknown.In(entry.Target) != nil {
 		return checkUnread(p.Target.String(), p.Version, entry.Made)
 	}
@@ -99,7 +111,7 @@ func (h History) checkTarget(entry *planfile.Entry, p Proposal) error {
 	if cameAndWent(entry, p.Version) {
 		return fmt.Errorf("%s has been created and deleted again since the plan was made", p.Target)
 	}
-	if entry.Live != h.Hash.live(p) {
+	if entry.Live != c.History.Hash.live(p) {
 		return fmt.Errorf("%s has changed since the plan was made", p.Target)
 	}
 	return nil

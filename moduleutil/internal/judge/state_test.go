@@ -57,7 +57,7 @@ func TestEachStateAndItsRuling(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h, found := under("", scaling(2).entry(t, 2), scaling(3).entry(t, 3)), scaling(2)
 			c.found(&found.plan)
-			state, _ := h.StateOf(&h.Plan.Entries[1], found.proposal(t))
+			state, _ := Case{h, &h.Plan.Entries[1], found.proposal(t)}.State()
 			verdict := h.Decide("", "", found.proposal(t))
 			assert.Equal(t, c.state, state)
 			assert.Equal(t, c.ruling, verdict.Ruling)

@@ -30,15 +30,17 @@ func checkWriters(name string, approved, found []string) error {
 
 // revertsLater reports whether each resource that the task would change is as later entries leave it. That is
 // how a rerun finds a resource that two tasks write in turn.
-func (h History) revertsLater(entry *planfile.Entry, p Proposal) bool {
+func (c Case) revertsLater() bool {
+	p := c.Proposal
 	return len(p.Settings) == 0 && p.Version == Version{} &&
-		!slices.ContainsFunc(p.Changes, func(change Change) bool { return !h.isLeftByLater(entry, change) })
+		!slices.ContainsFunc(p.Changes, func(change Change) bool { return !c.isLeftByLater(change) })
 }
 
 // stateAfterLater is for a task that would only revert later entries. If those go back to just the state that the
 // entry starts from, the entry is applied again, and so are they. Otherwise an earlier run got past it.
-func (h History) stateAfterLater(entry *planfile.Entry, p Proposal) State {
-	within := h.boundsOf(entry, h.wroteLast(entry, p))
+func (c Case) stateAfterLater() State {
+	p := c.Proposal
+	within := c.bounds(c.wroteLast())
 	within.ignoresWriters = true
 	if within.check(p) == nil {
 		return AsPlanned
@@ -51,9 +53,10 @@ func (h History) stateAfterLater(entry *planfile.Entry, p Proposal) State {
 	return Done
 }
 
-func (h History) isLeftByLater(entry *planfile.Entry, change Change) bool {
+func (c Case) isLeftByLater(change Change) bool {
+	entry := c.Entry
 	var later []*planfile.Change
-	for _, approved := range h.Plan.byKey[change.Key] {
+	for _, approved := range c.History.Plan.byKey[change.Key] {
 		switch {
 		case approved.entry.Step < entry.Step || !approved.entry.Target.SharesPlace(entry.Target):
 		case approved.entry.Step > entry.Step:
@@ -70,7 +73,7 @@ func (h History) isLeftByLater(entry *planfile.Entry, change Change) bool {
 	case change.Action == plan.Remove:
 		return isMadeBy(later, change)
 	}
-	return h.boundsOf(entry, true).startsFrom(later, change)
+	return c.bounds(true).startsFrom(later, change)
 }
 
 // isMadeBy reports whether the resource that a task would remove is one that later entries have made: their

@@ -50,12 +50,12 @@ func (h History) Decide(host, task string, p Proposal) Verdict {
 	switch {
 	case verdict.Ruling != Refuse:
 		return verdict
-	case h.restoresOrigin(entries, p):
+	case h.Plan.restoresOrigin(entries, p):
 		return Verdict{Ruling: Proceed}
 	case h.isOvertaken(host, task, p):
 		return Verdict{Ruling: LeaveOut}
 	case len(entries) == 0:
-		verdict.Reason = fmt.Errorf("it has no entry for %s%s", p.Target, h.elsewhere(p.Target))
+		verdict.Reason = fmt.Errorf("it has no entry for %s%s", p.Target, h.Plan.elsewhere(p.Target))
 	case verdict.Reason == nil:
 		verdict.Reason = fmt.Errorf("this run has already used each entry for %s", p.Target)
 	}
@@ -67,11 +67,12 @@ func (h History) Decide(host, task string, p Proposal) Verdict {
 func (h History) choose(entries []*planfile.Entry, p Proposal) Verdict {
 	var ownReason, otherReason error
 	for _, entry := range entries {
-		if err := h.checkRequest(entry, p); err != nil {
+		c := Case{h, entry, p}
+		if err := c.checkRequest(); err != nil {
 			otherReason = cmp.Or(otherReason, err)
 			continue
 		}
-		verdict, earlier := h.byEntry(entry, p), h.earlier(entry, p.Target)
+		verdict, earlier := c.verdict(), h.earlier(entry, p.Target)
 		skipped := slices.IndexFunc(earlier, func(e *planfile.Entry) bool { return e.Host == entry.Host && h.isOpen(e) })
 		switch {
 		case verdict.Ruling == Skip || verdict.Ruling == Proceed && skipped < 0:
@@ -85,26 +86,27 @@ func (h History) choose(entries []*planfile.Entry, p Proposal) Verdict {
 	return Verdict{Ruling: Refuse, Reason: cmp.Or(ownReason, otherReason)}
 }
 
-// byEntry is the one switch from the state of a target to what its task does.
-func (h History) byEntry(entry *planfile.Entry, p Proposal) Verdict {
-	state, reason := h.StateOf(entry, p)
+// verdict is the one switch from the state of a target to what its task does.
+func (c Case) verdict() Verdict {
+	state, reason := c.State()
 	switch state {
 	case Done:
-		return Verdict{Ruling: Skip, Settled: entry.Step}
+		return Verdict{Ruling: Skip, Settled: c.Entry.Step}
 	case AsPlanned, Resumable:
-		reason = h.Within(entry, p, state)
+		reason = c.Within(state)
 	case Moved: // A field that differs tells the user most plainly what has moved.
-		reason = errors.Join(reason, h.Within(entry, p, state))
+		reason = errors.Join(reason, c.Within(state))
 	case Undone:
 	}
 	if reason != nil {
 		return Verdict{Ruling: Refuse, Reason: reason}
 	}
-	return Verdict{Ruling: Proceed, Used: entry.Step}
+	return Verdict{Ruling: Proceed, Used: c.Entry.Step}
 }
 
 // checkRequest returns an error unless the task asks for what it asked for when the entry was made.
-func (h History) checkRequest(entry *planfile.Entry, p Proposal) error {
+func (c Case) checkRequest() error {
+	entry, p := c.Entry, c.Proposal
 	switch {
 	case entry.Module != p.Module:
 		return fmt.Errorf("what was approved for %s is a task of %s", p.Target, entry.Module)
@@ -113,11 +115,11 @@ func (h History) checkRequest(entry *planfile.Entry, p Proposal) error {
 	case p.Deferred && !entry.Deferred:
 		return errors.New("its changes were approved to be made, not to be kept for review")
 	}
-	options, err := restore(p.Options.Value, entry.Slots, h.produced(entry.Unknowns, entry.Step))
-	if err != nil || h.Hash.inputs(options, p, entry.UnknownFiles) == entry.Inputs {
+	options, err := restore(p.Options.Value, entry.Slots, c.History.produced(entry.Unknowns, entry.Step))
+	if err != nil || c.History.Hash.inputs(options, p, entry.UnknownFiles) == entry.Inputs {
 		return err
 	}
-	reason := h.boundsOf(entry, h.wroteLast(entry, p)).check(p)
+	reason := c.bounds(c.wroteLast()).check(p)
 	return fmt.Errorf("%w. %s", cmp.Or(reason, errors.New("its options or files are not those that were planned")), volatileAdvice)
 }
 
@@ -139,14 +141,15 @@ func (h History) likeliestFirst(entries []*planfile.Entry, host, task string) []
 }
 
 // restoresOrigin reports whether the task only takes its target back to the state from which the plan took it.
-func (h History) restoresOrigin(entries []*planfile.Entry, p Proposal) bool {
-	return p.Restores != "" && len(entries) > 0 && entries[0].Version.Revision == p.Restores && h.Plan.writer(&p.Version) != nil
+func (a *Approved) restoresOrigin(entries []*planfile.Entry, p Proposal) bool {
+	return p.Restores != "" && len(entries) > 0 && entries[0].Version.Revision == p.Restores && a.writer(&p.Version) != nil
 }
 
 // isOvertaken reports whether a task that had nothing to change in the plan would only undo later entries.
 func (h History) isOvertaken(host, task string, p Proposal) bool {
 	place := &planfile.Entry{Step: h.unchangedStep(host, task, p.Target), Host: host, Target: p.Target}
-	return place.Step != 0 && (h.isPast(place, p) || h.revertsLater(place, p))
+	c := Case{h, place, p}
+	return place.Step != 0 && (c.isPast() || c.revertsLater())
 }
 
 // unchangedStep returns the task's step in the plan if it had nothing to change there, and otherwise 0. Tasks
@@ -175,8 +178,8 @@ func (h History) unchangedStep(host, task string, target plan.Target) int {
 }
 
 // elsewhere names an entry that differs from the target only in where it is.
-func (h History) elsewhere(target plan.Target) string {
-	if entries := h.Plan.byName[nameOf(target)]; entries != nil {
+func (a *Approved) elsewhere(target plan.Target) string {
+	if entries := a.byName[nameOf(target)]; entries != nil {
 		return ", only for " + entries[0].Target.String()
 	}
 	return ""

@@ -18,18 +18,18 @@ import (
 // They may be fewer, as after a partial apply or a plan for the worst case. But each must be in the entry and
 // be no more destructive, and each of its fields must end at the approved value. It must also start from the
 // approved value, unless the plan itself made the last write to that resource.
-func (h History) Within(entry *planfile.Entry, p Proposal, state State) error {
-	if isSamePlan(entry, p) {
+func (c Case) Within(state State) error {
+	if isSamePlan(c.Entry, c.Proposal) {
 		return nil
 	}
-	within := h.boundsOf(entry, state == Resumable)
-	if h.revertsLater(entry, p) {
-		within.isOurs, within.ignoresWriters = h.wroteLast(entry, p), true
+	within := c.bounds(state == Resumable)
+	if c.revertsLater() {
+		within.isOurs, within.ignoresWriters = c.wroteLast(), true
 	}
-	return within.check(p)
+	return within.check(c.Proposal)
 }
 
-// WithinReviewed is [History.Within] for changes that a server lists only once the reviewed ones are under way.
+// WithinReviewed is [Case.Within] for changes that a server lists only once the reviewed ones are under way.
 // Only what the changes lead to is compared.
 func WithinReviewed(reviewed, changes []plan.Change, masks *mask.Masker) error {
 	propose := func(changes []plan.Change) Proposal {
@@ -55,7 +55,8 @@ type bounds struct {
 	shared sharedValues
 }
 
-func (h History) boundsOf(entry *planfile.Entry, isOurs bool) bounds {
+func (c Case) bounds(isOurs bool) bounds {
+	h, entry := c.History, c.Entry
 	return bounds{plan: h.Plan, hash: h.Hash, entry: entry, values: h.produced(entry.Unknowns, entry.Step), isOurs: isOurs}
 }
 

@@ -65,8 +65,8 @@ func (p *pass) assemble(succeeded bool, masks *mask.Masker) *planfile.File {
 }
 
 // writePlan ends a plan run. It returns the plan if that can be applied.
-func (s *Session) writePlan(succeeded bool) (json.RawMessage, error) {
-	r, path := s.run, s.run.settings.PlanOut
+func (r *Run) writePlan(succeeded bool) (json.RawMessage, error) {
+	path := r.settings.PlanOut
 	file := r.pass.assemble(succeeded, r.masks())
 	file.Made = r.origin()
 	comment, err := view.Comment(file, view.CommentLimit)
@@ -81,8 +81,8 @@ func (s *Session) writePlan(succeeded bool) (json.RawMessage, error) {
 	case err != nil:
 		return nil, err
 	case file.Complete:
-		s.say("Wrote the plan to "+written+".", "")
-		s.tellStop(file)
+		r.say("Wrote the plan to "+written+".", "")
+		r.tellStop(file)
 		return content, nil
 	case succeeded:
 		return nil, plain.Sentencef("%s", message)
@@ -90,7 +90,7 @@ func (s *Session) writePlan(succeeded bool) (json.RawMessage, error) {
 		message += " If a task cannot be planned until the changes before it are made, set gantry_staged (or GANTRY_STAGED=true). " +
 			"The plan then ends before that task, and the next one goes further."
 	}
-	s.warn(message)
+	r.warn(message)
 	return nil, nil
 }
 
@@ -117,14 +117,14 @@ func (r *Run) origin() planfile.Origin {
 }
 
 // recap ends an apply. It fails a stage that had no change to show and has made none, since the next plan would be the same.
-func (s *Session) recap() error {
-	p, file := s.run.pass, s.run.approved.File
-	recap := p.Recap(p.seen(), s.run.masks())
+func (r *Run) recap() error {
+	p, file := r.pass, r.approved.File
+	recap := p.Recap(p.seen(), r.masks())
 	for _, note := range recap.Notes {
-		s.say(note, "")
+		r.say(note, "")
 	}
 	for _, warning := range recap.Warnings {
-		s.warn(warning)
+		r.warn(warning)
 	}
 	hasChanged := len(file.Entries) > 0 ||
 		slices.ContainsFunc(file.Others, func(o planfile.Other) bool { return o.Status == planfile.Changes }) ||
@@ -132,13 +132,13 @@ func (s *Session) recap() error {
 	if file.Stop != nil && !hasChanged {
 		return plain.Sentencef("This stage changed nothing, so the next plan would stop too. %s", whyStopped(file))
 	}
-	s.tellStop(file)
+	r.tellStop(file)
 	return nil
 }
 
-func (s *Session) tellStop(file *planfile.File) {
+func (r *Run) tellStop(file *planfile.File) {
 	if file.Stop != nil {
-		s.say(fmt.Sprintf("More is to come: this stage ends before the task %s. Once it is applied, plan again.\n%s",
+		r.say(fmt.Sprintf("More is to come: this stage ends before the task %s. Once it is applied, plan again.\n%s",
 			plain.Quoted(file.Stop.Task), whyStopped(file)), "bright yellow")
 	}
 }

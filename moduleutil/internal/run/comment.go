@@ -21,7 +21,7 @@ type CommentRequest struct {
 	Limit int `json:"limit"`
 }
 
-func (s *Session) comment(request CommentRequest) (string, error) {
+func comment(migration planfile.Migration, request CommentRequest) (string, error) {
 	var content map[string]any
 	limit := cmp.Or(request.Limit, view.CommentLimit)
 	if plain.Unmarshal(request.Given, &content) != nil || content["kind"] != planfile.Kind {
@@ -31,7 +31,7 @@ func (s *Session) comment(request CommentRequest) (string, error) {
 		}
 		return view.ResultsComment(plans, limit)
 	}
-	file, err := s.run.config.Migration.Decode(content)
+	file, err := migration.Decode(content)
 	if err != nil {
 		return "", fmt.Errorf("plan_markdown: the plan %w", err)
 	}

@@ -4,35 +4,37 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"gantry.deploy/moduleutil/internal/overlay"
 	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/secret"
+	"gantry.deploy/moduleutil/internal/unknown"
 )
 
 // events holds the handler of each event that Python reports or a module sends.
 var events = map[string]handler{
 	// From Ansible's main process.
-	"abandon":         answer((*Session).abandon),
-	"open":            answer((*Session).open),
+	"abandon":         ofRun((*Run).abandon),
+	"open":            ofRun((*Run).open),
 	"prompt answered": note(func(s *Session, t Text) { s.run.answers = append(s.run.answers, t.Text) }),
-	"preflight ended": answer((*Session).endPreflight),
+	"preflight ended": ofRun((*Run).endPreflight),
 	"next task":       answer((*Session).nextTask),
-	"finish":          answer((*Session).finish),
+	"finish":          ofRun((*Run).finish),
 
 	// From the fork of a task of any collection.
-	"settings":     answer((*Session).checkSettings),
+	"settings":     ofRun((*Run).checkSettings),
 	"task":         answer((*Session).startTask),
 	"action":       answer((*Session).beginAction),
 	"describe":     answer((*Session).describe),
 	"located":      note(func(s *Session, l Located) { s.run.pass.places[l.Key] = l.Place }),
 	"admit":        answer((*Session).admit),
-	"planned file": answer((*Session).plannedFile),
+	"planned file": ofRun(func(r *Run, f FileRequest) (*overlay.File, error) { return r.pass.files.find(f) }),
 	"acted":        answer((*Session).endAction),
 	"task ended":   answer((*Session).endTask),
 
 	// From the launcher and the modules of ours.
 	"launch":   answer((*Session).launch),
-	"question": answer((*Session).question),
-	"landed":   answer((*Session).land),
+	"question": ofRun((*Run).question),
+	"landed":   ofRun((*Run).land),
 	"warning":  note(func(s *Session, t Text) { s.run.pass.warnf("%s", t.Text) }),
 
 	// From templating, in any process.
@@ -41,13 +43,13 @@ var events = map[string]handler{
 	"lookup":            answer(func(_ *Session, name Text) (secret.LookupKind, error) { return secret.KindOfLookup(name.Text), nil }),
 	"looked up":         note(func(s *Session, l secret.Lookup) { s.scope.LookedUp(l) }),
 	"filtered":          answer((*Session).filtered),
-	"unknown filtered":  answer((*Session).unknownFiltered),
+	"unknown filtered":  ofRun(func(r *Run, f unknown.Filtering) (any, error) { return r.pass.Values.Follow(f, r.isCheck()), nil }),
 	"filter repeated":   note(func(s *Session, c secret.Comparison) { s.scope.Compare(c) }),
-	"known after apply": answer((*Session).knownAfterApply),
+	"known after apply": ofRun((*Run).knownAfterApply),
 	"marked secret": answer(func(s *Session, v struct{ Value any }) ([]string, error) {
 		return s.run.secrets.AddMarked(v.Value), nil
 	}),
-	"comment": answer((*Session).comment),
+	"comment": ofRun(func(r *Run, c CommentRequest) (string, error) { return comment(r.config.Migration, c) }),
 }
 
 // A Text is an event that holds nothing else.
@@ -66,7 +68,9 @@ func answer[E, A any](handle func(*Session, E) (A, error)) handler {
 		}
 		s.run.mu.Lock()
 		defer s.run.mu.Unlock()
-		return handle(s, event)
+		value, err := handle(s, event)
+		s.notices, s.run.notices = append(s.notices, s.run.notices...), nil
+		return value, err
 	}
 }
 
@@ -76,4 +80,9 @@ func note[E any](handle func(*Session, E)) handler {
 		handle(s, event)
 		return nil, nil
 	})
+}
+
+// ofRun is [answer] for an event whose answer does not depend on which task it comes from.
+func ofRun[E, A any](handle func(*Run, E) (A, error)) handler {
+	return answer(func(s *Session, event E) (A, error) { return handle(s.run, event) })
 }

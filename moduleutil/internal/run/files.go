@@ -39,8 +39,8 @@ type FileRequest struct {
 	Folder string `json:"folder"`
 }
 
-// plannedFile returns the last planned content at a path, or nil if no task would have written there.
-func (s *Session) plannedFile(request FileRequest) (*overlay.File, error) {
+// find returns the last planned content at a path, or nil if no task would have written there.
+func (f plannedFiles) find(request FileRequest) (*overlay.File, error) {
 	resolved := func(path string) string {
 		if request.Folder != "" {
 			path = options.ExpandHome(path)
@@ -50,7 +50,7 @@ func (s *Session) plannedFile(request FileRequest) (*overlay.File, error) {
 		}
 		return filepath.Join(request.Folder, path)
 	}
-	for _, file := range slices.Backward(s.run.pass.files.on(request.Machine)) {
+	for _, file := range slices.Backward(f.on(request.Machine)) {
 		if resolved(file.Path) == resolved(request.Path) {
 			file.Content = append([]byte{}, file.Content...) // An empty file is no null.
 			return &file, nil

@@ -129,8 +129,8 @@ func (h *history) play(s *Session, version int) error {
 func (h *history) apply(a *approval) error {
 	s := start(a.file)
 	replayed := h.play(s, a.version)
-	if _, err := s.endPreflight(Ending{Succeeded: replayed == nil}); err != nil {
-		return fmt.Errorf("%w: %v %v", errRefused, replayed, s.notices) //nolint:errorlint // The cause may be nil.
+	if _, err := s.run.endPreflight(Ending{Succeeded: replayed == nil}); err != nil {
+		return fmt.Errorf("%w: %v %v", errRefused, replayed, s.run.notices) //nolint:errorlint // The cause may be nil.
 	}
 	return h.play(s, a.version)
 }

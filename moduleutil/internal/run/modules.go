@@ -66,6 +66,7 @@ type ourTask struct {
 // An attempt is one start of a module.
 type attempt struct {
 	key  wire.Key
+	run  *Run
 	pass *pass
 	// step is 0 for a module that later tasks learn nothing from, such as a lookup or a preview.
 	step int
@@ -103,7 +104,7 @@ func (s *Session) launch(l Launch) (Launched, error) {
 func (s *Session) begin(l Launch) (*attempt, wire.Briefing) {
 	r, p := s.run, s.run.pass
 	a := &attempt{
-		key: wire.NewKey(len(r.attempts) + 1), pass: p, scope: l.Play, machine: l.Machine, user: l.User, checks: l.IsCheck,
+		key: wire.NewKey(len(r.attempts) + 1), run: r, pass: p, scope: l.Play, machine: l.Machine, user: l.User, checks: l.IsCheck,
 		readFrom: p.tick(), ended: make(chan struct{}),
 	}
 	r.attempts, s.attempts = append(r.attempts, a), append(s.attempts, a)
@@ -174,8 +175,8 @@ type Landing struct {
 }
 
 // land takes a module's report. It returns the new secrets that are no ordinary words, for Ansible to mask too.
-func (s *Session) land(l Landing) (distinctive []string, err error) {
-	a := s.run.attempts[l.Ticket-1]
+func (r *Run) land(l Landing) (distinctive []string, err error) {
+	a := r.attempts[l.Ticket-1]
 	defer a.end()
 	if l.Report == "" {
 		a.conclude(l.HasFailed)
@@ -185,7 +186,7 @@ func (s *Session) land(l Landing) (distinctive []string, err error) {
 	if err := a.key.Open(l.Report, &report); err != nil {
 		return nil, err
 	}
-	s.run.take(a, report)
+	a.take(report)
 	for _, found := range report.Secrets {
 		if found.Distinctive {
 			distinctive = append(distinctive, found.Value)
@@ -195,15 +196,15 @@ func (s *Session) land(l Landing) (distinctive []string, err error) {
 }
 
 // take keeps what a module has reported.
-func (r *Run) take(a *attempt, report wire.Report) {
+func (a *attempt) take(report wire.Report) {
 	p, account := a.pass, [2]string{a.machine, a.user}
 	a.hasReported = true
-	r.secrets.Add(a.machine, report.Secrets...)
+	a.run.secrets.Add(a.machine, report.Secrets...)
 	if report.Cache != nil {
 		cache := map[string]string{} // A briefing may still hold the old one.
-		maps.Copy(cache, r.cache[account])
+		maps.Copy(cache, a.run.cache[account])
 		maps.Copy(cache, report.Cache)
-		r.cache[account] = cache
+		a.run.cache[account] = cache
 	}
 	for name, values := range report.Assigned {
 		for _, value := range values {
@@ -214,7 +215,7 @@ func (r *Run) take(a *attempt, report wire.Report) {
 		return
 	}
 	if report.Review != nil {
-		r.rule(a, *report.Review)
+		a.rule(*report.Review)
 	}
 	task := p.ours[a.step]
 	task.warnings, task.hasUnknownOption = report.Warnings, report.HasUnknownOption
@@ -222,11 +223,11 @@ func (r *Run) take(a *attempt, report wire.Report) {
 	if !report.Failed {
 		p.forecast(a.scope).add(a.step, a.machine, report)
 	}
-	if !r.isGated() {
+	if !a.run.isGated() {
 		return
 	}
 	p.files.add(a.machine, report.Files)
-	if record := p.record(a.step); record != nil && (record.Used != 0 || r.approved != nil) {
+	if record := p.record(a.step); record != nil && (record.Used != 0 || a.run.approved != nil) {
 		record.Left = report.Left
 		for _, key := range slices.Sorted(maps.Keys(report.Outputs)) {
 			p.Values.Record(unknown.Source{Step: a.step, Key: key}, report.Outputs[key])

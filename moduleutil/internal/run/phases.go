@@ -47,8 +47,7 @@ type Opened struct {
 }
 
 // open takes the run out of the phase Starting.
-func (s *Session) open(opening Opening) (Opened, error) {
-	r := s.run
+func (r *Run) open(opening Opening) (Opened, error) {
 	r.opening = opening
 	approved, err := r.prepare()
 	if err != nil {
@@ -66,7 +65,7 @@ func (s *Session) open(opening Opening) (Opened, error) {
 		}
 	}
 	if r.phase == Preflight {
-		s.say("Checking the whole run against the approved plan.", "")
+		r.say("Checking the whole run against the approved plan.", "")
 	}
 	return opened, nil
 }
@@ -130,8 +129,8 @@ type Ending struct {
 
 // endPreflight takes the run from Preflight to Applying or Refused. It returns the answers to the prompts, so
 // that the real run need not ask again.
-func (s *Session) endPreflight(end Ending) ([]string, error) {
-	r, p := s.run, s.run.pass
+func (r *Run) endPreflight(end Ending) ([]string, error) {
+	p := r.pass
 	replay := judge.Replay{Others: p.seen(), Failed: p.failures, Succeeded: end.Succeeded, Hosts: end.Hosts, Selection: r.opening.selection()}
 	for _, task := range p.ours {
 		if task.isRefused {
@@ -143,7 +142,7 @@ func (s *Session) endPreflight(end Ending) ([]string, error) {
 		r.beginUnderPlan(Applying)
 		return append([]string{}, r.answers...), nil
 	}
-	s.say(strings.Join(refusals, "\n\n"), "red")
+	r.say(strings.Join(refusals, "\n\n"), "red")
 	ran := ""
 	if p.ranEarly != nil {
 		names := slices.Compact(slices.Sorted(slices.Values(p.ranEarly)))
@@ -153,18 +152,18 @@ func (s *Session) endPreflight(end Ending) ([]string, error) {
 }
 
 // finish ends the run. After a plan run that succeeded, it returns the plan.
-func (s *Session) finish(end Ending) (json.RawMessage, error) {
-	switch s.run.phase {
+func (r *Run) finish(end Ending) (json.RawMessage, error) {
+	switch r.phase {
 	case Planning:
-		return s.writePlan(end.Succeeded)
+		return r.writePlan(end.Succeeded)
 	case Applying:
-		return nil, s.recap()
+		return nil, r.recap()
 	}
-	return nil, s.run.refusal
+	return nil, r.refusal
 }
 
 // abandon voids the plan that a run was to write, where that run may never start.
-func (s *Session) abandon(sources settings.Sources) (struct{}, error) {
+func (r *Run) abandon(sources settings.Sources) (struct{}, error) {
 	if found, err := settings.Find(sources); err == nil && found.PlanOut != "" {
 		_ = planfile.Void(found.PlanOut) // A run that does start reports what is wrong.
 	}
@@ -179,8 +178,7 @@ type TaskSettings struct {
 }
 
 // checkSettings fails a task of a refused run, and one with a setting that the run did not start with.
-func (s *Session) checkSettings(task TaskSettings) (struct{}, error) {
-	r := s.run
+func (r *Run) checkSettings(task TaskSettings) (struct{}, error) {
 	own, err := settings.Find(settings.Sources{Variables: task.Variables})
 	isSame := own.Path() == r.settings.Path() && (r.opening.Playbook != "" || (own.PlanOut == "") == (r.settings.PlanOut == ""))
 	err = cmp.Or(r.refusal, settings.CheckVariables(task.Names), err)

@@ -21,16 +21,16 @@ type Sealed struct {
 }
 
 // question answers a module that is under way.
-func (s *Session) question(message Sealed) (string, error) {
+func (r *Run) question(message Sealed) (string, error) {
 	var question wire.Question
-	a, err := s.run.attemptOf(message.Sealed, &question)
+	a, err := r.attemptOf(message.Sealed, &question)
 	if err != nil {
 		return "", err
 	}
 	for _, sealed := range question.JobReports {
 		var report wire.Report
-		if job, err := s.run.attemptOf(sealed, &report); err == nil && !job.hasReported {
-			s.run.take(job, report)
+		if job, err := r.attemptOf(sealed, &report); err == nil && !job.hasReported {
+			job.take(report)
 		}
 	}
 	if question.Index {
@@ -39,30 +39,30 @@ func (s *Session) question(message Sealed) (string, error) {
 	if target := question.Recall; target != nil {
 		return a.key.Seal(wire.Answer{Predictions: a.pass.forecast(a.scope).recall(target.Kind, target.Name, a.machine, a.isRelayed)}), nil
 	}
-	return a.key.Seal(s.run.review(a, *question.Review)), nil
+	return a.key.Seal(a.review(*question.Review)), nil
 }
 
 // review answers a module that is about to write, or to predict that it would.
 //
 // Tasks on several hosts may share a target. One that is refused may only have read it too early, while another
 // was making the same change. It then waits for that one and reads again.
-func (r *Run) review(a *attempt, review wire.Review) wire.Answer {
-	if a.endedAt != 0 || a.pass != r.pass || r.refusal != nil {
+func (a *attempt) review(review wire.Review) wire.Answer {
+	if a.endedAt != 0 || a.pass != a.run.pass || a.run.refusal != nil {
 		return wire.Answer{Fault: "the run no longer waits for this task, so it wrote nothing"}
 	}
-	answer := r.rule(a, review)
+	answer := a.rule(review)
 	rival := a.rival(review.Proposal)
 	if answer.Ruling != judge.Refuse || rival == nil {
 		return answer
 	}
 	a.pass.forget(a.step)
 	a.pass.ours[a.step].isRefused = false
-	r.mu.Unlock()
+	a.run.mu.Unlock()
 	select {
 	case <-rival.ended:
 	case <-time.After(longestWait):
 	}
-	r.mu.Lock()
+	a.run.mu.Lock()
 	if rival.endedAt == 0 {
 		return wire.Answer{Wait: true}
 	}
@@ -83,7 +83,7 @@ func (a *attempt) rival(p judge.Proposal) *attempt {
 }
 
 // rule adds a task's plan to the playbook's, or has it judged by the approved one, and records the outcome.
-func (r *Run) rule(a *attempt, review wire.Review) (answer wire.Answer) {
+func (a *attempt) rule(review wire.Review) (answer wire.Answer) {
 	p, task, proposal := a.pass, a.pass.ours[a.step], review.Proposal
 	if task.target != (plan.Target{}) { // A module may review more than one plan, and the last counts.
 		p.Records = slices.DeleteFunc(p.Records, func(r judge.Record) bool { return r.Step == a.step })
@@ -92,21 +92,21 @@ func (r *Run) rule(a *attempt, review wire.Review) (answer wire.Answer) {
 	task.target, task.drift, task.isRefused = proposal.Target, review.Drift, review.Refusal != ""
 	answer.Ruling = judge.Proceed
 	switch {
-	case r.isCheck() && !a.checks && !proposal.IsEmpty():
-		task.isRefused = r.approved != nil
+	case a.run.isCheck() && !a.checks && !proposal.IsEmpty():
+		task.isRefused = a.run.approved != nil
 		answer.Fault = "this run only checks, but the task has check_mode: false and would change something. " +
 			"Leave that keyword out: later tasks are planned as if this one had been applied"
-	case r.approved != nil && !task.isRefused:
+	case a.run.approved != nil && !task.isRefused:
 		verdict := p.Decide(task.Host, task.Name, proposal)
 		answer.Ruling, record.Used, record.Settled = verdict.Ruling, verdict.Used, verdict.Settled
 		if verdict.Used != 0 {
-			answer.Stamp = r.approved.Stamp(verdict.Used)
+			answer.Stamp = a.run.approved.Stamp(verdict.Used)
 		}
 		if verdict.Ruling == judge.Refuse {
-			task.isRefused, answer.Reason = true, r.secrets.Masks().Text(verdict.Reason.Error(), mask.InReview)
+			task.isRefused, answer.Reason = true, a.run.secrets.Masks().Text(verdict.Reason.Error(), mask.InReview)
 		}
-	case r.approved == nil && !proposal.IsEmpty():
-		if err := r.addEntry(a, review); err != nil {
+	case a.run.approved == nil && !proposal.IsEmpty():
+		if err := a.addEntry(review); err != nil {
 			answer.Fault = err.Error()
 		} else {
 			record.Used = a.step
@@ -117,7 +117,7 @@ func (r *Run) rule(a *attempt, review wire.Review) (answer wire.Answer) {
 }
 
 // addEntry makes the task's entry in the background, since its slow hashes are not needed before the run's end.
-func (r *Run) addEntry(a *attempt, review wire.Review) error {
+func (a *attempt) addEntry(review wire.Review) error {
 	task, hash := a.pass.ours[a.step], a.pass.Hash
 	unknowns, err := a.pass.UnknownsOf(task.Host, review.Proposal)
 	if err != nil {
@@ -125,7 +125,7 @@ func (r *Run) addEntry(a *attempt, review wire.Review) error {
 	}
 	entry := planfile.Entry{
 		Step: a.step, Host: task.Host, Task: task.Name, Conditional: task.IsConditional,
-		Refused: review.Refusal, Made: r.config.Now().UTC(), Unknowns: unknowns,
+		Refused: review.Refusal, Made: a.run.config.Now().UTC(), Unknowns: unknowns,
 	}
 	task.entry = sync.OnceValue(func() planfile.Entry { return judge.NewEntry(entry, review.Proposal, hash) })
 	go task.entry()

@@ -28,7 +28,7 @@ func applying(t *testing.T) *Session {
 	}
 	s := addThing(start(addThing(start(nil)).planned()))
 	require.Equal(t, Preflight, s.run.phase)
-	_, err := s.endPreflight(Ending{Succeeded: true})
+	_, err := s.run.endPreflight(Ending{Succeeded: true})
 	require.NoError(t, err)
 	require.Equal(t, Applying, s.run.phase)
 	return s
@@ -69,9 +69,9 @@ func TestAModuleThatNobodyWaitsForMayNotWrite(t *testing.T) {
 
 func TestARefusedRunLaunchesNothing(t *testing.T) {
 	s := start(applying(t).run.approved.File)
-	_, refusal := s.endPreflight(Ending{Succeeded: true})
+	_, refusal := s.run.endPreflight(Ending{Succeeded: true})
 	require.ErrorContains(t, refusal, "not the one that was approved")
-	assert.Contains(t, s.notices[0].Text, "this run would skip it")
+	assert.Contains(t, s.run.notices[0].Text, "this run would skip it")
 	for _, event := range []string{"launch", "task", "action", "settings", "finish"} {
 		assert.Equal(t, refusal.Error(), s.Handle(Event{Name: event, With: json.RawMessage("{}")}).Error, event)
 	}
@@ -81,7 +81,7 @@ func TestAMessageNeedsItsOwnTasksKey(t *testing.T) {
 	s := applying(t)
 	a, _ := s.begin(s.launchOf("one", "add"))
 	for _, key := range []wire.Key{wire.NewKey(a.key.Ticket), wire.NewKey(99), {}} {
-		_, err := s.question(Sealed{key.Seal(wire.Question{Recall: &target})})
+		_, err := s.run.question(Sealed{key.Seal(wire.Question{Recall: &target})})
 		assert.Error(t, err)
 	}
 }
@@ -89,7 +89,7 @@ func TestAMessageNeedsItsOwnTasksKey(t *testing.T) {
 func TestOnlyAModuleThatMayAskAndCannotReachTheGateIsRelayed(t *testing.T) {
 	ungated := func(t *testing.T) *Session {
 		s := New(testConfig).Connect()
-		_, err := s.open(Opening{})
+		_, err := s.run.open(Opening{})
 		require.NoError(t, err)
 		return s
 	}
@@ -113,12 +113,12 @@ func TestAJobsOutputsComeWithTheNextQuestionFromItsMachine(t *testing.T) {
 	s := applying(t)
 	job, _ := s.begin(s.launchOf("one", "add"))
 	s.propose(job, nil, adding)
-	_, err := s.land(Landing{Ticket: job.key.Ticket})
+	_, err := s.run.land(Landing{Ticket: job.key.Ticket})
 	require.NoError(t, err)
 
 	next, _ := s.begin(s.launchOf("one", "next"))
 	left := []string{"from another run", job.key.Seal(wire.Report{Outputs: map[string]string{"ID": "7"}})}
-	_, err = s.question(Sealed{next.key.Seal(wire.Question{Recall: &target, JobReports: left})})
+	_, err = s.run.question(Sealed{next.key.Seal(wire.Question{Recall: &target, JobReports: left})})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"7"}, s.run.pass.Values.Texts(unknown.Source{Step: job.step, Key: "ID"}))
 }

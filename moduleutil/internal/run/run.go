@@ -65,6 +65,8 @@ type Run struct {
 	attempts []*attempt
 	// answers holds what the user has typed at the preflight's prompts.
 	answers []string
+	// notices holds what Ansible is to show with the answer to the present event.
+	notices []Notice
 }
 
 // New returns a run in the phase Starting.
@@ -85,4 +87,12 @@ func (r *Run) isCheck() bool { return r.opening.IsCheck || r.phase == Preflight 
 func (r *Run) refuse(reason error) error {
 	r.phase, r.refusal = Refused, reason
 	return reason
+}
+
+func (r *Run) say(text, color string) {
+	r.notices = append(r.notices, Notice{Text: text, Color: color})
+}
+
+func (r *Run) warn(text string) {
+	r.notices = append(r.notices, Notice{Text: text, IsWarning: true})
 }

@@ -52,12 +52,12 @@ func (s *Session) propose(a *attempt, options any, own plan.Plan) wire.Answer {
 	}
 	s.run.mu.Lock()
 	defer s.run.mu.Unlock()
-	return s.run.review(a, wire.Review{Proposal: p})
+	return a.review(wire.Review{Proposal: p})
 }
 
 func (s *Session) report(a *attempt, report wire.Report) {
 	s.run.mu.Lock()
 	defer s.run.mu.Unlock()
-	s.run.take(a, report)
+	a.take(report)
 	a.end()
 }

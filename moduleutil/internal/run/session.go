@@ -71,11 +71,3 @@ func (s *Session) Close() {
 		a.end()
 	}
 }
-
-func (s *Session) say(text, color string) {
-	s.notices = append(s.notices, Notice{Text: text, Color: color})
-}
-
-func (s *Session) warn(text string) {
-	s.notices = append(s.notices, Notice{Text: text, IsWarning: true})
-}

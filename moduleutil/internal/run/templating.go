@@ -25,11 +25,6 @@ func (s *Session) filtered(f secret.Filtering) (Filtered, error) {
 	return Filtered{IsUnknown: isUnknown, Repeat: s.scope.Filtered(f)}, nil
 }
 
-// unknownFiltered returns what must replace the filter's result, or nil.
-func (s *Session) unknownFiltered(f unknown.Filtering) (any, error) {
-	return s.run.pass.Values.Follow(f, s.run.isCheck()), nil
-}
-
 // A Volatile is a use of the filter known_after_apply.
 type Volatile struct {
 	Label string `json:"label"`
@@ -38,8 +33,8 @@ type Volatile struct {
 }
 
 // knownAfterApply returns the placeholder that must replace the value, or "".
-func (s *Session) knownAfterApply(v Volatile) (placeholder string, err error) {
-	r, value := s.run, unknown.Given(v.Label)
+func (r *Run) knownAfterApply(v Volatile) (placeholder string, err error) {
+	value := unknown.Given(v.Label)
 	switch {
 	case r.phase == Planning || r.isGated() && r.isCheck() && v.Text == nil:
 		r.pass.Values.Record(value.Source, value.Placeholder)
