@@ -2,16 +2,11 @@ package secret
 
 import (
 	"encoding/json"
-	"errors"
-	"io"
 	"maps"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"gantry.deploy/moduleutil/internal/mask"
-	"gantry.deploy/moduleutil/internal/plain"
 )
 
 // textsIn returns each text and number of plain data, with the key that it stands under. The items of a list
@@ -48,45 +43,6 @@ func unnamed(texts []mask.Secret) []mask.Secret {
 		secrets[i].Value = text.Value
 	}
 	return secrets
-}
-
-// valuesInDocument returns the values in a text, each with its key, if the text is a mapping or a list in JSON or YAML.
-func valuesInDocument(text string) (found []mask.Secret) {
-	// Ansible tries JSON first too. A YAML parser refuses some of it, such as an escaped emoji.
-	var data any
-	if plain.Unmarshal([]byte(text), &data) == nil && isContainer(data) {
-		return textsIn("", data)
-	}
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	for {
-		var document yaml.Node
-		err := decoder.Decode(&document)
-		switch {
-		case errors.Is(err, io.EOF):
-			return found
-		case err != nil:
-			return nil
-		case document.Content[0].Kind != yaml.ScalarNode:
-			found = append(found, scalarsIn("", document.Content[0])...)
-		}
-	}
-}
-
-// scalarsIn passes over aliases, whose values it meets where they are defined.
-func scalarsIn(name string, node *yaml.Node) (found []mask.Secret) {
-	switch node.Kind {
-	case yaml.ScalarNode:
-		return []mask.Secret{{Name: name, Value: node.Value}}
-	case yaml.MappingNode:
-		for pair := range slices.Chunk(node.Content, 2) {
-			found = append(found, scalarsIn(pair[0].Value, pair[1])...)
-		}
-	case yaml.SequenceNode:
-		for _, item := range node.Content {
-			found = append(found, scalarsIn(name, item)...)
-		}
-	}
-	return found
 }
 
 func isContainer(data any) bool {

@@ -173,7 +173,7 @@ func (s *Scope) Compare(c Comparison) {
 			if utf8.RuneCountInString(part) < shortestFollowed {
 				continue
 			}
-			for piece := range slices.Chunk([]rune(part), longest/utf8.UTFMax) {
+			for piece := range slices.Chunk([]rune(part), longest) {
 				found = append(found, mask.Secret{Name: cmp.Or(made.Name, c.Name), Value: string(piece)})
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/plain"
@@ -17,7 +18,7 @@ import (
 const Controller = "localhost"
 
 const (
-	// longest is the size of the longest secret. A longer text is a document, and its values are noted one by one.
+	// longest is the most characters that a secret may have. A longer text is a document, and its values are noted one by one.
 	longest = 64 << 10
 	// shortestReplaced is the size from which a text is taken to be a secret wherever it stands.
 	shortestReplaced = 8
@@ -55,7 +56,7 @@ func newStored(secret mask.Secret, machine string) stored {
 func (s *Store) Add(machine string, secrets ...mask.Secret) {
 	for _, secret := range secrets {
 		id := identity{secret.Value, secret.Name, machine}
-		if secret.Value == "" || len(secret.Value) > longest || s.known[id] {
+		if secret.Value == "" || utf8.RuneCountInString(secret.Value) > longest || s.known[id] {
 			continue
 		}
 		put(&s.known, id, true)
