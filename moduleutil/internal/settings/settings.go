@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"syscall"
 
 	"gantry.deploy/moduleutil/internal/options"
 	"gantry.deploy/moduleutil/internal/plain"
@@ -166,9 +167,14 @@ func shown(value any) string {
 	return fmt.Sprint(value)
 }
 
+// absolute starts from the real working folder. filepath.Abs would trust $PWD, where ".." after a link leads elsewhere.
 func absolute(path string) string {
-	path, _ = filepath.Abs(options.ExpandHome(path))
-	return path
+	path = options.ExpandHome(path)
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	folder, _ := syscall.Getwd()
+	return filepath.Join(folder, path)
 }
 
 // settleFor leaves the setting of the playbook that leads the run. That of the other one may be set too, if it names the same file.
