@@ -38,7 +38,7 @@ type Warning struct {
 func (f *File) listDangers(entries []Entry, warnings []Warning) []Danger {
 	dangers := []Danger{}
 	for _, entry := range entries {
-		dangers = slices.Concat(dangers, entry.groupedDangers(), driftDanger(entry.Step, entry.Drift))
+		dangers = append(append(dangers, entry.groupedDangers()...), driftDanger(entry.Step, entry.Drift)...)
 	}
 	for _, task := range f.Unchanged {
 		dangers = append(dangers, driftDanger(task.Step, task.Drift)...)

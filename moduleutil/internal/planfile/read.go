@@ -7,9 +7,6 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"gantry.deploy/moduleutil/internal/options"
 	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/plan"
@@ -61,7 +58,7 @@ func load(path string) (map[string]any, error) {
 		return nil, fmt.Errorf("cannot be read (%w)", errors.Unwrap(err))
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limitBytes+1))
+	data, err := io.ReadAll(io.LimitReader(asUTF8(file), limitBytes+1))
 	var value any
 	switch {
 	case err != nil:

@@ -83,6 +83,9 @@ func (f *File) Distinct() (entries []Entry) {
 		if isTwin(place, entry.Target, entry.Settings.List) {
 			entry.Settings.List = nil
 		}
+		if isTwin(place, entry.Target, entry.Dangers) {
+			entry.Dangers = nil
+		}
 		if len(entry.Changes)+len(entry.Settings.List) > 0 && (!entry.Deferred || !executed[entry.Digest]) {
 			entries = append(entries, entry)
 		}

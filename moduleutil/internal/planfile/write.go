@@ -74,7 +74,7 @@ func (f *File) Encode() ([]byte, error) {
 }
 
 func replace(path string, content []byte) error {
-	folder, name := filepath.Split(path)
+	folder, name := filepath.Dir(path), filepath.Base(path)
 	part := filepath.Join(folder, fmt.Sprintf(".%s.%d", name, os.Getpid()))
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return err
