@@ -2,7 +2,6 @@ package mask
 
 import (
 	"encoding/base64"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -40,7 +39,7 @@ func TestOnlyAWholeReferenceIsNoCredential(t *testing.T) {
 	}
 }
 
-func TestAVariableIsJudgedByItsNameAndThenByAPattern(t *testing.T) {
+func TestAVariableIsJudgedByItsNameAndItsValue(t *testing.T) {
 	for _, c := range []struct {
 		name, value string
 		want        bool
@@ -49,8 +48,7 @@ func TestAVariableIsJudgedByItsNameAndThenByAPattern(t *testing.T) {
 		{"token_prod", "x9-Lk2qq", true}, {"token_bucket", "large", false}, {"token_ttl", "x9-Lk2qq", false},
 		{"tls_secret", "web-tls", false}, {"client_secret", "x9-Lk2qq", true}, {"update_password", "on_create", false},
 	} {
-		exempt, isCredential := ExemptValues(c.name)
-		assert.Equal(t, c.want, isCredential && !regexp.MustCompile(exempt).MatchString(c.value), c)
+		assert.Equal(t, c.want, IsCredentialVariable(c.name, c.value), c)
 	}
 }
 
@@ -121,5 +119,11 @@ func TestTheValueThatASecretReplacesIsSecretToo(t *testing.T) {
 	} {
 		before, _ := m.Change("", c[0], c[1])
 		assert.Equal(t, c[2], before)
+	}
+}
+
+func TestAWithheldSecretIsFoundInBase64Too(t *testing.T) {
+	for text, want := range map[string]bool{"db://" + Withheld: true, base64.StdEncoding.EncodeToString([]byte(Withheld)): true, Masked: false} {
+		assert.Equal(t, want, HoldsWithheld(text), text)
 	}
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"gantry.deploy/moduleutil/internal/unknown"
 )
 
 func TestTheDigestCoversAllThatAPlanHolds(t *testing.T) {
@@ -12,7 +14,7 @@ func TestTheDigestCoversAllThatAPlanHolds(t *testing.T) {
 		p := Plan{Target: Target{Kind: "release", Name: "web"}, Settings: []Field{{Path: "revision", After: Bookkeeping{2}}}, Changes: []Change{
 			{Action: Modify, Kind: "Secret", Name: "web", Fields: []Field{
 				{Path: "data", Before: "old", After: map[string]any{"password": Sensitive{"one"}}},
-				{Path: "token", Before: "old", After: Volatile{}},
+				{Path: "token", Before: "old", After: unknown.Value{}},
 			}},
 			{Action: Add, Kind: "Service", Name: "web"},
 		}}
@@ -38,8 +40,8 @@ func TestTheDigestCoversAllThatAPlanHolds(t *testing.T) {
 		assert.NotEqual(t, reviewed, digest(edit), name)
 	}
 	for name, edit := range map[string]func(*Plan){
-		"order":    func(p *Plan) { p.Changes[0], p.Changes[1] = p.Changes[1], p.Changes[0] },
-		"volatile": func(p *Plan) { p.Changes[0].Fields[1].Before = "other" },
+		"order":   func(p *Plan) { p.Changes[0], p.Changes[1] = p.Changes[1], p.Changes[0] },
+		"unknown": func(p *Plan) { p.Changes[0].Fields[1].Before = "other" },
 	} {
 		assert.Equal(t, reviewed, digest(edit), name)
 	}

@@ -137,8 +137,8 @@ func rankOf(p part, field plan.Field) int {
 		return rankTelling
 	case p.isDestructive():
 		return rankDestructive
-	case p.kind == "CustomResourceDefinition" || strings.HasPrefix(field.Path, "rules["):
-		return rankBulk // The dangers sum up what rules grant.
+	case strings.HasPrefix(field.Path, "spec.versions[") || strings.HasPrefix(field.Path, "rules["):
+		return rankBulk // The dangers sum up which versions go, and what rules grant.
 	}
 	return rankChanged
 }

@@ -32,7 +32,7 @@ func commentOn(t *testing.T, entries ...planfile.Entry) string {
 	for i := range entries {
 		entries[i].Step = i + 1
 	}
-	file.Judge(nil)
+	file.Summarize(nil)
 	comment, err := Comment(file, CommentLimit)
 	require.NoError(t, err)
 	return comment
@@ -54,69 +54,28 @@ func assertInOrder(t *testing.T, text string, parts ...string) {
 	}
 }
 
+func risky(c planfile.Change, dangers ...plan.Danger) planfile.Change {
+	c.Dangers = dangers
+	return c
+}
+
 func TestDangersComeWorstFirst(t *testing.T) {
-	definition := change(plan.Remove, "CustomResourceDefinition", "widgets")
-	definition.Caution = "objects: 12"
-	changes := append(many(60, func(name string) planfile.Change { return change(plan.Remove, "ConfigMap", name) }),
-		change(plan.Unknown, "AWS::SNS::Topic", "Alerts"),
-		change(plan.Modify, "Deployment", "web", "spec.replicas", 20, 0, "spec.template.spec.containers[proxy].name", "proxy", nil),
-		change(plan.Modify, "ClusterRole", "operator", "rules[0].resources", []string{"pods"}, []string{"pods", "secrets"}),
-		change(plan.Modify, "AWS::EC2::SecurityGroup", "Web", "Properties.SecurityGroupIngress[0].CidrIp", "10.0.0.0/8", "0.0.0.0/0"),
-		change(plan.Add, "DaemonSet", "agent", "spec.template.spec.volumes[root].hostPath.path", nil, "/"),
-		change(plan.Remove, "AWS::S3::BucketPolicy", "Policy"), change(plan.Replace, "AWS::RDS::DBInstance", "Orders"), definition,
-	)
-	comment := commentOn(t, release("web", changes...))
+	shelf := risky(change(plan.Remove, "Shelf", "top"), plan.Danger{Risk: plan.Data, Reason: "all on it goes too"})
+	shelf.Caution = "objects: 12"
+	general := func(c planfile.Change) planfile.Change { return risky(c, plan.GeneralDangers(c.Shown())...) }
+	entry := release("web", append(many(60, func(name string) planfile.Change { return general(change(plan.Remove, "Note", name)) }),
+		general(change(plan.Unknown, "Topic", "Alerts")),
+		risky(change(plan.Modify, "Server", "web"), plan.Danger{Risk: plan.Outage, Reason: "it is scaled to 0", Detail: "size was 20"}),
+		risky(change(plan.Modify, "Door", "back"), plan.Danger{Risk: plan.Access, Rank: 2, Reason: "it is open"}),
+		risky(change(plan.Modify, "Pass", "operator"), plan.Danger{Risk: plan.Access, Rank: 1, Reason: "it may grant more"}),
+		risky(change(plan.Replace, "Table", "Orders"), plan.Danger{Risk: plan.Data, Rank: 1, Reason: "its data is lost"}), shelf,
+	)...)
+	entry.Dangers = []plan.Danger{{Risk: plan.Unverified, Reason: "moves to another major version", Detail: "7 to 9"}}
+	comment := commentOn(t, entry)
 	assertInOrder(t, comment,
-		"Data that is lost", "widgets (objects: 12)", "Orders", "Rights and exposure", "it may grant more", "new: secrets", "whole internet",
-		"host's files", "Outages", "scaled to 0", "containers[proxy]", "61 resources", "Not previewed", "Alerts", "### 1.")
+		"Data that is lost", "Shelf top (objects: 12)", "Table Orders", "Rights and exposure", "it may grant more", "it is open",
+		"Outages", "scaled to 0: `size was 20`", "60 resources", "Not previewed", "major version: `7 to 9`", "Alerts", "### 1.")
 	assert.NotContains(t, comment, "Nothing is replaced or removed")
-}
-
-func TestRightsAreToldAsVerbsOnResourcesWithThePowerfulFirst(t *testing.T) {
-	granting := func(action plan.Action, kind, name string, grants map[string][]string) planfile.Change {
-		c := change(action, kind, name, "rules[0].verbs", nil, "get")
-		c.Grants = grants
-		return c
-	}
-	dangers, _, _ := strings.Cut(commentOn(t, release("web",
-		granting(plan.Modify, "Role", "reordered", map[string][]string{}),
-		granting(plan.Add, "Role", "own", map[string][]string{"pods": {"get"}}), change(plan.Add, "ServiceAccount", "web"),
-		granting(plan.Add, "RoleBinding", "own", map[string][]string{"Role own": {"ServiceAccount shop/web"}}),
-		granting(plan.Modify, "ClusterRole", "operator", map[string][]string{"leases": {"get"}, "pods": {"get"}, "secrets": {"get"}}),
-		granting(plan.Add, "ClusterRoleBinding", "root", map[string][]string{"ClusterRole cluster-admin": {"ServiceAccount shop/web"}}),
-	)), "### 1.")
-	assertInOrder(t, dangers, "ClusterRole cluster-admin to ServiceAccount shop/web", "get on secrets; get on leases, pods", "Role own", "of this task")
-	assert.NotContains(t, dangers, "reordered")
-}
-
-func TestAMajorVersionAndAnUnservedOneAreDangers(t *testing.T) {
-	upgrade := func(to string) string {
-		entry := release("web", change(plan.Modify, "CustomResourceDefinition", "widgets",
-			"spec.versions[v1beta1].served", true, false, "spec.versions[v1alpha1].served", false, nil))
-		entry.Settings = change("", "", "", "chart", "argo-cd-7.8.0", to).Fields
-		return commentOn(t, entry)
-	}
-	assertInOrder(t, upgrade("argo-cd-9.1.0"), "stops serving the version: `v1beta1`", "major version", "argo-cd-7.8.0 to argo-cd-9.1.0")
-	assert.NotContains(t, upgrade("argo-cd-7.9.0"), "major version")
-}
-
-func TestDataThatGoesComesBeforeDefinitionsWithoutObjects(t *testing.T) {
-	empty, used := change(plan.Remove, "CustomResourceDefinition", "empty"), change(plan.Remove, "CustomResourceDefinition", "used")
-	empty.Caution, used.Caution = "objects: 0", "objects: 10"
-	comment := commentOn(t, release("web", empty, change(plan.Remove, "SecretStore", "vault"), change(plan.Remove, "Secret", "keys"), used))
-	assertInOrder(t, comment, "Data that is lost", "used (objects: 10)", "Secret keys", "empty (objects: 0)", "Outages", "SecretStore vault", "### 1.")
-}
-
-func TestFieldsThatLeaveASchemaAreNamed(t *testing.T) {
-	spec := func(version string) string {
-		return "spec.versions[" + version + "].schema.openAPIV3Schema.properties.spec.properties."
-	}
-	comment := commentOn(t, release("web", change(plan.Modify, "CustomResourceDefinition", "widgets",
-		spec("v1")+"auth.properties.type.type", "string", nil, spec("v1")+"auth.type", "object", nil, spec("v1")+"size.type", "integer", nil,
-		spec("v1")+"port.type", "integer", nil, spec("v1")+"port.x-kubernetes-int-or-string", nil, true,
-		spec("v1")+"name.description", "Its name.", nil, spec("v1")+"colour.type", nil, "string",
-		spec("v1beta1")+"old.type", "string", nil, "spec.versions[v1beta1].served", true, nil)))
-	assertInOrder(t, comment, "Data that is lost", "its schema drops: `spec.auth, spec.size`", "Outages", "v1beta1")
 }
 
 func TestImagesAreInViewAndTheBulkIsNot(t *testing.T) {
@@ -134,6 +93,7 @@ func TestImagesAreInViewAndTheBulkIsNot(t *testing.T) {
 
 func TestAHookReadsAsARunAndOneObjectCountsOnce(t *testing.T) {
 	first := release("web", change(plan.Replace, "Job", "migrate"), change(plan.Add, "ConfigMap", "shared"))
+	first.Changes[0].Runs = true
 	first.Settings = change("", "", "", "hooks.pre-upgrade", nil, []string{"Job/migrate"}).Fields
 	second := release("other", change(plan.Add, "ConfigMap", "shared"))
 	second.Host = "far"
@@ -149,7 +109,8 @@ func TestAnyPlanFitsACommentAndKeepsItsDanger(t *testing.T) {
 		for n := range tasks {
 			entries = append(entries, release(fmt.Sprint("task", n), added...))
 		}
-		comment := commentOn(t, append(entries, release("last", change(plan.Remove, "PersistentVolumeClaim", "data")))...)
+		lost := risky(change(plan.Remove, "PersistentVolumeClaim", "data"), plan.Danger{Risk: plan.Data, Reason: "its data is lost"})
+		comment := commentOn(t, append(entries, release("last", lost))...)
 		assert.LessOrEqual(t, len(comment), CommentLimit)
 		assert.Contains(t, comment, "**remove** `PersistentVolumeClaim data` in release `last`")
 	}
