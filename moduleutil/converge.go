@@ -9,35 +9,38 @@ import (
 	"gantry.deploy/moduleutil/internal/overlay"
 )
 
-// A Resource is one task's way to one thing that it manages. S is a state of the thing, and C is what
-// it takes to bring that to what the task asks for.
+// A Resource is something that a task manages, such as a stack or a service. Its methods are the steps that [Converge]
+// calls. S is the type of its state, and C is the type of a change, which Plan passes to Write or Predict.
 type Resource[S, C any] interface {
-	// Read observes, and decides nothing. In a check run it sees what earlier tasks would have left, by
-	// way of a [Store].
+	// Read returns the resource's current state, and leaves all decisions to Plan. In a check run it looks in a [Store]
+	// for the state that earlier tasks would have left.
 	Read(ctx context.Context) (S, error)
-	// Plan decides, and makes no call. The plan's Target is a [Target] that need not tell its account or cluster.
+	// Plan compares the state that Read found with the task's options, and returns the plan to review and the change to
+	// make. It makes no API call. The plan's Target must be a [Target], whose account or cluster Converge fills in.
 	Plan(found S) (Plan, C, error)
-	// Write makes a change that has passed the review, and returns the state that it leaves, also beside
-	// an error. It is the only step that can write.
+	// Write makes a change that has passed the review, and returns the resulting state, even together with an error. It
+	// is the only step that can write.
 	Write(ctx context.Context, found S, change C) (S, error)
 	// Predict takes the place of Write in check mode, and makes no call. It returns the state that Write
 	// would leave, and puts in a [Store] what later tasks should find.
 	Predict(forecast *Forecast, found S, change C) S
-	// Outputs returns the values of a state that [Forecast.Unknown] may have stood for, by the same keys.
-	// In an approved plan, a placeholder matches this value and no other.
+	// Outputs returns the state's values that may be known only after apply, such as an ARN, by the keys that Predict
+	// passes to [Forecast.Unknown]. In an approved plan, the placeholder for a key matches this value and no other.
 	Outputs(state S) map[string]string
 }
 
-// A Site is the account or cluster that a task talks to. Its methods fill in only those fields of a
-// [Target]. A nil Site is the machine that the module runs on.
+// A Site is the AWS account or the cluster that a task talks to. Its methods return a [Target] in which only the fields
+// for the account or cluster are set. A nil Site is the machine that the module runs on.
 type Site interface {
-	// Place returns what is known without a call.
+	// Place returns as much of the site's identity as is known without an API call.
 	Place() Target
-	// Identify returns all that can be told. It may cost a call, and keeps the answer.
+	// Identify returns the site's full identity, as far as the server reveals it. It may make an API call, and caches
+	// the answer.
 	Identify(ctx context.Context) (Target, error)
 }
 
-// An Outcome is how far [Converge] got. It is filled in beside an error too.
+// An Outcome holds the states and the change that [Converge] produced. After an error, it holds those of the steps that
+// ran.
 type Outcome[S, C any] struct {
 	// Found is the state that was read. After is the one that was written or predicted, or else Found.
 	Found, After S
@@ -48,7 +51,8 @@ type Outcome[S, C any] struct {
 	showsUnknowns bool
 }
 
-// Shown returns the state for the task's result. That is a predicted one only where results hold placeholders.
+// Shown returns the state to put in the task's result. That is After, except in a check run that is not gated, whose
+// results hold no placeholders and so show Found.
 func (o Outcome[S, C]) Shown() S {
 	if o.Predicted && !o.showsUnknowns {
 		return o.Found
@@ -96,8 +100,8 @@ func Converge[S, C any](ctx context.Context, task *Task, site Site, resource Res
 	return outcome, err
 }
 
-// Locate completes a plan as [Converge] does, for one that is only shown or vetted. It fills in the
-// target's account or cluster, and spends a call on that only if the plan changes something.
+// Locate fills in the account or cluster of a plan's target, as [Converge] does, for a plan that is passed to
+// [Task.Show] or [Task.Vet]. It calls [Site.Identify] only if the plan changes something.
 func Locate(ctx context.Context, site Site, plan Plan) (Plan, error) {
 	return locate(ctx, site, plan, false)
 }
@@ -123,7 +127,8 @@ func locate(ctx context.Context, site Site, plan Plan, evenIfEmpty bool) (_ Plan
 	return plan, err
 }
 
-// A Forecast is what a task in check mode tells the tasks after it. They see none of it if the task fails.
+// A Forecast lets a task in check mode record its predictions for later tasks: the states, files and unknown values that
+// it would produce. They see none of these if the task fails.
 type Forecast struct {
 	task  *Task
 	place Target
@@ -137,8 +142,8 @@ func (f *Forecast) IsRead() bool { return f.task.link.IsFollowed }
 // "(known after apply: stack network, output VpcId)" for the key "output VpcId".
 func (f *Forecast) Unknown(key string) string { return f.task.link.Placeholder(f.task.target, key) }
 
-// File tells later tasks on this machine that the task would write a file. Their options that are
-// flagged path then lead to this content.
+// File records that the task would write a file. A later task on this machine reads this content if it names the file in
+// an option with the flag path.
 func (f *Forecast) File(path string, content []byte) {
 	f.task.written = append(f.task.written, overlay.File{Path: f.task.files.Restore(path), Content: content})
 }

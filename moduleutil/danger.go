@@ -18,11 +18,13 @@ const (
 	Unverified = plan.Unverified
 )
 
-// A Report is a [Plan] as people see it: its Settings and Changes, with secrets masked and values as JSON carries them.
+// A Report is a [Plan] in the form that is shown to users: its Settings and Changes, with secrets masked and values
+// converted to plain JSON data.
 type Report = plan.Report
 
-// An Assessor is a [Plan]'s Assess. It attaches dangers to the Dangers of the report's changes, and to those
-// of the report for the task as a whole. Without one, each change has its [GeneralDangers].
+// An Assessor is a function that finds the dangers in a plan, and is set as the [Plan]'s Assess. It adds them to the
+// Dangers of each of the report's changes, or to those of the report if they concern the whole task. Without an
+// Assessor, each change gets its [GeneralDangers].
 type Assessor = plan.Assessor
 
 // GeneralDangers returns what can be said of a change without knowing its kind of resource: that a removal

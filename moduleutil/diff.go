@@ -5,8 +5,8 @@ import (
 	"gantry.deploy/moduleutil/internal/plan"
 )
 
-// A Diff holds the parts in which two states of a document differ. As a result's key "diff", it stands
-// beside the plan that --diff shows.
+// A Diff holds the parts in which two states of a document differ. If a result has one under the key "diff", --diff
+// shows it in addition to the plan.
 type Diff struct {
 	// The parts that change, as they were.
 	Before map[string]any `json:"before"`
@@ -14,8 +14,9 @@ type Diff struct {
 	After map[string]any `json:"after"`
 }
 
-// NewDiff compares two documents, and masks their values as a plan's are. isSecret picks further ones by
-// the paths that [Compare] gives them. Call it after the review, which learns the secrets in the plan.
+// NewDiff compares two documents, and masks their values as a plan's are masked. It also masks each value for which
+// isSecret returns true, given the path as [Compare] spells it. Call it after the review, which finds the secrets in the
+// plan.
 func (t *Task) NewDiff(before, after map[string]any, isSecret func(path string) bool) *Diff {
 	old, now := plan.Differing("", plain.Of(before), plain.Of(after), func(field Field) Field {
 		if isSecret(field.Path) {

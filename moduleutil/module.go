@@ -27,11 +27,11 @@ type Info struct {
 	Description []string `json:"description"`
 	// ReadOnly marks a module that changes nothing, and so ignores deny, allow and expect_plan.
 	ReadOnly bool `json:"read_only"`
-	// Internal marks one that only the launcher runs. It is left out of --describe, and so of the collection.
+	// Internal marks a module that only the launcher runs. It is left out of --describe, and so of the collection.
 	Internal bool `json:"-"`
 }
 
-// A Module is what [Define] makes and [Main] runs.
+// A Module is an Ansible module that a binary can run. Create one with [Define], and pass it to [Main].
 type Module struct {
 	Info
 	options reflect.Type
@@ -45,8 +45,9 @@ type arguments[O any] struct {
 	Guards guardOptions `option:"inline"`
 }
 
-// Define makes a module of run. O is its options struct. R must encode as a JSON object, and is
-// reported beside an error too, so that a failure can carry its evidence.
+// Define returns a module that calls run. O is its options struct, and R is its result, which must encode as a JSON
+// object. The result is reported even if run returns an error, so that a failure can carry its evidence. The context
+// ends when the task is interrupted, which leaves run a short while to tidy up.
 //
 // The context ends when the task is interrupted, which leaves run a short while to tidy up.
 func Define[O, R any](info Info, run func(ctx context.Context, task *Task, given O) (R, error)) Module {

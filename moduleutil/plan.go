@@ -6,25 +6,26 @@ import (
 	"gantry.deploy/moduleutil/internal/unknown"
 )
 
-// A Plan is what a task is about to do: the Changes to resources and the Settings that belong to
-// none, at a [Target]. Version and Live pin the state that it is for. Content and Files add to the
-// digest what no field shows.
+// A Plan describes what a task is about to do to its [Target]: the Changes to resources, and the changes to Settings
+// that belong to no resource. Version and Live identify the state that the plan was made for. Content and Files hold the
+// task's inputs, which the digest covers and the plan does not show.
 type Plan = plan.Plan
 
-// A Version tells one state of a resource from any other, by its ID and Revision. Its Stamp tells which
-// approved plan wrote it last. An approval holds for the Version that was planned, and for any that
-// carries the plan's own [Task.Stamp].
+// A Version identifies one state of a resource by an ID and a Revision. Its Stamp names the approved plan that wrote the
+// resource last. An approval holds for the Version that was planned, and for any that carries the plan's own
+// [Task.Stamp].
 type Version = plan.Version
 
-// Progress says how far the task got whose stamp is on the target, and so what a rerun of the same approved
-// plan does with the changes that it still finds.
+// Progress says whether the task that left its stamp on the target finished its work. That decides what a rerun of the
+// same approved plan does with the changes that it still finds.
 type Progress = plan.Progress
 
 // The values of Progress.
 const (
 	// Unfinished means that the changes are the work that is left. A rerun makes them.
 	Unfinished = plan.Unfinished
-	// Failed is Unfinished after a write that failed, which has used up any changes that were stored for it.
+	// Failed is like Unfinished, but the write failed. Changes that were stored for it, as in a change set, cannot be
+	// used again.
 	Failed = plan.Failed
 	// Applied means that the work is complete, and the task would only repeat it. A rerun writes nothing.
 	Applied = plan.Applied
@@ -62,21 +63,21 @@ const Masked = mask.Masked
 // Withheld stands in for a secret in a result. A task that is given it, even in base64, fails before it writes.
 const Withheld = mask.Withheld
 
-// KnownAfterApply stands as a [Field]'s After where the value differs on each rendering, or is
-// derived from an unknown one. Such a field counts by its path alone, and covers the paths below it.
-// As a Before, it is a value that an earlier task of the plan will leave and cannot foresee.
+// KnownAfterApply is used as a [Field]'s After where the value differs on each rendering, or is derived from an unknown
+// one. An approved plan then allows any value at the field's path and below it. As a Before, it means a value that an
+// earlier task of the plan will write and cannot predict.
 var KnownAfterApply any = unknown.Value{}
 
-// PartlyKnown is a text for a [Field]'s After in which each [UnknownText] stands for any text within its
-// line. All else in it is held to the approved plan.
+// PartlyKnown is a string for a [Field]'s After of which only parts are known. Each [UnknownText] in it matches any text
+// within its line, and the rest must be the same as in the approved plan.
 type PartlyKnown = plan.PartlyKnown
 
 // Sensitive wraps a [Field]'s Before or After as its Value, so that it is not shown. The digest
 // still covers it. Wrap what [Compare] returns, since it cannot see into one.
 type Sensitive = plan.Sensitive
 
-// Bookkeeping wraps, as its Value, a [Field]'s After that is another on a second attempt, such as the
-// number of the next revision. It is shown and the digest covers it, but an approved plan does not hold it.
+// Bookkeeping wraps, as its Value, a [Field]'s After that may differ on a second attempt, such as the number of the next
+// revision. It is shown and the digest covers it, but it is not compared with the approved plan.
 type Bookkeeping = plan.Bookkeeping
 
 // Compare returns the values that differ between two documents, with paths that begin at path.

@@ -12,7 +12,7 @@ import (
 // reportKey is where a result holds the report for the gate. The launcher takes it out.
 const reportKey = "_gantry_report"
 
-// A DetailedError adds keys to a failed task's result, from anywhere in the chain of wrapped errors.
+// A DetailedError is an error that adds keys to the failed task's result. It may be wrapped in other errors.
 type DetailedError interface {
 	error
 	ResultKeys() map[string]any

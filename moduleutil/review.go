@@ -21,11 +21,12 @@ type guardOptions struct {
 	ExpectPlan *string `validate:"omitnil,min=1"`
 }
 
-// Apply reviews the plan and, if it is to be applied, calls write. It reports whether it did: not
-// for an empty plan, not in check mode, and not when a guard refuses the plan, which is an error.
-// The module must then return without a write. Its function is called again if another task was writing to the same target.
+// Apply reviews the plan and, if it is to be applied, calls write. It reports whether it called write. It does not for
+// an empty plan, in check mode, or when a guard refuses the plan, which is an error. The module must then return without
+// writing. If the plan was refused while another task was writing to the same target, the module's function is run
+// again.
 //
-// The context that write gets passes [CheckWrite]. [Converge] calls Apply, and does more besides.
+// The context that write gets passes [CheckWrite]. Most modules use [Converge], which calls Apply.
 func (t *Task) Apply(ctx context.Context, p Plan, write func(ctx context.Context) error) (applied bool, err error) {
 	if apply, err := t.Review(p); !apply {
 		return false, err
@@ -61,8 +62,8 @@ func (t *Task) Review(p Plan) (apply bool, err error) {
 	return !t.CheckMode, nil
 }
 
-// Vet holds a plan that this task will not apply itself to deny and expect_plan. It never marks a
-// change, and is no part of a playbook's plan.
+// Vet makes the plan part of the result, and returns an error if deny or expect_plan forbids it. It is for a plan that
+// this task will not apply itself, so it never marks the task changed and adds nothing to a playbook's plan.
 func (t *Task) Vet(p Plan) error {
 	report, err := t.keep(p)
 	if err != nil {
@@ -96,7 +97,7 @@ func (t *Task) keep(p Plan) (*plan.Report, error) {
 // hasChanges reports whether the plan in the result changes anything.
 func (t *Task) hasChanges() bool { return len(t.plan.Changes)+len(t.plan.Settings) > 0 }
 
-// CheckReviewed is for changes that a server lists only once a reviewed plan is under way. It returns an
+// CheckReviewed checks changes that a server lists only after the reviewed plan has begun to be applied. It returns an
 // error if deny forbids any, or if a person approved the plan and they go beyond it.
 func (t *Task) CheckReviewed(changes []Change) error {
 	if err := t.CheckDeny(changes); err != nil || t.guards.ExpectPlan == nil && t.PlanID() == "" {

@@ -17,11 +17,12 @@ import (
 //
 // States travel to other hosts as JSON, with the secrets that the task knows masked in them.
 type Store[T any] struct {
-	// Kind tells the store from all others.
+	// Kind names the kind of resource, and must differ from that of every other store.
 	Kind string
 	// Secret keeps states unmasked. Only tasks on the same machine then find them.
 	Secret bool
-	// HasUnions is for a T that holds types given to [RegisterUnion] or [RegisterHook], which JSON cannot restore.
+	// HasUnions must be set if T holds types given to [RegisterUnion] or [RegisterHook], which encoding/json cannot
+	// decode.
 	HasUnions bool
 }
 

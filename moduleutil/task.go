@@ -67,7 +67,8 @@ func (t *Task) Changed() bool {
 	return t.changed
 }
 
-// IsPreview reports whether the task is in check mode by itself, so that later tasks know nothing of it.
+// IsPreview reports whether the task is in check mode on its own, as with check_mode: true, and not as part of a check
+// run. Later tasks do not see its predictions.
 func (t *Task) IsPreview() bool { return t.CheckMode && !t.link.IsFollowed }
 
 // Warnf adds a warning for Ansible to show. Repeats are dropped.
@@ -109,8 +110,9 @@ func (t *Task) Conceal(values ...string) {
 	t.masks.Add(values, mask.InProse)
 }
 
-// MayNameCredential reports whether the name of a key or parameter has anything of a credential's. It is
-// for a value that is suspect already: a Secret also holds what is no secret, such as a host's name.
+// MayNameCredential reports whether the name of a key or parameter suggests a credential, even weakly. Use it for a
+// value that is suspect already, such as one in a Kubernetes Secret, which may also hold harmless values such as a
+// host's name.
 func MayNameCredential(name string) bool { return mask.MayNameCredential(name) }
 
 // HoldsSecret reports whether a plan would mask anything in value, which may be anything that encodes as JSON.
@@ -119,7 +121,8 @@ func (t *Task) HoldsSecret(value any) bool {
 	return !plan.Equal(data, t.masks.Tree(data, mask.InReview))
 }
 
-// SecretsIn returns the parts of a text that a plan would mask, where it stands under a name.
+// SecretsIn returns the parts of text that a plan would mask. name is the key that holds the text: if it is that of a
+// credential, the whole text may be returned.
 func (t *Task) SecretsIn(name, text string) []string { return t.masks.Within(name, text) }
 
 // Printable returns a text that is meant for a terminal, masked and with its control codes spelled out.

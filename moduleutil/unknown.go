@@ -24,12 +24,12 @@ func HasPlaceholder(value any) bool { return !isRealRun && unknown.Any(value) }
 // Split is strings.Split that cuts no placeholder in two. Use it to take names and ARNs apart.
 func Split(text, separator string) []string { return unknown.Split(text, separator) }
 
-// ShowsUnknowns reports whether this is a check run that writes or tests a playbook's plan, whose
-// results hold placeholders. In any other run, results leave unknown values out.
+// ShowsUnknowns reports whether the task's result should hold placeholders for unknown values. It should in check mode
+// in a gated run, such as a plan run or a preflight. In any other run, results leave unknown values out.
 func (t *Task) ShowsUnknowns() bool { return t.CheckMode && t.link.IsGated }
 
 // Unassigned returns the placeholder for a value that a server will assign, such as an address. Unlike
-// [Forecast.Unknown], any task may give it, also one that only reads. name must tell the value from all others.
+// [Forecast.Unknown], it may be called by any task, even one that only reads. name must be unique to the value.
 func (t *Task) Unassigned(name string) string {
 	text := unknown.Assigned(name, t.link.Nonce).Placeholder
 	t.link.Assigned(name, text)
@@ -40,8 +40,8 @@ func (t *Task) Unassigned(name string) string {
 // matches only what a task has recorded.
 func (t *Task) Assigned(name, value string) { t.link.Assigned(name, value) }
 
-// StandIns maps plain words to the placeholders that they stand in for. A placeholder has colons and
-// spaces, which a YAML parser, a template or a server would take amiss.
+// StandIns maps each stand-in, a plain word such as unknown1a2b3c4d, to the placeholder that it replaces. A placeholder
+// has colons and spaces, which a YAML parser, a template or a server would misread or refuse.
 type StandIns map[string]string
 
 // Insert returns text with a stand-in for each placeholder. Each is a valid name for almost anything,
@@ -66,7 +66,7 @@ func (s StandIns) Restore(text string) string {
 	return text
 }
 
-// Replacer returns a function that puts what with returns in the place of each stand-in.
+// Replacer returns a function that replaces each stand-in in a text with the result of calling with on it.
 func (s StandIns) Replacer(with func(standIn string) string) func(text string) string {
 	var pairs []string
 	for word := range s {
@@ -75,5 +75,5 @@ func (s StandIns) Replacer(with func(standIn string) string) func(text string) s
 	return strings.NewReplacer(pairs...).Replace
 }
 
-// Any returns one of the placeholders, always the same.
+// Any returns the placeholder that sorts first, to serve as an example. s must not be empty.
 func (s StandIns) Any() string { return slices.Min(slices.Collect(maps.Values(s))) }

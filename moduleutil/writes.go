@@ -39,7 +39,7 @@ func CheckWrite(ctx context.Context, operations ...string) error {
 	return nil
 }
 
-// PlanID identifies the approved plan that the task is held to. It is 16 hex digits, or empty if there is none.
+// PlanID returns the ID of the approved plan that the task must follow. It is 16 hex digits, or empty if there is none.
 func (t *Task) PlanID() string { return t.link.PlanID }
 
 // Stamp returns the text that a write should leave on its resource, for [Version] to report later. It
@@ -47,8 +47,8 @@ func (t *Task) PlanID() string { return t.link.PlanID }
 // where no entry of an approved plan stands behind the write.
 func (t *Task) Stamp() string { return t.link.Stamp() }
 
-// Leave tells the later tasks of this run which version this task's write left its target in. It is for
-// a service whose stamps they may be unable to read.
+// Leave records the version that the target has after this task's write, so that later tasks of the run recognize that
+// write as the plan's own. It is for a service whose stamps they may be unable to read.
 func (t *Task) Leave(version Version) {
 	t.link.Note(func(report *wire.Report) { report.Left = Version{ID: version.ID, Revision: version.Revision} })
 }

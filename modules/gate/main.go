@@ -1,4 +1,5 @@
-// Command gate holds one run of Ansible to its plan. It runs on the controller, and holds no module.
+// Command gate writes the plan of one Ansible run, or checks the run against an approved plan. It runs on the
+// controller, and is not an Ansible module.
 package main
 
 import (

@@ -12,7 +12,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// Transcript holds the keys in which kubernetes.core reports on the helm program.
+// Transcript holds the result keys in which kubernetes.core returns the helm program's command line and output.
 type Transcript struct {
 	// The helm command that comes closest to the task, without its values and credentials. It is not run.
 	Command string `json:"command"`

@@ -1,5 +1,5 @@
-// Package gate is the program that holds one run of Ansible to its plan. The collection's Python starts it on the
-// controller, and it ends with the run.
+// Package gate serves the gate's socket. The gate is the process that writes the plan of one Ansible run, or checks the
+// run against an approved plan. The collection's Python starts it on the controller, and it ends with the run.
 package gate
 
 import (
@@ -19,11 +19,12 @@ import (
 	"gantry.deploy/moduleutil/internal/run"
 )
 
-// A Migration supplies what the modules put in a plan today, for a plan file of a format that lacks it.
+// A Migration holds the functions that fill in what older formats of the plan file lack, such as the dangers of each
+// change.
 type Migration = planfile.Migration
 
-// Serve prints the address of the gate's socket on a line, and answers events there until stdin ends. The
-// process that started it holds the other end of that, so the gate ends with it however it ends.
+// Serve prints the address of the gate's socket on a line, and answers events there until stdin is closed. The process
+// that started the gate holds the other end of stdin, so the gate ends with that process, even if it is killed.
 func Serve(migration Migration) error {
 	// Where it is started from the cache of binaries, this names the run's own working folder.
 	if err := os.Chdir(cmp.Or(os.Getenv("GANTRY_WORKDIR"), ".")); err != nil {

@@ -6,7 +6,8 @@ package danger
 
 import "gantry.deploy/moduleutil"
 
-// Rules holds what one service knows about its kinds of resource.
+// Rules holds the tables that classify the resource kinds and fields of one service, such as AWS or Kubernetes, by their
+// dangers.
 type Rules struct {
 	// Stores holds the prefixes of the kinds that hold data.
 	Stores []string

@@ -9,8 +9,8 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// Powers tells which words of a service's access rules are powerful. A word is a verb, an action, a
-// resource, a role or a role's holder.
+// Powers holds the patterns that recognize the most powerful words in a service's access rules. A word is a verb, an
+// action, a resource, a role or a role's holder.
 type Powers struct {
 	// All matches the words that allow everything, and Escalating those with which a holder can obtain more rights.
 	All, Escalating Pattern
@@ -35,7 +35,8 @@ func RankFor(rank int, action moduleutil.Action) int {
 	return rank
 }
 
-// A Policy describes the kinds of resource that grant rights, for changes whose Grants were not worked out.
+// A Policy describes the kinds of resource that grant rights, so that wider access can be found from a change's fields.
+// It is for changes whose Grants are not set.
 type Policy struct {
 	Reason string
 	// Kind matches those kinds, and Path the paths of their rules.

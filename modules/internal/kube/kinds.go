@@ -190,7 +190,7 @@ func (d *Discovery) IsNamespaced(ctx context.Context, o Object) (bool, error) {
 	return found.namespaced, err
 }
 
-// IsReview reports whether the server only answers objects of o's kind, and does not store them.
+// IsReview reports whether o is of a kind such as TokenReview, whose objects the server answers and does not store.
 func (d *Discovery) IsReview(ctx context.Context, o Object) bool {
 	found, _ := d.resource(ctx, kindOf(o)) // A kind that cannot be found fails the caller's next request.
 	return found.isReview

@@ -13,8 +13,8 @@ var errMangled = errors.New("an option holds what is left of a placeholder for a
 	"earlier task gave, so no apply could match it. Pass the whole expression through the filter " +
 	"gantry.deploy.known_after_apply, or set gantry_staged to apply the earlier tasks first")
 
-// UnknownsOf returns the source of each placeholder in a proposal of a plan run. It fails for a proposal that no
-// apply could be held to.
+// UnknownsOf returns the source of each placeholder in a proposal of a plan run. It fails if a placeholder has been cut
+// up or comes from no earlier task, since no apply could then match the plan.
 func (h History) UnknownsOf(host string, p Proposal) ([]unknown.Value, error) {
 	if unknown.Traces(p.Options.Value) > len(unknown.In(p.Options.Value)) {
 		return nil, errMangled
@@ -47,8 +47,8 @@ func (h History) valuesBehind(placeholder, host string) (values []unknown.Value)
 	return values
 }
 
-// NewEntry returns the entry that approves a proposal. The given one holds what the run knows of the task:
-// its step, host, name, time and unknown values.
+// NewEntry returns the entry that approves a proposal. It completes the given entry, in which the caller has set the
+// task's step, host, name, time and unknown values.
 func NewEntry(entry planfile.Entry, p Proposal, hash Hasher) planfile.Entry {
 	entry.Module, entry.Target, entry.Version, entry.Live = p.Module, p.Target, p.Version.pinned(), hash.live(p)
 	entry.Digest, entry.Summary, entry.Deferred, entry.Dangers = p.Digest, p.Summary, p.Deferred, p.Dangers

@@ -8,7 +8,7 @@ import (
 	"gantry.deploy/moduleutil/internal/plain"
 )
 
-// A Hasher makes the hashes with which one plan pins the values that it cannot show.
+// A Hasher hashes the values that a plan cannot show, so that the apply can still tell whether they have changed.
 type Hasher func(data []byte) string
 
 // NewHasher returns the hasher of the plan with that ID, which salts it so that no table of guesses serves

@@ -15,14 +15,15 @@ import (
 type History struct {
 	// Plan is nil in a plan run.
 	Plan *Approved
-	// Records has one for each of Gantry's tasks that has been reviewed, the earliest first.
+	// Records holds a record for each of Gantry's tasks that has been reviewed, the earliest first.
 	Records []Record
-	// Values holds what the sources of unknown values have given, under the steps of this pass.
+	// Values holds the values that this pass has produced for unknowns, by their sources. The steps in those are this
+	// pass's.
 	Values *unknown.Table
 	Hash   Hasher
 }
 
-// A Record is what one of Gantry's tasks has done with the plan.
+// A Record holds the outcome of the review of one of Gantry's tasks: its target, and the entry that it was matched to.
 type Record struct {
 	// Step numbers the task among all that this pass has started, on any host.
 	Step       int
@@ -30,16 +31,16 @@ type Record struct {
 	Target     plan.Target
 	// Used is the step of the entry under which the task may write. In a plan run it is the task's own, if it has changes.
 	Used int
-	// Settled is the step of an entry for the task's target, where nothing was left to change.
+	// Settled is the step of the entry that the task was matched to, if that entry left it nothing to change.
 	Settled int
-	// Left is the version that the task's write left its target in, if the module tells.
+	// Left is the target's version after the task's write. It is zero unless the module reported it.
 	Left plan.Version
 }
 
-// Approved is a plan that may be applied, with the indexes that keep a task's cost from growing with it.
+// Approved is an approved plan file with indexes of its entries, so that judging a task takes no longer in a large plan.
 type Approved struct {
 	*planfile.File
-	// Targets holds those of the entries, by kind, name and namespace alone.
+	// Targets holds the target of each entry, with only its kind, name and namespace.
 	Targets []plan.Target
 	byStep  map[int]*planfile.Entry
 	// byName holds the entries by the kind and name of their targets, and unnamed those with a placeholder there.
@@ -54,7 +55,7 @@ type keyedChange struct {
 	*planfile.Change
 }
 
-// Approve indexes a plan.
+// Approve builds the indexes of an approved plan file. It checks nothing.
 func Approve(file *planfile.File) *Approved {
 	a := &Approved{File: file, byStep: map[int]*planfile.Entry{}, byName: map[[2]string][]*planfile.Entry{}, byKey: map[string][]keyedChange{}}
 	for i := range file.Entries {
@@ -76,7 +77,7 @@ func Approve(file *planfile.File) *Approved {
 
 func nameOf(target plan.Target) [2]string { return [2]string{target.Kind, target.Name} }
 
-// Stamp returns what a write under the entry at a step leaves on its target.
+// Stamp returns the stamp for a write that the entry with that step approves: the plan's ID, a hyphen and the step.
 func (a *Approved) Stamp(step int) string { return a.ID + "-" + strconv.Itoa(step) }
 
 // writer returns the entry whose stamp is on a resource, or nil if that is none of this plan's.
@@ -98,7 +99,8 @@ func (h History) EntriesFor(target plan.Target) []*planfile.Entry {
 	return slices.DeleteFunc(entries, func(entry *planfile.Entry) bool { return !h.isFor(entry, target) })
 }
 
-// MayBe reports whether an approved target may be the found one, going by kind, name and namespace alone.
+// MayBe reports whether an approved target may be the same as the one that a task found. It compares only kind, name and
+// namespace, and allows for placeholders in the approved ones.
 func MayBe(approved, found plan.Target) bool {
 	return approved.Kind == found.Kind && matchesName(approved.Name, found.Name) && matchesName(approved.Namespace, found.Namespace)
 }

@@ -16,19 +16,20 @@ import (
 	"gantry.deploy/moduleutil/internal/unknown"
 )
 
-// A Seen is a task of another collection as the gate saw it run, with its secrets in clear.
+// A Seen describes a task of another collection that ran in this pass: its arguments, keywords and diff, with secrets
+// unmasked.
 type Seen struct {
 	planfile.Label
 	NoLog     bool           `json:"no_log"`
 	Arguments map[string]any `json:"arguments"`
-	// Keywords holds those that bear on what the task does, such as delegate_to and environment.
+	// Keywords holds the task keywords that affect what it does, such as delegate_to and environment.
 	Keywords map[string]any `json:"keywords"`
 	// Folders maps the names of variables such as playbook_dir to their values on this machine.
 	Folders map[string]string `json:"folders"`
 	// Content holds the text of the files that the task would write, by path.
 	Content map[string]any `json:"content"`
 	Diff    []Diff         `json:"diff"`
-	// Places holds where the task's logins lead, by their kind.
+	// Places holds the AWS account and the cluster that the task's credentials lead to.
 	Places map[PlaceKind]plan.Target `json:"places"`
 }
 
@@ -107,7 +108,7 @@ func (s Seen) content() any {
 	return s.portable(files)
 }
 
-// Discover teaches masks the credentials that the task plainly holds.
+// Discover adds to masks the recognizable credentials in the task's arguments, keywords and diff.
 func (s Seen) Discover(masks *mask.Masker) {
 	masks.Discover("", []any{s.Arguments, s.Keywords})
 	plan.Report{Settings: s.fields()}.Discover(masks)

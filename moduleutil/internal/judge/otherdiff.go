@@ -9,7 +9,7 @@ import (
 	"gantry.deploy/moduleutil/internal/plan"
 )
 
-// A Diff is one part of a module's answer to --diff.
+// A Diff is one item of the diff that a module returns under --diff, in Ansible's format.
 type Diff struct {
 	Before   any    `json:"before"`
 	After    any    `json:"after"`

@@ -12,7 +12,7 @@ import (
 	"gantry.deploy/moduleutil/internal/unknown"
 )
 
-// A PlaceKind tells an AWS account from a cluster.
+// A PlaceKind says whether a place is an AWS account or a Kubernetes cluster.
 type PlaceKind string
 
 // The kinds of place.

@@ -11,7 +11,7 @@ import (
 	"gantry.deploy/moduleutil/internal/planfile"
 )
 
-// A Replay is what came of running the playbooks in check mode before the apply.
+// A Replay holds the results of the preflight, which runs the playbooks in check mode before the apply.
 type Replay struct {
 	// Others holds the tasks of other collections.
 	Others []Seen
@@ -19,13 +19,13 @@ type Replay struct {
 	// Refused holds the host and the name of each of Gantry's tasks that was refused.
 	Refused   [][2]string
 	Succeeded bool
-	// Hosts lists those that --limit leaves. It is nil without that flag.
+	// Hosts lists the hosts that --limit selects. It is nil without that flag.
 	Hosts []string
 	// Selection holds the flags that chose among the tasks, such as --tags.
 	Selection string
 }
 
-// Preflight holds a replay to the plan. It returns every reason not to apply the plan.
+// Preflight compares a replay with the approved plan, and returns every reason not to apply the plan.
 func (h History) Preflight(replay Replay, masks *mask.Masker) (refusals []string) {
 	refuse := func(host, task string, reason any) {
 		text := plain.Lines(masks.Text(fmt.Sprintf("%s: %v", label(host, task), reason), mask.InReview))
@@ -67,8 +67,9 @@ func (h History) Preflight(replay Replay, masks *mask.Masker) (refusals []string
 	return refusals
 }
 
-// Admit decides on a task with check_mode: false, before a preflight runs it. It returns the step of the entry
-// that approves the task, or why it must not run. taken holds the steps of those that earlier tasks have.
+// Admit decides whether a preflight may run a task with check_mode: false. It returns the step of the entry that
+// approves the task, or an error that says why it must not run. taken holds the steps of the entries that earlier tasks
+// have used.
 func (h History) Admit(seen Seen, taken map[int]bool, masks *mask.Masker) (int, error) {
 	other, err := h.pair(seen, taken, masks)
 	// Under gantry_unplanned it may differ from its entry, but it needs one.

@@ -21,7 +21,7 @@ type Proposal struct {
 	Version  Version
 	Progress plan.Progress
 
-	// Options holds what the task's options mean. Files and Live are those of the plan, as JSON.
+	// Options holds the task's options in canonical form. Files and Live are the fields of [plan.Plan], as JSON.
 	Options     Options
 	Files, Live json.RawMessage `json:",omitempty"`
 	// FileUnknowns lists the placeholders in the files that the task read, and Placeholders those that its plan shows.
@@ -70,7 +70,7 @@ func (c Change) heading() string {
 	return plan.Change{Action: c.Action, Kind: c.Kind, Name: c.Name, Conditional: c.Conditional}.Heading()
 }
 
-// A Field is one proposed field. The embedded one is masked, as a plan or a message may show it.
+// A Field is the proposed change to one value. The embedded Field is masked, so a plan or a message may show it.
 type Field struct {
 	planfile.Field
 	// Secret holds the values in clear, where the mask hides any part of them.
@@ -144,7 +144,8 @@ func matchOf(field plan.Field) planfile.Match {
 	return planfile.ByValue
 }
 
-// Options is what a task's options mean, as plain data in which a list without an order is a [plain.Set].
+// Options holds a task's options in the canonical form that options.Meaning returns: plain data in which an unordered
+// list is a [plain.Set].
 type Options struct{ Value any }
 
 // setKey marks a set in JSON. No option has such a name.

@@ -9,8 +9,8 @@ import (
 	"gantry.deploy/moduleutil/internal/planfile"
 )
 
-// Remask masks in an entry what its task did not know to be secret, such as a value that a later task
-// puts in a Secret. Each value that it hides gets a seal, so the apply is held to it all the same.
+// Remask masks the values in an entry that turned out to be secret only after its task ran, such as one that a later
+// task puts in a Secret. Each value that it masks gets a seal, so the apply still detects a change to it.
 func Remask(entry *planfile.Entry, masks *mask.Masker, hash Hasher) {
 	entry.Task, entry.Refused = masks.Text(entry.Task, mask.InReview), masks.Text(entry.Refused, mask.InReview)
 	hidden := [][]hiddenValues{remask(&entry.Settings, entry.Dangers, masks)}

@@ -11,8 +11,8 @@ import (
 	"gantry.deploy/moduleutil/internal/unknown"
 )
 
-// A State tells how a task's target stands to an approved entry. It is told by versions and stamps, and
-// never by the shape of a diff.
+// A State says what has happened to a task's target since its entry was planned. It is derived from versions and stamps,
+// and never from the shape of a diff.
 type State string
 
 // The states. A task may write in the first two.
@@ -29,7 +29,7 @@ const (
 	Moved State = "moved"
 )
 
-// A Case is one proposal held against one approved entry.
+// A Case pairs a task's proposal with one approved entry, to judge whether that entry allows it.
 type Case struct {
 	History  History
 	Entry    *planfile.Entry

@@ -10,7 +10,7 @@ import (
 	"gantry.deploy/moduleutil/internal/planfile"
 )
 
-// A Ruling is what a task is told to do.
+// A Ruling says whether a task may write, must skip its changes, or fails.
 type Ruling string
 
 // The rulings.
@@ -19,7 +19,8 @@ const (
 	Proceed Ruling = "proceed"
 	// Skip is for a task whose entry an earlier run has applied. It must write nothing.
 	Skip Ruling = "skip"
-	// LeaveOut is Skip for a task that had nothing to change in the plan, and would now undo a later entry.
+	// LeaveOut is like Skip, for a task that had nothing to change in the plan and would now undo the work of a later
+	// entry.
 	LeaveOut Ruling = "leave out"
 	// Refuse fails the task.
 	Refuse Ruling = "refuse"
@@ -28,7 +29,8 @@ const (
 // A Verdict is the judge's answer to a proposal.
 type Verdict struct {
 	Ruling Ruling
-	// Used is the step of the entry that approves the changes, and Settled that of one which leaves nothing to do.
+	// Used is the step of the entry that approves the changes. Settled is the step of the entry that the task was
+	// matched to, if that leaves it nothing to do.
 	Used, Settled int
 	// Reason tells why the task is refused.
 	Reason error
@@ -37,7 +39,8 @@ type Verdict struct {
 const volatileAdvice = "Only if a value must differ on each run, as a time or a salted hash does, " +
 	"take it out of the review with the filter gantry.deploy.known_after_apply"
 
-// Decide judges what the task of that name on that host proposes.
+// Decide returns the verdict on the proposal of the named task on that host. It tries each unused entry for the
+// proposal's target.
 func (h History) Decide(host, task string, p Proposal) Verdict {
 	entries := h.EntriesFor(p.Target)
 	if p.IsEmpty() {

@@ -21,7 +21,8 @@ func decode(converted, into any) error {
 	return nil
 }
 
-// Restore is the reverse of [Encode] with Go's own field names. It converts and checks nothing.
+// Restore decodes into a Go value what [Encode] returned with Go's own field names. Unlike [Parse], it neither converts
+// nor validates.
 func Restore(encoded, into any) error {
 	decoder, err := mapstructure.NewDecoder(&mapstructure.DecoderConfig{Result: into, DecodeHook: restoreSpecial})
 	if err != nil || decoder.Decode(encoded) != nil {

@@ -16,9 +16,9 @@ var unorderedFields []string
 // RegisterUnordered gives the flag unordered to every field with one of these Go names.
 func RegisterUnordered(fields ...string) { unorderedFields = append(unorderedFields, fields...) }
 
-// Meaning returns what parsed options ask for, however they were typed: by their own names, converted,
-// and without those that are no part of a plan. An unordered list is a [plain.Set]. Numbers are text,
-// since versions of Ansible differ in which of the two a template gives.
+// Meaning returns parsed options as plain data in a canonical form, so that two ways to write the same options compare
+// equal. Each has its main name and its converted value, and those that are no part of a plan are left out. An unordered
+// list is a [plain.Set]. Numbers are text, since versions of Ansible differ in which of the two a template gives.
 func Meaning(options any) any { return meaning(reflect.ValueOf(options), false) }
 
 func meaning(v reflect.Value, isUnordered bool) any {

@@ -13,12 +13,13 @@ import (
 	"gantry.deploy/moduleutil/internal/plain"
 )
 
-// A Task takes what parsing finds besides the options.
+// A Task receives the warnings, deprecation notices and secrets that [Parse] finds.
 type Task interface {
 	Warnf(format string, args ...any)
 	Deprecatef(format string, args ...any)
 	Secret(values ...string)
-	// Redirect returns where to read a path.
+	// Redirect returns the path to read in place of the given one. They differ if an earlier task would have written
+	// there.
 	Redirect(path string) (string, error)
 }
 

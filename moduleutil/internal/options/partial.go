@@ -19,7 +19,7 @@ func (p Partial[T]) IsSet() bool { return p.given != nil }
 // IsEmpty reports whether no key was given.
 func (p Partial[T]) IsEmpty() bool { return len(p.given) == 0 }
 
-// Has reports whether a key was given. The route is of Go field names, outermost first.
+// Has reports whether a key was given. The route is the path to the key as Go field names, outermost first.
 func (p Partial[T]) Has(route ...string) bool {
 	var at any = p.given
 	for _, name := range route {

@@ -15,7 +15,7 @@ import (
 	"gantry.deploy/moduleutil/internal/unknown"
 )
 
-// A File is one that a task would have written.
+// A File holds the path and content of a file that a task in check mode would have written.
 type File struct {
 	Path    string `json:"path"`
 	Content []byte `json:"content"`
@@ -23,17 +23,18 @@ type File struct {
 	IsTooLarge bool `json:"too_large,omitempty"`
 }
 
-// An Overlay holds planned files, whose paths must be absolute. Of two with one path, the later counts.
+// An Overlay redirects reads to planned files, whose paths must be absolute. If two have the same path, the later one is
+// used.
 type Overlay struct {
 	Files []File
-	// Placeholders lists those in the files that a redirected path may lead to.
+	// Placeholders lists the placeholders in the planned files at or below the paths that have been redirected.
 	Placeholders []string
 
 	root string
 }
 
-// Redirect returns where to read a path. That is the path itself unless a planned file is at it, in that
-// folder, or beside that file.
+// Redirect returns the path to read in place of the given one. It is in the private folder if a planned file is at that
+// path, below it, or in or below the folder of the file that it names. Otherwise it is the given path.
 func (o *Overlay) Redirect(path string) (string, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil || path == "" || len(o.Files) == 0 {

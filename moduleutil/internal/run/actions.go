@@ -32,9 +32,9 @@ type Action struct {
 	IsOurs    bool           `json:"ours"`
 	IsBuiltin bool           `json:"builtin"`
 	Arguments map[string]any `json:"arguments"`
-	// Item is the loop's.
+	// Item is the current item of the task's loop.
 	Item any `json:"item"`
-	// Step is the task's, if this is not its first attempt.
+	// Step is the step that the task got on its first attempt. It is 0 on that attempt.
 	Step int `json:"step"`
 }
 
@@ -67,13 +67,13 @@ type action struct {
 	followsChanges bool
 }
 
-// An Order tells Python what to do with an action.
+// An Order is the gate's answer to the events "action" and "admit". It tells Python whether and how to run the action.
 type Order struct {
 	// Describe asks for the event "describe", which another order follows. DescribeIfStopped asks for it only
 	// if the module turns out to write.
 	Describe          bool `json:"describe"`
 	DescribeIfStopped bool `json:"describe_if_stopped"`
-	// Run lets the action run: with the write guard, if Guard is set, and with Preview as under --diff.
+	// Run lets the action run. Guard has it run with the write guard, and Preview has it run as under --diff.
 	Run     bool `json:"run"`
 	Guard   bool `json:"guard"`
 	Preview bool `json:"preview"`
@@ -114,13 +114,14 @@ func (a *action) ignoresCheckMode() bool {
 	return a.IsCheck && slices.Contains(writeElsewhere, a.Module) && !onlyReads
 }
 
-// A Description is what a plan holds an action of another collection to.
+// A Description is the content of the event "describe": the inputs of another collection's action, which a plan records
+// and an apply compares.
 type Description struct {
 	// Given is a [judge.Seen] with the arguments, keywords and folders, and whether it is unplanned.
 	Given   json.RawMessage `json:"given"`
 	Machine string          `json:"machine"`
 	User    string          `json:"user"`
-	// Registered holds those of the given values that Ansible itself knows to be secret.
+	// Registered holds the values in Given that Ansible itself knows to be secret.
 	Registered []string `json:"registered"`
 }
 
@@ -184,13 +185,14 @@ func (s *Session) admitEarly(task *otherTask) {
 	p.admitted[step], p.ranEarly = true, append(p.ranEarly, plain.Quoted(s.position.Name))
 }
 
-// An Outcome is what came of an action.
+// An Outcome is the content of the event "acted", which reports the result of an action.
 type Outcome struct {
 	secret.Ending
 	// Stopped is the call at which the write guard ended the module, if it did.
 	Stopped  string   `json:"stopped"`
 	Warnings []string `json:"warnings"`
-	// The rest is from a preview: the diff, the files that it would write, and what a plan pins of each by its path.
+	// Diff, Files and Content are set only if the action ran with [Order.Preview]. Files holds the files that it would
+	// write, and Content what the plan records of each, by path.
 	Diff    []judge.Diff   `json:"diff"`
 	Files   []overlay.File `json:"files"`
 	Content map[string]any `json:"content"`
@@ -198,7 +200,8 @@ type Outcome struct {
 	RegisteredInContent []string `json:"registered_in_content"`
 }
 
-// A Sequel tells Python how to end an action.
+// A Sequel is the gate's answer to an [Outcome]. It tells Python how to change the action's result, and whether to stop
+// retrying.
 type Sequel struct {
 	// Result takes the place of the action's own, if it is not nil. Drop lists keys to take out of that.
 	Result map[string]any `json:"result"`

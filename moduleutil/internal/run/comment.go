@@ -13,11 +13,11 @@ import (
 	"gantry.deploy/moduleutil/internal/view"
 )
 
-// A CommentRequest is a use of the filter plan_markdown.
+// A CommentRequest holds the arguments of the filter plan_markdown, which renders plans as a Markdown comment.
 type CommentRequest struct {
 	// Given is a plan file's content, or holds the plans of single tasks. The order of its keys is that of the comment.
 	Given json.RawMessage `json:"given"`
-	// Limit is 0 for the default.
+	// Limit is the comment's maximum size, or 0 for the default.
 	Limit int `json:"limit"`
 }
 

@@ -52,7 +52,7 @@ var events = map[string]handler{
 	"comment": ofRun(func(r *Run, c CommentRequest) (string, error) { return comment(r.config.Migration, c) }),
 }
 
-// A Text is an event that holds nothing else.
+// A Text is the content of an event that carries only a string.
 type Text struct {
 	Text string `json:"text"`
 }

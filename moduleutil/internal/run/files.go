@@ -31,7 +31,8 @@ func (f plannedFiles) on(machine string) (files []overlay.File) {
 	return files
 }
 
-// A FileRequest names a file that a lookup reads or a task edits.
+// A FileRequest asks for the content that earlier tasks would have written to a file, which a lookup reads or a task
+// edits.
 type FileRequest struct {
 	Machine string `json:"machine"`
 	Path    string `json:"path"`

@@ -68,7 +68,8 @@ var logins = []login{
 	},
 }
 
-// A Locator asks Python to run the module that tells where a login leads, on the machine and as the user of the action.
+// A Locator asks Python to run the module that finds out which AWS account or cluster an action's credentials lead to.
+// It runs on the action's machine, and as its user.
 type Locator struct {
 	Key       string         `json:"key"`
 	Binary    string         `json:"binary"`

@@ -17,10 +17,10 @@ import (
 	"gantry.deploy/moduleutil/internal/wire"
 )
 
-// A Launch is one of Gantry's modules as it is about to start.
+// A Launch is the content of the event "launch", which the launcher sends before it starts one of Gantry's modules.
 type Launch struct {
 	Task
-	// Step is the task's, if this is not its first attempt.
+	// Step is the step that the task got on its first attempt. It is 0 on that attempt.
 	Step int `json:"step"`
 	// Machine and User say where the module runs, and IsNear that it can reach the gate's socket from there.
 	Machine string `json:"machine"`
@@ -30,15 +30,15 @@ type Launch struct {
 	// Play identifies the task's play if all of that runs in check mode.
 	Play      string          `json:"play"`
 	Arguments json.RawMessage `json:"arguments"`
-	// Keyword lists the names under the task's keyword environment.
+	// Keyword lists the names of the variables that the task's environment keyword sets.
 	Keyword []string `json:"keyword"`
-	// Registered holds those of the arguments that Ansible itself knows to be secret.
+	// Registered holds the values in Arguments that Ansible itself knows to be secret.
 	Registered []string `json:"registered"`
 }
 
 // Launched is the gate's answer to a [Launch].
 type Launched struct {
-	// Briefing is for the module. Python hands it on unread.
+	// Briefing is a [wire.Briefing] as JSON. Python passes it to the module without reading it.
 	Briefing string `json:"briefing"`
 	Ticket   int    `json:"ticket"`
 	Step     int    `json:"step"`
@@ -165,12 +165,14 @@ func (r *Run) attemptOf(sealed string, message any) (*attempt, error) {
 	return r.attempts[ticket-1], r.attempts[ticket-1].key.Open(sealed, message)
 }
 
-// A Landing tells that the launcher has seen the last of a module.
+// A Landing is the content of the event "landed", which the launcher sends when a module has ended or continues as an
+// async job.
 type Landing struct {
 	Ticket int `json:"ticket"`
-	// Report is sealed. It is empty if the module left none, as when it is a job that goes on.
+	// Report is the module's [wire.Report], encrypted. It is empty if the module left none, as an async job that is
+	// still running does.
 	Report string `json:"report"`
-	// HasFailed tells whether such a module failed.
+	// HasFailed tells whether the module failed. It is used only if Report is empty.
 	HasFailed bool `json:"failed"`
 }
 

@@ -56,10 +56,10 @@ func newPass() *pass {
 
 // A Position is a task's place in the playbooks, which is the same for all hosts and items.
 type Position struct {
-	// Name is the task's as it is written, and Occurrence counts the tasks of that name so far.
+	// Name is the task's name as it is written, and Occurrence counts the tasks of that name so far.
 	Name       string `json:"name"`
 	Occurrence int    `json:"occurrence"`
-	// IsPastStop marks a task at or after the end of the approved stage.
+	// IsPastStop is true if the approved plan is staged, and ends before this task.
 	IsPastStop bool `json:"past_stop"`
 }
 

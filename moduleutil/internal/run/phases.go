@@ -20,7 +20,7 @@ const loadedLate = "This run is to write or apply a plan, but gantry.deploy was 
 	"that no plan covers. Name the playbook gantry.deploy.plan or gantry.deploy.apply first on the command line, or " +
 	"enable the callback gantry.deploy.plan with callbacks_enabled in ansible.cfg."
 
-// An Opening is what Ansible knows of a run before its first task.
+// An Opening is the content of the event "open", which describes a run before its first task.
 type Opening struct {
 	settings.Sources
 	// Playbooks is empty for an ad-hoc command.
@@ -30,12 +30,12 @@ type Opening struct {
 	IsLate bool `json:"late"`
 	// Flags holds the values of the flags that choose among the tasks.
 	Flags map[string][]string `json:"flags"`
-	// Ansible is its version, and Root the collection's folder.
+	// Ansible is the version of Ansible, and Root is the collection's folder.
 	Ansible string `json:"ansible"`
 	Root    string `json:"root"`
 }
 
-// Opened tells Python how to go on with a run.
+// Opened is the gate's answer to an [Opening]: the run's phase, and what Python must export and report during the run.
 type Opened struct {
 	Phase Phase `json:"phase"`
 	// Export holds environment variables for the programs that tasks start.
@@ -119,11 +119,11 @@ func (r *Run) beginUnderPlan(phase Phase) {
 	r.pass.Plan, r.pass.Hash, r.pass.Values = r.approved, hash, unknown.NewTable(r.approved.Unknowns())
 }
 
-// An Ending is how a pass over the playbooks ended.
+// An Ending is the content of the events "preflight ended" and "finish". It says how a pass over the playbooks ended.
 type Ending struct {
 	// Succeeded tells that every host got through.
 	Succeeded bool `json:"succeeded"`
-	// Hosts lists those that --limit leaves. It is nil without that flag.
+	// Hosts lists the hosts that --limit selects. It is nil without that flag.
 	Hosts []string `json:"hosts"`
 }
 
@@ -173,7 +173,7 @@ func (r *Run) abandon(sources settings.Sources) (struct{}, error) {
 // TaskSettings are the settings that one task has among its own variables.
 type TaskSettings struct {
 	Variables []settings.Variable `json:"variables"`
-	// Names lists all its variables that begin with "gantry", if it is a task of ours.
+	// Names lists the task's variables that begin with "gantry", if it is one of Gantry's tasks.
 	Names []string `json:"names"`
 }
 

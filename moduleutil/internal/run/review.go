@@ -15,7 +15,7 @@ import (
 // longestWait is how long a question waits for another task. The module then asks again, and so notices an interrupt.
 const longestWait = 5 * time.Second
 
-// A Sealed is a message from a module, which Python may have carried and cannot read.
+// A Sealed holds an encrypted message from a module. Python may relay it, and cannot read it.
 type Sealed struct {
 	Sealed string `json:"sealed"`
 }

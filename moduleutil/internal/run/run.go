@@ -12,7 +12,7 @@ import (
 	"gantry.deploy/moduleutil/internal/settings"
 )
 
-// A Phase is how far a run has come. docs/architecture.md draws them.
+// A Phase is a state of the gate's state machine. docs/architecture.md has the diagram, under "A run".
 type Phase string
 
 // The phases. Only this file and phases.go move a run from one to the next.
@@ -23,7 +23,7 @@ const (
 	Ungated Phase = "ungated"
 	// Planning runs the playbooks in check mode, and ends by writing the plan.
 	Planning Phase = "planning"
-	// Preflight replays the playbooks in check mode, and holds each task to the approved plan.
+	// Preflight replays the playbooks in check mode, and compares each task with the approved plan.
 	Preflight Phase = "preflight"
 	// Applying is the real run. Each of Gantry's tasks is judged again just before it writes.
 	Applying Phase = "applying"
@@ -36,7 +36,8 @@ type Config struct {
 	Migration planfile.Migration
 	// Socket is the address at which a module on the controller reaches the gate.
 	Socket string
-	// SlowHash must be safe to publish. It and Now are given so that a test can run without either.
+	// SlowHash returns a hash that is safe to publish even for a weak password. It and Now are fields so that tests can
+	// replace them.
 	SlowHash func(data, salt []byte) string
 	Now      func() time.Time
 }

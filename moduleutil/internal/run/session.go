@@ -7,7 +7,8 @@ import (
 	"gantry.deploy/moduleutil/internal/secret"
 )
 
-// A Session is the gate's side of one connection. Each process of Ansible has its own, and so each task.
+// A Session is the gate's side of one connection. Each of Ansible's processes has its own, and so does each task, since
+// it runs in a fork.
 type Session struct {
 	run *Run
 	// position is that of the session's task, scope holds what it has had within reach, and action is the one under way.
@@ -23,7 +24,8 @@ type Session struct {
 type Event struct {
 	Name string          `json:"event"`
 	With json.RawMessage `json:"with"`
-	// Earlier holds events that needed no answer, and so waited for this one.
+	// Earlier holds the events that needed no answer, which Python queued and sends with this one. They are handled
+	// first.
 	Earlier []Event `json:"earlier"`
 }
 
@@ -62,7 +64,8 @@ func (s *Session) Handle(event Event) (reply Reply) {
 	return reply
 }
 
-// Close ends the session. A module that its process has left behind is let write no more.
+// Close ends the session. Any module that it launched and that is still running counts as failed, and its later reviews
+// are refused.
 func (s *Session) Close() {
 	s.run.mu.Lock()
 	defer s.run.mu.Unlock()

@@ -24,13 +24,14 @@ var steering = []string{
 	"find", "getent", "ping", "setup", "slurp", "stat",
 }
 
-// A Task is a task of any collection on one host, by its keywords.
+// A Task describes a task of any collection on one host: its name, its module, and the keywords that matter to the gate.
 type Task struct {
 	Host string `json:"host"`
 	Name string `json:"name"`
-	// Module is its full name.
+	// Module is the module's fully qualified name.
 	Module string `json:"module"`
-	// IsCheck tells that the task is in check mode, and IsPreview that it says so itself, whatever the run does.
+	// IsCheck tells that the task is in check mode. IsPreview tells that it, or a block or role around it, sets
+	// check_mode: true.
 	IsCheck   bool `json:"check"`
 	IsPreview bool `json:"preview"`
 	IsHandler bool `json:"handler"`
@@ -77,7 +78,7 @@ func (s *Session) nextTask(name Text) (Position, error) {
 	return at, nil
 }
 
-// A TaskStart is the first event of a task's fork in a gated run.
+// A TaskStart is the content of the event "task", which a task's fork sends first in a gated run.
 type TaskStart struct {
 	Position  Position `json:"position"`
 	IsHandler bool     `json:"handler"`
@@ -90,7 +91,8 @@ func (s *Session) startTask(start TaskStart) (skip bool, err error) {
 	return (start.Position.IsPastStop || s.run.pass.stop != nil) && !start.IsHandler, s.run.refusal
 }
 
-// A TaskEnd is how a task ended as a whole, which shows what never reaches an action: failures and skips.
+// A TaskEnd is the content of the event "task ended". It reports the failures and skips of a task, which may happen
+// without any action being run.
 type TaskEnd struct {
 	Task
 	// Failure is the message that it failed with, or nil.
@@ -98,7 +100,7 @@ type TaskEnd struct {
 	// FalseCondition is the `when` that skipped it. Written then holds its arguments, as they are written.
 	FalseCondition string         `json:"false_condition"`
 	Written        map[string]any `json:"written"`
-	// Items holds those of its loop, if it includes other tasks.
+	// Items holds the items of the task's loop, if the task includes other tasks.
 	Items []any `json:"items"`
 }
 

@@ -5,7 +5,8 @@ import (
 	"gantry.deploy/moduleutil/internal/unknown"
 )
 
-// Filtered tells Python what else the gate needs to know of a filter's use.
+// Filtered is the gate's answer to the event "filtered", which reports a call of a Jinja filter. It asks Python for
+// further events about that call.
 type Filtered struct {
 	// IsUnknown asks for the event "unknown filtered".
 	IsUnknown bool `json:"unknown"`
@@ -25,7 +26,7 @@ func (s *Session) filtered(f secret.Filtering) (Filtered, error) {
 	return Filtered{IsUnknown: isUnknown, Repeat: s.scope.Filtered(f)}, nil
 }
 
-// A Volatile is a use of the filter known_after_apply.
+// A Volatile holds the label and the value that were passed to the filter known_after_apply.
 type Volatile struct {
 	Label string `json:"label"`
 	// Text is nil for a value that is undefined.

@@ -39,8 +39,9 @@ func IsNotFound(err error) bool {
 // text is not recognized, the task fails, and does not report the stack as up to date.
 func IsNoChange(err error) bool { return IsInvalid(err) && noChangesText.MatchString(aws.Message(err)) }
 
-// FailedValidation reports whether a reason is one whose details only DescribeEvents has. A change set words it
-// in the first way, and a direct create or update in the second. It only adds detail to a failure's message.
+// FailedValidation reports whether a status reason says that CloudFormation's early validation failed, whose details
+// only DescribeEvents has. It looks for two phrases: a change set uses the first, and a direct create or update the
+// second. The answer only decides whether a failure's message gets those details.
 func FailedValidation(reason string) bool {
 	return containsAny(reason, "AWS::EarlyValidation", "Call DescribeEvents")
 }

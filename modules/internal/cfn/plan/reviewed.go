@@ -30,9 +30,9 @@ func (s State) unlisted() (fields []moduleutil.Field) {
 	return fields
 }
 
-// Foreseeable returns the changes in a new stack's change set, without the additions that the reviewed plan said
-// it could not list. It leaves out their values, since both come from the same template and the change set spells
-// them in its own way.
+// Foreseeable returns the changes in a new stack's change set that can be compared with the reviewed plan. It drops the
+// additions that the plan said it could not list, such as those of a transform. It also drops all values, since the plan
+// and the change set come from the same template, and the change set spells them in its own way.
 func Foreseeable(reviewed, listed Diff) (changes []moduleutil.Change) {
 	for _, change := range listed.Changes {
 		isUnlisted := slices.ContainsFunc(reviewed.Settings, func(field moduleutil.Field) bool {

@@ -64,8 +64,8 @@ func (v *Values) addWord(parameter, value string, public func() string) bool {
 	return true
 }
 
-// MaskByOrigin reports whether masking an output depends on its [Origin]. It does once the task
-// has given a NoEcho value, or a value is a common word.
+// MaskByOrigin reports whether the caller must find an output's [Origin] in order to mask it. That is so once the task
+// has given a NoEcho value, or one of the values is a common word.
 func (v *Values) MaskByOrigin() bool { return v.isGiven || len(v.words) > 0 }
 
 // MaskProse masks all values in a text from AWS, such as the reason of an event.

@@ -86,7 +86,8 @@ func inJSONTerms(yamlErr, jsonErr error) error {
 // Declared returns the template's parameters by name. It returns nil for a nil Template.
 func (t *Template) Declared() map[string]Parameter { return cmp.Or(t, &Template{}).Parameters }
 
-// Public returns the text of a template's resources and outputs, and of the defaults that are no secret.
+// Public returns the text of a template's resources, outputs and mappings, and of the defaults of its parameters that
+// are not NoEcho.
 func (t *Template) Public() string {
 	if t == nil {
 		return ""

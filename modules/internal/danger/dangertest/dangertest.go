@@ -10,7 +10,8 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// Change returns a change with one field for each path, Before and After among the values.
+// Change returns a change to a resource named web. Each three of the values make a field: its path, its Before and its
+// After.
 func Change(action moduleutil.Action, kind string, values ...any) moduleutil.Change {
 	change := moduleutil.Change{Action: action, Kind: kind, Name: "web"}
 	for field := range slices.Chunk(values, 3) {

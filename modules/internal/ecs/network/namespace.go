@@ -13,13 +13,14 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// MayName reports whether given is a name and live an ARN. ECS takes a Cloud Map namespace by name but
-// may show its ARN, which holds only an ID.
+// MayName reports whether given may be the name of the namespace live, because given is a name and live is an ARN. ECS
+// takes a Cloud Map namespace by name but may show its ARN, which holds only an ID.
 func MayName(given, live *string) bool {
 	return ptr.ToString(given) != "" && !arn.IsARN(*given) && arn.IsARN(ptr.ToString(live))
 }
 
-// ResolveNamespace returns live if given is its name, and otherwise given.
+// ResolveNamespace returns the ARN live if Cloud Map says that given is that namespace's name. Otherwise it returns
+// given.
 func ResolveNamespace(ctx context.Context, c *api.Client, given, live *string) (*string, error) {
 	if !MayName(given, live) || moduleutil.HasPlaceholder([]*string{given, live}) {
 		return given, nil

@@ -116,7 +116,8 @@ func (c Change) Lost() []string {
 	return slices.DeleteFunc(slices.Clone(c.Before.OtherPolicies), func(name string) bool { return slices.Contains(c.After.OtherPolicies, name) })
 }
 
-// PredictNone tells the later tasks of a check run that a service's autoscaling would have gone with it.
+// PredictNone records for the later tasks of a check run that a service would have no autoscaling, as after its
+// deletion.
 func PredictNone(forecast *moduleutil.Forecast, service string) { store.Put(forecast, service, nil) }
 
 // Predict tells the later tasks of a check run of the change.

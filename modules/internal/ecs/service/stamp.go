@@ -137,9 +137,9 @@ func Revision(definition *string, deployment string) string {
 	return fmt.Sprintf("%s in deployment %s", api.ShortName(ptr.ToString(definition)), cmp.Or(deployment, "none"))
 }
 
-// Pin returns a plan without changes that holds the service's target, version and progress. Its Live is the stamp
-// tag, whichever plan wrote it. So a service to which a plan was applied and then rolled back differs from the
-// state that the plan was made for.
+// Pin returns a plan without changes that holds the service's target, version and progress. The plan's Live is the value
+// of the stamp tag, whichever plan wrote it. That makes a service which was deployed under a plan and then rolled back
+// differ from the state that the plan was made for.
 func (s Service) Pin(live *types.Service) moduleutil.Plan {
 	plan := moduleutil.Plan{Target: moduleutil.Target{Kind: store.Kind, Name: s.Spec.id()}, Assess: dangers.Assess}
 	last := validStamp(s.Client.Task, live)

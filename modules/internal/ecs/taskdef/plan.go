@@ -30,7 +30,8 @@ type Registration struct {
 	tags      tagging.Change
 }
 
-// Shows reports whether Changes show a new revision's content against that revision, which may be nil.
+// Shows reports whether a new revision is to be registered, and Changes already show how it differs from the revision
+// from, which may be nil.
 func (r Registration) Shows(from *Revision) bool { return r.IsNew && r.shownFrom.ARN() == from.ARN() }
 
 // Preview returns the revision that matches the request. A new one has no ARN or number.

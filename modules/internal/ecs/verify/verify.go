@@ -24,7 +24,8 @@ import (
 type Launch struct {
 	// Revision is the task definition. It is nil if it cannot be read, or is known only after apply.
 	Revision *taskdef.Revision
-	// Settings holds the settings of a service, or those of a run that a service has too.
+	// Settings holds a service's settings. For standalone tasks, it holds the settings that RunTask shares with a
+	// service.
 	Settings ecs.UpdateServiceInput
 	// Role is the role with which a service calls its load balancer.
 	Role *string

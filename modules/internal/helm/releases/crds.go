@@ -17,7 +17,7 @@ type CRDPolicy string
 
 // The policies for CRDs.
 const (
-	// CreateCRDs is Helm's: an install creates those that are missing.
+	// CreateCRDs is Helm's own behaviour: an install creates the CRDs that are missing.
 	CreateCRDs  CRDPolicy = "create"
 	UpgradeCRDs CRDPolicy = "upgrade"
 )

@@ -39,7 +39,7 @@ func UninstallRank(kind string) int { return slices.Index(releaseutil.UninstallO
 
 // Capabilities holds the fields of .Capabilities in templates.
 type Capabilities struct {
-	// Version is such as v1.34.3, and Major and Minor are its first two numbers.
+	// Version is the Kubernetes version, such as v1.34.3, and Major and Minor are its first two numbers.
 	Version, Major, Minor string
 	APIs                  []string
 }

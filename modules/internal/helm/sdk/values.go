@@ -6,19 +6,19 @@ import (
 	"helm.sh/helm/v3/pkg/strvals"
 )
 
-// Set does what --set does.
+// Set parses text as the argument of Helm's --set, and merges the values into the map.
 func Set(text string, into map[string]any) error { return strvals.ParseInto(text, into) }
 
-// SetString does what --set-string does.
+// SetString is like [Set], for --set-string.
 func SetString(text string, into map[string]any) error { return strvals.ParseIntoString(text, into) }
 
-// SetJSON does what --set-json does.
+// SetJSON is like [Set], for --set-json.
 func SetJSON(text string, into map[string]any) error { return strvals.ParseJSON(text, into) }
 
-// SetLiteral does what --set-literal does.
+// SetLiteral is like [Set], for --set-literal.
 func SetLiteral(text string, into map[string]any) error { return strvals.ParseLiteralInto(text, into) }
 
-// SetFile does what --set-file does, with the files that read returns.
+// SetFile is like [Set], for --set-file. It calls read for the content of each file.
 func SetFile(text string, into map[string]any, read func(location string) (string, error)) error {
 	return strvals.ParseIntoFile(text, into, func(location []rune) (any, error) { return read(string(location)) })
 }

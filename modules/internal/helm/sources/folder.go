@@ -22,8 +22,8 @@ type Files map[string][]byte
 // but does not show their content, which may hold Secrets.
 type Folder struct {
 	Task *moduleutil.Task
-	// Origin is the start of the plan. It holds the Target, and in Files and Content the inputs that the files
-	// were made from.
+	// Origin is the plan to which [Folder.Plan] adds the changes. It holds the Target, and in Files and Content the
+	// inputs that the files were made from.
 	Origin moduleutil.Plan
 	Path   string
 	Wanted Files

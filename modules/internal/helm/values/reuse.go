@@ -6,16 +6,17 @@ import (
 	"gantry.deploy/modules/internal/helm/sdk"
 )
 
-// Reuse selects which of a release's earlier values an upgrade keeps. Release marks depend on its text.
+// Reuse selects which of a release's earlier values an upgrade keeps. Its string is hashed into release marks, so the
+// constants' values must not change.
 type Reuse string
 
 // The ways to treat earlier values, as the helm program's flags do.
 const (
 	Reset Reuse = "reset"
-	// ReuseAll keeps the earlier chart's defaults too.
+	// ReuseAll is --reuse-values, which keeps the earlier values and the earlier chart's defaults.
 	ReuseAll       Reuse = "reuse"
 	ResetThenReuse Reuse = "reset-then-reuse"
-	// ReuseIfNoneGiven is what helm does without a flag.
+	// ReuseIfNoneGiven keeps the earlier values only if the task gives none, as helm does without a flag.
 	ReuseIfNoneGiven Reuse = "if-none-given"
 )
 

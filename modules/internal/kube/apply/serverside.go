@@ -40,8 +40,8 @@ func predecessors(live kube.Object, manager string) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return Owned(live, name, "Update") == nil })
 }
 
-// Inherited returns the fields that a server-side manager has written client-side, and takes over with
-// its next apply. It is nil if there are none.
+// Inherited returns the fields of live that the field manager owns through client-side updates, and takes over with its
+// next server-side apply. It is nil if there are none.
 func Inherited(live kube.Object, manager string) (inherited kube.Object) {
 	for _, name := range predecessors(live, manager) {
 		inherited = Overlay(inherited, Owned(live, name, "Update"))

@@ -16,7 +16,7 @@ type Strategy string
 
 // The strategies have the names that Helm 4 gives them.
 const (
-	// Legacy knows workloads, volumes, load balancers and CRDs, as Helm 3 does.
+	// Legacy waits for workloads, volumes, load balancers and CRDs by Helm 3's rules.
 	Legacy Strategy = "legacy"
 	// Watcher judges every kind by kstatus.
 	Watcher Strategy = "watcher"

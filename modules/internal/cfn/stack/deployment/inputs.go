@@ -22,7 +22,8 @@ func (d *Deployment) SetName() string {
 	return cmp.Or(d.Content.Set.Name, d.Mark().SetName())
 }
 
-// SetInput returns the input of CreateChangeSet, without the template. The Plan and Replaces of its mark come from origin.
+// SetInput returns the input of CreateChangeSet, without the template. The mark in its description takes the fields Plan
+// and Replaces from origin.
 func (d *Deployment) SetInput(name string, origin plan.Mark) *cloudformation.CreateChangeSetInput {
 	c, mark := d.Content, d.Mark()
 	mark.Plan, mark.Replaces = origin.Plan, origin.Replaces

@@ -19,7 +19,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A Choice picks a value for the field at a path: 0 leaves it unset, and 1 and 2 differ.
+// A Choice picks a value for the field at a path: 0 leaves it unset, and 1 and 2 set it to two different values.
 type Choice func(path string) int
 
 // Full is the [Choice] that sets every field.
