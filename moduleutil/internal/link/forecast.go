@@ -9,7 +9,8 @@ import (
 	"gantry.deploy/moduleutil/internal/wire"
 )
 
-// Predicted returns the names with that prefix of which earlier tasks have predicted a state, in any place, sorted.
+// Predicted returns the sorted names, beginning with prefix, of the resources of a kind for which earlier tasks have
+// predicted a state in any account or cluster.
 func (l *Link) Predicted(kind, prefix string) []string {
 	names := l.index().Names[kind]
 	start, _ := slices.BinarySearch(names, prefix)

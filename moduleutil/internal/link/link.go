@@ -1,4 +1,4 @@
-// Package link is a module's side of its talk with the gate: it asks for what earlier tasks predicted, has the
+// Package link is the client with which a module talks to the gate: it asks for what earlier tasks predicted, has the
 // task's plan reviewed, and gathers the report.
 package link
 
@@ -36,7 +36,7 @@ type Link struct {
 	mustReread   bool
 }
 
-// Begin joins the run.
+// Begin gives the link the gate's briefing for this task, and the channel on which to ask the gate.
 func (l *Link) Begin(briefing wire.Briefing, channel Channel) {
 	l.Briefing, l.channel = briefing, channel
 }
@@ -96,7 +96,7 @@ func (l *Link) MustReread() bool {
 	return must
 }
 
-// Stamp names the plan and the entry that approved the task's plan. It is empty if none did.
+// Stamp returns the stamp of the entry that approved the task's plan, or "" if none did.
 func (l *Link) Stamp() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -108,7 +108,7 @@ func (l *Link) MayHaveEntry(target plan.Target) bool {
 	return slices.ContainsFunc(l.index().Targets, func(approved plan.Target) bool { return judge.MayBe(approved, target) })
 }
 
-// Placeholder returns the one for an output of the task at a target, and notes it as that output.
+// Placeholder returns a placeholder for the task's output with that key, and records it as the output's value.
 func (l *Link) Placeholder(target plan.Target, key string) string {
 	label := fmt.Sprintf("%s %s, %s", target.Kind, target.Name, key)
 	if l.Nonce != "" {
@@ -123,7 +123,7 @@ func (l *Link) Placeholder(target plan.Target, key string) string {
 	return text
 }
 
-// Output notes one of the task's outputs.
+// Output records one of the task's outputs in the report.
 func (l *Link) Output(key, value string) {
 	l.Note(func(report *wire.Report) { put(&report.Outputs, key, value) })
 }
@@ -152,7 +152,7 @@ func (l *Link) Cached(key string) string {
 	return l.Cache[key]
 }
 
-// Note changes the report that the task will end with.
+// Note calls change, under the link's lock, to edit the report that [Link.End] returns.
 func (l *Link) Note(change func(*wire.Report)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -50,7 +50,7 @@ func Listen(name string, first io.WriteCloser, hangUp func()) (*Relay, error) {
 	return relay, err
 }
 
-// Ask is the relay's [Channel].
+// Ask prints a question for the launcher, and waits for the command that brings the gate's answer. It is a [Channel].
 func (r *Relay) Ask(question string) (string, error) {
 	if !r.Say(fmt.Appendf(nil, `{"_gantry_question": "%s"}`, question)) {
 		return "", errors.New("the launcher has left")

@@ -11,7 +11,8 @@ import (
 // Tree returns a masked copy of plain data. Keys stay, since playbooks look values up by them.
 func (m *Masker) Tree(value any, from Scope) any { return m.Named("", value, from) }
 
-// Named is [Masker.Tree] for a value that stands under a name.
+// Named is like [Masker.Tree] for a value that is stored under a key. If the key's name is that of a credential, the
+// value may be masked for that alone.
 func (m *Masker) Named(name string, value any, from Scope) any {
 	return edit(name, value, func(name string, scalar any) any {
 		const shortestMaskedNumber = 6 // Ports and counts are shorter, and match by chance.
@@ -27,7 +28,7 @@ func (m *Masker) Named(name string, value any, from Scope) any {
 	})
 }
 
-// Within returns the parts of a text that are masked [InReview], where it stands under a name.
+// Within returns the parts of text that are masked [InReview]. name is the key that holds the text.
 func (m *Masker) Within(name, text string) (secrets []string) {
 	if IsCredential(name, text) && !namesAnObject(name, text) {
 		return []string{text}

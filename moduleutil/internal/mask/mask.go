@@ -16,7 +16,8 @@ const (
 	// Withheld stands in for one in a module's result, which a later task may be given. Unlike Masked, it
 	// is no text that anyone means to deploy.
 	Withheld = Masked + "(withheld)"
-	// Replaced ends an old line that reads like the new one once both are masked.
+	// Replaced is appended to an old line in a diff that would otherwise look the same as the new one once both are
+	// masked.
 	Replaced = " (another value)"
 )
 
@@ -26,17 +27,18 @@ const (
 	shortestMaskedAsWord   = 3
 )
 
-// A Scope is where a secret is masked, or what kind of text is being masked.
+// A Scope is a range of outputs, each wider than the one before. A secret's scope says in which outputs it is masked,
+// and a text's scope says which kind of output it is.
 type Scope int
 
 // The scopes, the narrower first.
 const (
-	// InReview is plans, diffs, messages and progress. It is the scope of the secrets that the rest of the
-	// run knows, and of those that only look like one.
+	// InReview covers plans, diffs, messages and progress. It is the scope of the secrets that the rest of the run
+	// knows, and of values that only look like a secret.
 	InReview Scope = iota + 1
-	// InProse is also the events and logs that a module passes on.
+	// InProse also covers the events and logs that a module passes on.
 	InProse
-	// Everywhere is a module's own result too.
+	// Everywhere also covers a module's own result.
 	Everywhere
 )
 

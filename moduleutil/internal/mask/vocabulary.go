@@ -9,7 +9,8 @@ import (
 
 // This file is the one place that says which names are those of credentials.
 
-// HintPattern matches each name for which [MayNameCredential] is true. Python reads it alike.
+// HintPattern matches each name for which [MayNameCredential] is true. Python uses it too, so it must mean the same
+// there.
 var HintPattern = `(?i)` + strings.Join(nameHints, "|") + `|^pin$`
 
 var (
@@ -44,8 +45,8 @@ var (
 	}, "|") + `)$`)
 )
 
-// MayNameCredential reports whether a name has anything of a credential's. It is for a value that is
-// suspect already, such as one in a Secret. For any other, [IsCredential] decides.
+// MayNameCredential reports whether a name suggests a credential, even weakly. It is for a value that is suspect
+// already, such as one in a Secret. For any other, [IsCredential] decides.
 func MayNameCredential(name string) bool { return hint().MatchString(name) }
 
 // IsCredential reports whether a value under that name is plainly a credential, as under DB_PASSWORD or

@@ -117,7 +117,7 @@ func Quoted(text string) string {
 	return "'" + strings.ReplaceAll(escaped[1:len(escaped)-1], `\"`, `"`) + "'"
 }
 
-// ASCII returns JSON text with each other character escaped, as Python writes it.
+// ASCII returns JSON text with its non-ASCII characters escaped, as Python's json module writes it.
 func ASCII(data []byte) []byte {
 	var out bytes.Buffer
 	for _, r := range string(data) {

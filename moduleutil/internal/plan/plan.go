@@ -1,4 +1,5 @@
-// Package plan is what a task is about to do: how that is found, identified and shown.
+// Package plan describes what one task is about to do. It compares documents to find the changes, computes a plan's
+// digest, and renders a plan for a terminal.
 package plan
 
 import "time"
@@ -53,19 +54,22 @@ type Change struct {
 	// such as one object of a release. The change is then approved only for this version, and only from
 	// the Before values of its fields. An ID or Revision that cannot be foreseen is left empty.
 	Version *Version `json:"-"`
-	// Writers is for a resource with a Version and no room for a stamp. Each says who last wrote a part of
-	// what the change overwrites, and ends with when. The change is approved only while there are no others.
+	// Writers is for a resource that has a Version and cannot store a stamp. Each item names who last wrote a part of
+	// what the change overwrites, and ends with the time of that write. The change is approved only while the resource
+	// has no other writers.
 	Writers []string `json:"-"`
-	// Key names such a resource alike in every task that writes it, within its account or cluster.
+	// Key identifies a resource without a stamp within its account or cluster. It is the same in every task that writes
+	// the resource.
 	Key string `json:"-"`
-	// Writer is for the making of such a resource. It is the name under which the service will record this write.
+	// Writer is set when a resource without a stamp is created. It is the name under which the service will record this
+	// write.
 	Writer string `json:"-"`
-	// Holds is for the removal of such a resource. For each writer that has a part in it, it lists the paths
-	// of the data that this writer has set. A rerun tells by it whether the plan itself made the resource again.
+	// Holds is set when a resource without a stamp is removed. It maps each of the resource's writers to the paths of
+	// the data that this writer has set. A rerun uses it to tell whether the plan itself created the resource again.
 	Holds map[string][]string `json:"-"`
 }
 
-// A Version tells one state of a resource from any other. A resource that does not exist has no ID or Revision.
+// A Version identifies one state of a resource. A resource that does not exist has no ID or Revision.
 type Version struct {
 	// ID tells the resource from an earlier or later one of the same name, as a UID does.
 	ID string `json:"id,omitempty"`
@@ -91,14 +95,14 @@ type Plan struct {
 	Target any
 	// Version is the state in which the target was found.
 	Version Version
-	// Progress tells how far the task got that left the Version's stamp.
+	// Progress says whether the task that left the Version's stamp finished its work.
 	Progress Progress
 	// Live holds the observed values that the task manages and that Version does not follow.
 	Live any
 	// Unversioned holds the beginnings of the paths of those Settings that others can write without moving
 	// Version. They are approved only from their Before values, even where the plan wrote the target last.
 	Unversioned []string
-	// Content is what was asked for, resolved.
+	// Content holds the desired state that the task's options resolve to.
 	Content any
 	// Files stands for all that the task read besides its options, such as a template or a chart, by
 	// content. It must not depend on the live state, nor on the value of any option.

@@ -1,8 +1,8 @@
 package plan
 
-// Progress says how far the task got whose stamp is on the target. It tells a rerun of an approved plan
-// what the changes that it still finds are: work that is left, somebody else's drift, or a repetition.
-// It is read only when the target carries that plan's stamp.
+// Progress says whether the task that left its stamp on the target finished its work. It tells a rerun of an approved
+// plan what the changes that it still finds are: work that is left, somebody else's drift, or a repetition. It is read
+// only when the target carries that plan's stamp.
 type Progress string
 
 // The values of Progress.

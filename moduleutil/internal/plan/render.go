@@ -35,13 +35,14 @@ func (r Report) Render() string {
 	return out.String()
 }
 
-// A Count is how many changes of one sort a plan has, in words.
+// A Count is one phrase of a plan's summary, such as "2 to add".
 type Count struct {
 	Text          string
 	IsDestructive bool
 }
 
-// Counts returns those that are not zero, the most dangerous first.
+// Counts returns a Count for each action that occurs in the summary, the most dangerous first, and then one for the
+// settings, if any change.
 func Counts(summary map[Action]int, settings int) (counts []Count) {
 	for _, action := range Action("").Values() {
 		switch number := summary[action]; {
@@ -57,7 +58,7 @@ func Counts(summary map[Action]int, settings int) (counts []Count) {
 	return counts
 }
 
-// Counted returns "1 task" or "2 tasks".
+// Counted returns the count followed by the noun in the singular or plural, as in "1 task" or "2 tasks".
 func Counted(count int, noun string) string {
 	if count == 1 {
 		return "1 " + noun

@@ -30,7 +30,7 @@ func NewReport(plan Plan, digest string) *Report {
 	return report
 }
 
-// Discover teaches masks the credentials that the report's values plainly hold, the live ones too.
+// Discover adds to masks the recognizable credentials in the report's values, both old and new.
 func (r Report) Discover(masks *mask.Masker) {
 	discover := func(fields []Field) {
 		for _, field := range fields {

@@ -32,7 +32,7 @@ type Target struct {
 	Name string `json:"name"`
 }
 
-// At returns the target in the account or cluster of another.
+// At returns a copy of t with the account, region and cluster of place.
 func (t Target) At(place Target) Target {
 	place.Namespace, place.Kind, place.Name = t.Namespace, t.Kind, t.Name
 	return place

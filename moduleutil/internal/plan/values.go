@@ -15,7 +15,8 @@ type Sensitive struct{ Value any }
 // MarshalJSON writes the mask.
 func (Sensitive) MarshalJSON() ([]byte, error) { return plain.Marshal(mask.Masked) }
 
-// Bookkeeping wraps a field's After that is shown but not approved, since a second attempt has another.
+// Bookkeeping wraps a field's After that is shown but not compared with the approved plan, since it may differ on a
+// second attempt.
 type Bookkeeping struct{ Value any }
 
 // MarshalJSON writes the value.

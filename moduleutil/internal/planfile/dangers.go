@@ -13,7 +13,7 @@ import (
 // stored, so that every view of the plan and any policy over it agree.
 type Danger struct {
 	Risk plan.Risk `json:"risk"`
-	// Step is that of the task, or 0 for the run as a whole.
+	// Step is the step of the task, or 0 for the run as a whole.
 	Step int `json:"step"`
 	// Action, Kind and Names are empty for a danger of the whole task. Without a Kind, each name begins with its own.
 	Action string   `json:"action,omitempty"`

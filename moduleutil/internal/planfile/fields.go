@@ -36,7 +36,7 @@ const (
 	ByPath Match = "path"
 	// ByLine takes any text within a line for each bare placeholder.
 	ByLine Match = "line"
-	// Never is for bookkeeping, which only the digest covers.
+	// Never means that the value is not compared. It is for a [plan.Bookkeeping], which only the digest covers.
 	Never Match = "never"
 )
 

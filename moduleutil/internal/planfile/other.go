@@ -21,7 +21,8 @@ const (
 	Ran Status = "ran"
 )
 
-// A Label is what a plan says of a task of another collection, besides its values.
+// A Label identifies a task of another collection in a plan, and holds its status and flags. It holds none of the task's
+// values.
 type Label struct {
 	Step   int    `json:"step"`
 	Host   string `json:"host"`
@@ -45,7 +46,8 @@ type Label struct {
 // MayChange reports whether applying the task may change anything.
 func (l Label) MayChange() bool { return l.Status != Unchanged && !l.ReadOnly }
 
-// An Other is the approved plan of a task of another collection: its arguments, and what check mode told.
+// An Other is the approved plan of a task of another collection: its arguments, and the status and diff that check mode
+// gave.
 type Other struct {
 	Label
 	// Arguments and Diff are masked. Under no_log there are none.
@@ -59,9 +61,10 @@ type Other struct {
 	Places []plan.Target `json:"places"`
 }
 
-// A Pin lets the apply tell whether a value is what it was when planned, but for its placeholders.
+// A Pin records a value, so that the apply can tell whether it is the same as when it was planned, apart from its
+// placeholders.
 type Pin struct {
-	// Hash is slow. It is left out where the plan shows the whole value, which is then compared.
+	// Hash is a slow hash of the value. It is left out where the plan shows the whole value, which is then compared.
 	Hash  string `json:"hash,omitempty"`
 	Slots []Slot `json:"slots,omitempty"`
 }

@@ -21,7 +21,7 @@ const (
 	limitBytes = 64 << 20
 )
 
-// A Migration supplies what the modules put in a plan today, for a file of a format that lacks it.
+// A Migration reads plan files of any format. Its functions fill in what older formats lack, as the modules would today.
 type Migration struct {
 	// Assess attaches the dangers, which format 1 has none of.
 	Assess plan.Assessor
@@ -35,7 +35,7 @@ type Source struct {
 	Content map[string]any
 }
 
-// Approved returns the plan if it may be applied, and otherwise an error that says why not.
+// Approved reads a plan file and returns it if it may be applied. Otherwise its error says why not.
 func (m Migration) Approved(source Source) (*File, error) {
 	where, content, err := "in gantry_approved", source.Content, error(nil)
 	if source.Path != "" {

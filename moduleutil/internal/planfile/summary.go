@@ -8,7 +8,7 @@ import (
 	"gantry.deploy/moduleutil/internal/plan"
 )
 
-// A Summary counts a plan. A change that several hosts planned counts once.
+// A Summary holds the numbers of changes in a plan. A change that several hosts planned counts once.
 type Summary struct {
 	Actions  map[plan.Action]int `json:"actions"`
 	Settings int                 `json:"settings"`

@@ -13,7 +13,8 @@ import (
 	"gantry.deploy/moduleutil/internal/plain"
 )
 
-// Beside names the comment or the page that stands beside a plan file, by its extension.
+// Beside returns the path of the comment or the page that is written beside a plan file: the file's path, with extension
+// in place of .json.
 func Beside(path, extension string) string { return strings.TrimSuffix(path, ".json") + extension }
 
 // Void replaces the plan at a path with one that approves nothing. A plan run begins with that, so that no

@@ -23,7 +23,7 @@ const (
 	longestKept = 4 << 10
 )
 
-// Named is a list of texts, each after the key that it stands under.
+// Named is a list of pairs: a key, and the string that is stored under it.
 type Named [][2]string
 
 func (n Named) secrets() []mask.Secret {
@@ -36,7 +36,7 @@ func (n Named) secrets() []mask.Secret {
 
 func (n Named) joined() string { return strings.Join(valuesOf(n.secrets()), "\x00") }
 
-// A Filtering is one use of a filter that has made something new, and not only picked or rearranged values.
+// A Filtering describes one call of a Jinja filter that produced new strings, and did not only pick or rearrange values.
 type Filtering struct {
 	Name string `json:"name"`
 	// Text is the value that the filter was applied to, if that is a text or a number.
@@ -48,16 +48,17 @@ type Filtering struct {
 	IsText bool `json:"is_text"`
 }
 
-// A Repeat asks for a filter to be applied again.
+// A Repeat asks Python to apply a filter again with stand-ins for the secrets. What then differs in the result was
+// derived from them.
 type Repeat struct {
 	// StandIns holds what to put in the place of each of the given texts.
 	StandIns []string `json:"stand_ins"`
-	// Name is that of the secret, if there is only one.
+	// Name is the name of the secret that was replaced, if there is only one.
 	Name string `json:"name"`
 }
 
-// Filtered learns what a filter has made of secrets. If it cannot tell by this result alone, it asks for a repeat,
-// whose result goes to [Scope.Compare].
+// Filtered records as secret what a filter has derived from secrets. If this result alone does not show that, it returns
+// a Repeat, whose result the caller passes to [Scope.Compare].
 func (s *Scope) Filtered(f Filtering) *Repeat {
 	made := f.Made.joined()
 	if len(f.Given) == 0 || f.IsText && (made == f.Text || unknown.Begins(made)) {
@@ -157,8 +158,9 @@ type Comparison struct {
 	IsContainer bool `json:"is_container"`
 }
 
-// Compare learns the secrets in a filter's result. Where the stand-ins gave nothing alike, each text that is
-// not within them is one.
+// Compare records as secret the parts of a filter's real result that differ from its result with stand-ins. If the two
+// have different numbers of strings, each real string that does not occur in the stand-ins is secret. For a list or a
+// mapping, they are only confidential; see [Scope].
 func (s *Scope) Compare(c Comparison) {
 	var found []mask.Secret
 	harmless := strings.Join(c.StandIns, "\x00")

@@ -33,7 +33,8 @@ type Action struct {
 	Arguments map[string]any
 }
 
-// Begin learns from an action's name and arguments. A fact only keeps what it is given, for later tasks to pass on.
+// Begin makes secrets of the confidential values in an action's task name and arguments. It skips the arguments of
+// set_fact, which only stores them for later tasks.
 func (s *Scope) Begin(a Action) {
 	s.PassOnValues(a.Task)
 	if a.Module != setFact {
@@ -41,16 +42,18 @@ func (s *Scope) Begin(a Action) {
 	}
 }
 
-// An Ending is how an action ended.
+// An Ending holds an action's result, and what Ansible knows of the secrets in its arguments.
 type Ending struct {
 	Result map[string]any `json:"result"`
-	// HiddenOptions names the options that a module calls no_log, if it was stopped before it could tell in its result.
+	// HiddenOptions names the options that the module declares no_log. It is for a module that was stopped before its
+	// result could show them.
 	HiddenOptions []string `json:"hidden_options"`
-	// Registered holds those of the arguments that Ansible itself now knows to be secret.
+	// Registered holds the values in the arguments that Ansible itself now knows to be secret.
 	Registered []string `json:"registered"`
 }
 
-// End learns what is secret in an action's result, and what that shows to be secret in its arguments.
+// End records the secret and the confidential values in an action's result, and the arguments that the result shows to
+// be secret.
 func (s *Scope) End(a Action, e Ending) {
 	facts, _ := e.Result["ansible_facts"].(map[string]any)
 	if a.Module == setFact {

@@ -8,7 +8,9 @@ import (
 // hide names and labels throughout the plan. So it is only confidential, and one of its values becomes a secret
 // when a task that has had it within reach passes it on.
 
-// A Scope follows one task, and holds the confidential values that the task has had within reach.
+// A Scope tracks the confidential values that one task has read, which are said to be within its reach. A confidential
+// value comes from data that mixes secrets with other values, such as a result under no_log. It becomes a secret only if
+// the task passes it on, as in a module's arguments.
 type Scope struct {
 	store *Store
 	reach map[string]stored
@@ -51,7 +53,8 @@ func (s *Scope) reachedInValues(data any) []mask.Secret {
 	return s.reachedIn(AsJSON(valuesOf(textsIn("", data))))
 }
 
-// PassOn makes a secret of each value within reach that stands in a JSON text which the task hands on.
+// PassOn makes a secret of each value within the task's reach that occurs in text. text is JSON that the task passes on,
+// such as a module's arguments.
 func (s *Scope) PassOn(text string) { s.store.addAround(s.reachedIn(text)...) }
 
 // PassOnValues is [Scope.PassOn] for the values of plain data, without its keys.

@@ -21,12 +21,13 @@ var (
 	parameterStore = lazy(`\.aws\.(ssm_parameter|aws_ssm)$|^(ansible\.\w+\.)?aws_ssm$`)
 )
 
-// AddDecrypted takes a vaulted value, or a vaulted file with all the values in it.
+// AddDecrypted adds a text that Ansible Vault has decrypted as a secret. For a vaulted file, it also adds each value in
+// it.
 func (s *Store) AddDecrypted(text string) {
 	s.Add(Controller, append([]mask.Secret{{Value: text}}, valuesInDocument(text)...)...)
 }
 
-// AddMarked takes the values of data that a playbook has passed through the filter secret, and returns them.
+// AddMarked adds as secrets the values in data that a playbook has passed through the filter secret, and returns them.
 func (s *Store) AddMarked(data any) (values []string) {
 	for _, text := range textsIn("", data) {
 		if !unknown.Begins(text.Value) {
@@ -37,7 +38,7 @@ func (s *Store) AddMarked(data any) (values []string) {
 	return values
 }
 
-// AddRegistered takes the secrets that Ansible itself has registered, such as those of the lookup password.
+// AddRegistered adds the secrets that Ansible itself has registered, such as those of the lookup password.
 func (s *Store) AddRegistered(values []string) {
 	for _, value := range values {
 		if !slices.ContainsFunc(s.secrets, func(secret stored) bool { return secret.Value == value }) {
@@ -46,8 +47,8 @@ func (s *Store) AddRegistered(values []string) {
 	}
 }
 
-// AddEnvironment takes the credentials among the controller's environment variables. It leaves out ordinary
-// words, which count only once a playbook reads them.
+// AddEnvironment adds the credentials among the controller's environment variables. It leaves out ordinary words, which
+// count only once a playbook reads them.
 func (s *Store) AddEnvironment(environment map[string]string) {
 	for name, value := range environment {
 		if !mask.IsOrdinary(value) {
@@ -58,7 +59,8 @@ func (s *Store) AddEnvironment(environment map[string]string) {
 
 // A Reading is a variable, attribute or item that a template has read.
 type Reading struct {
-	// Path holds its name, after those of the values that hold it as far as one of them may be a credential's.
+	// Path ends with the name that was read. The names of the enclosing values come before it, as far back as one of
+	// them may be the name of a credential.
 	Path []string `json:"path"`
 	// Value is sent only if the path may be a credential's. Of a list or a mapping, it has only the top level.
 	Value any `json:"value"`
@@ -66,7 +68,8 @@ type Reading struct {
 	IsPrivate bool `json:"private"`
 }
 
-// Read learns from what the task's template has read.
+// Read brings the confidential values of a variable that the task has read within its reach. It adds the value as a
+// secret if it is a credential by its name, or the answer to a private prompt.
 func (s *Scope) Read(r Reading) {
 	for _, secret := range s.store.confided[r.Path[len(r.Path)-1]] {
 		s.reach[secret.Value] = secret
@@ -93,12 +96,12 @@ func (s *Scope) Read(r Reading) {
 	}
 }
 
-// A LookupKind tells what a lookup's values are, as far as secrets go.
+// A LookupKind classifies a lookup plugin by where its values come from, which decides which of them are secret.
 type LookupKind string
 
 // The kinds of lookup. Any other gives nothing that is secret by itself.
 const (
-	// Variables reads them by name.
+	// Variables is a lookup that reads variables by name: env or vars.
 	Variables LookupKind = "variables"
 	// Secrets reads a secret store or generates a password.
 	Secrets LookupKind = "secrets"
@@ -131,7 +134,7 @@ type Lookup struct {
 	Public []string `json:"public"`
 }
 
-// LookedUp learns from a lookup's values.
+// LookedUp records the secret and the confidential values among those that a lookup has returned.
 func (s *Scope) LookedUp(l Lookup) {
 	if l.Kind == Objects {
 		s.store.addAround(mask.SecretData(l.Values)...)

@@ -52,7 +52,7 @@ func newStored(secret mask.Secret, machine string) stored {
 	return stored{secret, machine, spellingsOf(secret.Value)}
 }
 
-// Add takes secrets that were learnt on a machine, and all that filters have made of them so far.
+// Add adds secrets that were found on a machine, together with all that filters have derived from them so far.
 func (s *Store) Add(machine string, secrets ...mask.Secret) {
 	for _, secret := range secrets {
 		id := identity{secret.Value, secret.Name, machine}
@@ -112,8 +112,8 @@ func (s *Store) Masks() *mask.Masker {
 	return masks
 }
 
-// Share splits the secrets into those that a machine has anyway, and those that must be kept from it. given
-// is all that the task sends there, as JSON.
+// Share splits the secrets into those that may be sent to a machine, because it has them anyway, and those that must be
+// kept from it. given is all that the task sends there, as JSON.
 func (s *Store) Share(machine, given string) (sent []mask.Secret, kept []string) {
 	for _, secret := range s.secrets {
 		value := strings.TrimSpace(secret.Value)

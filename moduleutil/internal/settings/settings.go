@@ -1,5 +1,5 @@
-// Package settings finds the settings that make a run plan or apply. A slip in them fails the run, since it
-// would otherwise deploy unreviewed.
+// Package settings finds the settings that make a run write or apply a plan. A mistake in them, such as a misspelt name,
+// fails the run, since it would otherwise deploy unreviewed.
 package settings
 
 import (
@@ -24,17 +24,19 @@ const (
 	MaxAge   = "gantry_max_age"
 )
 
-// OuterPlan is the environment variable that tells an ansible-playbook which a task starts which plan file the run around it uses.
+// OuterPlan is the environment variable that holds the path of the run's plan file. It tells an ansible-playbook that a
+// task starts about the run around it.
 const OuterPlan = "GANTRY_OUTER_PLAN"
 
 const defaultFile = "plan.json"
 
 var names = []string{PlanOut, Approved, Staged, MaxAge}
 
-// OfPlaybook holds the variable that each of our playbooks stands for.
+// OfPlaybook maps the names of the playbooks gantry.deploy.plan and gantry.deploy.apply to the setting that each
+// implies.
 var OfPlaybook = map[string]string{"plan": PlanOut, "apply": Approved}
 
-// Settings are those of a whole run. A run with neither PlanOut nor Approved is not gated.
+// Settings say whether a run writes or applies a plan, and which. A run with neither PlanOut nor Approved is not gated.
 type Settings struct {
 	PlanOut  string
 	Approved *planfile.Source
@@ -42,7 +44,7 @@ type Settings struct {
 	MaxAge   string
 }
 
-// Path returns that of the plan file which the run writes or applies, if it has one.
+// Path returns the path of the plan file that the run writes or applies, or "" if there is none.
 func (s Settings) Path() string {
 	if s.Approved != nil {
 		return s.Approved.Path
@@ -50,7 +52,7 @@ func (s Settings) Path() string {
 	return s.PlanOut
 }
 
-// A Variable is one whose name begins with "gantry", as one host, play or task has it.
+// A Variable is an Ansible variable whose name begins with "gantry", with its value for one host, play or task.
 type Variable struct {
 	Name  string `json:"name"`
 	Value any    `json:"value"`
@@ -68,7 +70,7 @@ type Sources struct {
 	Playbook string `json:"playbook"`
 }
 
-// Find makes one set of settings of all that the sources say.
+// Find merges the settings from all sources.
 func Find(from Sources) (Settings, error) {
 	given, err := from.readable()
 	if err != nil {

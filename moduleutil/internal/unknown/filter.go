@@ -32,7 +32,8 @@ type Filtering struct {
 // IsList reports whether a text holds the placeholder of a list, whose length only the apply can tell.
 func IsList(text string) bool { return strings.Contains(text, " through split)") }
 
-// Concerns reports whether [Table.Follow] has anything to do with the use of a filter. It reads no Args.
+// Concerns reports whether a filter call involves an unknown value, so that it must be passed to [Table.Follow]. It does
+// not read f.Args.
 func (t *Table) Concerns(f Filtering, isCheck bool) bool {
 	if f.Name == "join" {
 		return IsList(f.Result)
@@ -40,8 +41,8 @@ func (t *Table) Concerns(f Filtering, isCheck bool) bool {
 	return !slices.Contains(harmless, f.Name) && (isCheck && Index(f.Text) != nil || t.chains != nil && t.sources[f.Text] != nil)
 }
 
-// Follow takes an unknown value through a filter. It returns the text or list that must replace the
-// filter's own result, or nil if that stands.
+// Follow tracks an unknown value through a filter, so that the filter's result in the apply can be matched with the
+// plan. It returns the text or list that must replace the filter's own result, or nil to keep that result.
 func (t *Table) Follow(f Filtering, isCheck bool) any {
 	switch {
 	case !t.Concerns(f, isCheck) || f.Name == "join" && (f.Text == "," || slices.Contains(f.Args, ",")):

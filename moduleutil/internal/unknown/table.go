@@ -46,7 +46,7 @@ func (t *Table) Record(source Source, text string) {
 // Texts returns what a source has given.
 func (t *Table) Texts(source Source) []string { return t.texts[source] }
 
-// Sources returns those that have given the text.
+// Sources returns the sources that have given the text.
 func (t *Table) Sources(text string) []Source { return t.sources[text] }
 
 // recordFiltered notes the results of a filter under each source of the text that it was applied to.

@@ -60,7 +60,7 @@ func Any(value any) bool {
 // HasBare reports whether the bare placeholder stands anywhere in a value that encodes as JSON.
 func HasBare(value any) bool { return strings.Contains(asText(value), Bare) }
 
-// Decoded returns what a text is in base64, if that holds a placeholder. Otherwise it returns "".
+// Decoded decodes text from base64, and returns the result if it holds a placeholder. Otherwise it returns "".
 func Decoded(text string) string {
 	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && whole.Match(decoded) {
 		return string(decoded)

@@ -42,8 +42,8 @@ const (
 	filterSeparator = " | "
 )
 
-// Assigned returns the unknown for a value that a server assigns, such as an address. That may come long
-// after the write that causes it, so whichever task reads it tells it. The nonce may be empty.
+// Assigned returns the unknown for a value that a server assigns, such as an address. The value may appear long after
+// the write that causes it, so any task that reads it may report it. The nonce may be empty.
 func Assigned(name, nonce string) Value {
 	key := strings.TrimSuffix(strings.TrimPrefix(Placeholder(assignedPrefix+name), opening), ")")
 	return Value{Placeholder(strings.TrimSpace(key + " " + nonce)), Source{Key: key}}

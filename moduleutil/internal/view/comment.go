@@ -13,7 +13,8 @@ import (
 // CommentLimit is how many characters fit a comment on GitHub.
 const CommentLimit = 65000
 
-// Comment writes a plan for a reviewer with two minutes: how much and where, the dangers, then each task.
+// Comment renders a plan as a pull request comment in Markdown: the number of changes and their places, the
+// dangers, then each task.
 func Comment(file *planfile.File, limit int) (string, error) {
 	const lastWords = 200
 	m := newModel(file)

@@ -8,7 +8,7 @@ import (
 	"gantry.deploy/moduleutil/internal/planfile"
 )
 
-// A Titled is the plan in one task's result, and what to call it.
+// A Titled holds the plan from one task's result, and its title in the comment.
 type Titled struct {
 	Title string      `json:"title"`
 	Plan  plan.Report `json:"plan"`

@@ -33,13 +33,13 @@ func TicketOf(sealed string) int {
 	return ticket
 }
 
-// Seal returns a message as one line of text.
+// Seal encrypts a message, and returns it as one line of text that begins with the ticket.
 func (k Key) Seal(message any) string {
 	data, _ := plain.Marshal(message) // The messages hold only plain data.
 	return strconv.Itoa(k.Ticket) + ":" + base64.StdEncoding.EncodeToString(k.cipher().Seal(nil, nil, data, nil))
 }
 
-// Open decodes a sealed message.
+// Open decrypts a sealed message and decodes it into message.
 func (k Key) Open(sealed string, message any) error {
 	_, encoded, _ := strings.Cut(sealed, ":")
 	data, err := base64.StdEncoding.DecodeString(encoded)

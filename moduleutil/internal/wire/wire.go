@@ -25,7 +25,7 @@ type Briefing struct {
 
 	// IsGated tells that the run writes or applies a plan, and IsFollowed that later tasks learn what this one did.
 	IsGated, IsFollowed bool `json:",omitempty"`
-	// PlanID is that of the approved plan which the task is held to, if there is one.
+	// PlanID is the ID of the approved plan that the task must follow, if there is one.
 	PlanID string `json:",omitempty"`
 	// Nonce goes into each placeholder of a preflight. Whatever a playbook computes from one then differs from the plan.
 	Nonce string `json:",omitempty"`
@@ -43,15 +43,16 @@ type Briefing struct {
 
 // An Index lists what the gate knows about, so that a module asks only where there is an answer.
 type Index struct {
-	// Targets holds those of the approved entries, by kind, name and namespace alone.
+	// Targets holds the target of each approved entry, with only its kind, name and namespace.
 	Targets []plan.Target `json:",omitempty"`
 	// Names holds, by kind, the sorted names of the resources that earlier tasks of a check run have predicted.
 	Names map[string][]string `json:",omitempty"`
-	// Placeholders lists those that the tasks have given for their outputs.
+	// Placeholders lists the placeholders that earlier tasks have given for their outputs.
 	Placeholders []string `json:",omitempty"`
 }
 
-// A Question asks for one thing: the index, a recall or a review.
+// A Question is a module's request to the gate. It asks for one thing: the index, earlier tasks' predictions, or a
+// review.
 type Question struct {
 	Index bool `json:",omitempty"`
 	// Recall asks for the predictions of the resources with that kind and name.
@@ -101,10 +102,11 @@ type Prediction struct {
 
 // A Report is what a module tells the gate when it ends.
 type Report struct {
-	// Review is that of a plan with nothing to change, which needed no answer.
+	// Review is set if the task had nothing to change. Such a review needs no answer, so it is sent with the report.
 	Review *Review `json:",omitempty"`
 	Failed bool    `json:",omitempty"`
-	// HasUnknownOption marks a failure that no change by an earlier task could mend.
+	// HasUnknownOption tells that the task failed on an option that the module does not have, which no change by an
+	// earlier task could mend.
 	HasUnknownOption bool     `json:",omitempty"`
 	Warnings         []string `json:",omitempty"`
 
@@ -113,10 +115,10 @@ type Report struct {
 	// Assigned holds the values that the task found a server to have assigned, or their placeholders, by name.
 	Assigned    map[string][]string `json:",omitempty"`
 	Predictions []Prediction        `json:",omitempty"`
-	// Left is the version that the task's write left its target in, if the module tells.
+	// Left is the target's version after the task's write. It is zero unless the module reports it.
 	Left plan.Version `json:",omitzero"`
 
-	// Secrets become those of the whole run.
+	// Secrets holds the secrets that the task found, which the rest of the run then masks too.
 	Secrets []mask.Secret `json:",omitempty"`
 	// Files are those that the task would have written.
 	Files []overlay.File    `json:",omitempty"`
