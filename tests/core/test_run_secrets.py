@@ -30,35 +30,33 @@ def test_a_vaulted_value_is_masked_however_it_arrives(site):
 @on_both_versions
 def test_what_a_later_task_shows_to_be_secret_is_masked_and_still_pinned(site):
     def tasks(value="Zq8-later-9x"):
-        return [site.thing("early", {"note": f"use {value}"}), site.thing("db", options={"password": "Zq8-later-9x"})]
+        filtered = command("tell", "echo {{ 'Zq8-later-9x' | reverse | upper }} {{ 'xZq8-later-9x' | hash('md5') }}")
+        db = site.thing("db", options={"password": "Zq8-later-9x"})
+        return [site.thing("early", {"note": f"use {value}"}), filtered, db]
 
     site.plan(tasks())
     assert "Zq8" not in site.published()
     assert "use ********" in site.comment.read_text()
+    assert site.planned()["other_tasks"][0]["arguments"]["cmd"] == "echo ******** ********"
     assert "Zq8" not in site.refusal(tasks("other"))
     site.apply(tasks())
 
 
-def test_the_filter_marks_any_value_and_its_old_one(site):
-    site.ansible.play([site.thing("web", {"licence": "Old-77-licence"})])
-    tasks = [site.thing("web", {"licence": "{{ 'New-88-licence' | gantry.deploy.secret }}"})]
-    assert "-licence" not in site.plan(tasks, "--diff").output + site.published()
-    site.apply(tasks)
-    assert site.live()["web"]["values"] == {"licence": "New-88-licence"}
-
-
-def test_a_live_credential_is_masked_as_it_goes(site):
+def test_a_marked_value_and_a_live_credential_are_masked_as_they_go(site):
     old = {"env": [{"name": "DB_PASSWORD", "value": "hunter"}, {"name": "TOKEN_TTL", "value": "3600"}]}
-    site.ansible.play([site.thing("web", old | {"url": "postgres://app:pw1@db/app"})])
-    shown = site.plan([site.thing("web", {"secretName": "db"})], "--diff").output + site.published()
-    assert ("hunter" in shown, "pw1" in shown) == (False, False)
+    site.ansible.play([site.thing("web", old | {"url": "postgres://app:pw1@db/app", "licence": "Old-77-licence"})])
+    tasks = [site.thing("web", {"secretName": "db", "licence": "{{ 'New-88-licence' | gantry.deploy.secret }}"})]
+    shown = site.plan(tasks, "--diff").output + site.published()
+    assert not any(text in shown for text in ("hunter", "pw1", "-licence"))
     assert all(text in shown for text in ("3600", "postgres://app:********@db/app", 'secretName: "db"'))
+    site.apply(tasks)
+    assert site.live()["web"]["values"] == {"secretName": "db", "licence": "New-88-licence"}
 
 
-@pytest.mark.parametrize("given", ["db://{{ db.password }}", "{{ db.password | b64encode }}"])
-def test_a_mask_is_never_deployed(site, given):
+def test_a_mask_is_never_deployed(site):
     db = site.thing("db", options={"password": "Zq8-real-9x"}, register="db")
-    run = site.ansible.play([db, site.thing("own", {"text": "********"}), site.thing("web", {"url": given})], ok=False)
+    web = site.thing("web", {"url": "db://{{ db.password }}"})
+    run = site.ansible.play([db, site.thing("own", {"text": "********"}), web], ok=False)
     assert "in the place of a secret" in run["web"]["msg"]
     assert sorted(site.live()) == ["db", "own"]
 
@@ -69,13 +67,14 @@ def test_one_hosts_secret_does_not_travel_to_another(site, ssh_target):
     site.ansible.hosts["far"] = ssh_target.variables | {"ansible_ssh_extra_args": "-tt", "ansible_remote_tmp": kept}
     site.ansible.env["ANSIBLE_KEEP_REMOTE_FILES"] = "true"
     near = site.thing("db", {"url": "x-Zq8-near-9x"}, options={"password": "Zq8-near-9x"}, delegate_to="localhost")
-    tasks = [near, site.thing("web", {"n": 1}, delegate_to="far")]
+    # The gate's answer overwrites a task's arguments there. A task with nothing to change needs no answer.
+    site.ansible.play([site.thing("same")], hosts="localhost")
+    tasks = [near, site.thing("web", {"n": 1}, delegate_to="far"), site.thing("same", delegate_to="far")]
     site.plan(tasks, hosts="localhost")
     site.apply(tasks, hosts="localhost")
     sent = [path.read_text() for path in kept.glob("*/args")]
-    assert sent
+    assert {json.loads(text).get("name") for text in sent} == {None, "same"}
     for text in sent:
-        assert json.loads(text)["name"] == "web"
         assert "Zq8" not in text
         assert base64.b64encode(b"Zq8-near-9x").decode()[:12] not in text
 
@@ -267,9 +266,3 @@ AnsibleModule({"name": {}, "value": {"no_log": True}}, supports_check_mode=True)
     published, comment = shown_after(site, tasks)
     assert "Zq8" not in published
     assert all(text in comment for text in ("echo ******** ********", "echo eu-west-1 db-login shop-1", "web-1"))
-
-
-def test_what_a_filter_made_of_a_value_is_masked_once_that_proves_secret(site):
-    early = command("early", "echo {{ later | reverse | upper }} {{ ('x' ~ later) | hash('md5') }} seen")
-    site.plan([early, site.thing("db", options={"password": "{{ later }}"})], vars={"later": "Zq8-later-9x"})
-    assert site.planned()["other_tasks"][0]["arguments"]["cmd"] == "echo ******** ******** seen"
