@@ -26,7 +26,7 @@ def under_gate(args: dict[str, Any], start: Callable[[dict[str, Any], Any], Resu
     finally:
         ending = {"report": result.pop("_gantry_report", ""), "failed": bool(result.get("failed"))}
         try:
-            register_secrets(gate.ask("landed", ticket=launched["ticket"], **ending) or ())
+            register_secrets(gate.ask("module ended", ticket=launched["ticket"], **ending) or ())
         except AnsibleError as error:  # The result still tells whether anything was written.
             result = {"msg": error.message, **result, "failed": True}
     # The module cannot mask a secret that it was not told, and may have come across one in a live value.

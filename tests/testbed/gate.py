@@ -43,6 +43,6 @@ class Gate:
         self.ask("task", position=self.ask("next task", text=name))
         launched = self.ask("launch", **task, machine="localhost", near=True, arguments=args)
         result = run({**args, "_gantry_briefing": launched["briefing"]})
-        self.ask("landed", ticket=launched["ticket"], report=result.pop("_gantry_report"))
+        self.ask("module ended", ticket=launched["ticket"], report=result.pop("_gantry_report"))
         self.ask("task ended", **task, failure=result["msg"] if result.get("failed") else None)
         return result

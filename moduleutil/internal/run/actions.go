@@ -67,8 +67,8 @@ type action struct {
 	followsChanges bool
 }
 
-// An Order is the gate's answer to the events "action" and "admit". It tells Python whether and how to run the action.
-type Order struct {
+// An Instructions is the gate's answer to the events "action" and "admit". It tells Python whether and how to run the action.
+type Instructions struct {
 	// Describe asks for the event "describe", which another order follows. DescribeIfStopped asks for it only
 	// if the module turns out to write.
 	Describe          bool `json:"describe"`
@@ -82,10 +82,10 @@ type Order struct {
 	Step       int  `json:"step"`
 }
 
-func (s *Session) beginAction(a Action) (Order, error) {
+func (s *Session) beginAction(a Action) (Instructions, error) {
 	r := s.run
 	if r.isCheck() && a.mayChange() && unknown.IsList(secret.AsJSON(a.Item)) {
-		return Order{}, plain.Sentencef("This loop is over a list known after apply, so a plan cannot tell how often it runs.")
+		return Instructions{}, plain.Sentencef("This loop is over a list known after apply, so a plan cannot tell how often it runs.")
 	}
 	s.action = &action{Action: a, followsChanges: r.isCheck() && a.HasUntil && r.pass.hasChanges(func(Position, bool) bool { return true })}
 	if r.phase == Preflight && a.Module == builtin+"pause" {
@@ -97,9 +97,9 @@ func (s *Session) beginAction(a Action) (Order, error) {
 	return order, r.refusal
 }
 
-func (s *Session) order() Order {
+func (s *Session) order() Instructions {
 	a, isCheck := s.action, s.run.isCheck()
-	return Order{
+	return Instructions{
 		DescribeIfStopped: isCheck && !a.IsPreview && a.listed == nil,
 		Run:               a.instead == nil && !a.ignoresCheckMode(),
 		Guard:             !a.IsOurs && (isCheck || a.IsCheck),
@@ -154,7 +154,7 @@ func (s *Session) describe(d Description) ([]Locator, error) {
 }
 
 // admit decides on a described action. In a preflight, one with check_mode: false runs only if it was approved to.
-func (s *Session) admit(struct{}) (Order, error) {
+func (s *Session) admit(struct{}) (Instructions, error) {
 	p, a, task := s.run.pass, s.action, s.action.listed
 	task.Places = map[judge.PlaceKind]plan.Target{}
 	for kind, key := range a.logins {
@@ -191,7 +191,7 @@ type Outcome struct {
 	// Stopped is the call at which the write guard ended the module, if it did.
 	Stopped  string   `json:"stopped"`
 	Warnings []string `json:"warnings"`
-	// Diff, Files and Content are set only if the action ran with [Order.Preview]. Files holds the files that it would
+	// Diff, Files and Content are set only if the action ran with [Instructions.Preview]. Files holds the files that it would
 	// write, and Content what the plan records of each, by path.
 	Diff    []judge.Diff   `json:"diff"`
 	Files   []overlay.File `json:"files"`
@@ -200,9 +200,9 @@ type Outcome struct {
 	RegisteredInContent []string `json:"registered_in_content"`
 }
 
-// A Sequel is the gate's answer to an [Outcome]. It tells Python how to change the action's result, and whether to stop
+// An ActionEnd is the gate's answer to an [Outcome]. It tells Python how to change the action's result, and whether to stop
 // retrying.
-type Sequel struct {
+type ActionEnd struct {
 	// Result takes the place of the action's own, if it is not nil. Drop lists keys to take out of that.
 	Result map[string]any `json:"result"`
 	Drop   []string       `json:"drop"`
@@ -210,7 +210,7 @@ type Sequel struct {
 	StopPolling bool `json:"stop_polling"`
 }
 
-func (s *Session) endAction(o Outcome) (Sequel, error) {
+func (s *Session) endAction(o Outcome) (ActionEnd, error) {
 	a := s.action
 	isStopped := a.instead == nil && (o.Stopped != "" || a.ignoresCheckMode())
 	if isStopped {
@@ -222,7 +222,7 @@ func (s *Session) endAction(o Outcome) (Sequel, error) {
 	}
 	s.scope.End(a.forSecrets(), o.Ending)
 	// What it waits for is only planned, and will not come.
-	sequel := Sequel{Result: a.instead, Drop: []string{}, StopPolling: a.instead != nil || a.followsChanges && o.Result["failed"] != true}
+	sequel := ActionEnd{Result: a.instead, Drop: []string{}, StopPolling: a.instead != nil || a.followsChanges && o.Result["failed"] != true}
 	if a.listed == nil {
 		return sequel, nil
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // act takes an action of another collection through its events. It returns the last order and the sequel.
-func (s *Session) act(t *testing.T, task Task, outcome Outcome) (Order, Sequel) {
+func (s *Session) act(t *testing.T, task Task, outcome Outcome) (Instructions, ActionEnd) {
 	order, err := s.beginAction(Action{Task: task, IsBuiltin: true})
 	require.NoError(t, err)
 	if order.Describe || order.DescribeIfStopped && outcome.Stopped != "" {

@@ -32,10 +32,10 @@ var events = map[string]handler{
 	"task ended":   answer((*Session).endTask),
 
 	// From the launcher and the modules of ours.
-	"launch":   answer((*Session).launch),
-	"question": ofRun((*Run).question),
-	"landed":   ofRun((*Run).land),
-	"warning":  note(func(s *Session, t Text) { s.run.pass.warnf("%s", t.Text) }),
+	"launch":       answer((*Session).launch),
+	"question":     ofRun((*Run).question),
+	"module ended": ofRun((*Run).endModule),
+	"warning":      note(func(s *Session, t Text) { s.run.pass.warnf("%s", t.Text) }),
 
 	// From templating, in any process.
 	"decrypted":         note(func(s *Session, t Text) { s.run.secrets.AddDecrypted(t.Text) }),

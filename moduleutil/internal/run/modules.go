@@ -165,9 +165,9 @@ func (r *Run) attemptOf(sealed string, message any) (*attempt, error) {
 	return r.attempts[ticket-1], r.attempts[ticket-1].key.Open(sealed, message)
 }
 
-// A Landing is the content of the event "landed", which the launcher sends when a module has ended or continues as an
+// A ModuleEnd is the content of the event "module ended", which the launcher sends when a module has ended or continues as an
 // async job.
-type Landing struct {
+type ModuleEnd struct {
 	Ticket int `json:"ticket"`
 	// Report is the module's [wire.Report], encrypted. It is empty if the module left none, as an async job that is
 	// still running does.
@@ -176,8 +176,8 @@ type Landing struct {
 	HasFailed bool `json:"failed"`
 }
 
-// land takes a module's report. It returns the new secrets that are no ordinary words, for Ansible to mask too.
-func (r *Run) land(l Landing) (distinctive []string, err error) {
+// endModule takes a module's report. It returns the new secrets that are no ordinary words, for Ansible to mask too.
+func (r *Run) endModule(l ModuleEnd) (distinctive []string, err error) {
 	a := r.attempts[l.Ticket-1]
 	defer a.end()
 	if l.Report == "" {

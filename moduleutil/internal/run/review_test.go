@@ -113,7 +113,7 @@ func TestAJobsOutputsComeWithTheNextQuestionFromItsMachine(t *testing.T) {
 	s := applying(t)
 	job, _ := s.begin(s.launchOf("one", "add"))
 	s.propose(job, nil, adding)
-	_, err := s.run.land(Landing{Ticket: job.key.Ticket})
+	_, err := s.run.endModule(ModuleEnd{Ticket: job.key.Ticket})
 	require.NoError(t, err)
 
 	next, _ := s.begin(s.launchOf("one", "next"))

@@ -26,15 +26,15 @@ func (s *Session) filtered(f secret.Filtering) (Filtered, error) {
 	return Filtered{IsUnknown: isUnknown, Repeat: s.scope.Filtered(f)}, nil
 }
 
-// A Volatile holds the label and the value that were passed to the filter known_after_apply.
-type Volatile struct {
+// A GivenValue holds the label and the value that were passed to the filter known_after_apply.
+type GivenValue struct {
 	Label string `json:"label"`
 	// Text is nil for a value that is undefined.
 	Text *string `json:"text"`
 }
 
 // knownAfterApply returns the placeholder that must replace the value, or "".
-func (r *Run) knownAfterApply(v Volatile) (placeholder string, err error) {
+func (r *Run) knownAfterApply(v GivenValue) (placeholder string, err error) {
 	value := unknown.Given(v.Label)
 	switch {
 	case r.phase == Planning || r.isGated() && r.isCheck() && v.Text == nil:
