@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The POSIX shell scripts that keep and run binaries on a target. Each answers with a JSON object."""
 
+from pathlib import Path
 from shlex import quote
 
 from .binaries import UNAMES, Binary
@@ -30,24 +31,6 @@ _RUN = (
 # The module runs in the background. The command lasts until it closes descriptor 9, by ending or with a question.
 _PAUSABLE = "exec 3<&0 4>&1; : $({} <&3 9>&1 >&4 3<&- 4>&- &); exit 0"
 
-_INSTALL = """\
-fail() {{ {drain}printf '{{"failed": true, "msg": "%s %s"}}\\n' "$1" "$2"; exit 0; }}
-shown=$(printf %s "$d" | tr -d '\\\\"')
-umask 077
-mkdir -p "$d" 2>/dev/null || fail "Cannot create $shown on the target." {hint}
-{enter} || fail "$shown on the target is not private to this user (mode 0700), so nothing in it is trusted." {hint}
-part=part-$$
-trap 'rm -f $part' EXIT
-cat {source} >$part || fail "Cannot write to $shown on the target." {hint}
-sum=$({{ sha256sum || shasum -a 256; }} <$part 2>/dev/null) || sum={sha256}
-[ "${{sum%% *}}" = {sha256} ] && [ $(wc -c <$part) -eq {size} ] ||
-    fail "The copy in $shown is damaged." "Run the task again."
-chmod 700 $part && mv -f $part {name} || fail "Cannot write to $shown on the target." {hint}
-ls -t {binary}-* | grep -v {name} | tail -n +2 | xargs rm -f
-find . \\( -name 'part-*' -mmin +60 -o -mtime +7 \\( -name 'progress-*' \\
-    -o -name 'record-*' -o -name 'relay-*' \\) \\) -exec rm -f {{}} + 2>/dev/null
-echo {{}}"""
-
 
 class Cache:
     """The folder of binaries on a target: one for each user, under parent or else in the user's home."""
@@ -71,16 +54,11 @@ class Cache:
 
     def install(self, binary: Binary, uploaded: str | None) -> str:
         """Stores the binary from the uploaded file, or from stdin, and keeps one earlier version."""
-        return f"{self._locate}\n" + _INSTALL.format(
-            enter=_ENTER,
-            hint=quote(HINT),
-            source=quote(uploaded or "-"),
-            drain="" if uploaded else "cat >/dev/null; ",
-            sha256=binary.sha256,
-            size=binary.size,
-            name=binary.cached_name,
-            binary=binary.name,
-        )
+        values = {"hint": HINT, "source": uploaded or "-", "binary": binary.name, "name": binary.cached_name}
+        values |= {"sha256": binary.sha256, "size": str(binary.size)}
+        variables = " ".join(f"{name}={quote(value)}" for name, value in values.items())
+        script = Path(__file__).with_name("install.sh").read_text(encoding="utf-8")
+        return f"{self._locate}; {variables}; enter() {{ {_ENTER}; }}\n{script}"
 
     def read(self, file_name: str, first_line: int) -> str:
         """Prints a file of the cache from a line on. This one does not answer with JSON."""

@@ -4,7 +4,7 @@
 import contextlib
 import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from . import planned_files
@@ -13,7 +13,7 @@ from .core.templating import Apply
 from .core.versions import stored_items
 from .gate import gate
 from .playbook_run import run
-from .texts import as_data, named_texts, text_of, with_texts
+from .texts import as_data, documents_in, named_texts, text_of, with_texts
 
 # The names that this task has reported, and the path of each list or mapping that may hold credentials, by its ID.
 _read: set[str] = set()
@@ -30,7 +30,8 @@ def begin_task() -> None:
 
 @functools.cache
 def on_decrypt(plaintext: bytes) -> None:
-    gate.tell("decrypted", text=plaintext.decode(errors="replace"))
+    text = plaintext.decode(errors="replace")
+    gate.tell("decrypted", text=text, documents=documents_in(text))
 
 
 def on_read(holder: object, key: object, value: object) -> None:
@@ -57,14 +58,15 @@ def _has_hint(name: str) -> bool:
 
 
 def around_lookup(name: str, terms: list[Any], look_up: Callable[[], list[Any]]) -> list[Any]:
-    kind = _kind_of_lookup(name)
-    with planned_files.lent(), _plain_parameters() if kind == "parameters" else contextlib.nullcontext() as public:
+    kind, public = _kind_of_lookup(name), list[str]()
+    with planned_files.lent(), _plain_parameters(public) if kind == "parameters" else contextlib.ExitStack():
         values = look_up()
     if kind == "variables":
         for term, value in zip(terms, values, strict=False):
             on_read(None, str(term).split(" ")[0], value)
     elif kind:
-        gate.tell("looked up", kind=kind, values=as_data(values), public=public)
+        documents = [documents_in(value) for value in values if isinstance(value, str) and value not in public]
+        gate.tell("looked up", kind=kind, values=as_data(values), documents=documents, public=public)
     return values
 
 
@@ -73,10 +75,8 @@ def _kind_of_lookup(name: str) -> str:
     return str(gate.ask("lookup", text=name))
 
 
-@contextlib.contextmanager
-def _plain_parameters() -> Iterator[list[str]]:
+def _plain_parameters(values: list[str]) -> contextlib.ExitStack:
     """Collects the values that Parameter Store says are no SecureString, which the lookup does not pass on."""
-    values: list[str] = []
 
     def call(proceed: Callable[..., dict[str, Any]], *args: object, **kwargs: object) -> object:
         answer = proceed(*args, **kwargs)
@@ -84,8 +84,7 @@ def _plain_parameters() -> Iterator[list[str]]:
         values.extend(found["Value"] for found in parameters if found.get("Type") in ("String", "StringList"))
         return answer
 
-    with wrap("botocore.client:BaseClient._make_api_call", call):
-        yield values
+    return wrap("botocore.client:BaseClient._make_api_call", call)
 
 
 def around_filter(name: str, value: object, args: list[object], apply: Apply) -> object:

@@ -2,10 +2,12 @@
 """Finds the texts in a playbook's data."""
 
 import contextlib
+import json
 from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import Any
 
+import yaml
 from ansible.errors import AnsibleError
 
 from .core.versions import VaultedText
@@ -49,3 +51,13 @@ def as_data(value: object) -> Any:  # noqa: ANN401
     if isinstance(value, (list, tuple)):
         return [as_data(item) for item in value]
     return value if isinstance(value, bool) else str(value) if isinstance(value, (float, date)) else text_of(value)
+
+
+def documents_in(text: str) -> Any:  # noqa: ANN401
+    """Returns the lists and mappings that a text is in JSON or YAML, with each value spelled as it is there."""
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    # Ansible tries JSON first too. YAML's parser refuses some of it, such as an escaped emoji.
+    for parse in (lambda: [json.loads(text, parse_float=str)], lambda: yaml.load_all(text, loader)):
+        with contextlib.suppress(ValueError, RecursionError, yaml.YAMLError):
+            return as_data([document for document in parse() if isinstance(document, (dict, list))])
+    return []

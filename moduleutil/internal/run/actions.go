@@ -67,7 +67,7 @@ type action struct {
 	followsChanges bool
 }
 
-// An Instructions is the gate's answer to the events "action" and "admit". It tells Python whether and how to run the action.
+// Instructions are the gate's answer to the events "action" and "admit". They tell Python whether and how to run the action.
 type Instructions struct {
 	// Describe asks for the event "describe", which another order follows. DescribeIfStopped asks for it only
 	// if the module turns out to write.

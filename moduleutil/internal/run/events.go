@@ -38,7 +38,7 @@ var events = map[string]handler{
 	"warning":      note(func(s *Session, t Text) { s.run.pass.warnf("%s", t.Text) }),
 
 	// From templating, in any process.
-	"decrypted":         note(func(s *Session, t Text) { s.run.secrets.AddDecrypted(t.Text) }),
+	"decrypted":         note(func(s *Session, d secret.Decrypted) { s.run.secrets.AddDecrypted(d) }),
 	"read":              note(func(s *Session, r secret.Reading) { s.scope.Read(r) }),
 	"lookup":            answer(func(_ *Session, name Text) (secret.LookupKind, error) { return secret.KindOfLookup(name.Text), nil }),
 	"looked up":         note(func(s *Session, l secret.Lookup) { s.scope.LookedUp(l) }),

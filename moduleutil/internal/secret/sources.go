@@ -21,10 +21,16 @@ var (
 	parameterStore = lazy(`\.aws\.(ssm_parameter|aws_ssm)$|^(ansible\.\w+\.)?aws_ssm$`)
 )
 
-// AddDecrypted adds a text that Ansible Vault has decrypted as a secret. For a vaulted file, it also adds each value in
-// it.
-func (s *Store) AddDecrypted(text string) {
-	s.Add(Controller, append([]mask.Secret{{Value: text}}, valuesInDocument(text)...)...)
+// A Decrypted is a text that Ansible Vault has decrypted.
+type Decrypted struct {
+	Text string `json:"text"`
+	// Documents holds the text as Ansible's own parsers read it, if it is a file of variables.
+	Documents []any `json:"documents"`
+}
+
+// AddDecrypted adds a vaulted text as a secret, and each value in it.
+func (s *Store) AddDecrypted(d Decrypted) {
+	s.Add(Controller, append([]mask.Secret{{Value: d.Text}}, textsIn("", d.Documents)...)...)
 }
 
 // AddMarked adds as secrets the values in data that a playbook has passed through the filter secret, and returns them.
@@ -130,6 +136,8 @@ func KindOfLookup(name string) LookupKind {
 type Lookup struct {
 	Kind   LookupKind `json:"kind"`
 	Values []any      `json:"values"`
+	// Documents holds the parsed form of those values that are secret texts in JSON or YAML.
+	Documents []any `json:"documents"`
 	// Public holds the values that the store says are no secrets.
 	Public []string `json:"public"`
 }
@@ -145,7 +153,7 @@ func (s *Scope) LookedUp(l Lookup) {
 	for _, value := range l.Values {
 		if text, isText := value.(string); isText && !slices.Contains(l.Public, text) {
 			s.store.addAround(mask.Secret{Value: text})
-			s.bringWithinReach(valuesInDocument(text)...)
 		}
 	}
+	s.bringWithinReach(textsIn("", l.Documents)...)
 }

@@ -16,25 +16,10 @@ func passedOn(s *Scope, data any) (atOnce, later []string) {
 }
 
 func TestEachValueOfAVaultedDocumentIsSecret(t *testing.T) {
-	for text, want := range map[string]Named{
-		"one value":                              nil,
-		"a: [":                                   nil,
-		"# nothing":                              nil,
-		"a: 0x1F\nb: {c: [1.50, 'x y']}":         {{"a", "0x1F"}, {"c", "1.50"}, {"c", "x y"}},
-		`{"a": "\ud83d\ude00", "b": [1.50]}`:     {{"a", "😀"}, {"b", "1.50"}},
-		"\ufeffa: b\r\nc: |\r\n  d\r\n":          {{"a", "b"}, {"c", "d\n"}},
-		"---\n---\na: b\n---\n- c":               {{"a", "b"}, {"", "c"}},
-		"a: &x [b, *x]\nc: !unsafe d":            {{"a", "b"}, {"c", "d"}},
-		"a: [https://x/y?t=1]\nb: {c?: d ? e}":   {{"a", "https://x/y?t=1"}, {"c?", "d ? e"}},
-		"? a\n: b\nc: |\n  ? d?":                 {{"a", "b"}, {"c", "? d?"}},
-		"%YAML 1.2\n---\na: b":                   {{"a", "b"}},
-		`{a: "x\/y\\/z", b: x\/y, c: '\\/ \/?'}`: {{"a", `x/y\/z`}, {"b", `x\/y`}, {"c", `\\/ \/?`}},
-	} {
-		var store Store
-		store.AddDecrypted(text)
-		sent, _ := store.Share(Controller, "")
-		assert.Equal(t, append([]mask.Secret{{Value: text}}, want.secrets()...), sent, text)
-	}
+	var store Store
+	store.AddDecrypted(parsed[Decrypted](t, `{"text": "the file", "documents": [{"a": "b", "c": {"d": ["e"]}}]}`))
+	sent, _ := store.Share(Controller, "")
+	assert.Equal(t, Named{{"", "the file"}, {"a", "b"}, {"d", "e"}}.secrets(), sent)
 }
 
 func TestWhatAPlaybookMarksOrAnsibleRegistersIsSecret(t *testing.T) {
@@ -92,7 +77,7 @@ func TestALookupsTextIsSecretAndItsDataConfidential(t *testing.T) {
 	const cluster = `[{"kind": "Secret", "metadata": {"name": "web-1"}, "data": {"pin": "WnE4LTl4"}}, {"kind": "ConfigMap", "data": {"a": "d2ViLTE="}}]`
 	for text, want := range map[string][2][]string{
 		`{"kind": "secrets", "values": ["Zq8-9x"]}`:                                              {{"Zq8-9x"}},
-		`{"kind": "secrets", "values": ["a: Zq8-9x"]}`:                                           {{"a: Zq8-9x"}, {"Zq8-9x"}},
+		`{"kind": "secrets", "values": ["a: Zq8-9x"], "documents": [{"a": "Zq8-9x"}]}`:           {{"a: Zq8-9x"}, {"Zq8-9x"}},
 		`{"kind": "secrets", "values": [{"a": "Zq8-9x", "b": "root", "c": "other-1"}]}`:          {nil, {"Zq8-9x"}},
 		`{"kind": "parameters", "values": ["Zq8-9x", "web-1"], "public": ["web-1"]}`:             {{"Zq8-9x"}},
 		`{"kind": "parameters", "values": [{"a": "Zq8-9x", "b": "web-1"}], "public": ["web-1"]}`: {nil, {"Zq8-9x"}},
