@@ -192,7 +192,7 @@ releases:
           fails the run.
         - >-
           k8s - where a plan deletes an object and makes it again, one that somebody else has made again is refused, and
-          not taken for the plan's own.
+          not taken for the plan's own. With ``server_side_apply`` the old object no longer fails such a plan.
         - >-
           ecs_service - a rerun no longer deploys over a rollback that ECS describes in other words than it used to.
         - >-
@@ -224,5 +224,5 @@ releases:
           Every run needs the gate, so the controller must be Linux or macOS on amd64 or arm64, and an install from git
           builds one more binary. The tarball of ``make dist`` is now too large for Galaxy: publish ``make release``.
         - >-
-          A plan of format 2 that deletes an object and makes it again cannot be applied a second time once it has done
-          so. Plan again.
+          A plan of format 2 that deletes an object and makes it again under a ``field_manager`` of its own cannot be
+          applied a second time once it has done so. Plan again.

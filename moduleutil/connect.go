@@ -62,8 +62,8 @@ func (t *Task) deliver(result map[string]any, stdout io.Writer) error {
 	}
 	switch {
 	case t.link.IsJob:
-		if !isTold && t.link.PlanID != "" {
-			t.link.Jobs.Leave(t.link.PlanID, result[reportKey].(string))
+		if !isTold && t.link.Pass != "" && t.link.HasOutputs() {
+			t.link.Jobs.Leave(t.link.Pass, result[reportKey].(string))
 		}
 		delete(result, reportKey)
 		data, _ = plain.Marshal(result)

@@ -75,7 +75,7 @@ func Converge[S, C any](ctx context.Context, task *Task, site Site, resource Res
 		return outcome, err
 	}
 	// A task with nothing to change may find an approved entry done, which only the entry's own place can show.
-	plan, err = locate(ctx, site, plan, task.PlanID() != "" && task.link.MayHaveEntry(task.publicTarget(plan.Target)))
+	plan, err = locate(ctx, site, plan, task.link.MayHaveEntry(task.publicTarget(plan.Target)))
 	if err != nil {
 		return outcome, err
 	}

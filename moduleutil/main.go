@@ -74,6 +74,11 @@ func invoke(ctx context.Context, task *Task, modules []Module, call invocation, 
 	if call.Timeout != nil {
 		ctx = call.Timeout.interrupt(ctx)
 	}
+	if task.link.PlanID != "" && task.link.Socket != "" && !task.CheckMode {
+		var interrupt context.CancelCauseFunc
+		ctx, interrupt = context.WithCancelCause(ctx)
+		go link.OnGateEnd(task.link.Socket, func() { interrupt(errors.New("interrupted, since the run's gate has ended")) })
+	}
 	task.link.Interrupted = ctx.Err
 	return supervise(ctx, task, func() (any, error) {
 		value, err := module.run(ctx, task, call.options)

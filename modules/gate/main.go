@@ -24,6 +24,12 @@ var migration = gate.Migration{
 	Runs: func(report moduleutil.Report, change moduleutil.Change) bool {
 		return awsdangers.Runs(report, change) || kubedangers.Runs(report, change)
 	},
+	Writer: func(target moduleutil.Target) string {
+		if target.Kind == "release" {
+			return "helm"
+		}
+		return "gantry.deploy"
+	},
 }
 
 func main() {

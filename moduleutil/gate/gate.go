@@ -60,7 +60,7 @@ func Serve(migration Migration) error {
 
 // privateFolder makes one that only this user can enter, with a path that leaves room for a socket's address.
 func privateFolder() (string, error) {
-	const longestParent = 70
+	const longestParent = 80
 	parent := os.TempDir()
 	if len(parent) > longestParent {
 		parent = "/tmp"

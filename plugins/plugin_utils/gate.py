@@ -8,12 +8,13 @@ import subprocess
 import threading
 from typing import Any, BinaryIO
 
+from ansible import constants
 from ansible.errors import AnsibleActionFail
 from ansible.utils.display import Display
 
 from . import binaries, controller
 
-GONE = "The gate of gantry.deploy has ended before its run, so the run stops here. Run the playbook again."
+GONE = "The gate of gantry.deploy has ended before its run, so the run stops here. Any cause that it gave is above."
 
 
 class Client:
@@ -70,8 +71,8 @@ class Client:
         binary = binaries.obtain("gate", f"{os.uname().sysname} {os.uname().machine}")
         command = [binary.path] if os.access(binary.path, os.X_OK) else controller.command(binary, "")
         # In a session of its own it outlives Ctrl-C, and can still hear from the tasks that this interrupts.
-        pipe = subprocess.PIPE
-        self._lifeline = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
+        pipe, env = subprocess.PIPE, {**os.environ, "TMPDIR": constants.DEFAULT_LOCAL_TMP}
+        self._lifeline = subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, start_new_session=True)
         assert self._lifeline.stdout
         return os.fsdecode(self._lifeline.stdout.readline().strip())
 

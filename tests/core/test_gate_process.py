@@ -43,22 +43,24 @@ def waiting(site, name, **keywords):
 def test_a_module_starts_once_for_a_task_however_it_is_reached(site, ssh_target):
     far = ssh_target.variables | {"ansible_python_interpreter": tool("python")}
     site.ansible.hosts |= {"far": far, "terminal": far | {"ansible_ssh_extra_args": "-tt"}}
+    site.ansible.env["TMPDIR"] = str(site.folder / "no such folder")
     starts = {"starts": site.folder / "starts"}
     name = "{{ inventory_hostname }}"
     tasks = [
         site.thing(name, {"size": 1}, title="make", options=starts, register="made"),
         site.thing(name, {"size": 2, "id": "{{ made.id }}"}, title="grow", options=starts),
         site.thing(f"job-{name}", title="job", options=starts, poll=1, **{"async": 60}),
+        site.thing(f"last-{name}", title="last", options=starts),
     ]
     site.plan(tasks)
     # Under other names, the tasks give no hint of their entries.
     site.apply([task | {"name": "renamed"} for task in tasks])
     checks = Counter(line.split()[0] for line in starts["starts"].read_text().splitlines())
-    assert checks == {"true": 2 * 9, "false": 9}
+    assert checks == {"true": 2 * 12, "false": 12}
     for host in site.ansible.hosts:
         assert site.live()[host]["values"] == {"size": 2, "id": site.live()[host]["id"]}
     assert gates_in(site.folder) == []
-    assert [*site.ansible.cache.glob("relay-*"), *ssh_target.home.glob(".cache/gantry-*/relay-*")] == []
+    assert list(site.ansible.cache.glob("re*")) == []
 
 
 def test_hosts_that_share_a_target_make_its_change_once(site, ssh_target):
@@ -73,12 +75,13 @@ def test_hosts_that_share_a_target_make_its_change_once(site, ssh_target):
 def test_if_the_gate_dies_nothing_more_is_written(site):
     lenient = {"ignore_errors": True}
     tasks = [waiting(site, "a", **lenient), command("next", "touch next", **lenient), site.thing("b")]
-    with applying(site, tasks) as (process, _):
+    with applying(site, tasks) as (process, module):
         (gate,) = gates_in(site.folder)
         os.kill(gate, signal.SIGKILL)
+        wait_for(lambda: not is_running(module), "the module to end")
     run = site.ansible.finish(process, ok=False)
     assert "The gate of gantry.deploy has ended before its run" in run.said
-    assert (run["a"]["changed"], list(site.live()), (site.folder / "next").exists()) == (True, ["a"], False)
+    assert (run["a"]["changed"], site.live(), (site.folder / "next").exists()) == (False, {}, False)
 
 
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM"])

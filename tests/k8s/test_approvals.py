@@ -108,3 +108,25 @@ def test_one_that_somebody_else_has_made_again_is_refused(space, pipeline, make)
 
     plan = pipeline.plan(tasks)
     assert [changed(pipeline.apply(plan, tasks)) for _ in range(2)] == [[True, True], [False, False]]
+
+
+def test_one_that_somebody_makes_between_the_two_tasks_is_refused(space, pipeline):
+    def make_it(earlier):
+        if is_real and earlier:
+            space.run(config_map(a="new", b="theirs"))
+        return "k8s", space.args(config_map(a="new"))
+
+    is_real = []
+    space.run(config_map(a="old"))
+    plan = pipeline.plan(tasks := [("k8s", space.args(config_map(), state="absent")), make_it])
+    results = pipeline.attempt(plan, tasks, after_preflight=lambda: is_real.append(True))
+    assert "ConfigMap web is there again" in results[-1]["msg"]
+
+
+@pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
+@pytest.mark.parametrize("data", [{}, {"a": "new"}])
+def test_one_that_is_made_again_owes_nothing_to_the_old_one(space, pipeline, method, data):
+    space.run(config_map(a="old") | {"immutable": True}, apply=True, server_side_apply={"field_manager": "other"})
+    tasks = [("k8s", space.args(config_map(), state="absent")), ("k8s", space.args(config_map(**data), **method))]
+    plan = pipeline.plan(tasks)
+    assert [changed(pipeline.apply(plan, tasks)) for _ in range(2)] == [[True, True], [False, False]]

@@ -45,6 +45,12 @@ func (p *Planned) get(ctx context.Context, id ID) (_ Object, isPlanned bool, err
 	return ptr.Deref(planned, nil), isPlanned, err
 }
 
+// IsRemoved reports whether an earlier task of a check run would have removed the object.
+func (p *Planned) IsRemoved(ctx context.Context, id ID) bool {
+	o, isPlanned, _ := p.get(ctx, id) // The read of the object has met any error.
+	return isPlanned && o == nil
+}
+
 // Unmask replaces the masked data of a planned Secret with the real data, and reports whether all of it is
 // known. It leaves any other object as it is.
 func (p *Planned) Unmask(ctx context.Context, secret Object) bool {

@@ -17,6 +17,8 @@ type History struct {
 	Plan *Approved
 	// Records holds a record for each of Gantry's tasks that has been reviewed, the earliest first.
 	Records []Record
+	// Attempted holds the steps of the entries that any task has been let write under, also in an attempt that was retried.
+	Attempted map[int]bool
 	// Values holds the values that this pass has produced for unknowns, by their sources. The steps in those are this
 	// pass's.
 	Values *unknown.Table

@@ -79,14 +79,15 @@ func (c Case) isLeftByLater(change Change) bool {
 // isMadeBy reports whether the resource that a task would remove is one that later entries have made: their
 // writer has a part in it, and has set no data but theirs. The later tasks compare the values themselves.
 func isMadeBy(later []*planfile.Change, removal Change) bool {
-	approved := map[string]bool{}
+	approved, hasContent := map[string]bool{}, false
 	for _, change := range later {
 		for _, field := range change.List {
 			approved[field.Path] = true
+			hasContent = hasContent || !slices.Contains([]string{"{}", "[]"}, plan.RenderValue(field.After))
 		}
 	}
-	if len(approved)+len(removal.Holds) == 0 { // A resource with nothing but a name has no writers.
-		return true
+	if len(removal.Holds) == 0 { // A resource without content has no writers.
+		return !hasContent
 	}
 	return slices.ContainsFunc(later, func(change *planfile.Change) bool {
 		paths, hasWritten := removal.Holds[change.Writer]
@@ -114,4 +115,21 @@ func (b bounds) startsFrom(later []*planfile.Change, change Change) bool {
 		}
 	}
 	return len(left) == 0
+}
+
+// checkNotRemade returns an error if the entry was to make a resource again that this pass has removed, and the task
+// finds it there already.
+func (h History) checkNotRemade(entry *planfile.Entry, p Proposal) error {
+	for _, change := range entry.Changes {
+		var last plan.Action
+		for _, other := range h.Plan.byKey[change.Key] {
+			if h.Attempted[other.entry.Step] && other.entry.Target.SharesPlace(entry.Target) {
+				last = other.Action
+			}
+		}
+		if change.Action == plan.Add && last == plan.Remove && !slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Key == change.Key }) {
+			return fmt.Errorf("%s is there again, or still there, after this run has deleted it", plain.Line(change.Kind+" "+change.Name))
+		}
+	}
+	return nil
 }

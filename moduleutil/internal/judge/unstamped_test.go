@@ -53,12 +53,22 @@ func TestAResourceThatIsRemovedAndMadeAgain(t *testing.T) {
 			assertVerdict(t, c.want, reasonOf(h.Decide("", "", c.found.proposal(t))))
 		})
 	}
-	h := under("", removal("old", nil).entry(t, 2), making().entry(t, 3))
-	assert.Equal(t, Skip, h.Decide("", "", removal("new", nil).proposal(t)).Ruling, "one with nothing but a name has no writers")
+	h := under("", removal("old", nil).entry(t, 2), making(plan.Field{Path: "data", After: map[string]any{}}).entry(t, 3))
+	assert.Equal(t, Skip, h.Decide("", "", removal("new", nil).proposal(t)).Ruling, "one without content has no writers")
 }
 
 func TestAResourceThatIsMadeAndRemovedAgainIsHeldToItsContent(t *testing.T) {
 	h := under("", making(plan.Field{Path: "data.a", After: "1"}).entry(t, 2), removal("", nil).entry(t, 3))
 	assert.NoError(t, reasonOf(h.Decide("", "", making(plan.Field{Path: "data.a", After: "1"}).proposal(t))))
 	assert.ErrorContains(t, reasonOf(h.Decide("", "", making(plan.Field{Path: "data.a", After: "2"}).proposal(t))), `would become "2"`)
+}
+
+func TestAResourceThatThisRunHasRemovedMustStillBeGone(t *testing.T) {
+	h := under("", removal("old", nil).entry(t, 2), making().entry(t, 3))
+	h.Records = append(h.Records, Record{Used: 2})
+	found := trial{plan: plan.Plan{Target: web}}.proposal(t)
+	h.Attempted = map[int]bool{2: true}
+	assert.ErrorContains(t, h.Decide("", "", found).Reason, "ConfigMap web is there again")
+	h.Attempted[3] = true
+	assert.Equal(t, Verdict{Ruling: Proceed, Settled: 3}, h.Decide("", "", found), "an earlier attempt has made it")
 }

@@ -44,10 +44,7 @@ const volatileAdvice = "Only if a value must differ on each run, as a time or a 
 func (h History) Decide(host, task string, p Proposal) Verdict {
 	entries := h.EntriesFor(p.Target)
 	if p.IsEmpty() {
-		if at := slices.IndexFunc(entries, h.isOpen); at >= 0 {
-			return Verdict{Ruling: Proceed, Settled: entries[at].Step}
-		}
-		return Verdict{Ruling: Proceed}
+		return h.settle(entries, p)
 	}
 	verdict := h.choose(h.likeliestFirst(entries, host, task), p)
 	switch {
@@ -63,6 +60,18 @@ func (h History) Decide(host, task string, p Proposal) Verdict {
 		verdict.Reason = fmt.Errorf("this run has already used each entry for %s", p.Target)
 	}
 	return verdict
+}
+
+// settle is for a task with nothing to change, which leaves the first open entry of its target with nothing to do.
+func (h History) settle(entries []*planfile.Entry, p Proposal) Verdict {
+	at := slices.IndexFunc(entries, h.isOpen)
+	if at < 0 {
+		return Verdict{Ruling: Proceed}
+	}
+	if err := h.checkNotRemade(entries[at], p); err != nil {
+		return Verdict{Ruling: Refuse, Reason: err}
+	}
+	return Verdict{Ruling: Proceed, Settled: entries[at].Step}
 }
 
 // choose returns the verdict by the first of the entries that approves the task or is done. Without one, the
@@ -96,7 +105,7 @@ func (c Case) verdict() Verdict {
 	case Done:
 		return Verdict{Ruling: Skip, Settled: c.Entry.Step}
 	case AsPlanned, Resumable:
-		reason = c.Within(state)
+		reason = cmp.Or(c.Within(state), c.History.checkNotRemade(c.Entry, c.Proposal))
 	case Moved: // A field that differs tells the user most plainly what has moved.
 		reason = errors.Join(reason, c.Within(state))
 	case Undone:

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,28 +11,30 @@ import (
 // machine that has a plan reviewed takes them to the gate. It is the machine's cache of binaries.
 type JobFolder string
 
-func reportPrefix(planID string) string { return "record-" + planID + "-" }
+func reportPrefix(pass string) string { return "record-" + pass + "-" }
 
 // Leave writes a job's report. If that fails, tasks that need its outputs are refused.
-func (f JobFolder) Leave(planID, sealed string) {
-	if file, err := os.CreateTemp(string(f), reportPrefix(planID)); err == nil {
-		_, _ = file.WriteString(sealed)
+func (f JobFolder) Leave(pass, sealed string) {
+	if file, err := os.CreateTemp(string(f), reportPrefix(pass)); err == nil {
+		_, _ = file.WriteString(sealed + "\n")
 		_ = file.Close()
 	}
 }
 
-// read returns the reports of all jobs under a plan. The gate can open those of its own run.
-func (f JobFolder) read(planID string) (reports []string) {
-	if planID == "" {
-		return nil
+// read returns the reports that the jobs of a pass have left, by the paths of their files.
+func (f JobFolder) read(pass string) map[string]string {
+	reports := map[string]string{}
+	if pass == "" {
+		return reports
 	}
 	files, _ := os.ReadDir(string(f))
 	for _, file := range files {
-		if !strings.HasPrefix(file.Name(), reportPrefix(planID)) {
+		if !strings.HasPrefix(file.Name(), reportPrefix(pass)) {
 			continue
 		}
-		if sealed, err := os.ReadFile(filepath.Join(string(f), file.Name())); err == nil {
-			reports = append(reports, string(sealed))
+		path := filepath.Join(string(f), file.Name())
+		if sealed, err := os.ReadFile(path); err == nil && bytes.HasSuffix(sealed, []byte("\n")) { // Without that, it is being written.
+			reports[path] = strings.TrimSpace(string(sealed))
 		}
 	}
 	return reports

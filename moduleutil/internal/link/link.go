@@ -5,6 +5,8 @@ package link
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"os"
 	"slices"
 	"sync"
 
@@ -63,22 +65,27 @@ func (l *Link) index() wire.Index {
 
 // Review has the gate add the task's plan to the playbook's, or judge it by the approved one.
 func (l *Link) Review(review wire.Review) (wire.Answer, error) {
+	// A job always asks, since the launcher stays with it until it has.
+	mustAsk := !review.Proposal.IsEmpty() || l.IsJob || l.MayHaveEntry(review.Proposal.Target)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	review.Proposal.UsedForecast = l.usedForecast
-	// A job always asks, since the launcher stays with it until it has.
-	if review.Proposal.IsEmpty() && !l.IsJob {
+	if !mustAsk {
 		l.report.Review = &review
 		return wire.Answer{Ruling: judge.Proceed}, nil
 	}
 	l.report.Review = nil
-	question := wire.Question{Review: &review, JobReports: l.Jobs.read(l.PlanID)}
+	left := l.Jobs.read(l.Pass)
+	question := wire.Question{Review: &review, JobReports: slices.Collect(maps.Values(left))}
 	answer, err := l.ask(question)
 	for err == nil && answer.Wait {
 		if err := l.Interrupted(); err != nil {
 			return answer, err
 		}
 		answer, err = l.ask(question)
+	}
+	for path := range left {
+		_ = os.Remove(path)
 	}
 	if answer.ReadAgain {
 		l.Index, l.recalled, l.mustReread = answer.Index, nil, true
@@ -105,7 +112,7 @@ func (l *Link) Stamp() string {
 
 // MayHaveEntry reports whether the approved plan has an entry for a target of that kind and name, in any place.
 func (l *Link) MayHaveEntry(target plan.Target) bool {
-	return slices.ContainsFunc(l.index().Targets, func(approved plan.Target) bool { return judge.MayBe(approved, target) })
+	return l.PlanID != "" && slices.ContainsFunc(l.index().Targets, func(approved plan.Target) bool { return judge.MayBe(approved, target) })
 }
 
 // Placeholder returns a placeholder for the task's output with that key, and records it as the output's value.
@@ -157,6 +164,13 @@ func (l *Link) Note(change func(*wire.Report)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	change(&l.report)
+}
+
+// HasOutputs reports whether the task has anything that later tasks may be held to.
+func (l *Link) HasOutputs() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.report.Outputs)+len(l.report.Assigned) > 0
 }
 
 // End returns the sealed report, or "" if there is no gate to read it.

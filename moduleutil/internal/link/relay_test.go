@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"maps"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -92,12 +94,12 @@ func TestTheLauncherJoinsAJobThatIsYetToStart(t *testing.T) {
 	assert.JSONEq(t, `{"started": true}`, <-first)
 }
 
-func TestAJobsReportIsFoundUnderItsPlanAlone(t *testing.T) {
+func TestAJobsReportIsFoundInItsPassAlone(t *testing.T) {
 	folder := JobFolder(t.TempDir())
 	folder.Leave("a1", "1:one")
 	folder.Leave("a1", "2:two")
 	folder.Leave("a12", "3:other")
 	folder.Leave("", "4:ungated")
-	assert.ElementsMatch(t, []string{"1:one", "2:two"}, folder.read("a1"))
+	assert.ElementsMatch(t, []string{"1:one", "2:two"}, slices.Collect(maps.Values(folder.read("a1"))))
 	assert.Empty(t, folder.read(""))
 }

@@ -28,3 +28,11 @@ func Socket(address string) Channel {
 		return reply.Value, nil
 	}
 }
+
+// OnGateEnd calls ended once the gate at an address has ended, or cannot be reached.
+func OnGateEnd(address string, ended func()) {
+	if connection, err := net.Dial("unix", address); err == nil {
+		_, _ = connection.Read(make([]byte, 1)) // The gate speaks only when it is asked.
+	}
+	ended()
+}

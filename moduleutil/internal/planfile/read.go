@@ -27,6 +27,8 @@ type Migration struct {
 	Assess plan.Assessor
 	// Runs reports whether a change starts something that ends by itself, which formats 1 and 2 do not say.
 	Runs func(report plan.Report, change plan.Change) bool
+	// Writer returns the name under which a task at the target writes by default, which format 2 does not say.
+	Writer func(target plan.Target) string
 }
 
 // A Source is a plan as a user gives it: the Path of a file, or else its Content as plain data.
@@ -131,6 +133,9 @@ func (m Migration) migrate(file *File) {
 		report := plan.Report{Settings: entry.Settings.Shown()}
 		for j, change := range entry.Changes {
 			entry.Changes[j].Runs = m.Runs(report, change.Shown())
+			if change.Key != "" && change.Action == plan.Add {
+				entry.Changes[j].Writer = m.Writer(entry.Target)
+			}
 			report.Changes = append(report.Changes, entry.Changes[j].Shown())
 		}
 		if file.Dangers != nil {

@@ -134,6 +134,9 @@ func (s *Session) begin(l Launch) (*attempt, wire.Briefing) {
 	if r.approved != nil && a.step != 0 {
 		briefing.PlanID = r.approved.ID
 	}
+	if r.phase == Applying {
+		briefing.Pass = p.id
+	}
 	mayAsk := briefing.IsGated && a.step != 0 || l.IsCheck && a.scope != ""
 	a.isRelayed = mayAsk && (l.IsJob || !l.IsNear)
 	if a.isRelayed {

@@ -48,7 +48,7 @@ func newPass() *pass {
 	var id [8]byte
 	_, _ = rand.Read(id[:])
 	return &pass{
-		id: hex.EncodeToString(id[:]), History: judge.History{Values: &unknown.Table{}},
+		id: hex.EncodeToString(id[:]), History: judge.History{Values: &unknown.Table{}, Attempted: map[int]bool{}},
 		begun: map[string]int{}, ours: map[int]*ourTask{}, others: map[int]*otherTask{}, forecasts: map[string]*forecast{},
 		places: map[string]plan.Target{}, admitted: map[int]bool{},
 	}

@@ -100,7 +100,7 @@ func (a *attempt) rule(review wire.Review) (answer wire.Answer) {
 		verdict := p.Decide(task.Host, task.Name, proposal)
 		answer.Ruling, record.Used, record.Settled = verdict.Ruling, verdict.Used, verdict.Settled
 		if verdict.Used != 0 {
-			answer.Stamp = a.run.approved.Stamp(verdict.Used)
+			answer.Stamp, p.Attempted[verdict.Used] = a.run.approved.Stamp(verdict.Used), true
 		}
 		if verdict.Ruling == judge.Refuse {
 			task.isRefused, answer.Reason = true, a.run.secrets.Masks().Text(verdict.Reason.Error(), mask.InReview)

@@ -55,6 +55,9 @@ func Given(label string) Value {
 	return Value{Placeholder(label), Source{Key: givenPrefix + label}}
 }
 
+// IsAssigned reports whether the value is one that a server assigns, or is made of one.
+func (s Source) IsAssigned() bool { return s.Step == 0 && strings.HasPrefix(s.Key, assignedPrefix) }
+
 // through returns the source of what a filter makes of the value.
 func (s Source) through(filter string) Source {
 	s.Through = strings.TrimPrefix(s.Through+filterSeparator+filter, filterSeparator)

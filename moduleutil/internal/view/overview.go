@@ -134,7 +134,9 @@ func (m model) unknowns() (lines []phrase) {
 	for _, source := range sources {
 		step := source.Step
 		var from any = m.numbers[step]
-		if step == 0 {
+		if source.IsAssigned() {
+			from = "the server"
+		} else if step == 0 {
 			from = "a filter in the playbook"
 		}
 		lines = append(lines, phrase{quoted(source.Placeholder), " comes from ", from, " and goes to ", strings.Join(slices.Compact(users[source]), ", ")})

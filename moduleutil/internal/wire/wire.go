@@ -22,6 +22,8 @@ type Briefing struct {
 	Socket, Relay string `json:",omitempty"`
 	// IsJob marks a task under async, whose result the launcher does not see.
 	IsJob bool `json:",omitempty"`
+	// Pass identifies the real run of an apply, in which jobs leave their reports for later tasks. It is empty in any other.
+	Pass string `json:",omitempty"`
 
 	// IsGated tells that the run writes or applies a plan, and IsFollowed that later tasks learn what this one did.
 	IsGated, IsFollowed bool `json:",omitempty"`

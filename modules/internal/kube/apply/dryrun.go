@@ -91,7 +91,7 @@ func (s *Set) ask(ctx context.Context, t *Transition, around setting) (refusal, 
 	}
 	isAsked = isAsked && !t.Live.IsPlanned() && !around.lacksPlace[t]
 	if isAsked {
-		t.dryRun, answer = s.send(ctx, s.client.Writer.DryRun(s.Strict), t)
+		t.dryRun, answer = s.try(ctx, t)
 		if answer != nil && !isAnswer(answer) {
 			return nil, answer
 		}
@@ -108,6 +108,16 @@ func (s *Set) ask(ctx context.Context, t *Transition, around setting) (refusal, 
 		}
 	}
 	return s.weigh(ctx, t, answer, around.Prelude, around.others), nil
+}
+
+// try sends the dry run of t's write. The server still has an object that an earlier task would remove, and would
+// merge a server-side apply into that, so such a one is tried as a creation.
+func (s *Set) try(ctx context.Context, t *Transition) (kube.Object, error) {
+	writer := s.client.Writer.DryRun(s.Strict)
+	if t.Live == nil && s.client.Planned.IsRemoved(ctx, t.Desired.ID()) {
+		return writer.Create(ctx, t.Desired)
+	}
+	return s.send(ctx, writer, t)
 }
 
 // lackingPlace picks the objects whose namespace is created, or whose CRD is written, before them: in first
