@@ -33,12 +33,13 @@ class ActionModule(launch.GatedAction):
         self._task.async_val = 0 if self._task.check_mode and self._task.poll else seconds
         if self.targets_windows():
             raise AnsibleActionFail("gantry.deploy runs on Linux and macOS. Delegate this task to such a host.")
-        self.module = task_args.find_module(self.module_name())
+        self.host = str((task_vars or {}).get("inventory_hostname"))
+        task = AnyTask(self._task, self.host)
+        self.module = task_args.find_module(task.module.rpartition(".")[2])
         self.prepare(self.module.binary, task_vars or {})
-        self.host = str(self.task_vars.get("inventory_hostname"))
         task_args.refuse_peer_defaults(self.module, self._task, self.render)
         run.check_settings(self.task_vars, self.render, ours=True)
-        about = AnyTask(self._task, self.host).keywords() | self.whereabouts(self.host)
+        about = task.keywords() | self.whereabouts(self.host)
         about |= {"preview": bool(self._task.check_mode) and self.is_preview(), "job": bool(self._task.async_val)}
         # Each retry has an action of its own, and the same task.
         about |= {"play": self.check_play(), "step": getattr(self._task, "gantry_step", 0)}

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Talks to the run's gate, the Go process that holds its state. moduleutil/internal/run/events.go lists the events."""
 
+import atexit
 import json
 import os
 import socket
@@ -74,6 +75,7 @@ class Client:
         pipe, env = subprocess.PIPE, {**os.environ, "TMPDIR": constants.DEFAULT_LOCAL_TMP}
         self._lifeline = subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, start_new_session=True)
         assert self._lifeline.stdout
+        atexit.register(self._lifeline.communicate)
         return os.fsdecode(self._lifeline.stdout.readline().strip())
 
 

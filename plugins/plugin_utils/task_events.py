@@ -40,7 +40,8 @@ def _says_to_skip(event: str, /, **fields: object) -> bool:
 
 def around_action(action: AnyAction) -> Result:
     if not run.is_gated:
-        run.check_settings(action.variables, action.ours.render, ours=False)
+        if not action.is_gantry:  # The launcher checks its own.
+            run.check_settings(action.variables, action.ours.render, ours=False)
         return action.run()
     order = _begin(action)
     result, outcome = _follow(action, order) if order["run"] else ({}, {})

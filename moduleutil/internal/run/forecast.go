@@ -56,6 +56,8 @@ func (f *forecast) forget(step int) {
 	maps.DeleteFunc(f.placeholders, func(_ string, from int) bool { return from == step })
 }
 
+func (f *forecast) isEmpty() bool { return len(f.predictions)+len(f.placeholders) == 0 }
+
 func (f *forecast) index() wire.Index {
 	index := wire.Index{Names: map[string][]string{}, Placeholders: slices.Collect(maps.Keys(f.placeholders))}
 	for kind, byName := range f.predictions {

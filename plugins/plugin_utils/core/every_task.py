@@ -88,11 +88,14 @@ class AnyAction(AnyTask):
     def __init__(self, action: Any, host: str, variables: dict[str, Any], run: Callable[[], Result]) -> None:  # noqa: ANN401
         super().__init__(action._task, host)
         self._action, self.run, self.variables = action, run, variables
-        # An action of ours with the same task and connection, which can tell their keywords and machine.
-        self.ours = self.sibling(CoreAction)
         self.is_gantry = isinstance(action, TaskAction)
         # What a task keeps here lasts for all of its attempts.
         self.memory: dict[str, Any] = vars(self._task).setdefault("gantry_memory", {})
+
+    @functools.cached_property
+    def ours(self) -> CoreAction:
+        """An action of ours with the same task and connection, which can tell their keywords and machine."""
+        return self._action if self.is_gantry else self.sibling(CoreAction)
 
     def hides_diff(self) -> bool:
         return is_keyword_written(self._task, "diff") and not self._task.diff

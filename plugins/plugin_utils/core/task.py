@@ -48,11 +48,6 @@ class TaskAction(ActionBase):
     def run(self, tmp: Any = None, task_vars: Any = None) -> Any:  # noqa: ANN401
         return super().run(tmp, task_vars)
 
-    def module_name(self) -> str:
-        # On 2.16, resolved_action is None for ad-hoc commands and local_action.
-        found = find_module(self._task.action, collection_list=self._task.collections)
-        return str(found.resolved_fqcn or self._task.action).rpartition(".")[2]
-
     def is_preview(self) -> bool:
         """Whether the task, or a block or role around it, says check_mode: true itself."""
         written = keyword_as_written(self._task, "check_mode")
