@@ -9,6 +9,7 @@ from testbed.processes import ROOT
 
 
 @pytest.mark.ansible("main")
+@pytest.mark.slow
 def test_gantry_finds_nothing_to_change_after_the_peers(ansible, aws, cluster):
     diff = (ROOT / "docs/migrating.md").read_text().partition("```diff\n")[2].partition("```")[0]
     for folder in ("stacks", "charts"):

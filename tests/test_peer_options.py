@@ -2,6 +2,7 @@
 
 import pytest
 
+pytestmark = pytest.mark.slow
 PEERS = {
     "ecs_service": "community.aws.ecs_service",
     "ecs_service_info": "community.aws.ecs_service_info",

@@ -11,7 +11,7 @@ from testbed.kube import KubeProxy
 from testbed.playbooks import PEERS
 from testbed.processes import tool
 
-pytestmark = pytest.mark.ansible("main")
+pytestmark = [pytest.mark.ansible("main"), pytest.mark.slow]
 CHART = Path(__file__).parents[1] / "examples/charts/web"
 
 
@@ -46,7 +46,6 @@ def first_example(path):
 
 
 @pytest.mark.parametrize("collection", ["amazon.aws", "community.aws"])
-@pytest.mark.slow
 def test_no_writing_module_of_aws_writes(ansible, aws, collection):
     ansible.add_peers()
     # An example may name any URL, and none of them is to be reached.
@@ -127,7 +126,6 @@ def test_a_stack_is_still_previewed_by_a_change_set(ansible, aws):
     assert (listed(ansible)["stack"]["status"], aws_writes(aws)) == ("changes", ["CreateChangeSet", "DeleteChangeSet"])
 
 
-@pytest.mark.slow
 def test_no_writing_module_of_kubernetes_core_writes(ansible, cluster):
     ansible.add_peers()
     namespace, node = cluster.new_namespace(), "planned-only"

@@ -9,6 +9,8 @@ from testbed.kube import KubeProxy
 from testbed.proxy import Reply
 from testbed.tasks import command
 
+pytestmark = pytest.mark.slow
+
 
 def by_key(aws, accounts):
     """Has each access key lead to an account of its own."""

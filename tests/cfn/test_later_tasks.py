@@ -96,6 +96,7 @@ def test_an_update_with_an_unknown_input_is_planned_for_the_worst_case(ansible, 
     assert cfn["importer"].definition.resources["Feed"]["Properties"] == {"From": "net-News/Arn"}
 
 
+@pytest.mark.slow
 def test_an_unknown_input_is_followed_through_transforms_nested_stacks_tags_and_secrets(ansible, aws, cfn, stack):
     named, hidden = ({"Parameters": {"Name": {"Type": "String", "NoEcho": hide}}} for hide in (False, True))
     jobs, arn = queue(Peer={"Ref": "Name"}), "{{ net.stack_outputs.Arn }}"

@@ -12,6 +12,7 @@ import pytest
 from testbed.playbooks import Ansible, install_requirements, pretend_platform
 from testbed.processes import ROOT, tool
 
+pytestmark = pytest.mark.slow
 UNAMES = {"linux-arm64": "Linux aarch64", "darwin-arm64": "Darwin arm64"}
 REPOSITORY = "https://git.example/team/gantry?a=b&c=d"
 TASK = [{"name": "run", "gantry.deploy.helm": {}}]

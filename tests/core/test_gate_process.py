@@ -40,6 +40,7 @@ def waiting(site, name, **keywords):
 
 
 @on_both_versions
+@pytest.mark.slow
 def test_a_module_starts_once_for_a_task_however_it_is_reached(site, ssh_target):
     far = ssh_target.variables | {"ansible_python_interpreter": tool("python")}
     site.ansible.hosts |= {"far": far, "terminal": far | {"ansible_ssh_extra_args": "-tt"}}

@@ -5,6 +5,8 @@ import json
 import os
 from collections import Counter
 
+import pytest
+
 from testbed.history import Service, run_history
 from testbed.modules import Modules
 from testbed.pipeline import Pipeline
@@ -57,6 +59,7 @@ class Thing(Service):
             self.put(live["values"], id=os.urandom(4).hex(), writes=live["writes"])
 
 
+@pytest.mark.slow
 def test_no_write_lands_unreviewed_and_no_undisturbed_plan_is_refused(tmp_path, probe):
     pipeline = Pipeline(Modules(tmp_path, probe.parent))
     seen = sum((run_history(Thing(tmp_path / str(seed)), pipeline, seed) for seed in range(6)), Counter())

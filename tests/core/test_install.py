@@ -54,6 +54,7 @@ def run_example_and_ad_hoc(shop, cluster):
 
 
 @pytest.mark.ansible("oldest", "newest")
+@pytest.mark.slow
 def test_the_tarball_needs_no_go(ansible, aws, empty_cluster, path_without_go):
     ansible.env["PATH"] = path_without_go
     run_example_and_ad_hoc(Shop(ansible, aws, empty_cluster), empty_cluster)

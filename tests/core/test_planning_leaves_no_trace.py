@@ -14,6 +14,7 @@ on_both_versions = pytest.mark.ansible("oldest", "newest")
 
 
 @on_both_versions
+@pytest.mark.slow
 def test_a_task_that_runs_while_planning_is_admitted_first(site):
     def counting(name, **keywords):
         return {"name": name, "ansible.builtin.shell": f"echo >>{name}", "check_mode": False, **keywords}
@@ -49,6 +50,7 @@ def test_a_task_of_ours_cannot_write_in_the_preflight(site):
 
 
 @pytest.mark.ansible("oldest", "main", "newest")
+@pytest.mark.slow
 def test_a_persistent_fact_cache_stays_as_it_was(site):
     cache = site.folder / "facts"
     site.ansible.env |= {"ANSIBLE_CACHE_PLUGIN": "jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION": str(cache)}

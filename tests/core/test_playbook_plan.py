@@ -130,6 +130,7 @@ def test_a_retry_may_use_its_own_entry_again(site):
 
 
 @on_both_versions
+@pytest.mark.slow
 def test_async_ssh_delegation_and_includes(site, ssh_target):
     site.ansible.hosts["far"] = ssh_target.variables | {"ansible_python_interpreter": tool("python")}
     included = site.ansible.folder / "included.json"
@@ -150,6 +151,7 @@ def test_async_ssh_delegation_and_includes(site, ssh_target):
     assert NOT_APPROVED in site.refusal([site.thing("other", poll=0, run_once=True, **{"async": 60})])
 
 
+@pytest.mark.slow
 def test_a_file_that_is_no_whole_plan_approves_nothing(site):
     site.plan([site.thing("a", {"n": "reviewed"})])
     whole = site.file.read_text()
@@ -211,6 +213,7 @@ def test_a_denied_task_is_shown_and_none_of_the_plan_applies(site):
 
 
 @on_both_versions
+@pytest.mark.slow
 def test_a_plan_run_replaces_the_old_plan_however_it_ends(site):
     a, b, fail = site.thing("a"), site.thing("b"), {"ansible.builtin.fail": {}}
     for dying in ([a, fail], [fail, a]):
@@ -243,6 +246,7 @@ def test_a_plan_run_changes_nothing(site):
     assert site.live() == {}
 
 
+@pytest.mark.slow
 def test_secrets_are_in_neither_file_and_still_count(site):
     def tasks(password="MARKER-password", hidden="MARKER-hidden"):
         return [

@@ -166,6 +166,7 @@ class LookupModule(LookupBase):
 
 
 @pytest.mark.ansible("oldest", "main", "newest")
+@pytest.mark.slow
 def test_a_variable_that_is_named_like_a_credential_is_masked_wherever_it_goes(site):
     site.ansible.env |= {"REGISTRY_PASSWORD": "Zq8-env-9x", "PLAIN_TOKEN": "swordfish", "UNUSED_PASSWORD": "shop"}
     variables = {
@@ -242,6 +243,7 @@ def test_a_placeholder_under_no_log_stays_one(site):
 
 
 @pytest.mark.ansible("oldest", "main", "newest")
+@pytest.mark.slow
 def test_no_log_masks_what_is_passed_on_and_nothing_beside_it(site):
     secret = {
         "kind": "Secret",

@@ -11,6 +11,7 @@ on_both_versions = pytest.mark.ansible("oldest", "newest")
 
 
 @on_both_versions
+@pytest.mark.slow
 def test_every_task_is_listed_and_held(site):
     def tasks(text="one", migration="touch migrated"):
         return [
@@ -79,6 +80,7 @@ def test_the_end_names_what_changed_unlisted(site):
 
 
 @on_both_versions
+@pytest.mark.slow
 def test_a_file_that_an_earlier_task_writes_is_planned(site):
     (site.folder / "values.j2").write_text("version {{ version }} of {{ net.id }}")
     tasks = [
@@ -133,6 +135,7 @@ def test_values_known_after_apply_go_through_filters(site):
 
 
 @on_both_versions
+@pytest.mark.slow
 def test_a_filtered_value_is_held_to_its_source(site):
     def tasks(value):
         made = [site.thing(name, register=name) for name in ("private", "public")]
@@ -184,6 +187,7 @@ def test_known_after_apply_serves_what_differs_on_each_run(site):
 
 
 @on_both_versions
+@pytest.mark.slow
 def test_a_staged_plan_ends_before_what_cannot_be_planned(site):
     tasks = [
         command("make", "touch made creates=made"),
@@ -200,6 +204,7 @@ def test_a_staged_plan_ends_before_what_cannot_be_planned(site):
 
 
 @on_both_versions
+@pytest.mark.slow
 def test_an_id_that_is_null_in_a_check_ends_the_stage(site):
     (site.folder / "library").mkdir()
     (site.folder / "library/security_group.py").write_text("""#!/usr/bin/python

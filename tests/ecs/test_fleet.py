@@ -3,10 +3,13 @@
 import collections
 import threading
 
+import pytest
+
 from ecs.fleet import FLAGS, NAMES, PLAYBOOK, make_fleet
 from ecs.scripted import ScriptedEcs
 
 
+@pytest.mark.slow
 def test_all_deploy_at_once_under_one_plan_though_every_call_is_throttled(ansible, aws):
     ecs = ScriptedEcs(aws)
     make_fleet(ecs)

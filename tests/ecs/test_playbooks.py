@@ -27,6 +27,7 @@ def test_the_examples_run(ansible, aws):
     assert (service["runningCount"], len(ecs.scaling), len(ecs.tasks)) == (4, 1, 2)
 
 
+@pytest.mark.slow
 def test_the_fargate_example_plans_deploys_converges_and_stops_at_a_bad_migration(ansible, aws):
     ecs = ScriptedEcs(aws)
     ansible.env |= aws.env

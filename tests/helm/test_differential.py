@@ -7,6 +7,7 @@ import pytest
 from helm.charts import WEB, chart, config_map, definition, manifest
 from helm.release import Release
 
+pytestmark = pytest.mark.slow
 PLURALS = ("configmaps", "services", "deployments", "widgets")
 
 

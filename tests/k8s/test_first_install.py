@@ -216,6 +216,7 @@ def test_a_stacks_output_is_encoded_into_a_secret(ansible, space, aws):
     assert base64.b64decode(space.get("secrets")["data"]["url"]).decode() == url
 
 
+@pytest.mark.slow
 def test_files_that_earlier_tasks_write_are_read_on_a_clean_checkout(ansible, space, tmp_path):
     ansible.env["KUBECONFIG"] = str(space.cluster.kubeconfig)
     here, out = {"namespace": space.name}, ansible.folder / "out"
