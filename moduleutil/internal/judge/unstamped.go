@@ -121,13 +121,16 @@ func (b bounds) startsFrom(later []*planfile.Change, change Change) bool {
 // finds it there already.
 func (h History) checkNotRemade(entry *planfile.Entry, p Proposal) error {
 	for _, change := range entry.Changes {
+		if change.Action != plan.Add {
+			continue
+		}
 		var last plan.Action
 		for _, other := range h.Plan.byKey[change.Key] {
 			if h.Attempted[other.entry.Step] && other.entry.Target.SharesPlace(entry.Target) {
 				last = other.Action
 			}
 		}
-		if change.Action == plan.Add && last == plan.Remove && !slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Key == change.Key }) {
+		if last == plan.Remove && !slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Key == change.Key }) {
 			return fmt.Errorf("%s is there again, or still there, after this run has deleted it", plain.Line(change.Kind+" "+change.Name))
 		}
 	}

@@ -143,9 +143,9 @@ func (s *Session) begin(l Launch) (*attempt, wire.Briefing) {
 		briefing.Relay, briefing.Index = "relay-"+rand.Text(), a.index()
 	} else if mayAsk {
 		briefing.Socket = r.config.Socket
-	}
-	if (r.approved == nil || len(r.approved.Entries) == 0) && p.forecast(a.scope).isEmpty() {
-		briefing.Index = &wire.Index{} // That spares the module a question.
+		if (r.approved == nil || len(r.approved.Entries) == 0) && p.forecast(a.scope).isEmpty() {
+			briefing.Index = &wire.Index{} // That spares the module a question.
+		}
 	}
 	return a, briefing
 }

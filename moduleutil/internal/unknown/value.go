@@ -67,5 +67,5 @@ func (s Source) through(filter string) Source {
 // isBareFilter reports whether the source names a filter and not what went into it, as those of a plan
 // file of format 2 do.
 func (s Source) isBareFilter() bool {
-	return s.Step == 0 && s.Through == "" && !strings.HasPrefix(s.Key, assignedPrefix) && !strings.HasPrefix(s.Key, givenPrefix)
+	return s.Step == 0 && s.Through == "" && !s.IsAssigned() && !strings.HasPrefix(s.Key, givenPrefix)
 }

@@ -13,7 +13,7 @@ from .. import termination
 from . import versions
 from .action import ACTION, CoreAction
 from .private import need, need_fields, need_methods, wrap
-from .task import TaskAction, find_module, is_keyword_written
+from .task import TaskAction, is_keyword_written
 from .versions import Result
 
 EXECUTOR = "ansible.executor.task_executor:TaskExecutor"
@@ -21,6 +21,7 @@ need("ansible.plugins.action:ActionBase._get_diff_data", "destination", "source"
 need_methods(EXECUTOR, "run", "_get_action_handler_with_module_context")
 need_fields(EXECUTOR, "_host")
 Handler = need("ansible.playbook.handler:Handler")
+find_module = need("ansible.plugins.loader:module_loader.find_plugin_with_context", "collection_list")
 
 Action = TypeVar("Action", bound=CoreAction)
 

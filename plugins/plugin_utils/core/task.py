@@ -12,7 +12,6 @@ from ansible.plugins.action import ActionBase
 from . import omit, versions
 from .private import need, need_fields, need_methods
 
-find_module = need("ansible.plugins.loader:module_loader.find_plugin_with_context", "collection_list")
 need("ansible.parsing.dataloader:DataLoader._get_file_contents")
 need("ansible.plugins.action:ActionBase._compute_environment_string", "raw_environment_out")
 need("ansible.plugins.action:ActionBase._find_needle")
