@@ -26,8 +26,15 @@ func (t *Task) admit(p Plan, report *plan.Report, refusal error) (isDone bool, e
 	if !t.link.IsGated || !t.link.IsFollowed {
 		return false, refusal
 	}
+	var review wire.Review
+	if !p.Empty() {
+		review.Origin, review.OriginSecrets, err = t.origin(p.Origin)
+		if err != nil {
+			return false, err
+		}
+	}
 	shown := t.shown(*report).Assessed(t.target, p.Assess)
-	review := wire.Review{Proposal: judge.Propose(p, shown), Drift: t.shown(plan.Report{Changes: p.Drift}).Changes}
+	review.Proposal, review.Drift = judge.Propose(p, shown), t.shown(plan.Report{Changes: p.Drift}).Changes
 	review.Proposal.Module, review.Proposal.Checks, review.Proposal.Target = t.Module, t.CheckMode, t.target
 	if p.Empty() {
 		review.Proposal.Files, review.Proposal.Live = nil, nil
@@ -54,6 +61,9 @@ func (t *Task) admit(p Plan, report *plan.Report, refusal error) (isDone bool, e
 func (t *Task) obey(answer wire.Answer, shown plan.Report) (isDone bool, err error) {
 	switch answer.Ruling {
 	case judge.Proceed:
+		if answer.Stamp != "" && !t.CheckMode && t.endWriting == nil {
+			t.endWriting = t.link.Jobs.BeginWriting(answer.Stamp)
+		}
 		t.release()
 		return false, nil
 	case judge.LeaveOut:
@@ -111,8 +121,12 @@ func (t *Task) sealReport(failure error, warnings []string) string {
 		invalid, isInvalid := errors.AsType[*options.Error](failure)
 		report.Failed, report.HasUnknownOption = failure != nil, isInvalid && invalid.HasUnknownOption
 		report.Secrets, report.Files = t.masks.Own(), t.written
+		report.HasWritten = t.changed && !t.CheckMode
 		if !t.NoLog {
 			report.Warnings = warnings
+		}
+		if !t.NoLog && failure != nil {
+			report.Message = t.Printable(failure.Error())
 		}
 		for _, predicted := range t.predictions {
 			report.Predictions = append(report.Predictions, predicted.masked(&t.masks))

@@ -46,6 +46,9 @@ func Main(modules ...Module) {
 	}
 	result := task.report(value, err)
 	task.files.Close()
+	if task.endWriting != nil {
+		task.endWriting()
+	}
 	exit(errors.Join(err, task.deliver(result, streams.result)))
 }
 

@@ -49,8 +49,6 @@ type arguments[O any] struct {
 // Define returns a module that calls run. O is its options struct, and R is its result, which must encode as a JSON
 // object. The result is reported even if run returns an error, so that a failure can carry its evidence. The context
 // ends when the task is interrupted, which leaves run a short while to tidy up.
-//
-// The context ends when the task is interrupted, which leaves run a short while to tidy up.
 func Define[O, R any](info Info, run func(ctx context.Context, task *Task, given O) (R, error)) Module {
 	return Module{
 		Info:    info,

@@ -47,6 +47,9 @@ func RegisterUnordered(fields ...string) { options.RegisterUnordered(fields...) 
 // writes them.
 func Encode(value any, rename func(field string) string) any { return options.Encode(value, rename) }
 
+// Decode is the reverse of [Encode]. It is for an SDK's value in an [Origin], which encoding/json cannot decode.
+func Decode(encoded, into any) error { return options.Restore(encoded, into) }
+
 // SnakeCase spells a Go or API name as Ansible would: EnableECSManagedTags is
 // enable_ecs_managed_tags, and NotificationARNs is notification_arns.
 func SnakeCase(name string) string { return options.SnakeCase(name) }

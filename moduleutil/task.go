@@ -36,6 +36,8 @@ type Task struct {
 	link link.Link
 	// relay is nil unless the launcher carries the task's questions to the gate.
 	relay *link.Relay
+	// endWriting is set once the task writes under a stamp. Until it is called, an undo of the task waits.
+	endWriting func()
 
 	masks    mask.Masker
 	progress progressLog

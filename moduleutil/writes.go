@@ -43,12 +43,18 @@ func CheckWrite(ctx context.Context, operations ...string) error {
 func (t *Task) PlanID() string { return t.link.PlanID }
 
 // Stamp returns the text that a write should leave on its resource, for [Version] to report later. It
-// is the plan's ID, a hyphen and the number of the task's entry. It is empty before the review, and
-// where no entry of an approved plan stands behind the write.
+// is the plan's ID, a hyphen and the number of the task's entry, with a letter before that in a rescue or an undo. It
+// is empty before the review, and where no entry of an approved plan stands behind the write.
 func (t *Task) Stamp() string { return t.link.Stamp() }
 
-// Leave records the version that the target has after this task's write, so that later tasks of the run recognize that
-// write as the plan's own. It is for a service whose stamps they may be unable to read.
+// Leave records the version that the target has after this task's write, for the receipt. Later tasks and an undo
+// also recognize that write as the plan's own by it, where they cannot read a stamp.
 func (t *Task) Leave(version Version) {
 	t.link.Note(func(report *wire.Report) { report.Left = Version{ID: version.ID, Revision: version.Revision} })
+}
+
+// LeaveTrace is like [Task.Leave] for one resource without a stamp. A rerun of a finished plan tells by it whether
+// somebody has written since.
+func (t *Task) LeaveTrace(trace Trace) {
+	t.link.Note(func(report *wire.Report) { report.Traces = append(report.Traces, trace) })
 }

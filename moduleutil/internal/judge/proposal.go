@@ -57,7 +57,8 @@ type Change struct {
 	Action            plan.Action
 	Kind, Name        string
 	Conditional, Runs bool                `json:",omitempty"`
-	Caution           string              `json:",omitempty"`
+	Caution, Stays    string              `json:",omitempty"`
+	IsReversible      bool                `json:",omitempty"`
 	Version           *Version            `json:",omitempty"`
 	Writers           []string            `json:",omitempty"`
 	Writer, Key       string              `json:",omitempty"`
@@ -102,7 +103,7 @@ func Propose(own plan.Plan, shown plan.Report) Proposal {
 	}
 	for i, c := range shown.Changes {
 		p.Changes = append(p.Changes, Change{
-			Action: c.Action, Kind: c.Kind, Name: c.Name, Conditional: c.Conditional, Runs: c.Runs, Caution: c.Caution,
+			Action: c.Action, Kind: c.Kind, Name: c.Name, Conditional: c.Conditional, Runs: c.Runs, Caution: c.Caution, Stays: c.Stays, IsReversible: c.IsReversible,
 			Version: (*Version)(c.Version), Writers: c.Writers, Writer: c.Writer, Key: c.Key, Holds: c.Holds, Dangers: c.Dangers,
 			Fields: proposeFields(own.Changes[i].Fields, c.Fields),
 		})

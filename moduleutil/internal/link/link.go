@@ -69,7 +69,7 @@ func (l *Link) Review(review wire.Review) (wire.Answer, error) {
 	mustAsk := !review.Proposal.IsEmpty() || l.IsJob || l.MayHaveEntry(review.Proposal.Target)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	review.Proposal.UsedForecast = l.usedForecast
+	review.Proposal.UsedForecast, review.Login = l.usedForecast, l.report.Login
 	if !mustAsk {
 		l.report.Review = &review
 		return wire.Answer{Ruling: judge.Proceed}, nil
@@ -113,6 +113,11 @@ func (l *Link) Stamp() string {
 // MayHaveEntry reports whether the approved plan has an entry for a target of that kind and name, in any place.
 func (l *Link) MayHaveEntry(target plan.Target) bool {
 	return l.PlanID != "" && slices.ContainsFunc(l.index().Targets, func(approved plan.Target) bool { return judge.MayBe(approved, target) })
+}
+
+// IsWritten reports whether the plan has written to a target. Only a task in a rescue is told.
+func (l *Link) IsWritten(target plan.Target) bool {
+	return slices.ContainsFunc(l.Written, func(written plan.Target) bool { return judge.MayBe(written, target) && written.SharesPlace(target) })
 }
 
 // Placeholder returns a placeholder for the task's output with that key, and records it as the output's value.

@@ -38,6 +38,17 @@ func Parse[O any](task Task, args map[string]any) (O, error) {
 	return options, &Error{Problems: p.problems, HasUnknownOption: p.hasUnknownOption}
 }
 
+// Only returns those of the arguments that the struct has an option for.
+func Only(t reflect.Type, args map[string]any) map[string]any {
+	known := map[string]any{}
+	for _, o := range optionsOf(t) {
+		for _, spelling := range o.spellings() {
+			known[spelling] = args[spelling]
+		}
+	}
+	return known
+}
+
 // An Error lists all that is wrong with a task's options.
 type Error struct {
 	Problems []string

@@ -45,6 +45,10 @@ type Change struct {
 	IsEmpty bool `json:"-"`
 	// Runs marks a change that starts something which ends by itself, such as a migration.
 	Runs bool `json:"-"`
+	// Stays says why an undo cannot take the change back, such as "it may hold data by then, so it stays". Without it,
+	// that is said of a run, a replacement and a loss of data, unless IsReversible is set.
+	Stays        string `json:"-"`
+	IsReversible bool   `json:"-"`
 	// Dangers is filled in by the plan's Assess.
 	Dangers []Danger `json:"-"`
 	// Grants tells the reviewer which rights are new: the verbs on each resource, or the holders of each
@@ -129,6 +133,8 @@ type Plan struct {
 	// Restores is set by a task that does nothing but take the target back to an earlier state. It is the
 	// Revision that the target's Version had then.
 	Restores string
+	// Origin is what an undo needs to take the changes back. Without one, it cannot.
+	Origin *Origin
 }
 
 // Empty reports whether the plan changes nothing.

@@ -11,6 +11,7 @@ import (
 	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/overlay"
 	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/receipt"
 )
 
 // A Briefing is what the gate tells a module before it starts. A relayed task with nothing to change
@@ -31,6 +32,12 @@ type Briefing struct {
 	PlanID string `json:",omitempty"`
 	// Nonce goes into each placeholder of a preflight. Whatever a playbook computes from one then differs from the plan.
 	Nonce string `json:",omitempty"`
+	// Undo is set if the module is to take an earlier task's changes back. KeepsLogin tells that this task may be undone so.
+	Undo       *Undo `json:",omitempty"`
+	KeepsLogin bool  `json:",omitempty"`
+	// IsRescue marks a task in a rescue of a gated run. Written then lists the targets that the plan has written to.
+	IsRescue bool          `json:",omitempty"`
+	Written  []plan.Target `json:",omitempty"`
 	// Index is nil for a module that can reach the gate. It asks for it when it needs it, which keeps the arguments
 	// of a long run's tasks from growing.
 	Index *Index `json:",omitempty"`
@@ -43,6 +50,19 @@ type Briefing struct {
 	Uploads map[string]overlay.File `json:",omitempty"`
 	// Cache holds what the same user's earlier tasks on this machine have cached.
 	Cache map[string]string `json:",omitempty"`
+}
+
+// An Undo is what a module is told of the task whose changes it is to take back. Its fields are those of the task's
+// [receipt.Record] and [receipt.Origin].
+type Undo struct {
+	Target        plan.Target
+	Before, After plan.Version
+	Resources     []receipt.Resource `json:",omitempty"`
+	Facts         json.RawMessage
+	Values        map[string]json.RawMessage `json:",omitempty"`
+	// Writer is the stamp that the task wrote under, and Login holds the files that it connected with.
+	Writer string
+	Login  []overlay.File `json:",omitempty"`
 }
 
 // An Index lists what the gate knows about, so that a module asks only where there is an answer.
@@ -72,6 +92,11 @@ type Review struct {
 	// Refusal is why the task's own deny or expect_plan forbids the plan, if one does.
 	Refusal string        `json:",omitempty"`
 	Drift   []plan.Change `json:",omitempty"`
+	// Origin is nil if the changes cannot be taken back. OriginSecrets holds its withheld values.
+	Origin        *receipt.Origin            `json:",omitempty"`
+	OriginSecrets map[string]json.RawMessage `json:",omitempty"`
+	// Login is as in the [Report], which a module that is killed never sends.
+	Login []overlay.File `json:",omitempty"`
 }
 
 // An Answer is the gate's reply to a question.
@@ -121,6 +146,15 @@ type Report struct {
 	Predictions []Prediction        `json:",omitempty"`
 	// Left is the target's version after the task's write. It is zero unless the module reports it.
 	Left plan.Version `json:",omitzero"`
+	// Traces holds the same for each resource without a stamp, and HasWritten tells whether there was any write.
+	Traces     []receipt.Resource `json:",omitempty"`
+	HasWritten bool               `json:",omitempty"`
+	// Message is why the task failed.
+	Message string `json:",omitempty"`
+	// Kept and Unrestored are as in [receipt.Undo].
+	Kept, Unrestored []string `json:",omitempty"`
+	// Login holds the files that an undo of the task needs in order to connect.
+	Login []overlay.File `json:",omitempty"`
 
 	// Secrets holds the secrets that the task found, which the rest of the run then masks too.
 	Secrets []mask.Secret `json:",omitempty"`
