@@ -27,7 +27,8 @@ func (t *Task) admit(p Plan, report *plan.Report, refusal error) (isDone bool, e
 		return false, refusal
 	}
 	var review wire.Review
-	if !p.Empty() {
+	if !p.Empty() && p.Origin != nil {
+		review.Stays = p.Origin.Stays
 		review.Origin, review.OriginSecrets, err = t.origin(p.Origin)
 		if err != nil {
 			return false, err

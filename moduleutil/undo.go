@@ -32,8 +32,10 @@ type Trace = receipt.Resource
 type Undo[F any] struct {
 	Target Target
 	Facts  F
-	// Before is the target's version before the task. After and Traces are what the task passed to [Task.Leave] and
-	// [Task.LeaveTrace], and are zero if it was killed.
+	// Stamp is the one that the task wrote with.
+	Stamp string
+	// Before is the target's version before the task. After is what the task passed to [Task.Leave], and is zero if it was
+	// killed. Traces holds the last that any task or undo of the plan has left of each of the task's resources.
 	Before, After Version
 	Traces        []Trace
 
@@ -72,7 +74,7 @@ func Undoable[U, F any](module Module, undo func(ctx context.Context, task *Task
 		if err != nil {
 			return nil, err
 		}
-		order := Undo[F]{Target: sent.Target, Before: sent.Before, After: sent.After, Traces: sent.Resources, values: sent.Values}
+		order := Undo[F]{Target: sent.Target, Stamp: sent.Writer, Before: sent.Before, After: sent.After, Traces: sent.Resources, values: sent.Values}
 		if err := plain.Unmarshal(sent.Facts, &order.Facts); err != nil {
 			return nil, fmt.Errorf("the receipt's origin of %s cannot be read: %w", sent.Target, err)
 		}
@@ -105,10 +107,13 @@ func (t *Task) noteLeft(list func(*wire.Report) *[]string, text string) {
 	})
 }
 
+// InRescue reports whether the task is in a rescue, in a run that writes or applies a plan.
+func (t *Task) InRescue() bool { return t.link.IsRescue }
+
 // NothingToRollBack reports whether the task is in a rescue, under a plan that has not written to the target. A module
 // that rolls back asks before it reads, and then plans no change: one step back would lead to a state that nobody reviewed.
 func NothingToRollBack(ctx context.Context, task *Task, site Site, target Target) (bool, error) {
-	if !task.link.IsRescue {
+	if !task.InRescue() {
 		return false, nil
 	}
 	place, err := site.Identify(ctx)
@@ -124,9 +129,6 @@ func NothingToRollBack(ctx context.Context, task *Task, site Site, target Target
 // origin returns a plan's origin as the gate keeps it, and the values that a receipt must not hold. A check only tells
 // which those are.
 func (t *Task) origin(given *Origin) (origin *receipt.Origin, secrets map[string]json.RawMessage, err error) {
-	if given == nil {
-		return nil, nil, nil
-	}
 	origin, secrets = &receipt.Origin{Values: map[string]json.RawMessage{}}, map[string]json.RawMessage{}
 	for name, value := range given.Values {
 		_, isSensitive := value.(Sensitive)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/wire"
 )
 
@@ -56,5 +57,6 @@ func (t *Task) Leave(version Version) {
 // LeaveTrace is like [Task.Leave] for one resource without a stamp. A rerun of a finished plan tells by it whether
 // somebody has written since.
 func (t *Task) LeaveTrace(trace Trace) {
+	trace.Key = t.masks.Text(trace.Key, mask.Everywhere) // As it is in the plan.
 	t.link.Note(func(report *wire.Report) { report.Traces = append(report.Traces, trace) })
 }

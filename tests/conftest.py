@@ -7,7 +7,7 @@ pytest.register_assert_rewrite("testbed")
 
 from testbed import ansibles, machine, playbooks  # noqa: E402
 from testbed.aws import Aws, moto  # noqa: E402
-from testbed.faults import Sweep  # noqa: E402
+from testbed.faults import Sweep, UndoSweep  # noqa: E402
 from testbed.kube import api_server  # noqa: E402
 from testbed.modules import Modules  # noqa: E402
 from testbed.sshd import sshd  # noqa: E402
@@ -100,8 +100,18 @@ def ansible(which_ansible, tmp_path, collections, shared_cache):
         yield runner
 
 
+def _sweep_by(kind, request, modules, record_property):
+    run = kind(modules, request.node.nodeid, everything=request.config.getoption("--all-faults"))
+    return lambda arrange: record_property("faults", run(arrange))
+
+
 @pytest.fixture
 def sweep(request, modules, record_property):
     """Runs the fault sweep for one operation. Mark the test with `faults`."""
-    run = Sweep(modules, request.node.nodeid, everything=request.config.getoption("--all-faults"))
-    return lambda arrange: record_property("faults", run(arrange))
+    return _sweep_by(Sweep, request, modules, record_property)
+
+
+@pytest.fixture
+def undo_sweep(request, modules, record_property):
+    """Runs it for the undo of one."""
+    return _sweep_by(UndoSweep, request, modules, record_property)

@@ -16,6 +16,7 @@ import (
 
 	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/receipt"
 	"gantry.deploy/moduleutil/internal/run"
 )
 
@@ -40,7 +41,8 @@ func Serve(migration Migration) error {
 	if err != nil {
 		return err
 	}
-	state := run.New(run.Config{Migration: migration, Socket: address, SlowHash: plan.SlowHash, Now: time.Now})
+	state := run.New(run.Config{Migration: migration, Socket: address, SlowHash: plan.SlowHash, Now: time.Now, UsersKey: receipt.UsersKey})
+	defer state.Close()
 	ended := make(chan os.Signal, 1)
 	signal.Notify(ended, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	go func() {

@@ -8,10 +8,12 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.utils.display import Display
 
 from ..plugin_utils import launch, task_args, templates
+from ..plugin_utils.core import undo
 from ..plugin_utils.core.every_task import AnyTask
 from ..plugin_utils.core.omit import without_omit
 from ..plugin_utils.core.private import require_support
 from ..plugin_utils.core.versions import Result
+from ..plugin_utils.gate import gate
 from ..plugin_utils.playbook_run import run
 from ..plugin_utils.progress import Progress
 
@@ -43,8 +45,19 @@ class ActionModule(launch.GatedAction):
         about |= {"preview": bool(self._task.check_mode) and self.is_preview(), "job": bool(self._task.async_val)}
         # Each retry has an action of its own, and the same task.
         about |= {"play": self.check_play(), "step": getattr(self._task, "gantry_step", 0)}
+        if run.is_undoing:
+            return launch.under_gate({**gate.ask("undo arguments"), **self.flags()}, self.start, **about)
+        if run.opened.get("keeps_routes"):
+            about["connection"] = self.route()
         with self.readable_files(without_omit(self._task.args), self.module.controller_files) as args:
             return launch.under_gate(self.arguments(args), self.start, **about)
+
+    def route(self) -> object:
+        """Returns what an undo of this task needs in order to run on the same machine, as the same user."""
+        variables = undo.connection_variables(self._connection)
+        variables |= {"gantry_cache_dir": self.setting("cache_dir", ""), "gantry_progress": self.setting("progress", True)}
+        is_remote = self._task.delegate_to and self.connection_name() != "local"
+        return task_args.as_json_data({"host": self._task.delegate_to if is_remote else self.host, "variables": variables})
 
     def start(self, args: dict[str, Any], launched: dict[str, Any]) -> Result:
         self._task.gantry_step = launched["step"]
@@ -74,12 +87,14 @@ class ActionModule(launch.GatedAction):
         for option in self.module.controller_templates:
             if args.get(option) is not None:
                 args[option] = templates.rendered(self, option, args[option])
-        args.update(
-            _ansible_module_name=self.module.name,
-            _ansible_check_mode=bool(self._task.check_mode),
-            _ansible_diff=bool(self._task.diff),
-            _ansible_no_log=bool(self._task.no_log),
-            _ansible_verbosity=Display().verbosity,
-            _gantry_environment={name: str(value) for name, value in self.task_environment().items()},
-        )
-        return dict(task_args.as_json_data(args))
+        environment = {name: str(value) for name, value in self.task_environment().items()}
+        return dict(task_args.as_json_data({**args, **self.flags(), "_gantry_environment": environment}))
+
+    def flags(self) -> dict[str, object]:
+        return {
+            "_ansible_module_name": self.module.name,
+            "_ansible_check_mode": bool(self._task.check_mode),
+            "_ansible_diff": bool(self._task.diff),
+            "_ansible_no_log": bool(self._task.no_log),
+            "_ansible_verbosity": Display().verbosity,
+        }

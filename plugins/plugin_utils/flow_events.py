@@ -22,11 +22,13 @@ def around_condition(condition: object, evaluate: Callable[[], bool]) -> bool:
         holds, needs = _evaluate(evaluate, as_real=False)
         # An unknown result is taken to have changed something, not to have failed, and to be what was waited for.
         return condition not in task.ending_conditions() if needs else holds
+    if task.bearings.get("sought"):
+        return True
     had_read, reading.has_read_check_mode, reading.has_guessed = reading.has_read_check_mode, False, False
     holds, needs = _evaluate(evaluate, as_real=True)
     holds_in_check = _evaluate(evaluate, as_real=False)[0] if reading.has_read_check_mode else holds
     is_guess, is_twofold, reading.has_read_check_mode = reading.has_guessed, reading.has_read_check_mode, had_read
-    if not needs and not is_twofold and (holds or not is_guess):
+    if not needs and not is_twofold and not is_guess:
         return holds
     found = {"needs": needs, "holds": holds, "holds_in_check": holds_in_check, "guess": is_guess}
     reading.take(answer := gate.ask("condition", text=str(condition), **found))

@@ -18,7 +18,7 @@ SHOWN = ("msg", "diff", "plan", "warnings")
 
 def under_gate(args: dict[str, Any], start: Callable[[dict[str, Any], Any], Result], **about: object) -> Result:
     """start takes the arguments with the briefing, and the gate's answer to the launch. It returns the last result."""
-    keyword = list(args["_gantry_environment"])
+    keyword = list(args.get("_gantry_environment", ()))
     launched = gate.ask("launch", arguments=args, keyword=keyword, registered=registered_in(args), **about)
     result: Result = {"failed": True}
     try:

@@ -13,7 +13,7 @@ from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.release import __version__ as ansible_version
 
 from . import binaries, termination
-from .core import command_line, fact_cache, private, replay
+from .core import command_line, fact_cache, private, replay, undo
 from .core.runner import Runner
 from .gate import gate
 from .task_args import as_json_data
@@ -24,7 +24,7 @@ MORE_TO_COME = 20
 
 def _playbook_named(argument: str) -> str:
     """Returns which of our playbooks an argument of ansible-playbook names, by its full name or its path, or ""."""
-    for name in ("plan", "apply"):
+    for name in ("plan", "apply", "undo"):
         is_its_path = os.path.realpath(argument) == os.path.realpath(f"{binaries.ROOT}/playbooks/{name}.yml")
         if is_its_path or argument.removesuffix(".yml") == f"gantry.deploy.{name}":
             return name
@@ -41,7 +41,7 @@ class PlaybookRun:
     def __init__(self) -> None:
         # Which of our playbooks leads the run, if one does.
         self.playbook = ""
-        self.is_gated = self.is_preflight = False
+        self.is_gated = self.is_preflight = self.is_undoing = False
         # The gate's answer to the start of the run, and to that of the task which is under way.
         self.opened: dict[str, Any] = {"watched": ["gantry_plan_out", "gantry_approved"]}
         self.position: object = None
@@ -85,11 +85,12 @@ class PlaybookRun:
             self._open(runner)
         except AnsibleError as error:
             self._fault = error.message
+            self._publish_receipt(runner)
             raise
 
     def _open(self, runner: Runner) -> None:
         if any(map(_playbook_named, runner.playbooks)):
-            raise AnsibleError("gantry.deploy.plan or gantry.deploy.apply must be the first playbook.")
+            raise AnsibleError("gantry.deploy.plan, gantry.deploy.apply or gantry.deploy.undo must be the first playbook.")
         runner.decrypt_again()
         is_check = bool(context.CLIARGS.get("check"))
         command = {"playbooks": runner.playbooks, "check": is_check, "flags": command_line.selection()}
@@ -103,7 +104,7 @@ class PlaybookRun:
         if is_check:
             fact_cache.keep_facts_in_memory(runner.manager)
         self.when_gated()
-        if self.opened["phase"] == "preflight":
+        if self.opened["phase"] in ("preflight", "tracing"):
             self._preflight(runner)
 
     def _preflight(self, runner: Runner) -> None:
@@ -115,7 +116,12 @@ class PlaybookRun:
             fact_cache.keep_facts_in_memory(runner.manager)
 
         succeeded = replay.in_check_mode(runner, enter, lambda text: gate.ask("prompt answered", text=text))
-        replay.answer_prompts(gate.ask("preflight ended", succeeded=succeeded, hosts=runner.limited_hosts()))
+        sequel = gate.ask("preflight ended", succeeded=succeeded, hosts=runner.limited_hosts())
+        replay.answer_prompts(sequel["answers"] or [])
+        if not sequel["runs"]:
+            command_line.drop_all_playbooks()
+        elif self.opened["keeps_routes"]:
+            termination.interrupt_on_signal()
 
     def check_settings(self, variables: Mapping[str, object], render: Callable[[object], object], ours: bool) -> None:
         """Fails a task if the run has a fault, or if the task has a setting that the run did not start with."""
@@ -138,10 +144,38 @@ class PlaybookRun:
     def finish(self, runner: Runner) -> int:
         if self._fault:
             raise AnsibleError(self._fault)
-        finished = gate.ask("finish", succeeded=runner.has_succeeded())
+        if self._is_under_plan():
+            finished = self._end_under_plan(runner, succeeded=not runner.has_lost_hosts())
+        else:
+            finished = gate.ask("finish", succeeded=runner.has_succeeded())
         if finished["artifact"]:
             runner.set_stat("gantry_plan", finished["artifact"])
         return MORE_TO_COME if finished["more_to_come"] else 0
+
+    def cut_short(self, runner: Runner, *, is_interrupted: bool) -> bool:
+        if self._fault or not self._is_under_plan():
+            return False
+        self._end_under_plan(runner, succeeded=False, interrupted=is_interrupted)
+        return True
+
+    def _is_under_plan(self) -> bool:
+        return self.opened.get("phase") in ("preflight", "tracing")
+
+    def _end_under_plan(self, runner: Runner, **ending: object) -> dict[str, Any]:
+        """Runs the undo if the gate has one, and returns its answer to the run's end."""
+        ending["hosts"] = runner.limited_hosts()
+        try:
+            if tasks := gate.ask("playbooks ended", **ending):
+                self.is_undoing = True
+                undo.run_tasks(runner, tasks)
+            return dict(gate.ask("finish", **ending))
+        finally:
+            self._publish_receipt(runner)
+
+    def _publish_receipt(self, runner: Runner) -> None:
+        with contextlib.suppress(AnsibleError):  # The gate may be gone.
+            if receipt := gate.ask("receipt"):
+                runner.set_stat("gantry_receipt", receipt)
 
 
 run = PlaybookRun()

@@ -19,6 +19,9 @@ from .reading import UnknownError, is_check, reading
 from .task_args import as_json_data
 from .texts import as_data
 
+# The keys that Ansible itself puts in a result.
+ANSIBLES_OWN = ("deprecations", "diff", "exception", "invocation", "warnings")
+
 # The task that this process has under way.
 current: AnyTask | None = None
 
@@ -45,6 +48,20 @@ def around_task(task: AnyTask, proceed: Callable[[], Outcome]) -> None:
         if gate.ask("task ended", **task.keywords(), **ending):
             task.skip()
             proceed()
+
+
+def after_item(result: Result) -> None:
+    """Tells the gate what the receipt is to say of a loop item of the real run."""
+    if is_check() or not current or result.get("skipped"):
+        return
+    has_failed, job = result.get("failed") or result.get("unreachable"), str(result.get("ansible_job_id") or "")
+    ending = {"changed": bool(result.get("changed")), "job": job, "under_way": bool(job and not result.get("finished"))}
+    ending["failure"] = str(result.get("msg") or "It failed.") if has_failed else None
+    if current.keyword("register") and not current.module.startswith("gantry.deploy."):
+        with contextlib.suppress(AnsibleError):  # A rerun then lacks the result, and says so.
+            own = {key: value for key, value in result.items() if not str(key).startswith("_ansible") and key not in ANSIBLES_OWN}
+            ending["result"] = as_json_data(own)
+    gate.tell("item ended", **ending)
 
 
 def around_meta(task: AnyTask, proceed: Callable[[], None]) -> None:
@@ -84,7 +101,11 @@ def around_action(action: AnyAction) -> Result:
         action.stop_polling()
     if sequel["refused"]:
         action.let_fail()
+    if sequel["settled"]:
+        action.let_stand()
     result = sequel["result"] or {key: value for key, value in result.items() if key != marks.key()}
+    if sequel["changed"]:
+        result["changed"] = True
     return {**result, marks.key(): sequel["mark"]} if sequel["mark"] else result
 
 

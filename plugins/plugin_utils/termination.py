@@ -22,17 +22,27 @@ def on_signal(tidy: Callable[[], None]) -> contextlib.ExitStack:
 
     def handle(number: int, _frame: object) -> None:
         undo.close()
-        try:
-            if os.getpid() == owner:  # A fork inherits the handler.
+        if os.getpid() == owner:  # A fork inherits the handler.
+            with contextlib.suppress(Exception):
                 tidy()
-        finally:
-            signal.raise_signal(number)
+        signal.raise_signal(number)
 
     # Only the main thread may set a handler. A run that has loaded Gantry late may start it from another.
     for number in SIGNALS if threading.current_thread() is threading.main_thread() else ():
         if signal.getsignal(number) != signal.SIG_IGN:
             undo.callback(signal.signal, number, signal.signal(number, handle))
     return undo
+
+
+def interrupt_on_signal() -> None:
+    """Has such a signal end this process's run as Ctrl-C does, so that it can still act before it exits."""
+
+    def interrupt() -> None:
+        for worker in multiprocessing.active_children():
+            worker.terminate()
+        raise KeyboardInterrupt
+
+    on_signal(interrupt)
 
 
 def end_run() -> None:

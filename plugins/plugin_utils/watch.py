@@ -9,6 +9,7 @@ from .reading import is_check, on_inner_use
 
 def _watch_every_task() -> None:
     every_task.around_tasks(task_events.around_task)
+    every_task.after_items(task_events.after_item)
     templating.around_filters(template_events.around_filter)
     templating.around_lookups(template_events.around_lookup)
     templating.before_file_lookups(planned_files.find)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from core.running import applying, waiting
 from testbed.processes import is_running, tool, wait_for
 from testbed.tasks import command
 
@@ -21,22 +22,6 @@ def gates_in(folder):
             if (process / "exe").readlink().name.startswith("gate") and (process / "cwd").readlink() == folder:
                 found.append(int(process.name))
     return found
-
-
-@contextlib.contextmanager
-def applying(site, tasks):
-    """Plans, and starts the apply. Gives its process and the module's ID, once a write waits for the file `go`."""
-    site.plan(tasks)
-    process = site.ansible.start("ansible-playbook", "gantry.deploy.apply", "play.yml", start_new_session=True)
-    pid_file = site.folder / "pid"
-    try:
-        yield process, int(wait_for(lambda: pid_file.exists() and pid_file.read_text(), "the write"))
-    finally:
-        (site.folder / "go").touch()
-
-
-def waiting(site, name, **keywords):
-    return site.thing(name, options={"until": site.folder / "go"}, **keywords)
 
 
 @on_both_versions

@@ -63,4 +63,4 @@ class Thing(Service):
 def test_no_write_lands_unreviewed_and_no_undisturbed_plan_is_refused(tmp_path, probe):
     pipeline = Pipeline(Modules(tmp_path, probe.parent))
     seen = sum((run_history(Thing(tmp_path / str(seed)), pipeline, seed) for seed in range(6)), Counter())
-    assert seen.keys() == {"refused", "written", "unchanged"}
+    assert (+seen).keys() == {"refused", "written", "unchanged", "undone"}

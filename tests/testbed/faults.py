@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from testbed.pipeline import Pipeline
 from testbed.proxy import Drop, Hang, Proxy
 
 # Each fault, and what a failure that it causes must mention.
@@ -37,6 +38,16 @@ class Trial:
     rerun_args: dict = field(default_factory=dict)
 
 
+@dataclass
+class UndoTrial:
+    """A target of its own in its earlier state, and the tasks for a Pipeline that change it."""
+
+    proxy: Proxy
+    tasks: list
+    # Asserts that the earlier state is back.
+    verify: Callable[[], None]
+
+
 class Sweep:
     """Call it with a context manager function that yields a fresh Trial. It returns the runs made."""
 
@@ -47,55 +58,100 @@ class Sweep:
 
     def __call__(self, arrange):
         with arrange() as trial:
-            trial.proxy.calls.clear()
-            assert self._modules.run(trial.module, trial.args)["changed"]
-            positions = range(len(trial.proxy.calls))
-            trial.verify()
+            positions = range(self._count_calls(trial))
         if self._everything:
             cases = list(itertools.product(positions, CAUSES))
         else:
             cases = [(self._random.choice(positions), fault) for fault in CAUSES]
         for position, fault in cases:
             with arrange() as trial:
-                self._try(trial, position, fault)
+                injection = _Injection(trial.proxy, position, fault)
+                try:
+                    self._try(trial, injection)
+                except Exception as error:
+                    error.add_note(f"{fault} at call {position}, {injection.struck}")
+                    raise
         return len(cases)
 
-    def _try(self, trial, position, fault):
-        before = trial.snapshot()
-        counter, started, struck = itertools.count(), threading.Event(), []
+    def _count_calls(self, trial):
+        trial.proxy.calls.clear()
+        assert self._modules.run(trial.module, trial.args)["changed"]
+        count = len(trial.proxy.calls)
+        trial.verify()
+        return count
 
-        def inject(call, forward):
-            if next(counter) != position:
-                return forward(call)
-            struck.append(call.action)
-            if fault == "hang":
-                raise Hang
-            if fault in ("throttled", "broken", "denied"):
-                return getattr(trial.proxy, fault)(call)
-            forward(call)
-            if fault == "killed":
-                started.wait()
-                process.kill()
-            raise Drop
-
-        remove = trial.proxy.use(inject)
+    def _try(self, trial, injection):
+        before, started = trial.snapshot(), threading.Event()
+        injection.begin(kill=lambda: started.wait() and process.kill())
         process = self._modules.start(trial.module, trial.args)
         started.set()
-        try:
-            if fault == "killed":
-                process.communicate(timeout=DEADLINE_SECONDS)
-                remove()
-            else:
-                result = self._modules.finish(process, timeout=DEADLINE_SECONDS)
-                remove()
-                _judge(trial, fault, result, before)
-            assert struck, "the fault never fired"
-            self._modules.run(trial.module, trial.args | trial.rerun_args)
+        result = self._modules.finish(process, timeout=DEADLINE_SECONDS, may_be_killed=injection.fault == "killed")
+        injection.end()
+        if injection.fault != "killed":
+            _judge(trial, injection.fault, result, before)
+        self._modules.run(trial.module, trial.args | trial.rerun_args)
+        trial.verify()
+        assert not self._modules.run(trial.module, trial.args)["changed"], "the rerun did not converge"
+
+
+class UndoSweep(Sweep):
+    """The same for the undo of a plan that was applied. Its function yields an UndoTrial."""
+
+    def _applied(self, trial):
+        pipeline = Pipeline(self._modules)
+        plan = pipeline.plan(trial.tasks)
+        pipeline.apply(plan, trial.tasks)
+        return pipeline, plan
+
+    def _count_calls(self, trial):
+        pipeline, plan = self._applied(trial)
+        undone = pipeline.undo(plan, trial.tasks, before_undo=trial.proxy.calls.clear)
+        count = len(trial.proxy.calls)
+        assert undone.error is None
+        assert any(result["changed"] for result in undone.results)
+        trial.verify()
+        return count
+
+    def _try(self, trial, injection):
+        pipeline, plan = self._applied(trial)
+        undone = pipeline.undo(plan, trial.tasks, before_undo=lambda: injection.begin(lambda: pipeline.process.kill()))
+        injection.end()
+        if undone.error is None:
             trial.verify()
-            assert not self._modules.run(trial.module, trial.args)["changed"], "the rerun did not converge"
-        except Exception as error:
-            error.add_note(f"{fault} at call {position}, {struck}")
-            raise
+        elif injection.fault != "killed":
+            assert re.search(CAUSES[injection.fault], undone.error, re.IGNORECASE), f"no cause: {undone.error}"
+        assert pipeline.undo(plan, trial.tasks).error is None, "the rerun did not finish"
+        trial.verify()
+        assert plan.receipt["state"] == "undone"
+
+
+class _Injection:
+    """One fault, at one of the calls that a proxy gets from begin on."""
+
+    def __init__(self, proxy, position, fault):
+        self._proxy, self._position, self.fault, self.struck = proxy, position, fault, []
+
+    def begin(self, kill):
+        counter = itertools.count()
+
+        def inject(call, forward):
+            if next(counter) != self._position:
+                return forward(call)
+            self.struck.append(call.action)
+            if self.fault == "hang":
+                raise Hang
+            if self.fault in ("throttled", "broken", "denied"):
+                return getattr(self._proxy, self.fault)(call)
+            forward(call)
+            if self.fault == "killed":
+                kill()
+            raise Drop
+
+        self._remove = self._proxy.use(inject)
+
+    def end(self):
+        self._remove()
+        assert self.struck, "the fault never fired"
 
 
 def _judge(trial, fault, result, before):

@@ -26,6 +26,9 @@ class Gate:
         return self
 
     def __exit__(self, *_):
+        self.close()
+
+    def close(self):
         self._connection.close()
         self._process.communicate(timeout=30)
 
@@ -37,12 +40,21 @@ class Gate:
             raise GateError(reply["error"])
         return reply["value"]
 
-    def run_task(self, name, module, args, run, *, check):
-        """Takes a task of ours on the controller through its events. `run` starts the module on its arguments."""
+    def run_task(self, name, module, args, run, *, check, in_rescue=False):
+        """Takes a task of ours on the controller through its events. `run` starts the module on its arguments.
+
+        A task of an undo has no args, and gets those of the task that it takes back.
+        """
         task = {"host": "localhost", "name": name, "module": f"gantry.deploy.{module}", "check": check}
+        task["in_rescue"] = in_rescue
         self.ask("task", **task, position=self.ask("next task", text=name))
-        launched = self.ask("launch", **task, machine="localhost", near=True, arguments=args)
-        result = run({**args, "_gantry_briefing": launched["briefing"]})
-        self.ask("module ended", ticket=launched["ticket"], report=result.pop("_gantry_report"))
+        args = self.ask("undo arguments") if args is None else args
+        try:
+            launched = self.ask("launch", **task, machine="localhost", near=True, arguments=args)
+        except GateError as error:
+            result = {"changed": False, "failed": True, "msg": str(error)}
+        else:
+            result = run({**args, "_gantry_briefing": launched["briefing"]})
+            self.ask("module ended", ticket=launched["ticket"], report=result.pop("_gantry_report", ""), failed=True)
         self.ask("task ended", **task, failure=result["msg"] if result.get("failed") else None)
         return result

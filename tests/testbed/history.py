@@ -1,7 +1,8 @@
-"""The model test of approvals: random histories of plans, applies and other people's writes on one service.
+"""The model test of approvals: random histories of plans, applies, undos and other people's writes on one service.
 
 The model knows one thing, which is who has written since each plan was made. From that alone it says
-what an apply must do: finish a plan that nobody has disturbed, and write nothing under any other.
+what an apply must do: finish a plan that nobody has disturbed, and write nothing under any other. An undo
+likewise brings back what such a plan found, and leaves alone what anybody has written since.
 """
 
 import abc
@@ -57,6 +58,8 @@ class _Approval:
     has_written: bool = False
     is_finished: bool = False
     is_disturbed: bool = False
+    is_undone: bool = False
+    has_lost_receipt: bool = False
 
 
 class _History:
@@ -68,6 +71,7 @@ class _History:
         moves = {self.plan: 3, self.hotfix: 1}
         if self.approvals:
             moves |= {self.apply: 4, self.interrupt: 2, self.apply_old: 2, self.roll_back: 1, self.recreate: 1}
+            moves |= {self.undo: 2, self.lose_receipt: 1}
         (move,) = self.chance.choices(list(moves), list(moves.values()))
         self.told.append(move.__name__)
         before = self.service.writes()
@@ -92,6 +96,29 @@ class _History:
     def recreate(self):
         self.service.recreate()
 
+    def lose_receipt(self):
+        approval = self.chance.choice(self.approvals)
+        if not approval.is_undone:  # Of a thing that came and went, only the receipt tells.
+            approval.plan.lose_receipt()
+            approval.has_lost_receipt |= approval.has_written
+
+    def undo(self):
+        approval = self.chance.choice([self.approvals[-1], *self.approvals])
+        if not approval.has_written or approval.has_lost_receipt:
+            return None
+        before, found = self.service.writes(), self.service.content()
+        error = self.pipeline.undo(approval.plan, self.service.tasks(approval.version)).error
+        wrote, now = self.service.writes() != before, self.service.content()
+        if approval.is_disturbed:
+            assert now == found, "an undo wrote over what somebody else had written"
+        else:
+            assert not error, f"an undisturbed undo failed: {error}"
+            assert now == approval.reviewed, "an undo did not bring back what the plan had found"
+            assert not (approval.is_undone and wrote), "a finished undo wrote again"
+        self.seen["undone"] += wrote
+        approval.is_undone |= approval.plan.receipt["state"].endswith("undone")
+        return approval
+
     def apply(self):
         return self.attempt(self.approvals[-1])
 
@@ -107,7 +134,11 @@ class _History:
         results = self.pipeline.attempt(approval.plan, self.service.tasks(approval.version))
         wrote, failure = self.service.writes() != before, results[-1].get("failed") and results[-1]["msg"]
         is_refused = bool(failure) and "not in the approved plan" in failure
-        if approval.is_disturbed and wrote:
+        if approval.is_undone:
+            assert not wrote, "a plan that was undone wrote again"
+            assert "spent" in failure
+            is_refused = True
+        elif approval.is_disturbed and wrote:
             # Others may have put back exactly what was reviewed. That does not revive a plan that was applied.
             assert found == approval.reviewed, "a write landed on a state that was not reviewed"
             assert not approval.has_written, "a plan that was applied and undone wrote again"
@@ -124,7 +155,7 @@ class _History:
 
 
 def run_history(service, pipeline, seed, steps=14):
-    """Runs one history, and returns how many applies were refused, written and unchanged."""
+    """Runs one history, and returns how many applies were refused, written and unchanged, and how many undos wrote."""
     history = _History(service, pipeline, random.Random(f"{os.environ.get('RAPID_SEED', '1')}/{seed}"))
     try:
         for _ in range(steps):

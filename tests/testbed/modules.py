@@ -1,6 +1,7 @@
 """Runs a module's binary directly, which is all that most scenarios need."""
 
 import json
+import signal
 import subprocess
 
 from testbed.processes import ROOT, sealed_environment
@@ -40,11 +41,13 @@ class Modules:
         process.stdin = None
         return process
 
-    def finish(self, process, timeout=120):
+    def finish(self, process, timeout=120, *, may_be_killed=False):
         try:
             stdout, stderr = process.communicate(timeout=timeout)
         finally:
             process.kill()
+        if may_be_killed and process.returncode == -signal.SIGKILL:
+            return {"failed": True, "msg": "The module was killed."}
         assert stderr == ""
         result = json.loads(stdout)
         assert process.returncode == (1 if result.get("failed") else 0)

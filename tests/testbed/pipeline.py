@@ -15,6 +15,21 @@ class Plan:
     entries: list
     results: list
 
+    @property
+    def receipt(self):
+        return json.loads(self.path.with_suffix(".receipt.json").read_text())
+
+    def lose_receipt(self):
+        self.path.with_suffix(".receipt.json").unlink(missing_ok=True)
+
+
+@dataclass
+class Undone:
+    """The results of an undo's tasks, and the message that it failed with or None."""
+
+    results: list
+    error: str | None
+
 
 class Pipeline:
     """A task is a module's name and its arguments, or a function from the earlier tasks' results to those.
@@ -24,10 +39,12 @@ class Pipeline:
 
     def __init__(self, modules, **how):
         self._modules, self._how = modules, how
+        # The module that is under way, for a test that kills it.
+        self.process = None
 
-    def plan(self, tasks):
+    def plan(self, tasks, *, atomic=False):
         path = self._modules.folder / f"plan-{os.urandom(4).hex()}.json"
-        with self._gate({"GANTRY_PLAN_OUT": path}, check=True) as gate:
+        with self._gate({"GANTRY_PLAN_OUT": path, "GANTRY_ATOMIC": str(atomic)}, check=True) as gate:
             results = self._play(gate, tasks, check=True)
             assert not results[-1].get("failed"), results[-1]["msg"]
             gate.ask("finish", succeeded=True)
@@ -39,14 +56,36 @@ class Pipeline:
 
         With `until`, the real run dies after that many tasks. Those in `rescue` follow in the real run alone.
         """
-        with self._gate({"GANTRY_APPROVED": plan.path}, check=check) as gate:
+        try:
+            with self._gate({"GANTRY_APPROVED": plan.path}, check=check) as gate:
+                replayed = self._play(gate, tasks, check=True)
+                if not gate.ask("preflight ended", succeeded=not replayed[-1].get("failed"))["runs"]:
+                    self._end(gate, succeeded=True)
+                    return replayed
+                after_preflight()
+                results = self._play(gate, tasks[:until], check=check, rescue=rescue)
+                if until is None and not rescue:
+                    self._end(gate, succeeded=not results[-1].get("failed"))
+                return results
+        except GateError as error:
+            return [{"changed": False, "failed": True, "msg": str(error)}]
+
+    def fail_atomically(self, plan, tasks, *, before_undo=lambda: None):
+        """Applies an atomic plan up to its first failure, or else fails after its last task. The undo follows."""
+        with self._gate({"GANTRY_APPROVED": plan.path}, check=False) as gate:
             replayed = self._play(gate, tasks, check=True)
-            try:
-                gate.ask("preflight ended", succeeded=not replayed[-1].get("failed"))
-            except GateError as error:
-                return [{"changed": False, "failed": True, "msg": str(error)}]
-            after_preflight()
-            return self._play(gate, [*tasks[:until], *rescue], check=check)
+            gate.ask("preflight ended", succeeded=not replayed[-1].get("failed"))
+            self._play(gate, tasks, check=False)
+            before_undo()
+            return self._end(gate, succeeded=False)
+
+    def undo(self, plan, tasks, *, check=False, before_undo=lambda: None):
+        """Does what gantry.deploy.undo does. before_undo is called once the tasks have been replayed."""
+        with self._gate({"GANTRY_APPROVED": plan.path}, check=check, playbook="undo") as gate:
+            self._play(gate, tasks, check=True)
+            gate.ask("preflight ended", succeeded=True)
+            before_undo()
+            return self._end(gate, succeeded=True, check=check)
 
     def apply(self, plan, tasks, **how):
         results = self.attempt(plan, tasks, **how)
@@ -60,20 +99,37 @@ class Pipeline:
         assert not any(result["changed"] for result in results)
         return results[-1]["msg"]
 
-    def _gate(self, environment, *, check):
+    def _gate(self, environment, *, check, playbook=""):
         gate = Gate(self._modules.folder, self._modules.env)
-        gate.ask("open", environment=environment, playbooks=["site.yml"], check=check)
+        try:
+            gate.ask("open", environment=environment, playbooks=["site.yml"], check=check, playbook=playbook)
+        except GateError:
+            gate.close()
+            raise
         return gate
 
-    def _play(self, gate, tasks, *, check):
+    def _end(self, gate, *, succeeded, check=False):
+        undone = Undone([], None)
+        for task in gate.ask("playbooks ended", succeeded=succeeded) or ():
+            undone.results.append(self._run(gate, task["name"], task["module"], None, check=check))
+        try:
+            gate.ask("finish", succeeded=succeeded)
+        except GateError as error:
+            undone.error = str(error)
+        return undone
+
+    def _play(self, gate, tasks, *, check, rescue=()):
         results = []
-        for number, task in enumerate(tasks, 1):
+        for number, task in enumerate([*tasks, *rescue], 1):
             module, args = task(results) if callable(task) else task
-
-            def run(given, module=module):
-                return self._modules.finish(self._modules.start(module, given, check=check, **self._how))
-
-            results.append(gate.run_task(f"task {number}", module, args, run, check=check))
+            results.append(self._run(gate, f"task {number}", module, args, check=check, in_rescue=number > len(tasks)))
             if results[-1].get("failed"):
                 break
         return results
+
+    def _run(self, gate, name, module, args, **task):
+        def run(given):
+            self.process = self._modules.start(module, given, check=task["check"], **self._how)
+            return self._modules.finish(self.process, may_be_killed=True)
+
+        return gate.run_task(name, module, args, run, **task)

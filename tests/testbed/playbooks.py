@@ -140,6 +140,13 @@ class Ansible:
         """Runs it with that plan as the approved one."""
         return self._play_after("gantry.deploy.apply", tasks, *flags, **how)
 
+    def undo(self, tasks, *flags, **how):
+        """Takes back what that apply has written."""
+        return self._play_after("gantry.deploy.undo", tasks, *flags, **how)
+
+    def receipt(self):
+        return json.loads((self.folder / "plan.receipt.json").read_text())
+
     def refusal(self, tasks, *flags, **keywords):
         """Applies a plan that must be refused before the first task, and returns what is said, on one line."""
         run = self.apply(tasks, *flags, ok=False, **keywords)

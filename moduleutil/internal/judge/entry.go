@@ -56,7 +56,7 @@ func (h History) valuesBehind(placeholder, host string) (values []unknown.Value)
 // NewEntry returns the entry that approves a proposal. It completes the given entry, in which the caller has set the
 // task's step, host, name, time and unknown values.
 func NewEntry(entry planfile.Entry, p Proposal, hash Hasher) planfile.Entry {
-	entry.Module, entry.Target, entry.Version, entry.Live = p.Module, p.Target, p.Version.pinned(), hash.live(p)
+	entry.Module, entry.Target, entry.Version, entry.Live = p.Module, p.Target, p.Version.Pinned(), hash.live(p)
 	entry.Digest, entry.Summary, entry.Deferred, entry.Dangers = p.Digest, p.Summary, p.Deferred, p.Dangers
 	entry.Slots, entry.UnknownFiles = findSlots(p.Options.Value), len(p.FileUnknowns) > 0
 	entry.Inputs = hash.inputs(p.Options.Value, p, entry.UnknownFiles)
@@ -68,6 +68,7 @@ func NewEntry(entry planfile.Entry, p Proposal, hash Hasher) planfile.Entry {
 		entry.Changes[i] = planfile.Change{
 			Action: c.Action, Kind: c.Kind, Name: c.Name, Conditional: c.Conditional, Runs: c.Runs, Caution: c.Caution,
 			Writers: c.Writers, Writer: c.Writer, Key: c.Key, Dangers: c.Dangers, Fields: approveFields(c.Fields),
+			Stays: c.Stays, IsReversible: c.IsReversible,
 		}
 		if c.Version != nil {
 			entry.Changes[i].Version = &plan.Version{ID: c.Version.ID, Revision: c.Version.Revision}

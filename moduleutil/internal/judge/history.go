@@ -7,6 +7,7 @@ import (
 
 	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/receipt"
 	"gantry.deploy/moduleutil/internal/unknown"
 )
 
@@ -15,6 +16,8 @@ import (
 type History struct {
 	// Plan is nil in a plan run.
 	Plan *Approved
+	// Receipt is the plan's, as the pass found it. It may be nil.
+	Receipt *receipt.File
 	// Records holds a record for each of Gantry's tasks that has been reviewed, the earliest first.
 	Records []Record
 	// Attempted holds the steps of the entries that any task has been let write under, also in an attempt that was retried.
@@ -41,6 +44,8 @@ type Record struct {
 	Settled int
 	// Left is the target's version after the task's write. It is zero unless the module reported it.
 	Left plan.Version
+	// Written is what the task was let write in the real run, for a rescue that takes that back.
+	Written *Proposal
 }
 
 // Approved is an approved plan file with indexes of its entries, so that judging a task takes no longer in a large plan.
@@ -101,7 +106,10 @@ func (a *Approved) Stamp(step int) string {
 }
 
 // IsAside reports whether the entry with that step is one that is not expected to be used.
-func (a *Approved) IsAside(step int) bool { return a.byStep[step].Aside }
+func (a *Approved) IsAside(step int) bool { return a.byStep[step] != nil && a.byStep[step].Aside }
+
+// HasStamp reports whether the last write to a target was made under the entry with that step.
+func (a *Approved) HasStamp(version Version, step int) bool { return version.Stamp == a.Stamp(step) }
 
 // writer returns the entry whose stamp is on a resource, or nil if that is none of this plan's.
 func (a *Approved) writer(version *Version) *planfile.Entry {

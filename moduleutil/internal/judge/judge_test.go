@@ -46,7 +46,7 @@ func (tr trial) proposal(t *testing.T) (p Proposal) {
 	masks.Add([]string{"first-password", "other-password"}, mask.InProse)
 	sent := Propose(tr.plan, plan.NewReport(tr.plan, "").Masked(masks))
 	sent.Module, sent.Target, sent.Options.Value = "m", tr.plan.Target.(plan.Target), tr.options
-	content, err := plain.Marshal([]any{sent.Version.pinned(), sent.Live, sent.Files, sent.Settings, sent.Changes, sent.Options})
+	content, err := plain.Marshal([]any{sent.Version.Pinned(), sent.Live, sent.Files, sent.Settings, sent.Changes, sent.Options})
 	require.NoError(t, err)
 	sent.Digest = quickHash(content, nil)
 	throughJSON(t, sent, &p)

@@ -46,7 +46,7 @@ func checkOrder(pairings []pairing) (host, task string, err error) {
 			continue
 		}
 		return p.host, p.approved.Task, fmt.Errorf("it was approved to run before %s, and would now run after it",
-			lowerFirst(label(own.host, own.approved.Task)))
+			lowerFirst(TaskLabel(own.host, own.approved.Task)))
 	}
 	return "", "", nil
 }

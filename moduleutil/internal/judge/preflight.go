@@ -31,7 +31,7 @@ type Replay struct {
 // Preflight compares a replay with the approved plan, and returns every reason not to apply the plan.
 func (h History) Preflight(replay Replay, masks *mask.Masker) (refusals []string) {
 	refuse := func(host, task string, reason any) {
-		text := plain.Lines(masks.Text(fmt.Sprintf("%s: %v", label(host, task), reason), mask.InReview))
+		text := plain.Lines(masks.Text(fmt.Sprintf("%s: %v", TaskLabel(host, task), reason), mask.InReview))
 		if !slices.Contains(refusals, text) {
 			refusals = append(refusals, text)
 		}
@@ -66,7 +66,7 @@ func (h History) Preflight(replay Replay, masks *mask.Masker) (refusals []string
 	// What an earlier run has applied no longer changes, and so no longer meets a condition or notifies a handler.
 	for _, task := range h.unreached(taken, replay.Aside) {
 		isExcused := (task.Conditional || task.MayRun != "") && h.IsRerun && replay.Selection == h.Plan.Made.Selection
-		if !isExcused && (replay.Hosts == nil || slices.Contains(replay.Hosts, task.Host)) {
+		if !isExcused && !h.Receipt.Of(task.Step).IsFinished && (replay.Hosts == nil || slices.Contains(replay.Hosts, task.Host)) {
 			refuse(task.Host, task.Task, "it is in the approved plan, and this run would skip it")
 		}
 	}
@@ -86,6 +86,12 @@ func (h History) Admit(seen Seen, taken map[int]bool, masks *mask.Masker) (planf
 		return other, nil
 	}
 	return planfile.Other{}, err
+}
+
+// Nearest returns the entry that a task of another collection most likely has, whether or not it approves the task.
+func (h History) Nearest(seen Seen, taken map[int]bool, masks *mask.Masker) planfile.Other {
+	other, _ := h.pair(seen, taken, masks)
+	return other
 }
 
 // HasSettled reports whether a task of another collection has nothing left to do of what the plan approves for it.
@@ -158,7 +164,8 @@ func (h History) pair(seen Seen, taken map[int]bool, masks *mask.Masker) (neares
 	return nearest, cmp.Or(reason, errors.New("this task of "+seen.Module+" is not in the approved plan"))
 }
 
-func label(host, task string) string {
+// TaskLabel names a task at the beginning of a message.
+func TaskLabel(host, task string) string {
 	if host == "localhost" {
 		return fmt.Sprintf("Task %q", task)
 	}

@@ -16,7 +16,9 @@ import (
 type Proposal struct {
 	Module string
 	// Checks tells that the task is in check mode.
-	Checks   bool
+	Checks bool
+	// InRescue tells that the task is in a rescue. The gate fills it in.
+	InRescue bool `json:"-"`
 	Target   plan.Target
 	Version  Version
 	Progress plan.Progress
@@ -49,8 +51,8 @@ type Version struct {
 
 func (v Version) exists() bool { return v.ID != "" || v.Revision != "" }
 
-// pinned returns the part of the version that a plan stores.
-func (v Version) pinned() plan.Version { return plan.Version{ID: v.ID, Revision: v.Revision} }
+// Pinned returns the part of the version that a plan stores.
+func (v Version) Pinned() plan.Version { return plan.Version{ID: v.ID, Revision: v.Revision} }
 
 // A Change is the proposed change to one resource. [plan.Change] explains its fields.
 type Change struct {

@@ -8,6 +8,7 @@ import (
 	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/receipt"
 )
 
 // A Recap tells the user how an apply differed from its plan.
@@ -23,10 +24,10 @@ func (h History) Recap(others []Seen, masks *mask.Masker) (recap Recap) {
 	used, settled := h.progress()
 	var done, missed []string
 	for _, entry := range h.Plan.Entries {
-		text := fmt.Sprintf("%s %s (%s)", entry.Target.Kind, entry.Target.Name, lowerFirst(label(entry.Host, entry.Task)))
+		text := fmt.Sprintf("%s %s (%s)", entry.Target.Kind, entry.Target.Name, lowerFirst(TaskLabel(entry.Host, entry.Task)))
 		switch {
 		case used[entry.Step], entry.MayRun != "":
-		case settled[entry.Step]:
+		case settled[entry.Step], h.Receipt.Of(entry.Step).IsFinished:
 			done = append(done, text)
 		default:
 			missed = append(missed, text)
@@ -38,6 +39,27 @@ func (h History) Recap(others []Seen, masks *mask.Masker) (recap Recap) {
 	return recap
 }
 
+// Missed names the tasks on the hosts that the plan said would change something, and that no apply has come to. hosts is
+// nil for all of them.
+//
+// A task under a condition is not missed if the condition was a guess, or if an earlier task turned out to have nothing
+// to change, since that may be what the condition asks.
+func (a *Approved) Missed(now *receipt.File, hosts []string) (missed []string) {
+	wentOtherwise := false
+	for _, task := range a.Labels() {
+		switch record := now.Of(task.Step); {
+		case !task.MayChange() || task.MayRun != "" || task.Unplanned:
+		case !record.At.IsZero():
+			wentOtherwise = wentOtherwise || task.Status == planfile.Changes && record.Status == receipt.LeftAlone
+		case task.Conditional && (task.Guessed || wentOtherwise):
+			wentOtherwise = true
+		case hosts == nil || slices.Contains(hosts, task.Host):
+			missed = append(missed, lowerFirst(TaskLabel(task.Host, task.Task)))
+		}
+	}
+	return slices.Compact(missed)
+}
+
 func (a *Approved) unlisted(others []Seen, masks *mask.Masker) (labels []string) {
 	for _, seen := range others {
 		name := masks.Text(seen.Task, mask.InReview)
@@ -45,7 +67,7 @@ func (a *Approved) unlisted(others []Seen, masks *mask.Masker) (labels []string)
 			return (o.Status != planfile.Unchanged || o.MayDrift) && (o.Host == seen.Host || o.RunOnce) && matchesName(o.Task, name)
 		}
 		if seen.Status == planfile.Changes && !seen.ReadOnly && !slices.ContainsFunc(a.others[seen.Module], isListed) {
-			labels = append(labels, lowerFirst(label(seen.Host, name)))
+			labels = append(labels, lowerFirst(TaskLabel(seen.Host, name)))
 		}
 	}
 	return labels

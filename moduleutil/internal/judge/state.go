@@ -93,7 +93,7 @@ func (c Case) wroteLast() bool {
 	h, p := c.History, c.Proposal
 	earlier := h.earlier(c.Entry, p.Target)
 	leftIt := func(r Record) bool {
-		return r.Left == p.Version.pinned() && slices.ContainsFunc(earlier, func(e *planfile.Entry) bool { return e.Step == r.Used })
+		return r.Left == p.Version.Pinned() && slices.ContainsFunc(earlier, func(e *planfile.Entry) bool { return e.Step == r.Used })
 	}
 	return h.Plan.writer(&p.Version) != nil || p.Version.exists() && slices.ContainsFunc(h.Records, leftIt) ||
 		(p.Version == Version{} || p.Checks) && slices.ContainsFunc(earlier, h.isUsed)
@@ -124,7 +124,7 @@ func cameAndWent(entry *planfile.Entry, found Version) bool {
 
 func checkVersion(name string, pinned plan.Version, found Version) error {
 	switch {
-	case pinned == found.pinned():
+	case pinned == found.Pinned():
 		return nil
 	case pinned == plan.Version{}:
 		return fmt.Errorf("%s has been created since the plan was made", name)

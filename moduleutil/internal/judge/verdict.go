@@ -55,7 +55,7 @@ func (h History) Decide(host, task string, p Proposal) Verdict {
 	switch instead := unchanged.inPlaceOfSkipped(); {
 	case instead.Ruling == Proceed:
 		return instead
-	case restoresOrigin(h, entries, p):
+	case h.GoesBack(p):
 		return Verdict{Ruling: Proceed}
 	case unchanged.Entry.Step != 0 && (unchanged.isPast() || unchanged.revertsLater()): // It would only undo later entries.
 		return Verdict{Ruling: LeaveOut}
@@ -98,8 +98,11 @@ func (h History) choose(entries []*planfile.Entry, p Proposal) Verdict {
 				verdict = second
 			}
 		}
+		if c.isFinished() {
+			verdict = c.afterFinished(verdict)
+		}
 		skipped := slices.IndexFunc(earlier, func(e *planfile.Entry) bool {
-			return e.Host == entry.Host && h.isOpen(e) && e.MayRun == "" && !entry.Aside
+			return e.Host == entry.Host && h.isOpen(e) && e.MayRun == "" && !entry.Aside && !h.Receipt.Of(e.Step).IsFinished
 		})
 		switch {
 		case verdict.Ruling == Skip || verdict.Ruling == Proceed && skipped < 0:
@@ -170,15 +173,6 @@ func (h History) likeliestFirst(entries []*planfile.Entry, host, task string) []
 	unused := slices.DeleteFunc(slices.Clone(entries), h.isUsed)
 	slices.SortStableFunc(unused, func(a, b *planfile.Entry) int { return cmp.Compare(rank(a), rank(b)) })
 	return unused
-}
-
-// restoresOrigin reports whether the task only takes its target back to the state from which the plan took it.
-func restoresOrigin(h History, entries []*planfile.Entry, p Proposal) bool {
-	leftIt := func(r Record) bool {
-		return r.Used != 0 && r.Left == p.Version.pinned() && nameOf(r.Target) == nameOf(p.Target)
-	}
-	return p.Restores != "" && len(entries) > 0 && entries[0].Version.Revision == p.Restores &&
-		(h.Plan.writer(&p.Version) != nil || slices.ContainsFunc(h.Records, leftIt))
 }
 
 // unchangedStep returns the task's step in the plan if it had nothing to change there, and otherwise 0. Tasks

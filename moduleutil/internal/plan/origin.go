@@ -11,4 +11,6 @@ type Origin struct {
 	// such as "Secret db". A receipt leaves out one that is [Sensitive], holds a secret or is under no_log. Only an
 	// undo within the same run then has it.
 	Values map[string]any
+	// Stays tells the reviewer what an undo will leave, where that belongs to no [Change]. Each is a sentence with no value in it.
+	Stays []string
 }

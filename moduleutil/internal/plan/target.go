@@ -38,6 +38,14 @@ func (t Target) At(place Target) Target {
 	return place
 }
 
+// Is reports whether two targets are the same thing in the same place.
+func (t Target) Is(other Target) bool {
+	return t.Kind == other.Kind && t.Name == other.Name && t.Namespace == other.Namespace && t.SharesPlace(other)
+}
+
+// IsDeployed reports whether the target is in an account or a cluster, and not on the machine of its task.
+func (t Target) IsDeployed() bool { return t.Region != "" || t.Cluster != "" }
+
 // SharesPlace reports whether two targets are in the same account and region, or in the same cluster.
 func (t Target) SharesPlace(other Target) bool {
 	switch {

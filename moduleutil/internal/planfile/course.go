@@ -9,6 +9,8 @@ type Course struct {
 	// Aside marks a task that is not expected to run. Later tasks are planned as if it had not, and the plan's summary
 	// leaves its changes out.
 	Aside bool `json:"aside,omitempty"`
+	// Guessed marks a task whose condition holds by a result that an earlier task may change.
+	Guessed bool `json:"guessed,omitempty"`
 	// Repeats marks a task that runs once for each item of an unknown list.
 	Repeats bool `json:"repeats,omitempty"`
 }

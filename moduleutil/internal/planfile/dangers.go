@@ -12,7 +12,7 @@ import (
 // A Danger is one risk that a task runs with one or more resources of a kind. The list is made once and
 // stored, so that every view of the plan and any policy over it agree.
 type Danger struct {
-	Risk plan.Risk `json:"risk"`
+	Risk plan.Risk `json:"risk,omitempty"`
 	// Step is the step of the task, or 0 for the run as a whole.
 	Step int `json:"step"`
 	// Action, Kind and Names are empty for a danger of the whole task. Without a Kind, each name begins with its own.

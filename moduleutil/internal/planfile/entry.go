@@ -40,6 +40,10 @@ type Entry struct {
 	Deferred bool `json:"deferred,omitempty"`
 	// Dangers are those of the task as a whole. The file lists them with all others, and not here.
 	Dangers []plan.Danger `json:"-"`
+	// HasOrigin tells that the task can be undone, Withheld names the earlier values that no receipt will hold, and Stays
+	// is as in [plan.Origin]. The file has what follows from them under Irreversible.
+	HasOrigin       bool     `json:"-"`
+	Withheld, Stays []string `json:"-"`
 
 	// Inputs is a slow hash of the options and files, with the placeholders that they held.
 	Inputs string `json:"inputs"`
@@ -76,8 +80,10 @@ type Change struct {
 	Writer      string        `json:"writer,omitempty"`
 	Key         string        `json:"key,omitempty"`
 	Fields
-	// Dangers are listed with all others in the file, and not here.
-	Dangers []plan.Danger `json:"-"`
+	// These are listed with all others in the file, and not here.
+	Dangers      []plan.Danger `json:"-"`
+	Stays        string        `json:"-"`
+	IsReversible bool          `json:"-"`
 }
 
 // Shown returns the change as a report has it.

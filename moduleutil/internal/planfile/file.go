@@ -3,6 +3,7 @@
 package planfile
 
 import (
+	"slices"
 	"time"
 
 	"gantry.deploy/moduleutil/internal/plan"
@@ -18,12 +19,16 @@ type File struct {
 	Changed  bool    `json:"changed"`
 	Made     Origin  `json:"made"`
 	Summary  Summary `json:"summary"`
+	// Atomic tells that an apply which fails is to take back what it wrote.
+	Atomic bool `json:"atomic,omitempty"`
 	// Stop is where a staged plan ends.
 	Stop *Failure `json:"stop,omitempty"`
 
 	Dangers []Danger `json:"dangers"`
-	Entries []Entry  `json:"entries"`
-	Others  []Other  `json:"other_tasks"`
+	// Irreversible lists what an undo cannot take back. Its items have no risk.
+	Irreversible []Danger `json:"irreversible,omitempty"`
+	Entries      []Entry  `json:"entries"`
+	Others       []Other  `json:"other_tasks"`
 	// Unchanged lists Gantry's tasks that have nothing to change.
 	Unchanged []Task    `json:"unchanged_tasks"`
 	Failed    []Failure `json:"failed_tasks"`
@@ -41,6 +46,18 @@ func (f *File) Unknowns() (values []unknown.Value) {
 		values = append(values, other.Unknowns...)
 	}
 	return values
+}
+
+// Labels returns those of the plan's entries and of its other tasks, by step.
+func (f *File) Labels() (labels []Label) {
+	for _, entry := range f.Entries {
+		labels = append(labels, entry.Label())
+	}
+	for _, other := range f.Others {
+		labels = append(labels, other.Label)
+	}
+	slices.SortFunc(labels, func(a, b Label) int { return a.Step - b.Step })
+	return labels
 }
 
 // An Origin records when a plan was made, from which playbooks, and by which versions.

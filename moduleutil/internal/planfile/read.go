@@ -3,8 +3,6 @@ package planfile
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"time"
 
 	"gantry.deploy/moduleutil/internal/options"
@@ -18,8 +16,6 @@ const (
 	Kind = "gantry.deploy plan"
 	// Format is the version of the format that this release writes. It reads all earlier ones.
 	Format = 3
-
-	limitBytes = 64 << 20
 )
 
 // A Migration reads plan files of any format. Its functions fill in what older formats lack, as the modules would today.
@@ -32,50 +28,17 @@ type Migration struct {
 	Writer func(target plan.Target) string
 }
 
-// A Source is a plan as a user gives it: the Path of a file, or else its Content as plain data. Either may be an [Artifact].
-type Source struct {
-	Path    string
-	Content map[string]any
-}
-
 // Approved reads a plan file and returns it if it may be applied. Otherwise its error says why not.
 func (m Migration) Approved(source Source) (*File, error) {
-	where, content, err := "in gantry_approved", source.Content, error(nil)
-	if source.Path != "" {
-		where = source.Path
-		content, err = load(source.Path)
-	}
-	if err == nil {
-		content, err = Unpack(content)
-	}
+	content, err := source.Load()
 	var file *File
 	if err == nil {
 		file, err = m.applicable(content)
 	}
 	if err != nil {
-		return nil, plain.Sentencef("The approved plan %s %w, so it approves nothing.", where, err)
+		return nil, plain.Sentencef("The approved plan %s %w, so it approves nothing.", source.Where("gantry_approved"), err)
 	}
 	return file, nil
-}
-
-func load(path string) (map[string]any, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot be read (%w)", errors.Unwrap(err))
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(asUTF8(file), limitBytes+1))
-	var value any
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("cannot be read (%w)", err)
-	case len(data) > limitBytes:
-		return nil, fmt.Errorf("is larger than the limit of %d MiB", limitBytes>>20)
-	case plain.Unmarshal(data, &value) != nil:
-		return nil, errors.New("is empty or not JSON")
-	}
-	content, _ := value.(map[string]any)
-	return content, nil
 }
 
 func (m Migration) applicable(content map[string]any) (*File, error) {
@@ -119,9 +82,8 @@ func (m Migration) Decode(content map[string]any) (*File, error) {
 		return nil, fmt.Errorf("has format %s, and this version of gantry.deploy reads up to %d", plan.RenderValue(content["format"]), Format)
 	}
 	var file File
-	data, _ := plain.Marshal(content)
-	if err := plain.Unmarshal(data, &file); err != nil {
-		return nil, fmt.Errorf("is not as gantry.deploy writes it (%w)", err)
+	if err := decode(content, &file); err != nil {
+		return nil, err
 	}
 	if formatOf(content) < Format {
 		m.migrate(&file)

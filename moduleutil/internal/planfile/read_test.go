@@ -34,7 +34,7 @@ var migration = Migration{
 }
 
 func fixture(t *testing.T, format string) map[string]any {
-	content, err := load(fixtures + "plan-format-" + format + ".json")
+	content, err := Source{Path: fixtures + "plan-format-" + format + ".json"}.Load()
 	require.NoError(t, err)
 	return content
 }
@@ -132,7 +132,7 @@ func TestEachFixtureOpensWhole(t *testing.T) {
 	paths, _ := filepath.Glob(fixtures + "plan-format-*.json")
 	require.NotEmpty(t, paths)
 	for _, path := range paths {
-		content, err := load(path)
+		content, err := Source{Path: path}.Load()
 		require.NoError(t, err)
 		assert.Equal(t, content["checksum"], checksum(content), path)
 		if formatOf(content) == 1 {

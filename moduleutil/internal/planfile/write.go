@@ -3,8 +3,6 @@ package planfile
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -45,14 +43,14 @@ func Write(path string, file *File, comment, page string) (json.RawMessage, erro
 		slices.Reverse(outputs)
 	}
 	for _, o := range outputs {
-		if err := replace(o.path, o.content); err != nil {
-			return nil, plain.Sentencef("Cannot write the plan to %s: %w.", path, errors.Unwrap(err))
+		if err := Replace(o.path, o.content); err != nil {
+			return nil, plain.Sentencef("Cannot write the plan to %s: %w.", path, err)
 		}
 	}
 	return content, nil
 }
 
-// Encode returns the content of plan.json. It is ASCII, so that no tool's idea of encodings can damage it.
+// Encode returns the content of plan.json.
 func (f *File) Encode() ([]byte, error) {
 	stored := struct {
 		Kind   string `json:"kind"`
@@ -60,29 +58,5 @@ func (f *File) Encode() ([]byte, error) {
 		*File
 		Checksum string `json:"checksum"`
 	}{Kind: Kind, Format: Format, File: f}
-	content, _ := plain.Of(stored).(map[string]any)
-	stored.Checksum = checksum(content)
-	compact, err := plain.Marshal(stored)
-	if err != nil {
-		return nil, err
-	}
-	var out bytes.Buffer
-	err = json.Indent(&out, append(plain.ASCII(compact), '\n'), "", " ")
-	if out.Len() > limitBytes {
-		return nil, plain.Sentencef("The plan is larger than the limit of %d MiB. Plan the playbook in parts.", limitBytes>>20)
-	}
-	return out.Bytes(), err
-}
-
-func replace(path string, content []byte) error {
-	folder, name := filepath.Dir(path), filepath.Base(path)
-	part := filepath.Join(folder, fmt.Sprintf(".%s.%d", name, os.Getpid()))
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return err
-	}
-	defer os.Remove(part)
-	if err := os.WriteFile(part, content, 0o666); err != nil {
-		return err
-	}
-	return os.Rename(part, path)
+	return EncodeChecked("plan", &stored, &stored.Checksum)
 }

@@ -1,7 +1,7 @@
 package receipt
 
 import (
-	"encoding/json"
+	"slices"
 	"time"
 
 	"gantry.deploy/moduleutil/internal/plan"
@@ -37,10 +37,17 @@ type Record struct {
 	At time.Time `json:"at,omitzero"`
 	// Note says why the task was left alone or has failed.
 	Note string `json:"note,omitempty"`
-	// Order numbers the tasks that were let write, in the order in which they began. It is 0 for any other.
+	// Order numbers the tasks that were let write, in the order in which they last began. It is 0 for any other.
 	Order int `json:"order,omitempty"`
-	// IsFinished tells that the task has nothing left to do.
+	// IsFinished tells that the task has nothing left to do, and HasWritten that it has written or run.
 	IsFinished bool `json:"finished,omitempty"`
+	HasWritten bool `json:"written,omitempty"`
+	// HasChanged tells that a task of another collection was reported as changed, and so has notified its handlers.
+	HasChanged bool `json:"changed,omitempty"`
+	// GoesBack marks a task of a rescue that only took back what the plan had written.
+	GoesBack bool `json:"goes_back,omitempty"`
+	// IsUntraced tells that the entry was begun by an apply whose receipt is lost, and with it the origin.
+	IsUntraced bool `json:"untraced,omitempty"`
 
 	// Before is the target's version before the task's first write, and After the one that it left.
 	Before plan.Version `json:"before,omitzero"`
@@ -64,20 +71,30 @@ type Resource struct {
 	Writers []string `json:"writers,omitempty"`
 }
 
-// An Origin is a [plan.Origin] as JSON.
-type Origin struct {
-	Facts  json.RawMessage            `json:"facts"`
-	Values map[string]json.RawMessage `json:"values,omitempty"`
-	// Withheld names the values that hold a secret. Secrets has them, and is never stored.
-	Withheld []string                   `json:"withheld,omitempty"`
-	Secrets  map[string]json.RawMessage `json:"-"`
+// WithTraces returns the traces of an earlier attempt, brought up to date with those of a later one.
+func WithTraces(earlier, later []Resource) []Resource {
+	merged, positions := slices.Clone(earlier), map[string]int{}
+	for i, trace := range merged {
+		positions[trace.Key] = i
+	}
+	for _, trace := range later {
+		if at, isKnown := positions[trace.Key]; isKnown {
+			merged[at].After, merged[at].Writers = trace.After, trace.Writers
+		} else {
+			positions[trace.Key], merged = len(merged), append(merged, trace)
+		}
+	}
+	return merged
 }
 
 // An Undo tells how the last attempt to take a task's changes back has ended.
 type Undo struct {
 	At time.Time `json:"at"`
-	// Version is the one in which the undo left the target.
-	Version plan.Version `json:"version,omitzero"`
+	// Version and Resources tell how the undo has left the target.
+	Version   plan.Version `json:"version,omitzero"`
+	Resources []Resource   `json:"resources,omitempty"`
+	// HasBegun tells that some attempt has been let write.
+	HasBegun bool `json:"begun,omitempty"`
 	// Kept lists what stays on purpose, such as a new claim. Unrestored lists what should have gone back, and has not.
 	Kept       []string `json:"kept,omitempty"`
 	Unrestored []string `json:"unrestored,omitempty"`

@@ -55,6 +55,8 @@ type otherTask struct {
 	position Position
 	// refusal is why it was not admitted.
 	refusal string
+	// entry is as in its action.
+	entry int
 }
 
 // An action is the state of the one that a session's task has under way.
@@ -82,6 +84,10 @@ type action struct {
 	pollsForChanges bool
 	// isRunWhilePlanning tells that it has check_mode: false, or had it in the plan.
 	isRunWhilePlanning bool
+	// entry is the step of its entry in the approved plan, where that is known. isReplayed tells that instead is the result
+	// which an earlier apply has got.
+	entry      int
+	isReplayed bool
 }
 
 // Instructions are the gate's answer to the events "action" and "admit". They tell Python whether and how to run the action.
@@ -226,10 +232,11 @@ func (s *Session) admit(struct{}) (Instructions, error) {
 		task.Places[kind] = p.places[key]
 	}
 	if earlier := p.others[a.Step]; earlier != nil { // Its retries share its entry.
-		task.refusal = earlier.refusal
+		task.refusal, a.entry = earlier.refusal, earlier.entry
 	} else if p.Plan != nil && (task.WhilePlanning || !p.IsCheck) {
 		holdToPlan(s, task)
 	}
+	task.entry = a.entry
 	switch {
 	case task.refusal != "" && task.Unplanned:
 		a.skip(task.refusal)
@@ -251,8 +258,10 @@ func holdToPlan(s *Session, task *otherTask) {
 		task.refusal = plain.Lines(masks.Text(err.Error(), mask.InReview))
 		return
 	}
-	p.admitted[entry.Step], s.action.isRunWhilePlanning = true, entry.WhilePlanning
+	p.admitted[entry.Step], s.action.isRunWhilePlanning, s.action.entry = true, entry.WhilePlanning, entry.Step
 	if p.IsCheck {
 		p.ranEarly = append(p.ranEarly, plain.Quoted(s.position.Name))
+	} else if err := s.recordAdmission(entry); err != nil {
+		task.refusal = err.Error()
 	}
 }

@@ -96,7 +96,7 @@ func TestTheRealRunAdmitsEachApprovedTaskOnce(t *testing.T) {
 	first, _ := s.act(t, task, Outcome{})
 	second, sequel := s.act(t, task, Outcome{})
 	assert.Equal(t, []bool{true, false, true}, []bool{first.Run, second.Run, sequel.IsRefused})
-	assert.ErrorContains(t, s.run.recap(true), "went on after a refusal")
+	assert.ErrorContains(t, s.run.recap(Ending{Succeeded: true}), "went on after a refusal")
 }
 
 func TestAPreflightRunsOnlyWhatWasApprovedToRunWhilePlanning(t *testing.T) {

@@ -62,6 +62,10 @@ func (p *pass) assemble(succeeded bool, masks *mask.Masker) *planfile.File {
 		warnings[i].Text = masked(warnings[i].Text)
 	}
 	file.Summarize(warnings)
+	file.ListIrreversible()
+	for i, item := range file.Irreversible {
+		file.Irreversible[i].Detail = masked(item.Detail)
+	}
 	return file
 }
 
@@ -69,7 +73,7 @@ func (p *pass) assemble(succeeded bool, masks *mask.Masker) *planfile.File {
 func (r *Run) writePlan(succeeded bool) (map[string]any, error) {
 	path := r.settings.PlanOut
 	file := r.pass.assemble(succeeded, r.masks())
-	file.Made = r.origin()
+	file.Made, file.Atomic = r.origin(), r.settings.Atomic
 	comment, err := view.Comment(file, view.CommentLimit)
 	if err != nil {
 		return nil, err
@@ -118,8 +122,8 @@ func (r *Run) origin() planfile.Origin {
 }
 
 // recap ends an apply. It fails a stage that had no change to show and has made none, since the next plan would be the same.
-func (r *Run) recap(succeeded bool) error {
-	p, file := r.pass, r.approved.File
+func (r *Run) recap(end Ending) error {
+	p, file, succeeded := r.pass, r.approved.File, end.Succeeded
 	recap := p.Recap(p.seen(), r.masks())
 	for _, note := range recap.Notes {
 		r.say(note, "")
@@ -134,6 +138,10 @@ func (r *Run) recap(succeeded bool) error {
 	}
 	if succeeded && p.refused != nil {
 		return plain.Sentencef("The playbook went on after a refusal, but what was approved has not happened. Refused: %s.", strings.Join(slices.Compact(p.refused), ", "))
+	}
+	// A failure that the playbook has dealt with may keep any task from running.
+	if missed := r.approved.Missed(r.receipt, end.Hosts); missed != nil && succeeded && !p.hasFailures && r.isRecording() && len(r.opening.Playbooks) > 0 {
+		return plain.Sentencef("The playbook got through, but not all that was approved has happened. No apply has come to: %s.", plain.Line(strings.Join(missed, "; ")))
 	}
 	hasChanged := file.HasExpectedEntries() ||
 		slices.ContainsFunc(file.Others, func(o planfile.Other) bool { return o.Status == planfile.Changes && !o.Aside }) ||
@@ -153,11 +161,7 @@ func (r *Run) tellStop(file *planfile.File) {
 }
 
 func whyStopped(file *planfile.File) string {
-	message := strings.Join(strings.Fields(file.Stop.Message), " ")
-	if short := fmt.Sprintf("%.400s", message); short != message {
-		message = short + " [...]"
-	}
-	cause := fmt.Sprintf("The task %s failed with %s.", plain.Quoted(file.Stop.Task), plain.Quoted(message))
+	cause := fmt.Sprintf("The task %s failed with %s.", plain.Quoted(file.Stop.Task), plain.Quoted(brief(file.Stop.Message)))
 	if file.Summary.NotPreviewed == 0 {
 		return cause
 	}

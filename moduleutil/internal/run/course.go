@@ -191,7 +191,7 @@ func (s *Session) decide(c Condition) (Bearings, error) {
 	case len(c.Needs) > 0:
 		s.course = s.course.under(planfile.Condition, strings.Join(c.Needs, " "))
 	case c.Holds:
-		s.course.isHidden = s.course.isHidden || !c.HoldsInCheck
+		s.course.isHidden, s.course.Guessed = s.course.isHidden || !c.HoldsInCheck, s.course.Guessed || c.IsGuess
 	case c.HoldsInCheck: // It is no part of the real run, so it must leave nothing to the tasks after it.
 		return s.bearings(!task.setsVariables() && !task.includes() && (!task.mayChange() || !task.IsAlwaysCheck)), nil
 	case c.IsGuess && (task.mayChange() || task.includes()):

@@ -18,7 +18,9 @@ var events = map[string]handler{
 	"next play":       answer(nextPlay),
 	"next task":       answer((*Session).nextTask),
 	"results":         answer(sendNotices),
+	"playbooks ended": ofRun((*Run).endPlaybooks),
 	"finish":          ofRun((*Run).finish),
+	"receipt":         ofRun((*Run).receiptArtifact),
 
 	// From the fork of a task of any collection.
 	"settings":        ofRun((*Run).checkSettings),
@@ -34,13 +36,15 @@ var events = map[string]handler{
 	"planned file":    answer(findFile),
 	"planned matches": answer(matchFiles),
 	"acted":           answer((*Session).endAction),
+	"item ended":      answer(endItem),
 	"task ended":      answer((*Session).endTask),
 
 	// From the launcher and the modules of ours.
-	"launch":       answer((*Session).launch),
-	"question":     ofRun((*Run).question),
-	"module ended": ofRun((*Run).endModule),
-	"warning":      note(func(s *Session, t Text) { s.run.pass.warnf("%s", t.Text) }),
+	"undo arguments": answer(undoArguments),
+	"launch":         answer((*Session).launch),
+	"question":       ofRun((*Run).question),
+	"module ended":   ofRun((*Run).endModule),
+	"warning":        note(func(s *Session, t Text) { s.run.pass.warnf("%s", t.Text) }),
 
 	// From templating, in any process.
 	"decrypted":         note(func(s *Session, d secret.Decrypted) { s.run.secrets.AddDecrypted(d) }),

@@ -11,6 +11,7 @@ import (
 	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/receipt"
 	"gantry.deploy/moduleutil/internal/secret"
 	"gantry.deploy/moduleutil/internal/settings"
 	"gantry.deploy/moduleutil/internal/unknown"
@@ -30,6 +31,8 @@ type Launch struct {
 	// Play identifies the task's play if all of that runs in check mode.
 	Play      string          `json:"play"`
 	Arguments json.RawMessage `json:"arguments"`
+	// Connection is as in a route. It is sent if the run keeps those.
+	Connection json.RawMessage `json:"connection"`
 	// Keyword lists the names of the variables that the task's environment keyword sets.
 	Keyword []string `json:"keyword"`
 	// Registered holds the values in Arguments that Ansible itself knows to be secret.
@@ -82,6 +85,14 @@ type attempt struct {
 	readFrom, endedAt int
 	ended             chan struct{}
 	hasReported       bool
+	// settled is the step of the entry that has left it nothing to do.
+	settled int
+	// record is its task's in the receipt, and undoing is set instead if it takes a task back. Each of these may be nil.
+	record  *receipt.Record
+	undoing *undoing
+	route   *route
+	// notifies lists the handlers of its task.
+	notifies []string
 }
 
 func (s *Session) launch(l Launch) (Launched, error) {
@@ -91,6 +102,13 @@ func (s *Session) launch(l Launch) (Launched, error) {
 	}
 	a, briefing := s.begin(l)
 	given := string(l.Arguments)
+	if a.undoing != nil {
+		order, err := r.orderFor(a.undoing)
+		if err != nil {
+			return Launched{}, err
+		}
+		briefing.Undo, given = order, given+secret.AsJSON(order.Values)
+	}
 	if l.IsCheck && len(r.pass.uploads) > 0 {
 		briefing.Uploads = r.pass.uploadsFor(given)
 	}
@@ -132,7 +150,21 @@ func (s *Session) begin(l Launch) (*attempt, wire.Briefing) {
 		p.ours[a.step] = &ourTask{Task: l.Task, position: s.position, start: s.start, course: s.course.Course, last: a}
 	}
 
+	if s.action != nil {
+		a.notifies = s.action.Notifies
+	}
+	if r.phase == Undoing {
+		a.undoing = p.undoingOf(s.position)
+	} else if r.keepsRoutes() && a.step != 0 {
+		a.route = &route{Task: l.Task, connection: l.Connection, arguments: l.Arguments}
+		r.routes = append(r.routes, a.route)
+	}
+
 	briefing := wire.Briefing{Key: a.key, IsJob: l.IsJob, IsGated: r.isGated(), IsFollowed: a.step != 0, Cache: r.cache[[2]string{l.Machine, l.User}]}
+	briefing.KeepsLogin, briefing.IsRescue = a.route != nil, l.InRescue && r.isGated() && a.step != 0
+	if briefing.IsRescue {
+		briefing.Written = p.writtenTargets()
+	}
 	if l.IsCheck && a.scope != "" {
 		briefing.Files = p.files.on(l.Machine)
 	}
@@ -166,6 +198,9 @@ func (a *attempt) index() *wire.Index {
 	}
 	if a.pass.Plan != nil && a.step != 0 {
 		index.Targets = a.pass.Plan.Targets
+	}
+	if a.undoing != nil {
+		index.Targets = []plan.Target{a.undoing.record.Target.At(plan.Target{})}
 	}
 	return &index
 }
@@ -232,6 +267,15 @@ func (a *attempt) take(report wire.Report) {
 	}
 	if report.Review != nil {
 		a.rule(*report.Review)
+	}
+	switch {
+	case a.undoing != nil:
+		a.run.endUndoing(a.undoing, report)
+	case a.record != nil && a.run.isRecording():
+		a.recordReport(report)
+	}
+	if a.route != nil {
+		a.route.login = report.Login
 	}
 	task := p.ours[a.step]
 	task.warnings, task.hasUnknownOption = report.Warnings, report.HasUnknownOption

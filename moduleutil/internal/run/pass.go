@@ -9,6 +9,7 @@ import (
 	"gantry.deploy/moduleutil/internal/judge"
 	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/receipt"
 	"gantry.deploy/moduleutil/internal/unknown"
 )
 
@@ -20,6 +21,8 @@ type pass struct {
 	judge.History
 	// steps counts the tasks that have a step: Gantry's, and those of other collections that a plan lists.
 	steps int
+	// tasks counts all that Ansible has started, but for handlers.
+	tasks int
 	// clock counts the starts and ends of Gantry's modules, which tells which of them overlapped.
 	clock int
 	// begun counts the tasks that Ansible has started, by name and line, and by name alone.
@@ -59,6 +62,23 @@ type pass struct {
 	// preflight has run, and refused those of the tasks that the real run has refused.
 	admitted          map[int]bool
 	ranEarly, refused []string
+
+	// claimed holds the receipt's records that the real run has come to, and jobs those of its async jobs by their IDs.
+	claimed map[*receipt.Record]bool
+	jobs    map[string]*receipt.Record
+	// hasFailures tells that a task has failed, even if the playbook has gone on.
+	hasFailures bool
+	// fresh holds the host and the name of each notification by a task that this run has changed something with.
+	fresh map[[2]string]bool
+	// foreseen holds the entries that a rerun's check has met. lost holds, by step, the names of the tasks whose results the real
+	// run will lack, and needed those of them that a later task reads.
+	foreseen map[int]bool
+	lost     map[int]string
+	needed   map[string]bool
+	// lacksResults tells that the real run has given a task less than its result.
+	lacksResults bool
+
+	undoings []*undoing
 }
 
 func newPass() *pass {
@@ -69,6 +89,8 @@ func newPass() *pass {
 		begun: map[[2]string]int{}, ours: map[int]*ourTask{}, others: map[int]*otherTask{}, forecasts: map[string]*forecast{},
 		places: map[string]plan.Target{}, admitted: map[int]bool{}, tempFiles: judge.Folders{}, flow: newFlow(), usedAside: map[int]bool{},
 		uploads: map[string]upload{}, changedNames: map[string]bool{}, changedOn: map[[2]string]bool{},
+		claimed: map[*receipt.Record]bool{}, jobs: map[string]*receipt.Record{}, fresh: map[[2]string]bool{},
+		foreseen: map[int]bool{}, lost: map[int]string{}, needed: map[string]bool{},
 	}
 }
 
@@ -78,6 +100,8 @@ type Position struct {
 	Name       string `json:"name"`
 	Line       string `json:"line"`
 	Occurrence int    `json:"occurrence"`
+	// Number counts all the tasks that the pass has begun.
+	Number int `json:"number"`
 	// IsPastStop is true if the approved plan is staged, and ends before this task.
 	IsPastStop bool `json:"past_stop"`
 }
@@ -123,6 +147,19 @@ func (p *pass) forget(step int) {
 	for _, forecast := range p.forecasts {
 		forecast.forget(step)
 	}
+}
+
+// writtenTargets returns those that the plan has written to, or in a check would have.
+func (p *pass) writtenTargets() (targets []plan.Target) {
+	for _, record := range p.Records {
+		if record.Used != 0 {
+			targets = append(targets, record.Target)
+		}
+	}
+	for _, record := range p.Receipt.Written() {
+		targets = append(targets, record.Target)
+	}
+	return targets
 }
 
 // hasPreviewedChanges reports whether any task would have changed something that a later plan would find done.

@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/receipt"
 	"gantry.deploy/moduleutil/internal/settings"
 	"gantry.deploy/moduleutil/internal/unknown"
 )
@@ -43,6 +45,8 @@ type Opened struct {
 	Watched []string `json:"watched"`
 	// Hint matches the name of each variable whose value must be reported when it is read.
 	Hint string `json:"hint"`
+	// KeepsRoutes asks for the connection of each of Gantry's tasks.
+	KeepsRoutes bool `json:"keeps_routes"`
 	// Unknowns tells how to follow unknown values.
 	Unknowns Vocabulary `json:"unknowns"`
 }
@@ -56,7 +60,7 @@ func (r *Run) open(opening Opening) (Opened, error) {
 	}
 	r.begin(approved)
 	opened := Opened{Phase: r.phase, Export: map[string]string{}, Watched: []string{settings.PlanOut}, Hint: mask.HintPattern}
-	opened.Unknowns = r.vocabulary()
+	opened.Unknowns, opened.KeepsRoutes = r.vocabulary(), r.keepsRoutes()
 	if r.settings.Approved == nil || r.settings.Path() != "" { // A plan that is given as content is large.
 		opened.Watched = append(opened.Watched, settings.Approved)
 	}
@@ -68,6 +72,9 @@ func (r *Run) open(opening Opening) (Opened, error) {
 	}
 	if r.phase == Preflight {
 		r.say("Checking the whole run against the approved plan.", "")
+	}
+	if r.phase == Tracing {
+		r.say("Reading the playbook, to learn how each task connects.", "")
 	}
 	return opened, nil
 }
@@ -90,8 +97,17 @@ func (r *Run) prepare() (approved *planfile.File, err error) {
 		return nil, err
 	}
 	approved, err = r.config.Migration.Approved(*r.settings.Approved)
-	if err != nil {
-		return nil, err
+	if len(r.opening.Playbooks) > 0 {
+		err = cmp.Or(err, r.openReceipt(approved))
+	}
+	if err != nil || r.isUndo() {
+		return approved, err
+	}
+	switch {
+	case r.receipt != nil && r.receipt.State.IsSpent():
+		return nil, plain.Sentencef("This plan has been undone, so it is spent. Make a new plan.")
+	case r.settings.Atomic && !approved.Atomic:
+		return nil, plain.Sentencef("gantry_atomic is set, and the approved plan was made without it. Give it to the plan run, and plan again.")
 	}
 	return approved, approved.CheckAge(r.settings.MaxAge, r.config.Now())
 }
@@ -106,12 +122,20 @@ func (r *Run) begin(approved *planfile.File) {
 		return
 	default:
 		r.approved, r.pass.Hash = judge.Approve(approved), judge.NewHasher(approved.ID, r.config.SlowHash)
-		r.beginUnderPlan(Preflight)
-		if len(r.opening.Playbooks) == 0 { // There is nothing to replay, and each task that may write is refused.
-			r.beginUnderPlan(Applying)
-		}
+		r.receipt = cmp.Or(r.receipt, receipt.New(approved))
+		r.beginUnderPlan(r.firstUnderPlan())
 	}
 	r.secrets.AddEnvironment(r.opening.Environment)
+}
+
+func (r *Run) firstUnderPlan() Phase {
+	switch {
+	case r.isUndo():
+		return Tracing
+	case len(r.opening.Playbooks) == 0: // There is nothing to replay, and each task that may write is refused.
+		return Applying
+	}
+	return Preflight
 }
 
 // beginUnderPlan starts a pass that knows nothing of the one before, but for its slow hashes.
@@ -119,21 +143,34 @@ func (r *Run) beginUnderPlan(phase Phase) {
 	hash := r.pass.Hash
 	r.phase, r.pass = phase, newPass()
 	r.pass.Plan, r.pass.Hash, r.pass.IsCheck = r.approved, hash, r.isCheck()
+	r.pass.Receipt, r.pass.IsRerun = r.receipt.Copy(), r.receipt.State != receipt.NotApplied
 	r.pass.Values = &unknown.Table{Nonce: r.pass.id[:4], KeepsBase64: r.approved.IsMigrated}
 }
 
-// An Ending is the content of the events "preflight ended" and "finish". It says how a pass over the playbooks ended.
+// An Ending is the content of the events "preflight ended", "playbooks ended" and "finish". It says how a pass ended.
 type Ending struct {
 	// Succeeded tells that every host got through.
 	Succeeded bool `json:"succeeded"`
+	// IsInterrupted tells that a signal has cut it short.
+	IsInterrupted bool `json:"interrupted"`
 	// Hosts lists the hosts that --limit selects. It is nil without that flag.
 	Hosts []string `json:"hosts"`
 }
 
-// endPreflight takes the run from Preflight to Applying or Refused. It returns the answers to the prompts, so
-// that the real run need not ask again.
-func (r *Run) endPreflight(end Ending) ([]string, error) {
+// A Sequel is the gate's answer to the event "preflight ended".
+type Sequel struct {
+	// Answers holds those to the prompts, so that the real run need not ask again.
+	Answers []string `json:"answers"`
+	// Runs is false if the playbooks are not to run.
+	Runs bool `json:"runs"`
+}
+
+// endPreflight takes the run from Preflight to Applying, Spent or Refused. Nothing that a replay finds stops an undo.
+func (r *Run) endPreflight(end Ending) (Sequel, error) {
 	p := r.pass
+	if r.phase == Tracing {
+		return Sequel{}, nil
+	}
 	for _, task := range p.others {
 		if p.files.isOwnWork(task) {
 			task.Overwrites = nil
@@ -148,17 +185,62 @@ func (r *Run) endPreflight(end Ending) ([]string, error) {
 		}
 	}
 	refusals := p.Preflight(replay, r.masks())
-	if refusals == nil {
+	isApplied := r.receipt.State == receipt.WhollyApplied
+	if !isApplied {
+		refusals = append(refusals, p.lostResults()...)
+	}
+	switch {
+	case refusals == nil && isApplied:
+		r.phase = Spent
+		r.say("This plan has been applied, and production is as it left it. Nothing runs again.", "")
+		return Sequel{}, nil
+	case refusals == nil:
 		r.beginUnderPlan(Applying)
-		return append([]string{}, r.answers...), nil
+		return Sequel{Answers: append([]string{}, r.answers...), Runs: true}, nil
+	case isApplied:
+		return Sequel{}, r.refuse(plain.Sentencef("This plan has been applied, and production or the playbook has moved since. Nothing runs again.\n\n%s",
+			strings.Join(refusals, "\n\n")))
 	}
 	ran := ""
 	if p.ranEarly != nil {
 		names := slices.Compact(slices.Sorted(slices.Values(p.ranEarly)))
 		ran = fmt.Sprintf(" Only the approved tasks that run while planning have run: %s.", strings.Join(names, ", "))
 	}
-	return nil, r.refuse(plain.Sentencef("This run is not the one that was approved, so none of it was applied.%s\n\n%s",
+	return Sequel{}, r.refuse(plain.Sentencef("This run is not the one that was approved, so none of it was applied.%s\n\n%s",
 		ran, strings.Join(refusals, "\n\n")))
+}
+
+// endPlaybooks comes before "finish" in a run under a plan. It returns the tasks of the undo, if one is to follow.
+func (r *Run) endPlaybooks(end Ending) ([]UndoTask, error) {
+	switch r.phase {
+	case Tracing:
+		if !end.IsInterrupted {
+			return r.beginUndo(end.Hosts), nil
+		}
+	case Spent:
+		r.endRun(receipt.Succeeded, nil)
+	case Applying:
+		r.failure = r.recap(end)
+		if end.Succeeded && r.failure == nil {
+			r.receipt.State = r.stateAfter(end.Hosts)
+			r.endRun(receipt.Succeeded, nil)
+			break
+		}
+		r.endRun(outcomeOf(end), r.failure)
+		if r.approved.Atomic && !r.isCheck() && len(r.opening.Playbooks) > 0 {
+			r.say("The apply did not get through, and its plan is atomic. Taking back what it wrote.", "bright yellow")
+			r.beginRun("undo")
+			return r.beginUndo(end.Hosts), nil
+		}
+	}
+	return nil, nil
+}
+
+func outcomeOf(failed Ending) receipt.Outcome {
+	if failed.IsInterrupted {
+		return receipt.Interrupted
+	}
+	return receipt.HasFailed
 }
 
 // Finished is the gate's answer to the event "finish".
@@ -175,8 +257,15 @@ func (r *Run) finish(end Ending) (Finished, error) {
 	case Planning:
 		artifact, err := r.writePlan(end.Succeeded)
 		return Finished{Artifact: artifact}, err
-	case Applying:
-		return Finished{HasMoreToCome: r.approved.Stop != nil && len(r.opening.Playbooks) > 0}, r.recap(end.Succeeded)
+	case Applying, Spent:
+		return Finished{HasMoreToCome: r.approved.Stop != nil && len(r.opening.Playbooks) > 0}, r.failure
+	case Undoing:
+		err := r.finishUndo(end.Hosts)
+		if err == nil {
+			r.endRun(receipt.Succeeded, nil)
+		}
+		r.endRun(outcomeOf(end), nil)
+		return Finished{}, errors.Join(r.failure, err)
 	}
 	return Finished{}, r.refusal
 }

@@ -38,10 +38,16 @@ type ActionEnd struct {
 	// StopPolling makes this attempt the last, whatever `until` says. IsRefused also overrules failed_when and ignore_errors.
 	StopPolling bool `json:"stop_polling"`
 	IsRefused   bool `json:"refused"`
+	// IsSettled tells that the result stands, whatever failed_when and changed_when say. HasChanged makes it count as changed.
+	IsSettled  bool `json:"settled"`
+	HasChanged bool `json:"changed"`
 }
 
 func (s *Session) endAction(o Outcome) (ActionEnd, error) {
 	r, a := s.run, s.action
+	if a.isReplayed {
+		o.Result = a.instead
+	}
 	s.scope.End(a.forSecrets(), o.Ending)
 	switch {
 	case a.instead != nil:
@@ -62,7 +68,10 @@ func (s *Session) endAction(o Outcome) (ActionEnd, error) {
 	}
 	// What it waits for is only planned, and will not come.
 	end := ActionEnd{Result: a.instead, StopPolling: a.instead != nil || a.pollsForChanges && o.Result["failed"] != true}
-	end.IsRefused = a.instead["failed"] == true
+	end.IsRefused, end.IsSettled = a.instead["failed"] == true, a.isReplayed
+	if a.instead == nil && o.Result["changed"] != true && o.Result["failed"] != true && s.owesChange() {
+		end.HasChanged, o.Result["changed"] = true, true
+	}
 	if !r.isCheck() || a.IsPreview || end.IsRefused || a.instead == nil && o.Result["failed"] == true {
 		return end, nil
 	}
@@ -127,6 +136,9 @@ func keep(s *Session, o Outcome) {
 	}
 	p.others[a.Step] = task
 	p.IsRerun = p.IsRerun || p.IsCheck && p.Plan != nil && p.Plan.HasSettled(task.Seen)
+	if p.IsCheck && p.Plan != nil {
+		s.foreseeRerun()
+	}
 	for _, text := range o.Warnings {
 		if !a.NoLog {
 			p.warnings = append(p.warnings, planfile.Warning{Step: a.Step, Text: text})

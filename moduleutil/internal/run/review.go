@@ -52,12 +52,15 @@ func (a *attempt) review(review wire.Review) wire.Answer {
 		return wire.Answer{Fault: "the run no longer waits for this task, so it wrote nothing"}
 	}
 	answer := a.rule(review)
+	if answer.Ruling != judge.Refuse {
+		return answer
+	}
 	rival := a.rival(review.Proposal)
-	if answer.Ruling != judge.Refuse || rival == nil {
+	if rival == nil {
 		return answer
 	}
 	a.pass.forget(a.step)
-	a.pass.ours[a.step].isRefused = false
+	a.pass.ours[a.step].isRefused, a.record = false, nil
 	a.run.mu.Unlock()
 	select {
 	case <-rival.ended:
@@ -85,7 +88,12 @@ func (a *attempt) rival(p judge.Proposal) *attempt {
 
 // rule adds a task's plan to the playbook's, or has it judged by the approved one, and records the outcome.
 func (a *attempt) rule(review wire.Review) (answer wire.Answer) {
-	p, task, proposal := a.pass, a.pass.ours[a.step], review.Proposal
+	p, task := a.pass, a.pass.ours[a.step]
+	review.Proposal.InRescue = task.InRescue
+	proposal := review.Proposal
+	if a.route != nil {
+		a.route.target, a.route.login = proposal.Target, review.Login
+	}
 	if task.target != (plan.Target{}) { // A module may review more than one plan, and the last counts.
 		p.Records = slices.DeleteFunc(p.Records, func(r judge.Record) bool { return r.Step == a.step })
 	}
@@ -93,6 +101,10 @@ func (a *attempt) rule(review wire.Review) (answer wire.Answer) {
 	task.target, task.drift, task.isRefused = proposal.Target, review.Drift, review.Refusal != ""
 	answer.Ruling = judge.Proceed
 	switch {
+	case a.undoing != nil:
+		answer = a.ruleOnUndo(proposal)
+	case a.run.phase == Tracing:
+		answer.Ruling, a.settled = judge.Skip, a.tracedEntry(proposal)
 	case task.course.Aside && task.isRefused: // The task fails, and so gets no entry.
 		task.isRefused = false
 	case a.run.isCheck() && !a.checks && !proposal.IsEmpty():
@@ -100,20 +112,7 @@ func (a *attempt) rule(review wire.Review) (answer wire.Answer) {
 		answer.Fault = "this run only checks, but the task has check_mode: false and would change something. " +
 			"Leave that keyword out: later tasks are planned as if this one had been applied"
 	case a.run.approved != nil && !task.isRefused:
-		verdict := p.Decide(task.Host, task.Name, proposal)
-		answer.Ruling, record.Used, record.Settled = verdict.Ruling, verdict.Used, verdict.Settled
-		if verdict.Used != 0 {
-			p.Attempted[verdict.Used] = true
-		}
-		// A rescue that goes back leaves its target as the plan found it, so that a rerun can try again.
-		if verdict.Used != 0 && (proposal.Restores == "" || !a.run.approved.IsAside(verdict.Used)) {
-			answer.Stamp = a.run.approved.Stamp(verdict.Used)
-		}
-		if verdict.Ruling == judge.Refuse {
-			// A rerun finds another state than a task was planned aside with. The real run judges it, if it comes to it.
-			task.isRefused, answer.Reason = !task.course.Aside || !p.IsRerun, a.run.secrets.Masks().Text(verdict.Reason.Error(), mask.InReview)
-		}
-		p.IsRerun = p.IsRerun || verdict.Settled != 0
+		answer = a.judge(review, &record)
 	case a.run.approved == nil && !proposal.IsEmpty():
 		if err := a.addEntry(review); err != nil {
 			answer.Fault = err.Error()
@@ -131,6 +130,50 @@ func (a *attempt) rule(review wire.Review) (answer wire.Answer) {
 	return answer
 }
 
+// judge has a task's plan judged by the approved one, and completes the task's record.
+func (a *attempt) judge(review wire.Review, record *judge.Record) wire.Answer {
+	r, p, task, proposal := a.run, a.pass, a.pass.ours[a.step], review.Proposal
+	verdict := p.Decide(task.Host, task.Name, proposal)
+	answer := wire.Answer{Ruling: verdict.Ruling}
+	if r.isRecording() {
+		if err := a.recordVerdict(review, verdict); err != nil {
+			return wire.Answer{Fault: err.Error()}
+		}
+	}
+	record.Used, record.Settled, a.settled = verdict.Used, verdict.Settled, verdict.Settled
+	if verdict.Used != 0 {
+		p.Attempted[verdict.Used] = true
+	}
+	if verdict.Used != 0 && !proposal.Checks {
+		record.Written = &proposal
+	}
+	// A rescue that goes back leaves its target as the plan found it, so that a rerun can try again.
+	if verdict.Used != 0 && (proposal.Restores == "" || !r.approved.IsAside(verdict.Used)) {
+		answer.Stamp = r.approved.Stamp(verdict.Used)
+	}
+	if verdict.Ruling == judge.Skip { // The task may look for what an earlier apply has made under it.
+		answer.Stamp = r.approved.Stamp(verdict.Settled)
+	}
+	if verdict.Ruling == judge.Refuse {
+		// A rerun finds another state than a task was planned aside with. The real run judges it, if it comes to it.
+		task.isRefused, answer.Reason = !task.course.Aside || !p.IsRerun, r.secrets.Masks().Text(verdict.Reason.Error(), mask.InReview)
+	}
+	if verdict.Settled != 0 {
+		p.IsRerun, r.settled[verdict.Settled] = true, r.settled[verdict.Settled] || r.phase == Preflight
+	}
+	return answer
+}
+
+// tracedEntry returns the step of an entry for the proposal's target that has been written, or 0.
+func (a *attempt) tracedEntry(p judge.Proposal) int {
+	for _, entry := range a.pass.EntriesFor(p.Target) {
+		if a.pass.Receipt.Of(entry.Step).Order != 0 {
+			return entry.Step
+		}
+	}
+	return 0
+}
+
 // addEntry makes the task's entry in the background, since its slow hashes are not needed before the run's end.
 func (a *attempt) addEntry(review wire.Review) error {
 	task, hash := a.pass.ours[a.step], a.pass.Hash
@@ -140,7 +183,10 @@ func (a *attempt) addEntry(review wire.Review) error {
 	}
 	entry := planfile.Entry{
 		Step: a.step, Host: task.Host, Task: task.Name, Conditional: task.IsConditional, Course: task.course,
-		Refused: review.Refusal, Made: a.run.config.Now().UTC(), Unknowns: unknowns,
+		Refused: review.Refusal, Made: a.run.config.Now().UTC(), Unknowns: unknowns, HasOrigin: review.Origin != nil, Stays: review.Stays,
+	}
+	if entry.HasOrigin {
+		entry.Withheld = review.Origin.Withheld
 	}
 	task.entry = sync.OnceValue(func() planfile.Entry { return judge.NewEntry(entry, review.Proposal, hash) })
 	task.options = review.Proposal.Options.Value

@@ -3,11 +3,13 @@
 package run
 
 import (
+	"os"
 	"sync"
 	"time"
 
 	"gantry.deploy/moduleutil/internal/judge"
 	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/receipt"
 	"gantry.deploy/moduleutil/internal/secret"
 	"gantry.deploy/moduleutil/internal/settings"
 )
@@ -27,6 +29,12 @@ const (
 	Preflight Phase = "preflight"
 	// Applying is the real run. Each of Gantry's tasks is judged again just before it writes.
 	Applying Phase = "applying"
+	// Spent takes the place of Applying if the receipt says that the plan is applied. No task runs.
+	Spent Phase = "spent"
+	// Tracing replays the playbooks in check mode before an undo, to learn how each task connects.
+	Tracing Phase = "tracing"
+	// Undoing takes back what the receipt has.
+	Undoing Phase = "undoing"
 	// Refused is a run whose settings, plan or preflight have stopped it. No task of it may go on.
 	Refused Phase = "refused"
 )
@@ -40,6 +48,8 @@ type Config struct {
 	// replace them.
 	SlowHash func(data, salt []byte) string
 	Now      func() time.Time
+	// UsersKey is [receipt.UsersKey].
+	UsersKey func() string
 }
 
 // A Run is the state of one ansible-playbook or ansible command, from its first event to its last.
@@ -55,7 +65,10 @@ type Run struct {
 	settings settings.Settings
 	// approved is nil unless the run applies a plan.
 	approved *judge.Approved
-	// pass is the present pass over the playbooks. An apply has two: the preflight and the real run.
+	// receipt is nil unless the run applies or undoes a plan. lock keeps other runs of that plan waiting.
+	receipt *receipt.File
+	lock    *os.File
+	// pass is the present pass over the playbooks. An apply has two, the preflight and the real run, and an undo is a third.
 	pass *pass
 
 	// The rest lasts from one pass to the next.
@@ -64,6 +77,14 @@ type Run struct {
 	cache map[[2]string]map[string]string
 	// attempts holds each start of one of Gantry's modules. Its ticket is its position, counted from 1.
 	attempts []*attempt
+	// routes holds that of each of Gantry's tasks, if the run may come to undo them.
+	routes []*route
+	// settled holds the steps of the entries that the preflight has found to have nothing left to change.
+	settled map[int]bool
+	// userKey is what the key of the receipt's results is made of, once that has been needed.
+	userKey string
+	// failure is why an apply has failed, where no task of it has.
+	failure error
 	// answers holds what the user has typed at the preflight's prompts.
 	answers []string
 	// notices holds what Ansible is to show with the answer to the present event.
@@ -72,21 +93,22 @@ type Run struct {
 
 // New returns a run in the phase Starting.
 func New(config Config) *Run {
-	r := &Run{config: config, phase: Starting, cache: map[[2]string]map[string]string{}}
+	r := &Run{config: config, phase: Starting, settled: map[int]bool{}, cache: map[[2]string]map[string]string{}}
 	r.pass = newPass()
 	return r
 }
 
 func (r *Run) isGated() bool {
-	return r.phase == Planning || r.phase == Preflight || r.phase == Applying
+	return r.phase != Starting && r.phase != Ungated && r.phase != Refused
 }
 
 // isCheck reports whether the whole of this pass is in check mode.
-func (r *Run) isCheck() bool { return r.opening.IsCheck || r.phase == Preflight }
+func (r *Run) isCheck() bool { return r.opening.IsCheck || r.phase == Preflight || r.phase == Tracing }
 
 // refuse ends the run for all its tasks, and returns the reason.
 func (r *Run) refuse(reason error) error {
 	r.phase, r.refusal = Refused, reason
+	r.endRun(receipt.Refused, reason)
 	return reason
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"gantry.deploy/moduleutil/internal/receipt"
 	"gantry.deploy/moduleutil/internal/secret"
 )
 
@@ -21,6 +22,12 @@ type Session struct {
 	isUnplannable bool
 	scope         *secret.Scope
 	action        *action
+	// record is the receipt's for the present item of another collection's task. unlisted is set instead if the plan expects
+	// no change of it, and is the step of its entry.
+	record   *receipt.Record
+	unlisted *int
+	// hasRecordedFailure tells that the receipt has the failure of one of the task's items.
+	hasRecordedFailure bool
 	// attempts lists the modules that it has launched.
 	attempts []*attempt
 	notices  []Notice

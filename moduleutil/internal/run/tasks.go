@@ -11,6 +11,7 @@ import (
 	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/planfile"
 	"gantry.deploy/moduleutil/internal/unknown"
+	"gantry.deploy/moduleutil/internal/wire"
 )
 
 const builtin = "ansible.builtin."
@@ -48,6 +49,8 @@ type Task struct {
 	HasUntil      bool `json:"until"`
 	// HasRescue tells that the task is in a block with a rescue.
 	HasRescue bool `json:"rescued"`
+	// InRescue tells that it is itself a task of a rescue.
+	InRescue bool `json:"in_rescue"`
 	// Registers lists the variables that get its result.
 	Registers []string `json:"registers"`
 }
@@ -91,7 +94,8 @@ func (s *Session) nextTask(next NextTask) (Position, error) {
 	for _, line := range slices.Compact([]string{next.Line, ""}) {
 		p.begun[[2]string{next.Name, line}]++
 	}
-	at := Position{Name: next.Name, Line: next.Line, Occurrence: p.begun[[2]string{next.Name, next.Line}]}
+	p.tasks++
+	at := Position{Number: p.tasks, Name: next.Name, Line: next.Line, Occurrence: p.begun[[2]string{next.Name, next.Line}]}
 	if approved := s.run.approved; approved != nil && approved.Stop != nil {
 		at.IsPastStop = p.begun[[2]string{approved.Stop.Task, approved.Stop.Line}] >= approved.Stop.Occurrence
 	}
@@ -134,12 +138,14 @@ type TaskOrders struct {
 	HasUnknowns bool `json:"has_unknowns"`
 	// AsReal tells that the task's templates must read ansible_check_mode as the real run will.
 	AsReal bool `json:"as_real"`
+	// IsSought tells that the task is to run whatever its conditions say.
+	IsSought bool `json:"sought"`
 }
 
 func (s *Session) startTask(start TaskStart) (TaskOrders, error) {
 	p := s.run.pass
 	s.task, s.position, s.start, s.scope = start, start.Position, p.tick(), s.run.secrets.NewScope()
-	s.inherited = course{}
+	s.inherited, s.hasRecordedFailure = course{}, false
 	if s.run.isCheck() {
 		s.inherited = p.flow.begin(start)
 	}
@@ -155,12 +161,14 @@ func (s *Session) startTask(start TaskStart) (TaskOrders, error) {
 	}
 	runs = runs && (start.Meta == "" || !s.course.Aside)
 	asReal := start.IsAlwaysCheck && (!start.onlySteers() || start.includes())
-	return TaskOrders{s.bearings(runs), p.Values.HasPlaceholders(), asReal}, s.run.refusal
+	isTracing := s.run.phase == Tracing
+	runs = runs && (!isTracing || !s.run.hasAllRoutes()) || s.run.phase == Undoing
+	return TaskOrders{s.bearings(runs), p.Values.HasPlaceholders(), asReal, isTracing && s.run.isSought(start.Task)}, s.run.refusal
 }
 
 // nextItem begins an item of the task's loop, whose conditions are its own.
 func nextItem(s *Session, _ struct{}) {
-	if s.task.includes() && s.course.isUnsure() { // The tasks of all items share one course.
+	if s.task.includes() && (s.course.isUnsure() || s.course.Guessed) { // The tasks of all items share one course.
 		s.inherited = s.course
 	}
 	s.course = s.inherited
@@ -192,7 +200,7 @@ func (s *Session) endTask(end TaskEnd) (skip bool, err error) {
 	switch {
 	case end.Failure != nil:
 		s.scope.PassOnValues(*end.Failure)
-		return s.run.isCheck() && s.noteFailure(end), nil
+		return s.skipsFailure(end), nil
 	case !s.run.isCheck() || !end.includes():
 	case unknown.Any(end.Included):
 		end.Failure = new("What this task includes is known only after apply: " + strings.Join(leavesOf(end.Included), ", "))
@@ -212,6 +220,37 @@ func (s *Session) endTask(end TaskEnd) (skip bool, err error) {
 	return false, nil
 }
 
+// skipsFailure notes that a task has failed, and reports whether it is to count as skipped.
+func (s *Session) skipsFailure(end TaskEnd) bool {
+	r := s.run
+	switch {
+	case r.phase == Tracing: // The tasks after it may still show their routes.
+		return true
+	case r.phase == Undoing:
+		if u := r.pass.undoingOf(s.position); u != nil && u.outcome == nil {
+			r.endUndoing(u, wire.Report{Failed: true, Message: end.shownFailure()})
+		}
+		return false
+	case r.isCheck():
+		return s.noteFailure(end)
+	case r.pass.lacksResults && end.Module == builtin+"debug":
+		return true
+	}
+	r.pass.hasFailures = true
+	if r.isRecording() && !s.hasRecordedFailure {
+		r.recordEnd(r.failedRecord(end.Task), true, end.shownFailure())
+	}
+	return false
+}
+
+// shownFailure returns the message of a task that has failed, as far as no_log allows.
+func (e TaskEnd) shownFailure() string {
+	if e.NoLog {
+		return "It failed or was refused, and no_log hides why."
+	}
+	return *e.Failure
+}
+
 // letRepeat lets the tasks of other collections that a host may run from a step on do so any number of times.
 func (p *pass) letRepeat(host string, from int) {
 	for step, task := range p.others {
@@ -224,10 +263,7 @@ func (p *pass) warnf(format string, args ...any) {
 }
 
 func (s *Session) noteFailure(end TaskEnd) (skip bool) {
-	p, failure := s.run.pass, planfile.Failure{Host: end.Host, Task: end.Name, Message: *end.Failure}
-	if end.NoLog {
-		failure.Message = "It failed or was refused, and no_log hides why."
-	}
+	p, failure := s.run.pass, planfile.Failure{Host: end.Host, Task: end.Name, Message: end.shownFailure()}
 	// The real run would get past such a failure, so the plan is no whole one even if the playbook ignores or rescues it.
 	s.isUnplannable = s.isUnplannable || unknown.Any(*end.Failure) && end.Module != builtin+"fail" && end.Module != builtin+"assert"
 	mayEndStage := s.run.phase == Planning && s.mayEndStage(end)

@@ -61,6 +61,7 @@ func follow(s *Session, o unknown.Operation) (any, error) {
 	}
 	folders := s.folders()
 	o.Operands, o.Unused, o.Result = folders.Portable(o.Operands).([]any), folders.Portable(o.Unused).([]any), folders.Portable(o.Result)
+	s.noteLostResult(o)
 	return s.run.pass.Values.Follow(o), nil
 }
 

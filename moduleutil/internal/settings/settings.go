@@ -22,6 +22,8 @@ const (
 	Approved = "gantry_approved"
 	Staged   = "gantry_staged"
 	MaxAge   = "gantry_max_age"
+	Atomic   = "gantry_atomic"
+	Receipt  = "gantry_receipt"
 )
 
 // OuterPlan is the environment variable that holds the path of the run's plan file. It tells an ansible-playbook that a
@@ -30,18 +32,19 @@ const OuterPlan = "GANTRY_OUTER_PLAN"
 
 const defaultFile = "plan.json"
 
-var names = []string{PlanOut, Approved, Staged, MaxAge}
+var names = []string{PlanOut, Approved, Staged, MaxAge, Atomic, Receipt}
 
-// OfPlaybook maps the names of the playbooks gantry.deploy.plan and gantry.deploy.apply to the setting that each
-// implies.
-var OfPlaybook = map[string]string{"plan": PlanOut, "apply": Approved}
+// OfPlaybook maps the name of each playbook of ours, such as gantry.deploy.plan, to the setting that it implies.
+var OfPlaybook = map[string]string{"plan": PlanOut, "apply": Approved, "undo": Approved}
 
 // Settings say whether a run writes or applies a plan, and which. A run with neither PlanOut nor Approved is not gated.
 type Settings struct {
-	PlanOut  string
-	Approved *planfile.Source
-	Staged   bool
-	MaxAge   string
+	PlanOut        string
+	Approved       *planfile.Source
+	Staged, Atomic bool
+	MaxAge         string
+	// Receipt is that of the approved plan. It is read from its Content if it has one, and written to its Path.
+	Receipt planfile.Source
 }
 
 // Path returns the path of the plan file that the run writes or applies, or "" if there is none.
@@ -66,7 +69,7 @@ type Sources struct {
 	Variables   []Variable        `json:"variables"`
 	// Keyword lists the names that plays set with the keyword environment.
 	Keyword []string `json:"keyword"`
-	// Playbook is "plan" or "apply" if that playbook of ours leads the run.
+	// Playbook is "plan", "apply" or "undo" if that playbook of ours leads the run.
 	Playbook string `json:"playbook"`
 }
 
@@ -88,12 +91,18 @@ func Find(from Sources) (Settings, error) {
 	var s Settings
 	s.PlanOut, _ = found[PlanOut].(string)
 	s.Staged, _ = found[Staged].(bool)
+	s.Atomic, _ = found[Atomic].(bool)
 	s.MaxAge, _ = found[MaxAge].(string)
 	switch approved := found[Approved].(type) {
 	case string:
 		s.Approved = &planfile.Source{Path: approved}
 	case map[string]any:
 		s.Approved = &planfile.Source{Content: approved}
+	}
+	if s.Approved != nil {
+		path, _ := found[Receipt].(string)
+		s.Receipt.Content, _ = found[Receipt].(map[string]any)
+		s.Receipt.Path = cmp.Or(path, planfile.Beside(cmp.Or(s.Approved.Path, absolute(defaultFile)), ".receipt.json"))
 	}
 	switch outer := from.Environment[OuterPlan]; {
 	case s.PlanOut != "" && s.Approved != nil:
@@ -140,17 +149,17 @@ func add(found map[string]any, variable Variable) error {
 	switch {
 	case name == Approved && (text == "" || text == "[]" || variable.Value == false || isMapping && len(content) == 0):
 		return plain.Sentencef("GANTRY_APPROVED or gantry_approved is set but empty, so it approves nothing.")
-	case text == "":
+	case text == "" || isMapping && len(content) == 0:
 		return nil
-	case name == Staged:
-		isStaged, err := options.ToBool(variable.Value)
+	case name == Staged || name == Atomic:
+		isSet, err := options.ToBool(variable.Value)
 		if err != nil {
-			return plain.Sentencef("GANTRY_STAGED or gantry_staged is %s. It must be true or false.", plain.Quoted(text))
+			return plain.Sentencef("%s or %s is %s. It must be true or false.", strings.ToUpper(name), name, plain.Quoted(text))
 		}
-		value = isStaged
+		value = isSet
 	case name == MaxAge:
 		value = text
-	case name == Approved && isMapping:
+	case (name == Approved || name == Receipt) && isMapping:
 		value = content
 	default:
 		value = absolute(text)
@@ -164,7 +173,7 @@ func add(found map[string]any, variable Variable) error {
 
 func shown(value any) string {
 	if _, isMapping := value.(map[string]any); isMapping {
-		return "a plan"
+		return "a mapping"
 	}
 	return fmt.Sprint(value)
 }

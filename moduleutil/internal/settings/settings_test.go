@@ -33,7 +33,9 @@ func TestTheSourcesMakeOneSetOfSettings(t *testing.T) {
 	folder, content := enterFolder(t), map[string]any{"id": "a"}
 	t.Setenv("HOME", "/home/ann")
 	usual := folder + "/plan.json"
-	plans, applies := Settings{PlanOut: usual}, Settings{Approved: &planfile.Source{Path: usual}}
+	beside := planfile.Source{Path: folder + "/plan.receipt.json"}
+	plans, applies := Settings{PlanOut: usual}, Settings{Approved: &planfile.Source{Path: usual}, Receipt: beside}
+	given := Settings{Approved: &planfile.Source{Content: content}, Receipt: beside}
 	both := env{"GANTRY_PLAN_OUT": "/p", "GANTRY_APPROVED": "/p"}
 	for name, c := range map[string]struct {
 		from Sources
@@ -42,10 +44,10 @@ func TestTheSourcesMakeOneSetOfSettings(t *testing.T) {
 		"nothing":         {},
 		"the environment": {Sources{Environment: env{"GANTRY_PLAN_OUT": "plan.json", "GANTRY_STAGED": "yes"}}, Settings{PlanOut: usual, Staged: true}},
 		"variables": {
-			Sources{Variables: variables(Approved, "plan.json", MaxAge, json.Number("3600"))}, Settings{Approved: applies.Approved, MaxAge: "3600"},
+			Sources{Variables: variables(Approved, "plan.json", MaxAge, json.Number("3600"))}, Settings{Approved: applies.Approved, MaxAge: "3600", Receipt: beside},
 		},
 		"the home folder":  {Sources{Variables: variables(PlanOut, "~/p.json")}, Settings{PlanOut: "/home/ann/p.json"}},
-		"a plan's content": {Sources{Variables: variables(Approved, content, Approved, content)}, Settings{Approved: &planfile.Source{Content: content}}},
+		"a plan's content": {Sources{Variables: variables(Approved, content, Approved, content)}, given},
 		"two spellings that agree": {
 			Sources{Environment: env{"GANTRY_PLAN_OUT": usual, "GANTRY_STAGED": "0"}, Variables: variables(PlanOut, "./plan.json", Staged, false)}, plans,
 		},
@@ -55,8 +57,17 @@ func TestTheSourcesMakeOneSetOfSettings(t *testing.T) {
 		"the playbook plan":     {Sources{Playbook: "plan"}, plans},
 		"the playbook apply":    {Sources{Playbook: "apply"}, applies},
 		"plan, with both set":   {Sources{Playbook: "plan", Environment: both}, Settings{PlanOut: "/p"}},
-		"apply, with both set":  {Sources{Playbook: "apply", Environment: both}, Settings{Approved: &planfile.Source{Path: "/p"}}},
-		"apply, with content":   {Sources{Playbook: "apply", Variables: variables(Approved, content)}, Settings{Approved: &planfile.Source{Content: content}}},
+		"apply, with both set":  {Sources{Playbook: "apply", Environment: both}, Settings{Approved: &planfile.Source{Path: "/p"}, Receipt: planfile.Source{Path: "/p.receipt.json"}}},
+		"apply, with content":   {Sources{Playbook: "apply", Variables: variables(Approved, content)}, given},
+		"the playbook undo":     {Sources{Playbook: "undo"}, applies},
+		"an atomic plan":        {Sources{Playbook: "plan", Variables: variables(Atomic, "yes", Receipt, content)}, Settings{PlanOut: usual, Atomic: true}},
+		"a receipt elsewhere": {
+			Sources{Playbook: "apply", Environment: env{"GANTRY_RECEIPT": "/r.json"}}, Settings{Approved: applies.Approved, Receipt: planfile.Source{Path: "/r.json"}},
+		},
+		"a receipt's content": {
+			Sources{Playbook: "apply", Variables: variables(Receipt, content)},
+			Settings{Approved: applies.Approved, Receipt: planfile.Source{Path: beside.Path, Content: content}},
+		},
 		"a nested run's own":    {Sources{Playbook: "plan", Environment: env{OuterPlan: "/outer.json"}}, plans},
 		"a nested, ungated run": {Sources{Environment: env{OuterPlan: usual}}, Settings{}},
 	} {

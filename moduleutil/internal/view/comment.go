@@ -56,6 +56,9 @@ func (m model) opening(most int) string {
 			blocks = append(blocks, "**"+riskTitles[r]+"**", listed(items, most))
 		}
 	}
+	if lines := m.irreversible(most/2 + 1); lines != nil {
+		blocks = append(blocks, "### "+irreversibleTitle, listed(lines, most))
+	}
 	return joined(blocks...)
 }
 

@@ -12,7 +12,7 @@ import (
 	"gantry.deploy/moduleutil/internal/unknown"
 )
 
-// notices say what keeps the plan from being applied, or from being whole.
+// notices say what keeps the plan from being applied or from being whole, and whether it is atomic.
 func (m model) notices() (notices []phrase) {
 	for _, entry := range m.Entries {
 		if entry.Refused != "" {
@@ -21,6 +21,9 @@ func (m model) notices() (notices []phrase) {
 	}
 	if !m.Complete && notices == nil {
 		notices = append(notices, phrase{stressed("None of this plan can be applied:"), " the run failed, and later tasks may be missing."})
+	}
+	if m.Atomic {
+		notices = append(notices, phrase{stressed("Atomic:"), " if the apply fails or is interrupted, it takes back what it wrote."})
 	}
 	if m.Stop != nil {
 		notices = append(notices, phrase{
@@ -105,13 +108,39 @@ func (m model) danger(d planfile.Danger, mostNames int) phrase {
 		p = append(p, ": ", quoted(d.Detail))
 	}
 	if len(d.Names) > 1 {
-		p = append(p, ". Namely")
-		for _, name := range d.Names[:min(mostNames, len(d.Names))] {
-			p = append(p, " ", quoted(name))
+		p = append(p, ". Namely", named(d.Names, mostNames))
+	}
+	return p
+}
+
+const irreversibleTitle = "What an undo cannot take back"
+
+// irreversible words what stays, with no more than so many names in a line. The tasks of other collections share one.
+func (m model) irreversible(mostNames int) (lines []phrase) {
+	var foreign []string
+	for _, item := range m.Irreversible {
+		if item.Reason != planfile.ForeignReason {
+			lines = append(lines, m.danger(item, mostNames))
 		}
-		if rest := len(d.Names) - mostNames; rest > 0 {
-			p = append(p, " and ", rest, " more")
+	}
+	for _, other := range m.Others {
+		if other.MayChange() && !slices.Contains(foreign, other.Task) {
+			foreign = append(foreign, other.Task)
 		}
+	}
+	if foreign != nil && m.Irreversible != nil {
+		lines = append(lines, phrase{"commands and other collections' tasks:", named(foreign, mostNames)})
+	}
+	return lines
+}
+
+// named lists up to so many names, each after a space.
+func named(names []string, most int) (p phrase) {
+	for _, name := range names[:min(most, len(names))] {
+		p = append(p, " ", quoted(name))
+	}
+	if rest := len(names) - most; rest > 0 {
+		p = append(p, " and ", rest, " more")
 	}
 	return p
 }

@@ -55,6 +55,7 @@ func Page(file *planfile.File) string {
 	p.list("", p.places())
 	p.printf(`</header><main>`)
 	p.dangers()
+	p.list(irreversibleTitle, p.irreversible(math.MaxInt))
 	p.controls()
 	for _, s := range p.sections {
 		p.section(s)

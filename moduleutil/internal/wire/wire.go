@@ -95,6 +95,8 @@ type Review struct {
 	// Origin is nil if the changes cannot be taken back. OriginSecrets holds its withheld values.
 	Origin        *receipt.Origin            `json:",omitempty"`
 	OriginSecrets map[string]json.RawMessage `json:",omitempty"`
+	// Stays is as in [plan.Origin].
+	Stays []string `json:",omitempty"`
 	// Login is as in the [Report], which a module that is killed never sends.
 	Login []overlay.File `json:",omitempty"`
 }

@@ -36,6 +36,11 @@ def enter_check_mode(manager: Any) -> None:  # noqa: ANN401
     manager.get_variable_manager()._options_vars["ansible_check_mode"] = True
 
 
+def drop_all_playbooks() -> None:
+    """Leaves each playbook without plays, from the one that Ansible is about to run."""
+    wrap(GET_PLAYS, lambda *_: [])
+
+
 def drop_first_playbook() -> None:
     """Takes the playbook that Ansible is loading off the command line, and leaves it without plays."""
     loaded: list[object] = []

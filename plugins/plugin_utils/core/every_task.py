@@ -22,6 +22,9 @@ need_fields(EXECUTOR, "_host")
 Handler = need("ansible.playbook.handler:Handler")
 find_module = need("ansible.plugins.loader:module_loader.find_plugin_with_context", "collection_list")
 
+# The IDs of the tasks and blocks that stand in a rescue.
+rescuers: set[str] = set()
+
 Action = TypeVar("Action", bound=CoreAction)
 
 
@@ -69,6 +72,7 @@ class AnyTask:
             "handler": self.is_handler,
             "conditional": self.is_handler or any(scope.when for scope in (task, *around)),
             "rescued": any(getattr(scope, "rescue", None) for scope in around),
+            "in_rescue": any(scope._uuid in rescuers for scope in (task, *around)),
             "read_only": task.changed_when in (False, [False]),
             # Since 2.21 a result may go to several variables.
             "registers": [task.register] if isinstance(task.register, str) else list(task.register or ()),
@@ -121,6 +125,10 @@ class AnyTask:
     def let_fail(self) -> None:
         """Has a failure count, whatever failed_when and ignore_errors say."""
         self._task.failed_when, self._task.ignore_errors = [], False
+
+    def let_stand(self) -> None:
+        """Has the result count as it is, whatever failed_when and changed_when say."""
+        self._task.failed_when, self._task.changed_when = [], []
 
     def set_args(self, args: dict[str, Any]) -> None:
         self._task.args = {**self._task.args, **args}
@@ -203,6 +211,21 @@ def around_tasks(around_task: Callable[[AnyTask, Callable[[], versions.Outcome]]
         return results[-1]
 
     wrap(f"{EXECUTOR}.run", run_task)
+
+
+def after_items(after_item: Callable[[Result], None]) -> None:
+    """after_item gets the last result of each loop item. A task without a loop has one item."""
+
+    def execute(proceed: Callable[..., object], *args: object, **kwargs: object) -> object:
+        try:
+            result = proceed(*args, **kwargs)
+        except Exception as error:
+            after_item({"failed": True, "msg": str(error)})
+            raise
+        after_item(versions.as_mapping(result))
+        return result
+
+    wrap(f"{EXECUTOR}._execute", execute)
 
 
 def around_actions(around_action: Callable[[AnyAction], Result]) -> None:

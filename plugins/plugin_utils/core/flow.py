@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from . import versions
-from .every_task import EXECUTOR, AnyTask
+from .every_task import EXECUTOR, AnyTask, rescuers
 from .private import need, need_methods, wrap
 
 META = "ansible.plugins.strategy:StrategyBase._execute_meta"
@@ -74,21 +74,21 @@ def after_results(notifications: Callable[[], Iterable[tuple[str, str]]]) -> Non
 
 
 def visit_rescues(is_wanted: Callable[[], bool]) -> None:
-    """Has each block that gets through end with a copy of its rescue."""
+    """Notes which tasks stand in a rescue. Where it is wanted, each block that gets through ends with a copy of its rescue."""
 
     def extend(block: Any) -> None:  # noqa: ANN401
+        rescuers.update(part._uuid for part in block.rescue)
         for part in (*block.block, *block.rescue, *block.always):
             if isinstance(part, Block):
                 extend(part)
-        if block.rescue and not any(part._uuid == RESCUE + block._uuid for part in block.block):
+        if is_wanted() and block.rescue and not any(part._uuid == RESCUE + block._uuid for part in block.block):
             copy = block.copy()
             copy.block, copy.rescue, copy.always, copy._uuid = copy.rescue, [], [], RESCUE + block._uuid
             block.block = [*block.block, copy]
 
     def filter_tasks(proceed: Callable[..., object], *args: object) -> object:
         block = proceed(*args)
-        if is_wanted():
-            extend(block)
+        extend(block)
         return block
 
     wrap(FILTER, filter_tasks)

@@ -156,6 +156,9 @@ class Listener(Protocol):
     def finish(self, runner: Runner) -> int:
         """Comes before the last recap. Returns the exit status for a run that Ansible takes for a success."""
 
+    def cut_short(self, runner: Runner, *, is_interrupted: bool) -> bool:
+        """Comes in the place of finish if an error or a signal ends the run. Returns whether a recap is to follow."""
+
 
 class _Events:
     """Stands between the task queue manager and its callbacks."""
@@ -163,7 +166,7 @@ class _Events:
     def __init__(self, listener: Listener, first_is_dropped: bool) -> None:
         self._listener, self._is_dropping = listener, first_is_dropped
         self._runner: Runner | None = None
-        self._recaps = 0
+        self._recaps, self._has_ended = 0, False
         # The playbook whose start the callbacks have not heard, and the listener's error that they have not.
         self._unheard_start: object = None
         self._unheard_error: AnsibleError | None = None
@@ -205,20 +208,30 @@ class _Events:
             return 0
         # Each playbook has a recap, and none runs after one that fails.
         self._recaps += 1
-        if self._recaps < len(self._runner.playbooks) and self._runner.has_succeeded():
+        if self._recaps < len(self._runner.playbooks) and not self._runner.has_lost_hosts():
             return 0
+        self._has_ended = True
         status = listener.finish(self._runner)
         return 0 if self._runner.has_lost_hosts() else status
 
     def close(self, manager: Any, send: Callable[..., None]) -> None:  # noqa: ANN401
-        """Gives the callbacks the end of a run that an error of the listener has cut short."""
-        error, self._unheard_error = self._unheard_error, None
-        if not error or self._listener.is_preflight:
+        """Gives the listener and the callbacks the end of a run that has been cut short."""
+        if self._listener.is_preflight or (self._runner and manager is not self._runner.manager):
             return
-        if self._unheard_start:
+        error, self._unheard_error = self._unheard_error, None
+        has_ended, self._has_ended, needs_recap = self._has_ended, True, False
+        try:
+            is_interrupted = isinstance(sys.exc_info()[1], KeyboardInterrupt)
+            if self._runner and not has_ended:
+                needs_recap = self._listener.cut_short(self._runner, is_interrupted=is_interrupted)
+        except AnsibleError as later:
+            error = later
+        if error and self._unheard_start:
             send(START, self._unheard_start)
-        failed_task.announce(manager, send, error.message)
-        send(RECAP, manager._stats)
+        if error:
+            failed_task.announce(manager, send, error.message)
+        if error or needs_recap:
+            send(RECAP, manager._stats)
 
 
 def listen(listener: Listener, *, first_is_dropped: bool) -> None:

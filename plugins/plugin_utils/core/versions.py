@@ -113,6 +113,11 @@ def render_text(templar: Templar, text: str, settings: Mapping[str, object]) -> 
     return templar.template(text, escape_backslashes=False, overrides=settings, convert_data=False)
 
 
+def as_text(data: object) -> object:
+    """Returns data in which Ansible takes no text for a template."""
+    return data if trust_as_template else mark_unsafe(data)
+
+
 def around_lone_variables(change: Callable[[str, object], object]) -> None:
     """Before 2.19, a lone variable gives its number or boolean without Jinja. change gets its name and value."""
 
@@ -169,14 +174,19 @@ class Outcome(NamedTuple):
     included: tuple[object, ...] = ()
 
 
+def as_mapping(result: Any) -> Result:  # noqa: ANN401
+    """Reads the result of a task or of a loop item, which is an object since 2.21."""
+    return dict(result if remove_internal_keys else result.as_result_dict())
+
+
 def outcome_of(result: Any) -> Outcome:  # noqa: ANN401
-    """Reads what TaskExecutor.run returns, which is an object since 2.21."""
+    """Reads what TaskExecutor.run returns."""
     included = (
         []
         if remove_internal_keys
         else [[one.include_file, one.include_args] for one in result.loop_results or [result]]
     )
-    result = result if remove_internal_keys else result.as_result_dict()
+    result = as_mapping(result)
     items = [item for item in result.get("results", []) if isinstance(item, Mapping)] or [result]
     failed = [item for item in (*items, result) if item.get("failed") or item.get("unreachable")]
     if not failed:

@@ -113,6 +113,6 @@ func main() {
 		moduleutil.Define(moduleutil.Info{Name: "ecs_service"}, probe),
 		moduleutil.Define(moduleutil.Info{Name: "cfn_stack"}, probe),
 		moduleutil.Define(moduleutil.Info{Name: "helm"}, probe),
-		moduleutil.Define(moduleutil.Info{Name: "ecs_cluster"}, deployThing),
+		moduleutil.Undoable(moduleutil.Define(moduleutil.Info{Name: "ecs_cluster"}, deployThing), undoThing),
 	)
 }

@@ -24,6 +24,7 @@ type thingOptions struct {
 	Count    int
 	Zones    []string `option:"unordered"`
 	Password string   `option:"secret"`
+	Absent   bool
 	// Always makes each run a change, as running a job is.
 	Always bool
 	// Restores says that the values are those which the thing had after that many writes.
@@ -77,6 +78,30 @@ func deployThing(ctx context.Context, task *moduleutil.Task, o thingOptions) (th
 	return shown, err
 }
 
+type undoOptions struct {
+	Store  string `option:"path"`
+	Region string `default:"north"`
+	// Hurdle is as in the task's options.
+	Hurdle string `option:"path"`
+}
+
+// undoThing gives a thing its earlier values, or removes a new one.
+func undoThing(ctx context.Context, task *moduleutil.Task, o undoOptions, order moduleutil.Undo[string]) error {
+	var earlier thing
+	isKept, err := order.Value("thing", &earlier)
+	switch {
+	case err != nil:
+	case !isKept:
+		task.Unrestoredf("Thing %s had a password.", order.Target.Name)
+	default:
+		_, err = deployThing(ctx, task, thingOptions{
+			Store: o.Store, Region: o.Region, Hurdle: o.Hurdle, Name: order.Target.Name, Values: earlier.Values, Password: earlier.Password,
+			Absent: order.Facts == "",
+		})
+	}
+	return err
+}
+
 func (r thingResource) Place() moduleutil.Target {
 	return moduleutil.Target{Account: "1234", Region: r.Region}
 }
@@ -117,8 +142,16 @@ func (r thingResource) Plan(found thing) (moduleutil.Plan, thing, error) {
 		Repeats:  found.ID != "" && len(change.Fields) == 0,
 		Restores: revision(r.Restores),
 	}
+	if r.Absent {
+		next, change.Action, change.Fields, plan.Repeats = thing{}, moduleutil.Remove, nil, found.ID == ""
+	}
 	if !plan.Repeats || r.Always {
 		plan.Changes = []moduleutil.Change{change}
+	}
+	if found.Password != "" {
+		plan.Origin = &moduleutil.Origin{Facts: found.ID, Values: map[string]any{"thing": moduleutil.Sensitive{Value: found}}}
+	} else {
+		plan.Origin = &moduleutil.Origin{Facts: found.ID, Values: map[string]any{"thing": found}}
 	}
 	next.Writes++
 	return plan, next, nil
@@ -133,14 +166,18 @@ func (r thingResource) Write(ctx context.Context, found, next thing) (thing, err
 	if os.Remove(r.Hurdle) == nil {
 		return found, errors.New("stumbled")
 	}
-	next.ID, next.Stamp = cmp.Or(next.ID, rand.Text()), r.task.Stamp()
 	r.task.MarkChanged()
+	if r.Absent {
+		return next, os.Remove(r.path())
+	}
+	next.ID, next.Stamp = cmp.Or(next.ID, rand.Text()), r.task.Stamp()
+	r.task.Leave(moduleutil.Version{ID: next.ID, Revision: revision(next.Writes)})
 	data, _ := json.Marshal(next)
 	return next, os.WriteFile(r.path(), data, 0o600)
 }
 
 func (r thingResource) Predict(forecast *moduleutil.Forecast, _, next thing) thing {
-	if next.ID == "" {
+	if next.ID == "" && !r.Absent {
 		next.ID = forecast.Unknown("ID")
 	}
 	things.Put(forecast, r.Name, &next)

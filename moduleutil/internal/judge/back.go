@@ -1,0 +1,87 @@
+package judge
+
+import (
+	"slices"
+	"strings"
+
+	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/unknown"
+)
+
+// Going back to the state that the plan found needs no approval of its own, since the plan showed that state.
+
+// GoesBack reports whether the task only takes back what this plan has written, and nobody else has written since.
+func (h History) GoesBack(p Proposal) bool {
+	return restoresOrigin(h, p) || p.InRescue && reversesWrites(h, p)
+}
+
+// restoresOrigin is for a task that names the revision which it restores.
+func restoresOrigin(h History, p Proposal) bool {
+	entries := h.EntriesFor(p.Target)
+	return p.Restores != "" && len(entries) > 0 && entries[0].Version.Revision == p.Restores && h.hasLeft(p)
+}
+
+// hasLeft reports whether the target's version is one that a write of this plan has left.
+func (h History) hasLeft(p Proposal) bool {
+	return h.Plan.writer(&p.Version) != nil || slices.ContainsFunc(h.Records, func(r Record) bool {
+		return r.Used != 0 && r.Left == p.Version.Pinned() && nameOf(r.Target) == nameOf(p.Target)
+	})
+}
+
+// reversesWrites is for any other task. Each value that it sets must be the one that this pass's first write there has found.
+func reversesWrites(h History, p Proposal) bool {
+	var settings []Field
+	changes := map[string][]Change{}
+	for _, record := range h.Records {
+		if record.Written == nil || !record.Target.SharesPlace(p.Target) {
+			continue
+		}
+		if record.Target.Is(p.Target) {
+			settings = append(settings, record.Written.Settings...)
+		}
+		for _, change := range record.Written.Changes {
+			changes[change.identity(record.Target)] = append(changes[change.identity(record.Target)], change)
+		}
+	}
+	goesFurther := func(change Change) bool { return !change.reverses(changes[change.identity(p.Target)]) }
+	return (!p.Version.exists() || h.hasLeft(p)) && setsBack(p.Settings, settings) && !slices.ContainsFunc(p.Changes, goesFurther)
+}
+
+// identity is the same for all changes to one resource in one account or cluster.
+func (c Change) identity(target plan.Target) string {
+	if c.Key != "" {
+		return c.Key
+	}
+	return strings.Join([]string{target.Kind, target.Namespace, target.Name, c.Kind, c.Name}, "\x00")
+}
+
+// reverses reports whether the change takes its resource back to where the first of the earlier ones found it.
+func (c Change) reverses(earlier []Change) bool {
+	var fields []Field
+	var writers []string
+	for _, change := range earlier {
+		fields, writers = append(fields, change.Fields...), append(writers, change.Writers...)
+		writers = append(writers, change.Writer+" at "+unknown.Bare)
+	}
+	if len(earlier) == 0 || c.Runs || checkWriters("", writers, c.Writers) != nil {
+		return false
+	}
+	switch first := earlier[0].Action; c.Action {
+	case plan.Remove:
+		return first == plan.Add
+	case plan.Add:
+		return first == plan.Remove && setsBack(c.Fields, fields)
+	case plan.Modify, plan.Replace:
+		return (first == c.Action || first == plan.Replace) && setsBack(c.Fields, fields)
+	}
+	return false
+}
+
+// setsBack reports whether each field gets the value that it had before the first of the earlier changes to it.
+func setsBack(fields, earlier []Field) bool {
+	return !slices.ContainsFunc(fields, func(field Field) bool {
+		at := slices.IndexFunc(earlier, func(e Field) bool { return e.Path == field.Path })
+		return field.Match != planfile.Never && (at < 0 || !plan.Equal(earlier[at].value(planfile.Before), field.value(planfile.After)))
+	})
+}

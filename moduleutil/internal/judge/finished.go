@@ -1,0 +1,62 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+
+	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/receipt"
+	"gantry.deploy/moduleutil/internal/unknown"
+)
+
+// One approval is used once. Where the receipt says that an earlier apply has finished an entry, its task writes nothing,
+// whatever it finds. What is left to tell is whether production has moved since.
+
+// isFinished reports whether an earlier apply has finished the entry. One for a machine's own files is left to its task,
+// since this may be another machine, and so is a rescue, which answers a new failure.
+func (c Case) isFinished() bool {
+	return c.History.Receipt.Of(c.Entry.Step).IsFinished && c.Entry.Target.IsDeployed() && !c.Proposal.InRescue
+}
+
+// afterFinished returns the verdict on a finished entry. first is the one that the target's state alone gives.
+func (c Case) afterFinished(first Verdict) Verdict {
+	// A value that differs on each run makes a change of what nobody has touched.
+	isVolatile := c.Entry.HasOpenFields() || slices.ContainsFunc(c.Entry.Unknowns, func(v unknown.Value) bool { return v.Step == 0 && !v.Settles })
+	if first.Ruling == Skip || first.Ruling == Refuse && !isVolatile {
+		return first
+	}
+	if err := c.checkAsLeft(); err != nil {
+		return Verdict{Ruling: Refuse, Reason: err}
+	}
+	return Verdict{Ruling: Skip, Settled: c.Entry.Step}
+}
+
+// checkAsLeft returns an error unless the target, and each resource that the task would change, is as this plan left it.
+func (c Case) checkAsLeft() error {
+	h, p := c.History, c.Proposal
+	last, written := h.Receipt.Of(c.Entry.Step), h.Receipt.Written()
+	if at := slices.IndexFunc(written, func(r *receipt.Record) bool { return r.Target.Is(p.Target) }); at >= 0 {
+		last = written[at]
+	}
+	if h.Plan.writer(&p.Version) == nil && p.Version.Pinned() != last.After {
+		return fmt.Errorf("%s has been changed since the plan was applied to it", p.Target)
+	}
+	left := h.Receipt.LastTraces(p.Target)
+	for _, change := range p.Changes {
+		if !p.Version.exists() && !change.Runs && change.Key != "" && !isAsLeft(change, left) {
+			return fmt.Errorf("%s has been changed since the plan was applied to it", plain.Line(change.Kind+" "+change.Name))
+		}
+	}
+	return nil
+}
+
+// isAsLeft reports whether a resource without a stamp is the one that the plan's last write left, and has no new writer. One
+// that the plan has not written, such as that of a name which is drawn anew, shows nothing unless it exists.
+func isAsLeft(change Change, left map[string]receipt.Resource) bool {
+	trace, isWritten := left[change.Key]
+	if !isWritten {
+		return change.Action == plan.Add
+	}
+	return trace.After.ID == change.Version.ID && checkWriters("", trace.Writers, change.Writers) == nil
+}

@@ -1,0 +1,44 @@
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/receipt"
+)
+
+// UndoStamp returns the stamp for a write that takes back the entry with that step. No apply takes it for its own.
+func (a *Approved) UndoStamp(step int) string { return a.ID + "-u" + strconv.Itoa(step) }
+
+// KeysOf returns those of the resources that the entry with that step changes.
+func (a *Approved) KeysOf(step int) (keys []string) {
+	for _, change := range cmp.Or(a.byStep[step], &planfile.Entry{}).Changes {
+		keys = append(keys, change.Key)
+	}
+	return keys
+}
+
+// CheckUndo returns an error unless a proposal may take back the task that has the record. It must be for the same
+// target, which this plan must have written last. A target without a version leaves the second to its module.
+func (h History) CheckUndo(record *receipt.Record, p Proposal) error {
+	isLeft := func(r *receipt.Record) bool {
+		found := p.Version.Pinned()
+		return r.Target.Is(p.Target) && (found == r.Before || found == r.After || r.Undo != nil && found == r.Undo.Version)
+	}
+	// In a check, the undo of a later task has only predicted the version.
+	isPredicted := p.Checks && p.UsedForecast
+	switch {
+	case !record.Target.Is(p.Target):
+		return fmt.Errorf("its login now leads to %s, and the plan was applied to %s", p.Target, record.Target)
+	case p.IsEmpty(), !p.Version.exists(), isPredicted:
+		return nil
+	case strings.HasPrefix(p.Version.Stamp, h.Plan.ID+"-"), slices.ContainsFunc(h.Receipt.Written(), isLeft):
+		return nil
+	}
+	return fmt.Errorf("somebody else has written to it since, and that stays: it is at %s", plain.Line(p.Version.Revision))
+}

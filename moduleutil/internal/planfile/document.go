@@ -1,0 +1,103 @@
+package planfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"gantry.deploy/moduleutil/internal/plain"
+)
+
+// A plan and its receipt are stored alike: as JSON with a checksum, in a file or in an artifact.
+
+const limitBytes = 64 << 20
+
+// A Source is a plan or a receipt as a user gives it: its Content as plain data, or else the Path of a file. Either may be
+// an [Artifact].
+type Source struct {
+	Path    string
+	Content map[string]any
+}
+
+// Where names the source in a message. setting is the one that gave it.
+func (s Source) Where(setting string) string {
+	if s.Content != nil {
+		return "in " + setting
+	}
+	return s.Path
+}
+
+// Load returns the content. An error continues a sentence whose subject is the file.
+func (s Source) Load() (map[string]any, error) {
+	if s.Content != nil {
+		return Unpack(s.Content)
+	}
+	file, err := os.Open(s.Path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot be read (%w)", errors.Unwrap(err))
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(asUTF8(file), limitBytes+1))
+	var value any
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("cannot be read (%w)", err)
+	case len(data) > limitBytes:
+		return nil, fmt.Errorf("is larger than the limit of %d MiB", limitBytes>>20)
+	case plain.Unmarshal(data, &value) != nil:
+		return nil, errors.New("is empty or not JSON")
+	}
+	content, _ := value.(map[string]any)
+	return Unpack(content)
+}
+
+// DecodeChecked decodes content whose checksum is right. An error continues a sentence whose subject is the file.
+func DecodeChecked(content map[string]any, into any) error {
+	if content["checksum"] != checksum(content) {
+		return errDamaged
+	}
+	return decode(content, into)
+}
+
+func decode(content map[string]any, into any) error {
+	data, _ := plain.Marshal(content)
+	if err := plain.Unmarshal(data, into); err != nil {
+		return fmt.Errorf("is not as gantry.deploy writes it (%w)", err)
+	}
+	return nil
+}
+
+// EncodeChecked fills in sum, which is a field of stored, and returns stored as the content of a file. That is ASCII, so
+// that no tool's idea of encodings can damage it. what names the file in an error.
+func EncodeChecked(what string, stored any, sum *string) ([]byte, error) {
+	content, _ := plain.Of(stored).(map[string]any)
+	*sum = checksum(content)
+	compact, err := plain.Marshal(stored)
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	err = json.Indent(&out, append(plain.ASCII(compact), '\n'), "", " ")
+	if out.Len() > limitBytes {
+		return nil, plain.Sentencef("The %s is larger than the limit of %d MiB. Plan the playbook in parts.", what, limitBytes>>20)
+	}
+	return out.Bytes(), err
+}
+
+// Replace writes a file in one step. Its error gives only the cause, without the path.
+func Replace(path string, content []byte) error {
+	folder, name := filepath.Dir(path), filepath.Base(path)
+	part := filepath.Join(folder, fmt.Sprintf(".%s.%d", name, os.Getpid()))
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return errors.Unwrap(err)
+	}
+	defer os.Remove(part)
+	if err := os.WriteFile(part, content, 0o666); err != nil {
+		return errors.Unwrap(err)
+	}
+	return errors.Unwrap(os.Rename(part, path))
+}

@@ -1,0 +1,62 @@
+package planfile
+
+import (
+	"slices"
+
+	"gantry.deploy/moduleutil/internal/plan"
+)
+
+// ForeignReason is why an undo leaves what a task of another collection has done.
+const ForeignReason = "is a task of another collection"
+
+// ListIrreversible fills in the plan's Irreversible from its tasks.
+func (f *File) ListIrreversible() {
+	f.Irreversible = nil
+	for _, entry := range f.Distinct() {
+		entry.Dangers, entry.Changes = entry.staysAsWhole(), slices.Clone(entry.Changes)
+		for i, change := range entry.Changes {
+			entry.Changes[i].Dangers = nil
+			if reason := change.whyItStays(); reason != "" {
+				entry.Changes[i].Dangers = []plan.Danger{{Reason: reason}}
+			}
+		}
+		if !entry.Aside {
+			f.Irreversible = append(f.Irreversible, entry.groupedDangers()...)
+		}
+	}
+	for _, other := range f.Others {
+		if other.MayChange() {
+			f.Irreversible = append(f.Irreversible, Danger{Step: other.Step, Reason: ForeignReason, Detail: other.Module})
+		}
+	}
+}
+
+// staysAsWhole returns what no single change of the entry tells.
+func (e Entry) staysAsWhole() (reasons []plan.Danger) {
+	isUntold := func(c Change) bool { return c.whyItStays() == "" }
+	if !e.HasOrigin && (len(e.Changes) == 0 || slices.ContainsFunc(e.Changes, isUntold)) {
+		reasons = append(reasons, plan.Danger{Reason: "has no undo"})
+	}
+	for _, text := range e.Stays {
+		reasons = append(reasons, plan.Danger{Reason: "does not go back whole", Detail: text})
+	}
+	for _, name := range e.Withheld {
+		reasons = append(reasons, plan.Danger{Reason: "has an earlier secret that only the apply itself remembers, so a later undo cannot restore", Detail: name})
+	}
+	return reasons
+}
+
+// whyItStays returns why an undo cannot take the change back, or "" if it can.
+func (c Change) whyItStays() string {
+	switch {
+	case c.Stays != "" || c.IsReversible:
+		return c.Stays
+	case c.Runs:
+		return "what it does stays done"
+	case slices.ContainsFunc(c.Dangers, func(d plan.Danger) bool { return d.Risk == plan.Data }):
+		return "its data does not come back"
+	case c.Action == plan.Replace:
+		return "the old one does not come back"
+	}
+	return ""
+}

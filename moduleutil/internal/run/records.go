@@ -1,0 +1,207 @@
+package run
+
+import (
+	"cmp"
+	"slices"
+
+	"gantry.deploy/moduleutil/internal/judge"
+	"gantry.deploy/moduleutil/internal/mask"
+	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/receipt"
+	"gantry.deploy/moduleutil/internal/wire"
+)
+
+// This file keeps the receipt's record of each task of the real run.
+
+func (r *Run) isRecording() bool { return r.phase == Applying && !r.isCheck() }
+
+// claim returns the record for a task that the entry with that step approves, or none if the step is 0. An entry that
+// serves many times has a record for each, in order.
+func (r *Run) claim(step int, task Task) *receipt.Record {
+	name := r.secrets.Masks().Text(task.Name, mask.InReview)
+	at := slices.IndexFunc(r.receipt.Records, func(record *receipt.Record) bool {
+		isSameTask := record.Host == task.Host && record.Task == name && record.Module == task.Module
+		return !r.pass.claimed[record] && record.Step == step && (step != 0 || isSameTask)
+	})
+	if at < 0 {
+		at = len(r.receipt.Records)
+		r.receipt.Records = append(r.receipt.Records, &receipt.Record{Step: step, Host: task.Host, Task: name, Module: task.Module, Status: receipt.LeftAlone})
+	}
+	r.pass.claimed[r.receipt.Records[at]] = true
+	return r.receipt.Records[at]
+}
+
+// recordOf is claim for one of Gantry's tasks, whose retries share a record.
+func (a *attempt) recordOf(step int) *receipt.Record {
+	if record := a.run.receipt.Of(step); a.pass.claimed[record] {
+		return record
+	}
+	return a.run.claim(step, a.pass.ours[a.step].Task)
+}
+
+// recordVerdict notes what one of Gantry's tasks is about to do. The task must not write if that fails.
+func (a *attempt) recordVerdict(review wire.Review, verdict judge.Verdict) error {
+	r, p := a.run, review.Proposal
+	switch {
+	case verdict.Ruling == judge.Proceed && !p.IsEmpty():
+		a.record = a.recordOf(verdict.Used)
+		a.recordStart(review)
+		return r.saveReceipt()
+	case verdict.Settled != 0:
+		record := a.recordOf(verdict.Settled)
+		if record.IsFinished {
+			return nil
+		}
+		// The task may yet fail in waiting for what an earlier apply has written.
+		a.record, record.At = record, r.config.Now().UTC()
+		if record.Order == 0 {
+			record.Target, record.Before = p.Target, p.Version.Pinned()
+			record.IsUntraced = r.approved.HasStamp(p.Version, record.Step)
+			record.HasWritten = record.IsUntraced
+		}
+		record.After = p.Version.Pinned()
+	case verdict.Ruling == judge.Refuse:
+		a.record = a.openRecord(p)
+	}
+	return nil
+}
+
+// openRecord returns that of the entry which a refused task most likely has, or nil.
+func (a *attempt) openRecord(p judge.Proposal) *receipt.Record {
+	for _, entry := range a.pass.EntriesFor(p.Target) {
+		if record := a.run.receipt.Of(entry.Step); entry.Host == a.pass.ours[a.step].Host && !a.pass.claimed[record] && !record.IsFinished {
+			return record
+		}
+	}
+	return nil
+}
+
+func (a *attempt) recordStart(review wire.Review) {
+	r, p, record := a.run, review.Proposal, a.record
+	if p.InRescue { // The tasks of its block must be judged anew by a rerun.
+		for _, earlier := range r.receipt.Written() {
+			earlier.IsFinished = earlier.IsFinished && !touches(earlier, p)
+		}
+	}
+	// The first attempt at a task has found the state to go back to. To undo a step back would deploy the failed release again.
+	if record.Order == 0 {
+		record.Target, record.Before, record.GoesBack = p.Target, p.Version.Pinned(), p.InRescue && (p.Restores != "" || a.pass.GoesBack(p))
+		record.IsUntraced = r.approved.HasStamp(p.Version, record.Step)
+	}
+	if record.Origin == nil && review.Origin != nil && !record.GoesBack && !record.IsUntraced {
+		record.Origin = review.Origin
+		record.Origin.Secrets = review.OriginSecrets
+		record.Origin.Withhold(r.secrets.Masks())
+	}
+	r.receipt.Begin(record, r.config.Now().UTC())
+}
+
+// touches reports whether a proposal writes to the target of an earlier task, or to one of its resources.
+func touches(earlier *receipt.Record, p judge.Proposal) bool {
+	return earlier.Target.Is(p.Target) || earlier.Target.SharesPlace(p.Target) && slices.ContainsFunc(p.Changes, func(c judge.Change) bool {
+		return slices.ContainsFunc(earlier.Resources, func(resource receipt.Resource) bool { return resource.Key == c.Key })
+	})
+}
+
+// recordReport notes how one of Gantry's modules has ended.
+func (a *attempt) recordReport(report wire.Report) {
+	r, record := a.run, a.record
+	if report.HasWritten {
+		record.After, record.HasWritten = report.Left, true
+	}
+	record.Resources = receipt.WithTraces(record.Resources, report.Traces)
+	r.recordEnd(record, report.Failed, report.Message)
+	if report.HasWritten {
+		a.pass.freshen(a.pass.ours[a.step].Host, a.notifies)
+	}
+}
+
+// recordEnd gives a record its status, and writes the receipt.
+func (r *Run) recordEnd(record *receipt.Record, hasFailed bool, message string) {
+	record.At, record.IsFinished, record.Note = r.config.Now().UTC(), !hasFailed, ""
+	switch {
+	case hasFailed:
+		record.Status, record.Note = receipt.Failed, brief(r.secrets.Masks().Text(message, mask.InReview))
+	case record.HasWritten:
+		record.Status = receipt.Applied
+	default:
+		record.Status, record.Note = receipt.LeftAlone, "It had nothing to change."
+	}
+	r.noteReceipt()
+}
+
+// failedRecord returns the record for a task that has failed before it was let act, or that the plan does not list.
+func (r *Run) failedRecord(task Task) *receipt.Record {
+	name := r.secrets.Masks().Text(task.Name, mask.InReview)
+	for _, record := range r.receipt.Records {
+		if !r.pass.claimed[record] && !record.IsFinished && record.Host == task.Host && record.Task == name {
+			return record
+		}
+	}
+	return r.claim(0, task)
+}
+
+// recordAdmission notes that a task of another collection is about to act under an entry. It must not if that fails.
+func (s *Session) recordAdmission(entry planfile.Other) error {
+	r, a := s.run, s.action
+	if a.IsReadOnly || entry.Status == planfile.Unchanged { // Such a task gets a record only if it does change something.
+		s.unlisted = &entry.Step
+		return nil
+	}
+	record := r.claim(entry.Step, a.Task)
+	if s.isDoneBefore(entry, record) {
+		s.replay(record)
+		return nil
+	}
+	s.record = record
+	r.receipt.Begin(record, r.config.Now().UTC())
+	return r.saveReceipt()
+}
+
+// An ItemEnd is the content of the event "item ended". It reports how a loop item of the real run has ended, after all
+// retries, failed_when and changed_when. A task without a loop has one item.
+type ItemEnd struct {
+	HasChanged bool `json:"changed"`
+	// Failure is the message that it failed with, or nil.
+	Failure *string `json:"failure"`
+	// Job is the ID of the async job that the item has started or asked about, and IsUnderWay tells that this has not ended.
+	Job        string `json:"job"`
+	IsUnderWay bool   `json:"under_way"`
+	// Result is set if the task is of another collection, and registers it.
+	Result map[string]any `json:"result"`
+}
+
+func endItem(s *Session, end ItemEnd) (struct{}, error) {
+	r, a, record, unlisted := s.run, s.action, s.record, s.unlisted
+	s.record, s.unlisted = nil, nil
+	if !r.isRecording() || a == nil {
+		return struct{}{}, nil
+	}
+	var module *attempt
+	if a.IsOurs && len(s.attempts) > 0 {
+		module = s.attempts[len(s.attempts)-1]
+		record, module.record = module.record, nil
+	}
+	if unlisted != nil && (end.HasChanged || end.Failure != nil && !a.IsReadOnly) {
+		record = r.claim(*unlisted, a.Task)
+	}
+	record = cmp.Or(record, r.pass.jobs[end.Job])
+	s.hasRecordedFailure = s.hasRecordedFailure || record != nil && end.Failure != nil
+	message := TaskEnd{Task: a.Task, Failure: cmp.Or(end.Failure, new(""))}.shownFailure()
+	switch {
+	case record == nil:
+	case end.IsUnderWay && end.Failure == nil:
+		r.pass.jobs[end.Job] = record
+		r.pass.freshen(a.Host, a.Notifies)
+	case module != nil && module.hasReported && (end.Failure == nil || record.Status == receipt.Failed):
+	default:
+		// A program has run, whatever changed_when says.
+		record.HasWritten = record.HasWritten || end.HasChanged || slices.Contains(programs, record.Module) && record.Order != 0
+		record.HasChanged, record.Result = end.HasChanged, r.sealResult(end)
+		r.recordEnd(record, end.Failure != nil, message)
+		if end.HasChanged {
+			r.pass.freshen(a.Host, a.Notifies)
+		}
+	}
+	return struct{}{}, nil
+}

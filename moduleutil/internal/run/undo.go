@@ -1,0 +1,231 @@
+package run
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"gantry.deploy/moduleutil/internal/judge"
+	"gantry.deploy/moduleutil/internal/mask"
+	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/receipt"
+	"gantry.deploy/moduleutil/internal/wire"
+)
+
+// An undo is one more pass. It has a task for each one that the receipt says has written, the latest first. Python runs
+// those, and each starts the module of its task with the order to go back.
+
+// An UndoTask tells Python of one task of an undo.
+type UndoTask struct {
+	Name   string `json:"name"`
+	Host   string `json:"host"`
+	Module string `json:"module"`
+	NoLog  bool   `json:"no_log"`
+	// Connection is that of its route. It is null for the controller, where the playbooks have shown no route.
+	Connection json.RawMessage `json:"connection"`
+}
+
+// An undoing is the state of one such task.
+type undoing struct {
+	record *receipt.Record
+	route  *route
+	// outcome is nil until the task has ended.
+	outcome   *receipt.Undo
+	hasFailed bool
+}
+
+func (r *Run) isUndo() bool { return r.opening.Playbook == "undo" }
+
+// written returns the records of the tasks on the hosts that have written or may have, and are not undone, the latest
+// first. hosts is nil for all of them.
+func (r *Run) written(hosts []string) []*receipt.Record {
+	records := slices.Concat(r.receipt.Written(), slices.DeleteFunc(slices.Clone(r.receipt.Records), func(record *receipt.Record) bool {
+		return record.Order != 0 || !record.IsUntraced
+	}))
+	return slices.DeleteFunc(records, func(record *receipt.Record) bool {
+		isIdle := record.Status == receipt.LeftAlone && !record.IsUntraced
+		return isIdle || record.GoesBack || record.Status == receipt.Undone || hosts != nil && !slices.Contains(hosts, record.Host)
+	})
+}
+
+// toUndo returns those of them that have an origin to go back to. Once an earlier task on the same target is being undone,
+// what a later one had to leave is not tried again: its origin is then a step forward.
+func (r *Run) toUndo(hosts []string) []*receipt.Record {
+	return slices.DeleteFunc(r.written(hosts), func(record *receipt.Record) bool {
+		return record.Origin == nil || record.Undo != nil && slices.ContainsFunc(r.receipt.Records, func(earlier *receipt.Record) bool {
+			return earlier.Order < record.Order && earlier.Undo != nil && earlier.Undo.HasBegun && earlier.Target.Is(record.Target)
+		})
+	})
+}
+
+// beginUndo starts the pass that takes back what the receipt has.
+func (r *Run) beginUndo(hosts []string) []UndoTask {
+	r.beginUnderPlan(Undoing)
+	r.pass.Receipt = r.receipt // Each undo must know the version that the one before it has left.
+	tasks, masks := []UndoTask{}, r.masks()
+	for _, record := range r.toUndo(hosts) {
+		way, _ := r.routeTo(record, masks)
+		way = cmp.Or(way, &route{Task: Task{Host: record.Host}, arguments: json.RawMessage("{}")})
+		r.pass.undoings = append(r.pass.undoings, &undoing{record: record, route: way})
+		tasks = append(tasks, UndoTask{
+			Name: "Undo: " + record.Task, Host: way.Host, Module: Task{Module: record.Module}.shortName(),
+			NoLog: way.NoLog, Connection: way.connection,
+		})
+	}
+	return tasks
+}
+
+// undoingOf returns that of the task at a position, or nil. The pass has no other tasks.
+func (p *pass) undoingOf(at Position) *undoing {
+	if at.Number < 1 || at.Number > len(p.undoings) {
+		return nil
+	}
+	return p.undoings[at.Number-1]
+}
+
+// undoArguments answers the event "undo arguments" with those that the session's task had, if this is its undo, and else with null.
+func undoArguments(s *Session, _ struct{}) (json.RawMessage, error) {
+	if u := s.run.pass.undoingOf(s.position); u != nil {
+		return u.route.arguments, nil
+	}
+	return nil, nil
+}
+
+// orderFor returns what the module is told of the task that it takes back.
+func (r *Run) orderFor(u *undoing) (*wire.Undo, error) {
+	record := u.record
+	facts, values := record.Origin.Known()
+	switch {
+	case facts == nil:
+		return nil, errors.New("a secret is among the names that it wrote, and only the apply itself remembered those")
+	case slices.ContainsFunc(r.pass.undoings, func(later *undoing) bool { return later.hasFailed && later.record.Target.Is(record.Target) }):
+		return nil, errors.New("a later task has written the same target, and its undo has failed")
+	}
+	order := &wire.Undo{
+		Target: record.Target, Before: record.Before, After: record.After, Facts: facts, Values: values,
+		Writer: r.approved.Stamp(record.Step), Login: u.route.login,
+	}
+	last, keys := r.receipt.LastTraces(record.Target), r.approved.KeysOf(record.Step)
+	for _, trace := range record.Resources {
+		keys = append(keys, trace.Key)
+	}
+	var latest []receipt.Resource
+	for _, key := range keys {
+		if trace, isWritten := last[key]; isWritten {
+			latest = append(latest, trace)
+		}
+	}
+	order.Resources = receipt.WithTraces(record.Resources, latest)
+	return order, nil
+}
+
+// ruleOnUndo answers a module that is about to take a task back. From its first write on, the plan is spent.
+func (a *attempt) ruleOnUndo(p judge.Proposal) wire.Answer {
+	r, record := a.run, a.undoing.record
+	if err := a.pass.CheckUndo(record, p); err != nil {
+		return wire.Answer{Fault: fmt.Sprintf("%s %s was not taken back: %s", p.Target.Kind, p.Target.Name, err)}
+	}
+	if !p.IsEmpty() && !r.isCheck() {
+		record.Undo = new(*cmp.Or(record.Undo, &receipt.Undo{}))
+		record.Undo.HasBegun, record.Undo.Unrestored = true, []string{"Its undo was cut short."}
+		r.receipt.State = receipt.PartlyUndone
+		r.noteReceipt() // Going back matters more than its record.
+	}
+	return wire.Answer{Ruling: judge.Proceed, Stamp: r.approved.UndoStamp(record.Step)}
+}
+
+// endUndoing notes how a task of the undo has ended.
+func (r *Run) endUndoing(u *undoing, report wire.Report) {
+	masks, record := r.secrets.Masks(), u.record
+	if report.Failed {
+		report.Unrestored = append(report.Unrestored, cmp.Or(report.Message, "It failed, and its task's output says why."))
+	}
+	for _, texts := range [][]string{report.Kept, report.Unrestored} {
+		for i, text := range texts {
+			texts[i] = brief(masks.Text(text, mask.InReview))
+		}
+	}
+	u.outcome, u.hasFailed = new(*cmp.Or(record.Undo, &receipt.Undo{})), report.Failed
+	u.outcome.At, u.outcome.Kept, u.outcome.Unrestored = r.config.Now().UTC(), report.Kept, report.Unrestored
+	if report.HasWritten {
+		u.outcome.Version, u.outcome.Resources = report.Left, receipt.WithTraces(u.outcome.Resources, report.Traces)
+	}
+	record.Undo = u.outcome
+	if len(report.Unrestored) == 0 {
+		record.Status, record.IsFinished = receipt.Undone, false
+	}
+	r.noteReceipt()
+}
+
+// finishUndo says what stays, and fails if anything that should have gone back has not.
+func (r *Run) finishUndo(hosts []string) error {
+	undone := 0
+	for _, u := range r.pass.undoings {
+		switch {
+		case u.outcome == nil:
+			r.endUndoing(u, wire.Report{Failed: true, Message: "The undo did not get to it."})
+		case u.record.Status == receipt.Undone:
+			undone++
+		}
+	}
+	for _, record := range r.written(hosts) {
+		if record.Origin == nil {
+			record.Undo = withoutOrigin(record, r.config.Now().UTC())
+		}
+	}
+	kept, unrestored := r.leftBehind(hosts)
+	if len(r.pass.undoings) > 0 || r.receipt.State.IsSpent() {
+		r.receipt.State = receipt.WhollyUndone
+		if unrestored != nil || len(r.toUndo(nil)) > 0 {
+			r.receipt.State = receipt.PartlyUndone
+		}
+	}
+	verb := map[bool]string{false: "Took back", true: "An undo would take back"}[r.isCheck()]
+	r.say(fmt.Sprintf("%s %s.%s", verb, plan.Counted(undone, "task"), bulleted(" Left in place:", kept)), "")
+	if unrestored == nil {
+		return nil
+	}
+	opening := map[bool]string{false: "The undo could not restore these:", true: "An undo could not restore these:"}[r.isCheck()]
+	return plain.Sentencef("%s\nRun gantry.deploy.undo again to retry them, or make a new plan.", bulleted(opening, unrestored))
+}
+
+// withoutOrigin returns what an undo says of a task that it has no way to take back.
+func withoutOrigin(record *receipt.Record, now time.Time) *receipt.Undo {
+	undo := &receipt.Undo{At: now}
+	switch {
+	case record.IsUntraced:
+		undo.Unrestored = []string{"An earlier apply of this plan has written it, and the receipt of that one is lost."}
+	case record.Target == plan.Target{}:
+		undo.Kept = []string{"What a task of another collection does cannot be taken back."}
+	default:
+		undo.Kept = []string{"What this task does cannot be taken back."}
+	}
+	return undo
+}
+
+func (r *Run) leftBehind(hosts []string) (kept, unrestored []string) {
+	for _, record := range r.receipt.Records {
+		if record.Undo == nil || hosts != nil && !slices.Contains(hosts, record.Host) {
+			continue
+		}
+		for _, text := range record.Undo.Kept {
+			kept = append(kept, judge.TaskLabel(record.Host, record.Task)+": "+text)
+		}
+		for _, text := range record.Undo.Unrestored {
+			unrestored = append(unrestored, judge.TaskLabel(record.Host, record.Task)+": "+text)
+		}
+	}
+	return slices.Compact(kept), slices.Compact(unrestored)
+}
+
+func bulleted(opening string, items []string) string {
+	if items == nil {
+		return ""
+	}
+	return opening + plain.Lines("\n- "+strings.Join(items, "\n- "))
+}

@@ -1,0 +1,107 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/receipt"
+)
+
+// Receipt renders a receipt as a pull request comment in Markdown: the plan's state, its runs, what an undo has left, and
+// then each entry.
+func Receipt(file *receipt.File, limit int) string {
+	const mostRuns, mostLeft, lastWords = 5, 25, 100
+	var runs, kept, unrestored []phrase
+	for _, run := range file.Runs[max(0, len(file.Runs)-mostRuns):] {
+		runs = append(runs, phrase{moment(run.Began), ": ", run.Action, " ", stressed(run.Outcome), note(run.Message)})
+	}
+	for _, record := range file.Records {
+		undo := cmp.Or(record.Undo, &receipt.Undo{})
+		for _, text := range undo.Unrestored {
+			unrestored = append(unrestored, phrase{subject(record), note(text)})
+		}
+		for _, text := range undo.Kept {
+			kept = append(kept, phrase{subject(record), note(text)})
+		}
+	}
+	blocks := []string{"## Receipt: " + string(file.State), markdown.write(phrase{"Plan ", quoted(cmp.Or(file.Plan, "unknown")), "."}), inFull(runs, mostRuns)}
+	if unrestored != nil {
+		blocks = append(blocks, "### Not restored", inFull(unrestored, mostLeft))
+	}
+	if kept != nil {
+		blocks = append(blocks, "### Left in place", inFull(kept, mostLeft))
+	}
+	var lines []string
+	room := limit - len(joined(blocks...)) - lastWords
+	// What went wrong must not be what is left out for length.
+	records := slices.Clone(file.Records)
+	slices.SortStableFunc(records, func(a, b *receipt.Record) int { return cmp.Compare(attention(a), attention(b)) })
+	for _, record := range records {
+		line := "- " + markdown.write(recordLine(record))
+		if room -= len(line) + 1; room < 0 {
+			lines = append(lines, fmt.Sprintf("- and %d more, which the receipt's JSON lists", len(records)-len(lines)))
+			break
+		}
+		lines = append(lines, line)
+	}
+	if lines != nil {
+		blocks = append(blocks, "### Entries", strings.Join(lines, "\n"))
+	}
+	return joined(blocks...) + "\n"
+}
+
+func inFull(items []phrase, most int) string {
+	return strings.Replace(listed(items, most), "which the plan's page lists", "which the receipt's JSON lists", 1)
+}
+
+// attention is lower for a record that a reader should meet first.
+func attention(record *receipt.Record) int {
+	return slices.Index([]receipt.Status{receipt.Failed, receipt.Started, receipt.Applied, receipt.Undone, receipt.LeftAlone}, record.Status)
+}
+
+func moment(at time.Time) string { return at.UTC().Format(time.DateTime + " MST") }
+
+func note(text string) phrase {
+	if text == "" {
+		return nil
+	}
+	return phrase{": ", quoted(strings.Join(strings.Fields(text), " "))}
+}
+
+// subject names a record's task, and its target if it has one.
+func subject(record *receipt.Record) phrase {
+	p := phrase{"task ", quoted(record.Task), " on ", quoted(record.Host)}
+	if where := place(record.Target); where != nil {
+		return phrase{targetTitle(record.Target), " (", where, "), ", p}
+	}
+	return p
+}
+
+func recordLine(record *receipt.Record) phrase {
+	p := phrase{stressed(record.Status), " ", subject(record)}
+	if record.At.IsZero() {
+		return phrase{p, ", which no apply has come to"}
+	}
+	p = phrase{p, ", at ", moment(record.At)}
+	if record.Before != record.After && record.Status != receipt.Started {
+		p = phrase{p, ", from ", version(record.Before), " to ", version(record.After)}
+	}
+	if record.Undo != nil && record.Undo.Version != (plan.Version{}) {
+		p = phrase{p, ", and back in ", version(record.Undo.Version)}
+	}
+	if len(record.Resources) > 0 {
+		p = phrase{p, ", ", plan.Counted(len(record.Resources), "object")}
+	}
+	return phrase{p, note(record.Note)}
+}
+
+func version(v plan.Version) any {
+	if v == (plan.Version{}) {
+		return "none"
+	}
+	return quoted(cmp.Or(v.Revision, v.ID))
+}
