@@ -11,7 +11,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-var changeSetModule = moduleutil.Define(moduleutil.Info{
+var changeSetModule = moduleutil.Undoable(moduleutil.Define(moduleutil.Info{
 	Name:    "cfn_changeset",
 	Group:   "aws",
 	Summary: "Plan a change to a CloudFormation stack, and execute exactly that plan",
@@ -20,7 +20,7 @@ var changeSetModule = moduleutil.Define(moduleutil.Info{
 			"resource that is added, modified, replaced or removed, through nested stacks, with values before and after.",
 		"A plan with no changes is ok and leaves no change set. Check mode leaves neither a set nor a stack.",
 	},
-}, runChangeSet)
+}, runChangeSet), stack.Undo)
 
 type changeSetOptions struct {
 	// The stack's name or ID. It is required unless `change_set_id` is given.

@@ -10,7 +10,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-var stackModule = moduleutil.Define(moduleutil.Info{
+var stackModule = moduleutil.Undoable(moduleutil.Define(moduleutil.Info{
 	Name:    "cfn_stack",
 	Aliases: []string{"cloudformation"},
 	Group:   "aws",
@@ -22,7 +22,7 @@ var stackModule = moduleutil.Define(moduleutil.Info{
 		"A plain run updates the stack directly, and its plan is what the templates say. Check mode, `deny`, `expect_plan`, " +
 			"an approved plan, and a template with a transform or a nested stack use a change set, whose plan is exact.",
 	},
-}, runStack)
+}, runStack), stack.Undo)
 
 type stackOptions struct {
 	// The stack's name or ID.

@@ -1,6 +1,7 @@
 package changeset
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -121,4 +122,16 @@ func readNestedSet(ctx context.Context, client *api.Client, id string) (*plan.Ch
 	}
 	// A nested stack takes its tags and topics from the root, where they show once.
 	return Read(ctx, client, set, before, plan.State{Tags: before.Tags, Topics: before.Topics})
+}
+
+// ParametersBehind returns the parameters whose new values a change set names as causes of its changes. set may be nil.
+func ParametersBehind(set *api.ChangeSet) (names []string) {
+	for _, change := range cmp.Or(set, &api.ChangeSet{}).Changes {
+		for _, detail := range cmp.Or(change.ResourceChange, &types.ResourceChange{}).Details {
+			if detail.ChangeSource == types.ChangeSourceParameterReference {
+				names = append(names, ptr.ToString(detail.CausingEntity))
+			}
+		}
+	}
+	return names
 }

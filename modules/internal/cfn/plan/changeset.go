@@ -60,6 +60,9 @@ func (s *ChangeSet) diff(isSecret func(parameter string) bool) (diff Diff, err e
 			case inner.IsEmpty() && isAutomatic(listed) && len(change.Fields) == 0:
 				continue
 			}
+			if s.Nested[change.Name].isRewritten(change) {
+				change.Stays = "its earlier template is no longer at its URL"
+			}
 			diff.addNested(change.Name, inner)
 		}
 		diff.Changes = append(diff.Changes, change)
@@ -106,6 +109,16 @@ func (s *ChangeSet) nestedDiff(name string, isSecret func(string) bool) (inner D
 	}
 	inner, err = set.diff(isSecret)
 	return inner, !inner.IsEmpty() || set.Before.Template != nil, err
+}
+
+// isRewritten reports whether a nested stack's set, which may be nil, brings another template from the same URL.
+// change is the one to the nested stack's resource.
+func (s *ChangeSet) isRewritten(change moduleutil.Change) bool {
+	if s == nil || change.Action != moduleutil.Modify || s.Before.Template == nil || s.After.Template == nil {
+		return false
+	}
+	isMoved := slices.ContainsFunc(change.Fields, func(field moduleutil.Field) bool { return overlap(field.Path, urlProperties[change.Kind]) })
+	return !isMoved && s.Before.Template.Body != s.After.Template.Body
 }
 
 // isAutomatic reports whether a nested stack is listed only because CloudFormation lists every one.

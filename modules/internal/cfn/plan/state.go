@@ -127,12 +127,18 @@ func (s State) SameAs(other State) bool {
 		maps.Equal(s.Parameters, other.Parameters) && maps.Equal(s.Tags, other.Tags) && len(CompareAttachments(s, other)) == 0
 }
 
+// LookedUpPath is the path under which a plan shows the values of parameters from Systems Manager.
+const LookedUpPath = "ResolvedParameters"
+
+// LookedUp returns the values that were looked up for parameters from Systems Manager, by the parameters' names.
+func (s State) LookedUp() map[string]string { return s.fromSSM }
+
 // compareParameters shows a parameter from Systems Manager both by its name there and by its value.
 func compareParameters(before, after State) []moduleutil.Field {
 	fields := compareTexts("Parameters", before.Parameters, after.Parameters)
 	resolvedBefore := maps.Clone(before.fromSSM)
 	maps.DeleteFunc(resolvedBefore, func(name, _ string) bool { _, isKnown := after.fromSSM[name]; return !isKnown })
-	return append(fields, compareTexts("ResolvedParameters", resolvedBefore, after.fromSSM)...)
+	return append(fields, compareTexts(LookedUpPath, resolvedBefore, after.fromSSM)...)
 }
 
 // compareTexts is [template.Compare] for which a nil map equals an empty one.

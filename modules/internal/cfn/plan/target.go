@@ -99,3 +99,9 @@ func PinOf(stack *types.Stack, stored *template.Template) Pin {
 func (p Pin) Version() moduleutil.Version {
 	return moduleutil.Version{ID: p.ID, Revision: p.Revision, Stamp: p.Stamp, At: p.At}
 }
+
+// StatusOf returns the status that a stack had at a version, or "" for the zero version.
+func StatusOf(version moduleutil.Version) types.StackStatus {
+	status, _, _ := strings.Cut(version.Revision, " ")
+	return types.StackStatus(status)
+}

@@ -19,7 +19,7 @@ func WorstCase(target Target, before, after State, isOpen bool) (Diff, error) {
 	}
 	for name, parameter := range after.Template.Declared() {
 		if parameter.FromSSM() && template.IsUnknown(after.Parameters[name]) {
-			diff.Settings = append(diff.Settings, anyValue("ResolvedParameters"))
+			diff.Settings = append(diff.Settings, anyValue(LookedUpPath))
 			break
 		}
 	}

@@ -14,13 +14,13 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// maxInlineBytes is the size of the largest template that a call can carry itself.
-const maxInlineBytes = 51200
+// MaxInlineBytes is the size of the largest template that a call can carry itself.
+const MaxInlineBytes = 51200
 
 const concurrentUploads = 8
 
 func (s *Source) checkSize() error {
-	if size := len(s.Identity()); size > maxInlineBytes && s.options.TemplateBucket == "" {
+	if size := len(s.Identity()); size > MaxInlineBytes && s.options.TemplateBucket == "" {
 		return fmt.Errorf("the template has %d bytes, and CloudFormation takes more than 51,200 only from S3: "+
 			"name a bucket in template_bucket", size)
 	}
@@ -67,7 +67,7 @@ func (s *Source) Deliver(ctx context.Context) (body, url *string, err error) {
 	switch {
 	case s.options.TemplateURL != nil || !s.Given():
 		return nil, s.options.TemplateURL, nil
-	case len(text) <= maxInlineBytes:
+	case len(text) <= MaxInlineBytes:
 		return &text, nil, nil
 	}
 	artifact := packaging.TemplateArtifact(text, text)
@@ -98,5 +98,5 @@ func (s *Source) Validate(ctx context.Context) (reply *cloudformation.ValidateTe
 // AwaitsUpload reports whether CloudFormation cannot get the template until an earlier task has put it in S3, or has made the
 // bucket that it must go through.
 func (s *Source) AwaitsUpload() bool {
-	return s.isPlanned || s.options.TemplateURL == nil && len(s.Identity()) > maxInlineBytes && moduleutil.HasPlaceholder(s.options.TemplateBucket)
+	return s.isPlanned || s.options.TemplateURL == nil && len(s.Identity()) > MaxInlineBytes && moduleutil.HasPlaceholder(s.options.TemplateBucket)
 }

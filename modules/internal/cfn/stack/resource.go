@@ -40,6 +40,9 @@ func (r resource) Plan(found snapshot) (moduleutil.Plan, decision, error) {
 	if decided.goal == request.KeepSet && found.IsStored {
 		own.Stored = new(decided.plan(found.Survey, found.Diff))
 	}
+	if !own.Empty() && (task.ShowsUnknowns() || task.PlanID() != "") {
+		addOrigin(&own, task, found.Survey, decided)
+	}
 	return own, decided, nil
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"gantry.deploy/modules/internal/cfn/stack/survey"
 	"gantry.deploy/modules/internal/cfn/template"
+	"gantry.deploy/moduleutil"
 )
 
 // setProtection turns the stack's termination protection on or off.
@@ -22,15 +23,27 @@ func (setProtection) describe(l *listing, found survey.Survey) {
 }
 
 func (setProtection) run(ctx context.Context, w *writer) error {
-	input := &cloudformation.UpdateTerminationProtectionInput{
-		StackName: w.Description.StackId, EnableTerminationProtection: w.Deployment.Content.Safeguards.TerminationProtection,
-	}
+	return w.protect(ctx, *w.Deployment.Content.Safeguards.TerminationProtection)
+}
+
+func (setProtection) predict(p *predictor) { p.putStack() }
+
+// dropProtection turns off the termination protection of a stack that an undo then deletes.
+type dropProtection struct{}
+
+func (dropProtection) describe(l *listing, _ survey.Survey) {
+	l.before.Settings = append(l.before.Settings, moduleutil.Compare("TerminationProtection", true, false)...)
+}
+
+func (dropProtection) run(ctx context.Context, w *writer) error { return w.protect(ctx, false) }
+func (dropProtection) predict(*predictor)                       {}
+
+func (w *writer) protect(ctx context.Context, isOn bool) error {
+	input := &cloudformation.UpdateTerminationProtectionInput{StackName: w.Description.StackId, EnableTerminationProtection: &isOn}
 	return w.client.Conn.Write(ctx, func(ctx context.Context) error {
 		return failureOf(w.client.SDK.UpdateTerminationProtection(ctx, input))
 	}, nil)
 }
-
-func (setProtection) predict(p *predictor) { p.putStack() }
 
 // setPolicy sets the stack policy.
 type setPolicy struct{}

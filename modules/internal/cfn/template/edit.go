@@ -31,7 +31,7 @@ func walk(path Path, value any, visit func(Path, map[string]any)) {
 	}
 }
 
-// An Edit replaces one entry of a mapping.
+// An Edit sets one entry of a mapping.
 type Edit struct {
 	Path  Path
 	Value any
@@ -76,9 +76,14 @@ func editYAML(name, text string, edits []Edit) (string, error) {
 		return "", err
 	}
 	for _, edit := range edits {
-		node := root
-		for _, step := range edit.Path {
-			node = childOf(node, step)
+		parent, last := root, len(edit.Path)-1
+		for _, step := range edit.Path[:last] {
+			parent = childOf(parent, step)
+		}
+		node := childOf(parent, edit.Path[last])
+		if node == nil {
+			node = &yaml.Node{}
+			parent.Content = append(parent.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: edit.Path[last]}, node)
 		}
 		if err := node.Encode(edit.Value); err != nil {
 			return "", err

@@ -3,6 +3,8 @@ package survey
 import (
 	"context"
 
+	"gantry.deploy/modules/internal/cfn/api"
+	"gantry.deploy/modules/internal/cfn/planned"
 	"gantry.deploy/modules/internal/cfn/stack/deployment"
 	"gantry.deploy/modules/internal/cfn/stack/request"
 )
@@ -21,7 +23,31 @@ func (r Reader) Read(ctx context.Context) (found Survey, err error) {
 	if plannedSet != nil {
 		found.Target = plannedSet.Basis.Target
 	}
+	err = r.readChanges(ctx, &found, plannedSet)
+	// Only an approved plan asks who wrote last, and only of a task that has something to write.
+	if err == nil && r.Task.PlanID() != "" && !found.IsPlanned && mayWrite(found) {
+		found.Pin = r.withLastWriter(ctx, found.Live)
+	}
+	return found, err
+}
 
+// ReadLive reads only the stack and who wrote it last, for a caller that chooses its request by what it finds.
+func (r Reader) ReadLive(ctx context.Context) (Live, error) {
+	r.Waiter.Name = r.Request.Set.Stack
+	live, err := r.readStack(ctx, r.Request.Set.Stack)
+	if err == nil && !live.IsPlanned && api.IsDeployed(live.Description) {
+		live.Pin = r.withLastWriter(ctx, live)
+	}
+	return live, err
+}
+
+// ReadChanges adds what the request would change to a survey that holds the result of [Reader.ReadLive].
+func (r Reader) ReadChanges(ctx context.Context, found *Survey) error {
+	r.Waiter.Name = found.Name
+	return r.readChanges(ctx, found, nil)
+}
+
+func (r Reader) readChanges(ctx context.Context, found *Survey, plannedSet *planned.Set) (err error) {
 	var needsDeployment bool
 	switch r.Request.Goal {
 	case request.DeleteStack:
@@ -29,18 +55,14 @@ func (r Reader) Read(ctx context.Context) (found Survey, err error) {
 	case request.DeleteSet:
 		found.Preview, err = r.readSetToDelete(ctx, found.Live, plannedSet)
 	case request.ExecuteSet:
-		needsDeployment, err = r.readSetToExecute(ctx, &found, plannedSet)
+		needsDeployment, err = r.readSetToExecute(ctx, found, plannedSet)
 	default:
 		needsDeployment = true
 	}
 	if needsDeployment && err == nil {
-		err = r.readDeployment(ctx, &found)
+		err = r.readDeployment(ctx, found)
 	}
-	// Only an approved plan asks who wrote last, and only of a task that has something to write.
-	if err == nil && r.Task.PlanID() != "" && !found.IsPlanned && mayWrite(found) {
-		found.Pin = r.withLastWriter(ctx, found.Live)
-	}
-	return found, err
+	return err
 }
 
 // readDeployment adds to found what the task's content would change.
