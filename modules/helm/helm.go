@@ -12,7 +12,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-var helmModule = moduleutil.Define(moduleutil.Info{
+var helmModule = moduleutil.Undoable(moduleutil.Define(moduleutil.Info{
 	Name:    "helm",
 	Group:   group,
 	Summary: "Install, upgrade or remove a Helm release",
@@ -22,7 +22,7 @@ var helmModule = moduleutil.Define(moduleutil.Info{
 		"It needs no helm program, and the helm program sees its releases as its own. It takes the options of " +
 			"`kubernetes.core.helm`, and those of Ansible 2.4's `helm`.",
 	},
-}, runHelm)
+}, runHelm), undoRelease)
 
 type helmOptions struct {
 	// The release's name.

@@ -8,7 +8,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-var rollbackModule = moduleutil.Define(moduleutil.Info{
+var rollbackModule = moduleutil.Undoable(moduleutil.Define(moduleutil.Info{
 	Name:    "helm_rollback",
 	Group:   group,
 	Summary: "Roll a Helm release back to an earlier revision",
@@ -16,7 +16,7 @@ var rollbackModule = moduleutil.Define(moduleutil.Info{
 		"Makes a new revision with the chart, values and objects of an earlier one. It changes nothing if the " +
 			"release is deployed with those already, so a second run does not go back further.",
 	},
-}, runRollback)
+}, runRollback), undoRelease)
 
 type rollbackOptions struct {
 	ReleaseOptions

@@ -37,8 +37,8 @@ func (o ReleaseOptions) open(ctx context.Context, task *moduleutil.Task) (*relea
 	return releases.Open(ctx, task, o.Connection, o.ReleaseName, o.ReleaseNamespace)
 }
 
-// RolloutOptions say how a release is changed.
-type RolloutOptions struct {
+// WaitOptions say whether and how long a task waits.
+type WaitOptions struct {
 	// Whether to wait until the objects are ready or, after a removal, gone. A wait that fails names
 	// the objects, their pods' reasons and last log lines, and their warning events.
 	Wait bool `default:"false" option:"pacing"`
@@ -50,6 +50,11 @@ type RolloutOptions struct {
 	// How long each of these may take: the wait for another run's pending revision, the wait for a kind
 	// to be served, one hook, and `wait`. Five minutes if omitted.
 	Timeout *time.Duration `option:"pacing"`
+}
+
+// RolloutOptions say how a release is changed.
+type RolloutOptions struct {
+	WaitOptions
 	// The age from which a pending revision counts as abandoned, is marked as failed and is followed
 	// by this task's. Choose more than the longest run takes. Without it, such a release fails the task.
 	UnlockAfter *time.Duration `option:"pacing"`

@@ -27,6 +27,8 @@ type Survey struct {
 	hooks   *hooks
 	// crds compares the chart's crds/ folders with the cluster, if the task makes a revision or upgrades them.
 	crds *apply.Set
+	// doomed is the deployed revision's record, if a task of a playbook's plan would delete the history.
+	doomed *storage.Record
 }
 
 // An Outcome holds the release as a task found it and as the task left it.
@@ -62,6 +64,7 @@ type performer struct{}
 func (performer) Write(ctx context.Context, found Survey, actions []action) (Survey, error) {
 	w := &writer{State: found.State}
 	w.exposed = nil
+	defer func() { w.task.Leave(w.version()) }()
 	for _, each := range actions {
 		if err := each.run(ctx, w); err != nil {
 			return Survey{State: w.State}, err

@@ -21,6 +21,9 @@ type candidate struct {
 	description string
 	// restores is the number of the revision that a rollback copies.
 	restores int
+	// keepsHistory is true for any but the first revision of a playbook's plan. Pruning could then delete the one that
+	// an undo goes back to.
+	keepsHistory bool
 
 	prerequisites prerequisites
 	// crds is nil for a rollback. upgraded holds those of them that are written first.
@@ -54,6 +57,7 @@ func (s State) nextRecord(base *storage.Record, options Options) *storage.Record
 
 // declare parses the record's objects, and its hooks for the events. With repair, writing them undoes drift too.
 func (c *candidate) declare(ctx context.Context, s State, options Options, repair bool, events ...string) (err error) {
+	c.keepsHistory = s.isLastOfThisPlan()
 	c.hooks, err = s.declareHooks(ctx, options, c.record, events...)
 	if err != nil { // First, since one may be a CRD.
 		return err

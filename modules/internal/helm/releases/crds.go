@@ -63,7 +63,7 @@ type upgradeCRDs struct{ crds *apply.Set }
 
 func (a upgradeCRDs) describe(plan *moduleutil.Plan, _ State) error {
 	changes, err := a.crds.Changes("")
-	plan.Changes = append(plan.Changes, changes...)
+	plan.Changes = append(plan.Changes, withStays(changes, keepsShape)...)
 	return err
 }
 

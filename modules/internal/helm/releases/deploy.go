@@ -143,6 +143,7 @@ func (d deployment) Plan(found Survey) (plan moduleutil.Plan, actions []action, 
 		actions = slices.Insert(actions, 0, action(saveDependencies{d.spec.Update}))
 	}
 	plan, actions, err = found.plan(append(found.unlockIf(isUnderway), actions...))
+	found.addOrigin(&plan, actions)
 	if len(behind) > 0 {
 		d.reportCRDs(&plan, behind)
 	}

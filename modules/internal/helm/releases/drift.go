@@ -130,7 +130,7 @@ type repair struct {
 func (a repair) describe(plan *moduleutil.Plan, _ State) error {
 	plan.Version.Stamp = "" // Whoever caused the drift has written since.
 	changes, err := a.objects.Changes("")
-	plan.Changes = append(plan.Changes, changes...)
+	plan.Changes = append(plan.Changes, withStays(changes, isRepaired)...)
 	return err
 }
 

@@ -181,7 +181,7 @@ func (h *hooks) changes() (changes []moduleutil.Change) {
 			changes = append(changes, change)
 		}
 	}
-	return changes
+	return withStays(changes, isHook)
 }
 
 // markRuns sets Runs on each change that has the kind and name of a Job or Pod among the hooks.

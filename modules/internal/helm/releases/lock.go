@@ -27,7 +27,8 @@ func (r *Release) readWhenFree(ctx context.Context, options Options, isBusy func
 			return false, err
 		}
 		s.history, s.last = history, last
-		if last == nil || !isBusy(last.Info.Status) || options.UnlockAfter != nil && last.Age() >= *options.UnlockAfter {
+		if last == nil || !isBusy(last.Info.Status) || options.isUndo && s.isLastOfThisPlan() ||
+			options.UnlockAfter != nil && last.Age() >= *options.UnlockAfter {
 			return true, nil
 		}
 		r.task.Progressf("waiting for another run: revision %d is %s", last.Version, last.Info.Status)

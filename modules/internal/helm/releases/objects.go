@@ -89,8 +89,9 @@ func (r *Release) newSet(options Options, from declared, desired []kube.Object, 
 	})
 	set := apply.NewSet(r.client, apply.Options{
 		Namespace: r.namespace, Owner: r.owner(), Selector: managedSelector, Method: method,
-		ForceConflicts: options.ForceConflicts, Timeout: options.timeout(),
+		ForceConflicts: options.ForceConflicts || options.isUndo, Timeout: options.timeout(),
 	}, previous, desired)
+	set.Owner.TakeOver = options.isUndo
 	for _, t := range set.Transitions {
 		t.Unconfirmed = from.unconfirmed[t.Subject().ID()]
 	}

@@ -31,6 +31,9 @@ type Options struct {
 	// HistoryMax is the number of revisions to keep; 0 for all.
 	HistoryMax int
 
+	// isUndo is true for an undo. It takes over the lock that its plan has left, and judges by itself whose objects
+	// and fields it may write.
+	isUndo bool
 	// interrupted is set while atomic undoes a rollout, which goes on after an interrupt. It closes at one.
 	interrupted <-chan struct{}
 }

@@ -13,13 +13,8 @@ import (
 
 // plan returns what the actions would do to the release.
 func (s State) plan(actions []action) (moduleutil.Plan, []action, error) {
-	plan := moduleutil.Plan{Target: moduleutil.Target{Namespace: s.StandIns.Restore(s.namespace), Kind: "release", Name: s.StandIns.Restore(s.name)}}
-	plan.Assess = dangers.Assess
+	plan := moduleutil.Plan{Target: s.target(), Version: s.version(), Assess: dangers.Assess}
 	if last := s.last; last != nil {
-		plan.Version = moduleutil.Version{
-			ID: last.Info.FirstDeployed.UTC().Format(time.RFC3339Nano), Revision: revisionName(last.Version),
-			Stamp: last.Stamp(), At: last.Info.LastDeployed.Time,
-		}
 		plan.Live = map[string]any{"record": last.UID(), "status": last.Info.Status}
 	}
 	for _, each := range actions {
@@ -29,6 +24,20 @@ func (s State) plan(actions []action) (moduleutil.Plan, []action, error) {
 	}
 	s.restorePlaceholders(plan)
 	return plan, actions, nil
+}
+
+func (r *Release) target() moduleutil.Target {
+	return moduleutil.Target{Namespace: r.StandIns.Restore(r.namespace), Kind: "release", Name: r.StandIns.Restore(r.name)}
+}
+
+func (s State) version() moduleutil.Version {
+	if s.last == nil {
+		return moduleutil.Version{}
+	}
+	return moduleutil.Version{
+		ID: s.last.Info.FirstDeployed.UTC().Format(time.RFC3339Nano), Revision: revisionName(s.last.Version),
+		Stamp: s.last.Stamp(), At: s.last.Info.LastDeployed.Time,
+	}
 }
 
 func revisionName(number int) string { return fmt.Sprintf("revision %d", number) }

@@ -63,7 +63,7 @@ func (p *prerequisites) observe(ctx context.Context, reader *kube.Reader) error 
 // changes show no content: that of a CRD is large, and the digest covers it with the chart.
 func (p prerequisites) changes() (changes []moduleutil.Change) {
 	for _, o := range p.missing {
-		changes = append(changes, moduleutil.Change{Action: moduleutil.Add, Kind: o.Kind(), Name: o.Name()})
+		changes = append(changes, moduleutil.Change{Action: moduleutil.Add, Kind: o.Kind(), Name: o.Name(), Stays: mayHoldData})
 	}
 	return changes
 }

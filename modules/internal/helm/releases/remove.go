@@ -46,6 +46,9 @@ func (rm removal) Read(ctx context.Context) (found Survey, err error) {
 	awaitSecrets := found.traceEarlier(ctx, nil) // A failed hook's log may hold the release's secrets.
 	defer awaitSecrets()
 	found.objects, found.hooks, err = found.readContents(ctx, rm.options)
+	if rev, wasDeployed := found.deployed(); err == nil && wasDeployed && !rm.keepHistory && rm.isGated() {
+		found.doomed, err = rm.store.Load(ctx, rev)
+	}
 	return found, err
 }
 
@@ -53,7 +56,9 @@ func (rm removal) Plan(found Survey) (moduleutil.Plan, []action, error) {
 	if rm.isDone(found.State) {
 		return found.plan(nil)
 	}
-	return found.plan(append(found.unlockIf(storage.Status.IsPending), uninstall{found.objects, found.hooks, rm.options, rm.keepHistory}))
+	plan, actions, err := found.plan(append(found.unlockIf(storage.Status.IsPending), uninstall{found.objects, found.hooks, rm.options, rm.keepHistory}))
+	found.addOrigin(&plan, actions)
+	return plan, actions, err
 }
 
 // readContents reads the release's objects, and the hooks that its removal runs.

@@ -19,17 +19,23 @@ type restoration struct {
 	*Release
 	options Options
 	number  int
+	// isNeedless is true in a rescue, under a plan that has not written to the release.
+	isNeedless bool
 }
 
 // Rollback restores the revision with that number. If number is 0, it restores the last good revision before
 // the current one. It does nothing if the current revision is that rollback already.
 func (r *Release) Rollback(ctx context.Context, options Options, number int) (Outcome, error) {
-	return r.converge(ctx, restoration{Release: r, options: options, number: number})
+	isNeedless, err := moduleutil.NothingToRollBack(ctx, r.task, r.client.Connection, r.target())
+	if err != nil {
+		return Outcome{}, err
+	}
+	return r.converge(ctx, restoration{Release: r, options: options, number: number, isNeedless: isNeedless})
 }
 
 func (rs restoration) Read(ctx context.Context) (found Survey, err error) {
-	found.State, err = rs.readWhenFree(ctx, rs.options, isUnderway)
-	if err != nil {
+	found.State, err = rs.readWhenFree(ctx, rs.options, func(status storage.Status) bool { return !rs.isNeedless && isUnderway(status) })
+	if err != nil || rs.isNeedless {
 		return found, err
 	}
 	if found.last == nil {
@@ -67,6 +73,7 @@ func (rs restoration) Plan(found Survey) (moduleutil.Plan, []action, error) {
 		return found.plan(nil)
 	}
 	plan, actions, err := found.plan(append(found.unlockIf(isUnderway), rollout{found.next, rs.options}))
+	found.addOrigin(&plan, actions)
 	plan.Restores = revisionName(found.next.restores)
 	plan.Content = map[string]any{
 		"manifest": found.next.record.Manifest, "values": found.next.record.Config, "revision": found.next.restores,

@@ -48,7 +48,7 @@ func (a rollout) describe(plan *moduleutil.Plan, found State) error {
 
 // excess returns the revisions that are pruned. As in Helm, an install prunes none.
 func (a rollout) excess(history storage.History) storage.History {
-	if a.verb == install {
+	if a.verb == install || a.keepsHistory {
 		return nil
 	}
 	return history.Excess(a.options.HistoryMax)

@@ -1,0 +1,83 @@
+package releases
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"gantry.deploy/modules/internal/kube/apply"
+	"gantry.deploy/modules/internal/kube/dangers"
+	"gantry.deploy/moduleutil"
+)
+
+// A sparer decides which of the changes that a rollback or a removal would make an undo leaves out.
+type sparer struct {
+	imported []string
+	owner    *apply.Owner
+	// wasWritten is true if each object was last written as its transition's Previous declares it.
+	wasWritten bool
+}
+
+// A ruling says whether an undo spares an object. Its reason is empty where there is nothing to tell.
+type ruling struct {
+	spares bool
+	reason string
+	// isFailure is true if the object does not go back although it should.
+	isFailure bool
+}
+
+// stores are the kinds whose manifests hold none of what was in them.
+var stores = []string{"CustomResourceDefinition", "Namespace", "PersistentVolume", "PersistentVolumeClaim"}
+
+func (s sparer) rule(change moduleutil.Change, t *apply.Transition) ruling {
+	const hotfix = "somebody else has changed or deleted it, so it stays as it is"
+	isRemoval, isUntouched := t.Desired == nil, s.wasWritten && reflect.DeepEqual(t.Previous, t.Desired)
+	switch {
+	case isRemoval && slices.Contains(s.imported, change.Key):
+		return ruling{spares: true, reason: wasImported}
+	case isRemoval && dangers.HoldsData(t.Live, fieldManager):
+		return ruling{spares: true, reason: mayHoldData}
+	case !isRemoval && isOneOff(t.Desired):
+		return ruling{spares: true, reason: "an undo does not run it again"}
+	case reshapesStore(change):
+		return ruling{spares: true, reason: keepsShape}
+	case isUntouched && !s.hasHotfix(change, t): // Such as the replicas that an autoscaler has set.
+		return ruling{spares: true}
+	case s.hasHotfix(change, t):
+		return ruling{spares: true, reason: hotfix, isFailure: !reflect.DeepEqual(t.Previous, t.Desired)}
+	case t.Live == nil && t.Previous == nil && slices.Contains(stores, change.Kind):
+		return ruling{reason: "it is made anew, without what it held", isFailure: true}
+	}
+	return ruling{}
+}
+
+// hasHotfix reports whether a change would take back what somebody else has done to its object.
+func (s sparer) hasHotfix(change moduleutil.Change, t *apply.Transition) bool {
+	switch {
+	case t.Live == nil:
+		return s.wasWritten && t.Previous != nil
+	case t.Live.IsPlanned():
+		return false
+	case t.Desired != nil && (s.owner.IsAnothers(t.Live) || change.Action == moduleutil.Import && !s.owner.Owns(t.Live)):
+		return true
+	case s.wasWritten && slices.ContainsFunc(t.Drift, func(field moduleutil.Field) bool { return field.Before == nil }):
+		return true // A field that was removed has no manager.
+	}
+	return slices.ContainsFunc(change.Writers, func(writer string) bool {
+		manager := writer[:strings.LastIndex(writer, " at ")]
+		if t.Desired != nil {
+			return manager != "kube-controller-manager"
+		}
+		return !isControllersWork(t, manager)
+	})
+}
+
+// isControllersWork reports whether all that a manager has done to an object is what controllers do to one that is in
+// use: add to its metadata, or give a webhook its CA. The object can then be removed.
+func isControllersWork(t *apply.Transition, manager string) bool {
+	owned := apply.Owned(t.Live, manager, "Apply", "Update")
+	return apply.Holds(t.Live, t.Previous) && !slices.ContainsFunc(moduleutil.Compare("", nil, apply.Content(owned)), func(field moduleutil.Field) bool {
+		isCA := strings.HasSuffix(field.Path, ".caBundle") || strings.HasPrefix(field.Path, "webhooks")
+		return field.Path != "" && !strings.HasPrefix(field.Path, "metadata.") && !isCA
+	})
+}
