@@ -89,8 +89,7 @@ def test_an_update_goes_back_whole(pipeline, task, stack, cfn, aws, module, when
         pipeline.fail_atomically(plan, tasks)
     assert (state(cfn), cfn["app"].status, cfn.pending) == (before, "UPDATE_COMPLETE", [])
 
-    aws.calls.clear()
-    assert (pipeline.undo(plan, tasks).error, writes(aws)) == (None, [])
+    assert (pipeline.undo(plan, tasks, before_undo=aws.calls.clear).error, writes(aws)) == (None, [])
     plan.lose_receipt()
     assert "has been written since" in pipeline.refusal(plan, tasks)
 

@@ -128,7 +128,7 @@ def test_only_the_run_remembers_a_purged_release(web, pipeline, when):
 @pytest.mark.parametrize("how", ["denied", "failed", "atomic", "pending"])
 def test_an_upgrade_that_did_not_succeed(web, pipeline, how):
     web.run(values={"a": "old"})
-    before, tasks = objects(web), [deploy(web, atomic=how == "atomic")]
+    before, tasks = objects(web), [deploy(web, atomic=how == "atomic", timeout=20)]
     plan = pipeline.plan(tasks)
     last_write = {
         "denied": f"POST {web.path('secrets')}",

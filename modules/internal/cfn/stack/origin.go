@@ -99,13 +99,9 @@ func addOrigin(p *moduleutil.Plan, task *moduleutil.Task, found survey.Survey, d
 		r.noteStays(p.Changes)
 	}
 	r.facts.Values = slices.Sorted(maps.Keys(r.values))
-	p.Origin = &moduleutil.Origin{Facts: r.facts, Values: r.values}
-	stays := r.facts.Lost
+	p.Origin = &moduleutil.Origin{Facts: r.facts, Values: r.values, Stays: r.facts.Lost}
 	if r.facts.Obstacle != "" {
-		stays = []string{staysAsItIs(found.Target.Stack, r.facts.Obstacle)}
-	}
-	if len(stays) > 0 && len(p.Changes) > 0 {
-		p.Changes[0].Stays = strings.Join(stays, "; ")
+		p.Origin.Stays = []string{staysAsItIs(found.Target.Stack, r.facts.Obstacle)}
 	}
 }
 

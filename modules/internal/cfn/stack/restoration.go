@@ -115,13 +115,10 @@ func (r *restoration) inputs(precious []moduleutil.Change) request.Inputs {
 	if changesTemplate || canBeSent && wanted.Template.Transformed() {
 		inputs.TemplateBody = wanted.Template.Body
 	}
-	needsUpdate := changesTemplate || changesParameter || len(plan.CompareAttachments(now, wanted)) > 0
-	if r.obstacle == "" && (needsUpdate || r.live.Phase() != api.RolledBack) {
-		for _, lost := range facts.Lost {
-			r.task.Unrestoredf("%s", lost)
-		}
+	for _, lost := range facts.Lost {
+		r.task.Unrestoredf("%s", lost)
 	}
-	if !needsUpdate {
+	if !changesTemplate && !changesParameter && len(plan.CompareAttachments(now, wanted)) == 0 {
 		return request.Inputs{}
 	}
 	return inputs

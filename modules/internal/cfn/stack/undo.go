@@ -141,7 +141,7 @@ func (u *undoer) readUpdate(ctx context.Context, found *survey.Survey, isAsBefor
 		}
 	}
 	given := request.Request{Safeguards: back.safeguards(found.Policy)}
-	if !isAsBefore && !wasRolledBack(u.order.After) {
+	if !isAsBefore && !u.wasRolledBack(found.Live) {
 		removals, err := u.readResources(ctx, found.Live)
 		if err != nil {
 			return err
@@ -165,9 +165,12 @@ func (u *undoer) readUpdate(ctx context.Context, found *survey.Survey, isAsBefor
 	return u.reader.ReadChanges(ctx, found)
 }
 
-// wasRolledBack reports whether a task left the stack at a version that shows its update to have failed and been taken back.
-func wasRolledBack(left moduleutil.Version) bool {
-	status := plan.StatusOf(left)
+// wasRolledBack reports whether CloudFormation has taken back the task's own update. The task may not have seen that.
+func (u *undoer) wasRolledBack(live survey.Live) bool {
+	status := plan.StatusOf(u.order.After)
+	if live.Pin.Stamp == u.order.Stamp {
+		status = live.Description.StackStatus
+	}
 	return api.PhaseOf(status) == api.RolledBack || status == types.StackStatusUpdateRollbackFailed
 }
 

@@ -17,9 +17,9 @@ func TestWhatAnUndoSpares(t *testing.T) {
 		require.NoError(t, err)
 		return objects[0]
 	}
-	const named = "metadata: {name: a}"
+	const named = "metadata: {name: a, resourceVersion: '1'}"
 	managed := func(fields string) string {
-		return "metadata: {name: a, finalizers: [b], managedFields: [{manager: other, operation: Update, fieldsV1: " + fields + "}]}"
+		return "metadata: {name: a, resourceVersion: '1', finalizers: [b], managedFields: [{manager: other, operation: Update, fieldsV1: " + fields + "}]}"
 	}
 	one, two := object("apps/v1", "Deployment", named+", spec: {replicas: 1}"), object("apps/v1", "Deployment", named+", spec: {replicas: 2}")
 	claim, job := object("v1", "PersistentVolumeClaim", named), object("batch/v1", "Job", named)
