@@ -92,7 +92,7 @@ def test_a_release_goes_back_whole(web, pipeline, operation):
 
     web.api.calls.clear()
     assert (pipeline.undo(plan, tasks).error, web.writes()) == (None, [])
-    if operation != "install":
+    if operation not in ("install", "rollback"):  # The one leaves no trace, and the other has nothing to do.
         plan.lose_receipt()
         assert "since the plan was made" in pipeline.refusal(plan, tasks)
 
@@ -128,7 +128,7 @@ def test_only_the_run_remembers_a_purged_release(web, pipeline, when):
 @pytest.mark.parametrize("how", ["denied", "failed", "atomic", "pending"])
 def test_an_upgrade_that_did_not_succeed(web, pipeline, how):
     web.run(values={"a": "old"})
-    before, tasks = objects(web), [deploy(web, atomic=how == "atomic", timeout=20)]
+    before, tasks = objects(web), [deploy(web, atomic=how == "atomic", timeout=1)]
     plan = pipeline.plan(tasks)
     last_write = {
         "denied": f"POST {web.path('secrets')}",
