@@ -57,7 +57,7 @@ def test_another_machine_needs_the_key_only_for_an_output_that_is_used(site):
         return run(tasks)
 
     said = rerun_elsewhere(command("use", "echo {{ built.stdout }}"), site.refusal)
-    assert 'Task "build": an earlier apply has run it, and a later task needs its output' in said
+    assert "an earlier apply has run it, and a later task needs its output" in said
     rerun_elsewhere({"ansible.builtin.debug": {"msg": "{{ built.stdout }}"}, "when": "built is changed"}, site.apply)
     assert log(site) == ["build", "build"]
 

@@ -40,15 +40,15 @@ class Gate:
             raise GateError(reply["error"])
         return reply["value"]
 
-    def run_task(self, name, module, args, run, *, check, in_rescue=False):
+    def run_task(self, name, module, args, run, *, check, in_rescue=False, undoes=0):
         """Takes a task of ours on the controller through its events. `run` starts the module on its arguments.
 
-        A task of an undo has no args, and gets those of the task that it takes back.
+        A task of an undo has its number in `undoes`, and gets the args of the task that it takes back.
         """
         task = {"host": "localhost", "name": name, "module": f"gantry.deploy.{module}", "check": check}
         task["in_rescue"] = in_rescue
-        self.ask("task", **task, position=self.ask("next task", text=name))
-        args = self.ask("undo arguments") if args is None else args
+        self.ask("task", **task, undoes=undoes, position=self.ask("next task", text=name))
+        args = self.ask("undo arguments") if undoes else args
         try:
             launched = self.ask("launch", **task, machine="localhost", near=True, arguments=args)
         except GateError as error:

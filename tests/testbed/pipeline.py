@@ -111,7 +111,7 @@ class Pipeline:
     def _end(self, gate, *, succeeded, check=False):
         undone = Undone([], None)
         for task in gate.ask("playbooks ended", succeeded=succeeded) or ():
-            undone.results.append(self._run(gate, task["name"], task["module"], None, check=check))
+            undone.results.append(self._run(gate, task["name"], task["module"], {}, check=check, undoes=task["number"]))
         try:
             gate.ask("finish", succeeded=succeeded)
         except GateError as error:

@@ -154,7 +154,7 @@ func (s *Session) begin(l Launch) (*attempt, wire.Briefing) {
 		a.notifies = s.action.Notifies
 	}
 	if r.phase == Undoing {
-		a.undoing = p.undoingOf(s.position)
+		a.undoing = s.undoing()
 	} else if r.keepsRoutes() && a.step != 0 {
 		a.route = &route{Task: l.Task, connection: l.Connection, arguments: l.Arguments}
 		r.routes = append(r.routes, a.route)

@@ -21,8 +21,6 @@ type pass struct {
 	judge.History
 	// steps counts the tasks that have a step: Gantry's, and those of other collections that a plan lists.
 	steps int
-	// tasks counts all that Ansible has started, but for handlers.
-	tasks int
 	// clock counts the starts and ends of Gantry's modules, which tells which of them overlapped.
 	clock int
 	// begun counts the tasks that Ansible has started, by name and line, and by name alone.
@@ -100,8 +98,6 @@ type Position struct {
 	Name       string `json:"name"`
 	Line       string `json:"line"`
 	Occurrence int    `json:"occurrence"`
-	// Number counts all the tasks that the pass has begun.
-	Number int `json:"number"`
 	// IsPastStop is true if the approved plan is staged, and ends before this task.
 	IsPastStop bool `json:"past_stop"`
 }

@@ -94,8 +94,7 @@ func (s *Session) nextTask(next NextTask) (Position, error) {
 	for _, line := range slices.Compact([]string{next.Line, ""}) {
 		p.begun[[2]string{next.Name, line}]++
 	}
-	p.tasks++
-	at := Position{Number: p.tasks, Name: next.Name, Line: next.Line, Occurrence: p.begun[[2]string{next.Name, next.Line}]}
+	at := Position{Name: next.Name, Line: next.Line, Occurrence: p.begun[[2]string{next.Name, next.Line}]}
 	if approved := s.run.approved; approved != nil && approved.Stop != nil {
 		at.IsPastStop = p.begun[[2]string{approved.Stop.Task, approved.Stop.Line}] >= approved.Stop.Occurrence
 	}
@@ -121,6 +120,8 @@ type TaskStart struct {
 	Within []string `json:"within"`
 	// Turn is the same for the tasks of a play that its hosts may reach in any order.
 	Turn string `json:"turn"`
+	// Undoes is the Number of the [UndoTask] that it is, or 0.
+	Undoes int `json:"undoes"`
 	// AnswersTo lists the names by which a handler is notified, and Meta is what a task of the module meta does.
 	AnswersTo []string `json:"answers_to"`
 	Meta      string   `json:"meta"`
@@ -227,7 +228,7 @@ func (s *Session) skipsFailure(end TaskEnd) bool {
 	case r.phase == Tracing: // The tasks after it may still show their routes.
 		return true
 	case r.phase == Undoing:
-		if u := r.pass.undoingOf(s.position); u != nil && u.outcome == nil {
+		if u := s.undoing(); u != nil && u.outcome == nil {
 			r.endUndoing(u, wire.Report{Failed: true, Message: end.shownFailure()})
 		}
 		return false

@@ -22,6 +22,8 @@ import (
 
 // An UndoTask tells Python of one task of an undo.
 type UndoTask struct {
+	// Number is its position among them, counted from 1.
+	Number int    `json:"number"`
 	Name   string `json:"name"`
 	Host   string `json:"host"`
 	Module string `json:"module"`
@@ -73,24 +75,24 @@ func (r *Run) beginUndo(hosts []string) []UndoTask {
 		way = cmp.Or(way, &route{Task: Task{Host: record.Host}, arguments: json.RawMessage("{}")})
 		r.pass.undoings = append(r.pass.undoings, &undoing{record: record, route: way})
 		tasks = append(tasks, UndoTask{
-			Name: "Undo: " + record.Task, Host: way.Host, Module: Task{Module: record.Module}.shortName(),
+			Number: len(tasks) + 1, Name: "Undo: " + record.Task, Host: way.Host, Module: Task{Module: record.Module}.shortName(),
 			NoLog: way.NoLog, Connection: way.connection,
 		})
 	}
 	return tasks
 }
 
-// undoingOf returns that of the task at a position, or nil. The pass has no other tasks.
-func (p *pass) undoingOf(at Position) *undoing {
-	if at.Number < 1 || at.Number > len(p.undoings) {
-		return nil
+// undoing returns that of the session's task, or nil if that is no task of an undo.
+func (s *Session) undoing() *undoing {
+	if all := s.run.pass.undoings; s.task.Undoes > 0 && s.task.Undoes <= len(all) {
+		return all[s.task.Undoes-1]
 	}
-	return p.undoings[at.Number-1]
+	return nil
 }
 
 // undoArguments answers the event "undo arguments" with those that the session's task had, if this is its undo, and else with null.
 func undoArguments(s *Session, _ struct{}) (json.RawMessage, error) {
-	if u := s.run.pass.undoingOf(s.position); u != nil {
+	if u := s.undoing(); u != nil {
 		return u.route.arguments, nil
 	}
 	return nil, nil

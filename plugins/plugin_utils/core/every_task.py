@@ -22,6 +22,8 @@ need_fields(EXECUTOR, "_host")
 Handler = need("ansible.playbook.handler:Handler")
 find_module = need("ansible.plugins.loader:module_loader.find_plugin_with_context", "collection_list")
 
+# The variable that holds the number of a task of an undo.
+UNDOES = "_gantry_undoes"
 # The IDs of the tasks and blocks that stand in a rescue.
 rescuers: set[str] = set()
 
@@ -100,6 +102,7 @@ class AnyTask:
             "play": play._uuid,
             "within": [scope._uuid for scope in around],
             "turn": [task, *includes][-1]._uuid if is_lockstep else "",
+            "undoes": task.vars.get(UNDOES, 0),
             "answers_to": list(map(str, names)),
             "meta": str(task.args.get("_raw_params")) if self.module == "ansible.builtin.meta" else "",
             "always_check": task.check_mode is True,

@@ -14,6 +14,7 @@ from ansible.errors import AnsibleError
 from .. import termination
 from . import versions
 from .command_line import set_flags
+from .every_task import UNDOES
 from .private import need, need_fields, need_methods
 from .runner import MANAGER, Runner
 
@@ -48,10 +49,11 @@ def _host_of(task: dict[str, Any]) -> str:
 
 
 def _written(task: dict[str, Any]) -> dict[str, object]:
+    variables = task["connection"]["variables"] if task["connection"] else {"ansible_connection": "local"}
     return {
         "name": versions.as_text(task["name"]),
         f"gantry.deploy.{task['module']}": {},
-        "vars": versions.as_text(task["connection"]["variables"] if task["connection"] else {"ansible_connection": "local"}),
+        "vars": versions.as_text({**variables, UNDOES: task["number"]}),
         "no_log": task["no_log"],
         # The gate hears of each failure, and fails the run at its end.
         "ignore_errors": True,
