@@ -8,7 +8,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-var k8sModule = moduleutil.Define(moduleutil.Info{
+var k8sModule = moduleutil.Undoable(moduleutil.Define(moduleutil.Info{
 	Name:    "k8s",
 	Group:   "k8s",
 	Summary: "Create, change or remove Kubernetes objects",
@@ -21,7 +21,7 @@ var k8sModule = moduleutil.Define(moduleutil.Info{
 	outcomes, err := manifests.Deploy(ctx, task, o)
 	returnReason(task, err)
 	return manifests.Together(outcomes), err
-})
+}), manifests.Undo)
 
 var k8sInfoModule = moduleutil.Define(moduleutil.Info{
 	Name:        "k8s_info",

@@ -1,6 +1,11 @@
+import contextlib
+import itertools
+
 import pytest
 
 from testbed.kube import KubeProxy
+from testbed.pipeline import Pipeline
+from testbed.proxy import Drop
 
 PATHS = {"deployments": "apis/apps/v1", "jobs": "apis/batch/v1"}
 
@@ -46,6 +51,22 @@ class Space:
     def writes(self):
         return [call.action for call in self.api.calls if call.method != "GET" and "dryRun=All" not in call.path]
 
+    @contextlib.contextmanager
+    def killing_at_write(self, pipeline, number):
+        """Kills the pipeline's module once one write, counted from 0, has landed."""
+        writes = itertools.count()
+
+        def kill(call, forward):
+            reply = forward(call)
+            if call.method != "GET" and "dryRun=All" not in call.path and next(writes) == number:
+                pipeline.process.kill()
+                raise Drop
+            return reply
+
+        remove = self.api.use(kill)
+        yield
+        remove()
+
     def path(self, plural, name):
         return f"/{PATHS.get(plural, 'api/v1')}/namespaces/{self.name}/{plural}/{name}"
 
@@ -60,3 +81,8 @@ class Space:
 def space(modules, cluster):
     with KubeProxy(cluster) as api:
         yield Space(modules, cluster, api)
+
+
+@pytest.fixture
+def pipeline(modules):
+    return Pipeline(modules)

@@ -4,12 +4,6 @@ import pytest
 
 from k8s.objects import METHODS, config_map, deployment, secret
 from testbed.kube import next_second
-from testbed.pipeline import Pipeline
-
-
-@pytest.fixture
-def pipeline(modules):
-    return Pipeline(modules)
 
 
 def changed(results):

@@ -149,6 +149,12 @@ func (o Object) Condition(name string) Object {
 // Is reports whether the condition of that type has the status True.
 func (o Object) Is(condition string) bool { return o.Condition(condition).Text("status") == "True" }
 
+// Runs reports whether o is a Job, or a Pod that ends by itself.
+func (o Object) Runs() bool {
+	policy := o.Text("spec", "restartPolicy")
+	return o.GroupKind() == "Job.batch" || o.GroupKind() == "Pod" && (policy == "Never" || policy == "OnFailure")
+}
+
 // ID returns the object's identity.
 func (o Object) ID() ID { return ID{o.GVK().Group, o.Kind(), o.Namespace(), o.Name()} }
 

@@ -28,6 +28,17 @@ func (t *Transition) Expected() kube.Object {
 	return u.next
 }
 
+// Foresee returns what an update asks the live object to become, and what the server is expected to store.
+func (t *Transition) Foresee(manager string) (asked, stored kube.Object) {
+	u, _ := t.update(manager) // It has been worked out once, for the plan.
+	asked = Respelled(u.next)
+	// The dry run of a server-side apply lacks the writes before and after it, which drop fields that it does not own.
+	if t.dryRun == nil || t.Method == ServerSide && (t.Live.IsSecret() || len(predecessors(t.Live, manager)) > 0) {
+		return asked, asked
+	}
+	return asked, t.Expected()
+}
+
 // DryRunReply returns the server's reply to the dry run of the write, or nil if there was none.
 func (t *Transition) DryRunReply() kube.Object { return t.dryRun }
 

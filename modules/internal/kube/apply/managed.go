@@ -1,13 +1,39 @@
 package apply
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/moduleutil"
 )
+
+// Entries returns the entries of live's managedFields, but for those of its status.
+func Entries(live kube.Object) []kube.Object {
+	return slices.DeleteFunc(live.Items("metadata", "managedFields"), func(entry kube.Object) bool { return entry.Text("subresource") == "status" })
+}
+
+// Writer spells an entry of managedFields as [moduleutil.Change] does.
+func Writer(entry kube.Object) string {
+	return entry.Text("manager") + " at " + cmp.Or(entry.Text("time"), moduleutil.UnknownText)
+}
+
+// Writers returns the [Writer] of each of live's [Entries], sorted.
+func Writers(live kube.Object) (writers []string) {
+	for _, entry := range Entries(live) {
+		writers = append(writers, Writer(entry))
+	}
+	slices.Sort(writers)
+	return writers
+}
+
+// IsOfKubernetes reports whether an entry of managedFields is that of one of Kubernetes' own controllers.
+func IsOfKubernetes(entry kube.Object) bool {
+	return slices.Contains([]string{"kube-controller-manager", "kube-scheduler", "kubelet", "k3s"}, entry.Text("manager"))
+}
 
 // Owned returns the fields of live that a field manager owns through the given operations, which may be Apply
 // and Update. It returns nil if there are none.

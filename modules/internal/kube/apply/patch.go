@@ -59,7 +59,7 @@ func newPatch(previous, desired, live kube.Object, method Method) (patch kube.Pa
 			return patch, nil, err
 		}
 		next = withOriginalKeys(next)
-		patch, err = exactPatch(live, next)
+		patch, err = ExactPatch(live, next)
 		return patch, next, err
 	default:
 		return strategicPatch(previous, desired, live, typed)
@@ -85,8 +85,8 @@ func strategicPatch(previous, desired, live kube.Object, typed runtime.Object) (
 	return patch, next, err
 }
 
-// exactPatch takes live to next. It states lists whole, so it holds only for this version of live.
-func exactPatch(live, next kube.Object) (kube.Patch, error) {
+// ExactPatch takes live to next. It states lists whole, so it holds only for this version of live.
+func ExactPatch(live, next kube.Object) (kube.Patch, error) {
 	body, err := decode(jsonpatch.CreateMergePatch(live.JSON(), next.JSON()))
 	if err != nil {
 		return kube.Patch{}, err

@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -32,8 +31,8 @@ func (s *Set) pin(change *moduleutil.Change, t *Transition, next kube.Object, st
 		if at, _ := time.Parse(time.RFC3339, entry.Text("time")); at.After(change.Version.At) {
 			change.Version.At = at
 		}
-		if isOwn || t.Live.IsPlanned() || losesFields(entry, t.Live, next) {
-			change.Writers = append(change.Writers, entry.Text("manager")+" at "+cmp.Or(entry.Text("time"), moduleutil.UnknownText))
+		if isOwn || t.Live.IsPlanned() || LosesFields(entry, t.Live, next) {
+			change.Writers = append(change.Writers, Writer(entry))
 		}
 	}
 	slices.Sort(change.Writers)
@@ -60,13 +59,12 @@ func dataByManager(live kube.Object) map[string][]string {
 	return paths
 }
 
-// losesFields reports whether a manager owns anything that is other in next than in live. Next is nil
+// LosesFields reports whether a manager owns anything that is other in next than in live. Next is nil
 // for a removal, which does not count autoscalers, Kubernetes' own controllers, or the tidying up
 // after a deletion.
-func losesFields(entry, live, next kube.Object) bool {
+func LosesFields(entry, live, next kube.Object) bool {
 	if next == nil {
-		isController := slices.Contains([]string{"kube-controller-manager", "kube-scheduler", "kubelet", "k3s"}, entry.Text("manager"))
-		return !isController && entry.Text("subresource") == "" && !live.IsTerminating()
+		return !IsOfKubernetes(entry) && entry.Text("subresource") == "" && !live.IsTerminating()
 	}
 	return !reflect.DeepEqual(ownedPart(map[string]any(live), entry["fieldsV1"]), ownedPart(map[string]any(next), entry["fieldsV1"]))
 }

@@ -30,7 +30,7 @@ func (s *Set) Predict(forecast *moduleutil.Forecast) {
 }
 
 func (s *Set) predict(forecast *moduleutil.Forecast, t *Transition, next kube.Object) {
-	planned := t.Redact(respelled(map[string]any(next.Clone()), canonical(next)).(map[string]any))
+	planned := t.Redact(Respelled(next))
 	planned.Set(s.plannedWriters(t.Live), "metadata", "managedFields")
 	kube.Predict(forecast, planned)
 	if next.IsSecret() {
@@ -50,6 +50,11 @@ func (t *Transition) plannedData(next kube.Object) map[string]any {
 		}
 	}
 	return data
+}
+
+// Respelled returns a copy of o with each value as the server would spell it.
+func Respelled(o kube.Object) kube.Object {
+	return respelled(map[string]any(o.Clone()), canonical(o)).(map[string]any)
 }
 
 // respelled gives each scalar in value the spelling that it has in canonical, such as 500m for 0.5.

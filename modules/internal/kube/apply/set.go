@@ -80,6 +80,8 @@ type Transition struct {
 	Drift []moduleutil.Field
 	// Result is the server's reply to the write, or Live if there was nothing to write.
 	Result kube.Object
+	// IsDeleted tells that Write has deleted Live.
+	IsDeleted bool
 	// Failure is the error that [Options.Excuses] accepted. A transition that has one is dropped from the Set.
 	Failure error
 

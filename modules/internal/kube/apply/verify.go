@@ -62,7 +62,7 @@ func (s *Set) mend(ctx context.Context, t *Transition) (kube.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	patch, err := exactPatch(t.Result, next)
+	patch, err := ExactPatch(t.Result, next)
 	if err != nil {
 		return nil, err
 	}

@@ -76,7 +76,9 @@ func (s *Set) carryOut(ctx context.Context, t *Transition) (err error) {
 	case t.Desired == nil && t.Live == nil:
 		return nil
 	case t.Desired == nil:
-		return s.client.Writer.DeleteWith(ctx, t.Live, s.DeleteOptions)
+		err = s.client.Writer.DeleteWith(ctx, t.Live, s.DeleteOptions)
+		t.IsDeleted = err == nil
+		return err
 	case t.Live == nil:
 		err = s.create(ctx, t)
 	default:

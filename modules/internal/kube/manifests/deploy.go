@@ -43,11 +43,15 @@ func Deploy(ctx context.Context, task *moduleutil.Task, o Options) ([]Outcome, e
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := moduleutil.Converge(ctx, task, client.Connection, deployment{o, client, declared, file, hidden})
+	d := deployment{o, client, declared, file, hidden}
+	outcome, err := moduleutil.Converge(ctx, task, client.Connection, d)
 	if err != nil && outcome.Change == nil {
 		return nil, err
 	}
 	outcomes := outcome.Change
+	if err == nil && !outcome.Applied && !outcome.Predicted {
+		err = d.recallGenerated(ctx, outcome.Found)
+	}
 	if err == nil && o.Wait && !task.CheckMode {
 		err = o.wait(ctx, client.Reader, outcome.After.Set, outcomes, outcome.Applied)
 	}
@@ -131,7 +135,11 @@ func (o Options) isMissing(t *apply.Transition) bool {
 	return o.State == "patched" && (t.Live == nil && !t.Desired.IsDefaultAccount() || hasVanished(t.Failure))
 }
 
-func (deployment) Write(ctx context.Context, found survey, _ []Outcome) (survey, error) {
+func (d deployment) Write(ctx context.Context, found survey, _ []Outcome) (survey, error) {
+	if err := d.nameGenerated(ctx, found); err != nil {
+		return found, err
+	}
+	defer d.leaveTraces(found)
 	if found.pruning != nil {
 		return found, found.pruning.around(ctx, found.Write)
 	}

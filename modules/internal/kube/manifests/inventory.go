@@ -35,6 +35,20 @@ type inventoryEntry struct {
 	Name       string `json:"name"`
 }
 
+func entriesFor(objects []kube.Object) (entries []inventoryEntry) {
+	for _, o := range objects {
+		entries = append(entries, inventoryEntry{o.Text("apiVersion"), o.Kind(), o.Namespace(), o.Name()})
+	}
+	return entries
+}
+
+func objectsOf(entries ...inventoryEntry) (objects []kube.Object) {
+	for _, e := range entries {
+		objects = append(objects, kube.New(e.APIVersion, e.Kind, e.Namespace, e.Name))
+	}
+	return objects
+}
+
 func (i *inventory) String() string { return i.namespace + "/" + i.name }
 
 // read returns the listed objects, in the order in which they were declared.
@@ -56,7 +70,7 @@ func (i *inventory) read(ctx context.Context) (listed []kube.Object, err error) 
 		if err != nil || e.APIVersion == "" || e.Kind == "" || e.Name == "" {
 			return nil, fmt.Errorf("line %d of the objects in %s is damaged: correct it, or delete the ConfigMap to start anew", number+1, i.stored)
 		}
-		listed = append(listed, kube.New(e.APIVersion, e.Kind, e.Namespace, e.Name))
+		listed = append(listed, objectsOf(e)...)
 	}
 	return listed, nil
 }
@@ -64,8 +78,8 @@ func (i *inventory) read(ctx context.Context) (listed []kube.Object, err error) 
 // listing returns the ConfigMap that lists the objects.
 func (i *inventory) listing(objects []kube.Object) kube.Object {
 	var lines strings.Builder
-	for _, o := range objects {
-		_ = json.NewEncoder(&lines).Encode(inventoryEntry{o.Text("apiVersion"), o.Kind(), o.Namespace(), o.Name()})
+	for _, entry := range entriesFor(objects) {
+		_ = json.NewEncoder(&lines).Encode(entry)
 	}
 	listing := kube.New("v1", "ConfigMap", i.namespace, inventoryPrefix+i.name)
 	listing["data"] = map[string]any{"version": inventoryVersion, "objects": lines.String()}

@@ -3,6 +3,7 @@ package manifests
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -51,7 +52,29 @@ func (d deployment) Plan(set survey) (plan moduleutil.Plan, _ []Outcome, err err
 	if set.pruning != nil {
 		set.pruning.addTo(&plan)
 	}
+	for t, change := range set.paired(plan.Changes) {
+		change.Runs = t.Live == nil && t.Desired.Runs()
+	}
+	if task := d.client.Task(); !plan.Empty() && (task.ShowsUnknowns() || task.PlanID() != "") {
+		plan.Origin = d.origin(set, plan.Changes)
+	}
 	return plan, d.outcomes(set, plan.Changes), err
+}
+
+// paired yields each of the changes with its transition. Both are in the same order.
+func (s survey) paired(changes []moduleutil.Change) iter.Seq2[*apply.Transition, *moduleutil.Change] {
+	return func(yield func(*apply.Transition, *moduleutil.Change) bool) {
+		next := 0
+		for _, t := range s.Transitions {
+			if next == len(changes) || changes[next].Key != t.Subject().ID().String() {
+				continue
+			}
+			if !yield(t, &changes[next]) {
+				return
+			}
+			next++
+		}
+	}
 }
 
 // markUnknowns keeps placeholders from the server. One in a Secret is encoded or hidden, so no later

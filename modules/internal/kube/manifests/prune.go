@@ -21,8 +21,8 @@ import (
 type pruning struct {
 	inventory
 	client *kube.Client
-	// desired are the objects that the inventory is to list, and stale those that it lists besides.
-	desired, stale []kube.Object
+	// listed are the objects that the inventory lists, and desired those that it is to list. stale are listed and not declared.
+	listed, desired, stale []kube.Object
 	// removals are for the stale objects that exist and may go.
 	removals []*apply.Transition
 	// isTeardown tells that the inventory goes too.
@@ -69,6 +69,7 @@ func (d deployment) newPruning(ctx context.Context, chosen []kube.Object) (*prun
 	if err != nil {
 		return nil, err
 	}
+	p.listed = listed
 	unserved, err := d.client.Discovery.Scope(ctx, "", listed...)
 	if err != nil {
 		return nil, err
