@@ -6,11 +6,12 @@ import (
 	"gantry.deploy/modules/internal/aws"
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/cluster"
+	"gantry.deploy/modules/internal/ecs/service"
 	"gantry.deploy/modules/internal/ecs/tagging"
 	"gantry.deploy/moduleutil"
 )
 
-var clusterModule = moduleutil.Define(moduleutil.Info{
+var clusterModule = moduleutil.Undoable(moduleutil.Define(moduleutil.Info{
 	Name:    "ecs_cluster",
 	Group:   "aws",
 	Summary: "Create, update or delete an ECS cluster",
@@ -18,7 +19,7 @@ var clusterModule = moduleutil.Define(moduleutil.Info{
 		"Compares every option given with the live cluster. An omitted option leaves the live value alone.",
 		"It takes the options of `community.aws.ecs_cluster`, and every other field of CreateCluster.",
 	},
-}, runCluster)
+}, runCluster), undoCluster)
 
 type clusterOptions struct {
 	// `present` creates or updates the cluster, and waits while ECS sets it up. `absent` deletes it.
@@ -53,4 +54,23 @@ func runCluster(ctx context.Context, task *moduleutil.Task, options clusterOptio
 		shown.Cluster.Tags = tagging.Own(shown.Cluster.Tags)
 	}
 	return &clusterResult{Cluster: api.Result(shown.Cluster)}, err
+}
+
+// clusterUndoOptions holds the options of ecs_cluster that say how to connect and how to wait.
+type clusterUndoOptions struct {
+	Timeouts timeouts `option:"inline"`
+	aws.Options
+}
+
+func undoCluster(ctx context.Context, task *moduleutil.Task, options clusterUndoOptions, order moduleutil.Undo[cluster.Origin]) error {
+	client, err := api.Open(ctx, task, options.Options)
+	if err != nil {
+		return err
+	}
+	client.Timeout = options.Timeouts.timeout()
+	services, err := service.NewListing(ctx, client, order.Target.Name)
+	if err != nil {
+		return err
+	}
+	return cluster.Cluster{Client: client}.Undo(ctx, order, services.Deleted())
 }

@@ -15,7 +15,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-var deploymentModule = moduleutil.Define(moduleutil.Info{
+var deploymentModule = moduleutil.Undoable(moduleutil.Define(moduleutil.Info{
 	Name:    "ecs_deployment",
 	Group:   "aws",
 	Summary: "Wait for, continue, stop or roll back the deployment of an ECS service",
@@ -23,7 +23,7 @@ var deploymentModule = moduleutil.Define(moduleutil.Info{
 		"Steers the deployment that a service has, whoever started it. A second run of any operation changes nothing, " +
 			"but for `continue` at a later pause.",
 	},
-}, runDeployment)
+}, runDeployment), undoDeployment)
 
 type deploymentOptions struct {
 	// The service's name.
@@ -80,4 +80,18 @@ func runDeployment(ctx context.Context, task *moduleutil.Task, options deploymen
 		Operation: options.Operation, StopType: options.StopType,
 	}.Run(ctx)
 	return &deploymentResult{Service: showService(outcome.Service), rolloutResult: newRolloutResult(outcome)}, err
+}
+
+// deploymentUndoOptions holds the options of ecs_deployment that say how to connect and how to wait.
+type deploymentUndoOptions struct {
+	Wait        bool `default:"true"`
+	WaitTimeout *time.Duration
+	LogLines    int32 `default:"20"`
+	aws.Options
+}
+
+func undoDeployment(ctx context.Context, task *moduleutil.Task, options deploymentUndoOptions, order moduleutil.Undo[service.Origin]) error {
+	return undoService(ctx, task, serviceUndoOptions{
+		Wait: options.Wait, LogLines: options.LogLines, Timeouts: timeouts{WaitTimeout: options.WaitTimeout}, Options: options.Options,
+	}, order)
 }

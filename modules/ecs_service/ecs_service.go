@@ -13,7 +13,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-var serviceModule = moduleutil.Define(moduleutil.Info{
+var serviceModule = moduleutil.Undoable(moduleutil.Define(moduleutil.Info{
 	Name:    "ecs_service",
 	Group:   "aws",
 	Summary: "Deploy, scale or delete an ECS service",
@@ -22,7 +22,7 @@ var serviceModule = moduleutil.Define(moduleutil.Info{
 		"With `wait`, the task follows its own deployment, and fails with the cause if that is rolled back or displaced.",
 		"It takes the options of `community.aws.ecs_service`, and every other field of CreateService and UpdateService.",
 	},
-}, runService)
+}, runService), undoService)
 
 type serviceOptions struct {
 	// `present` creates or updates the service, and `absent` deletes it. `deleting` changes nothing,
@@ -90,6 +90,26 @@ func runService(ctx context.Context, task *moduleutil.Task, options serviceOptio
 		delete(result.Facts, "events")
 	}
 	return result, err
+}
+
+// serviceUndoOptions holds the options of ecs_service that say how to connect and how to wait.
+type serviceUndoOptions struct {
+	Wait              bool     `default:"false"`
+	RollbackOnFailure bool     `default:"false"`
+	LogLines          int32    `default:"20"`
+	Timeouts          timeouts `option:"inline"`
+	aws.Options
+}
+
+func undoService(ctx context.Context, task *moduleutil.Task, options serviceUndoOptions, order moduleutil.Undo[service.Origin]) error {
+	client, err := api.Open(ctx, task, options.Options)
+	if err != nil {
+		return err
+	}
+	client.Timeout = *cmp.Or(options.Timeouts.WaitTimeout, new(service.DefaultTimeout))
+	return service.Service{
+		Client: client, Wait: options.Wait || options.RollbackOnFailure, HasTimeout: options.Timeouts.WaitTimeout != nil, LogLines: options.LogLines,
+	}.Undo(ctx, order)
 }
 
 func showService(live *types.Service) map[string]any {

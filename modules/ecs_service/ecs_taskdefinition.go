@@ -10,7 +10,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-var definitionModule = moduleutil.Define(moduleutil.Info{
+var definitionModule = moduleutil.Undoable(moduleutil.Define(moduleutil.Info{
 	Name:    "ecs_taskdefinition",
 	Group:   "aws",
 	Summary: "Register or deregister a revision of an ECS task definition",
@@ -19,7 +19,7 @@ var definitionModule = moduleutil.Define(moduleutil.Info{
 			"A definition is a whole document, so a key that is gone is a change. Tags are changed in place.",
 		"It takes the options of `community.aws.ecs_taskdefinition`, and every other field of RegisterTaskDefinition.",
 	},
-}, runDefinition)
+}, runDefinition), undoDefinition)
 
 type definitionOptions struct {
 	// `present` needs `family` and `containers`. `absent` deregisters one revision, and needs `arn`, or
@@ -59,4 +59,12 @@ func (o definitionOptions) revisionName() string {
 		return fmt.Sprintf("%s:%d", o.Family, o.Revision)
 	}
 	return o.Family
+}
+
+func undoDefinition(ctx context.Context, task *moduleutil.Task, options aws.Options, order moduleutil.Undo[taskdef.Origin]) error {
+	client, err := api.Open(ctx, task, options)
+	if err != nil {
+		return err
+	}
+	return taskdef.Undo(ctx, client, order)
 }

@@ -40,6 +40,8 @@ type Spec struct {
 	tagging.Options
 }
 
+const kind = "AWS::ECS::Cluster"
+
 // settings holds everything that can be set on a cluster.
 type settings = ecs.CreateClusterInput
 
@@ -139,7 +141,7 @@ func (c Cluster) Plan(found State) (moduleutil.Plan, Change, error) {
 	plan := moduleutil.Plan{
 		Target: moduleutil.Target{Kind: store.Kind, Name: c.name()}, Live: tagging.Map(live.Tags)[tagging.StampKey], Assess: dangers.Assess,
 	}
-	shown := moduleutil.Change{Action: moduleutil.Add, Kind: "AWS::ECS::Cluster", Name: c.name(), Version: &moduleutil.Version{}}
+	shown := moduleutil.Change{Action: moduleutil.Add, Kind: kind, Name: c.name(), Version: &moduleutil.Version{}}
 	if found.exists() {
 		shown.Action, plan.Version.ID = moduleutil.Modify, c.name()
 	}
@@ -150,7 +152,7 @@ func (c Cluster) Plan(found State) (moduleutil.Plan, Change, error) {
 	}
 	if c.Goal == "absent" && (found.exists() || moduleutil.HasPlaceholder(c.Spec.Name)) {
 		shown.Action = moduleutil.Remove
-		plan.Changes = []moduleutil.Change{shown}
+		plan.Changes, plan.Origin = []moduleutil.Change{shown}, originOf(shown.Action, live, Change{})
 	}
 	if c.Goal != "present" {
 		return plan, Change{}, nil
@@ -160,7 +162,8 @@ func (c Cluster) Plan(found State) (moduleutil.Plan, Change, error) {
 	change.differing = model.Differing(current, change.wanted, model.Given(change.wanted))
 	shown.Fields = append(model.Diff(current, change.wanted), change.tags.Fields()...)
 	if len(shown.Fields) > 0 || !found.exists() {
-		plan.Changes = []moduleutil.Change{shown}
+		shown.Stays = change.whatStays()
+		plan.Changes, plan.Origin = []moduleutil.Change{shown}, originOf(shown.Action, live, change)
 		change.tags.WarnIfFull(c.Client.Task, "Cluster "+c.name())
 	}
 	for _, item := range change.wanted.DefaultCapacityProviderStrategy {
@@ -183,8 +186,7 @@ func (c Cluster) Predict(forecast *moduleutil.Forecast, found State, change Chan
 	after := found.live()
 	if !found.exists() {
 		after = types.Cluster{
-			ClusterArn: found.arn, ClusterName: new(c.name()), Status: new(api.Active),
-			Settings: []types.ClusterSetting{{Name: types.ClusterSettingNameContainerInsights, Value: new("disabled")}},
+			ClusterArn: found.arn, ClusterName: new(c.name()), Status: new(api.Active), Settings: defaultSettings(),
 		}
 	}
 	if after.ClusterArn == nil {
@@ -199,6 +201,10 @@ func (c Cluster) Predict(forecast *moduleutil.Forecast, found State, change Chan
 	predicted := State{Cluster: &after, IsNew: found.IsNew || !found.exists()}
 	store.Put(forecast, c.name(), &predicted)
 	return predicted
+}
+
+func defaultSettings() []types.ClusterSetting {
+	return []types.ClusterSetting{{Name: types.ClusterSettingNameContainerInsights, Value: new("disabled")}}
 }
 
 // Outputs returns the cluster's ARN.

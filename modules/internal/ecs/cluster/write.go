@@ -12,6 +12,7 @@ import (
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/model"
 	"gantry.deploy/modules/internal/ecs/network"
+	"gantry.deploy/modules/internal/ecs/origin"
 	"gantry.deploy/modules/internal/ecs/tagging"
 	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/moduleutil"
@@ -24,9 +25,7 @@ const writing, finished = "writing", "finished"
 // planned.
 func (c Cluster) Write(ctx context.Context, found State, change Change) (after State, err error) {
 	change.tags = change.tags.Stamped(c.Client.Task.Stamp(), finished)
-	if !change.tags.HasRoomForStamp() {
-		c.Client.Task.Leave(moduleutil.Version{ID: c.name()})
-	}
+	c.Client.Task.Leave(moduleutil.Version{ID: c.name()})
 	switch {
 	case c.Goal == "absent":
 		return found, c.deleteOnceDrained(ctx, found)
@@ -126,6 +125,7 @@ func (c Cluster) delete(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot delete cluster %s: %w", c.Spec.Name, err)
 	}
+	origin.NoteDeletion(c.Client.Task, moduleutil.Version{ID: c.name()})
 	return nil
 }
 

@@ -55,6 +55,9 @@ type observation struct {
 // Run carries the operation out, and waits for what follows from it if the task asks for that.
 func (d Deployment) Run(ctx context.Context) (outcome rollout.Outcome, err error) {
 	client := d.Service.Client
+	if isIdle, err := d.isIdle(ctx); isIdle || err != nil {
+		return outcome, err
+	}
 	seen, err := d.observe(ctx)
 	outcome = rollout.Outcome{Service: seen.live, ServiceDeployment: seen.current}
 	if err != nil {
@@ -83,6 +86,22 @@ func (d Deployment) Run(ctx context.Context) (outcome rollout.Outcome, err error
 	}
 	return d.await(ctx, seen, result.Change, outcome)
 }
+
+// isIdle reports whether the task would turn back a service that the approved plan has not written to, in a rescue. It
+// then has an empty plan reviewed.
+func (d Deployment) isIdle(ctx context.Context) (bool, error) {
+	client := d.Service.Client
+	if !d.turnsBack() {
+		return false, nil
+	}
+	isIdle, err := moduleutil.NothingToRollBack(ctx, client.Task, client.Site, d.Service.Pin(nil).Target.(moduleutil.Target))
+	if isIdle {
+		_, err = moduleutil.Converge(ctx, client.Task, client.Site, steering{Deployment: Deployment{Service: d.Service, Operation: Wait}})
+	}
+	return isIdle, err
+}
+
+func (d Deployment) turnsBack() bool { return d.Operation == Stop || d.Operation == Rollback }
 
 func (d Deployment) observe(ctx context.Context) (seen observation, err error) {
 	client, spec := d.Service.Client, d.Service.Spec
@@ -135,6 +154,12 @@ func (s steering) Plan(seen observation) (moduleutil.Plan, step, error) {
 	plan.Changes = next.changes
 	if len(next.changes) > 0 {
 		s.Service.WarnOfNoStamp(seen.Service)
+		// The undo of the task that started the deployment takes back whatever became of it.
+		if seen.isPlanned || s.Service.HasDeployed(seen.Service) {
+			plan.Origin = &moduleutil.Origin{Facts: service.Origin{}}
+		} else {
+			plan.Changes[0].Stays = "an undo does not take back a deployment that this plan did not start"
+		}
 	}
 	if next.warning != "" {
 		s.Service.Client.Task.Warnf("%s", next.warning)
@@ -175,14 +200,14 @@ func (steering) Outputs(observation) map[string]string { return nil }
 
 func (d Deployment) await(ctx context.Context, seen observation, step step, outcome rollout.Outcome) (_ rollout.Outcome, err error) {
 	client, spec := d.Service.Client, d.Service.Spec
-	switch turnsBack := d.Operation == Stop || d.Operation == Rollback; {
-	case turnsBack && (step.stop != "" || rollout.IsStopping(seen.current)):
+	switch {
+	case d.turnsBack() && (step.stop != "" || rollout.IsStopping(seen.current)):
 		outcome.ServiceDeployment, err = rollout.AwaitStop(ctx, client, seen.current)
 		if err == nil {
 			outcome.Service, err = client.DescribeService(ctx, spec.Cluster, spec.Name)
 		}
 		return outcome, err
-	case turnsBack:
+	case d.turnsBack():
 		return outcome, nil
 	}
 	followed := rollout.New(seen.live, seen.live)

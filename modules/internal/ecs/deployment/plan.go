@@ -14,8 +14,6 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-const kind = "AWS::ECS::ServiceDeployment"
-
 // A step describes what an operation has to do. At most one of hooks, stop and deploy is set.
 type step struct {
 	changes []moduleutil.Change
@@ -45,7 +43,7 @@ func (d Deployment) decide(seen observation) step {
 	case rollout.IsUnderWay(seen.current):
 		s.stop = d.stopType()
 		if s.stop == types.StopServiceDeploymentStopTypeRollback {
-			s.restores = lastCompleted(seen.live)
+			s.restores = rollout.LastCompleted(seen.live)
 		}
 	case d.Operation == Stop || rollout.IsRollingBack(seen.current):
 	case seen.previous.isNewer:
@@ -62,13 +60,6 @@ func (d Deployment) decide(seen observation) step {
 		s.changes = d.change(ptr.ToString(seen.live.TaskDefinition), definition, string(seen.current.LifecycleStage))
 	}
 	return s
-}
-
-// lastCompleted returns the deployment that the primary one is replacing, or zero if there is none.
-func lastCompleted(live *types.Service) types.Deployment {
-	return api.FindDeployment(live, func(d types.Deployment) bool {
-		return !api.SameDeployment(d, api.PrimaryOf(live)) && d.RolloutState == types.DeploymentRolloutStateCompleted
-	})
 }
 
 // worstCase returns the most that the operation could do to a deployment that has not begun yet.
@@ -107,5 +98,5 @@ func (d Deployment) change(of any, definition moduleutil.Field, stage any) []mod
 		fields[0].After = string(types.DeploymentLifecycleHookActionContinue)
 		fields = append(fields, moduleutil.Field{Path: "lifecycleStage", After: stage})
 	}
-	return []moduleutil.Change{{Action: moduleutil.Modify, Kind: kind, Name: api.ShortName(d.Service.Spec.Name), Fields: fields}}
+	return []moduleutil.Change{{Action: moduleutil.Modify, Kind: service.DeploymentKind, Name: api.ShortName(d.Service.Spec.Name), Fields: fields}}
 }

@@ -16,8 +16,11 @@ import (
 // MayName reports whether given may be the name of the namespace live, because given is a name and live is an ARN. ECS
 // takes a Cloud Map namespace by name but may show its ARN, which holds only an ID.
 func MayName(given, live *string) bool {
-	return ptr.ToString(given) != "" && !arn.IsARN(*given) && arn.IsARN(ptr.ToString(live))
+	return IsName(given) && arn.IsARN(ptr.ToString(live))
 }
+
+// IsName reports whether a namespace is given, and not by its ARN.
+func IsName(given *string) bool { return ptr.ToString(given) != "" && !arn.IsARN(*given) }
 
 // ResolveNamespace returns the ARN live if Cloud Map says that given is that namespace's name. Otherwise it returns
 // given.

@@ -109,3 +109,10 @@ func (r *Rollout) see(live *types.Service) (news []types.ServiceEvent) {
 func (r *Rollout) find(live *types.Service) types.Deployment {
 	return api.FindDeployment(live, func(d types.Deployment) bool { return api.SameDeployment(d, r.Deployment) })
 }
+
+// LastCompleted returns the deployment that the primary one is replacing, or zero if there is none.
+func LastCompleted(live *types.Service) types.Deployment {
+	return api.FindDeployment(live, func(d types.Deployment) bool {
+		return !api.SameDeployment(d, api.PrimaryOf(live)) && d.RolloutState == types.DeploymentRolloutStateCompleted
+	})
+}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/aws/aws-sdk-go-v2/service/applicationautoscaling/types"
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecs/api"
@@ -43,7 +44,11 @@ func Plan(service string, spec *Spec, live State) (Change, error) {
 func (c Change) Changes(count *int32) []moduleutil.Change {
 	var changes []moduleutil.Change
 	add := func(action moduleutil.Action, kind, name string, fields []moduleutil.Field) {
-		changes = append(changes, moduleutil.Change{Action: action, Kind: kind, Name: name, Fields: fields, Version: &moduleutil.Version{}})
+		change := moduleutil.Change{Action: action, Kind: kind, Name: name, Fields: fields, Version: &moduleutil.Version{}}
+		if kind == policyKind && slices.Contains(c.Before.OtherPolicies, name) {
+			change.Stays = "a step or predictive policy does not come back, since its alarms would not know a new one"
+		}
+		changes = append(changes, change)
 	}
 	for _, name := range c.removedPolicies() {
 		add(moduleutil.Remove, policyKind, name, nil)
@@ -63,6 +68,9 @@ func (c Change) Changes(count *int32) []moduleutil.Change {
 		add(moduleutil.Modify, targetKind, name, fields)
 	case len(fields) > 0:
 		add(moduleutil.Add, targetKind, name, fields)
+	}
+	for _, action := range c.putActions() {
+		add(moduleutil.Add, actionKind, ptr.ToString(action.ScheduledActionName), nil)
 	}
 	for _, name := range c.putPolicies() {
 		switch before, existed := c.Before.Policies[name]; {
@@ -100,21 +108,17 @@ func (c Change) putPolicies() []string {
 	})
 }
 
+// putActions returns the scheduled actions that a rollback restores.
+func (c Change) putActions() []types.ScheduledAction {
+	return slices.DeleteFunc(slices.Clone(c.After.Schedule), func(action types.ScheduledAction) bool {
+		return slices.ContainsFunc(c.Before.Schedule, func(live types.ScheduledAction) bool {
+			return ptr.ToString(live.ScheduledActionName) == ptr.ToString(action.ScheduledActionName)
+		})
+	})
+}
+
 // IsEmpty reports whether nothing changes.
 func (c Change) IsEmpty() bool { return len(c.Changes(nil)) == 0 }
-
-// Undo returns the change that reverts this one. It does not restore the policies that [Change.Lost] names.
-func (c Change) Undo() Change {
-	undo := Change{Service: c.Service, Before: c.After, After: c.Before}
-	undo.After.OtherPolicies = c.After.OtherPolicies
-	return undo
-}
-
-// Lost names the step and predictive policies that the change deletes. They cannot be restored, since a new policy
-// has another ARN, which the old one's alarms do not know.
-func (c Change) Lost() []string {
-	return slices.DeleteFunc(slices.Clone(c.Before.OtherPolicies), func(name string) bool { return slices.Contains(c.After.OtherPolicies, name) })
-}
 
 // PredictNone records for the later tasks of a check run that a service would have no autoscaling, as after its
 // deletion.

@@ -41,6 +41,11 @@ func (c Change) send(ctx context.Context, client *api.Client) error {
 			return err
 		}
 	}
+	for _, action := range c.putActions() {
+		if _, err := api.Send(ctx, client, w.scaler.PutScheduledAction, model.Convert[autoscaling.PutScheduledActionInput](action), nil); err != nil {
+			return err
+		}
+	}
 	removed := c.removedPolicies()
 	for _, name := range c.putPolicies() {
 		// AWS takes only one policy for each name and for each metric.
@@ -79,7 +84,7 @@ type writer struct {
 	id     *string
 }
 
-// register sets the bounds. A rollback that turns autoscaling on again also restores what went with the target.
+// register sets the bounds. A rollback that turns autoscaling on again also restores which kinds of scaling were paused.
 func (w writer) register(ctx context.Context, before, after State) error {
 	request := autoscaling.RegisterScalableTargetInput{
 		ServiceNamespace: namespace, ScalableDimension: dimension, ResourceId: w.id, MinCapacity: after.MinCapacity, MaxCapacity: after.MaxCapacity,
@@ -88,11 +93,6 @@ func (w writer) register(ctx context.Context, before, after State) error {
 		request.SuspendedState = after.Suspended
 	}
 	_, err := api.Send(ctx, w.client, w.scaler.RegisterScalableTarget, request, nil)
-	for _, action := range after.Schedule {
-		if err == nil {
-			_, err = api.Send(ctx, w.client, w.scaler.PutScheduledAction, model.Convert[autoscaling.PutScheduledActionInput](action), nil)
-		}
-	}
 	return err
 }
 

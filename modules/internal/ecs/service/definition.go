@@ -72,6 +72,12 @@ func (s Service) resolveDefinition(ctx context.Context, base *taskdef.Revision, 
 	if err != nil {
 		return definition{}, fmt.Errorf("images: %w", err)
 	}
+	return s.planRevision(ctx, request, isCopy, base, inUse)
+}
+
+// planRevision returns the definition that meets a request. base is the revision that the request copies, if it is at
+// hand, or else the one to compare it with.
+func (s Service) planRevision(ctx context.Context, request taskdef.Request, isCopy bool, base *taskdef.Revision, inUse string) (definition, error) {
 	running, err := s.readRunning(ctx, request.Family(), inUse, base)
 	if isCopy && request.IsMetBy(running) { // A service carries on with a revision that has been deregistered.
 		return definition{name: inUse, registration: &taskdef.Registration{Base: running}}, nil

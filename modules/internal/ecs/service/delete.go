@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/origin"
 	"gantry.deploy/modules/internal/ecs/scaling"
 	"gantry.deploy/modules/internal/util/parallel"
 	"gantry.deploy/moduleutil"
@@ -50,6 +51,9 @@ func (d deleter) Read(ctx context.Context) (seen observation, err error) {
 	err = parallel.Do(ctx,
 		func(ctx context.Context) (err error) { seen.State, err = d.Describe(ctx); return err },
 		func(ctx context.Context) (err error) { seen.scaling, err = d.observeScaling(ctx, true); return err })
+	if err == nil && !d.onlyWaits && d.isGated() && api.StatusOf(seen.Service) == api.Active {
+		seen.remnant, err = d.readRemnant(ctx, seen.State)
+	}
 	return seen, err
 }
 
@@ -62,6 +66,9 @@ func (d deleter) Plan(seen observation) (moduleutil.Plan, scaling.Change, error)
 		plan.Changes = []moduleutil.Change{d.Spec.change(moduleutil.Remove, nil)}
 	}
 	plan.Changes, plan.Content = append(plan.Changes, unscale.Changes(nil)...), d.force
+	if d.isGated() && api.StatusOf(seen.Service) == api.Active {
+		plan.Origin, plan.Changes[0].Stays = d.originOfDeletion(seen.Service, seen.remnant)
+	}
 	return plan, unscale, nil
 }
 
@@ -85,6 +92,7 @@ func (d deleter) Write(ctx context.Context, seen observation, unscale scaling.Ch
 }
 
 func (d deleter) delete(ctx context.Context, live *types.Service) error {
+	d.leave(live)
 	if err := d.writeStamp(ctx, live, d.nextStamp(live, settings{}, writing)); err != nil {
 		return err
 	}
@@ -99,6 +107,7 @@ func (d deleter) delete(ctx context.Context, live *types.Service) error {
 	if err != nil {
 		return fmt.Errorf("cannot delete service %s: %w", d.Spec.Name, err)
 	}
+	origin.NoteDeletion(d.Client.Task, d.Pin(live).Version)
 	return nil
 }
 

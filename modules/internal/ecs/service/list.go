@@ -44,6 +44,16 @@ func NewListing(ctx context.Context, client *api.Client, name string) (l Listing
 	return l, err
 }
 
+// Deleted returns how many of the cluster's services the earlier tasks would have deleted.
+func (l Listing) Deleted() (count int32) {
+	for _, planned := range l.planned {
+		if planned == nil {
+			count++
+		}
+	}
+	return count
+}
+
 // ARNs returns the ARNs of all services in the cluster.
 func (l Listing) ARNs(ctx context.Context) ([]string, error) {
 	var arns []string

@@ -30,6 +30,8 @@ type observation struct {
 	network   *types.NetworkConfiguration
 	namespace *string
 	launch    launch
+	// remnant is read only for a deletion that may have to be undone.
+	remnant remnant
 }
 
 // Read observes the service in three rounds of calls. It reads what the spec names, then what the service names,

@@ -92,7 +92,7 @@ func planChange(spec Spec, seen observation) (c change, err error) {
 // moveCount adds the count that new autoscaling bounds call for to the update. Autoscaling would set it too, but
 // only a little later, and neither the wait nor a rollback would know of it.
 func (c *change) moveCount(live *types.Service) {
-	if live != nil && c.scaling.Moves(live.DesiredCount) {
+	if live != nil && c.update.DesiredCount == nil && c.scaling.Moves(live.DesiredCount) {
 		c.update.DesiredCount = new(c.scaling.After.Clamp(live.DesiredCount))
 	}
 }
@@ -173,7 +173,9 @@ func (c *change) planUpdate(spec Spec, seen observation) error {
 	content, err := c.planLaunch(spec, seen)
 	fields = slices.Concat(fields, content, c.tags.Fields())
 	if len(fields) > 0 {
-		c.changes = append(c.changes, spec.change(moduleutil.Modify, fields))
+		shown := spec.change(moduleutil.Modify, fields)
+		shown.Stays = c.whatStays(seen.current)
+		c.changes = append(c.changes, shown)
 	}
 	return err
 }

@@ -68,18 +68,12 @@ func (s Service) rollBack(ctx context.Context, seen observation, c change, faile
 	if c.deploys() {
 		byECS = s.stop(writing, failed.ServiceDeployment)
 	}
-	if byECS {
-		undo = model.Only(undo, slices.DeleteFunc(model.Given(undo), func(name string) bool { return slices.Contains(deployedSettings, name) })...)
-	} else if api.SameDeployment(api.PrimaryOf(live), failed.Deployment) && len(model.Given(undo)) == 0 && len(tags.Fields()) == 0 && c.scaling.IsEmpty() {
+	if !byECS && api.SameDeployment(api.PrimaryOf(live), failed.Deployment) && len(model.Given(undo)) == 0 && len(tags.Fields()) == 0 && c.scaling.IsEmpty() {
 		return "There was no setting to roll back." + exception, nil
 	}
-	s.Client.Task.Progressf("%s: rolling back", s.Spec.Name)
-	// Autoscaling is restored first, since the new bounds would override the old count. If that fails, the rest
-	// goes on.
-	scalingErr := c.scaling.Undo().Write(writing, s.Client)
-	outcome.Service, err = s.update(writing, live, undo, tags)
-	if err != nil || scalingErr != nil {
-		return "", errors.Join(err, scalingErr)
+	outcome.Service, err = s.restore(writing, live, change{update: undo, tags: tags, scaling: c.scaling.Undo()}, byECS)
+	if err != nil {
+		return "", err
 	}
 	if !byECS {
 		stampErr = s.writeStamp(writing, live, begun.endedAt(outcome.Service))
@@ -102,6 +96,25 @@ func (s Service) rollBack(ctx context.Context, seen observation, c change, faile
 			strings.Join(lost, ", "), exception), nil
 	}
 	return "The service was rolled back to what it was before the task." + exception, nil
+}
+
+// restore sends the change that takes a service back. If byECS is true, the deployed settings are left to ECS's own
+// rollback.
+func (s Service) restore(ctx context.Context, live *types.Service, back change, byECS bool) (*types.Service, error) {
+	if byECS {
+		back.update = withoutDeployed(back.update)
+	}
+	s.Client.Task.Progressf("%s: rolling back", s.Spec.Name)
+	// Autoscaling is restored first, since the new bounds would override the old count. If that fails, the rest
+	// goes on.
+	scalingErr := back.scaling.Write(ctx, s.Client)
+	after, err := s.update(ctx, live, back.update, back.tags)
+	s.leave(after)
+	return after, errors.Join(err, scalingErr)
+}
+
+func withoutDeployed(update settings) settings {
+	return model.Only(update, slices.DeleteFunc(model.Given(update), func(name string) bool { return slices.Contains(deployedSettings, name) })...)
 }
 
 // stop asks ECS to roll back a deployment that has stages, and reports whether ECS is doing so. ECS moves the

@@ -12,8 +12,11 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// Kind is the kind of a service in a plan.
-const Kind = "AWS::ECS::Service"
+// The kinds of a service and of its deployment in a plan.
+const (
+	Kind           = "AWS::ECS::Service"
+	DeploymentKind = "AWS::ECS::ServiceDeployment"
+)
 
 // A Service deploys, deletes or reads one ECS service for a task.
 type Service struct {
@@ -48,6 +51,9 @@ func (s Service) AllowFor(configurations ...*types.DeploymentConfiguration) {
 		}
 	}
 }
+
+// isGated reports whether the run writes or applies a playbook's plan. No other needs an origin.
+func (s Service) isGated() bool { return s.Client.Task.ShowsUnknowns() || s.Client.Task.PlanID() != "" }
 
 // read returns the live service, or nil if ECS does not know it.
 func (s Service) read(ctx context.Context) (*types.Service, error) {

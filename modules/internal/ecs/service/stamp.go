@@ -109,10 +109,12 @@ func (s stamp) validFor(live *types.Service) stamp {
 	return s
 }
 
+// readLag is how long a read may take to show a write.
+const readLag = 5 * time.Second
+
 // readAfterStamp reads the service. Tags and services are eventually consistent, each on its own, so it reads
 // again for a few seconds while the service looks older than its stamp.
 func (s Service) readAfterStamp(ctx context.Context) (live *types.Service, err error) {
-	const readLag = 5 * time.Second
 	_ = await.Until(ctx, readLag, func(context.Context) (bool, error) {
 		live, err = s.read(ctx)
 		since := readStamp(s.Client.Task, live).since
@@ -139,6 +141,11 @@ func Revision(definition *string, deployment string) string {
 	return fmt.Sprintf("%s in deployment %s", api.ShortName(ptr.ToString(definition)), cmp.Or(deployment, "none"))
 }
 
+// idOf returns the ID of a service's [moduleutil.Version].
+func idOf(live *types.Service) string {
+	return ptr.ToTime(live.CreatedAt).Round(time.Millisecond).UTC().Format(time.RFC3339Nano)
+}
+
 // Pin returns a plan without changes that holds the service's target, version and progress. The plan's Live is the value
 // of the stamp tag, whichever plan wrote it. That makes a service which was deployed under a plan and then rolled back
 // differ from the state that the plan was made for.
@@ -150,7 +157,7 @@ func (s Service) Pin(live *types.Service) moduleutil.Plan {
 		plan.Progress = moduleutil.Drifted
 	}
 	if api.StatusOf(live) == api.Active {
-		plan.Version.ID = ptr.ToTime(live.CreatedAt).Round(time.Millisecond).UTC().Format(time.RFC3339Nano)
+		plan.Version.ID = idOf(live)
 		plan.Version.Revision = Revision(live.TaskDefinition, deploymentOf(live))
 		plan.Live = tagging.Map(live.Tags)[tagging.StampKey]
 	}
@@ -163,25 +170,28 @@ func (s Service) Pin(live *types.Service) moduleutil.Plan {
 // Stamped calls write, and stamps the service before and after it. update holds the settings that write sends to
 // the service itself.
 func (s Service) Stamped(ctx context.Context, live *types.Service, update settings, write func() (*types.Service, error)) (*types.Service, error) {
-	if s.whyNoStamp(live) != "" {
-		after, err := write()
-		s.Client.Task.Leave(s.Pin(after).Version)
-		return after, err
-	}
 	begun := s.nextStamp(live, update, writing)
 	if err := s.writeStamp(ctx, live, begun); err != nil {
 		return live, err
 	}
 	after, err := write()
+	s.leave(after)
 	if err != nil {
 		return after, err
 	}
 	return after, s.writeStamp(ctx, after, begun.endedAt(after))
 }
 
+// leave records the service's version as the one that the task has left.
+func (s Service) leave(live *types.Service) { s.Client.Task.Leave(s.Pin(live).Version) }
+
+// HasDeployed reports whether the task's approved plan has started the service's last deployment.
+func (s Service) HasDeployed(live *types.Service) bool { return validStamp(s.Client.Task, live).deployer != "" }
+
 // StampStop stamps the service before ECS is told to roll its deployment back. restores is the task definition
 // that it will go back to.
 func (s Service) StampStop(ctx context.Context, live *types.Service, restores *string) error {
+	s.leave(live)
 	return s.writeStamp(ctx, live, s.nextStamp(live, settings{TaskDefinition: restores}, stopping))
 }
 
@@ -215,7 +225,6 @@ func (s stamp) endedAt(after *types.Service) stamp {
 
 func (s Service) writeStamp(ctx context.Context, live *types.Service, next stamp) error {
 	if s.whyNoStamp(live) != "" {
-		s.Client.Task.Leave(s.Pin(live).Version)
 		return nil
 	}
 	if err := tagging.Write(ctx, s.Client, live.ServiceArn, next.among(live.Tags)); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,7 +37,8 @@ func (s Service) write(ctx context.Context, seen observation, c *change) (live *
 		c.setDefinition(revision.TaskDefinitionArn)
 	}
 	if c.create != nil {
-		live, err = s.writeCreation(ctx, *c)
+		live, err = s.writeCreation(ctx, *c, seen.deleted)
+		s.leave(live)
 		return live, revision, err
 	}
 	live, err = s.Stamped(ctx, seen.Service, c.update, func() (*types.Service, error) {
@@ -45,11 +47,12 @@ func (s Service) write(ctx context.Context, seen observation, c *change) (live *
 	return live, revision, err
 }
 
-func (s Service) writeCreation(ctx context.Context, c change) (*types.Service, error) {
+func (s Service) writeCreation(ctx context.Context, c change, earlier *types.Service) (*types.Service, error) {
 	entry := s.Client.Task.Stamp()
 	begun := stamp{entry: entry, deployer: entry, phase: writing, next: hashOf(c.create.TaskDefinition)}
 	tags := tagging.List(c.tags.After)
 	c.create.Tags = begun.among(tags).Over(tags)
+	c.create.ClientToken = new(s.Spec.tokenAfter(earlier))
 	live, err := s.create(ctx, *c.create)
 	if err == nil {
 		live, err = s.verifyCreation(ctx, c.wanted, live)
@@ -115,9 +118,17 @@ func (c *change) setDefinition(name *string) {
 	}
 }
 
+// tokenAfter returns the client token for creating the service. earlier is the deleted service of its name, or nil.
+// ECS would refuse a token that has served for that one or for any other, so it gets one that is made for this service.
+func (s Spec) tokenAfter(earlier *types.Service) string {
+	if s.ClientToken == "" {
+		return rand.Text()
+	}
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendln(nil, s.ClientToken, s.id(), idOf(cmp.Or(earlier, &types.Service{})))))
+}
+
 func (s Service) create(ctx context.Context, request ecs.CreateServiceInput) (*types.Service, error) {
 	request.Cluster, request.ServiceName = &s.Spec.Cluster, new(api.ShortName(s.Spec.Name))
-	request.ClientToken = new(cmp.Or(s.Spec.ClientToken, rand.Text()))
 	reply, err := api.Send(ctx, s.Client, s.Client.ECS.CreateService, request, nil)
 	created := reply.Service
 	switch {

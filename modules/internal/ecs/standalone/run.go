@@ -116,7 +116,7 @@ func (r runner) Plan(found run) (moduleutil.Plan, launch, error) {
 	shown.ClientToken = optional.NonZero(spec.ClientToken)
 	// Where the cluster or the family is known only after apply, the review shows an unknown change and not a run.
 	runs := !moduleutil.HasPlaceholder(strings.ReplaceAll(api.InCluster(spec.Cluster, found.family), moduleutil.UnknownText, ""))
-	plan.Changes = []moduleutil.Change{{Action: moduleutil.Add, Kind: kind, Name: found.family, Runs: runs, Fields: slices.Concat(
+	plan.Changes = []moduleutil.Change{{Action: moduleutil.Add, Kind: kind, Name: found.family, Runs: runs, Stays: "what it does stays done", Fields: slices.Concat(
 		network.MarkUnresolved(model.Diff(nil, shown), shown.NetworkConfiguration),
 		found.digests,
 		moduleutil.Compare("containerInstances", nil, l.instances),

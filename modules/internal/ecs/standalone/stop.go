@@ -43,7 +43,7 @@ func (s stopper) Read(ctx context.Context) (tasks []types.Task, err error) {
 func (s stopper) Plan(found []types.Task) (plan moduleutil.Plan, _ any, _ error) {
 	plan.Target, plan.Assess = targetOf(s.cluster, s.name), dangers.Assess
 	if s.isUnknown() || len(found) > 0 && !isStopping(found[0]) {
-		plan.Changes = []moduleutil.Change{{Action: moduleutil.Remove, Kind: kind, Name: api.ShortName(s.name)}}
+		plan.Changes = []moduleutil.Change{{Action: moduleutil.Remove, Kind: kind, Name: api.ShortName(s.name), Stays: "a stopped task cannot be started again"}}
 	} else if len(found) == 0 {
 		s.client.Task.Warnf("Cluster %s has no task %s. ECS forgets a task about an hour after it stops.", s.cluster, s.name)
 	}

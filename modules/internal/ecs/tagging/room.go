@@ -12,14 +12,15 @@ import (
 // maxTags is how many tags a resource can have, besides those of AWS.
 const maxTags = 50
 
-func isOfAWS(key string) bool { return strings.HasPrefix(strings.ToLower(key), "aws:") }
+// IsOfAWS reports whether a tag is one that only AWS can set.
+func IsOfAWS(key string) bool { return strings.HasPrefix(strings.ToLower(key), "aws:") }
 
 // count returns how many tags count towards the limit after the change, leaving out those with the given keys.
 func (c Change) count(without ...string) int {
 	tags := map[string]string{}
 	maps.Copy(tags, c.others)
 	maps.Copy(tags, c.After)
-	maps.DeleteFunc(tags, func(key, _ string) bool { return isOfAWS(key) || slices.Contains(without, key) })
+	maps.DeleteFunc(tags, func(key, _ string) bool { return IsOfAWS(key) || slices.Contains(without, key) })
 	return len(tags)
 }
 

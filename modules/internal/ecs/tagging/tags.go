@@ -12,6 +12,7 @@ import (
 	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/origin"
 	"gantry.deploy/moduleutil"
 )
 
@@ -36,7 +37,7 @@ func (t Options) Plan(live []types.Tag) Change {
 	before := Map(Own(live))
 	maps.DeleteFunc(before, func(key, _ string) bool {
 		_, listed := t.Tags[key]
-		return !listed && (!t.PurgeTags || t.Tags == nil || isOfAWS(key))
+		return !listed && (!t.PurgeTags || t.Tags == nil || IsOfAWS(key))
 	})
 	after := map[string]string{}
 	maps.Copy(after, t.Tags)
@@ -71,13 +72,39 @@ func (c Change) Undo(live []types.Tag) Change {
 	}
 	for key, value := range c.Before {
 		_, isOurs := undo.Before[key]
-		if _, exists := now[key]; isOurs || !exists {
+		_, wasSet := c.After[key]
+		if _, exists := now[key]; isOurs || !exists && !wasSet {
 			undo.After[key] = value
 		}
 	}
 	undo.others = now
 	maps.DeleteFunc(undo.others, func(key, value string) bool { return holds(undo.Before, key, value) })
 	return undo
+}
+
+// Keys returns the sorted keys of the tags that change.
+func (c Change) Keys() []string {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(c.Before)), maps.Keys(c.After))
+	slices.Sort(keys)
+	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return agree(c.Before, c.After, key) })
+}
+
+// ChangedSince names the tags that [Change.Undo] leaves alone.
+func (c Change) ChangedSince(live []types.Tag) (names []string) {
+	now := Map(live)
+	for _, key := range c.Keys() {
+		if !agree(now, c.Before, key) && !agree(now, c.After, key) {
+			names = append(names, origin.Tag(key))
+		}
+	}
+	return names
+}
+
+// agree reports whether two sets of tags have the same value for the key, or both have none.
+func agree(a, b map[string]string, key string) bool {
+	value, isInA := a[key]
+	_, isInB := b[key]
+	return isInA == isInB && value == b[key]
 }
 
 func holds(tags map[string]string, key, value string) bool {

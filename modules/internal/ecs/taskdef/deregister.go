@@ -35,7 +35,9 @@ func (d deregistration) Read(ctx context.Context) (*Revision, error) {
 func (d deregistration) Plan(found *Revision) (plan moduleutil.Plan, _ any, _ error) {
 	plan.Target, plan.Assess = targetOf(api.ShortName(d.name)), dangers.Assess
 	if found.IsActive() || moduleutil.HasPlaceholder(d.name) {
-		plan.Changes = []moduleutil.Change{{Action: moduleutil.Remove, Kind: Kind, Name: api.ShortName(d.name)}}
+		plan.Changes = []moduleutil.Change{{
+			Action: moduleutil.Remove, Kind: Kind, Name: api.ShortName(d.name), Stays: "ECS cannot make a revision active again",
+		}}
 	}
 	return plan, nil, nil
 }

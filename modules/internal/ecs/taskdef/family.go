@@ -9,6 +9,7 @@ import (
 
 	"gantry.deploy/modules/internal/aws/dangers"
 	"gantry.deploy/modules/internal/ecs/api"
+	"gantry.deploy/modules/internal/ecs/origin"
 	"gantry.deploy/modules/internal/ecs/tagging"
 	"gantry.deploy/moduleutil"
 )
@@ -50,6 +51,8 @@ func (f *family) Plan(base *Revision) (moduleutil.Plan, Registration, error) {
 		Target: targetOf(f.request.Family()), Changes: registration.Changes, Content: registration.Content(), Repeats: registration.Repeats,
 		Assess: dangers.Assess,
 	}
+	values := origin.Values{}
+	plan.Origin = &moduleutil.Origin{Facts: registration.Origin(values), Values: values}
 	if last := cmp.Or(f.successor, base); last != nil {
 		plan.Version = moduleutil.Version{ID: f.request.Family(), Revision: last.Name(), At: ptr.ToTime(last.RegisteredAt)}
 	}
@@ -64,7 +67,7 @@ func (f *family) Plan(base *Revision) (moduleutil.Plan, Registration, error) {
 
 func (f *family) Write(ctx context.Context, _ *Revision, registration Registration) (*Revision, error) {
 	revision, err := registration.Write(ctx, f.client)
-	if revision != nil && !registration.tags.HasRoomForStamp() {
+	if revision != nil {
 		f.client.Task.Leave(moduleutil.Version{ID: f.request.Family(), Revision: revision.Name()})
 	}
 	return revision, err

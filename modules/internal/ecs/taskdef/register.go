@@ -71,6 +71,9 @@ func (r Registration) register(ctx context.Context, client *api.Client, mark str
 	if reply.TaskDefinition != nil {
 		registered = newRevision(*reply.TaskDefinition, reply.Tags)
 	}
+	if !r.tags.HasRoomForStamp() {
+		client.Task.LeaveTrace(moduleutil.Trace{Key: registered.ARN(), After: moduleutil.Version{ID: registered.Name()}})
+	}
 	if registered.Revision != expected { // Deregistered revisions had taken the number.
 		err = tagging.Write(ctx, client, registered.TaskDefinitionArn, stamped(client.Task, tagging.Options{}.Plan(sent.Tags), registered.Revision))
 	}
