@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
@@ -81,11 +83,16 @@ func runTask(ctx context.Context, task *moduleutil.Task, options taskOptions) (*
 	} else {
 		tasks, failures, err = standalone.Run(ctx, client, options.Spec, judge)
 	}
-	if err == nil && !task.CheckMode && (options.Wait || untilStopped) {
+	// A check gives the verdict of an earlier run that has ended, since the real run will repeat it.
+	isOver := !stops && len(tasks) > 0 && !slices.ContainsFunc(tasks, func(t types.Task) bool { return !ecstask.HasStopped(t) })
+	if err == nil && (!task.CheckMode || isOver) && (options.Wait || untilStopped) {
 		wait := ecstask.Wait{UntilStopped: untilStopped || stops, LogLines: options.LogLines}
 		tasks, stopped, err = wait.Follow(ctx, client, options.Cluster, tasks)
 		if err == nil && !stops {
 			err = judge(stopped)
+		}
+		if err != nil && isOver && options.ClientToken != "" {
+			err = fmt.Errorf("%w\nThat was an earlier run. To try again, give another client_token", err)
 		}
 	}
 

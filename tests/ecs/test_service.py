@@ -71,7 +71,6 @@ def test_creates_a_service_with_every_setting(ecs):
     result = ecs.converge("ecs_service", args)
     assert actions(result) == [("add", SERVICE, "web")]
     assert result["service"]["tags"] == {"Team_Name": "checkout"}
-    assert ecs.sent("CreateService")["clientToken"] == "mine"
     assert ecs.sent("CreateService").keys() == {field for _, _, field in SETTINGS} | {
         *("cluster", "serviceName", "clientToken", "deploymentController", "capacityProviderStrategy"),
         *("schedulingStrategy", "role", "tags"),
@@ -247,8 +246,17 @@ def test_a_deleted_service_is_created_anew(ecs, steps):
     assert ecs.service("web")["status"] == "ACTIVE"
 
 
-def test_a_spent_client_token_is_no_success(ecs):
+def test_a_client_token_serves_for_any_number_of_services(ecs):
     args = {"task_definition": "web:1", "client_token": "mine"}
     ecs.run("ecs_service", args)
     ecs.call("DeleteService", service="web", force=True)
-    assert "client_token belongs to an earlier service" in ecs.fail("ecs_service", args)["msg"]
+    for name in ("web", "other"):
+        ecs.run("ecs_service", args | {"name": name})
+        assert ecs.service(name)["status"] == "ACTIVE"
+
+
+def test_two_runs_at_once_with_one_client_token_create_one_service(ecs):
+    ecs.aws.on("DescribeServices", lambda *_: json_reply({"services": [], "failures": [{"reason": "MISSING"}]}))
+    args = {"task_definition": "web:1", "client_token": "mine"}
+    first, second = (ecs.run("ecs_service", args)["service"]["createdAt"] for _ in "12")
+    assert first == second

@@ -5,6 +5,7 @@ import pytest
 
 from ecs.harness import actions, container
 from ecs.scripted import NEVER
+from testbed.aws import json_reply
 
 MODULE = "ecs_task"
 MIGRATE = {
@@ -92,6 +93,8 @@ def test_a_rerun_with_a_client_token_repeats_the_verdict(ecs):
     rerun = ecs.fail(MODULE, args)
     assert (rerun["changed"], ecs.writes) == (False, [])
     assert "web exited with 2" in rerun["msg"]
+    assert "give another client_token" in rerun["msg"]
+    assert ecs.fail(MODULE, args, check=True)["msg"] == rerun["msg"]
 
 
 def test_a_client_token_does_not_pass_another_run_off_as_done(ecs):
@@ -99,7 +102,32 @@ def test_a_client_token_does_not_pass_another_run_off_as_done(ecs):
     args = {"client_token": "release-7", "count": 2}
     ecs.fail(MODULE, args)
     assert "only 1 of 2 tasks" in ecs.fail(MODULE, args)["msg"]
-    assert "client_token was used" in ecs.fail(MODULE, args | {"task_definition": "web:2"})["msg"]
+
+
+@pytest.mark.parametrize("other", [{"task_definition": "web:2"}, {"count": 2}, {"cluster": "shop"}])
+def test_a_used_client_token_starts_a_run_with_other_options(ecs, other):
+    ecs.call("CreateCluster", clusterName="shop")
+    ecs.run(MODULE, {"client_token": "release-7"})
+    ecs.converge(MODULE, {"client_token": "release-7"} | other)
+    assert len(ecs.tasks) == 1 + other.get("count", 1)
+
+
+def test_two_runs_at_once_with_one_client_token_start_one_task(ecs):
+    ecs.aws.on("ListTasks", lambda *_: json_reply({"taskArns": []}))
+    first, second = (ecs.run(MODULE, {"client_token": "release-7"})["task"] for _ in "12")
+    assert (first, len(ecs.tasks)) == (second, 1)
+
+
+def test_the_previous_release_can_be_deployed_again(ecs):
+    ecs.steady()
+    for release in ("7", "8", "7"):
+        tasks = [
+            ecs.task("ecs_taskdefinition", family="web", containers=[container(f"web:{release}")]),
+            ecs.task(MODULE, task_definition="web", client_token=f"migrate-{release}", fail_on_nonzero_exit=True),
+            ecs.task("ecs_service", task_definition="web"),
+        ]
+        ecs.pipeline.apply(ecs.pipeline.plan(tasks), tasks)
+    assert (ecs.running()[0], len(ecs.tasks)) == ("web:7", 3)
 
 
 def test_stops_a_task_once(ecs):

@@ -57,6 +57,10 @@ class Clusters(Account):
                     service["clusterArn"] == cluster["clusterArn"] and service["status"] == "ACTIVE"
                     for service in self.services.values()
                 )
+                shown["runningTasksCount"] = sum(
+                    task["clusterArn"] == cluster["clusterArn"] and task["lastStatus"] != "STOPPED"
+                    for task in self.tasks.values()
+                )
                 reply["clusters"].append(self.shown(shown, cluster["clusterArn"], params))
             else:
                 reply["failures"].append({"arn": self.arn(f"cluster/{short(name)}"), "reason": "MISSING"})

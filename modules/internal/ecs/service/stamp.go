@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -175,6 +176,10 @@ func (s Service) Stamped(ctx context.Context, live *types.Service, update settin
 		return live, err
 	}
 	after, err := write()
+	if errors.Is(err, errRace) { // What the service has now is not this plan's alone.
+		s.leave(live)
+		return after, err
+	}
 	s.leave(after)
 	if err != nil {
 		return after, err

@@ -4,7 +4,6 @@ package standalone
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -166,6 +165,7 @@ func (r runner) Write(ctx context.Context, found run, l launch) (_ run, err erro
 	if r.spec.ClientToken == "" {
 		tags = tags.Stamped(r.client.Task.Stamp(), mark)
 	}
+	l.request.ClientToken = new(r.spec.tokenFor(mark))
 	found.tasks, found.failures, err = l.place(ctx, r.client, r.spec, tags.After)
 	return found, err
 }
@@ -173,7 +173,6 @@ func (r runner) Write(ctx context.Context, found run, l launch) (_ run, err erro
 // place starts the tasks, and checks that all were placed and run the planned task definition.
 func (l launch) place(ctx context.Context, client *api.Client, spec Spec, tags map[string]string) ([]types.Task, []types.Failure, error) {
 	l.request.Cluster, l.request.Tags = &spec.Cluster, tagging.List(tags)
-	l.request.ClientToken = ptr.String(cmp.Or(spec.ClientToken, rand.Text()))
 	send, definition := l.run, *l.request.TaskDefinition
 	if l.instances != nil {
 		send = l.start
@@ -181,7 +180,7 @@ func (l launch) place(ctx context.Context, client *api.Client, spec Spec, tags m
 	tasks, failures, err := send(ctx, client)
 	switch {
 	case aws.Code(err) == "ConflictException":
-		return nil, nil, fmt.Errorf("client_token was used with other options or another revision, so give a new one: %w", err)
+		return nil, nil, fmt.Errorf("another run has just started these tasks with this client_token, and a rerun finds them: %w", err)
 	case err != nil && !errors.Is(err, nonePlaced{}):
 		return nil, nil, fmt.Errorf("cannot run %s: %w", definition, err)
 	case len(failures) > 0 || len(tasks) < l.count():

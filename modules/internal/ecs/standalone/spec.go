@@ -30,8 +30,8 @@ type Spec struct {
 	// The instances on each of which `start` starts a task.
 	ContainerInstances []string `required_if:"operation=start" option:"unordered" validate:"omitnil,min=1,max=10"`
 	// A name for this run, such as the release that it belongs to. For as long as ECS remembers the
-	// tasks, at least an hour after they stop, a rerun finds them and starts no others. The tasks get
-	// a `gantry.deploy/run` tag for that.
+	// tasks, at least an hour after they stop, a rerun with the same options and revision finds them and
+	// starts no others. The tasks get a `gantry.deploy/run` tag for that.
 	ClientToken string `validate:"max=64"`
 	// Changes to the definition for this run, such as a container's command or environment.
 	Overrides *types.TaskOverride

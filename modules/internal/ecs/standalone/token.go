@@ -3,6 +3,7 @@ package standalone
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -23,12 +24,21 @@ import (
 const runTag = "gantry.deploy/run"
 
 // fingerprint identifies a run by its options and its token. A token that is used again with other
-// options thus matches no task, and goes on to ECS, which refuses it.
+// options or another revision thus matches no task, and starts a run of its own.
 //
 // Tasks carry it, and a later release must find them by it. So what it is made of must not change.
 func fingerprint(content any) string {
 	data, _ := json.Marshal(content)
 	return fmt.Sprintf("%.16x", sha256.Sum256(data))
+}
+
+// tokenFor returns the client token that ECS gets for the run with that fingerprint. ECS refuses a token that it has
+// seen with another request, and cannot be asked beforehand whether it has. So it never gets the user's own.
+func (s Spec) tokenFor(mark string) string {
+	if s.ClientToken == "" {
+		return rand.Text()
+	}
+	return fingerprint(api.InCluster(s.Cluster, mark))
 }
 
 // tagsWith returns the tasks' tags. For a run with a token, they include mark as the [runTag]. A plan must not
