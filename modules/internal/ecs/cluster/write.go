@@ -111,6 +111,9 @@ func (c Cluster) deleteOnceDrained(ctx context.Context, found State) error {
 	if err != nil {
 		return fmt.Errorf("%w\nWaiting for it to drain: %w", refusal, err)
 	}
+	if refusal == nil {
+		origin.NoteDeletion(c.Client.Task, ptr.ToString(found.Cluster.ClusterArn), moduleutil.Version{ID: c.name()})
+	}
 	return refusal
 }
 
@@ -125,7 +128,6 @@ func (c Cluster) delete(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot delete cluster %s: %w", c.Spec.Name, err)
 	}
-	origin.NoteDeletion(c.Client.Task, moduleutil.Version{ID: c.name()})
 	return nil
 }
 

@@ -128,7 +128,9 @@ func (d Deployment) observe(ctx context.Context) (seen observation, err error) {
 	if len(history) > 0 && !endedBefore(history[0], api.PrimaryOf(live)) {
 		seen.current = &history[0]
 	}
-	if err == nil && d.Operation == Rollback && !rollout.IsUnderWay(seen.current) && !rollout.IsRollingBack(seen.current) {
+	// One step back from there would lead past the state that the plan found.
+	isBack := client.Task.InRescue() && d.Service.HasDeployedInVain(live)
+	if err == nil && d.Operation == Rollback && !isBack && !rollout.IsUnderWay(seen.current) && !rollout.IsRollingBack(seen.current) {
 		seen.previous, err = findPrevious(ctx, client, live, history)
 	}
 	return seen, err

@@ -93,15 +93,14 @@ func ReportChanged(task *moduleutil.Task, resource string, names []string) {
 	}
 }
 
-// NoteDeletion records that the task has deleted its target, which was at that version.
-func NoteDeletion(task *moduleutil.Task, was moduleutil.Version) {
+// NoteDeletion records that the task has deleted its target, which had that ARN and version. A zero version alone would
+// not tell that from a task that was killed.
+func NoteDeletion(task *moduleutil.Task, arn string, was moduleutil.Version) {
 	task.Leave(moduleutil.Version{})
-	task.LeaveTrace(moduleutil.Trace{Key: deletionKey, Before: moduleutil.Version{ID: was.ID, Revision: was.Revision}})
+	task.LeaveTrace(moduleutil.Trace{Key: arn, Before: moduleutil.Version{ID: was.ID, Revision: was.Revision}})
 }
 
 // HasDeleted reports whether the task to undo has called [NoteDeletion].
 func HasDeleted(traces []moduleutil.Trace) bool {
-	return slices.ContainsFunc(traces, func(trace moduleutil.Trace) bool { return trace.Key == deletionKey })
+	return slices.ContainsFunc(traces, func(trace moduleutil.Trace) bool { return trace.After.ID == "" })
 }
-
-const deletionKey = "deleted"

@@ -6,6 +6,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/origin"
@@ -107,7 +108,7 @@ func (d deleter) delete(ctx context.Context, live *types.Service) error {
 	if err != nil {
 		return fmt.Errorf("cannot delete service %s: %w", d.Spec.Name, err)
 	}
-	origin.NoteDeletion(d.Client.Task, d.Pin(live).Version)
+	origin.NoteDeletion(d.Client.Task, ptr.ToString(live.ServiceArn), d.Pin(live).Version)
 	return nil
 }
 

@@ -193,6 +193,12 @@ func (s Service) leave(live *types.Service) { s.Client.Task.Leave(s.Pin(live).Ve
 // HasDeployed reports whether the task's approved plan has started the service's last deployment.
 func (s Service) HasDeployed(live *types.Service) bool { return validStamp(s.Client.Task, live).deployer != "" }
 
+// HasDeployedInVain reports whether the task's approved plan has set out to deploy the service, and that still or
+// again runs the deployment which the plan found.
+func (s Service) HasDeployedInVain(live *types.Service) bool {
+	return s.HasDeployed(live) && validStamp(s.Client.Task, live).origin == deploymentOf(live)
+}
+
 // StampStop stamps the service before ECS is told to roll its deployment back. restores is the task definition
 // that it will go back to.
 func (s Service) StampStop(ctx context.Context, live *types.Service, restores *string) error {
