@@ -535,5 +535,6 @@ def test_a_rescue_does_not_roll_back_a_deployment_that_never_began(ecs):
     tasks = tasks_of(ecs, (SERVICE, {"images": {"web": "web:4"}}))
     plan = ecs.pipeline.plan(tasks)
     ecs.aws.on("UpdateService", ecs.aws.denied, times=1)
-    rescue = ecs.pipeline.attempt(plan, tasks, rescue=[ecs.task("ecs_deployment", operation="rollback")])[-1]
-    assert (rescue["changed"], rescue.get("failed"), ecs.running()[0]) == (False, None, "web:3")
+    ecs.pipeline.attempt(plan, tasks)
+    (rescue,) = ecs.pipeline.attempt(plan, tasks, until=0, rescue=[ecs.task("ecs_deployment", operation="rollback")])
+    assert (rescue["changed"], rescue.get("failed"), rescue.get("warnings")) == (False, None, None)

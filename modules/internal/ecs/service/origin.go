@@ -85,6 +85,7 @@ func (s Service) originOf(seen observation, c change) *moduleutil.Origin {
 	values := origin.Values{}
 	facts := Origin{Action: moduleutil.Modify, Registration: seen.definition.registration.Origin(values)}
 	if c.create != nil {
+		c.wanted.DesiredCount = c.create.DesiredCount
 		// These values only tell whether somebody has changed the service, so a secret among them must not keep it.
 		names := slices.DeleteFunc(restorable(c.wanted), func(name string) bool {
 			return slices.Contains(deployedSettings, name) || s.Client.Task.NoLog || s.Client.Task.HoldsSecret(model.Canonical(model.Only(c.wanted, name)))

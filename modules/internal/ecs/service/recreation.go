@@ -84,11 +84,11 @@ func (r *recreation) write(ctx context.Context) (err error) {
 	return err
 }
 
-func (r *recreation) await(ctx context.Context) (isBack bool, err error) {
+func (r *recreation) await(ctx context.Context) (err error) {
 	if r.Wait {
 		_, err = rollout.New(r.seen.Service, r.after).Await(ctx, r.Client, r.Spec.Cluster, r.Spec.Name, r.LogLines)
 	}
-	return true, err
+	return err
 }
 
 func (r *recreation) predict(forecast *moduleutil.Forecast) {

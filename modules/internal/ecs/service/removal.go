@@ -54,11 +54,11 @@ func (r removal) write(ctx context.Context) error {
 	return err
 }
 
-func (r removal) await(ctx context.Context) (isBack bool, err error) {
+func (r removal) await(ctx context.Context) (err error) {
 	if r.Wait && (r.seen.Service != nil || api.StatusOf(r.seen.deleted) == api.Draining) {
 		_, err = r.awaitInactive(ctx)
 	}
-	return true, err
+	return err
 }
 
 func (r removal) predict(forecast *moduleutil.Forecast) { r.Predict(forecast, r.seen, r.unscale) }

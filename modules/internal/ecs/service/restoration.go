@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
@@ -83,7 +84,9 @@ func (u undoer) planRestoration(seen aftermath) retreat {
 }
 
 // differing returns the names of the record's settings that are not as they were before.
-func (r record) differing(current settings) []string { return model.Differing(r.before, current, r.names) }
+func (r record) differing(current settings) []string {
+	return model.Differing(r.before, current, r.names)
+}
 
 // isCountMoved reports whether the count is neither the one that the task found, nor the one that it set.
 func (r record) isCountMoved(current settings) bool {
@@ -122,7 +125,13 @@ func (r record) planUndo(seen observation) (back change, changedSince []string) 
 			back.update.DesiredCount = r.before.DesiredCount
 		}
 	}
+	if count := back.update.DesiredCount; count != nil { // Bounds that somebody has changed may exclude it.
+		back.update.DesiredCount = new(back.scaling.After.Clamp(*count))
+	}
 	back.moveCount(live)
+	if count := back.update.DesiredCount; count != nil && *count == live.DesiredCount {
+		back.update.DesiredCount = nil
+	}
 	back.tags = r.tags.Undo(live.Tags)
 	return back, slices.Concat(changedSince, r.tags.ChangedSince(live.Tags), scaledSince)
 }
@@ -185,30 +194,30 @@ func (r *restoration) write(ctx context.Context) (err error) {
 	return r.writeStamp(ctx, r.after, begun.endedAt(r.after))
 }
 
-func (r *restoration) await(ctx context.Context) (isBack bool, err error) {
+func (r *restoration) await(ctx context.Context) error {
 	live, task := r.seen.Service, r.Client.Task
 	switch {
 	case !task.Changed() && validStamp(task, live).entry == "" && r.whyNoStamp(live) == "":
-		return true, nil // What is under way is not this plan's.
+		return nil // What is under way is not this plan's.
 	case !r.Wait && task.Changed():
 		// The undo of an earlier task would take a stale read for somebody else's change.
 		_ = await.Until(ctx, readLag, func(context.Context) (bool, error) {
 			now, err := r.read(ctx)
 			return err != nil || !rollout.New(live, r.after).IsStale(now), nil
 		})
-		return true, nil
+		return nil
 	case !r.Wait:
-		return true, nil
+		return nil
 	}
 	outcome := Outcome{Outcome: rollout.Outcome{Service: r.after, ServiceDeployment: r.staged}}
-	err = r.awaitRollback(ctx, live, r.byECS, &outcome)
+	err := r.awaitRollback(ctx, live, r.byECS, &outcome)
 	if task.Changed() {
 		r.leave(cmp.Or(outcome.Service, r.after))
 	}
 	if outcome.Paused {
-		task.Unrestoredf("Service %s is not back yet: its rollback is paused at a hook until ecs_deployment continues it", r.Spec.Name)
+		return fmt.Errorf("service %s is not back yet: its rollback is paused at a hook until ecs_deployment continues it", r.Spec.Name)
 	}
-	return outcome.RolledBack, err
+	return err
 }
 
 func (r *restoration) predict(forecast *moduleutil.Forecast) {

@@ -191,7 +191,9 @@ func (s Service) Stamped(ctx context.Context, live *types.Service, update settin
 func (s Service) leave(live *types.Service) { s.Client.Task.Leave(s.Pin(live).Version) }
 
 // HasDeployed reports whether the task's approved plan has started the service's last deployment.
-func (s Service) HasDeployed(live *types.Service) bool { return validStamp(s.Client.Task, live).deployer != "" }
+func (s Service) HasDeployed(live *types.Service) bool {
+	return validStamp(s.Client.Task, live).deployer != ""
+}
 
 // HasDeployedInVain reports whether the task's approved plan has set out to deploy the service, and that still or
 // again runs the deployment which the plan found.

@@ -27,7 +27,7 @@ func (s Service) Undo(ctx context.Context, order moduleutil.Undo[Origin]) error 
 	u.Spec.Monitoring, u.Spec.GatewayConnectors = u.written.before.Monitoring, u.written.before.GatewayConnectors
 	outcome, err := moduleutil.Converge(ctx, s.Client.Task, s.Client.Site, u)
 	if err == nil && !outcome.Applied && !s.Client.Task.CheckMode {
-		_, err = outcome.Change.await(ctx)
+		err = outcome.Change.await(ctx)
 	}
 	return err
 }
@@ -47,8 +47,8 @@ type retreat interface {
 	// runs returns the revision that the service will run, and the registration that provides it.
 	runs() definition
 	write(ctx context.Context) error
-	// await waits for what was written, now or by an earlier run. It reports false if the service is not back yet.
-	await(ctx context.Context) (isBack bool, err error)
+	// await waits for what was written, now or by an earlier run.
+	await(ctx context.Context) error
 	predict(forecast *moduleutil.Forecast)
 }
 
@@ -169,10 +169,14 @@ func (u undoer) Write(ctx context.Context, seen aftermath, back undoing) (afterm
 	if err := back.write(ctx); err != nil {
 		return seen, err
 	}
-	if isBack, err := back.await(ctx); err != nil || !isBack {
+	if err := back.await(ctx); err != nil {
 		return seen, err
 	}
-	return seen, back.revisions.Write(ctx, u.Client)
+	// An error would hold up the undo of the service's earlier tasks.
+	if err := back.revisions.Write(ctx, u.Client); err != nil {
+		u.Client.Task.Unrestoredf("%s is back, but its task definition is not: %v", u.resource(), err)
+	}
+	return seen, nil
 }
 
 func (u undoer) Predict(forecast *moduleutil.Forecast, seen aftermath, back undoing) aftermath {
@@ -188,8 +192,8 @@ func (undoer) Outputs(aftermath) map[string]string { return nil }
 // A standstill is the [retreat] for a service that stays as it is.
 type standstill struct{ running *string }
 
-func (standstill) changes() []moduleutil.Change        { return nil }
-func (s standstill) runs() definition                  { return definition{name: *cmp.Or(s.running, new(string))} }
-func (standstill) write(context.Context) error         { return nil }
-func (standstill) await(context.Context) (bool, error) { return true, nil }
-func (standstill) predict(*moduleutil.Forecast)        {}
+func (standstill) changes() []moduleutil.Change { return nil }
+func (s standstill) runs() definition           { return definition{name: *cmp.Or(s.running, new(string))} }
+func (standstill) write(context.Context) error  { return nil }
+func (standstill) await(context.Context) error  { return nil }
+func (standstill) predict(*moduleutil.Forecast) {}
