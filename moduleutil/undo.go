@@ -107,6 +107,13 @@ func (t *Task) noteLeft(list func(*wire.Report) *[]string, text string) {
 	})
 }
 
+// EarlierTraces returns those that earlier attempts at this task have left under the same plan. It is empty before the review.
+func (t *Task) EarlierTraces() []Trace { return t.link.EarlierTraces() }
+
+// IsReplay reports whether the task runs only so that an undo learns how it connects. It must not wait for anything then,
+// such as the end of an operation that the apply has left.
+func (t *Task) IsReplay() bool { return t.link.IsReplay }
+
 // InRescue reports whether the task is in a rescue, in a run that writes or applies a plan.
 func (t *Task) InRescue() bool { return t.link.IsRescue }
 

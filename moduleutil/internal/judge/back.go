@@ -61,7 +61,7 @@ func (c Change) reverses(earlier []Change) bool {
 	var fields []Field
 	var writers []string
 	for _, change := range earlier {
-		fields, writers = append(fields, change.Fields...), append(writers, change.Writers...)
+		fields, writers = slices.Concat(fields, change.Fields, change.Found), append(writers, change.Writers...)
 		writers = append(writers, change.Writer+" at "+unknown.Bare)
 	}
 	if len(earlier) == 0 || c.Runs || checkWriters("", writers, c.Writers) != nil {

@@ -42,7 +42,7 @@ func (c Case) checkAsLeft() error {
 	if h.Plan.writer(&p.Version) == nil && p.Version.Pinned() != last.After {
 		return fmt.Errorf("%s has been changed since the plan was applied to it", p.Target)
 	}
-	left := h.Receipt.LastTraces(p.Target)
+	left := h.Receipt.LastTraces(p.Target, 0)
 	for _, change := range p.Changes {
 		if !p.Version.exists() && !change.Runs && change.Key != "" && !isAsLeft(change, left) {
 			return fmt.Errorf("%s has been changed since the plan was applied to it", plain.Line(change.Kind+" "+change.Name))

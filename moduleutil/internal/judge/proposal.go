@@ -67,6 +67,7 @@ type Change struct {
 	Holds             map[string][]string `json:",omitempty"`
 	Dangers           []plan.Danger       `json:",omitempty"`
 	Fields            []Field
+	Found             []Field `json:",omitempty"`
 }
 
 func (c Change) heading() string {
@@ -107,7 +108,7 @@ func Propose(own plan.Plan, shown plan.Report) Proposal {
 		p.Changes = append(p.Changes, Change{
 			Action: c.Action, Kind: c.Kind, Name: c.Name, Conditional: c.Conditional, Runs: c.Runs, Caution: c.Caution, Stays: c.Stays, IsReversible: c.IsReversible,
 			Version: (*Version)(c.Version), Writers: c.Writers, Writer: c.Writer, Key: c.Key, Holds: c.Holds, Dangers: c.Dangers,
-			Fields: proposeFields(own.Changes[i].Fields, c.Fields),
+			Fields: proposeFields(own.Changes[i].Fields, c.Fields), Found: proposeFields(c.Found, c.Found),
 		})
 	}
 	return p

@@ -12,6 +12,7 @@ import (
 
 	"gantry.deploy/moduleutil/internal/judge"
 	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/receipt"
 	"gantry.deploy/moduleutil/internal/unknown"
 	"gantry.deploy/moduleutil/internal/wire"
 )
@@ -35,6 +36,7 @@ type Link struct {
 	recalled     map[[2]string][]wire.Prediction
 	usedForecast bool
 	stamp        string
+	traces       []receipt.Resource
 	mustReread   bool
 }
 
@@ -90,7 +92,7 @@ func (l *Link) Review(review wire.Review) (wire.Answer, error) {
 	if answer.ReadAgain {
 		l.Index, l.recalled, l.mustReread = answer.Index, nil, true
 	}
-	l.stamp = answer.Stamp
+	l.stamp, l.traces = answer.Stamp, answer.Traces
 	return answer, err
 }
 
@@ -108,6 +110,13 @@ func (l *Link) Stamp() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.stamp
+}
+
+// EarlierTraces returns those that the gate has sent with its verdict.
+func (l *Link) EarlierTraces() []receipt.Resource {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.traces
 }
 
 // MayHaveEntry reports whether the approved plan has an entry for a target of that kind and name, in any place.

@@ -71,6 +71,9 @@ type Change struct {
 	// Holds is set when a resource without a stamp is removed. It maps each of the resource's writers to the paths of
 	// the data that this writer has set. A rerun uses it to tell whether the plan itself created the resource again.
 	Holds map[string][]string `json:"-"`
+	// Found may be set for a removal in a real run. The Before of each field is what the resource held. It is never shown
+	// or stored, and lets a rescue bring back just that.
+	Found []Field `json:"-"`
 }
 
 // A Version identifies one state of a resource. A resource that does not exist has no ID or Revision.

@@ -105,12 +105,14 @@ func (f *File) Written() []*Record {
 }
 
 // LastTraces returns, by key, how the plan's last write has left each resource without a stamp in the target's place. That
-// may be the write of an undo.
-func (f *File) LastTraces(place plan.Target) map[string]Resource {
+// may be the write of an undo. The tasks before the one with that Order are left out.
+func (f *File) LastTraces(place plan.Target, from int) map[string]Resource {
 	written := slices.DeleteFunc(f.Written(), func(r *Record) bool { return !r.Target.SharesPlace(place) })
 	var traces []Resource
 	for _, record := range slices.Backward(written) {
-		traces = append(traces, record.Resources...)
+		if record.Order >= from {
+			traces = append(traces, record.Resources...)
+		}
 	}
 	undone := slices.DeleteFunc(written, func(r *Record) bool { return r.Undo == nil })
 	slices.SortStableFunc(undone, func(a, b *Record) int { return a.Undo.At.Compare(b.Undo.At) })

@@ -162,6 +162,7 @@ func (s *Session) begin(l Launch) (*attempt, wire.Briefing) {
 
 	briefing := wire.Briefing{Key: a.key, IsJob: l.IsJob, IsGated: r.isGated(), IsFollowed: a.step != 0, Cache: r.cache[[2]string{l.Machine, l.User}]}
 	briefing.KeepsLogin, briefing.IsRescue = a.route != nil, l.InRescue && r.isGated() && a.step != 0
+	briefing.IsReplay = r.phase == Tracing
 	if briefing.IsRescue {
 		briefing.Written = p.writtenTargets()
 	}

@@ -112,7 +112,7 @@ func (r *Run) orderFor(u *undoing) (*wire.Undo, error) {
 		Target: record.Target, Before: record.Before, After: record.After, Facts: facts, Values: values,
 		Writer: r.approved.Stamp(record.Step), Login: u.route.login,
 	}
-	last, keys := r.receipt.LastTraces(record.Target), r.approved.KeysOf(record.Step)
+	last, keys := r.receipt.LastTraces(record.Target, record.Order), r.approved.KeysOf(record.Step)
 	for _, trace := range record.Resources {
 		keys = append(keys, trace.Key)
 	}
@@ -154,8 +154,9 @@ func (r *Run) endUndoing(u *undoing, report wire.Report) {
 	}
 	u.outcome, u.hasFailed = new(*cmp.Or(record.Undo, &receipt.Undo{})), report.Failed
 	u.outcome.At, u.outcome.Kept, u.outcome.Unrestored = r.config.Now().UTC(), report.Kept, report.Unrestored
+	u.outcome.Resources = receipt.WithTraces(u.outcome.Resources, report.Traces)
 	if report.HasWritten {
-		u.outcome.Version, u.outcome.Resources = report.Left, receipt.WithTraces(u.outcome.Resources, report.Traces)
+		u.outcome.Version = report.Left
 	}
 	record.Undo = u.outcome
 	if len(report.Unrestored) == 0 {

@@ -35,6 +35,8 @@ type Briefing struct {
 	// Undo is set if the module is to take an earlier task's changes back. KeepsLogin tells that this task may be undone so.
 	Undo       *Undo `json:",omitempty"`
 	KeepsLogin bool  `json:",omitempty"`
+	// IsReplay tells that the task runs only so that an undo learns how it connects.
+	IsReplay bool `json:",omitempty"`
 	// IsRescue marks a task in a rescue of a gated run. Written then lists the targets that the plan has written to.
 	IsRescue bool          `json:",omitempty"`
 	Written  []plan.Target `json:",omitempty"`
@@ -112,6 +114,8 @@ type Answer struct {
 	Reason, Fault string `json:",omitempty"`
 	// Stamp is what the task's writes must leave on their target.
 	Stamp string `json:",omitempty"`
+	// Traces holds those that earlier attempts at the task have left.
+	Traces []receipt.Resource `json:",omitempty"`
 
 	// Wait tells that another task is writing to the target. The module asks again.
 	Wait bool `json:",omitempty"`
