@@ -12,8 +12,10 @@ run ruff check
 run ruff format --check
 run mypy plugins tools
 
-sed -n '/^name: Deploy/,/^```/p' docs/first-release.md | sed '$d' >.tools/lint/recipe.yml
-run actionlint .tools/lint/recipe.yml
+for recipe in Deploy Undo; do
+	sed -n "/^name: $recipe/,/^\`\`\`/p" docs/first-release.md | sed '$d' >.tools/lint/recipe.yml
+	run actionlint .tools/lint/recipe.yml
+done
 
 # ansible-lint must find the collection under its own name to check the examples.
 collections=$(mktemp -d)

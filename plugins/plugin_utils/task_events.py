@@ -54,9 +54,13 @@ def after_item(result: Result) -> None:
     """Tells the gate what the receipt is to say of a loop item of the real run."""
     if is_check() or not current or result.get("skipped"):
         return
-    has_failed, job = result.get("failed") or result.get("unreachable"), str(result.get("ansible_job_id") or "")
-    ending = {"changed": bool(result.get("changed")), "job": job, "under_way": bool(job and not result.get("finished"))}
-    ending["failure"] = str(result.get("msg") or "It failed.") if has_failed else None
+    job = str(result.get("ansible_job_id") or "")
+    ending = {
+        "changed": bool(result.get("changed")),
+        "failed": bool(result.get("failed") or result.get("unreachable")),
+        "job": job,
+        "under_way": bool(job and not result.get("finished")),
+    }
     if current.keyword("register") and not current.module.startswith("gantry.deploy."):
         with contextlib.suppress(AnsibleError):  # A rerun then lacks the result, and says so.
             own = {key: value for key, value in result.items() if not str(key).startswith("_ansible") and key not in ANSIBLES_OWN}

@@ -31,6 +31,19 @@ def test_a_second_apply_runs_nothing_and_fails_only_if_production_has_moved(site
     assert [run["outcome"] for run in site.ansible.receipt()["runs"]] == ["succeeded", "succeeded", "refused"]
 
 
+def test_a_second_apply_succeeds_where_the_first_has_turned_the_conditions(site):
+    tasks = [
+        {"ansible.builtin.stat": {"path": site.store / "north-a"}, "register": "found"},
+        {"ansible.builtin.assert": {"that": "not found.stat.exists"}},
+        site.thing("a", {"v": 1}, title="install", when="not found.stat.exists"),
+        site.thing("a", {"v": 2}, title="upgrade", when="found.stat.exists"),
+    ]
+    site.plan(tasks)
+    site.apply(tasks)
+    assert "Nothing runs again" in site.apply(tasks).said
+    assert site.live()["a"]["values"] == {"v": 1}
+
+
 @on_all_versions
 def test_a_rerun_repeats_no_command_and_gives_later_tasks_its_output(site):
     build = shell("build", "echo build >>log; echo tag-of-$$", register="built", changed_when="'tag' in built.stdout")

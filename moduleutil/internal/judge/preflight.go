@@ -88,6 +88,12 @@ func (h History) Admit(seen Seen, taken map[int]bool, masks *mask.Masker) (planf
 	return planfile.Other{}, err
 }
 
+// HasTask reports whether the plan has a task of that name on the host, with changes or without.
+func (a *Approved) HasTask(host, name string) bool {
+	return slices.ContainsFunc(a.Labels(), func(l planfile.Label) bool { return (l.Host == host || l.RunOnce) && matchesName(l.Task, name) }) ||
+		slices.ContainsFunc(a.Unchanged, func(t planfile.Task) bool { return t.Host == host && matchesName(t.Task, name) })
+}
+
 // Nearest returns the entry that a task of another collection most likely has, whether or not it approves the task.
 func (h History) Nearest(seen Seen, taken map[int]bool, masks *mask.Masker) planfile.Other {
 	other, _ := h.pair(seen, taken, masks)

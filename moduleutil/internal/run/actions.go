@@ -124,11 +124,15 @@ func (s *Session) beginAction(a Action) (Instructions, error) {
 			return Instructions{}, err
 		}
 	}
-	if r.phase == Preflight && a.Module == builtin+"pause" {
+	if (r.phase == Preflight || r.phase == Tracing) && a.Module == builtin+"pause" {
 		s.action.instead = map[string]any{"changed": false, "user_input": ""}
 	}
+	isLeftOut := r.isRecheck() && a.IsConditional && a.mayChange() && !r.approved.HasTask(a.Host, a.Name)
+	if isLeftOut {
+		s.action.skip("only the finished apply has met its condition")
+	}
 	order := s.order()
-	order.Describe = !a.IsOurs && a.mayChange() && !a.IsPreview
+	order.Describe = !a.IsOurs && a.mayChange() && !a.IsPreview && !isLeftOut
 	return order, r.refusal
 }
 

@@ -1,12 +1,16 @@
 package run
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,13 +19,15 @@ import (
 	"gantry.deploy/moduleutil/internal/judge"
 	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/receipt"
 	"gantry.deploy/moduleutil/internal/unknown"
 	"gantry.deploy/moduleutil/internal/wire"
 )
 
-// The model test runs random histories of plans, applies and other people's writes through the gate. The model
+// The model test runs random histories of plans, applies, undos and other people's writes through the gate. The model
 // knows one thing, which is who has written since each plan was made. From that alone it says what an apply must
-// do: finish a plan that nobody has disturbed, and write nothing under any other.
+// do: finish a plan that nobody has disturbed, and write nothing under any other. An undo likewise brings back what
+// such a plan found, and leaves alone what anybody has written since.
 
 var histories = flag.Int("histories", 10_000, "how many the model test runs, or a tenth of that with -short")
 
@@ -31,12 +37,14 @@ type thing struct {
 	// writes counts all of them. stamp and writer are what the last left, and at is when, or "" for a predicted one.
 	writes            int
 	stamp, writer, at string
+	// isRestored tells that the last write was that of an undo.
+	isRestored bool
 }
 
 // A kind is one way in which a service lets a plan pin a thing.
 type kind func(found thing, change plan.Change) plan.Plan
 
-var target = plan.Target{Kind: "thing", Name: "web"}
+var target = plan.Target{Kind: "thing", Name: "web", Region: "north"}
 
 var kinds = map[string]kind{
 	"with a revision and a stamp": func(found thing, change plan.Change) plan.Plan {
@@ -63,6 +71,9 @@ type approval struct {
 	version                             int
 	reviewed                            string
 	hasWritten, isFinished, isDisturbed bool
+	// receipt is what its runs have left, if that is not lost. isUntraced tells that one was lost after a write.
+	receipt              *receipt.File
+	isUntraced, isUndone bool
 }
 
 type history struct {
@@ -101,6 +112,7 @@ func (h *history) play(s *Session, version int) error {
 		if state.value != value {
 			own = h.kind(*state, change)
 		}
+		own.Origin = &plan.Origin{Facts: state.value}
 		answer := s.propose(a, value, own)
 		switch {
 		case answer.Ruling == judge.Refuse || answer.Fault != "":
@@ -120,19 +132,93 @@ func (h *history) play(s *Session, version int) error {
 		default:
 			h.earlier = state.value
 			h.write(state, value, answer.Stamp, "us")
+			s.report(a, h.written())
+			continue
 		}
 		s.report(a, wire.Report{})
 	}
 	return nil
 }
 
+// written returns the report of a module that has just written the thing.
+func (h *history) written() wire.Report {
+	own := h.kind(h.live, plan.Change{})
+	report := wire.Report{HasWritten: true, Left: plan.Version{ID: own.Version.ID, Revision: own.Version.Revision}}
+	if change := own.Changes[0]; change.Key != "" {
+		report.Traces = []receipt.Resource{{Key: change.Key, After: *change.Version, Writers: change.Writers}}
+	}
+	return report
+}
+
+var errSpent = fmt.Errorf("%w as spent", errRefused)
+
 func (h *history) apply(a *approval) error {
-	s := start(a.file)
+	s := resume(a.file, a.receipt, false)
+	a.receipt = s.run.receipt
+	if s.run.checkUnspent() != nil {
+		return errSpent
+	}
 	replayed := h.play(s, a.version)
-	if _, err := s.run.endPreflight(Ending{Succeeded: replayed == nil}); err != nil {
+	sequel, err := s.run.endPreflight(Ending{Succeeded: replayed == nil})
+	if err != nil {
 		return fmt.Errorf("%w: %v %v", errRefused, replayed, err) //nolint:errorlint // The cause may be nil.
 	}
-	return h.play(s, a.version)
+	if sequel.Runs {
+		err = h.play(s, a.version)
+	}
+	_, _ = s.run.endPlaybooks(Ending{Succeeded: err == nil})
+	return cmp.Or(err, s.run.failure)
+}
+
+// takeBack is the module's side of an undo. Without a version, only its last trace tells who has written the thing.
+func (h *history) takeBack(s *Session, a *attempt, order *wire.Undo) wire.Report {
+	var value string
+	_ = json.Unmarshal(order.Facts, &value)
+	own := h.kind(h.live, plan.Change{Action: plan.Modify, Kind: "Thing"})
+	if change := own.Changes[0]; h.live.value == value {
+		own = plan.Plan{Target: target}
+	} else if change.Key != "" && (order.Resources == nil || !slices.Equal(order.Resources[0].Writers, change.Writers)) {
+		return wire.Report{Unrestored: []string{"It has a hotfix."}}
+	}
+	answer := s.propose(a, nil, own)
+	if answer.Fault != "" || own.Empty() {
+		return wire.Report{Failed: answer.Fault != ""}
+	}
+	h.write(&h.live, value, answer.Stamp, "us")
+	h.live.isRestored = true
+	return h.written()
+}
+
+// undo takes a plan back, and returns what the model finds wrong with the outcome. hurdle is the task that it is killed before.
+func (h *history) undo(a *approval) error {
+	if a.receipt == nil || a.isUntraced || !a.hasWritten {
+		return nil
+	}
+	before, s := h.live, resume(a.file, a.receipt, true)
+	tasks, _ := s.run.endPlaybooks(Ending{Succeeded: true})
+	for _, task := range tasks {
+		if task.Number != h.hurdle {
+			s.task.Undoes = task.Number
+			attempt, _ := s.begin(s.launchOf("localhost", task.Name))
+			if order, err := s.run.orderFor(attempt.undoing); err == nil {
+				s.report(attempt, h.takeBack(s, attempt, order))
+			}
+			continue
+		}
+		a.isUndone = a.receipt.State.IsSpent()
+		return nil
+	}
+	_, failure := s.run.finish(Ending{Succeeded: true})
+	a.isUndone = true
+	switch {
+	case a.isDisturbed && h.live != before:
+		return errors.New("an undo wrote over what somebody else had written")
+	case !a.isDisturbed && (failure != nil || h.live.value != a.reviewed):
+		return fmt.Errorf("an undisturbed undo left %q in the place of %q: %v", h.live.value, a.reviewed, failure) //nolint:errorlint // It may be nil.
+	case h.live != before:
+		h.seen["undone"]++
+	}
+	return nil
 }
 
 // attempt applies a plan, and returns what the model finds wrong with the outcome.
@@ -141,6 +227,11 @@ func (h *history) attempt(a *approval) error {
 	failure := h.apply(a)
 	wrote := h.live != before
 	switch {
+	case a.isUndone && (wrote || !errors.Is(failure, errSpent)):
+		return errors.New("a plan that was undone was not refused")
+	case a.isUndone:
+	case wrote && !a.isFinished && before.isRestored && before.value == fmt.Sprint("stopped for ", a.version):
+		// Another plan's undo has put back just what this one had left, under the same writer's name.
 	case a.isDisturbed && wrote && (before.value != a.reviewed || a.hasWritten):
 		// Others may have put back exactly what was reviewed. That does not revive a plan that was applied.
 		return errors.New("a write landed on a state that was not reviewed")
@@ -164,6 +255,7 @@ func (h *history) attempt(a *approval) error {
 // move makes one random move, and returns its name.
 func (h *history) move() (name string, err error) {
 	moves := []string{"plan", "plan", "plan", "hotfix", "apply", "apply", "apply", "apply", "interrupt", "interrupt", "old", "old", "roll back", "recreate"}
+	moves = append(moves, "undo", "undo", "old undo", "cut an undo short", "lose a receipt")
 	if h.approvals == nil {
 		moves = moves[:4]
 	}
@@ -186,7 +278,16 @@ func (h *history) move() (name string, err error) {
 	case "recreate":
 		h.live.id = ""
 		h.write(&h.live, before.value, "", "them")
-	case "old":
+	case "lose a receipt":
+		if a := h.approvals[h.chance.IntN(len(h.approvals))]; !a.isUndone {
+			a.receipt, a.isUntraced = nil, a.hasWritten
+		}
+	case "cut an undo short":
+		h.hurdle = 1 + h.chance.IntN(2)
+		fallthrough
+	case "undo":
+		writer = h.approvals[len(h.approvals)-1]
+	case "old", "old undo":
 		writer = h.approvals[h.chance.IntN(len(h.approvals))]
 	case "interrupt":
 		h.hurdle = 1 + h.chance.IntN(2)
@@ -194,7 +295,9 @@ func (h *history) move() (name string, err error) {
 	case "apply":
 		writer = h.approvals[len(h.approvals)-1]
 	}
-	if writer != nil {
+	if strings.Contains(name, "undo") {
+		err = h.undo(writer)
+	} else if writer != nil {
 		err = h.attempt(writer)
 	}
 	for _, a := range h.approvals {
@@ -223,7 +326,7 @@ func TestNoWriteLandsUnreviewedAndNoUndisturbedPlanIsRefused(t *testing.T) {
 					require.NoError(t, err, "history %d: %q", number, told)
 				}
 			}
-			assert.Len(t, seen, 3, "applies must be refused, write and find nothing to do: %v", seen)
+			assert.Len(t, seen, 4, "applies must be refused, write and find nothing to do, and undos must write: %v", seen)
 		})
 	}
 }

@@ -70,6 +70,9 @@ func (r *Run) open(opening Opening) (Opened, error) {
 			opened.Export[strings.ToUpper(settings.OfPlaybook[opening.Playbook])] = path
 		}
 	}
+	if _, isSet := opening.Environment[strings.ToUpper(settings.Receipt)]; isSet { // Nor must it write to this run's receipt.
+		opened.Export[strings.ToUpper(settings.Receipt)] = ""
+	}
 	if r.phase == Preflight {
 		r.say("Checking the whole run against the approved plan.", "")
 	}
@@ -83,8 +86,10 @@ func (r *Run) open(opening Opening) (Opened, error) {
 func (r *Run) prepare() (approved *planfile.File, err error) {
 	r.settings, err = settings.Find(r.opening.Sources)
 	switch {
-	case err != nil || r.settings.PlanOut == "" && r.settings.Approved == nil:
+	case err != nil || r.settings.PlanOut == "" && r.settings.Approved == nil && !r.settings.Undo:
 		return nil, err
+	case r.settings.Undo && (r.settings.Approved == nil || len(r.opening.Playbooks) == 0):
+		return nil, plain.Sentencef("gantry_undo is set, and that needs a playbook and the plan to undo in gantry_approved.")
 	case r.settings.PlanOut != "" && !r.opening.IsCheck:
 		return nil, plain.Sentencef("GANTRY_PLAN_OUT is set, so this run is to write a plan. Add --check.")
 	case r.settings.PlanOut != "":
@@ -103,13 +108,10 @@ func (r *Run) prepare() (approved *planfile.File, err error) {
 	if err != nil || r.isUndo() {
 		return approved, err
 	}
-	switch {
-	case r.receipt != nil && r.receipt.State.IsSpent():
-		return nil, plain.Sentencef("This plan has been undone, so it is spent. Make a new plan.")
-	case r.settings.Atomic && !approved.Atomic:
+	if r.settings.Atomic && !approved.Atomic {
 		return nil, plain.Sentencef("gantry_atomic is set, and the approved plan was made without it. Give it to the plan run, and plan again.")
 	}
-	return approved, approved.CheckAge(r.settings.MaxAge, r.config.Now())
+	return approved, cmp.Or(r.checkUnspent(), approved.CheckAge(r.settings.MaxAge, r.config.Now()))
 }
 
 // begin starts the first pass.
@@ -165,7 +167,7 @@ type Sequel struct {
 	Runs bool `json:"runs"`
 }
 
-// endPreflight takes the run from Preflight to Applying, Spent or Refused. Nothing that a replay finds stops an undo.
+// endPreflight takes the run from Preflight to Applying, AlreadyApplied or Refused. Nothing that a replay finds stops an undo.
 func (r *Run) endPreflight(end Ending) (Sequel, error) {
 	p := r.pass
 	if r.phase == Tracing {
@@ -185,13 +187,13 @@ func (r *Run) endPreflight(end Ending) (Sequel, error) {
 		}
 	}
 	refusals := p.Preflight(replay, r.masks())
-	isApplied := r.receipt.State == receipt.WhollyApplied
+	isApplied := r.isRecheck()
 	if !isApplied {
 		refusals = append(refusals, p.lostResults()...)
 	}
 	switch {
 	case refusals == nil && isApplied:
-		r.phase = Spent
+		r.phase = AlreadyApplied
 		r.say("This plan has been applied, and production is as it left it. Nothing runs again.", "")
 		return Sequel{}, nil
 	case refusals == nil:
@@ -217,7 +219,7 @@ func (r *Run) endPlaybooks(end Ending) ([]UndoTask, error) {
 		if !end.IsInterrupted {
 			return r.beginUndo(end.Hosts), nil
 		}
-	case Spent:
+	case AlreadyApplied:
 		r.endRun(receipt.Succeeded, nil)
 	case Applying:
 		r.failure = r.recap(end)
@@ -229,7 +231,7 @@ func (r *Run) endPlaybooks(end Ending) ([]UndoTask, error) {
 		r.endRun(outcomeOf(end), r.failure)
 		if r.approved.Atomic && !r.isCheck() && len(r.opening.Playbooks) > 0 {
 			r.say("The apply did not get through, and its plan is atomic. Taking back what it wrote.", "bright yellow")
-			r.beginRun("undo")
+			r.beginRun(true)
 			return r.beginUndo(end.Hosts), nil
 		}
 	}
@@ -257,7 +259,7 @@ func (r *Run) finish(end Ending) (Finished, error) {
 	case Planning:
 		artifact, err := r.writePlan(end.Succeeded)
 		return Finished{Artifact: artifact}, err
-	case Applying, Spent:
+	case Applying, AlreadyApplied:
 		return Finished{HasMoreToCome: r.approved.Stop != nil && len(r.opening.Playbooks) > 0}, r.failure
 	case Undoing:
 		err := r.finishUndo(end.Hosts)

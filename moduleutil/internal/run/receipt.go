@@ -29,17 +29,32 @@ func (r *Run) openReceipt(approved *planfile.File) error {
 		return err
 	case isOwn:
 		r.receipt = found
-	case r.isUndo() && approved != nil:
+		r.endRun(receipt.Interrupted, nil) // The last run's gate may have been killed.
+	case r.isUndo() && found != nil:
+		return plain.Sentencef("The receipt %s is of the plan %s, and a later plan run has replaced that with %s. "+
+			"To undo the earlier one, put its file back.", r.settings.Receipt.Where("gantry_receipt"), plain.Line(found.Plan), approved.ID)
+	case r.isUndo():
 		return plain.Sentencef("There is no receipt of this plan at %s, so nothing tells what to undo. "+
 			"The apply leaves it beside the plan: keep the two together.", r.settings.Receipt.Where("gantry_receipt"))
 	default:
 		r.receipt = receipt.New(cmp.Or(approved, &planfile.File{}))
 	}
-	r.beginRun(cmp.Or(r.opening.Playbook, "apply"))
+	r.beginRun(r.isUndo())
 	return r.saveReceipt()
 }
 
-func (r *Run) beginRun(action string) {
+func (r *Run) checkUnspent() error {
+	if r.receipt != nil && r.receipt.State.IsSpent() {
+		return plain.Sentencef("This plan has been undone, so it is spent. Make a new plan.")
+	}
+	return nil
+}
+
+func (r *Run) beginRun(isUndo bool) {
+	action := "apply"
+	if isUndo {
+		action = "undo"
+	}
 	r.receipt.Runs = append(r.receipt.Runs, receipt.Run{Action: action, Began: r.config.Now().UTC(), Outcome: receipt.UnderWay})
 }
 
@@ -81,9 +96,21 @@ func brief(message string) string {
 	return message
 }
 
-// saveReceipt writes the receipt. A run with --check does nothing, and leaves none.
+// causeIn returns the first line of a module's message, and those that this introduces. The evidence after them may hold a
+// container's log, in which nothing marks a secret.
+func causeIn(message string) (cause string) {
+	for line := range strings.Lines(message) {
+		cause += line
+		if !strings.HasSuffix(strings.TrimSpace(line), ":") {
+			break
+		}
+	}
+	return cause
+}
+
+// saveReceipt writes the receipt. A run with --check and an ad-hoc command apply nothing, and leave none.
 func (r *Run) saveReceipt() error {
-	if r.settings.Receipt.Path == "" || r.opening.IsCheck {
+	if r.settings.Receipt.Path == "" || r.opening.IsCheck || len(r.opening.Playbooks) == 0 {
 		return nil
 	}
 	return r.receipt.Write(r.settings.Receipt.Path, view.Receipt(r.receipt, view.CommentLimit))

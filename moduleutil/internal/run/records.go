@@ -110,18 +110,19 @@ func (a *attempt) recordReport(report wire.Report) {
 		record.After, record.HasWritten = report.Left, true
 	}
 	record.Resources = receipt.WithTraces(record.Resources, report.Traces)
-	r.recordEnd(record, report.Failed, report.Message)
+	r.recordEnd(record, report.Failed, causeIn(report.Message))
 	if report.HasWritten {
 		a.pass.freshen(a.pass.ours[a.step].Host, a.notifies)
 	}
 }
 
-// recordEnd gives a record its status, and writes the receipt.
-func (r *Run) recordEnd(record *receipt.Record, hasFailed bool, message string) {
+// recordEnd gives a record its status, and writes the receipt. Only a module of ours gives the cause of a failure, since
+// another's message may quote any output.
+func (r *Run) recordEnd(record *receipt.Record, hasFailed bool, cause string) {
 	record.At, record.IsFinished, record.Note = r.config.Now().UTC(), !hasFailed, ""
 	switch {
 	case hasFailed:
-		record.Status, record.Note = receipt.Failed, brief(r.secrets.Masks().Text(message, mask.InReview))
+		record.Status, record.Note = receipt.Failed, brief(r.secrets.Masks().Text(cause, mask.InReview))
 	case record.HasWritten:
 		record.Status = receipt.Applied
 	default:
@@ -162,8 +163,7 @@ func (s *Session) recordAdmission(entry planfile.Other) error {
 // retries, failed_when and changed_when. A task without a loop has one item.
 type ItemEnd struct {
 	HasChanged bool `json:"changed"`
-	// Failure is the message that it failed with, or nil.
-	Failure *string `json:"failure"`
+	HasFailed  bool `json:"failed"`
 	// Job is the ID of the async job that the item has started or asked about, and IsUnderWay tells that this has not ended.
 	Job        string `json:"job"`
 	IsUnderWay bool   `json:"under_way"`
@@ -182,23 +182,22 @@ func endItem(s *Session, end ItemEnd) (struct{}, error) {
 		module = s.attempts[len(s.attempts)-1]
 		record, module.record = module.record, nil
 	}
-	if unlisted != nil && (end.HasChanged || end.Failure != nil && !a.IsReadOnly) {
+	if unlisted != nil && (end.HasChanged || end.HasFailed && !a.IsReadOnly) {
 		record = r.claim(*unlisted, a.Task)
 	}
 	record = cmp.Or(record, r.pass.jobs[end.Job])
-	s.hasRecordedFailure = s.hasRecordedFailure || record != nil && end.Failure != nil
-	message := TaskEnd{Task: a.Task, Failure: cmp.Or(end.Failure, new(""))}.shownFailure()
+	s.hasRecordedFailure = s.hasRecordedFailure || record != nil && end.HasFailed
 	switch {
 	case record == nil:
-	case end.IsUnderWay && end.Failure == nil:
+	case end.IsUnderWay && !end.HasFailed:
 		r.pass.jobs[end.Job] = record
 		r.pass.freshen(a.Host, a.Notifies)
-	case module != nil && module.hasReported && (end.Failure == nil || record.Status == receipt.Failed):
+	case module != nil && module.hasReported && (!end.HasFailed || record.Status == receipt.Failed):
 	default:
 		// A program has run, whatever changed_when says.
 		record.HasWritten = record.HasWritten || end.HasChanged || slices.Contains(programs, record.Module) && record.Order != 0
 		record.HasChanged, record.Result = end.HasChanged, r.sealResult(end)
-		r.recordEnd(record, end.Failure != nil, message)
+		r.recordEnd(record, end.HasFailed, "")
 		if end.HasChanged {
 			r.pass.freshen(a.Host, a.Notifies)
 		}

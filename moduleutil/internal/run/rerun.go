@@ -18,6 +18,11 @@ import (
 // A rerun goes on where an earlier apply has stopped. What that one finished does not run again, and gives later tasks the
 // result that it gave then, so that they take the same course.
 
+// isRecheck reports whether this is the preflight of a plan that is applied already. That only tells whether anything has moved.
+func (r *Run) isRecheck() bool {
+	return r.phase == Preflight && r.receipt.State == receipt.WhollyApplied
+}
+
 // isDoneBefore reports whether the session's task of another collection is to be left out, since an earlier apply has
 // finished it. The exceptions are safe to repeat, or are needed again.
 func (s *Session) isDoneBefore(entry planfile.Other, record *receipt.Record) bool {
@@ -65,7 +70,7 @@ func (r *Run) resultKey() wire.Key {
 // sealResult returns what a record keeps of an item's result. Any output may hold a secret that nothing marks as one.
 func (r *Run) sealResult(end ItemEnd) string {
 	const longest = 1 << 20
-	if end.Result == nil || end.Failure != nil {
+	if end.Result == nil || end.HasFailed {
 		return ""
 	}
 	if sealed := r.resultKey().Seal(end.Result); len(sealed) <= longest {
@@ -121,7 +126,7 @@ func (p *pass) lostResults() (refusals []string) {
 }
 
 // owesChange reports whether the session's action must count as changed, though it has nothing left to change. That is so
-// if an earlier apply has made its change, and a handler or a task under a condition may still wait for that.
+// if an earlier apply has made its change, and a handler or a task under a condition may depend on that.
 func (s *Session) owesChange() bool {
 	r, a := s.run, s.action
 	if r.approved == nil || r.phase == Undoing || !a.isFollowed() {
@@ -132,10 +137,6 @@ func (s *Session) owesChange() bool {
 		step = s.attempts[len(s.attempts)-1].settled
 	}
 	record := r.pass.Receipt.Of(step)
-	isWaiting := func(task planfile.Label) bool {
-		return task.Step > step && task.Conditional && !task.Aside && (r.phase == Tracing || !r.pass.Receipt.Of(task.Step).IsFinished)
-	}
 	wasChanged := record.HasChanged || record.Order != 0 && (a.IsOurs || !record.IsFinished) || step != 0 && r.settled[step] && !record.IsFinished
-	// What waits for it may also have run, and must then be met again, in order to give its result.
-	return wasChanged && (record.Order != 0 || slices.ContainsFunc(r.approved.Labels(), isWaiting))
+	return wasChanged && slices.ContainsFunc(r.approved.Labels(), func(task planfile.Label) bool { return task.Step > step && task.Conditional && !task.Aside })
 }

@@ -29,8 +29,8 @@ const (
 	Preflight Phase = "preflight"
 	// Applying is the real run. Each of Gantry's tasks is judged again just before it writes.
 	Applying Phase = "applying"
-	// Spent takes the place of Applying if the receipt says that the plan is applied. No task runs.
-	Spent Phase = "spent"
+	// AlreadyApplied takes the place of Applying if the receipt says that the plan is applied. No task runs.
+	AlreadyApplied Phase = "already applied"
 	// Tracing replays the playbooks in check mode before an undo, to learn how each task connects.
 	Tracing Phase = "tracing"
 	// Undoing takes back what the receipt has.

@@ -10,6 +10,7 @@ import (
 	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/receipt"
 	"gantry.deploy/moduleutil/internal/secret"
 	"gantry.deploy/moduleutil/internal/wire"
 )
@@ -25,8 +26,12 @@ var testConfig = Config{
 }
 
 // start returns a session of a run that has just left the phase Starting. It plans if there is no approved plan.
-func start(approved *planfile.File) *Session {
+func start(approved *planfile.File) *Session { return resume(approved, nil, false) }
+
+// resume is start for a plan that may have a receipt, and may be undone.
+func resume(approved *planfile.File, earlier *receipt.File, isUndo bool) *Session {
 	r := New(testConfig)
+	r.receipt, r.settings.Undo = earlier, isUndo
 	r.opening = Opening{Playbooks: []string{"site.yml"}, IsCheck: approved == nil}
 	if approved == nil {
 		r.settings.PlanOut = "plan.json"
@@ -50,9 +55,13 @@ func (s *Session) propose(a *attempt, options any, own plan.Plan) wire.Answer {
 	for _, change := range own.Changes {
 		p.Digest += fmt.Sprint(change.Action, change.Fields, change.Version, change.Writers)
 	}
+	review := wire.Review{Proposal: p}
+	if own.Origin != nil {
+		review.Origin = &receipt.Origin{Facts: []byte(secret.AsJSON(own.Origin.Facts))}
+	}
 	s.run.mu.Lock()
 	defer s.run.mu.Unlock()
-	return a.review(wire.Review{Proposal: p})
+	return a.review(review)
 }
 
 func (s *Session) report(a *attempt, report wire.Report) {

@@ -227,6 +227,8 @@ func (s *Session) skipsFailure(end TaskEnd) bool {
 	switch {
 	case r.phase == Tracing: // The tasks after it may still show their routes.
 		return true
+	case r.isRecheck() && !end.mayChange(): // It may only guard against running twice.
+		return true
 	case r.phase == Undoing:
 		if u := s.undoing(); u != nil && u.outcome == nil {
 			r.endUndoing(u, wire.Report{Failed: true, Message: end.shownFailure()})
@@ -239,7 +241,7 @@ func (s *Session) skipsFailure(end TaskEnd) bool {
 	}
 	r.pass.hasFailures = true
 	if r.isRecording() && !s.hasRecordedFailure {
-		r.recordEnd(r.failedRecord(end.Task), true, end.shownFailure())
+		r.recordEnd(r.failedRecord(end.Task), true, "")
 	}
 	return false
 }

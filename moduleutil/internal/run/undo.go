@@ -41,7 +41,7 @@ type undoing struct {
 	hasFailed bool
 }
 
-func (r *Run) isUndo() bool { return r.opening.Playbook == "undo" }
+func (r *Run) isUndo() bool { return r.settings.Undo }
 
 // written returns the records of the tasks on the hosts that have written or may have, and are not undone, the latest
 // first. hosts is nil for all of them.
@@ -145,7 +145,7 @@ func (a *attempt) ruleOnUndo(p judge.Proposal) wire.Answer {
 func (r *Run) endUndoing(u *undoing, report wire.Report) {
 	masks, record := r.secrets.Masks(), u.record
 	if report.Failed {
-		report.Unrestored = append(report.Unrestored, cmp.Or(report.Message, "It failed, and its task's output says why."))
+		report.Unrestored = append(report.Unrestored, cmp.Or(causeIn(report.Message), "It failed, and its task's output says why."))
 	}
 	for _, texts := range [][]string{report.Kept, report.Unrestored} {
 		for i, text := range texts {

@@ -24,6 +24,7 @@ const (
 	MaxAge   = "gantry_max_age"
 	Atomic   = "gantry_atomic"
 	Receipt  = "gantry_receipt"
+	Undo     = "gantry_undo"
 )
 
 // OuterPlan is the environment variable that holds the path of the run's plan file. It tells an ansible-playbook that a
@@ -32,17 +33,17 @@ const OuterPlan = "GANTRY_OUTER_PLAN"
 
 const defaultFile = "plan.json"
 
-var names = []string{PlanOut, Approved, Staged, MaxAge, Atomic, Receipt}
+var names = []string{PlanOut, Approved, Staged, MaxAge, Atomic, Receipt, Undo}
 
 // OfPlaybook maps the name of each playbook of ours, such as gantry.deploy.plan, to the setting that it implies.
 var OfPlaybook = map[string]string{"plan": PlanOut, "apply": Approved, "undo": Approved}
 
 // Settings say whether a run writes or applies a plan, and which. A run with neither PlanOut nor Approved is not gated.
 type Settings struct {
-	PlanOut        string
-	Approved       *planfile.Source
-	Staged, Atomic bool
-	MaxAge         string
+	PlanOut              string
+	Approved             *planfile.Source
+	Staged, Atomic, Undo bool
+	MaxAge               string
 	// Receipt is that of the approved plan. It is read from its Content if it has one, and written to its Path.
 	Receipt planfile.Source
 }
@@ -92,6 +93,7 @@ func Find(from Sources) (Settings, error) {
 	s.PlanOut, _ = found[PlanOut].(string)
 	s.Staged, _ = found[Staged].(bool)
 	s.Atomic, _ = found[Atomic].(bool)
+	s.Undo = found[Undo] == true || from.Playbook == "undo"
 	s.MaxAge, _ = found[MaxAge].(string)
 	switch approved := found[Approved].(type) {
 	case string:
@@ -107,6 +109,8 @@ func Find(from Sources) (Settings, error) {
 	switch outer := from.Environment[OuterPlan]; {
 	case s.PlanOut != "" && s.Approved != nil:
 		return Settings{}, plain.Sentencef("Both GANTRY_PLAN_OUT and GANTRY_APPROVED are set. A run plans or applies: unset one.")
+	case s.Undo && from.Playbook == "apply":
+		return Settings{}, plain.Sentencef("GANTRY_UNDO or gantry_undo is set, and gantry.deploy.apply undoes nothing. Unset it.")
 	case outer != "" && s.Path() == outer:
 		return Settings{}, plain.Sentencef("This ansible-playbook was started by a task of another, whose plan %s cannot "+
 			"hold its tasks. Use import_playbook, or give this run a plan file of its own.", outer)
@@ -151,7 +155,7 @@ func add(found map[string]any, variable Variable) error {
 		return plain.Sentencef("GANTRY_APPROVED or gantry_approved is set but empty, so it approves nothing.")
 	case text == "" || isMapping && len(content) == 0:
 		return nil
-	case name == Staged || name == Atomic:
+	case name == Staged || name == Atomic || name == Undo:
 		isSet, err := options.ToBool(variable.Value)
 		if err != nil {
 			return plain.Sentencef("%s or %s is %s. It must be true or false.", strings.ToUpper(name), name, plain.Quoted(text))

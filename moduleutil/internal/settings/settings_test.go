@@ -59,7 +59,7 @@ func TestTheSourcesMakeOneSetOfSettings(t *testing.T) {
 		"plan, with both set":   {Sources{Playbook: "plan", Environment: both}, Settings{PlanOut: "/p"}},
 		"apply, with both set":  {Sources{Playbook: "apply", Environment: both}, Settings{Approved: &planfile.Source{Path: "/p"}, Receipt: planfile.Source{Path: "/p.receipt.json"}}},
 		"apply, with content":   {Sources{Playbook: "apply", Variables: variables(Approved, content)}, given},
-		"the playbook undo":     {Sources{Playbook: "undo"}, applies},
+		"the playbook undo":     {Sources{Playbook: "undo"}, Settings{Approved: applies.Approved, Receipt: beside, Undo: true}},
 		"an atomic plan":        {Sources{Playbook: "plan", Variables: variables(Atomic, "yes", Receipt, content)}, Settings{PlanOut: usual, Atomic: true}},
 		"a receipt elsewhere": {
 			Sources{Playbook: "apply", Environment: env{"GANTRY_RECEIPT": "/r.json"}}, Settings{Approved: applies.Approved, Receipt: planfile.Source{Path: "/r.json"}},
@@ -103,7 +103,7 @@ func TestASlipFailsTheRun(t *testing.T) {
 		{Sources{Variables: []Variable{{Name: Approved, Error: "'x' is undefined"}}}, "gantry_approved is set but cannot be read, so nothing was run: 'x' is"},
 		{Sources{Environment: env{"GANTRY_PLAN_OUT": "/p"}, Variables: []Variable{{Name: PlanOut, Error: "no"}}}, "gantry_plan_out is set but cannot be read"},
 		{Sources{Environment: env{"GANTRY_APPROVED": "/a"}, Variables: variables(Approved, "/b")}, "disagree: /a and /b"},
-		{Sources{Variables: variables(Approved, map[string]any{"id": "a"}, Approved, map[string]any{"id": "b"})}, "disagree: a plan and a plan"},
+		{Sources{Variables: variables(Approved, map[string]any{"id": "a"}, Approved, map[string]any{"id": "b"})}, "disagree: a mapping and a mapping"},
 		{Sources{Variables: variables(Staged, true, Staged, "no")}, "disagree: true and false"},
 		{Sources{Variables: variables(MaxAge, "1h", MaxAge, "2h")}, "disagree: 1h and 2h"},
 		{Sources{Variables: variables(PlanOut, "/p", Approved, "/p")}, "A run plans or applies"},

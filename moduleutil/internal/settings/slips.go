@@ -51,7 +51,7 @@ func checkEnvironment(environment map[string]string) error {
 func meant(name string) string {
 	const leastAlike = 0.85
 	ending := endingOf(name)
-	for _, setting := range []string{PlanOut, Approved, MaxAge, Atomic} {
+	for _, setting := range []string{PlanOut, Approved, MaxAge, Atomic, Undo} {
 		wanted, differing := strings.TrimPrefix(setting, prefix), 0
 		for _, diff := range lcs.DiffBytes([]byte(ending), []byte(wanted)) {
 			differing += diff.End - diff.Start + diff.ReplEnd - diff.ReplStart

@@ -222,8 +222,8 @@ def after_items(after_item: Callable[[Result], None]) -> None:
     def execute(proceed: Callable[..., object], *args: object, **kwargs: object) -> object:
         try:
             result = proceed(*args, **kwargs)
-        except Exception as error:
-            after_item({"failed": True, "msg": str(error)})
+        except Exception:
+            after_item({"failed": True})
             raise
         after_item(versions.as_mapping(result))
         return result
