@@ -29,8 +29,8 @@ def task(aws):
     return lambda *given, **options: task_for(aws, *given, **options)
 
 
-def task_for(aws, timeout=None, module="cfn_stack", **options):
-    content = {"template_body": QUEUE, "template_parameters": {"Timeout": timeout}} if timeout else {}
+def task_for(aws, timeout=None, module="cfn_stack", body=QUEUE, **options):
+    content = {"template_body": body, "template_parameters": {"Timeout": timeout}} if timeout else {}
     return module, {"stack_name": "app", **aws.options, **content, **options}
 
 
@@ -250,17 +250,19 @@ def test_the_plan_says_where_a_transform_may_add_resources(pipeline, aws, cfn):
 
 
 class Stack(Service):
-    """A stack that each plan deploys in one of three ways."""
+    """A stack that each plan deploys in one of three ways. It has no queue, for which an undo would keep it."""
+
+    BODY = QUEUE.replace("AWS::SQS::Queue", "AWS::SNS::Topic")
 
     def __init__(self, aws, modules):
         self.aws, self.cfn, self.earlier = aws, ScriptedCloudFormation(aws), None
-        self.deploy = lambda *given, **options: modules.run(*task_for(aws, *given, recover=True, **options))
+        self.deploy = lambda *given, **options: modules.run(*task_for(aws, *given, body=self.BODY, recover=True, **options))
 
     def tasks(self, version):
-        content = {"template_body": QUEUE, "template_parameters": {"Timeout": version}, "recover": True}
+        content = {"template_body": self.BODY, "template_parameters": {"Timeout": version}, "recover": True}
         return [
             [task_for(self.aws, **content)],
-            [task_for(self.aws, 1000 + version, recover=True), task_for(self.aws, **content)],
+            [task_for(self.aws, 1000 + version, body=self.BODY, recover=True), task_for(self.aws, **content)],
             keep_and_execute(self.aws, **content),
         ][version % 3]
 
@@ -311,4 +313,4 @@ def test_no_write_lands_unreviewed_and_no_undisturbed_plan_is_refused(modules, m
     for seed in range(4):
         with Aws(moto_port) as aws:
             seen += run_history(Stack(aws, modules), Pipeline(modules), seed)
-    assert seen.keys() == {"refused", "written", "unchanged"}
+    assert seen.keys() == {"refused", "written", "unchanged", "undone"}

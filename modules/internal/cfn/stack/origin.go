@@ -20,8 +20,10 @@ import (
 type Facts struct {
 	// Creates is true if the task creates the stack.
 	Creates bool `json:"creates,omitempty"`
-	// ChangeSet names the change set that the task makes, unless that name is random.
-	ChangeSet string `json:"change_set,omitempty"`
+	// MakesSet is true if the task makes a change set that may outlive it. SetName is empty unless the task names that,
+	// since the default name is a hash of inputs that may hold a secret.
+	MakesSet bool   `json:"makes_set,omitempty"`
+	SetName  string `json:"set_name,omitempty"`
 	// Values names the origin's values. What the task leaves as it is has none.
 	Values []string `json:"values,omitempty"`
 	// Protection is the earlier termination protection, if the task changes it.
@@ -80,7 +82,7 @@ func addOrigin(p *moduleutil.Plan, task *moduleutil.Task, found survey.Survey, d
 	if d := found.Deployment; d != nil {
 		r.facts.Bucket, r.facts.Encryption = d.Content.Inputs.TemplateBucket, d.Content.Inputs.TemplateBucketEncryption
 		if d.Goal != request.Deploy && !found.IsStored && !found.Diff.IsEmpty() {
-			r.facts.ChangeSet = d.SetName()
+			r.facts.MakesSet, r.facts.SetName = true, d.Content.Set.Name
 		}
 		r.recordSafeguards()
 	}

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -72,7 +73,7 @@ func (u *undoer) Read(ctx context.Context) (found snapshot, err error) {
 	case !facts.Creates && api.IsDeployed(found.Description) && found.Pin.ID == u.order.Before.ID:
 		err = u.readUpdate(ctx, &found.Survey, isAsBefore)
 	}
-	if err == nil && u.order.Facts.ChangeSet != "" && (u.isIdle || found.Diff.IsEmpty() && found.Deployment != nil) {
+	if err == nil && u.order.Facts.MakesSet && found.Description != nil && (u.isIdle || found.Diff.IsEmpty() && found.Deployment != nil) {
 		err = u.readStoredSet(ctx, &found.Survey)
 	}
 	return found, err
@@ -185,20 +186,24 @@ func (u *undoer) readSafeguards(ctx context.Context, found *survey.Survey, given
 	return nil
 }
 
-// readStoredSet surveys the deletion of the change set that the task made, if that has not been executed.
+// readStoredSet surveys the deletion of the change set that the task made and nobody has executed, and of its empty stack.
 func (u *undoer) readStoredSet(ctx context.Context, found *survey.Survey) error {
-	set, err := u.base.Maker.Sets.Find(ctx, found.Description, u.order.Facts.ChangeSet)
+	sets, err := u.base.Client.ChangeSets(ctx, found.ID())
 	if err != nil {
 		return err
 	}
-	if set != nil && (set.WasStarted() || !wasMadeByPlan(set, u.base.Task.PlanID())) {
-		return nil
+	var name string
+	for _, set := range sets {
+		mark := plan.ParseMark(ptr.ToString(set.Description))
+		if mark.Plan == u.base.Task.PlanID() && ptr.ToString(set.ChangeSetName) == cmp.Or(u.order.Facts.SetName, mark.SetName()) {
+			name = *set.ChangeSetName
+		}
 	}
 	if !u.isIdle {
-		found.OldSet = set
-		return nil
+		found.OldSet, err = u.base.Maker.Sets.Find(ctx, found.Description, name)
+		return err
 	}
-	if err := u.choose(ctx, request.Request{Goal: request.DeleteSet, Set: changeset.Ref{Name: u.order.Facts.ChangeSet}}); err != nil {
+	if err := u.choose(ctx, request.Request{Goal: request.DeleteSet, Set: changeset.Ref{Name: name}}); err != nil {
 		return err
 	}
 	return u.reader.ReadChanges(ctx, found)
@@ -242,7 +247,7 @@ func (u *undoer) checkUpdate(found survey.Survey) (obstacle string, err error) {
 		if _, err := u.order.Value(lookedUpValue+name, &earlier); err != nil {
 			return "", err
 		}
-		if isLookedUp && earlier != nil && len(template.Compare("", earlier[name], field.After)) > 0 {
+		if isLookedUp && slices.Contains(u.order.Facts.Values, lookedUpValue+name) && len(template.Compare("", earlier[name], field.After)) > 0 {
 			return "Systems Manager now has a value for parameter " + name + " that the plan did not show", nil
 		}
 	}

@@ -1,7 +1,9 @@
 package releases
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gantry.deploy/modules/internal/helm/storage"
@@ -121,7 +123,7 @@ func noteStays(changes []moduleutil.Change, objects *apply.Set) (imported []stri
 			changes[i].Stays = isRun
 		case t.Live == nil && dangers.HoldsData(t.Desired, fieldManager):
 			changes[i].Stays = mayHoldData
-		case reshapesStore(change):
+		case reshapesStore(change) || dropsClaims(t.Desired, t.Live):
 			changes[i].Stays = keepsShape
 		case t.Desired == nil:
 			changes[i].IsReversible = !dangers.HoldsData(t.Live, fieldManager)
@@ -153,6 +155,19 @@ func reshapesStore(change moduleutil.Change) bool {
 	}[change.Kind]
 	return prefix != "" && change.Action == moduleutil.Modify &&
 		slices.ContainsFunc(change.Fields, func(field moduleutil.Field) bool { return strings.HasPrefix(field.Path, prefix) })
+}
+
+// dropsClaims reports whether a step between two states of a StatefulSet has Kubernetes delete some of its claims.
+func dropsClaims(from, to kube.Object) bool {
+	replicas := func(o kube.Object) int {
+		count, err := strconv.Atoi(fmt.Sprint(o.At("spec", "replicas")))
+		if err != nil {
+			return 1 // Kubernetes' default.
+		}
+		return count
+	}
+	return from != nil && to.Text("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") == "Delete" &&
+		len(to.Items("spec", "volumeClaimTemplates")) > 0 && replicas(to) < replicas(from)
 }
 
 // withStays returns the changes with a reason why an undo leaves them.

@@ -43,6 +43,8 @@ func (s sparer) rule(change moduleutil.Change, t *apply.Transition) ruling {
 		return ruling{spares: true, reason: keepsShape}
 	case isUntouched && !s.hasHotfix(change, t): // Such as the replicas that an autoscaler has set.
 		return ruling{spares: true}
+	case dropsClaims(t.Live, t.Desired):
+		return ruling{spares: true, reason: keepsShape, isFailure: true}
 	case s.hasHotfix(change, t):
 		return ruling{spares: true, reason: hotfix, isFailure: !reflect.DeepEqual(t.Previous, t.Desired)}
 	case t.Live == nil && t.Previous == nil && slices.Contains(stores, change.Kind):

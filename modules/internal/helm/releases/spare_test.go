@@ -23,6 +23,10 @@ func TestWhatAnUndoSpares(t *testing.T) {
 	}
 	one, two := object("apps/v1", "Deployment", named+", spec: {replicas: 1}"), object("apps/v1", "Deployment", named+", spec: {replicas: 2}")
 	claim, job := object("v1", "PersistentVolumeClaim", named), object("batch/v1", "Job", named)
+	set := func(replicas, whenScaled string) kube.Object {
+		return object("apps/v1", "StatefulSet", named+", spec: {volumeClaimTemplates: [{}], replicas: "+replicas+
+			", persistentVolumeClaimRetentionPolicy: {whenScaled: "+whenScaled+"}}")
+	}
 	const admission, webhook = "admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration"
 	const goesBack, silent, kept, fails = "goes back", "silent", "kept", "fails"
 	for name, c := range map[string]struct {
@@ -37,6 +41,8 @@ func TestWhatAnUndoSpares(t *testing.T) {
 		"a new claim":          {apply.Transition{Previous: claim, Live: claim}, "", "", kept},
 		"a claim that grew":    {apply.Transition{Live: claim, Desired: claim}, "", "spec.resources.requests.storage", kept},
 		"a claim that is gone": {apply.Transition{Desired: claim}, "", "", fails},
+		"fewer replicas":       {apply.Transition{Live: set("3", "Retain"), Desired: set("2", "Retain")}, "", "", goesBack},
+		"fewer claims":         {apply.Transition{Live: set("3", "Delete"), Desired: set("2", "Delete")}, "", "", fails},
 		"an earlier job":       {apply.Transition{Desired: job}, "", "", kept},
 		"a new job":            {apply.Transition{Previous: job, Live: job}, "", "", goesBack},
 		"added and finalized": {
