@@ -94,6 +94,21 @@ def test_an_update_goes_back_whole(pipeline, task, stack, cfn, aws, module, when
     assert "has been written since" in pipeline.refusal(plan, tasks)
 
 
+def test_the_origin_is_stored_as_the_first_release_with_undo_wrote_it(go_back, task, stack):
+    stack(OLD, template_parameters={"Gone": "old"}, tags={"a": "1"}, stack_policy_body=POLICY, role_arn=ROLE + "old")
+    safeguards = {"termination_protection": True, "stack_policy_body": STRICT_POLICY}
+    plan, undone = go_back(task(NEW, tags={}, role_arn=ROLE + "new", **safeguards))
+    values = {
+        "parameter Gone": {"Gone": "old"},
+        "the role": ROLE + "old",
+        "the stack policy": {"before": POLICY, "after": STRICT_POLICY},
+        "the tags": {"a": "1"},
+        "the template": OLD,
+    }
+    origin = {"facts": {"protection": False, "values": list(values)}, "values": values}
+    assert (undone.error, plan.receipt["entries"][0]["origin"]) == (None, origin)
+
+
 def test_two_tasks_go_back_in_turn(pipeline, task, stack, cfn):
     stack(QUEUE)
     before, tasks = state(cfn), [task(template_parameters={"Timeout": 1}), task(QUEUE + "Description: New\n", tags={"a": 1})]
@@ -314,13 +329,14 @@ def test_a_deleted_stack_is_not_made_again(go_back, task, stack, cfn):
 
 @pytest.mark.parametrize("is_executed", [False, True], ids=["stored", "executed"])
 @pytest.mark.parametrize("earlier", [None, template(News=TOPIC)], ids=["new", "existing"])
-def test_a_change_set(go_back, task, stack, cfn, earlier, is_executed):
+@pytest.mark.parametrize("name", [None, "release"])
+def test_a_change_set(go_back, task, stack, cfn, name, earlier, is_executed):
     if earlier:
         stack(earlier)
-    tasks = [task(NEW, "cfn_changeset", changeset_name="release")]
-    tasks += [task(None, "cfn_changeset", changeset_name="release", state="executed")] * is_executed
-    _, undone = go_back(*tasks)
-    assert (undone.error, cfn.pending) == (None, [])
+    tasks = [task(NEW, "cfn_changeset", changeset_name=name)]
+    tasks += [lambda results: task(None, "cfn_changeset", change_set_id=results[0]["change_set_id"], state="executed")] * is_executed
+    plan, undone = go_back(*tasks)
+    assert (undone.error, cfn.pending, "gantry-" in told(plan)) == (None, [], False)
     assert [cfn[name].definition.body for name in cfn.live] == ([earlier] if earlier else [])
 
 
@@ -340,7 +356,9 @@ def test_sweep(moto_port, modules, undo_sweep, operation):
                 stacks = [cfn[name] for name in cfn.live]
                 return [(s.definition.effect, s.protected, json.loads(s.policy or "0")) for s in stacks]
 
-            def verify(before=everything()):  # noqa: B008
+            before = everything()
+
+            def verify():
                 assert everything() == before
 
             yield UndoTrial(aws, [task_for(aws, NEW, "cfn_changeset" if operation == "store" else "cfn_stack", **options)], verify)

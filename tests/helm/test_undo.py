@@ -128,7 +128,7 @@ def test_only_the_run_remembers_a_purged_release(web, pipeline, when):
 @pytest.mark.parametrize("how", ["denied", "failed", "atomic", "pending"])
 def test_an_upgrade_that_did_not_succeed(web, pipeline, how):
     web.run(values={"a": "old"})
-    before, tasks = objects(web), [deploy(web, atomic=how == "atomic", timeout=1)]
+    before, tasks = objects(web), [deploy(web, atomic=how == "atomic")]
     plan = pipeline.plan(tasks)
     last_write = {
         "denied": f"POST {web.path('secrets')}",
@@ -171,6 +171,22 @@ def test_an_object_with_a_hotfix_stays_and_the_rest_goes_back(web, go_back, oper
 def test_an_object_that_somebody_deleted_is_not_made_again(web, go_back):
     _, undone = go_back(arranged(web, "upgrade"), between=lambda: web.delete("configmaps"))
     assert ("ConfigMap web: somebody else" in undone.error, web.get("configmaps")) == (True, None)
+
+
+@pytest.mark.parametrize("hot", ["hot", None])
+def test_a_rerun_names_a_hotfix_until_it_is_gone(web, pipeline, go_back, hot):
+    task = arranged(web, "upgrade")
+    plan, undone = go_back(task, between=lambda: web.patch("configmaps", "web", {"data": {"a": hot}}))
+    assert pipeline.undo(plan, [task]).error == undone.error is not None
+    web.patch("configmaps", "web", {"data": {"a": "old"}})
+    assert (pipeline.undo(plan, [task]).error, max(web.history())) == (None, 3)
+
+
+def test_the_origin_is_stored_as_the_first_release_with_undo_wrote_it(web, go_back):
+    web.create("configmaps", {"metadata": {"name": "only-new"}})
+    plan, _ = go_back(arranged(web, "upgrade", take_ownership=True, wait=True))
+    facts = {"does": "revise", "revision": 1, "waits": True, "imported": [f"ConfigMap/{web.namespace}/only-new"]}
+    assert plan.receipt["entries"][0]["origin"] == {"facts": facts}
 
 
 def test_a_label_from_a_controller_is_no_hotfix(web, go_back):

@@ -27,7 +27,7 @@ func (r *Release) readWhenFree(ctx context.Context, options Options, isBusy func
 			return false, err
 		}
 		s.history, s.last = history, last
-		if last == nil || !isBusy(last.Info.Status) || options.isUndo && s.isLastOfThisPlan() ||
+		if last == nil || !isBusy(last.Info.Status) || (options.isUndo || r.task.IsReplay()) && s.isLastOfThisPlan() ||
 			options.UnlockAfter != nil && last.Age() >= *options.UnlockAfter {
 			return true, nil
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"gantry.deploy/modules/internal/helm/storage"
 	"gantry.deploy/modules/internal/kube/apply"
 	"gantry.deploy/modules/internal/kube/dangers"
 	"gantry.deploy/moduleutil"
@@ -16,6 +17,13 @@ type sparer struct {
 	owner    *apply.Owner
 	// wasWritten is true if each object was last written as its transition's Previous declares it.
 	wasWritten bool
+	// isRerun is true if the undo has written each object as its transition's Desired declares it, or has spared it.
+	isRerun bool
+}
+
+// sparerAfter returns the sparer for an undo that follows the last record, which may be nil.
+func sparerAfter(last *storage.Record) sparer {
+	return sparer{wasWritten: last.Is(storage.Deployed) && !last.IsPlanned()}
 }
 
 // A ruling says whether an undo spares an object. Its reason is empty where there is nothing to tell.
@@ -56,6 +64,8 @@ func (s sparer) rule(change moduleutil.Change, t *apply.Transition) ruling {
 // hasHotfix reports whether a change would take back what somebody else has done to its object.
 func (s sparer) hasHotfix(change moduleutil.Change, t *apply.Transition) bool {
 	switch {
+	case s.isRerun && change.Writers == nil:
+		return change.Action != moduleutil.Import || len(change.Fields) > 0 || !s.owner.Owns(t.Live)
 	case t.Live == nil:
 		return s.wasWritten && t.Previous != nil
 	case t.Live.IsPlanned():

@@ -2,7 +2,9 @@ package releases
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"gantry.deploy/modules/internal/helm/storage"
@@ -77,7 +79,7 @@ func (u undoing) readRemoval(ctx context.Context, found *Survey) (err error) {
 		return err
 	}
 	u.noteKept()
-	return u.spare(ctx, found.State, found.objects)
+	return u.spare(ctx, sparerAfter(found.last), found.objects)
 }
 
 func (u undoing) readRestoration(ctx context.Context, found *Survey) error {
@@ -87,7 +89,7 @@ func (u undoing) readRestoration(ctx context.Context, found *Survey) error {
 		return err
 	case target != nil && found.last.Is(storage.Deployed) && hasSameContent(found.last, target):
 		u.noteKept()
-		return nil
+		return u.noteLeftovers(ctx, found.State, target)
 	case !isPurged && !found.isLastOfThisPlan():
 		u.noteWrittenSince(found.last)
 		return nil
@@ -109,7 +111,30 @@ func (u undoing) readRestoration(ctx context.Context, found *Survey) error {
 		found.next.verb, found.next.description = install, install.name+" complete"
 	}
 	found.next.annotate(nil, secrets)
-	return u.spare(ctx, found.State, found.next.objects)
+	return u.spare(ctx, sparerAfter(found.last), found.next.objects)
+}
+
+// noteLeftovers is for a rerun that finds the undo's revision made. It names the objects that are still not as the
+// target has them, since the first run spared them.
+func (u undoing) noteLeftovers(ctx context.Context, s State, target *storage.Record) error {
+	rev, isStored := s.history.Find(target.Version + 1)
+	if !isStored || u.order.Facts.Does != revises || s.last.IsPlanned() || !strings.HasPrefix(s.last.Stamp(), u.task.PlanID()+"-u") {
+		return nil
+	}
+	written, err := s.store.Load(ctx, rev)
+	if err != nil {
+		return err
+	}
+	previous, _, previousErr := s.parse(ctx, written.Manifest)
+	desired, _, desiredErr := s.parse(ctx, target.Manifest)
+	if err := errors.Join(previousErr, desiredErr); err != nil {
+		return err
+	}
+	objects := s.newSet(u.options, declared{objects: previous}, desired, apply.ThreeWay)
+	if err := objects.Observe(ctx); err != nil {
+		return err
+	}
+	return u.spare(ctx, sparer{isRerun: true}, objects)
 }
 
 // earlierRecord returns the record of the revision that was deployed before the task, or nil if that is not known.
@@ -143,7 +168,7 @@ func (u undoing) Plan(found Survey) (moduleutil.Plan, []action, error) {
 }
 
 // spare takes the objects that the undo must not write out of an observed set, and names them.
-func (u undoing) spare(ctx context.Context, s State, objects *apply.Set) error {
+func (u undoing) spare(ctx context.Context, judge sparer, objects *apply.Set) error {
 	if err := objects.ConfirmDrift(ctx); err != nil {
 		return err
 	}
@@ -151,7 +176,7 @@ func (u undoing) spare(ctx context.Context, s State, objects *apply.Set) error {
 	if err != nil {
 		return err
 	}
-	judge := sparer{imported: u.order.Facts.Imported, owner: objects.Owner, wasWritten: s.last.Is(storage.Deployed) && !s.last.IsPlanned()}
+	judge.imported, judge.owner = u.order.Facts.Imported, objects.Owner
 	transitions, isSpared := byKey(objects), map[*apply.Transition]bool{}
 	for _, change := range changes {
 		t := transitions[change.Key]
