@@ -153,7 +153,7 @@ options:
         type: int
   client_token:
     description:
-      - A name for this run, such as the release that it belongs to. For as long as ECS remembers the tasks, at least an hour after they stop, a rerun finds them and starts no others. The tasks get a C(gantry.deploy/run) tag for that.
+      - A name for this run, such as the release that it belongs to. For as long as ECS remembers the tasks, at least an hour after they stop, a rerun with the same options and revision finds them and starts no others. The tasks get a C(gantry.deploy/run) tag for that.
     type: str
   cluster:
     description:

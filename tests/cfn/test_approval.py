@@ -256,7 +256,9 @@ class Stack(Service):
 
     def __init__(self, aws, modules):
         self.aws, self.cfn, self.earlier = aws, ScriptedCloudFormation(aws), None
-        self.deploy = lambda *given, **options: modules.run(*task_for(aws, *given, body=self.BODY, recover=True, **options))
+        self.deploy = lambda *given, **options: modules.run(
+            *task_for(aws, *given, body=self.BODY, recover=True, **options)
+        )
 
     def tasks(self, version):
         content = {"template_body": self.BODY, "template_parameters": {"Timeout": version}, "recover": True}

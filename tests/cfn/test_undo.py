@@ -111,7 +111,10 @@ def test_the_origin_is_stored_as_the_first_release_with_undo_wrote_it(go_back, t
 
 def test_two_tasks_go_back_in_turn(pipeline, task, stack, cfn):
     stack(QUEUE)
-    before, tasks = state(cfn), [task(template_parameters={"Timeout": 1}), task(QUEUE + "Description: New\n", tags={"a": 1})]
+    before, tasks = (
+        state(cfn),
+        [task(template_parameters={"Timeout": 1}), task(QUEUE + "Description: New\n", tags={"a": 1})],
+    )
     plan = pipeline.plan(tasks)
     pipeline.apply(plan, tasks)
     checked = pipeline.undo(plan, tasks, check=True)
@@ -162,7 +165,10 @@ def test_a_first_role_stays(go_back, task, stack):
 )
 def test_an_update_that_did_not_succeed(pipeline, task, stack, cfn, aws, how, status):
     stack(SECRET, template_parameters={"Image": "1", "Password": "walnut-1"})
-    before, parameters = state(cfn), {"Image": "2", "Password": "walnut-1" if status == "UPDATE_COMPLETE" else "walnut-2"}
+    before, parameters = (
+        state(cfn),
+        {"Image": "2", "Password": "walnut-1" if status == "UPDATE_COMPLETE" else "walnut-2"},
+    )
     tasks = [task(SECRET, template_parameters=parameters, disable_rollback=how == "halted", wait_timeout=1)]
     plan = pipeline.plan(tasks)
     aws.on("ExecuteChangeSet", aws.denied, times=int(how == "denied"))
@@ -195,7 +201,9 @@ def test_a_no_echo_parameter_that_is_gone_leaves_the_stack(go_back, task, stack,
 def test_only_the_run_remembers_a_secret(pipeline, task, stack, cfn, place, when):
     def content(secret):
         declared = {"Type": "String", "Default": secret if place == "default" else ""}
-        body = template({"Parameters": {"DbPassword": declared}}, News=topic(MasterPassword=secret * (place == "template")))
+        body = template(
+            {"Parameters": {"DbPassword": declared}}, News=topic(MasterPassword=secret * (place == "template"))
+        )
         return {"template_body": body, "template_parameters": {"DbPassword": secret * (place == "parameter")}}
 
     stack(**content("Walnut-12345"))
@@ -267,17 +275,22 @@ def test_a_nested_stack(go_back, task, stack, cfn, publish, url, added, problem)
     assert all(problem in text for text in (warned(plan), undone.error)) if problem else undone.error is None
 
 
-@pytest.mark.parametrize("store", ["none", "retained", "bucket", "custom", "nested", "nested and retained", "unlisted"])
-def test_a_new_stack_is_deleted_unless_it_may_hold_data(go_back, task, cfn, aws, publish, store):
+@pytest.mark.parametrize("store", ["none", "retained", "bucket", "custom", "nested", "nested and retained"])
+def test_a_new_stack_is_deleted_unless_it_may_hold_data(go_back, task, cfn, publish, store):
     retained = BUCKET | {"DeletionPolicy": "Retain"}
     stores = {"retained": retained, "bucket": BUCKET, "custom": {"Type": "Custom::Thing"}}
     stores |= {"nested": publish("a", Files=BUCKET), "nested and retained": publish("b", Files=retained)}
     created = task(template(News=TOPIC, Store=stores.get(store, TOPIC)), termination_protection=True)
-    plan, undone = go_back(created, between=lambda: store == "unlisted" and aws.on("ListStackResources", aws.denied))
-    stays = store in ("bucket", "custom", "nested", "unlisted")
+    plan, undone = go_back(created)
+    stays = store in ("bucket", "custom", "nested")
     assert (undone.error, "app" in cfn.live, "stack app stays" in told(plan)) == (None, stays, stays)
-    assert ("the whole stack stays" in warned(plan)) == (stays and store != "unlisted")
+    assert ("the whole stack stays" in warned(plan)) == stays
     assert ("DeletionPolicy" in warned(plan)) == ("DeletionPolicy" in told(plan)) == ("retained" in store)
+
+
+def test_a_new_stack_whose_resources_cannot_be_listed_stays(go_back, task, cfn, aws):
+    _, undone = go_back(task(NEW), between=lambda: aws.on("ListStackResources", aws.denied))
+    assert ("not authorized" in undone.error, "app" in cfn.live) == (True, True)
 
 
 def test_a_new_stack_that_was_rolled_back_is_deleted(pipeline, task, cfn):
@@ -308,7 +321,9 @@ def test_a_new_database_stays_in_the_stack_and_the_rest_goes_back(go_back, task,
 def test_an_imported_resource_is_not_deleted(go_back, task, stack, cfn):
     stack(template(News=TOPIC))
     cfn.importable = {"Theirs"}
-    imports = task(template(News=TOPIC, Theirs=TOPIC), "cfn_changeset", state="executed", import_existing_resources=True)
+    imports = task(
+        template(News=TOPIC, Theirs=TOPIC), "cfn_changeset", state="executed", import_existing_resources=True
+    )
     plan, undone = go_back(imports)
     assert (undone.error, sorted(cfn["app"].definition.resources)) == (None, ["News", "Theirs"])
     assert "Theirs" in warned(plan)
@@ -334,7 +349,9 @@ def test_a_change_set(go_back, task, stack, cfn, name, earlier, is_executed):
     if earlier:
         stack(earlier)
     tasks = [task(NEW, "cfn_changeset", changeset_name=name)]
-    tasks += [lambda results: task(None, "cfn_changeset", change_set_id=results[0]["change_set_id"], state="executed")] * is_executed
+    tasks += [
+        lambda results: task(None, "cfn_changeset", change_set_id=results[0]["change_set_id"], state="executed")
+    ] * is_executed
     plan, undone = go_back(*tasks)
     assert (undone.error, cfn.pending, "gantry-" in told(plan)) == (None, [], False)
     assert [cfn[name].definition.body for name in cfn.live] == ([earlier] if earlier else [])
@@ -361,7 +378,9 @@ def test_sweep(moto_port, modules, undo_sweep, operation):
             def verify():
                 assert everything() == before
 
-            yield UndoTrial(aws, [task_for(aws, NEW, "cfn_changeset" if operation == "store" else "cfn_stack", **options)], verify)
+            yield UndoTrial(
+                aws, [task_for(aws, NEW, "cfn_changeset" if operation == "store" else "cfn_stack", **options)], verify
+            )
 
     undo_sweep(arrange)
 
@@ -373,10 +392,15 @@ def test_a_rescue_may_restore_what_the_plan_found(ansible, aws, cfn, stack, fail
     earlier = {"template_body": OLD, "template_parameters": {"Gone": "old"}, "tags": {"a": "1"}}
     stack(**earlier)
     before = state(cfn)
-    deploy = {"name": "deploy", "gantry.deploy.cfn_stack": {"stack_name": "app", "template_body": NEW, "tags": {"a": "2"}}}
+    deploy = {
+        "name": "deploy",
+        "gantry.deploy.cfn_stack": {"stack_name": "app", "template_body": NEW, "tags": {"a": "2"}},
+    }
     smoke_test = {"name": "smoke test", "ansible.builtin.command": "false"}
     restore = {"name": "restore", "gantry.deploy.cfn_stack": {"stack_name": "app", **earlier}}
     tasks = [{"block": [smoke_test, deploy] if fails == "before" else [deploy, smoke_test], "rescue": [restore]}]
     ansible.plan(tasks)
     restored = ansible.apply(tasks)["restore"]
-    assert (restored.get("failed", False), restored["changed"], state(cfn)) == (False, fails == "after", before), restored
+    assert (restored.get("failed", False), restored["changed"], state(cfn)) == (False, fails == "after", before), (
+        restored
+    )

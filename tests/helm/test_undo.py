@@ -148,7 +148,11 @@ def test_a_release_that_somebody_has_written_stays(web, go_back, hotfix):
         if hotfix == "prune":
             web.delete("secrets", "sh.helm.release.v1.web.v1")
         else:
-            web.cli(*{"upgrade": ["upgrade", "web", web.chart, "--set=a=hot"]}.get(hotfix, ["uninstall", "web", "--keep-history"]))
+            web.cli(
+                *{"upgrade": ["upgrade", "web", web.chart, "--set=a=hot"]}.get(
+                    hotfix, ["uninstall", "web", "--keep-history"]
+                )
+            )
         web.api.calls.clear()
 
     _, undone = go_back(arranged(web, "upgrade"), between=write)
@@ -209,8 +213,12 @@ def test_what_may_hold_data_stays(web, go_back, tmp_path, operation):
     chart(tmp_path / "app", stores, files={"crds/a.yaml": definition(web.widget_group)})
     plan, undone = go_back(task := deploy(web, create_namespace=True, crds="upgrade"))
     assert (undone.error, web.get("configmaps", "only-new")) == (None, None)
-    assert not any(web.get(plural)["metadata"].get("deletionTimestamp") for plural in ("persistentvolumeclaims", "widgets"))
-    for kind in ["PersistentVolumeClaim", "Widget", "CustomResourceDefinition"] + ["Namespace"] * (operation == "install"):
+    assert not any(
+        web.get(plural)["metadata"].get("deletionTimestamp") for plural in ("persistentvolumeclaims", "widgets")
+    )
+    for kind in ["PersistentVolumeClaim", "Widget", "CustomResourceDefinition"] + ["Namespace"] * (
+        operation == "install"
+    ):
         assert kind in warned(plan)
         assert f'"{kind} ' in told(plan)
     assert web.modules.run(*task)["changed"]
@@ -245,6 +253,12 @@ def test_it_waits_as_the_task_did(web, pipeline, tmp_path):
     assert (pipeline.undo(plan, tasks).error, status(web)) == (None, "deployed")
 
 
+def test_a_rescue_may_deploy_the_earlier_values(web, pipeline):
+    tasks = [arranged(web, "upgrade")]
+    pipeline.apply(pipeline.plan(tasks), tasks, rescue=[deploy(web, "old")])
+    assert (web.data(), web.data("only-old")) == ({"a": "old"}, {"a": "1"})
+
+
 @pytest.mark.faults
 @pytest.mark.parametrize("operation", ["install", "upgrade", "uninstall"])
 def test_sweep(undo_sweep, modules, cluster, web, operation):
@@ -268,7 +282,9 @@ def test_sweep(undo_sweep, modules, cluster, web, operation):
 def test_a_rescue_rolls_back_only_what_the_plan_has_written(ansible, web):
     for a in ("older", "old"):
         for name in ("web", "later"):
-            web.run(name=name, values={"a": a}, chart_ref=web.chart if name == "web" else chart(web.chart.parent / "b", {}))
+            web.run(
+                name=name, values={"a": a}, chart_ref=web.chart if name == "web" else chart(web.chart.parent / "b", {})
+            )
     block = [
         {"name": "web", "gantry.deploy.helm": web.args(values={"a": "new"})},
         {"name": "smoke test", "ansible.builtin.command": "false"},

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -82,22 +83,21 @@ func (h Holdings) Losses(changes []moduleutil.Change) (lost, retained []moduleut
 	return lost, retained
 }
 
+var opposites = map[moduleutil.Action]moduleutil.Action{
+	moduleutil.Add: moduleutil.Remove, moduleutil.Import: moduleutil.Remove, moduleutil.Remove: moduleutil.Add,
+}
+
 // Reversed returns the changes that take the given ones back, without their fields.
 func Reversed(changes []moduleutil.Change) []moduleutil.Change {
 	reversed := make([]moduleutil.Change, len(changes))
 	for i, change := range changes {
-		reversed[i] = moduleutil.Change{Action: change.Action, Kind: change.Kind, Name: change.Name}
-		if change.Action == moduleutil.Add || change.Action == moduleutil.Import {
-			reversed[i].Action = moduleutil.Remove
-		} else if change.Action == moduleutil.Remove {
-			reversed[i].Action = moduleutil.Add
-		}
+		reversed[i] = moduleutil.Change{Action: cmp.Or(opposites[change.Action], change.Action), Kind: change.Kind, Name: change.Name}
 	}
 	return reversed
 }
 
 // ChangesSecret reports whether an update gives a new value to a NoEcho parameter of the stack as it was before.
-// The values cannot be compared. So it goes by the causes that the change set names, which may be nil, and by the
+// The values cannot be compared. So it goes by the causes that the change set names, and by the
 // properties that are made from the parameter and change for no reason that the templates show.
 func ChangesSecret(target Target, before State, parameter string, diff Diff, causes []string) bool {
 	reached, _ := NewSecrets(target, before, func(name string) bool { return name == parameter }) // The diff has resolved the same template.

@@ -88,13 +88,16 @@ func (u *undoer) choose(ctx context.Context, given request.Request) (err error) 
 }
 
 // readResources returns a removal for each of the stack's resources, nested ones included, and sets holdings.
-func (u *undoer) readResources(ctx context.Context, live survey.Live) ([]moduleutil.Change, error) {
+func (u *undoer) readResources(ctx context.Context, live survey.Live) (_ []moduleutil.Change, err error) {
 	u.holdings = plan.Holdings{Imported: u.order.Facts.Imported}
-	if live.AreResourcesDenied {
-		return []moduleutil.Change{live.Target.Change(moduleutil.Remove)}, nil
+	if live.AreResourcesDenied { // The denial was only a warning so far.
+		live.Resources, err = u.base.Client.Resources(ctx, live.ID())
+		if err != nil {
+			return nil, err
+		}
 	}
 	tree, err := u.base.Client.WithNested(ctx, live.Resources)
-	if err != nil && !aws.IsDenied(err) { // A nested stack that cannot be looked into is kept.
+	if err != nil {
 		return nil, err
 	}
 	ids := tree.NestedStacks()
@@ -144,7 +147,7 @@ func (u *undoer) readUpdate(ctx context.Context, found *survey.Survey, isAsBefor
 	given := request.Request{Safeguards: back.safeguards(found.Policy)}
 	if !isAsBefore && !u.wasRolledBack(found.Live) {
 		removals, err := u.readResources(ctx, found.Live)
-		if err != nil {
+		if err != nil && !aws.IsDenied(err) { // The change set still shows what would be lost.
 			return err
 		}
 		lost, _ := u.holdings.Losses(removals)

@@ -127,6 +127,7 @@ func noteStays(changes []moduleutil.Change, objects *apply.Set) (imported []stri
 			changes[i].Stays = keepsShape
 		case t.Desired == nil:
 			changes[i].IsReversible = !dangers.HoldsData(t.Live, fieldManager)
+			changes[i].Found = t.Present(moduleutil.Compare("", apply.Content(t.Live), nil)) // So a rescue may bring it back.
 		}
 	}
 	return imported
