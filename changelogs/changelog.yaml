@@ -202,6 +202,10 @@ releases:
           What a check cannot learn is unknown in the plan, through any expression: the results of commands, what other
           collections would create, the time, generated passwords, and files that are yet to be written.
         - A plan lists the tasks that may run, such as those of an unknown condition, a command's handlers and each ``rescue``.
+        - >-
+          With ``gantry_atomic``, an apply that fails takes back what it wrote. The playbook ``gantry.deploy.undo`` does so later.
+          A plan lists what cannot be taken back.
+        - Each apply and undo leaves ``plan.receipt.json`` and ``plan.receipt.md``. With the receipt, a rerun repeats nothing.
       minor_changes:
         - A refusal names the option that differs.
         - moduleutil - add ``RequireKnown``, ``Task.MarkResultUnknown`` and their kin, for options and results that are unknown.
@@ -239,6 +243,10 @@ releases:
         - >-
           cfn_stack, cfn_changeset - a message that only quotes "does not exist" or "No updates" is no longer taken for
           a missing stack or an empty update.
+        - A rerun notifies the handlers of what the earlier apply has changed.
+        - >-
+          In a ``rescue``, a task of any kind may restore what the plan found, and a rollback of a target that the plan has not
+          written is no change.
         - A plan run and a preflight leave a persistent fact cache as it was.
         - A task with nothing to change no longer takes another account or cluster for the approved one.
       breaking_changes:
@@ -254,6 +262,14 @@ releases:
         - >-
           The ``diff`` of another collection's task in ``plan.json`` holds an excerpt of a long text. A policy that needs
           a whole file must read the file.
+        - >-
+          An apply must be able to write its receipt beside the plan. Where that folder is read-only, name another file with
+          ``GANTRY_RECEIPT``.
+        - >-
+          A rerun no longer repeats a command that has finished. Give one that it must repeat ``changed_when: false`` or
+          ``creates``. If later tasks use a command's output and a rerun may get another machine, set ``GANTRY_RECEIPT_KEY``.
+        - >-
+          An apply fails at its end if it has skipped a task that the plan said would change something. It used to warn.
         - The setting ``gantry_staged`` must be true or false. Any other value was taken for false.
         - >-
           moduleutil - ``Task.Remember``, ``Recall``, ``Unknown`` and ``Produce`` are gone. Make the module a ``Resource``

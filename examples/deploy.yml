@@ -3,6 +3,7 @@
 #
 #   ansible-playbook gantry.deploy.plan deploy.yml     plan, and write plan.json and plan.md
 #   ansible-playbook gantry.deploy.apply deploy.yml    apply that plan and no other
+#   ansible-playbook gantry.deploy.undo deploy.yml     take back what that apply wrote
 - name: Deploy the shop
   hosts: localhost
   gather_facts: false
@@ -10,6 +11,7 @@
     version: "1.0"
     job_seconds: 30
     exposed: true
+    smoke_test: "true"
   module_defaults:
     group/gantry.deploy.aws:
       deny: [replace, remove]
@@ -72,3 +74,7 @@
           greeting: Version {{ version }} sends its orders to {{ jobs.stack_outputs.QueueArn }}
           service:
             enabled: "{{ exposed | bool }}"
+
+    - name: Run the smoke test
+      ansible.builtin.command: "{{ smoke_test }}"
+      changed_when: false

@@ -1,5 +1,6 @@
 """`make demo`: runs examples/deploy.yml against the testbed, from the tarball given."""
 
+import json
 import shlex
 import signal
 import subprocess
@@ -53,7 +54,15 @@ def main(tarball, which_ansible):
             assert "task `Migrate the database` is not previewed" in (folder / "plan.md").read_text()
             assert not apply(ansible, "Another version is refused, with nothing written", "-e", "version=6.6", ok=False)
             assert apply(ansible, "The reviewed one is applied", "-e", "version=1.1")
-    print("The demo went as it should, the refusal included.")
+
+            broken = ("-e", "version=1.2 job_seconds=60 smoke_test=false")
+            plan(ansible, "Plan version 1.2, as a release that is whole or goes back", *broken, "-e", "gantry_atomic=true")
+            assert apply(ansible, "Its smoke test fails, so the stack, the service and the chart go back", *broken, ok=False)
+            print(f"$ cat plan.receipt.md\n{(folder / 'plan.receipt.md').read_text()}")
+            assert ansible.receipt()["state"] == "undone"
+            plan(ansible, "A plan of version 1.1 finds nothing to deploy", "-e", "version=1.1")
+            assert json.loads((folder / "plan.json").read_text())["entries"] == []
+    print("The demo went as it should, the refusal and the undo included.")
 
 
 if __name__ == "__main__":

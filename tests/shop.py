@@ -24,5 +24,5 @@ class Shop:
 
 
 def changed(run):
-    """Leaves out the example's command, which runs every time."""
+    """Leaves out the example's commands, which run every time."""
     return [result["changed"] for result in run.results if "cmd" not in result]

@@ -17,7 +17,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
-GITHUB, GITLAB = map(yaml.safe_load, blocks("first-release.md", "yaml"))
+GITHUB, GITHUB_UNDO, GITLAB = map(yaml.safe_load, blocks("first-release.md", "yaml"))
 AWX_PLAN, AWX_APPLY = map(
     yaml.safe_load, re.findall("Extra variables `(.*?)`", (ROOT / "docs/first-release.md").read_text())
 )
@@ -57,8 +57,10 @@ class Runner:
         assert [self.shell(step["run"]) for step in plan["steps"] if "run" in step] == [0, 0, 0]
         assert self.take("output") == ["changed=true"]
         assert self.take("summary")[0].startswith("## Plan")
-        install, applying, next_round = (step for step in apply["steps"] if "run" in step)
+        install, applying, _, show_receipt, next_round = (step for step in apply["steps"] if "run" in step)
         status = self.shell(install["run"]) or self.shell(applying["run"])
+        assert self.shell(show_receipt["run"]) == 0
+        assert self.take("summary")[0].startswith("## Receipt")
         step, output, wanted = re.fullmatch(
             r"failure\(\) && steps\.(\w+)\.outputs\.(\w+) == '(\w+)'", next_round["if"]
         ).groups()
@@ -66,6 +68,12 @@ class Runner:
         if status and outputs[step][output] == wanted:
             assert self.shell(next_round["run"]) == 0
         return status
+
+    def github_undo(self):
+        return max(self.shell(step["run"]) for step in GITHUB_UNDO["jobs"]["undo"]["steps"] if "run" in step)
+
+    def gitlab_undo(self):
+        return self.shell(GITLAB["undo"]["script"])
 
     def gitlab(self):
         assert self.shell(GITLAB["plan"]["script"]) == 0
@@ -98,9 +106,17 @@ def test_a_recipe_plans_and_applies_until_nothing_more_is_to_come(site, runner, 
 
 
 @for_each_recipe
-def test_an_apply_that_fails_fails_its_job_and_starts_no_round(site, runner, one_round):
-    write_site(site, [command("fail", "false"), *needs_a_stage(site)], vars={"gantry_staged": True})
-    assert (one_round(runner), runner.take("requests")) == (2, [])
+def test_an_apply_that_fails_fails_its_job_goes_back_and_starts_no_round(site, runner, one_round):
+    write_site(site, [site.thing("a"), command("fail", "false"), *needs_a_stage(site)], vars={"gantry_staged": True})
+    assert (one_round(runner), runner.take("requests"), site.live()) == (2, [], {})
+
+
+@pytest.mark.parametrize(("one_round", "undo"), [(Runner.github, Runner.github_undo), (Runner.gitlab, Runner.gitlab_undo)])
+def test_a_recipe_undoes_a_finished_deploy(site, runner, one_round, undo):
+    write_site(site, [site.thing("a")])
+    assert runner.shell("git init -q && git add site.yml && git -c user.name=a -c user.email=a@example.com commit -qm a") == 0
+    assert (one_round(runner), list(site.live())) == (0, ["a"])
+    assert (undo(runner), site.live()) == (0, {})
 
 
 def test_only_the_main_branch_is_offered_production():
@@ -117,3 +133,6 @@ def test_the_workflow_for_awx_has_a_next_round(site):
         applied, artifacts = awx.job(site.ansible, playbook, AWX_APPLY, artifacts, ok=not status)
         assert applied.status == status
     assert site.live()["web"]["stamp"].startswith(artifacts["gantry_plan"]["id"])
+    (site.folder / "plan.receipt.json").unlink()
+    awx.job(site.ansible, playbook, AWX_APPLY | {"gantry_undo": True}, artifacts)
+    assert site.live() == {}

@@ -59,6 +59,24 @@ def test_a_failed_atomic_apply_goes_back_in_reverse_across_hosts_and_plays(site,
     assert "it is spent" in site.refusal(playbook, "-t", "t")
 
 
+@pytest.mark.slow
+def test_an_undo_connects_as_its_task_did_and_waits_for_a_job(site, ssh_target):
+    site.ansible.hosts = {"far": {"ansible_python_interpreter": tool("python")}}
+    seed(site, a={"v": 1}, b={"v": 1})
+    sudo = site.folder / "sudo"
+    sudo.write_text('#!/bin/sh\necho >>"$0.log"\nwhile [ "${1#/}" = "$1" ]; do shift; done\nexec "$@"\n')
+    sudo.chmod(0o755)
+    become = {"become": True, "become_user": "other", "become_exe": sudo, "vars": ssh_target.variables}
+    job = site.thing("b", {"v": 2}, options={"until": site.folder / "go"}, poll=0, vars=ssh_target.variables)
+    release = shell("release", f"(sleep 3; touch {site.folder}/go) >/dev/null 2>&1 &", delegate_to="localhost")
+    tasks = [site.thing("a", {"v": 2}, **become), job | {"async": 60}, release, SMOKE_TEST | {"delegate_to": "localhost"}]
+    site.plan(tasks, *ATOMIC)
+    site.ansible.env["ANSIBLE_SHELL_ALLOW_WORLD_READABLE_TEMP"] = "true"
+    run = site.apply(tasks, "-vvv", ok=False)
+    assert {name: (thing["values"], thing["writes"]) for name, thing in site.live().items()} == dict.fromkeys("ab", ({"v": 1}, 3))
+    assert str(sudo) in run.stdout.partition("TASK [Undo: a]")[2]
+
+
 def test_a_failure_that_a_rescue_has_handled_undoes_nothing(site):
     tasks = [site.thing("a", {"v": 2}), {"block": [SMOKE_TEST], "rescue": [command("tell")]}]
     site.plan(tasks, *ATOMIC)
