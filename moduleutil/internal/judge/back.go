@@ -16,16 +16,27 @@ func (h History) GoesBack(p Proposal) bool {
 	return restoresOrigin(h, p) || p.InRescue && reversesWrites(h, p)
 }
 
+// openAside returns the step of the first of the entries that was planned aside for the host and is unused, or 0. A task that
+// goes back stands for its own, though it may get there by other options than were planned.
+func (h History) openAside(entries []*planfile.Entry, host string) int {
+	for _, entry := range entries {
+		if entry.Aside && entry.Host == host && h.isOpen(entry) {
+			return entry.Step
+		}
+	}
+	return 0
+}
+
 // restoresOrigin is for a task that names the revision which it restores.
 func restoresOrigin(h History, p Proposal) bool {
 	entries := h.EntriesFor(p.Target)
 	return p.Restores != "" && len(entries) > 0 && entries[0].Version.Revision == p.Restores && h.hasLeft(p)
 }
 
-// hasLeft reports whether the target's version is one that a write of this plan has left.
+// hasLeft reports whether the target's version is one that a write of this plan has left, or in a check would have.
 func (h History) hasLeft(p Proposal) bool {
 	return h.Plan.writer(&p.Version) != nil || slices.ContainsFunc(h.Records, func(r Record) bool {
-		return r.Used != 0 && r.Left == p.Version.Pinned() && nameOf(r.Target) == nameOf(p.Target)
+		return r.Used != 0 && (p.Checks || r.Left == p.Version.Pinned()) && nameOf(r.Target) == nameOf(p.Target)
 	})
 }
 

@@ -44,7 +44,7 @@ type Record struct {
 	Settled int
 	// Left is the target's version after the task's write. It is zero unless the module reported it.
 	Left plan.Version
-	// Written is what the task was let write in the real run, for a rescue that takes that back.
+	// Written is what the task was let write, for a rescue that takes that back.
 	Written *Proposal
 }
 

@@ -56,7 +56,7 @@ func (h History) Decide(host, task string, p Proposal) Verdict {
 	case instead.Ruling == Proceed:
 		return instead
 	case h.GoesBack(p):
-		return Verdict{Ruling: Proceed}
+		return Verdict{Ruling: Proceed, Used: h.openAside(entries, host)}
 	case unchanged.Entry.Step != 0 && (unchanged.isPast() || unchanged.revertsLater()): // It would only undo later entries.
 		return Verdict{Ruling: LeaveOut}
 	case len(entries) == 0:

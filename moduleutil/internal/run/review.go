@@ -142,10 +142,7 @@ func (a *attempt) judge(review wire.Review, record *judge.Record) wire.Answer {
 	}
 	record.Used, record.Settled, a.settled = verdict.Used, verdict.Settled, verdict.Settled
 	if verdict.Used != 0 {
-		p.Attempted[verdict.Used] = true
-	}
-	if verdict.Used != 0 && !proposal.Checks {
-		record.Written = &proposal
+		p.Attempted[verdict.Used], record.Written = true, &proposal
 	}
 	// A rescue that goes back leaves its target as the plan found it, so that a rerun can try again.
 	if verdict.Used != 0 && (proposal.Restores == "" || !r.approved.IsAside(verdict.Used)) {
