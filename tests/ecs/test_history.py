@@ -76,4 +76,4 @@ def test_no_write_lands_unreviewed_and_no_undisturbed_plan_is_refused(modules, m
         with Aws(moto_port) as aws:
             ecs = Harness(aws, modules)
             seen += run_history(EcsService(ecs, style), ecs.pipeline, f"{style} {seed}")
-    assert seen.keys() == {"refused", "written", "unchanged"}
+    assert (+seen).keys() == {"refused", "written", "unchanged", "undone"}

@@ -33,7 +33,10 @@ NEW = {"task_definition": {"containers": [container("web:3")]}, "wait": True}
 DELETE = {"state": "absent", "force_deletion": True}
 REVISION = {"family": "web", "containers": [container("web:3")]}
 # What differs between two services that are alike.
-INCIDENTAL = ("createdAt", "deployments", "events", "runningCount", "taskDefinition", "currentServiceRevisions")
+INCIDENTAL = (
+    *("createdAt", "deployments", "events", "runningCount", "taskDefinition"),
+    *("currentServiceRevisions", "currentServiceDeployment"),
+)
 
 
 def listed(**tags):
@@ -325,6 +328,13 @@ def test_a_hotfix_stays_and_is_named(ecs, playbook):
     ecs.deploy("hotfix")
     error = undo(ecs, plan, tasks).error
     assert (ecs.definition("web")["taskDefinitionArn"].rpartition("/")[2] in error, ecs.writes) == (True, [])
+
+
+def test_a_service_that_a_later_plan_has_written_stays(ecs):
+    ecs.steady()
+    plan, tasks = applied(ecs, (SERVICE, NEW))
+    applied(ecs, (SERVICE, {"desired_count": 0}))
+    assert ("another plan" in undo(ecs, plan, tasks).error, ecs.writes) == (True, [])
 
 
 def test_a_setting_tag_or_bound_that_somebody_changed_stays_and_the_rest_goes_back(ecs):

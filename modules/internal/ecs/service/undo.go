@@ -10,6 +10,7 @@ import (
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/origin"
 	"gantry.deploy/modules/internal/ecs/scaling"
+	"gantry.deploy/modules/internal/ecs/tagging"
 	"gantry.deploy/modules/internal/ecs/taskdef"
 	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/moduleutil"
@@ -153,6 +154,11 @@ func (u undoer) Plan(seen aftermath) (plan moduleutil.Plan, back undoing, err er
 	}
 	if err != nil {
 		return plan, back, err
+	}
+	// Such a write need not have moved the version.
+	if live := seen.Service; len(back.changes()) > 0 && live != nil && tagging.IsOfAnotherPlan(u.Client.Task, live.Tags) {
+		u.Client.Task.Unrestoredf("%s stays as it is, since another plan has written to it", u.resource())
+		back.retreat, seen.revisions = standstill{}, taskdef.Reversal{}
 	}
 	runs := back.runs()
 	back.revisions = seen.revisions.Beside(runs.name, runs.registration)

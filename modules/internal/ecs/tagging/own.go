@@ -58,6 +58,12 @@ func StampOf(task *moduleutil.Task, tags []types.Tag) (stamp, binding string) {
 	return stamp, binding
 }
 
+// IsOfAnotherPlan reports whether the tags hold a stamp that is not from the task's own approved plan.
+func IsOfAnotherPlan(task *moduleutil.Task, tags []types.Tag) bool {
+	stamp, _ := StampOf(task, tags)
+	return stamp == "" && Map(tags)[StampKey] != ""
+}
+
 // Stamped returns the change with the stamp among the tags to set. It adds nothing if the stamp is empty, or if
 // there is no room for it.
 func (c Change) Stamped(stamp, binding string) Change {
