@@ -72,8 +72,10 @@ class EcsService(Service):
 @pytest.mark.slow
 def test_no_write_lands_unreviewed_and_no_undisturbed_plan_is_refused(modules, moto_port, style):
     seen = Counter()
-    for seed in range(4):
+    for seed in range(20):
         with Aws(moto_port) as aws:
             ecs = Harness(aws, modules)
             seen += run_history(EcsService(ecs, style), ecs.pipeline, f"{style} {seed}")
+        if seed >= 3 and len(+seen) == 4:
+            break
     assert (+seen).keys() == {"refused", "written", "unchanged", "undone"}

@@ -59,6 +59,12 @@ def test_the_fargate_example_plans_deploys_converges_and_stops_at_a_bad_migratio
     assert changes(ansible.apply, "2", ok=False) == [False, True, True]
     assert ecs.service("web", "shop")["taskDefinition"].endswith("/web:1")
 
+    deploy(ansible.plan, "3")
+    deploy(ansible.apply, "3")
+    deploy(ansible.undo, "3")
+    assert ecs.service("web", "shop")["taskDefinition"].endswith("/web:1")
+    assert (ecs.definition("web:3")["status"], len(ecs.tasks)) == ("INACTIVE", 3)
+
 
 DEFINITION = {
     "state": "present",
