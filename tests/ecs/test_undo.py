@@ -207,7 +207,8 @@ def test_an_apply_that_was_killed_after_any_write_is_undone(modules, moto_port, 
 
 @pytest.mark.faults
 @pytest.mark.parametrize(
-    "playbook", [f"{action} {kind}" for kind in ("service", "cluster") for action in ("added", "changed", "removed")]
+    "playbook",
+    [f"{action} {kind}" for kind in ("service", "cluster") for action in ("added", "changed", "removed")]
     + ["added revision", "autoscaling off"],
 )
 def test_sweep(undo_sweep, modules, moto_port, playbook):

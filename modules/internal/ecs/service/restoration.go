@@ -203,7 +203,7 @@ func (r *restoration) await(ctx context.Context) error {
 		// The undo of an earlier task would take a stale read for somebody else's change.
 		_ = await.Until(ctx, readLag, func(context.Context) (bool, error) {
 			now, err := r.read(ctx)
-			return err != nil || !rollout.New(live, r.after).IsStale(now), nil
+			return !rollout.New(live, r.after).IsStale(now), err
 		})
 		return nil
 	case !r.Wait:

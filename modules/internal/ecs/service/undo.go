@@ -74,7 +74,7 @@ func (u undoer) Read(ctx context.Context) (seen aftermath, err error) {
 	_ = await.Until(ctx, readLag, func(context.Context) (bool, error) {
 		seen.observation = observation{}
 		err = u.observeService(ctx, &seen.observation)
-		return err != nil || !u.isBehind(seen.observation), nil
+		return !u.isBehind(seen.observation), err
 	})
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return seen, err
@@ -96,15 +96,15 @@ func (u undoer) Read(ctx context.Context) (seen aftermath, err error) {
 // isBehind reports whether a read shows nothing of the writes that the task is known to have made. ECS is eventually
 // consistent, and an undo may follow them at once.
 func (u undoer) isBehind(seen observation) bool {
-	facts, version := u.order.Facts, u.Pin(seen.Service).Version
-	switch {
-	case facts.Action == moduleutil.Add:
+	switch u.order.Facts.Action {
+	case moduleutil.Add:
 		return u.order.After.ID != "" && seen.Service == nil && seen.deleted == nil && !seen.wasDeleted
-	case facts.Action == moduleutil.Remove:
-		return origin.HasDeleted(u.order.Traces) && version.ID == u.order.Before.ID
+	case moduleutil.Remove:
+		return origin.HasDeleted(u.order.Traces) && seen.Service != nil && idOf(seen.Service) == u.order.Before.ID
+	default:
+		last := validStamp(u.Client.Task, seen.Service)
+		return last.entry == u.order.Stamp && last.phase == finished && len(u.written.names) > 0 && len(u.written.differing(seen.current)) == 0
 	}
-	last := validStamp(u.Client.Task, seen.Service)
-	return last.entry == u.order.Stamp && last.phase == finished && len(u.written.names) > 0 && len(u.written.differing(seen.current)) == 0
 }
 
 // readScaling reads the autoscaling if the task has changed it, or if it may have moved the count.
