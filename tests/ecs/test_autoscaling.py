@@ -161,3 +161,15 @@ def test_a_policy_that_is_refused_leaves_the_old_one_in_place(ecs, policy):
     ecs.aws.on("PutScalingPolicy", cloudwatch_says("Access denied"), times=1)
     assert "Access denied" in ecs.fail(MODULE, scaled(policies=[policy]))["msg"]
     assert list(ecs.scaling[ID]["policies"]) == ["cpu"]
+
+
+def test_autoscaling_that_has_gone_with_its_service_is_not_waited_for(ecs):
+    def delete_both(call, forward):
+        ecs.scaling.clear()
+        return forward(call)
+
+    ecs.steady()
+    ecs.call("RegisterScalableTarget", ResourceId="service/default/web", MinCapacity=1, MaxCapacity=3)
+    ecs.aws.on("DeleteService", delete_both)
+    ecs.run("ecs_service", {"state": "absent", "force_deletion": True, "autoscaling": {}, "wait_timeout": 1})
+    assert ecs.writes == ["DeleteService", "DeregisterScalableTarget"]

@@ -69,9 +69,11 @@ func (c Change) send(ctx context.Context, client *api.Client) error {
 		return nil
 	}
 	// The scheduled actions go with the target.
-	return unlessGone(api.Send(ctx, client, w.scaler.DeregisterScalableTarget, autoscaling.DeregisterScalableTargetInput{
-		ServiceNamespace: namespace, ScalableDimension: dimension, ResourceId: w.id,
-	}, nil))
+	return client.Write(ctx, func(ctx context.Context) error {
+		return unlessGone(w.scaler.DeregisterScalableTarget(ctx, &autoscaling.DeregisterScalableTargetInput{
+			ServiceNamespace: namespace, ScalableDimension: dimension, ResourceId: w.id,
+		}))
+	}, nil)
 }
 
 func isSameMetric(a, b tracking) bool {
@@ -123,11 +125,14 @@ func (w writer) putPolicy(ctx context.Context, name string, policy tracking) err
 }
 
 func (w writer) deletePolicy(ctx context.Context, name string) error {
-	return unlessGone(api.Send(ctx, w.client, w.scaler.DeleteScalingPolicy, autoscaling.DeleteScalingPolicyInput{
-		ServiceNamespace: namespace, ScalableDimension: dimension, ResourceId: w.id, PolicyName: &name,
-	}, nil))
+	return w.client.Write(ctx, func(ctx context.Context) error {
+		return unlessGone(w.scaler.DeleteScalingPolicy(ctx, &autoscaling.DeleteScalingPolicyInput{
+			ServiceNamespace: namespace, ScalableDimension: dimension, ResourceId: w.id, PolicyName: &name,
+		}))
+	}, nil)
 }
 
+// unlessGone must see the error before the client does, which would retry for a target that is yet to appear.
 func unlessGone[T any](_ T, err error) error {
 	if aws.Code(err) == "ObjectNotFoundException" {
 		return nil
