@@ -1,54 +1,64 @@
 """In a rescue, going back to what the plan found needs no approval of its own."""
 
+import copy
+
 import pytest
 
 from k8s.objects import METHODS, config_map, deployment, secret
+from testbed.kube import next_second
 
 OLD = [config_map(a="1"), secret(password="MARK-old"), deployment("web:1")]
 NEW = [config_map(a="2"), secret(password="MARK-new"), deployment("web:2")]
 KINDS = {"ConfigMap": "configmaps", "Secret": "secrets", "Deployment": "deployments"}
+READ = "{{ found.results | map(attribute='resources') | flatten }}"
+ABSENT = {"state": "absent"}
+# The options of the task that makes the objects, of the one in the block and of the one in the rescue.
+CASES = {
+    "the old definition": [
+        *(({"definition": OLD} | how, {"definition": NEW} | how, {"definition": OLD} | how) for how in METHODS.values()),
+        ({"definition": OLD}, {"definition": OLD} | ABSENT, {"definition": OLD}),
+    ],
+    "what was read": [
+        ({"definition": OLD}, {"definition": NEW} | block, {"definition": READ} | how)
+        for block in ({}, ABSENT)
+        for how in ({}, {"force": True})
+    ],
+    "nothing": [({"definition": []}, {"definition": NEW}, {"definition": NEW} | ABSENT)],
+}
 
 
 def content(space):
     return [live and (live.get("data"), live.get("spec")) for live in map(space.get, KINDS.values())]
 
 
-def fail_and_rescue(ansible, space, block, rescue, *, has_written, first=()):
-    """Plans and applies a block that fails before or after its write, and sees the objects as they were."""
-    before = content(space)
-    failure = {"ansible.builtin.command": "false"}
-    block = [{"gantry.deploy.k8s": block}, failure]
-    tasks = [*first, {"block": block if has_written else block[::-1], "rescue": [{"gantry.deploy.k8s": rescue}]}]
+@pytest.mark.slow
+@pytest.mark.parametrize("cases", CASES.values(), ids=CASES)
+@pytest.mark.parametrize("has_written", [True, False], ids=["after its write", "before its write"])
+def test_a_rescue_restores(ansible, space, cases, has_written):
+    spaces, tasks = [], []
+    for first, block, rescue in cases:
+        spaces.append(own := copy.copy(space))
+        own.name = space.cluster.new_namespace()
+        own.run(**first)
+        if rescue["definition"] == READ:
+            search = {"kubeconfig": own.api.kubeconfig, "namespace": own.name, "name": "web", "kind": "{{ item }}"}
+            tasks.append({"gantry.deploy.k8s_info": search, "loop": list(KINDS), "register": "found"})
+        steps = [{"gantry.deploy.k8s": own.args(**block)}, {"ansible.builtin.command": "false"}]
+        tasks.append({"block": steps[:: 1 if has_written else -1], "rescue": [{"gantry.deploy.k8s": own.args(**rescue)}]})
+    before = list(map(content, spaces))
     ansible.plan(tasks)
+    for own in spaces:  # What is read at apply is never quite what the plan read.
+        own.edit("deployments", {"status": {"replicas": 1}}, "web/status")
     assert ansible.apply(tasks).results[-1]["changed"] == has_written
-    assert content(space) == before
-
-
-@pytest.fixture(params=[True, False], ids=["after its write", "before its write"])
-def has_written(request):
-    return request.param
+    assert list(map(content, spaces)) == before
 
 
 @pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
-def test_from_the_old_definition(ansible, space, method, has_written):
-    space.run(OLD, **method)
-    fail_and_rescue(ansible, space, space.args(NEW, **method), space.args(OLD, **method), has_written=has_written)
-
-
-@pytest.mark.parametrize("how", [{}, {"force": True}], ids=["patch", "force"])
-@pytest.mark.parametrize("block", [{}, {"state": "absent"}], ids=["changed", "removed"])
-def test_from_what_was_read(ansible, space, block, how, has_written):
-    space.run(OLD)
-    place = {"kubeconfig": space.api.kubeconfig, "namespace": space.name, "name": "web"}
-    read = {"gantry.deploy.k8s_info": place | {"kind": "{{ item }}"}, "loop": list(KINDS), "register": "found"}
-    rescue = space.args("{{ found.results | map(attribute='resources') | flatten }}", **how)
-    fail_and_rescue(ansible, space, space.args(NEW, **block), rescue, has_written=has_written, first=[read])
-
-
-def test_what_the_block_has_removed(ansible, space, has_written):
-    space.run(OLD)
-    fail_and_rescue(ansible, space, space.args(OLD, state="absent"), space.args(OLD), has_written=has_written)
-
-
-def test_what_the_block_has_added(ansible, space, has_written):
-    fail_and_rescue(ansible, space, space.args(NEW), space.args(NEW, state="absent"), has_written=has_written)
+def test_a_rescue_that_has_gone_back_leaves_an_undo_nothing_to_do(space, pipeline, method):
+    old, new = ([objects[0], objects[2]] for objects in (OLD, NEW))
+    space.run(old, **method)
+    plan = pipeline.plan(tasks := [("k8s", space.args(new, **method))])
+    next_second()
+    assert pipeline.apply(plan, tasks, rescue=[("k8s", space.args(old, **method))])[-1]["changed"]
+    space.api.calls.clear()
+    assert (pipeline.undo(plan, tasks).error, space.writes()) == (None, [])

@@ -36,6 +36,9 @@ func (o Options) choose(ctx context.Context, client *kube.Client, declared []kub
 	for _, object := range declared {
 		object = object.Clone()
 		object.FoldStringData(nil)
+		if task.InRescue() {
+			dropState(object)
+		}
 		found, given, position := []kube.Object{object}, object.Texts("metadata", "labels"), len(chosen)+len(skipped)
 		switch {
 		case !selector.Matches(labels.Set(given)) && (o.State != "absent" || object.Name() != "" && len(given) > 0):
@@ -65,6 +68,16 @@ func (o Options) choose(ctx context.Context, client *kube.Client, declared []kub
 		chosen, err = mergeRepeated(chosen)
 	}
 	return chosen, skipped, err
+}
+
+// dropState makes a definition of an object that was read earlier. A rescue that restores it knows that it has been
+// written since, so its resourceVersion and UID are no preconditions. The plan guards it in their place.
+func dropState(o kube.Object) {
+	metadata, _ := o["metadata"].(map[string]any)
+	for _, key := range []string{"resourceVersion", "uid", "generation", "creationTimestamp", "managedFields"} {
+		delete(metadata, key)
+	}
+	delete(o, "status")
 }
 
 // warnOfUnserved is for a task that needs only the objects that exist. A misspelt kind must not pass in silence.
