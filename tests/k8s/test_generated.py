@@ -85,6 +85,35 @@ def test_a_job_that_has_failed_is_made_again(space, pipeline):
     assert jobs(space) == [second]
 
 
+@pytest.mark.parametrize("waits", [True, False])
+def test_the_receipt_tells_of_a_job_that_is_gone(space, pipeline, waits):
+    plan = pipeline.plan(tasks := [("k8s", space.args([JOB, config_map()], **(WAIT if waits else {})))])
+    with space.api.denying_write(1):
+        pipeline.attempt(plan, tasks)
+    (name,) = jobs(space)
+    space.run(kind="Job", name=name, state="absent")
+    result = pipeline.attempt(plan, tasks)[-1]
+    assert f"has made Job {name}, which is gone" in (result["msg"] if waits else result["warnings"][0])
+    assert (jobs(space), bool(result.get("failed"))) == ([], waits)
+
+
+def test_a_job_that_was_seen_to_fail_is_made_again_once_it_is_gone(space, pipeline):
+    plan = pipeline.plan(tasks := [("k8s", space.args(JOB, **WAIT))])
+
+    def fail_it(call, forward):
+        reply = forward(call)
+        if call.action == f"POST {space.path('jobs', '')[:-1]}":
+            end(space, *jobs(space), succeeds=False)
+        return reply
+
+    remove = space.api.use(fail_it)
+    pipeline.attempt(plan, tasks)
+    remove()
+    space.run(kind="Job", name=jobs(space)[0], state="absent")
+    pipeline.attempt(plan, tasks)
+    assert len(jobs(space)) == 1
+
+
 def test_an_undo_neither_stops_a_job_nor_runs_one_again(space, pipeline):
     space.run(JOB | {"metadata": {"name": "old"}})
     tasks = [("k8s", space.args(kind="Job", name="old", state="absent")), ("k8s", space.args([JOB, JOB]))]

@@ -32,6 +32,11 @@ func (s Series) Name(number int) string {
 	return name
 }
 
+// Object returns the identity of the object with that name.
+func (s Series) Object(name string) Object {
+	return New(s.Like.Text("apiVersion"), s.Like.Kind(), s.Like.Namespace(), name)
+}
+
 // Assign gives o a name of the series, and the mark by which [Series.Find] knows it.
 func (s Series) Assign(o Object, name string) {
 	o.Set(name, "metadata", "name")
@@ -43,7 +48,7 @@ func (s Series) Assign(o Object, name string) {
 func (s Series) Find(ctx context.Context, reader *Reader) (made []Object, free []string, _ error) {
 	const enough = 3
 	for number := 0; len(free) < enough; number++ {
-		live, err := reader.Get(ctx, New(s.Like.Text("apiVersion"), s.Like.Kind(), s.Like.Namespace(), s.Name(number)))
+		live, err := reader.Get(ctx, s.Object(s.Name(number)))
 		switch {
 		case err != nil:
 			return nil, nil, err

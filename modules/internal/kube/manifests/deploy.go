@@ -54,6 +54,9 @@ func Deploy(ctx context.Context, task *moduleutil.Task, o Options) ([]Outcome, e
 	}
 	if err == nil && o.Wait && !task.CheckMode {
 		err = o.wait(ctx, client.Reader, outcome.After.Set, outcomes, outcome.Applied)
+		if err != nil {
+			d.noteFailedJobs(ctx, outcome.After)
+		}
 	}
 	for i := range outcomes {
 		o.finish(task, &outcomes[i], hidden)

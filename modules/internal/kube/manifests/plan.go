@@ -52,10 +52,14 @@ func (d deployment) Plan(set survey) (plan moduleutil.Plan, _ []Outcome, err err
 	if set.pruning != nil {
 		set.pruning.addTo(&plan)
 	}
+	task := d.client.Task()
 	for t, change := range set.paired(plan.Changes) {
 		change.Runs = t.Live == nil && t.Desired.Runs()
+		if t.Desired == nil && task.PlanID() != "" {
+			change.Found = moduleutil.Compare("", apply.Content(t.Live), nil)
+		}
 	}
-	if task := d.client.Task(); !plan.Empty() && (task.ShowsUnknowns() || task.PlanID() != "") {
+	if !plan.Empty() && (task.ShowsUnknowns() || task.PlanID() != "") {
 		plan.Origin = d.origin(set, plan.Changes)
 	}
 	return plan, d.outcomes(set, plan.Changes), err

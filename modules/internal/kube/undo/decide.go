@@ -3,7 +3,6 @@ package undo
 import (
 	"reflect"
 	"slices"
-	"strings"
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/apply"
@@ -206,15 +205,6 @@ func (p past) hotfixOfModification(live, next kube.Object) string {
 		}
 	}
 	return ""
-}
-
-// startedFrom reports whether a trace is of the state that the task found. An earlier task has then left it, and it tells
-// nothing of this one's write.
-func (p past) startedFrom(trace moduleutil.Trace) bool {
-	isNewer := func(writer string) bool {
-		return strings.HasPrefix(writer, p.manager+" at ") && !slices.Contains(p.Writers, writer)
-	}
-	return trace.After.ID == p.UID && !slices.ContainsFunc(trace.Writers, isNewer)
 }
 
 // isUntraced reports whether an entry of managedFields has been written after the plan's last write.

@@ -70,10 +70,8 @@ func Read(ctx context.Context, client *kube.Client, order Order, timeout time.Du
 		if s.Action == moduleutil.Remove && s.value != nil {
 			s.value.Object = withoutOwners(s.value.Object, removed)
 		}
-		if trace := traces[s.like().ID().String()]; trace != nil && !s.startedFrom(*trace) {
-			s.trace = trace
-		}
-		s.found, s.decision = s.live, s.decide(s.live)
+		s.trace, s.found = traces[s.like().ID().String()], s.live
+		s.decision = s.decide(s.live)
 		states = append(states, s.live, s.next)
 	}
 	kube.ConcealSecrets(client.Task(), states...)
