@@ -1,6 +1,7 @@
 """In a rescue, going back to what the plan found needs no approval of its own."""
 
 import copy
+import itertools
 
 import pytest
 
@@ -35,7 +36,16 @@ def content(space):
 @pytest.mark.parametrize("cases", CASES.values(), ids=CASES)
 @pytest.mark.parametrize("has_written", [True, False], ids=["after its write", "before its write"])
 def test_a_rescue_restores(ansible, space, cases, has_written):
-    spaces, tasks = [], []
+    def roll_out(call, forward):
+        reply = forward(call)
+        if "/deployments" in call.path and call.method != "GET" and "dryRun" not in call.path:
+            numbered = {"metadata": {"annotations": {"deployment.kubernetes.io/revision": str(next(revisions))}}}
+            path = call.path.partition("/deployments")[0] + "/deployments/web?fieldManager=kube-controller-manager"
+            space.cluster.request("PATCH", path, numbered)
+        return reply
+
+    spaces, tasks, revisions = [], [], itertools.count(1)
+    space.api.use(roll_out)
     for first, block, rescue in cases:
         spaces.append(own := copy.copy(space))
         own.name = space.cluster.new_namespace()

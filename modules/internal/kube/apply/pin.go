@@ -23,6 +23,10 @@ func (s *Set) pin(change *moduleutil.Change, t *Transition, next kube.Object, st
 	} else {
 		change.Holds = dataByManager(t.Live)
 	}
+	if revision := t.Live.Annotation(revisionAnnotation); next != nil && next.Annotation(revisionAnnotation) != revision && revision != "" {
+		next = next.Clone() // Its controller puts that back, and writes it anew with each rollout.
+		next.Set(revision, "metadata", "annotations", revisionAnnotation)
+	}
 	for _, entry := range t.Live.Items("metadata", "managedFields") {
 		isOwn := entry.Text("manager") == s.client.Writer.Manager()
 		if entry.Text("subresource") == "status" || isOwn && s.Owner != nil {

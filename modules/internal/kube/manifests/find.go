@@ -69,7 +69,7 @@ func Find(ctx context.Context, task *moduleutil.Task, s Search) (Found, error) {
 	case unserved != nil, moduleutil.HasPlaceholder([]any{s.LabelSelectors, s.FieldSelectors}):
 	case moduleutil.HasPlaceholder(like): // Only an earlier task's plan can hold it, so there is nothing to wait for.
 		objects, err = s.list(ctx, client.Reader, like)
-	case s.Wait && !client.Planned.HasChanges(ctx): // What is only planned would be waited for in vain.
+	case s.Wait && !task.IsReplay() && !client.Planned.HasChanges(ctx): // What is only planned would be waited for in vain.
 		objects, err = s.await(ctx, client.Reader, like)
 	default:
 		objects, err = s.list(ctx, client.Reader, like)

@@ -36,8 +36,8 @@ func (o Options) choose(ctx context.Context, client *kube.Client, declared []kub
 	for _, object := range declared {
 		object = object.Clone()
 		object.FoldStringData(nil)
-		if task.InRescue() {
-			dropState(object)
+		if task.InRescue() { // It restores what has been written since it was read, and the plan guards that.
+			object = withoutState(object)
 		}
 		found, given, position := []kube.Object{object}, object.Texts("metadata", "labels"), len(chosen)+len(skipped)
 		switch {
@@ -68,16 +68,6 @@ func (o Options) choose(ctx context.Context, client *kube.Client, declared []kub
 		chosen, err = mergeRepeated(chosen)
 	}
 	return chosen, skipped, err
-}
-
-// dropState makes a definition of an object that was read earlier. A rescue that restores it knows that it has been
-// written since, so its resourceVersion and UID are no preconditions. The plan guards it in their place.
-func dropState(o kube.Object) {
-	metadata, _ := o["metadata"].(map[string]any)
-	for _, key := range []string{"resourceVersion", "uid", "generation", "creationTimestamp", "managedFields"} {
-		delete(metadata, key)
-	}
-	delete(o, "status")
 }
 
 // warnOfUnserved is for a task that needs only the objects that exist. A misspelt kind must not pass in silence.

@@ -39,7 +39,7 @@ type Identity struct {
 type Source struct {
 	Identity
 	// The objects: a mapping, YAML or JSON text of one or more documents, or a list of those.
-	ResourceDefinition any `aliases:"definition,inline" excludes:"src,template"`
+	ResourceDefinition Definitions `aliases:"definition,inline" excludes:"src,template"`
 	// The path or the HTTP URL of a file with one or more documents.
 	//
 	// On a local connection, a path is also looked up in `files/` and may be vaulted.
