@@ -32,6 +32,7 @@ def test_one_plan_and_one_apply_from_nothing(site):
     applied = site.apply(chain(site))
     assert site.live()["web"]["values"]["url"] == f"sns://{site.live()['net']['id']}/x"
     assert "unused" not in applied.output
+    (site.folder / "plan.receipt.json").unlink()
     again = site.apply(chain(site))
     assert changes(again) == [False, False]
     assert 'nothing left to change: thing net (task "net"); thing web (task "web")' in again.stderr
@@ -98,6 +99,8 @@ def test_a_finished_plan_writes_nothing_again(site):
     ]
     site.plan(tasks)
     assert changes(site.apply(tasks)) == [True, True, True]
+    assert changes(site.apply(tasks)) == []
+    (site.folder / "plan.receipt.json").unlink()
     assert changes(site.apply(tasks)) == [False, False, False]
 
 

@@ -16,7 +16,7 @@ import (
 	"gantry.deploy/moduleutil/internal/planfile"
 )
 
-// fixture is the receipt of a failed apply of examples/deploy.yml, and of an undo that was cut short, as format 1 was first written.
+// fixture is the receipt of a failed apply of examples/deploy.yml, and of an undo that failed, as format 1 was first written.
 const fixture = "../../../tests/core/fixtures/receipt-format-1.json"
 
 func stored(t *testing.T) string {

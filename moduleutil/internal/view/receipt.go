@@ -90,11 +90,14 @@ func recordLine(record *receipt.Record) phrase {
 	if record.Before != record.After && record.Status != receipt.Started {
 		p = phrase{p, ", from ", version(record.Before), " to ", version(record.After)}
 	}
-	if record.Undo != nil && record.Undo.Version != (plan.Version{}) {
-		p = phrase{p, ", and back in ", version(record.Undo.Version)}
-	}
 	if len(record.Resources) > 0 {
 		p = phrase{p, ", ", plan.Counted(len(record.Resources), "object")}
+	}
+	if record.Status == receipt.Undone {
+		p = phrase{p, "; back at ", moment(record.Undo.At)}
+	}
+	if record.Undo != nil && record.Undo.Version != (plan.Version{}) {
+		p = phrase{p, ", now ", version(record.Undo.Version)}
 	}
 	return phrase{p, note(record.Note)}
 }

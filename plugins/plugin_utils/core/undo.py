@@ -48,17 +48,19 @@ def _host_of(task: dict[str, Any]) -> str:
     return str((task["connection"] or task)["host"])
 
 
-def _written(task: dict[str, Any]) -> dict[str, object]:
-    variables = task["connection"]["variables"] if task["connection"] else {"ansible_connection": "local"}
-    return {
-        "name": versions.as_text(task["name"]),
-        f"gantry.deploy.{task['module']}": {},
-        "vars": versions.as_text({**variables, UNDOES: task["number"]}),
-        "no_log": task["no_log"],
-        # The gate hears of each failure, and fails the run at its end.
-        "ignore_errors": True,
-        "ignore_unreachable": True,
-    }
+def _play_of(tasks: list[dict[str, Any]], variables: object, loader: object) -> object:
+    # The gate hears of each failure, and fails the run at its end.
+    keywords = {"gather_facts": False, "strategy": "linear", "ignore_errors": True, "ignore_unreachable": True}
+    written = [
+        {"name": versions.as_text(task["name"]), f"gantry.deploy.{task['module']}": {}, "no_log": task["no_log"]}
+        for task in tasks
+    ]
+    play = load_play({"name": "Undo", "hosts": "all", **keywords, "tasks": written}, variables, loader)
+    # An error may quote a task as it was written, and a connection may have a password.
+    for loaded, task in zip((one for block in play.tasks for one in block.block), tasks, strict=True):
+        own = task["connection"]["variables"] if task["connection"] else {"ansible_connection": "local"}
+        loaded.vars = versions.as_text({**own, UNDOES: task["number"]})
+    return play
 
 
 def run_tasks(runner: Runner, tasks: list[dict[str, Any]]) -> None:
@@ -76,7 +78,6 @@ def run_tasks(runner: Runner, tasks: list[dict[str, Any]]) -> None:
                 inventory.add_host(host, group="all")
                 inventory.clear_caches()
                 inventory.restrict_to_hosts([inventory.get_host(host)])
-                play = {"name": "Undo", "hosts": "all", "gather_facts": False, "strategy": "linear"}
-                manager.run(load_play({**play, "tasks": list(map(_written, own))}, variables, loader))
+                manager.run(_play_of(list(own), variables, loader))
     finally:
         manager.cleanup()
