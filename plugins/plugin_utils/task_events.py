@@ -52,7 +52,7 @@ def around_task(task: AnyTask, proceed: Callable[[], Outcome]) -> None:
 
 def after_item(result: Result) -> None:
     """Tells the gate what the receipt is to say of a loop item of the real run."""
-    if is_check() or not current or result.get("skipped"):
+    if is_check() or not current:
         return
     job = str(result.get("ansible_job_id") or "")
     ending = {
@@ -61,7 +61,7 @@ def after_item(result: Result) -> None:
         "job": job,
         "under_way": bool(job and not result.get("finished")),
     }
-    if current.keyword("register") and not current.module.startswith("gantry.deploy."):
+    if current.keeps_result:
         with contextlib.suppress(AnsibleError):  # A rerun then lacks the result, and says so.
             own = {key: value for key, value in result.items() if not str(key).startswith("_ansible") and key not in ANSIBLES_OWN}
             ending["result"] = as_json_data(own)
@@ -101,6 +101,8 @@ def around_action(action: AnyAction) -> Result:
         sequel = gate.ask("acted", result=as_data(sent), warnings=warnings_of(result), registered=registered, **outcome)
     except AnsibleError as error:  # The result still tells whether anything was written.
         return {**result, "failed": True, "msg": error.message}
+    if current:
+        current.keeps_result = sequel["keep_result"]
     if sequel["stop_polling"]:
         action.stop_polling()
     if sequel["refused"]:

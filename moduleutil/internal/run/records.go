@@ -167,7 +167,7 @@ type ItemEnd struct {
 	// Job is the ID of the async job that the item has started or asked about, and IsUnderWay tells that this has not ended.
 	Job        string `json:"job"`
 	IsUnderWay bool   `json:"under_way"`
-	// Result is set if the task is of another collection, and registers it.
+	// Result is set if [ActionEnd.KeepsResult] has asked for it.
 	Result map[string]any `json:"result"`
 }
 

@@ -41,6 +41,8 @@ type ActionEnd struct {
 	// IsSettled tells that the result stands, whatever failed_when and changed_when say. HasChanged makes it count as changed.
 	IsSettled  bool `json:"settled"`
 	HasChanged bool `json:"changed"`
+	// KeepsResult asks for the item's last result in the event "item ended".
+	KeepsResult bool `json:"keep_result"`
 }
 
 func (s *Session) endAction(o Outcome) (ActionEnd, error) {
@@ -69,6 +71,7 @@ func (s *Session) endAction(o Outcome) (ActionEnd, error) {
 	// What it waits for is only planned, and will not come.
 	end := ActionEnd{Result: a.instead, StopPolling: a.instead != nil || a.pollsForChanges && o.Result["failed"] != true}
 	end.IsRefused, end.IsSettled = a.instead["failed"] == true, a.isReplayed
+	end.KeepsResult = s.record != nil && len(a.Registers) > 0
 	if a.instead == nil && o.Result["changed"] != true && o.Result["failed"] != true && s.owesChange() {
 		end.HasChanged, o.Result["changed"] = true, true
 	}

@@ -39,6 +39,8 @@ class AnyTask:
         # The gate's answer to the task's start, and whether its present item has got as far as its action.
         self.bearings: dict[str, Any] = {}
         self.has_acted = False
+        # Whether the receipt is to have the result of its present item.
+        self.keeps_result = False
 
     @functools.cached_property
     def _found(self) -> Any:  # noqa: ANN401
