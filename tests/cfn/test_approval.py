@@ -205,6 +205,7 @@ def test_one_run_needs_no_events_to_know_its_own_writes(pipeline, aws, cfn, task
 def test_a_converged_task_asks_nothing_for_the_pin(pipeline, aws, task):
     plan = pipeline.plan([task(1)])
     pipeline.apply(plan, [task(1)])
+    plan.lose_receipt()
     pipeline.apply(plan, [task(1)], after_preflight=aws.calls.clear)
     assert sorted(aws.actions) == ["DescribeStacks", "GetTemplate", "ListStackResources"]
 

@@ -82,6 +82,7 @@ def test_a_rerun_deploys_no_second_value_known_after_apply(ansible, web):
     ansible.plan(tasks)
     assert changed(ansible.apply(tasks)) == [True]
     deployed = web.data()
+    (ansible.folder / "plan.receipt.json").unlink()
     assert (changed(ansible.apply(tasks)), web.data()) == ([False], deployed)
 
 
