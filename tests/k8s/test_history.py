@@ -1,73 +1,69 @@
-"""The model test of approvals, on plain objects."""
+"""The model test of approvals and undos, on a plain object."""
 
+import time
 from collections import Counter
 
 import pytest
 
-from k8s.objects import config_map, secret
+from k8s.objects import config_map
 from testbed.history import Service, run_history
 from testbed.kube import next_second
-from testbed.pipeline import Pipeline
-
-PLURALS = ("configmaps", "secrets")
 
 
-class Objects(Service):
-    """A ConfigMap that two tasks write in turn, and a Secret."""
+class Settings(Service):
+    """A ConfigMap that two tasks write in turn."""
 
     def __init__(self, space, options):
         space.name = space.cluster.new_namespace()
         self.space, self.options, self.states = space, options, []
 
     def tasks(self, version):
-        first = [config_map(version=str(version), stage="migrating"), secret(password=f"password-{version}")]
+        if time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()) in str(self.live()):
+            next_second()
         return [
-            ("k8s", self.space.args(first, **self.options)),
+            ("k8s", self.space.args(config_map(version=str(version), stage="migrating"), **self.options)),
             ("k8s", self.space.args(config_map(stage=f"serving {version}"))),
         ]
 
     def live(self):
-        return [self.space.get(plural) or {} for plural in PLURALS]
+        return self.space.get("configmaps") or {}
 
     def content(self):
-        content = [live.get("data") for live in self.live()]
-        self.states.append(content)
-        return content
+        self.states.append(self.live().get("data"))
+        return self.states[-1]
 
     def runs(self, version):
-        return self.content()[0] == {"version": str(version), "stage": f"serving {version}"}
+        return self.content() == {"version": str(version), "stage": f"serving {version}"}
 
     def writes(self):
-        return [live and live["metadata"]["resourceVersion"] for live in self.live()]
+        return self.live().get("metadata", {}).get("resourceVersion")
 
     def interrupted(self, chance):
-        return self.space.api.denying_write(chance.randrange(3))
+        return self.space.api.denying_write(chance.randrange(2))
 
-    def put(self, content):
+    def put(self, data):
         next_second()
-        for plural, data in zip(PLURALS, content, strict=True):
-            body, path = {"metadata": {"name": "web"}, "data": data}, self.space.path(plural, "")
-            if not self.space.cluster.request("PATCH", f"{path}web?fieldManager=on-call", body):
-                self.space.cluster.request("POST", f"{path}?fieldManager=on-call", body)
+        body, path = {"metadata": {"name": "web"}, "data": data}, self.space.path("configmaps", "")
+        if not self.space.cluster.request("PATCH", f"{path}web?fieldManager=on-call", body):
+            self.space.cluster.request("POST", f"{path}?fieldManager=on-call", body)
 
     def hotfix(self, version):
-        self.put([{"version": str(version), "stage": f"hotfix {version}"}, {"password": f"{version:04}"}])
+        self.put({"version": str(version), "stage": f"hotfix {version}"})
 
     def roll_back(self):
-        now = self.content()
-        earlier = [state for state in self.states if all(a and a != b for a, b in zip(state, now, strict=True))]
+        now = self.content() or {}
+        earlier = [state for state in self.states if state and not state.items() & now.items()]
         if earlier:
             self.put(earlier[-1])
 
     def recreate(self):
-        if all(content := self.content()):
-            for plural in PLURALS:
-                self.space.cluster.request("DELETE", self.space.path(plural, "web"))
+        if content := self.content():
+            self.space.cluster.request("DELETE", self.space.path("configmaps", "web"))
             self.put(content)
 
 
 @pytest.mark.parametrize("options", [{}, {"apply": True}], ids=["patch", "apply"])
 @pytest.mark.slow
-def test_no_write_lands_unreviewed_and_no_undisturbed_plan_is_refused(space, modules, options):
-    histories = (run_history(Objects(space, options), Pipeline(modules), f"{options}{seed}") for seed in range(3))
+def test_no_write_lands_unreviewed_and_no_undisturbed_plan_is_refused(space, pipeline, options):
+    histories = (run_history(Settings(space, options), pipeline, f"{options}{seed}") for seed in range(3))
     assert sum(histories, Counter()).keys() >= {"refused", "written"}

@@ -197,6 +197,50 @@ def test_an_autoscaler_makes_no_hotfix(space, pipeline, exists):
     assert left == [(5, "web:1")] * exists
 
 
+def test_a_deployments_revision_is_left_to_its_controller(space, pipeline):
+    def number(revision):
+        annotations = {"deployment.kubernetes.io/revision": revision}
+        space.edit("deployments", {"metadata": {"annotations": annotations}}, "web/status")
+        return annotations
+
+    space.run(deployment())
+    number("1")
+    plan, tasks = applied(pipeline, space, deployment("web:2"), apply=True)
+    annotations = number("2")
+    assert pipeline.undo(plan, tasks).error is None
+    assert space.get("deployments")["metadata"]["annotations"] == annotations
+
+
+def test_a_kind_comes_back_before_its_objects(space, pipeline):
+    group = f"{space.name}.example"
+    space.run(objects := [widget_kind(group), widget(group, size=1)])
+    plan, tasks = applied(pipeline, space, objects, state="absent", wait=True)
+    assert "it comes back without the objects that went with it" in pipeline.undo(plan, tasks).error
+    space.assert_converged(objects)
+
+
+def test_an_object_that_is_still_going_comes_back_once_it_is_gone(space, pipeline):
+    space.run(config_map(a="1"))
+    space.edit("configmaps", {"metadata": {"finalizers": ["example.test/hold"]}})
+    plan, tasks = applied(pipeline, space, config_map(), state="absent", wait_timeout=0)
+    assert "held by the finalizers" in pipeline.undo(plan, tasks).error
+    space.edit("configmaps", {"metadata": {"finalizers": None}})
+    assert pipeline.undo(plan, tasks).error is None
+    assert space.get("configmaps")["data"] == {"a": "1"}
+
+
+def test_a_hotfix_between_the_read_and_the_write_stays(space, pipeline):
+    def fix(call, forward):
+        if call.method != "GET":
+            space.edit("configmaps", {"data": {"a": "hotfix"}}, call.path.rpartition("/")[2].partition("?")[0])
+        return forward(call)
+
+    space.run(config_map(a="1"))
+    plan, tasks = applied(pipeline, space, [config_map(a="2"), config_map("new", a="2")])
+    assert pipeline.undo(plan, tasks, before_undo=lambda: space.api.use(fix)).error.count("has been changed") == 2
+    assert [live["data"] for live in state(space).values()] == [{"a": "hotfix"}] * 2
+
+
 SEQUENCES = {
     "changed twice": [config_map(a="2"), config_map(a="3", b="3")],
     "changed and removed": [config_map(a="2"), None],

@@ -48,7 +48,7 @@ type Source struct {
 	// has `path`, and may have `trim_blocks`, `lstrip_blocks`, `newline_sequence`, `variable_start_string`,
 	// `variable_end_string`, `block_start_string` and `block_end_string`.
 	Template any `option:"controller_template"`
-	// The beginning of a name that the server completes. Each run makes another object.
+	// The beginning of a name that the server completes. Each run makes another object, but an approved plan makes only one.
 	GenerateName string `excludes:"name"`
 }
 

@@ -38,6 +38,7 @@ func definition(o kube.Object) kube.Object {
 	defined := kube.New(o.Text("apiVersion"), o.Kind(), o.Namespace(), o.Name())
 	for key, value := range apply.Content(o) {
 		if metadata, _ := value.(map[string]any); key == "metadata" {
+			maps.DeleteFunc(metadata, func(_ string, value any) bool { return isEmpty(value) }) // As without a Deployment's revision.
 			maps.Copy(defined[key].(map[string]any), metadata)
 		} else {
 			defined[key] = value
