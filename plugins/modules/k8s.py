@@ -120,7 +120,7 @@ options:
     default: false
   generate_name:
     description:
-      - The beginning of a name that the server completes. Each run makes another object.
+      - The beginning of a name that the server completes. Each run makes another object, but an approved plan makes only one.
       - Cannot be combined with C(name).
     type: str
   hidden_fields:
