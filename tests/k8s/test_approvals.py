@@ -76,7 +76,9 @@ def test_tasks_that_undo_each_other(space, pipeline):
     space.run(config_map(stage="up"))
     plan = pipeline.plan(tasks := [("k8s", space.args(config_map(stage=stage))) for stage in ("down", "up")])
     next_second()
-    assert [changed(pipeline.apply(plan, tasks)) for _ in range(2)] == [[True, True]] * 2
+    assert [changed(pipeline.apply(plan, tasks)) for _ in range(2)] == [[True, True], [False, False]]
+    plan.lose_receipt()
+    assert changed(pipeline.apply(plan, tasks)) == [True, True]
 
 
 def test_an_object_that_is_removed_and_made_again(space, pipeline):

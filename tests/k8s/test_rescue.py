@@ -16,7 +16,10 @@ ABSENT = {"state": "absent"}
 # The options of the task that makes the objects, of the one in the block and of the one in the rescue.
 CASES = {
     "the old definition": [
-        *(({"definition": OLD} | how, {"definition": NEW} | how, {"definition": OLD} | how) for how in METHODS.values()),
+        *(
+            ({"definition": OLD} | how, {"definition": NEW} | how, {"definition": OLD} | how)
+            for how in METHODS.values()
+        ),
         ({"definition": OLD}, {"definition": OLD} | ABSENT, {"definition": OLD}),
     ],
     "what was read": [
@@ -54,7 +57,9 @@ def test_a_rescue_restores(ansible, space, cases, has_written):
             search = {"kubeconfig": own.api.kubeconfig, "namespace": own.name, "name": "web", "kind": "{{ item }}"}
             tasks.append({"gantry.deploy.k8s_info": search, "loop": list(KINDS), "register": "found"})
         steps = [{"gantry.deploy.k8s": own.args(**block)}, {"ansible.builtin.command": "false"}]
-        tasks.append({"block": steps[:: 1 if has_written else -1], "rescue": [{"gantry.deploy.k8s": own.args(**rescue)}]})
+        tasks.append(
+            {"block": steps[:: 1 if has_written else -1], "rescue": [{"gantry.deploy.k8s": own.args(**rescue)}]}
+        )
     before = list(map(content, spaces))
     ansible.plan(tasks)
     for own in spaces:  # What is read at apply is never quite what the plan read.

@@ -193,7 +193,9 @@ def test_an_autoscaler_makes_no_hotfix(space, pipeline, exists):
     space.edit("deployments", {"spec": {"replicas": 5}}, "web/scale?fieldManager=autoscaler")
     space.edit("deployments", {"status": {"replicas": 5}}, "web/status")
     assert pipeline.undo(plan, tasks).error is None
-    left = [(o["spec"]["replicas"], o["spec"]["template"]["spec"]["containers"][0]["image"]) for o in state(space).values()]
+    left = [
+        (o["spec"]["replicas"], o["spec"]["template"]["spec"]["containers"][0]["image"]) for o in state(space).values()
+    ]
     assert left == [(5, "web:1")] * exists
 
 
