@@ -35,11 +35,14 @@ func (c Case) afterFinished(first Verdict) Verdict {
 // checkAsLeft returns an error unless the target, and each resource that the task would change, is as this plan left it.
 func (c Case) checkAsLeft() error {
 	h, p := c.History, c.Proposal
-	last, written := h.Receipt.Of(c.Entry.Step), h.Receipt.Written()
+	own, written := h.Receipt.Of(c.Entry.Step), h.Receipt.Written()
+	last := own
 	if at := slices.IndexFunc(written, func(r *receipt.Record) bool { return r.Target.Is(p.Target) }); at >= 0 {
 		last = written[at]
 	}
-	if h.Plan.writer(&p.Version) == nil && p.Version.Pinned() != last.After {
+	// A service may roll back by itself, which leaves the plan's stamp in place.
+	isRolledBack := own.After != own.Before && p.Version.Pinned() == own.Before
+	if isRolledBack || h.Plan.writer(&p.Version) == nil && p.Version.Pinned() != last.After {
 		return fmt.Errorf("%s has been changed since the plan was applied to it", p.Target)
 	}
 	left := h.Receipt.LastTraces(p.Target, 0)
