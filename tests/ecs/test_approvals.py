@@ -227,13 +227,12 @@ def test_a_rollback_is_seen_though_the_task_was_killed_before_its_second_tag(ecs
 @pytest.mark.parametrize(
     ("configuration", "how"),
     [
-        (BREAKER, {}),
         (BREAKER, {"wait": True}),
         (BREAKER, {"rollback_on_failure": True}),
         ({}, {"rollback_on_failure": True, "wait_timeout": 0.3}),
         (PAUSES, {"rollback_on_failure": True, "wait_timeout": 0.3}),
     ],
-    ids=["breaker, unseen", "breaker", "breaker and task", "task", "task, through ECS"],
+    ids=["breaker", "breaker and task", "task", "task, through ECS"],
 )
 def test_an_attempt_that_rolled_itself_back_may_be_made_again(ecs, configuration, how):
     live = ecs.steady(deploymentConfiguration=configuration)
@@ -246,6 +245,20 @@ def test_an_attempt_that_rolled_itself_back_may_be_made_again(ecs, configuration
         assert ecs.running()[0] == "web:1"
     ecs.exit_codes.clear()
     rerun(ecs, plan, [(module, args | {"wait_timeout": 60}) for module, args in tasks])
+    assert ecs.running() == ("web:2", 3)
+
+
+def test_a_finished_apply_that_the_breaker_rolled_back_later_is_spent_by_its_receipt(ecs):
+    live = ecs.steady(deploymentConfiguration=BREAKER)
+    tasks = [ecs.task(SERVICE, task_definition="web:2", desired_count=3), ecs.task(SERVICE, tags={"a": "b"})]
+    plan = ecs.pipeline.plan(tasks)
+    ecs.exit_codes["web:2"] = 1
+    ecs.pipeline.apply(plan, tasks)
+    ecs.settle(live)
+    ecs.exit_codes.clear()
+    ecs.pipeline.refusal(plan, tasks)
+    plan.lose_receipt()
+    rerun(ecs, plan, tasks)
     assert ecs.running() == ("web:2", 3)
 
 
