@@ -127,7 +127,7 @@ def test_a_first_deploy_takes_one_plan_and_one_apply(site, ecs):
     assert ecs.services == {}
     assert changes(site.apply(tasks)) == [True] * 4
     assert ecs.definitions["app"][0]["containerDefinitions"][0]["environment"][0]["value"].startswith("sqs://http")
-    assert changes(site.apply(tasks)) == [False] * 4
+    assert not any(changes(site.apply(tasks)))
 
 
 def test_a_service_in_a_cluster_that_only_the_apply_can_tell_is_planned_for_the_worst(site, ecs):

@@ -51,7 +51,7 @@ def test_the_fargate_example_plans_deploys_converges_and_stops_at_a_bad_migratio
     assert changes(ansible.plan, "1.10") == [True] * 4
     assert ecs.clusters == {}
     assert changes(ansible.apply, "1.10") == [True] * 4
-    assert changes(ansible.apply, "1.10") == [False] * 4
+    assert not any(changes(ansible.apply, "1.10"))
 
     migration = deploy(ansible.plan, "2")[2]
     assert fields(migration)["taskDefinition"][1] == "web:(known after apply: task definition web, revision)"

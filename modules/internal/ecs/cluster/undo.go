@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go/ptr"
 
+	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/model"
 	"gantry.deploy/modules/internal/ecs/network"
 	"gantry.deploy/modules/internal/ecs/origin"
@@ -74,6 +75,8 @@ type undoer struct {
 	leaving         int32
 	// holds says what is in a cluster that the task has created. It is empty if nothing is.
 	holds string
+	// holdsOwn is true if a service of this plan is among that. A rerun may yet delete it.
+	holdsOwn bool
 }
 
 func (u *undoer) Read(ctx context.Context) (State, error) {
@@ -81,13 +84,39 @@ func (u *undoer) Read(ctx context.Context) (State, error) {
 	if err == nil && u.Goal == "absent" {
 		u.holds, err = u.readContents(ctx, found.live())
 	}
+	if err == nil && u.holds == services {
+		u.holdsOwn, err = u.hasOwnService(ctx)
+	}
 	return found, err
+}
+
+const services = "services"
+
+func (u *undoer) hasOwnService(ctx context.Context) (bool, error) {
+	var own int32
+	// A page has ten services, which is what one DescribeServices call takes.
+	for pages := ecs.NewListServicesPaginator(u.Client.ECS, &ecs.ListServicesInput{Cluster: &u.Spec.Name}); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		reply := &ecs.DescribeServicesOutput{}
+		if err == nil && len(page.ServiceArns) > 0 {
+			reply, err = u.Client.DescribeServices(ctx, u.Spec.Name, page.ServiceArns, types.ServiceFieldTags)
+		}
+		if err != nil {
+			return false, fmt.Errorf("cannot tell whose services cluster %s has: %w", u.Spec.Name, err)
+		}
+		for _, service := range reply.Services {
+			if stamp, _ := tagging.StampOf(u.Client.Task, service.Tags); stamp != "" && api.StatusOf(&service) == api.Active {
+				own++
+			}
+		}
+	}
+	return own > u.leaving, nil
 }
 
 func (u *undoer) readContents(ctx context.Context, live types.Cluster) (string, error) {
 	switch {
 	case live.ActiveServicesCount > u.leaving:
-		return "services", nil
+		return services, nil
 	case live.RegisteredContainerInstancesCount > 0:
 		return "container instances", nil
 	case live.RunningTasksCount+live.PendingTasksCount == 0:
@@ -117,6 +146,8 @@ func (u *undoer) Plan(found State) (moduleutil.Plan, Change, error) {
 	case action == moduleutil.Add && !found.exists():
 	case action == moduleutil.Add && !isOurs:
 		task.Unrestoredf("%s stays, since somebody else has created it or written to it", resource)
+	case action == moduleutil.Add && u.holdsOwn:
+		task.Unrestoredf("%s stays until the service that this plan created in it has gone", resource)
 	case action == moduleutil.Add && u.holds != "":
 		task.Keptf("%s stays, since it has %s", resource, u.holds)
 	case action == moduleutil.Add:
