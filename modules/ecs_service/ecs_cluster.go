@@ -46,7 +46,7 @@ func runCluster(ctx context.Context, task *moduleutil.Task, options clusterOptio
 	outcome, err := moduleutil.Converge(ctx, task, client.Site, resource)
 	if options.State == "absent" {
 		outcome.After = outcome.Found
-	} else if err == nil {
+	} else if err == nil && !task.IsReplay() { // An earlier undo may have deleted the cluster.
 		outcome.After, err = resource.Await(ctx, outcome.After)
 	}
 	shown := outcome.Shown()

@@ -91,7 +91,7 @@ def test_two_subnets_of_a_new_stack_and_a_tag_from_a_command(ansible, ecs):
     assert len(subnets) == 2
     assert ecs.running()[0] == "web:1a2b3c"
     assert sorted(ecs.service("web")["networkConfiguration"]["awsvpcConfiguration"]["subnets"]) == sorted(subnets)
-    assert not ansible.apply(tasks).results[-1]["changed"]
+    assert not any(result["changed"] for result in ansible.apply(tasks).results)
 
 
 @pytest.mark.slow
