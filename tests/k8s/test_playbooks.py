@@ -28,7 +28,7 @@ def test_manifests_and_a_chart_under_one_plan(ansible, cluster):
 
     assert "not in the approved plan" in ansible.refusal(example, *variables, "-e", "most_pods=99")
     assert changed(ansible.apply(example, *variables)) == [True] * 3
-    assert changed(ansible.apply(example, *variables)) == [False] * 3
+    assert changed(ansible.apply(example, *variables)) == []
     assert cluster.request("GET", f"/api/v1/namespaces/{namespace}/services/wiki")["metadata"]["labels"]["monitored"]
 
 
@@ -43,6 +43,7 @@ def test_a_rerun_neither_removes_nor_awaits_what_the_plan_has_made_again(ansible
         space.run(config_map(a="0"))
     ansible.plan(tasks(a="1"))
     assert changed(ansible.apply(tasks(a="1"))) == [exists, True]
+    (ansible.folder / "plan.receipt.json").unlink()
     assert changed(ansible.apply(tasks(a="1"))) == [False, False]
     assert 'Task "k8s": this change is not in the approved plan' in ansible.refusal(tasks(a="2"))
 
@@ -52,6 +53,7 @@ def test_a_task_that_was_planned_as_unchanged_does_not_undo_a_hotfix(ansible, sp
     tasks = [{"gantry.deploy.k8s": space.args(config_map(**data))} for data in ({"a": "1", "b": "1"}, {"b": "2"})]
     ansible.plan(tasks)
     assert changed(ansible.apply(tasks)) == [False, True]
+    (ansible.folder / "plan.receipt.json").unlink()
     assert changed(ansible.apply(tasks)) == [False, False]
     space.run(config_map(a="hotfix"))
     assert "not in the approved plan" in ansible.refusal(tasks)
