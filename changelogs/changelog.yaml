@@ -208,6 +208,11 @@ releases:
         - Each apply and undo leaves ``plan.receipt.json`` and ``plan.receipt.md``. With the receipt, a rerun repeats nothing.
       minor_changes:
         - A refusal names the option that differs.
+        - moduleutil - add ``Undoable`` and ``Plan.Origin``, which give a module an undo.
+        - >-
+          k8s - one approval makes an object with ``generateName`` once. It gets the annotation ``gantry.deploy/plan``.
+        - k8s - a new Job, or a Pod that ends by itself, counts among a plan's ``runs`` and not among its actions.
+        - helm - only a plan's first revision of a release prunes its history, so that an undo finds the earlier one.
         - moduleutil - add ``RequireKnown``, ``Task.MarkResultUnknown`` and their kin, for options and results that are unknown.
         - The plan file has format 3. One of format 2 can still be applied.
         - One process on the controller, the gate, holds a run's state. A module starts once for a task, also under ``async``.
@@ -243,6 +248,11 @@ releases:
         - >-
           cfn_stack, cfn_changeset - a message that only quotes "does not exist" or "No updates" is no longer taken for
           a missing stack or an empty update.
+        - >-
+          ecs_task, ecs_service - a ``client_token`` that was used with other options or another revision starts a new run,
+          which the plan shows. It used to fail the apply halfway. A check fails if the token's earlier run has failed.
+        - ecs_service - a deletion no longer fails on autoscaling that has gone with the service.
+        - k8s - an object as ``k8s_info`` read it can be written back, though its status has moved.
         - A rerun notifies the handlers of what the earlier apply has changed.
         - >-
           In a ``rescue``, a task of any kind may restore what the plan found, and a rollback of a target that the plan has not

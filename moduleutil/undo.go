@@ -114,6 +114,9 @@ func (t *Task) EarlierTraces() []Trace { return t.link.EarlierTraces() }
 // such as the end of an operation that the apply has left.
 func (t *Task) IsReplay() bool { return t.link.IsReplay }
 
+// IsUnderPlan reports whether the task belongs to a playbook's plan, as that is made or applied. Only such a task needs an [Origin].
+func (t *Task) IsUnderPlan() bool { return t.ShowsUnknowns() || t.PlanID() != "" }
+
 // InRescue reports whether the task is in a rescue, in a run that writes or applies a plan.
 func (t *Task) InRescue() bool { return t.link.IsRescue }
 

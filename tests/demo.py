@@ -56,8 +56,16 @@ def main(tarball, which_ansible):
             assert apply(ansible, "The reviewed one is applied", "-e", "version=1.1")
 
             broken = ("-e", "version=1.2 job_seconds=60 smoke_test=false")
-            plan(ansible, "Plan version 1.2, as a release that is whole or goes back", *broken, "-e", "gantry_atomic=true")
-            assert apply(ansible, "Its smoke test fails, so the stack, the service and the chart go back", *broken, ok=False)
+            plan(
+                ansible,
+                "Plan version 1.2, as a release that is whole or goes back",
+                *broken,
+                "-e",
+                "gantry_atomic=true",
+            )
+            assert apply(
+                ansible, "Its smoke test fails, so the stack, the service and the chart go back", *broken, ok=False
+            )
             print(f"$ cat plan.receipt.md\n{(folder / 'plan.receipt.md').read_text()}")
             assert ansible.receipt()["state"] == "undone"
             plan(ansible, "A plan of version 1.1 finds nothing to deploy", "-e", "version=1.1")

@@ -55,9 +55,14 @@ class ActionModule(launch.GatedAction):
     def route(self) -> object:
         """Returns what an undo of this task needs in order to run on the same machine, as the same user."""
         variables = undo.connection_variables(self._connection)
-        variables |= {"gantry_cache_dir": self.setting("cache_dir", ""), "gantry_progress": self.setting("progress", True)}
+        variables |= {
+            "gantry_cache_dir": self.setting("cache_dir", ""),
+            "gantry_progress": self.setting("progress", True),
+        }
         is_remote = self._task.delegate_to and self.connection_name() != "local"
-        return task_args.as_json_data({"host": self._task.delegate_to if is_remote else self.host, "variables": variables})
+        return task_args.as_json_data(
+            {"host": self._task.delegate_to if is_remote else self.host, "variables": variables}
+        )
 
     def start(self, args: dict[str, Any], launched: dict[str, Any]) -> Result:
         self._task.gantry_step = launched["step"]

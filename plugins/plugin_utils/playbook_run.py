@@ -90,7 +90,9 @@ class PlaybookRun:
 
     def _open(self, runner: Runner) -> None:
         if any(map(_playbook_named, runner.playbooks)):
-            raise AnsibleError("gantry.deploy.plan, gantry.deploy.apply or gantry.deploy.undo must be the first playbook.")
+            raise AnsibleError(
+                "gantry.deploy.plan, gantry.deploy.apply or gantry.deploy.undo must be the first playbook."
+            )
         runner.decrypt_again()
         is_check = bool(context.CLIARGS.get("check"))
         command = {"playbooks": runner.playbooks, "check": is_check, "flags": command_line.selection()}

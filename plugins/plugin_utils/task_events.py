@@ -63,7 +63,11 @@ def after_item(result: Result) -> None:
     }
     if current.keeps_result:
         with contextlib.suppress(AnsibleError):  # A rerun then lacks the result, and says so.
-            own = {key: value for key, value in result.items() if not str(key).startswith("_ansible") and key not in ANSIBLES_OWN}
+            own = {
+                key: value
+                for key, value in result.items()
+                if not str(key).startswith("_ansible") and key not in ANSIBLES_OWN
+            }
             ending["result"] = as_json_data(own)
     gate.tell("item ended", **ending)
 

@@ -111,10 +111,15 @@ def test_an_apply_that_fails_fails_its_job_goes_back_and_starts_no_round(site, r
     assert (one_round(runner), runner.take("requests"), site.live()) == (2, [], {})
 
 
-@pytest.mark.parametrize(("one_round", "undo"), [(Runner.github, Runner.github_undo), (Runner.gitlab, Runner.gitlab_undo)])
+@pytest.mark.parametrize(
+    ("one_round", "undo"), [(Runner.github, Runner.github_undo), (Runner.gitlab, Runner.gitlab_undo)]
+)
 def test_a_recipe_undoes_a_finished_deploy(site, runner, one_round, undo):
     write_site(site, [site.thing("a")])
-    assert runner.shell("git init -q && git add site.yml && git -c user.name=a -c user.email=a@example.com commit -qm a") == 0
+    assert (
+        runner.shell("git init -q && git add site.yml && git -c user.name=a -c user.email=a@example.com commit -qm a")
+        == 0
+    )
     assert (one_round(runner), list(site.live())) == (0, ["a"])
     assert (undo(runner), site.live()) == (0, {})
 

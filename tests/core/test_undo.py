@@ -69,11 +69,18 @@ def test_an_undo_connects_as_its_task_did_and_waits_for_a_job(site, ssh_target):
     become = {"become": True, "become_user": "other", "become_exe": sudo, "vars": ssh_target.variables}
     job = site.thing("b", {"v": 2}, options={"until": site.folder / "go"}, poll=0, vars=ssh_target.variables)
     release = shell("release", f"(sleep 3; touch {site.folder}/go) >/dev/null 2>&1 &", delegate_to="localhost")
-    tasks = [site.thing("a", {"v": 2}, **become), job | {"async": 60}, release, SMOKE_TEST | {"delegate_to": "localhost"}]
+    tasks = [
+        site.thing("a", {"v": 2}, **become),
+        job | {"async": 60},
+        release,
+        SMOKE_TEST | {"delegate_to": "localhost"},
+    ]
     site.ansible.env["ANSIBLE_PIPELINING"] = "true"
     site.plan(tasks, *ATOMIC)
     run = site.apply(tasks, "-vvv", ok=False)
-    assert {name: (thing["values"], thing["writes"]) for name, thing in site.live().items()} == dict.fromkeys("ab", ({"v": 1}, 3))
+    assert {name: (thing["values"], thing["writes"]) for name, thing in site.live().items()} == dict.fromkeys(
+        "ab", ({"v": 1}, 3)
+    )
     assert str(sudo) in run.stdout.partition("TASK [Undo: a]")[2]
 
 

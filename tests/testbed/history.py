@@ -17,6 +17,9 @@ from testbed.pipeline import Plan
 class Service(abc.ABC):
     """One deployed thing. Each write by others must reach all that the tasks write."""
 
+    # This is false for one whose earlier state only the apply itself remembers, such as a Secret.
+    can_be_undone = True
+
     @abc.abstractmethod
     def tasks(self, version):
         """The playbook that deploys a version, for a Pipeline. Versions count from 1."""
@@ -71,7 +74,7 @@ class _History:
         moves = {self.plan: 3, self.hotfix: 1}
         if self.approvals:
             moves |= {self.apply: 4, self.interrupt: 2, self.apply_old: 2, self.roll_back: 1, self.recreate: 1}
-            moves |= {self.undo: 2, self.lose_receipt: 1}
+            moves |= {self.undo: 2 * self.service.can_be_undone, self.lose_receipt: 1}
         (move,) = self.chance.choices(list(moves), list(moves.values()))
         self.told.append(move.__name__)
         before = self.service.writes()

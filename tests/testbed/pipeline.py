@@ -82,7 +82,7 @@ class Pipeline:
     def undo(self, plan, tasks, *, check=False, before_undo=lambda: None):
         """Does what gantry.deploy.undo does. before_undo is called once the tasks have been replayed."""
         with self._gate({"GANTRY_APPROVED": plan.path}, check=check, playbook="undo") as gate:
-            self._play(gate, tasks, check=True)
+            self._play(gate, tasks, check=True, goes_on=True)
             gate.ask("preflight ended", succeeded=True)
             before_undo()
             return self._end(gate, succeeded=True, check=check)
@@ -118,12 +118,12 @@ class Pipeline:
             undone.error = str(error)
         return undone
 
-    def _play(self, gate, tasks, *, check, rescue=()):
+    def _play(self, gate, tasks, *, check, rescue=(), goes_on=False):
         results = []
         for number, task in enumerate([*tasks, *rescue], 1):
             module, args = task(results) if callable(task) else task
             results.append(self._run(gate, f"task {number}", module, args, check=check, in_rescue=number > len(tasks)))
-            if results[-1].get("failed"):
+            if results[-1].get("failed") and not goes_on:
                 break
         return results
 

@@ -89,10 +89,11 @@ func (c Change) reverses(earlier []Change) bool {
 	return false
 }
 
-// setsBack reports whether each field gets the value that it had before the first of the earlier changes to it.
+// setsBack reports whether each field gets the value that it had before the first of the earlier changes to it. A
+// value that the service itself shows only as a mask cannot be compared.
 func setsBack(fields, earlier []Field) bool {
 	return !slices.ContainsFunc(fields, func(field Field) bool {
 		at := slices.IndexFunc(earlier, func(e Field) bool { return e.Path == field.Path })
-		return field.Match != planfile.Never && (at < 0 || !plan.Equal(earlier[at].value(planfile.Before), field.value(planfile.After)))
+		return field.Match != planfile.Never && (at < 0 || isMasked(plan.RenderValue(field.value(planfile.After))) || !plan.Equal(earlier[at].value(planfile.Before), field.value(planfile.After)))
 	})
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/planfile"
 	"gantry.deploy/moduleutil/internal/receipt"
@@ -70,6 +71,7 @@ func TestARescueGoesBackOnlyToWhatThePlanFound(t *testing.T) {
 		"the second of two writes":     {append(changed, sets(plan.Modify, 2, 3)), sets(plan.Modify, 3, 2), false},
 		"the earlier secret":           {[]plan.Change{sets(plan.Modify, "first-password", "x")}, sets(plan.Modify, "x", "first-password"), true},
 		"another secret":               {[]plan.Change{sets(plan.Modify, "first-password", "x")}, sets(plan.Modify, "x", "other-password"), false},
+		"a value that nobody can read": {[]plan.Change{sets(plan.Modify, mask.Masked, "x")}, sets(plan.Modify, "x", mask.Masked), false},
 		"removing what was added":      {[]plan.Change{sets(plan.Add, nil, 1)}, removal, true},
 		"removing what was there":      {changed, removal, false},
 		"adding what was removed":      {[]plan.Change{removal}, sets(plan.Add, nil, 1), true},

@@ -74,7 +74,7 @@ def after_results(notifications: Callable[[], Iterable[tuple[str, str]]]) -> Non
 
 
 def visit_rescues(is_wanted: Callable[[], bool]) -> None:
-    """Notes which tasks stand in a rescue. Where it is wanted, each block that gets through ends with a copy of its rescue."""
+    """Notes which tasks stand in a rescue. Where it is wanted, each block ends with a copy of its rescue."""
 
     def extend(block: Any) -> None:  # noqa: ANN401
         rescuers.update(part._uuid for part in block.rescue)

@@ -28,10 +28,10 @@ need_fields("ansible.plugins.connection:ConnectionBase", "_play_context")
 
 
 def connection_variables(connection: Any) -> dict[str, object]:  # noqa: ANN401
-    """Returns variables that lead to the same connection, whatever keywords, flags and variables have led to this one."""
+    """Returns variables that lead to the same connection, whatever keywords and flags have led to this one."""
     found: dict[str, object] = {"ansible_connection": connection._load_name, "ansible_become": bool(connection.become)}
     for name in ("remote_addr", "remote_user", "port", "executable"):
-        found[constants.MAGIC_VARIABLE_MAPPING[name][0]] = getattr(connection._play_context, name)  # type: ignore[attr-defined]
+        found[constants.MAGIC_VARIABLE_MAPPING[name][0]] = getattr(connection._play_context, name)
     plugins = {"connection": connection, "shell": connection._shell, "become": connection.become}
     if connection.become:
         found["ansible_become_method"] = connection.become._load_name

@@ -40,7 +40,7 @@ func (r resource) Plan(found snapshot) (moduleutil.Plan, decision, error) {
 	if decided.goal == request.KeepSet && found.IsStored {
 		own.Stored = new(decided.plan(found.Survey, found.Diff))
 	}
-	if !own.Empty() && (task.ShowsUnknowns() || task.PlanID() != "") {
+	if !own.Empty() && task.IsUnderPlan() {
 		addOrigin(&own, task, found.Survey, decided)
 	}
 	return own, decided, nil

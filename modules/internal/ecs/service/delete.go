@@ -52,7 +52,7 @@ func (d deleter) Read(ctx context.Context) (seen observation, err error) {
 	err = parallel.Do(ctx,
 		func(ctx context.Context) (err error) { seen.State, err = d.Describe(ctx); return err },
 		func(ctx context.Context) (err error) { seen.scaling, err = d.observeScaling(ctx, true); return err })
-	if err == nil && !d.onlyWaits && d.isGated() && api.StatusOf(seen.Service) == api.Active {
+	if err == nil && !d.onlyWaits && d.Client.Task.IsUnderPlan() && api.StatusOf(seen.Service) == api.Active {
 		seen.remnant, err = d.readRemnant(ctx, seen.State)
 	}
 	return seen, err
@@ -67,7 +67,7 @@ func (d deleter) Plan(seen observation) (moduleutil.Plan, scaling.Change, error)
 		plan.Changes = []moduleutil.Change{d.Spec.change(moduleutil.Remove, nil)}
 	}
 	plan.Changes, plan.Content = append(plan.Changes, unscale.Changes(nil)...), d.force
-	if d.isGated() && api.StatusOf(seen.Service) == api.Active {
+	if d.Client.Task.IsUnderPlan() && api.StatusOf(seen.Service) == api.Active {
 		plan.Origin, plan.Changes[0].Stays = d.originOfDeletion(seen.Service, seen.remnant)
 	}
 	return plan, unscale, nil

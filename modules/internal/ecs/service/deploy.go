@@ -61,7 +61,7 @@ func (d *deployer) Plan(seen observation) (moduleutil.Plan, change, error) {
 		d.WarnOfNoStamp(seen.Service)
 	}
 	plan := d.Pin(cmp.Or(seen.Service, seen.deleted))
-	if len(c.changes) > 0 && d.isGated() {
+	if len(c.changes) > 0 && d.Client.Task.IsUnderPlan() {
 		plan.Origin = d.originOf(seen, c)
 	}
 	plan.Changes, plan.Content, plan.Live = c.changes, c.content, []any{plan.Live, c.scaling.Before.Canonical()}

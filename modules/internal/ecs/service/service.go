@@ -52,9 +52,6 @@ func (s Service) AllowFor(configurations ...*types.DeploymentConfiguration) {
 	}
 }
 
-// isGated reports whether the run writes or applies a playbook's plan. No other needs an origin.
-func (s Service) isGated() bool { return s.Client.Task.ShowsUnknowns() || s.Client.Task.PlanID() != "" }
-
 // read returns the live service, or nil if ECS does not know it.
 func (s Service) read(ctx context.Context) (*types.Service, error) {
 	return s.Client.DescribeService(ctx, s.Spec.Cluster, s.Spec.Name)

@@ -49,13 +49,10 @@ const (
 	isRepaired  = "the edit by hand is not made again"
 )
 
-// isGated reports whether the task belongs to a playbook's plan, as that is made or applied.
-func (r *Release) isGated() bool { return r.task.ShowsUnknowns() || r.task.PlanID() != "" }
-
 // isLastOfThisPlan reports whether the playbook's plan has written the last record, or would have.
 func (s State) isLastOfThisPlan() bool {
 	id := s.task.PlanID()
-	return s.last != nil && s.isGated() && (s.last.IsPlanned() || id != "" && strings.HasPrefix(s.last.Stamp(), id))
+	return s.last != nil && s.task.IsUnderPlan() && (s.last.IsPlanned() || id != "" && strings.HasPrefix(s.last.Stamp(), id))
 }
 
 // deployed returns the revision that the release is meant to run, if there is one.
@@ -66,7 +63,7 @@ func (s State) deployed() (storage.Revision, bool) {
 // addOrigin gives a plan what an undo of its actions needs, and notes what that undo will leave. Without a deployed
 // revision to go back to, only an install has an origin.
 func (found Survey) addOrigin(plan *moduleutil.Plan, actions []action) {
-	if plan.Empty() || !found.isGated() {
+	if plan.Empty() || !found.task.IsUnderPlan() {
 		return
 	}
 	earlier, wasDeployed := found.deployed()
@@ -119,7 +116,7 @@ func noteStays(changes []moduleutil.Change, objects *apply.Set) (imported []stri
 		switch {
 		case change.Action == moduleutil.Import:
 			changes[i].Stays, imported = wasImported, append(imported, change.Key)
-		case isOneOff(t.Subject()):
+		case t.Subject().Runs():
 			changes[i].Stays = isRun
 		case t.Live == nil && dangers.HoldsData(t.Desired, fieldManager):
 			changes[i].Stays = mayHoldData
@@ -140,12 +137,6 @@ func byKey(objects *apply.Set) map[string]*apply.Transition {
 		index[t.Subject().ID().String()] = t
 	}
 	return index
-}
-
-// isOneOff reports whether creating the object runs something once, such as a migration.
-func isOneOff(o kube.Object) bool {
-	policy := o.Text("spec", "restartPolicy")
-	return o.GroupKind() == "Job.batch" || o.GroupKind() == "Pod" && policy != "" && policy != "Always"
 }
 
 // reshapesStore reports whether a change is to the size of a claim or volume, or to the schema of a CRD. A volume

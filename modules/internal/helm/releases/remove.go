@@ -46,7 +46,7 @@ func (rm removal) Read(ctx context.Context) (found Survey, err error) {
 	awaitSecrets := found.traceEarlier(ctx, nil) // A failed hook's log may hold the release's secrets.
 	defer awaitSecrets()
 	found.objects, found.hooks, err = found.readContents(ctx, rm.options)
-	if rev, wasDeployed := found.deployed(); err == nil && wasDeployed && !rm.keepHistory && rm.isGated() {
+	if rev, wasDeployed := found.deployed(); err == nil && wasDeployed && !rm.keepHistory && rm.task.IsUnderPlan() {
 		found.doomed, err = rm.store.Load(ctx, rev)
 	}
 	return found, err

@@ -45,7 +45,7 @@ func (s sparer) rule(change moduleutil.Change, t *apply.Transition) ruling {
 		return ruling{spares: true, reason: wasImported}
 	case isRemoval && dangers.HoldsData(t.Live, fieldManager):
 		return ruling{spares: true, reason: mayHoldData}
-	case !isRemoval && isOneOff(t.Desired):
+	case !isRemoval && t.Desired.Runs():
 		return ruling{spares: true, reason: "an undo does not run it again"}
 	case reshapesStore(change):
 		return ruling{spares: true, reason: keepsShape}

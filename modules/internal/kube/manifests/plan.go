@@ -59,7 +59,7 @@ func (d deployment) Plan(set survey) (plan moduleutil.Plan, _ []Outcome, err err
 			change.Found = moduleutil.Compare("", apply.Content(t.Live), nil)
 		}
 	}
-	if !plan.Empty() && (task.ShowsUnknowns() || task.PlanID() != "") {
+	if !plan.Empty() && task.IsUnderPlan() {
 		plan.Origin = d.origin(set, plan.Changes)
 	}
 	return plan, d.outcomes(set, plan.Changes), err
