@@ -10,6 +10,7 @@ from testbed.aws import Aws, moto  # noqa: E402
 from testbed.faults import Sweep, UndoSweep  # noqa: E402
 from testbed.kube import api_server  # noqa: E402
 from testbed.modules import Modules  # noqa: E402
+from testbed.pipeline import Pipeline  # noqa: E402
 from testbed.sshd import sshd  # noqa: E402
 
 
@@ -115,3 +116,21 @@ def sweep(request, modules, record_property):
 def undo_sweep(request, modules, record_property):
     """Runs it for the undo of one."""
     return _sweep_by(UndoSweep, request, modules, record_property)
+
+
+@pytest.fixture
+def pipeline(modules):
+    return Pipeline(modules)
+
+
+@pytest.fixture
+def go_back(pipeline):
+    """Plans and applies the tasks, calls `between`, and undoes them. Returns the plan and how the undo went."""
+
+    def run(*tasks, between=lambda: None):
+        plan = pipeline.plan(tasks)
+        pipeline.apply(plan, tasks)
+        between()
+        return plan, pipeline.undo(plan, tasks)
+
+    return run

@@ -43,19 +43,6 @@ def task(aws):
     return lambda *given, **options: task_for(aws, *given, **options)
 
 
-@pytest.fixture
-def go_back(pipeline):
-    """Plans and applies the tasks, calls `between`, and undoes them. Returns the plan and how the undo went."""
-
-    def run(*tasks, between=lambda: None):
-        plan = pipeline.plan(tasks)
-        pipeline.apply(plan, tasks)
-        between()
-        return plan, pipeline.undo(plan, tasks)
-
-    return run
-
-
 def warned(plan):
     """What the plan says cannot be taken back."""
     return json.dumps(json.loads(plan.path.read_text()).get("irreversible") or "")

@@ -154,7 +154,21 @@ def test_an_apply_that_was_killed_has_a_receipt_and_can_be_undone(site):
     assert values(site) == {"a": {"v": 1}}
 
 
-def test_an_undo_finds_a_task_whose_condition_and_login_the_apply_has_taken_away(site):
+def test_a_write_whose_end_nobody_saw_is_undone_after_a_rerun_too(site):
+    seed(site, a={"v": 1})
+    tasks = [waiting(site, "a")]
+    with applying(site, tasks) as (process, module):
+        os.kill(module, signal.SIGKILL)
+        site.ansible.finish(process, ok=False)
+    stamp = f"{site.planned()['id']}-1"
+    (site.store / "north-a").write_text(json.dumps({"id": "a", "values": {}, "writes": 2, "stamp": stamp}))
+    site.apply(tasks)
+    assert statuses(site) == {"a": "applied"}
+    site.ansible.undo(tasks)
+    assert values(site) == {"a": {"v": 1}}
+
+
+def test_an_undo_finds_a_task_whose_condition_the_apply_has_made_false(site):
     tasks = [
         {"ansible.builtin.stat": {"path": site.store / "north-a"}, "register": "found"},
         site.thing("a", when="not found.stat.exists"),

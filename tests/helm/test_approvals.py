@@ -6,7 +6,6 @@ import pytest
 
 from helm.charts import chart, config_map, hook, manifest, secret
 from helm.release import changes, fields
-from testbed.pipeline import Pipeline
 from testbed.proxy import Reply
 
 CLAIM = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"
@@ -17,11 +16,6 @@ FILE = """data:
     stage: {{ (lookup "v1" "ConfigMap" .Release.Namespace "site").data.stage }}
     ca: |{{ (genCA "web" 1).Cert | nindent 6 }}
 """
-
-
-@pytest.fixture
-def pipeline(modules):
-    return Pipeline(modules)
 
 
 def deploy(web, **options):

@@ -9,7 +9,6 @@ from helm.charts import chart, config_map, definition, deployment, hook, job, ma
 from helm.release import Release, changes
 from testbed.faults import UndoTrial
 from testbed.kube import KubeProxy
-from testbed.pipeline import Pipeline
 
 CLAIM = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"
 TEMPLATES = {
@@ -20,28 +19,10 @@ TEMPLATES = {
 
 
 @pytest.fixture
-def pipeline(modules):
-    return Pipeline(modules)
-
-
-@pytest.fixture
 def web(web, tmp_path):
     """Each value of `a` changes two objects, adds one and removes one."""
     web.chart = chart(tmp_path / "app", TEMPLATES)
     return web
-
-
-@pytest.fixture
-def go_back(pipeline):
-    """Plans and applies the tasks, calls `between`, and undoes them. Returns the plan and how the undo went."""
-
-    def run(*tasks, between=lambda: None):
-        plan = pipeline.plan(tasks)
-        pipeline.apply(plan, tasks)
-        between()
-        return plan, pipeline.undo(plan, tasks)
-
-    return run
 
 
 def deploy(web, a="new", **options):

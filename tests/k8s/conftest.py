@@ -4,7 +4,6 @@ import itertools
 import pytest
 
 from testbed.kube import KubeProxy
-from testbed.pipeline import Pipeline
 from testbed.proxy import Drop
 
 PATHS = {"deployments": "apis/apps/v1", "jobs": "apis/batch/v1"}
@@ -81,8 +80,3 @@ class Space:
 def space(modules, cluster):
     with KubeProxy(cluster) as api:
         yield Space(modules, cluster, api)
-
-
-@pytest.fixture
-def pipeline(modules):
-    return Pipeline(modules)

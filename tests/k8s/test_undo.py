@@ -342,3 +342,22 @@ def test_faults(space, undo_sweep, method):
         yield UndoTrial(space.api, tasks, verify)
 
     undo_sweep(arrange)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_atomic", [True, False], ids=["within the run", "later"])
+def test_an_undo_logs_in_with_a_kubeconfig_that_the_playbook_has_removed(space, ansible, is_atomic):
+    space.run(config_map(version="1"))
+    before, path = state(space), ansible.folder / "login"
+    block = [
+        {"ansible.builtin.copy": {"src": space.cluster.kubeconfig, "dest": path}},
+        {"gantry.deploy.k8s": space.args(config_map(version="2"), kubeconfig=path)},
+        {"ansible.builtin.command": "false", "changed_when": False},
+    ]
+    tasks = [{"block": block, "always": [{"ansible.builtin.file": {"path": path, "state": "absent"}}]}]
+    ansible.plan(tasks, "-e", f"gantry_atomic={is_atomic}")
+    ansible.apply(tasks, ok=False)
+    if not is_atomic:
+        assert state(space) != before
+        ansible.undo(tasks)
+    assert (state(space), path.exists()) == (before, False)

@@ -52,6 +52,8 @@ type Record struct {
 	// Before is the target's version before the task's first write, and After the one that it left.
 	Before plan.Version `json:"before,omitzero"`
 	After  plan.Version `json:"after,omitzero"`
+	// IsAfterUnknown tells that the module has not reported its end, since it was killed or ran as an async job.
+	IsAfterUnknown bool `json:"after_unknown,omitempty"`
 	// Resources holds the same for each resource that has a version of its own and no stamp.
 	Resources []Resource `json:"resources,omitempty"`
 

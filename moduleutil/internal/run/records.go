@@ -33,10 +33,12 @@ func (r *Run) claim(step int, task Task) *receipt.Record {
 
 // recordOf is claim for one of Gantry's tasks, whose retries share a record.
 func (a *attempt) recordOf(step int) *receipt.Record {
-	if record := a.run.receipt.Of(step); a.pass.claimed[record] {
-		return record
+	record := a.run.receipt.Of(step)
+	if !a.pass.claimed[record] {
+		record = a.run.claim(step, a.pass.ours[a.step].Task)
 	}
-	return a.run.claim(step, a.pass.ours[a.step].Task)
+	record.HasWritten = record.HasWritten || record.IsAfterUnknown // An attempt that was killed may have got that far.
+	return record
 }
 
 // recordVerdict notes what one of Gantry's tasks is about to do. The task must not write if that fails.
@@ -59,7 +61,7 @@ func (a *attempt) recordVerdict(review wire.Review, verdict judge.Verdict) error
 			record.IsUntraced = r.approved.HasStamp(p.Version, record.Step)
 			record.HasWritten = record.IsUntraced
 		}
-		record.After = p.Version.Pinned()
+		record.After, record.IsAfterUnknown = p.Version.Pinned(), false
 	case verdict.Ruling == judge.Refuse:
 		a.record = a.openRecord(p)
 	}
@@ -93,6 +95,7 @@ func (a *attempt) recordStart(review wire.Review) {
 		record.Origin.Secrets = review.OriginSecrets
 		record.Origin.Withhold(r.secrets.Masks())
 	}
+	record.IsAfterUnknown = true
 	r.receipt.Begin(record, r.config.Now().UTC())
 }
 
@@ -106,9 +109,13 @@ func touches(earlier *receipt.Record, p judge.Proposal) bool {
 // recordReport notes how one of Gantry's modules has ended.
 func (a *attempt) recordReport(report wire.Report) {
 	r, record := a.run, a.record
-	if report.HasWritten {
+	switch {
+	case report.HasWritten:
 		record.After, record.HasWritten = report.Left, true
+	case !record.HasWritten:
+		record.After = record.Before
 	}
+	record.IsAfterUnknown = false
 	record.Resources = receipt.WithTraces(record.Resources, report.Traces)
 	r.recordEnd(record, report.Failed, causeIn(report.Message))
 	if report.HasWritten {

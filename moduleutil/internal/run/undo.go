@@ -109,8 +109,11 @@ func (r *Run) orderFor(u *undoing) (*wire.Undo, error) {
 		return nil, errors.New("a later task has written the same target, and its undo has failed")
 	}
 	order := &wire.Undo{
-		Target: record.Target, Before: record.Before, After: record.After, Facts: facts, Values: values,
+		Target: record.Target, Before: record.Before, Facts: facts, Values: values,
 		Writer: r.approved.Stamp(record.Step), Login: u.route.login,
+	}
+	if record.HasWritten {
+		order.After = record.After
 	}
 	last, keys := r.receipt.LastTraces(record.Target, record.Order), r.approved.KeysOf(record.Step)
 	for _, trace := range record.Resources {

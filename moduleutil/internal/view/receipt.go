@@ -87,7 +87,10 @@ func recordLine(record *receipt.Record) phrase {
 		return phrase{p, ", which no apply has come to"}
 	}
 	p = phrase{p, ", at ", moment(record.At)}
-	if record.Before != record.After && record.Status != receipt.Started {
+	switch {
+	case record.IsAfterUnknown && record.Before != (plan.Version{}):
+		p = phrase{p, ", from ", version(record.Before)}
+	case record.Before != record.After:
 		p = phrase{p, ", from ", version(record.Before), " to ", version(record.After)}
 	}
 	if len(record.Resources) > 0 {
