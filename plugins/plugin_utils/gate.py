@@ -73,7 +73,9 @@ class Client:
         command = [binary.path] if os.access(binary.path, os.X_OK) else controller.command(binary, "")
         # In a session of its own it outlives Ctrl-C, and can still hear from the tasks that this interrupts.
         pipe, env = subprocess.PIPE, {**os.environ, "TMPDIR": constants.DEFAULT_LOCAL_TMP}
-        self._lifeline = subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, start_new_session=True)
+        # Since 2.19, Ansible keeps a child from inheriting stderr unless it is named.
+        streams: dict[str, Any] = {"stdin": pipe, "stdout": pipe, "stderr": 2}
+        self._lifeline = subprocess.Popen(command, env=env, start_new_session=True, **streams)
         assert self._lifeline.stdout
         atexit.register(self._lifeline.communicate)
         return os.fsdecode(self._lifeline.stdout.readline().strip())

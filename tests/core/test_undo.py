@@ -51,7 +51,7 @@ def test_a_failed_atomic_apply_goes_back_in_reverse_across_hosts_and_plays(site,
         ("Undo: b", "far"),
         ("Undo: {{ 6 * 7 }} a", "localhost"),
     ]
-    assert 'Task "migrate" on far: What a task of another collection does cannot be taken back' in run.said
+    assert 'Task "migrate" on far: What a command or another collection\'s task does cannot be taken back' in run.said
     receipt = site.ansible.receipt()
     assert [(run["action"], run["outcome"]) for run in receipt["runs"]] == [("apply", "failed"), ("undo", "succeeded")]
     assert list(statuses(site).values()) == [*["undone"] * 4, "applied", "failed"]
@@ -154,6 +154,16 @@ def test_an_apply_that_was_killed_has_a_receipt_and_can_be_undone(site):
     assert values(site) == {"a": {"v": 1}}
 
 
+def test_an_undo_waits_for_the_apply_of_its_plan_and_says_so(site):
+    tasks = [waiting(site, "a")]
+    with applying(site, tasks) as (process, _):
+        undo = site.ansible.start("ansible-playbook", "gantry.deploy.undo", "play.yml")
+        assert undo.stderr.readline() == "Waiting for another apply or undo of this plan to end.\n"
+    site.ansible.finish(process)
+    site.ansible.finish(undo)
+    assert (values(site), site.ansible.receipt()["state"]) == ({}, "undone")
+
+
 def test_a_write_whose_end_nobody_saw_is_undone_after_a_rerun_too(site):
     seed(site, a={"v": 1})
     tasks = [waiting(site, "a")]
@@ -204,6 +214,18 @@ def test_an_undo_needs_the_receipt_and_an_apply_cannot_make_a_plan_atomic(site):
     assert site.ansible.receipt()["runs"][0]["outcome"] == "refused"
     assert "Took back 0 tasks" in site.ansible.undo(tasks).said
     site.apply(tasks)
+
+
+def test_a_refused_apply_of_the_next_plan_leaves_the_last_one_undoable(site):
+    tasks = [site.thing("a")]
+    site.plan(tasks)
+    site.apply(tasks)
+    applied = site.file.read_text()
+    site.plan([site.thing("b")])
+    site.refusal([site.thing("c")])
+    site.file.write_text(applied)
+    site.ansible.undo(tasks)
+    assert (values(site), site.ansible.receipt()["state"]) == ({}, "undone")
 
 
 def test_a_rescue_may_restore_what_the_plan_found_from_a_value_that_no_plan_can_tell(site):

@@ -12,13 +12,13 @@ import (
 // Going back to the state that the plan found needs no approval of its own, since the plan showed that state.
 
 // GoesBack reports whether the task only takes back what this plan has written, and nobody else has written since.
-func (h History) GoesBack(p Proposal) bool {
+func GoesBack(h History, p Proposal) bool {
 	return restoresOrigin(h, p) || p.InRescue && reversesWrites(h, p)
 }
 
 // openAside returns the step of the first of the entries that was planned aside for the host and is unused, or 0. A task that
 // goes back stands for its own, though it may get there by other options than were planned.
-func (h History) openAside(entries []*planfile.Entry, host string) int {
+func openAside(h History, entries []*planfile.Entry, host string) int {
 	for _, entry := range entries {
 		if entry.Aside && entry.Host == host && h.isOpen(entry) {
 			return entry.Step
@@ -30,11 +30,11 @@ func (h History) openAside(entries []*planfile.Entry, host string) int {
 // restoresOrigin is for a task that names the revision which it restores.
 func restoresOrigin(h History, p Proposal) bool {
 	entries := h.EntriesFor(p.Target)
-	return p.Restores != "" && len(entries) > 0 && entries[0].Version.Revision == p.Restores && h.hasLeft(p)
+	return p.Restores != "" && len(entries) > 0 && entries[0].Version.Revision == p.Restores && hasLeft(h, p)
 }
 
 // hasLeft reports whether the target's version is one that a write of this plan has left, or in a check would have.
-func (h History) hasLeft(p Proposal) bool {
+func hasLeft(h History, p Proposal) bool {
 	return h.Plan.writer(&p.Version) != nil || slices.ContainsFunc(h.Records, func(r Record) bool {
 		return r.Used != 0 && (p.Checks || r.Left == p.Version.Pinned()) && nameOf(r.Target) == nameOf(p.Target)
 	})
@@ -56,7 +56,7 @@ func reversesWrites(h History, p Proposal) bool {
 		}
 	}
 	goesFurther := func(change Change) bool { return !change.reverses(changes[change.identity(p.Target)]) }
-	return (!p.Version.exists() || h.hasLeft(p)) && setsBack(p.Settings, settings) && !slices.ContainsFunc(p.Changes, goesFurther)
+	return (!p.Version.exists() || hasLeft(h, p)) && setsBack(p.Settings, settings) && !slices.ContainsFunc(p.Changes, goesFurther)
 }
 
 // identity is the same for all changes to one resource in one account or cluster.

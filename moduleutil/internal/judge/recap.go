@@ -26,8 +26,8 @@ func (h History) Recap(others []Seen, masks *mask.Masker) (recap Recap) {
 	for _, entry := range h.Plan.Entries {
 		text := fmt.Sprintf("%s %s (%s)", entry.Target.Kind, entry.Target.Name, lowerFirst(TaskLabel(entry.Host, entry.Task)))
 		switch {
-		case used[entry.Step], entry.MayRun != "":
-		case settled[entry.Step], h.Receipt.Of(entry.Step).IsFinished:
+		case used[entry.Step], entry.MayRun != "", h.Receipt.Of(entry.Step).IsFinished:
+		case settled[entry.Step]:
 			done = append(done, text)
 		default:
 			missed = append(missed, text)

@@ -25,7 +25,7 @@ func (a *Approved) KeysOf(step int) (keys []string) {
 
 // CheckUndo returns an error unless a proposal may take back the task that has the record. It must be for the same
 // target, which this plan must have written last. A target without a version leaves the second to its module.
-func (h History) CheckUndo(record *receipt.Record, p Proposal) error {
+func (a *Approved) CheckUndo(now *receipt.File, record *receipt.Record, p Proposal) error {
 	isLeft := func(r *receipt.Record) bool {
 		found := p.Version.Pinned()
 		return r.Target.Is(p.Target) && (found == r.Before || found == r.After || r.Undo != nil && found == r.Undo.Version)
@@ -37,7 +37,7 @@ func (h History) CheckUndo(record *receipt.Record, p Proposal) error {
 		return fmt.Errorf("its login now leads to %s, and the plan was applied to %s", p.Target, record.Target)
 	case p.IsEmpty(), !p.Version.exists(), isPredicted:
 		return nil
-	case strings.HasPrefix(p.Version.Stamp, h.Plan.ID+"-"), slices.ContainsFunc(h.Receipt.Written(), isLeft):
+	case strings.HasPrefix(p.Version.Stamp, a.ID+"-"), slices.ContainsFunc(now.Written(), isLeft):
 		return nil
 	}
 	return fmt.Errorf("somebody else has written to it since, and that stays: it is at %s", plain.Line(p.Version.Revision))

@@ -46,7 +46,7 @@ func TestAnUndoWritesOnlyToWhatThePlanWroteLast(t *testing.T) {
 		"another account":           {proposed(t, elsewhere, revision("2", "p-1"), back), "its login now leads to"},
 		"nothing, in another place": {proposed(t, elsewhere, plan.Version{}), "its login now leads to"},
 	} {
-		if err := h.CheckUndo(record, c.p); c.want == "" {
+		if err := h.Plan.CheckUndo(h.Receipt, record, c.p); c.want == "" {
 			assert.NoError(t, err, name)
 		} else {
 			assert.ErrorContains(t, err, c.want, name)
@@ -82,9 +82,9 @@ func TestARescueGoesBackOnlyToWhatThePlanFound(t *testing.T) {
 			h.Records = append(h.Records, Record{Used: 1, Target: web, Written: new(proposed(t, web, plan.Version{}, change))})
 		}
 		p := proposed(t, net, plan.Version{}, c.rescue)
-		assert.False(t, h.GoesBack(p), "%s, outside a rescue", name)
+		assert.False(t, GoesBack(h, p), "%s, outside a rescue", name)
 		p.InRescue = true
-		assert.Equal(t, c.want, h.GoesBack(p), name)
+		assert.Equal(t, c.want, GoesBack(h, p), name)
 	}
 }
 

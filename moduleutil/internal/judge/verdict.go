@@ -55,8 +55,8 @@ func (h History) Decide(host, task string, p Proposal) Verdict {
 	switch instead := unchanged.inPlaceOfSkipped(); {
 	case instead.Ruling == Proceed:
 		return instead
-	case h.GoesBack(p):
-		return Verdict{Ruling: Proceed, Used: h.openAside(entries, host)}
+	case GoesBack(h, p):
+		return Verdict{Ruling: Proceed, Used: openAside(h, entries, host)}
 	case unchanged.Entry.Step != 0 && (unchanged.isPast() || unchanged.revertsLater()): // It would only undo later entries.
 		return Verdict{Ruling: LeaveOut}
 	case len(entries) == 0:

@@ -53,13 +53,25 @@ func (f *File) Encode() ([]byte, error) {
 	return planfile.EncodeChecked("receipt", &stored, &stored.Checksum)
 }
 
-// Write replaces the receipt and its comment, each in one step.
-func (f *File) Write(path, comment string) error {
+// Keep replaces the receipt at a path in one step.
+func (f *File) Keep(path string) error {
 	content, err := f.Encode()
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(planfile.Replace(path, content), planfile.Replace(planfile.Beside(path, ".md"), []byte(comment))); err != nil {
+	return explain(path, planfile.Replace(path, content))
+}
+
+// Write is [File.Keep] with the receipt's comment beside it.
+func (f *File) Write(path, comment string) error {
+	if err := f.Keep(path); err != nil {
+		return err
+	}
+	return explain(path, planfile.Replace(planfile.Beside(path, ".md"), []byte(comment)))
+}
+
+func explain(path string, err error) error {
+	if err != nil {
 		return plain.Sentencef("Cannot write the receipt to %s: %w. GANTRY_RECEIPT names another file.", path, err)
 	}
 	return nil

@@ -127,7 +127,7 @@ func (s *Session) beginAction(a Action) (Instructions, error) {
 	if (r.phase == Preflight || r.phase == Tracing) && a.Module == builtin+"pause" {
 		s.action.instead = map[string]any{"changed": false, "user_input": ""}
 	}
-	isLeftOut := r.isRecheck() && a.IsConditional && a.mayChange() && !r.approved.HasTask(a.Host, a.Name)
+	isLeftOut := r.ledger.isRecheck() && a.IsConditional && a.mayChange() && !r.approved.HasTask(a.Host, a.Name)
 	if isLeftOut {
 		s.action.skip("only the finished apply has met its condition")
 	}
@@ -265,7 +265,7 @@ func holdToPlan(s *Session, task *otherTask) {
 	p.admitted[entry.Step], s.action.isRunWhilePlanning, s.action.entry = true, entry.WhilePlanning, entry.Step
 	if p.IsCheck {
 		p.ranEarly = append(p.ranEarly, plain.Quoted(s.position.Name))
-	} else if err := s.recordAdmission(entry); err != nil {
+	} else if err := (rerun{s}).admit(entry); err != nil {
 		task.refusal = err.Error()
 	}
 }

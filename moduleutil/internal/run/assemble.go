@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"gantry.deploy/moduleutil/internal/judge"
 	"gantry.deploy/moduleutil/internal/mask"
@@ -73,7 +74,7 @@ func (p *pass) assemble(succeeded bool, masks *mask.Masker) *planfile.File {
 func (r *Run) writePlan(succeeded bool) (map[string]any, error) {
 	path := r.settings.PlanOut
 	file := r.pass.assemble(succeeded, r.masks())
-	file.Made, file.Atomic = r.origin(), r.settings.Atomic
+	file.Made, file.Atomic = r.opening.origin(r.config.Now()), r.settings.Atomic
 	comment, err := view.Comment(file, view.CommentLimit)
 	if err != nil {
 		return nil, err
@@ -99,18 +100,18 @@ func (r *Run) writePlan(succeeded bool) (map[string]any, error) {
 	return nil, nil
 }
 
-func (r *Run) origin() planfile.Origin {
-	origin := planfile.Origin{At: r.config.Now().UTC(), Playbooks: []string{}, Ansible: r.opening.Ansible, Selection: r.opening.selection()}
+func (o Opening) origin(now time.Time) planfile.Origin {
+	origin := planfile.Origin{At: now.UTC(), Playbooks: []string{}, Ansible: o.Ansible, Selection: o.selection()}
 	var manifest struct {
 		Info struct{ Version string } `json:"collection_info"`
 	}
-	data, _ := os.ReadFile(filepath.Join(r.opening.Root, "MANIFEST.json")) // Only an installed collection has one.
+	data, _ := os.ReadFile(filepath.Join(o.Root, "MANIFEST.json")) // Only an installed collection has one.
 	if json.Unmarshal(data, &manifest) == nil {
 		origin.Gantry = manifest.Info.Version
 	}
 	here, _ := os.Getwd()
 	git := exec.Command("git", "rev-parse", "HEAD")
-	for _, playbook := range r.opening.Playbooks {
+	for _, playbook := range o.Playbooks {
 		path, _ := filepath.Abs(playbook)
 		relative, _ := filepath.Rel(here, path)
 		origin.Playbooks, git.Dir = append(origin.Playbooks, relative), cmp.Or(git.Dir, filepath.Dir(path))
@@ -140,7 +141,7 @@ func (r *Run) recap(end Ending) error {
 		return plain.Sentencef("The playbook went on after a refusal, but what was approved has not happened. Refused: %s.", strings.Join(slices.Compact(p.refused), ", "))
 	}
 	// A failure that the playbook has dealt with may keep any task from running.
-	if missed := r.approved.Missed(r.receipt, end.Hosts); missed != nil && succeeded && !p.hasFailures && r.isRecording() && len(r.opening.Playbooks) > 0 {
+	if missed := r.approved.Missed(r.receipt, end.Hosts); missed != nil && succeeded && !p.hasFailures && r.ledger.isRecording() && len(r.opening.Playbooks) > 0 {
 		return plain.Sentencef("The playbook got through, but not all that was approved has happened. No apply has come to: %s.", plain.Line(strings.Join(missed, "; ")))
 	}
 	hasChanged := file.HasExpectedEntries() ||

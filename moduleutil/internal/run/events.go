@@ -20,7 +20,7 @@ var events = map[string]handler{
 	"results":         answer(sendNotices),
 	"playbooks ended": ofRun((*Run).endPlaybooks),
 	"finish":          ofRun((*Run).finish),
-	"receipt":         ofRun((*Run).receiptArtifact),
+	"receipt":         ofRun(func(r *Run, _ struct{}) (map[string]any, error) { return r.ledger.artifact() }),
 
 	// From the fork of a task of any collection.
 	"settings":        ofRun((*Run).checkSettings),

@@ -155,7 +155,7 @@ var errSpent = fmt.Errorf("%w as spent", errRefused)
 func (h *history) apply(a *approval) error {
 	s := resume(a.file, a.receipt, false)
 	a.receipt = s.run.receipt
-	if s.run.checkUnspent() != nil {
+	if s.run.ledger.checkUnspent() != nil {
 		return errSpent
 	}
 	replayed := h.play(s, a.version)
@@ -200,7 +200,7 @@ func (h *history) undo(a *approval) error {
 		if task.Number != h.hurdle {
 			s.task.Undoes = task.Number
 			attempt, _ := s.begin(s.launchOf("localhost", task.Name))
-			if order, err := s.run.orderFor(attempt.undoing); err == nil {
+			if order, err := s.run.undoer.orderFor(attempt.undoing); err == nil {
 				s.report(attempt, h.takeBack(s, attempt, order))
 			}
 			continue

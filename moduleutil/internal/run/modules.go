@@ -103,7 +103,7 @@ func (s *Session) launch(l Launch) (Launched, error) {
 	a, briefing := s.begin(l)
 	given := string(l.Arguments)
 	if a.undoing != nil {
-		order, err := r.orderFor(a.undoing)
+		order, err := r.undoer.orderFor(a.undoing)
 		if err != nil {
 			return Launched{}, err
 		}
@@ -155,9 +155,9 @@ func (s *Session) begin(l Launch) (*attempt, wire.Briefing) {
 	}
 	if r.phase == Undoing {
 		a.undoing = s.undoing()
-	} else if r.keepsRoutes() && a.step != 0 {
+	} else if r.undoer.keepsRoutes() && a.step != 0 {
 		a.route = &route{Task: l.Task, connection: l.Connection, arguments: l.Arguments}
-		r.routes = append(r.routes, a.route)
+		r.undoer.routes = append(r.undoer.routes, a.route)
 	}
 
 	briefing := wire.Briefing{Key: a.key, IsJob: l.IsJob, IsGated: r.isGated(), IsFollowed: a.step != 0, Cache: r.cache[[2]string{l.Machine, l.User}]}
@@ -271,8 +271,8 @@ func (a *attempt) take(report wire.Report) {
 	}
 	switch {
 	case a.undoing != nil:
-		a.run.endUndoing(a.undoing, report)
-	case a.record != nil && a.run.isRecording():
+		a.run.undoer.endTask(a.undoing, report)
+	case a.record != nil && a.run.ledger.isRecording():
 		a.recordReport(report)
 	}
 	if a.route != nil {

@@ -75,8 +75,6 @@ type pass struct {
 	needed   map[string]bool
 	// lacksResults tells that the real run has given a task less than its result.
 	lacksResults bool
-
-	undoings []*undoing
 }
 
 func newPass() *pass {

@@ -60,7 +60,7 @@ func (r *Run) open(opening Opening) (Opened, error) {
 	}
 	r.begin(approved)
 	opened := Opened{Phase: r.phase, Export: map[string]string{}, Watched: []string{settings.PlanOut}, Hint: mask.HintPattern}
-	opened.Unknowns, opened.KeepsRoutes = r.vocabulary(), r.keepsRoutes()
+	opened.Unknowns, opened.KeepsRoutes = vocabularyFor(r.approved), r.undoer.keepsRoutes()
 	if r.settings.Approved == nil || r.settings.Path() != "" { // A plan that is given as content is large.
 		opened.Watched = append(opened.Watched, settings.Approved)
 	}
@@ -103,15 +103,15 @@ func (r *Run) prepare() (approved *planfile.File, err error) {
 	}
 	approved, err = r.config.Migration.Approved(*r.settings.Approved)
 	if len(r.opening.Playbooks) > 0 {
-		err = cmp.Or(err, r.openReceipt(approved))
+		err = cmp.Or(err, r.ledger.open(approved))
 	}
-	if err != nil || r.isUndo() {
+	if err != nil || r.settings.Undo {
 		return approved, err
 	}
 	if r.settings.Atomic && !approved.Atomic {
 		return nil, plain.Sentencef("gantry_atomic is set, and the approved plan was made without it. Give it to the plan run, and plan again.")
 	}
-	return approved, cmp.Or(r.checkUnspent(), approved.CheckAge(r.settings.MaxAge, r.config.Now()))
+	return approved, cmp.Or(r.ledger.checkUnspent(), approved.CheckAge(r.settings.MaxAge, r.config.Now()))
 }
 
 // begin starts the first pass.
@@ -125,16 +125,16 @@ func (r *Run) begin(approved *planfile.File) {
 	default:
 		r.approved, r.pass.Hash = judge.Approve(approved), judge.NewHasher(approved.ID, r.config.SlowHash)
 		r.receipt = cmp.Or(r.receipt, receipt.New(approved))
-		r.beginUnderPlan(r.firstUnderPlan())
+		r.beginUnderPlan(firstUnderPlan(r.settings.Undo, r.opening.Playbooks))
 	}
 	r.secrets.AddEnvironment(r.opening.Environment)
 }
 
-func (r *Run) firstUnderPlan() Phase {
+func firstUnderPlan(isUndo bool, playbooks []string) Phase {
 	switch {
-	case r.isUndo():
+	case isUndo:
 		return Tracing
-	case len(r.opening.Playbooks) == 0: // There is nothing to replay, and each task that may write is refused.
+	case len(playbooks) == 0: // There is nothing to replay, and each task that may write is refused.
 		return Applying
 	}
 	return Preflight
@@ -187,7 +187,7 @@ func (r *Run) endPreflight(end Ending) (Sequel, error) {
 		}
 	}
 	refusals := p.Preflight(replay, r.masks())
-	isApplied := r.isRecheck()
+	isApplied := r.ledger.isRecheck()
 	if !isApplied {
 		refusals = append(refusals, p.lostResults()...)
 	}
@@ -217,22 +217,22 @@ func (r *Run) endPlaybooks(end Ending) ([]UndoTask, error) {
 	switch r.phase {
 	case Tracing:
 		if !end.IsInterrupted {
-			return r.beginUndo(end.Hosts), nil
+			return r.undoer.begin(end.Hosts), nil
 		}
 	case AlreadyApplied:
-		r.endRun(receipt.Succeeded, nil)
+		r.ledger.endRun(receipt.Succeeded, nil)
 	case Applying:
 		r.failure = r.recap(end)
 		if end.Succeeded && r.failure == nil {
-			r.receipt.State = r.stateAfter(end.Hosts)
-			r.endRun(receipt.Succeeded, nil)
+			r.receipt.State = r.ledger.stateAfter(end.Hosts)
+			r.ledger.endRun(receipt.Succeeded, nil)
 			break
 		}
-		r.endRun(outcomeOf(end), r.failure)
+		r.ledger.endRun(outcomeOf(end), r.failure)
 		if r.approved.Atomic && !r.isCheck() && len(r.opening.Playbooks) > 0 {
 			r.say("The apply did not get through, and its plan is atomic. Taking back what it wrote.", "bright yellow")
-			r.beginRun(true)
-			return r.beginUndo(end.Hosts), nil
+			r.ledger.beginRun(true)
+			return r.undoer.begin(end.Hosts), nil
 		}
 	}
 	return nil, nil
@@ -262,11 +262,11 @@ func (r *Run) finish(end Ending) (Finished, error) {
 	case Applying, AlreadyApplied:
 		return Finished{HasMoreToCome: r.approved.Stop != nil && len(r.opening.Playbooks) > 0}, r.failure
 	case Undoing:
-		err := r.finishUndo(end.Hosts)
+		err := r.undoer.finish(end.Hosts)
 		if err == nil {
-			r.endRun(receipt.Succeeded, nil)
+			r.ledger.endRun(receipt.Succeeded, nil)
 		}
-		r.endRun(outcomeOf(end), nil)
+		r.ledger.endRun(outcomeOf(end), nil)
 		return Finished{}, errors.Join(r.failure, err)
 	}
 	return Finished{}, r.refusal

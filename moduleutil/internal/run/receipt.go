@@ -14,43 +14,73 @@ import (
 	"gantry.deploy/moduleutil/internal/view"
 )
 
-// The receipt is written before each task that may write, and after it, so it is true however the run ends. This file has
-// its runs. records.go has what it says of each task.
+// A ledger keeps a run's receipt. That is written before each task that may write, and after it, so it is true however the
+// run ends. This file has its runs, and records.go has what it says of each task.
+type ledger struct {
+	run *Run
+	// lock keeps other runs of the plan waiting.
+	lock *os.File
+	// userKey is what the key of the receipt's results is made of, once that has been needed.
+	userKey string
+}
 
-// openReceipt reads the receipt of the plan, and notes that this run has begun. approved is nil if the plan cannot be read.
-func (r *Run) openReceipt(approved *planfile.File) error {
+// open reads the receipt of the plan, and notes that this run has begun. approved is nil if the plan cannot be read.
+func (l *ledger) open(approved *planfile.File) error {
+	r := l.run
 	if path := r.settings.Approved.Path; path != "" && !r.opening.IsCheck {
-		r.lock = receipt.Lock(path, func() { fmt.Fprintln(os.Stderr, "Waiting for another apply or undo of this plan to end.") })
+		l.lock = receipt.Lock(path, func() { fmt.Fprintln(os.Stderr, "Waiting for another apply or undo of this plan to end.") })
 	}
 	found, err := receipt.Read(r.settings.Receipt)
+	if found != nil && approved != nil && found.Plan != approved.ID {
+		found, err = l.displace(found, approved.ID)
+	}
 	isOwn := found != nil && (approved == nil || found.Plan == approved.ID)
 	switch {
 	case err != nil:
 		return err
 	case isOwn:
 		r.receipt = found
-		r.endRun(receipt.Interrupted, nil) // The last run's gate may have been killed.
-	case r.isUndo() && found != nil:
-		return plain.Sentencef("The receipt %s is of the plan %s, and a later plan run has replaced that with %s. "+
-			"To undo the earlier one, put its file back.", r.settings.Receipt.Where("gantry_receipt"), plain.Line(found.Plan), approved.ID)
-	case r.isUndo():
+		l.endRun(receipt.Interrupted, nil) // The last run's gate may have been killed.
+	case r.settings.Undo && found != nil:
+		return plain.Sentencef("The receipt %s is of the plan %s, and the plan to undo is %s, which no apply has taken here. "+
+			"To undo the plan that was applied, put its file back.", r.settings.Receipt.Where("gantry_receipt"), plain.Line(found.Plan), approved.ID)
+	case r.settings.Undo:
 		return plain.Sentencef("There is no receipt of this plan at %s, so nothing tells what to undo. "+
 			"The apply leaves it beside the plan: keep the two together.", r.settings.Receipt.Where("gantry_receipt"))
 	default:
 		r.receipt = receipt.New(cmp.Or(approved, &planfile.File{}))
 	}
-	r.beginRun(r.isUndo())
-	return r.saveReceipt()
+	l.beginRun(r.settings.Undo)
+	return l.save()
 }
 
-func (r *Run) checkUnspent() error {
-	if r.receipt != nil && r.receipt.State.IsSpent() {
+// displace is for the receipt of another plan, which this run would write over. If that plan has written anything, its
+// receipt is set aside, so that it can still be undone. It returns the one that was set aside before, if that is this
+// plan's, and else the other.
+func (l *ledger) displace(other *receipt.File, planID string) (*receipt.File, error) {
+	r := l.run
+	path := planfile.Beside(r.settings.Receipt.Path, ".previous.json")
+	previous, _ := receipt.Read(planfile.Source{Path: path}) // One that is damaged serves no plan.
+	isOwn := previous != nil && previous.Plan == planID
+	var err error
+	if other.State != receipt.NotApplied && !r.opening.IsCheck && (isOwn || !r.settings.Undo) {
+		err = other.Keep(path)
+	}
+	if isOwn {
+		return previous, err
+	}
+	return other, err
+}
+
+func (l *ledger) checkUnspent() error {
+	if l.run.receipt != nil && l.run.receipt.State.IsSpent() {
 		return plain.Sentencef("This plan has been undone, so it is spent. Make a new plan.")
 	}
 	return nil
 }
 
-func (r *Run) beginRun(isUndo bool) {
+func (l *ledger) beginRun(isUndo bool) {
+	r := l.run
 	action := "apply"
 	if isUndo {
 		action = "undo"
@@ -59,7 +89,8 @@ func (r *Run) beginRun(isUndo bool) {
 }
 
 // endRun gives the receipt's last run its outcome, unless it has one. cause may be nil.
-func (r *Run) endRun(outcome receipt.Outcome, cause error) {
+func (l *ledger) endRun(outcome receipt.Outcome, cause error) {
+	r := l.run
 	if r.receipt == nil || len(r.receipt.Runs) == 0 {
 		return
 	}
@@ -84,7 +115,7 @@ func (r *Run) endRun(outcome receipt.Outcome, cause error) {
 			record.Result = ""
 		}
 	}
-	r.noteReceipt()
+	l.note()
 }
 
 // brief returns the beginning of a masked message, on one line.
@@ -108,23 +139,25 @@ func causeIn(message string) (cause string) {
 	return cause
 }
 
-// saveReceipt writes the receipt. A run with --check and an ad-hoc command apply nothing, and leave none.
-func (r *Run) saveReceipt() error {
+// save writes the receipt. A run with --check and an ad-hoc command apply nothing, and leave none.
+func (l *ledger) save() error {
+	r := l.run
 	if r.settings.Receipt.Path == "" || r.opening.IsCheck || len(r.opening.Playbooks) == 0 {
 		return nil
 	}
 	return r.receipt.Write(r.settings.Receipt.Path, view.Receipt(r.receipt, view.CommentLimit))
 }
 
-// noteReceipt is saveReceipt for what has happened already, and cannot be stopped.
-func (r *Run) noteReceipt() {
-	if err := r.saveReceipt(); err != nil {
-		r.warn(err.Error())
+// note is save for what has happened already, and cannot be stopped.
+func (l *ledger) note() {
+	if err := l.save(); err != nil {
+		l.run.warn(err.Error())
 	}
 }
 
-// receiptArtifact answers the event "receipt" with the value of the custom stat gantry_receipt, or nil if there is none.
-func (r *Run) receiptArtifact(struct{}) (map[string]any, error) {
+// artifact answers the event "receipt" with the value of the custom stat gantry_receipt, or nil if there is none.
+func (l *ledger) artifact() (map[string]any, error) {
+	r := l.run
 	if r.receipt == nil || r.opening.IsCheck {
 		return nil, nil
 	}
@@ -139,12 +172,13 @@ func (r *Run) receiptArtifact(struct{}) (map[string]any, error) {
 func (r *Run) Close() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.endRun(receipt.Interrupted, nil)
-	_ = r.lock.Close()
+	r.ledger.endRun(receipt.Interrupted, nil)
+	_ = r.ledger.lock.Close()
 }
 
 // stateAfter returns that of a plan whose apply has got through. hosts is nil without --limit.
-func (r *Run) stateAfter(hosts []string) receipt.State {
+func (l *ledger) stateAfter(hosts []string) receipt.State {
+	r := l.run
 	for _, task := range r.approved.Labels() {
 		record := r.receipt.Of(task.Step)
 		isElsewhere := hosts != nil && !slices.Contains(hosts, task.Host) && record.At.IsZero() && !task.Conditional

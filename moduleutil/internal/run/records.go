@@ -13,11 +13,12 @@ import (
 
 // This file keeps the receipt's record of each task of the real run.
 
-func (r *Run) isRecording() bool { return r.phase == Applying && !r.isCheck() }
+func (l *ledger) isRecording() bool { return l.run.phase == Applying && !l.run.isCheck() }
 
 // claim returns the record for a task that the entry with that step approves, or none if the step is 0. An entry that
 // serves many times has a record for each, in order.
-func (r *Run) claim(step int, task Task) *receipt.Record {
+func (l *ledger) claim(step int, task Task) *receipt.Record {
+	r := l.run
 	name := r.secrets.Masks().Text(task.Name, mask.InReview)
 	at := slices.IndexFunc(r.receipt.Records, func(record *receipt.Record) bool {
 		isSameTask := record.Host == task.Host && record.Task == name && record.Module == task.Module
@@ -35,7 +36,7 @@ func (r *Run) claim(step int, task Task) *receipt.Record {
 func (a *attempt) recordOf(step int) *receipt.Record {
 	record := a.run.receipt.Of(step)
 	if !a.pass.claimed[record] {
-		record = a.run.claim(step, a.pass.ours[a.step].Task)
+		record = a.run.ledger.claim(step, a.pass.ours[a.step].Task)
 	}
 	record.HasWritten = record.HasWritten || record.IsAfterUnknown // An attempt that was killed may have got that far.
 	return record
@@ -48,7 +49,7 @@ func (a *attempt) recordVerdict(review wire.Review, verdict judge.Verdict) error
 	case verdict.Ruling == judge.Proceed && !p.IsEmpty():
 		a.record = a.recordOf(verdict.Used)
 		a.recordStart(review)
-		return r.saveReceipt()
+		return r.ledger.save()
 	case verdict.Settled != 0:
 		record := a.recordOf(verdict.Settled)
 		if record.IsFinished {
@@ -87,7 +88,7 @@ func (a *attempt) recordStart(review wire.Review) {
 	}
 	// The first attempt at a task has found the state to go back to. To undo a step back would deploy the failed release again.
 	if record.Order == 0 {
-		record.Target, record.Before, record.GoesBack = p.Target, p.Version.Pinned(), p.InRescue && (p.Restores != "" || a.pass.GoesBack(p))
+		record.Target, record.Before, record.GoesBack = p.Target, p.Version.Pinned(), p.InRescue && (p.Restores != "" || judge.GoesBack(a.pass.History, p))
 		record.IsUntraced = r.approved.HasStamp(p.Version, record.Step)
 	}
 	if record.Origin == nil && review.Origin != nil && !record.GoesBack && !record.IsUntraced {
@@ -117,7 +118,7 @@ func (a *attempt) recordReport(report wire.Report) {
 	}
 	record.IsAfterUnknown = false
 	record.Resources = receipt.WithTraces(record.Resources, report.Traces)
-	r.recordEnd(record, report.Failed, causeIn(report.Message))
+	r.ledger.recordEnd(record, report.Failed, causeIn(report.Message))
 	if report.HasWritten {
 		a.pass.freshen(a.pass.ours[a.step].Host, a.notifies)
 	}
@@ -125,45 +126,47 @@ func (a *attempt) recordReport(report wire.Report) {
 
 // recordEnd gives a record its status, and writes the receipt. Only a module of ours gives the cause of a failure, since
 // another's message may quote any output.
-func (r *Run) recordEnd(record *receipt.Record, hasFailed bool, cause string) {
-	record.At, record.IsFinished, record.Note = r.config.Now().UTC(), !hasFailed, ""
+func (l *ledger) recordEnd(record *receipt.Record, hasFailed bool, cause string) {
+	record.At, record.IsFinished, record.Note = l.run.config.Now().UTC(), !hasFailed, ""
 	switch {
 	case hasFailed:
-		record.Status, record.Note = receipt.Failed, brief(r.secrets.Masks().Text(cause, mask.InReview))
+		record.Status, record.Note = receipt.Failed, brief(l.run.secrets.Masks().Text(cause, mask.InReview))
 	case record.HasWritten:
 		record.Status = receipt.Applied
 	default:
 		record.Status, record.Note = receipt.LeftAlone, "It had nothing to change."
 	}
-	r.noteReceipt()
+	l.note()
 }
 
 // failedRecord returns the record for a task that has failed before it was let act, or that the plan does not list.
-func (r *Run) failedRecord(task Task) *receipt.Record {
+func (l *ledger) failedRecord(task Task) *receipt.Record {
+	r := l.run
 	name := r.secrets.Masks().Text(task.Name, mask.InReview)
 	for _, record := range r.receipt.Records {
 		if !r.pass.claimed[record] && !record.IsFinished && record.Host == task.Host && record.Task == name {
 			return record
 		}
 	}
-	return r.claim(0, task)
+	return l.claim(0, task)
 }
 
-// recordAdmission notes that a task of another collection is about to act under an entry. It must not if that fails.
-func (s *Session) recordAdmission(entry planfile.Other) error {
+// admit notes that a task of another collection is about to act under an entry. It must not if that fails.
+func (e rerun) admit(entry planfile.Other) error {
+	s := e.session
 	r, a := s.run, s.action
 	if a.IsReadOnly || entry.Status == planfile.Unchanged { // Such a task gets a record only if it does change something.
 		s.unlisted = &entry.Step
 		return nil
 	}
-	record := r.claim(entry.Step, a.Task)
-	if s.isDoneBefore(entry, record) {
-		s.replay(record)
+	record := r.ledger.claim(entry.Step, a.Task)
+	if e.isDoneBefore(entry, record) {
+		e.replay(record)
 		return nil
 	}
 	s.record = record
 	r.receipt.Begin(record, r.config.Now().UTC())
-	return r.saveReceipt()
+	return r.ledger.save()
 }
 
 // An ItemEnd is the content of the event "item ended". It reports how a loop item of the real run has ended, after all
@@ -181,7 +184,7 @@ type ItemEnd struct {
 func endItem(s *Session, end ItemEnd) (struct{}, error) {
 	r, a, record, unlisted := s.run, s.action, s.record, s.unlisted
 	s.record, s.unlisted = nil, nil
-	if !r.isRecording() || a == nil {
+	if !r.ledger.isRecording() || a == nil {
 		return struct{}{}, nil
 	}
 	var module *attempt
@@ -190,7 +193,7 @@ func endItem(s *Session, end ItemEnd) (struct{}, error) {
 		record, module.record = module.record, nil
 	}
 	if unlisted != nil && (end.HasChanged || end.HasFailed && !a.IsReadOnly) {
-		record = r.claim(*unlisted, a.Task)
+		record = r.ledger.claim(*unlisted, a.Task)
 	}
 	record = cmp.Or(record, r.pass.jobs[end.Job])
 	s.hasRecordedFailure = s.hasRecordedFailure || record != nil && end.HasFailed
@@ -203,8 +206,8 @@ func endItem(s *Session, end ItemEnd) (struct{}, error) {
 	default:
 		// A program has run, whatever changed_when says.
 		record.HasWritten = record.HasWritten || end.HasChanged || slices.Contains(programs, record.Module) && record.Order != 0
-		record.HasChanged, record.Result = end.HasChanged, r.sealResult(end)
-		r.recordEnd(record, end.HasFailed, "")
+		record.HasChanged, record.Result = end.HasChanged, r.ledger.sealResult(end)
+		r.ledger.recordEnd(record, end.HasFailed, "")
 		if end.HasChanged {
 			r.pass.freshen(a.Host, a.Notifies)
 		}

@@ -15,17 +15,19 @@ import (
 	"gantry.deploy/moduleutil/internal/wire"
 )
 
-// A rerun goes on where an earlier apply has stopped. What that one finished does not run again, and gives later tasks the
-// result that it gave then, so that they take the same course.
+// A rerun deals with a session's task where an earlier apply may have come to it. What that one finished does not run again,
+// and gives later tasks the result that it gave then, so that they take the same course.
+type rerun struct{ session *Session }
 
 // isRecheck reports whether this is the preflight of a plan that is applied already. That only tells whether anything has moved.
-func (r *Run) isRecheck() bool {
-	return r.phase == Preflight && r.receipt.State == receipt.WhollyApplied
+func (l *ledger) isRecheck() bool {
+	return l.run.phase == Preflight && l.run.receipt.State == receipt.WhollyApplied
 }
 
 // isDoneBefore reports whether the session's task of another collection is to be left out, since an earlier apply has
 // finished it. The exceptions are safe to repeat, or are needed again.
-func (s *Session) isDoneBefore(entry planfile.Other, record *receipt.Record) bool {
+func (e rerun) isDoneBefore(entry planfile.Other, record *receipt.Record) bool {
+	s := e.session
 	a := s.action
 	isProgram := slices.Contains(programs, a.Module)
 	// The controller may be another machine by now.
@@ -44,9 +46,10 @@ func (p *pass) freshen(host string, names []string) {
 }
 
 // replay gives the session's action the result that it had in the earlier apply.
-func (s *Session) replay(record *receipt.Record) {
+func (e rerun) replay(record *receipt.Record) {
+	s := e.session
 	a := s.action
-	a.instead, a.isReplayed = s.run.openResult(record), true
+	a.instead, a.isReplayed = s.run.ledger.openResult(record), true
 	if a.instead == nil {
 		s.run.pass.lacksResults = s.run.pass.lacksResults || len(a.Registers) > 0
 		a.instead = map[string]any{"rc": 0, "msg": "An earlier apply of this plan has run this task."}
@@ -59,36 +62,38 @@ func (s *Session) replay(record *receipt.Record) {
 func (a Action) isFollowed() bool { return len(a.Notifies)+len(a.Registers) > 0 }
 
 // resultKey returns the key that a receipt's results are encrypted with.
-func (r *Run) resultKey() wire.Key {
-	r.userKey = cmp.Or(r.userKey, r.opening.Environment[receipt.KeyVariable])
-	if r.userKey == "" {
-		r.userKey = r.config.UsersKey()
+func (l *ledger) resultKey() wire.Key {
+	r := l.run
+	l.userKey = cmp.Or(l.userKey, r.opening.Environment[receipt.KeyVariable])
+	if l.userKey == "" {
+		l.userKey = r.config.UsersKey()
 	}
-	return wire.Key{Secret: sha256.Sum256([]byte(r.pass.Hash([]byte("the key of its receipt: " + r.userKey))))}
+	return wire.Key{Secret: sha256.Sum256([]byte(r.pass.Hash([]byte("the key of its receipt: " + l.userKey))))}
 }
 
 // sealResult returns what a record keeps of an item's result. Any output may hold a secret that nothing marks as one.
-func (r *Run) sealResult(end ItemEnd) string {
+func (l *ledger) sealResult(end ItemEnd) string {
 	const longest = 1 << 20
 	if end.Result == nil || end.HasFailed {
 		return ""
 	}
-	if sealed := r.resultKey().Seal(end.Result); len(sealed) <= longest {
+	if sealed := l.resultKey().Seal(end.Result); len(sealed) <= longest {
 		return sealed
 	}
 	return ""
 }
 
 // openResult returns nil if the record has no result, or one under another key.
-func (r *Run) openResult(record *receipt.Record) (result map[string]any) {
-	if record.Result == "" || r.resultKey().Open(record.Result, &result) != nil {
+func (l *ledger) openResult(record *receipt.Record) (result map[string]any) {
+	if record.Result == "" || l.resultKey().Open(record.Result, &result) != nil {
 		return nil
 	}
 	return result
 }
 
-// foreseeRerun finds the entry of the session's action in a check under a plan, and notes what the real run will do with it.
-func (s *Session) foreseeRerun() {
+// foresee finds the entry of the session's action in a check under a plan, and notes what the real run will do with it.
+func (e rerun) foresee() {
+	s := e.session
 	r, p, a := s.run, s.run.pass, s.action
 	if !p.IsRerun || a.listed.WhilePlanning {
 		return
@@ -96,13 +101,14 @@ func (s *Session) foreseeRerun() {
 	entry := p.Nearest(a.listed.Seen, p.foreseen, r.secrets.Masks())
 	p.foreseen[entry.Step], a.entry = true, entry.Step
 	r.settled[entry.Step] = entry.Status == planfile.Changes && a.listed.Status == planfile.Unchanged
-	if record := p.Receipt.Of(entry.Step); len(a.Registers) > 0 && s.isDoneBefore(entry, record) && r.openResult(record) == nil {
+	if record := p.Receipt.Of(entry.Step); len(a.Registers) > 0 && e.isDoneBefore(entry, record) && r.ledger.openResult(record) == nil {
 		p.lost[a.Step] = record.Task
 	}
 }
 
 // noteLostResult notes a step of an expression that needs the output of a task which will not run again, where no key opens that.
-func (s *Session) noteLostResult(o unknown.Operation) {
+func (e rerun) noteLostResult(o unknown.Operation) {
+	s := e.session
 	p := s.run.pass
 	if s.task.Module == builtin+"debug" || slices.Contains([]string{"changed", "failed", "skipped", "succeeded", "success", "rc"}, o.Name) {
 		return
@@ -127,7 +133,8 @@ func (p *pass) lostResults() (refusals []string) {
 
 // owesChange reports whether the session's action must count as changed, though it has nothing left to change. That is so
 // if an earlier apply has made its change, and a handler or a task under a condition may depend on that.
-func (s *Session) owesChange() bool {
+func (e rerun) owesChange() bool {
+	s := e.session
 	r, a := s.run, s.action
 	if r.approved == nil || r.phase == Undoing || !a.isFollowed() {
 		return false

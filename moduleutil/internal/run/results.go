@@ -72,7 +72,7 @@ func (s *Session) endAction(o Outcome) (ActionEnd, error) {
 	end := ActionEnd{Result: a.instead, StopPolling: a.instead != nil || a.pollsForChanges && o.Result["failed"] != true}
 	end.IsRefused, end.IsSettled = a.instead["failed"] == true, a.isReplayed
 	end.KeepsResult = s.record != nil && len(a.Registers) > 0
-	if a.instead == nil && o.Result["changed"] != true && o.Result["failed"] != true && s.owesChange() {
+	if a.instead == nil && o.Result["changed"] != true && o.Result["failed"] != true && (rerun{s}).owesChange() {
 		end.HasChanged, o.Result["changed"] = true, true
 	}
 	if !r.isCheck() || a.IsPreview || end.IsRefused || a.instead == nil && o.Result["failed"] == true {
@@ -140,7 +140,7 @@ func keep(s *Session, o Outcome) {
 	p.others[a.Step] = task
 	p.IsRerun = p.IsRerun || p.IsCheck && p.Plan != nil && p.Plan.HasSettled(task.Seen)
 	if p.IsCheck && p.Plan != nil {
-		s.foreseeRerun()
+		rerun{s}.foresee()
 	}
 	for _, text := range o.Warnings {
 		if !a.NoLog {

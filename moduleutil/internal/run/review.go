@@ -135,7 +135,7 @@ func (a *attempt) judge(review wire.Review, record *judge.Record) wire.Answer {
 	r, p, task, proposal := a.run, a.pass, a.pass.ours[a.step], review.Proposal
 	verdict := p.Decide(task.Host, task.Name, proposal)
 	answer := wire.Answer{Ruling: verdict.Ruling, Traces: r.receipt.Of(max(verdict.Used, verdict.Settled)).Resources}
-	if r.isRecording() {
+	if r.ledger.isRecording() {
 		if err := a.recordVerdict(review, verdict); err != nil {
 			return wire.Answer{Fault: err.Error()}
 		}

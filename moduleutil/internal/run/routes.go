@@ -22,7 +22,10 @@ type route struct {
 }
 
 // keepsRoutes reports whether the run may come to undo something.
-func (r *Run) keepsRoutes() bool { return r.approved != nil && (r.approved.Atomic || r.isUndo()) }
+func (d *undoer) keepsRoutes() bool {
+	r := d.run
+	return r.approved != nil && (r.approved.Atomic || r.settings.Undo)
+}
 
 // fit tells how well a route serves to undo a task. The best is the task's own. One of another task of its module does
 // too if it leads to the same place, which the judge makes sure of. It is 0 for a route that does not serve.
@@ -49,8 +52,8 @@ func isNearby(found, recorded plan.Target) bool {
 const perfectFit = 31
 
 // routeTo returns the best route for a record, or nil. Of two that are as good, the later is taken.
-func (r *Run) routeTo(record *receipt.Record, masks *mask.Masker) (best *route, fit int) {
-	for _, way := range r.routes {
+func (d *undoer) routeTo(record *receipt.Record, masks *mask.Masker) (best *route, fit int) {
+	for _, way := range d.routes {
 		if own := way.fit(record, masks); own > 0 && own >= fit {
 			best, fit = way, own
 		}
@@ -59,17 +62,17 @@ func (r *Run) routeTo(record *receipt.Record, masks *mask.Masker) (best *route, 
 }
 
 // hasAllRoutes reports whether a replay has come to each task that is to be undone.
-func (r *Run) hasAllRoutes() bool {
-	masks := r.secrets.Masks()
-	return !slices.ContainsFunc(r.toUndo(nil), func(record *receipt.Record) bool {
-		_, fit := r.routeTo(record, masks)
+func (d *undoer) hasAllRoutes() bool {
+	masks := d.run.secrets.Masks()
+	return !slices.ContainsFunc(d.toUndo(nil), func(record *receipt.Record) bool {
+		_, fit := d.routeTo(record, masks)
 		return fit < perfectFit
 	})
 }
 
 // isSought reports whether a replay must run a task whatever its condition says now, since the apply has made that false.
-func (r *Run) isSought(task Task) bool {
-	return slices.ContainsFunc(r.toUndo(nil), func(record *receipt.Record) bool {
+func (d *undoer) isSought(task Task) bool {
+	return slices.ContainsFunc(d.toUndo(nil), func(record *receipt.Record) bool {
 		return record.Host == task.Host && record.Task == task.Name && (Task{Module: record.Module}).shortName() == task.shortName()
 	})
 }

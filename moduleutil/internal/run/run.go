@@ -3,7 +3,6 @@
 package run
 
 import (
-	"os"
 	"sync"
 	"time"
 
@@ -65,9 +64,10 @@ type Run struct {
 	settings settings.Settings
 	// approved is nil unless the run applies a plan.
 	approved *judge.Approved
-	// receipt is nil unless the run applies or undoes a plan. lock keeps other runs of that plan waiting.
+	// receipt is nil unless the run applies or undoes a plan. ledger keeps it up to date.
 	receipt *receipt.File
-	lock    *os.File
+	ledger  *ledger
+	undoer  *undoer
 	// pass is the present pass over the playbooks. An apply has two, the preflight and the real run, and an undo is a third.
 	pass *pass
 
@@ -77,12 +77,8 @@ type Run struct {
 	cache map[[2]string]map[string]string
 	// attempts holds each start of one of Gantry's modules. Its ticket is its position, counted from 1.
 	attempts []*attempt
-	// routes holds that of each of Gantry's tasks, if the run may come to undo them.
-	routes []*route
 	// settled holds the steps of the entries that the preflight has found to have nothing left to change.
 	settled map[int]bool
-	// userKey is what the key of the receipt's results is made of, once that has been needed.
-	userKey string
 	// failure is why an apply has failed, where no task of it has.
 	failure error
 	// answers holds what the user has typed at the preflight's prompts.
@@ -94,7 +90,7 @@ type Run struct {
 // New returns a run in the phase Starting.
 func New(config Config) *Run {
 	r := &Run{config: config, phase: Starting, settled: map[int]bool{}, cache: map[[2]string]map[string]string{}}
-	r.pass = newPass()
+	r.pass, r.ledger, r.undoer = newPass(), &ledger{run: r}, &undoer{run: r}
 	return r
 }
 
@@ -108,7 +104,7 @@ func (r *Run) isCheck() bool { return r.opening.IsCheck || r.phase == Preflight 
 // refuse ends the run for all its tasks, and returns the reason.
 func (r *Run) refuse(reason error) error {
 	r.phase, r.refusal = Refused, reason
-	r.endRun(receipt.Refused, reason)
+	r.ledger.endRun(receipt.Refused, reason)
 	return reason
 }
 

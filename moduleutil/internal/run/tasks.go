@@ -163,8 +163,8 @@ func (s *Session) startTask(start TaskStart) (TaskOrders, error) {
 	runs = runs && (start.Meta == "" || !s.course.Aside)
 	asReal := start.IsAlwaysCheck && (!start.onlySteers() || start.includes())
 	isTracing := s.run.phase == Tracing
-	runs = runs && (!isTracing || !s.run.hasAllRoutes()) || s.run.phase == Undoing
-	return TaskOrders{s.bearings(runs), p.Values.HasPlaceholders(), asReal, isTracing && s.run.isSought(start.Task)}, s.run.refusal
+	runs = runs && (!isTracing || !s.run.undoer.hasAllRoutes()) || s.run.phase == Undoing
+	return TaskOrders{s.bearings(runs), p.Values.HasPlaceholders(), asReal, isTracing && s.run.undoer.isSought(start.Task)}, s.run.refusal
 }
 
 // nextItem begins an item of the task's loop, whose conditions are its own.
@@ -227,11 +227,11 @@ func (s *Session) skipsFailure(end TaskEnd) bool {
 	switch {
 	case r.phase == Tracing: // The tasks after it may still show their routes.
 		return true
-	case r.isRecheck() && !end.mayChange(): // It may only guard against running twice.
+	case r.ledger.isRecheck() && !end.mayChange(): // It may only guard against running twice.
 		return true
 	case r.phase == Undoing:
 		if u := s.undoing(); u != nil && u.outcome == nil {
-			r.endUndoing(u, wire.Report{Failed: true, Message: end.shownFailure()})
+			r.undoer.endTask(u, wire.Report{Failed: true, Message: end.shownFailure()})
 		}
 		return false
 	case r.isCheck():
@@ -240,8 +240,8 @@ func (s *Session) skipsFailure(end TaskEnd) bool {
 		return true
 	}
 	r.pass.hasFailures = true
-	if r.isRecording() && !s.hasRecordedFailure {
-		r.recordEnd(r.failedRecord(end.Task), true, "")
+	if r.ledger.isRecording() && !s.hasRecordedFailure {
+		r.ledger.recordEnd(r.ledger.failedRecord(end.Task), true, "")
 	}
 	return false
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"gantry.deploy/moduleutil/internal/judge"
 	"gantry.deploy/moduleutil/internal/options"
 	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/secret"
@@ -28,16 +29,16 @@ type Vocabulary struct {
 	Watched []string `json:"watched"`
 }
 
-func (r *Run) vocabulary() Vocabulary {
+func vocabularyFor(approved *judge.Approved) Vocabulary {
 	v := Vocabulary{
 		Placeholder: unknown.Pattern, ListEnding: unknown.ListEnding, MarkKey: unknown.MarkKey,
 		Volatile: slices.Sorted(maps.Keys(unknown.Volatile)),
 		Lookups:  slices.Concat(unknown.Generators, unknown.Programs), Parsers: unknown.Parsers, Watched: []string{},
 	}
-	if r.approved == nil {
+	if approved == nil {
 		return v
 	}
-	for _, value := range r.approved.Unknowns() {
+	for _, value := range approved.Unknowns() {
 		if key := value.Watched(); key != "" {
 			v.Watched = append(v.Watched, key)
 		}
@@ -61,7 +62,7 @@ func follow(s *Session, o unknown.Operation) (any, error) {
 	}
 	folders := s.folders()
 	o.Operands, o.Unused, o.Result = folders.Portable(o.Operands).([]any), folders.Portable(o.Unused).([]any), folders.Portable(o.Result)
-	s.noteLostResult(o)
+	rerun{s}.noteLostResult(o)
 	return s.run.pass.Values.Follow(o), nil
 }
 

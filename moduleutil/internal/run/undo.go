@@ -41,12 +41,19 @@ type undoing struct {
 	hasFailed bool
 }
 
-func (r *Run) isUndo() bool { return r.settings.Undo }
+// An undoer holds what a run needs in order to take tasks back.
+type undoer struct {
+	run *Run
+	// routes holds that of each of Gantry's tasks, if the run may come to undo them.
+	routes []*route
+	// tasks holds those of the undo, once that has begun.
+	tasks []*undoing
+}
 
 // written returns the records of the tasks on the hosts that have written or may have, and are not undone, the latest
 // first. hosts is nil for all of them.
-func (r *Run) written(hosts []string) []*receipt.Record {
-	records := slices.Concat(r.receipt.Written(), slices.DeleteFunc(slices.Clone(r.receipt.Records), func(record *receipt.Record) bool {
+func (d *undoer) written(hosts []string) []*receipt.Record {
+	records := slices.Concat(d.run.receipt.Written(), slices.DeleteFunc(slices.Clone(d.run.receipt.Records), func(record *receipt.Record) bool {
 		return record.Order != 0 || !record.IsUntraced
 	}))
 	return slices.DeleteFunc(records, func(record *receipt.Record) bool {
@@ -57,23 +64,23 @@ func (r *Run) written(hosts []string) []*receipt.Record {
 
 // toUndo returns those of them that have an origin to go back to. Once an earlier task on the same target is being undone,
 // what a later one had to leave is not tried again: its origin is then a step forward.
-func (r *Run) toUndo(hosts []string) []*receipt.Record {
-	return slices.DeleteFunc(r.written(hosts), func(record *receipt.Record) bool {
-		return record.Origin == nil || record.Undo != nil && slices.ContainsFunc(r.receipt.Records, func(earlier *receipt.Record) bool {
+func (d *undoer) toUndo(hosts []string) []*receipt.Record {
+	return slices.DeleteFunc(d.written(hosts), func(record *receipt.Record) bool {
+		return record.Origin == nil || record.Undo != nil && slices.ContainsFunc(d.run.receipt.Records, func(earlier *receipt.Record) bool {
 			return earlier.Order < record.Order && earlier.Undo != nil && earlier.Undo.HasBegun && earlier.Target.Is(record.Target)
 		})
 	})
 }
 
-// beginUndo starts the pass that takes back what the receipt has.
-func (r *Run) beginUndo(hosts []string) []UndoTask {
+// begin starts the pass that takes back what the receipt has.
+func (d *undoer) begin(hosts []string) []UndoTask {
+	r := d.run
 	r.beginUnderPlan(Undoing)
-	r.pass.Receipt = r.receipt // Each undo must know the version that the one before it has left.
 	tasks, masks := []UndoTask{}, r.masks()
-	for _, record := range r.toUndo(hosts) {
-		way, _ := r.routeTo(record, masks)
+	for _, record := range d.toUndo(hosts) {
+		way, _ := d.routeTo(record, masks)
 		way = cmp.Or(way, &route{Task: Task{Host: record.Host}, arguments: json.RawMessage("{}")})
-		r.pass.undoings = append(r.pass.undoings, &undoing{record: record, route: way})
+		d.tasks = append(d.tasks, &undoing{record: record, route: way})
 		tasks = append(tasks, UndoTask{
 			Number: len(tasks) + 1, Name: "Undo: " + record.Task, Host: way.Host, Module: Task{Module: record.Module}.shortName(),
 			NoLog: way.NoLog, Connection: way.connection,
@@ -84,7 +91,7 @@ func (r *Run) beginUndo(hosts []string) []UndoTask {
 
 // undoing returns that of the session's task, or nil if that is no task of an undo.
 func (s *Session) undoing() *undoing {
-	if all := s.run.pass.undoings; s.task.Undoes > 0 && s.task.Undoes <= len(all) {
+	if all := s.run.undoer.tasks; s.task.Undoes > 0 && s.task.Undoes <= len(all) {
 		return all[s.task.Undoes-1]
 	}
 	return nil
@@ -99,13 +106,14 @@ func undoArguments(s *Session, _ struct{}) (json.RawMessage, error) {
 }
 
 // orderFor returns what the module is told of the task that it takes back.
-func (r *Run) orderFor(u *undoing) (*wire.Undo, error) {
+func (d *undoer) orderFor(u *undoing) (*wire.Undo, error) {
+	r := d.run
 	record := u.record
 	facts, values := record.Origin.Known()
 	switch {
 	case facts == nil:
 		return nil, errors.New("a secret is among the names that it wrote, and only the apply itself remembered those")
-	case slices.ContainsFunc(r.pass.undoings, func(later *undoing) bool { return later.hasFailed && later.record.Target.Is(record.Target) }):
+	case slices.ContainsFunc(d.tasks, func(later *undoing) bool { return later.hasFailed && later.record.Target.Is(record.Target) }):
 		return nil, errors.New("a later task has written the same target, and its undo has failed")
 	}
 	order := &wire.Undo{
@@ -132,20 +140,21 @@ func (r *Run) orderFor(u *undoing) (*wire.Undo, error) {
 // ruleOnUndo answers a module that is about to take a task back. From its first write on, the plan is spent.
 func (a *attempt) ruleOnUndo(p judge.Proposal) wire.Answer {
 	r, record := a.run, a.undoing.record
-	if err := a.pass.CheckUndo(record, p); err != nil {
+	if err := r.approved.CheckUndo(r.receipt, record, p); err != nil {
 		return wire.Answer{Fault: fmt.Sprintf("%s %s was not taken back: %s", p.Target.Kind, p.Target.Name, err)}
 	}
 	if !p.IsEmpty() && !r.isCheck() {
 		record.Undo = new(*cmp.Or(record.Undo, &receipt.Undo{}))
 		record.Undo.HasBegun, record.Undo.Unrestored = true, []string{"Its undo was cut short."}
 		r.receipt.State = receipt.PartlyUndone
-		r.noteReceipt() // Going back matters more than its record.
+		r.ledger.note() // Going back matters more than its record.
 	}
 	return wire.Answer{Ruling: judge.Proceed, Stamp: r.approved.UndoStamp(record.Step)}
 }
 
-// endUndoing notes how a task of the undo has ended.
-func (r *Run) endUndoing(u *undoing, report wire.Report) {
+// endTask notes how a task of the undo has ended.
+func (d *undoer) endTask(u *undoing, report wire.Report) {
+	r := d.run
 	masks, record := r.secrets.Masks(), u.record
 	if report.Failed {
 		report.Unrestored = append(report.Unrestored, cmp.Or(causeIn(report.Message), "It failed, and its task's output says why."))
@@ -165,39 +174,46 @@ func (r *Run) endUndoing(u *undoing, report wire.Report) {
 	if len(report.Unrestored) == 0 {
 		record.Status, record.IsFinished = receipt.Undone, false
 	}
-	r.noteReceipt()
+	r.ledger.note()
 }
 
-// finishUndo says what stays, and fails if anything that should have gone back has not.
-func (r *Run) finishUndo(hosts []string) error {
-	undone := 0
-	for _, u := range r.pass.undoings {
+// finish says what stays, and fails if anything that should have gone back has not.
+func (d *undoer) finish(hosts []string) error {
+	r := d.run
+	undone, partly := 0, 0
+	for _, u := range d.tasks {
 		switch {
 		case u.outcome == nil:
-			r.endUndoing(u, wire.Report{Failed: true, Message: "The undo did not get to it."})
+			d.endTask(u, wire.Report{Failed: true, Message: "The undo did not get to it."})
 		case u.record.Status == receipt.Undone:
 			undone++
+		case u.outcome.HasBegun:
+			partly++
 		}
 	}
-	for _, record := range r.written(hosts) {
+	for _, record := range d.written(hosts) {
 		if record.Origin == nil {
 			record.Undo = withoutOrigin(record, r.config.Now().UTC())
 		}
 	}
-	kept, unrestored := r.leftBehind(hosts)
-	if len(r.pass.undoings) > 0 || r.receipt.State.IsSpent() {
+	kept, unrestored := d.leftBehind(hosts)
+	if len(d.tasks) > 0 || r.receipt.State.IsSpent() {
 		r.receipt.State = receipt.WhollyUndone
-		if unrestored != nil || len(r.toUndo(nil)) > 0 {
+		if unrestored != nil || len(d.toUndo(nil)) > 0 {
 			r.receipt.State = receipt.PartlyUndone
 		}
 	}
 	verb := map[bool]string{false: "Took back", true: "An undo would take back"}[r.isCheck()]
-	r.say(fmt.Sprintf("%s %s.%s", verb, plan.Counted(undone, "task"), bulleted(" Left in place:", kept)), "")
+	count := plan.Counted(undone, "task")
+	if partly > 0 {
+		count += fmt.Sprintf(", and %d in part", partly)
+	}
+	r.say(fmt.Sprintf("%s %s.%s", verb, count, bulleted(" Left in place:", kept)), "")
 	if unrestored == nil {
 		return nil
 	}
 	opening := map[bool]string{false: "The undo could not restore these:", true: "An undo could not restore these:"}[r.isCheck()]
-	return plain.Sentencef("%s\nRun gantry.deploy.undo again to retry them, or make a new plan.", bulleted(opening, unrestored))
+	return plain.Sentencef("%s\nWhere the cause may pass, run gantry.deploy.undo again. For the rest, make a new plan.", bulleted(opening, unrestored))
 }
 
 // withoutOrigin returns what an undo says of a task that it has no way to take back.
@@ -207,15 +223,15 @@ func withoutOrigin(record *receipt.Record, now time.Time) *receipt.Undo {
 	case record.IsUntraced:
 		undo.Unrestored = []string{"An earlier apply of this plan has written it, and the receipt of that one is lost."}
 	case record.Target == plan.Target{}:
-		undo.Kept = []string{"What a task of another collection does cannot be taken back."}
+		undo.Kept = []string{"What a command or another collection's task does cannot be taken back."}
 	default:
 		undo.Kept = []string{"What this task does cannot be taken back."}
 	}
 	return undo
 }
 
-func (r *Run) leftBehind(hosts []string) (kept, unrestored []string) {
-	for _, record := range r.receipt.Records {
+func (d *undoer) leftBehind(hosts []string) (kept, unrestored []string) {
+	for _, record := range d.run.receipt.Records {
 		if record.Undo == nil || hosts != nil && !slices.Contains(hosts, record.Host) {
 			continue
 		}

@@ -42,7 +42,8 @@ func Receipt(file *receipt.File, limit int) string {
 	slices.SortStableFunc(records, func(a, b *receipt.Record) int { return cmp.Compare(attention(a), attention(b)) })
 	for _, record := range records {
 		line := "- " + markdown.write(recordLine(record))
-		if room -= len(line) + 1; room < 0 {
+		room -= len(line) + 1
+		if room < 0 {
 			lines = append(lines, fmt.Sprintf("- and %d more, which the receipt's JSON lists", len(records)-len(lines)))
 			break
 		}
@@ -101,6 +102,9 @@ func recordLine(record *receipt.Record) phrase {
 	}
 	if record.Undo != nil && record.Undo.Version != (plan.Version{}) {
 		p = phrase{p, ", now ", version(record.Undo.Version)}
+	}
+	if record.Status == receipt.Undone && record.Undo.Kept != nil {
+		p = phrase{p, ", but for what is left in place"}
 	}
 	return phrase{p, note(record.Note)}
 }

@@ -76,17 +76,21 @@ func (u undoer) Read(ctx context.Context) (seen aftermath, err error) {
 		err = u.observeService(ctx, &seen.observation)
 		return !u.isBehind(seen.observation), err
 	})
-	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+	err = cmp.Or(err, context.Cause(ctx))
+	if err != nil {
 		return seen, err
 	}
 	u.AllowFor(seen.current.DeploymentConfiguration, u.written.before.DeploymentConfiguration)
-	if seen.scaling, err = u.readScaling(ctx, seen.observation); err != nil {
+	seen.scaling, err = u.readScaling(ctx, seen.observation)
+	if err != nil {
 		return seen, err
 	}
-	if seen.definition, err = u.readEarlierDefinition(ctx, seen.current.TaskDefinition); err != nil {
+	seen.definition, err = u.readEarlierDefinition(ctx, seen.current.TaskDefinition)
+	if err != nil {
 		return seen, err
 	}
-	if seen.staged, err = u.readStaged(ctx, seen.Service); err != nil {
+	seen.staged, err = u.readStaged(ctx, seen.Service)
+	if err != nil {
 		return seen, err
 	}
 	seen.revisions, err = taskdef.ReadReversal(ctx, u.Client, u.order, facts.Registration)
