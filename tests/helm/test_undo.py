@@ -153,6 +153,99 @@ def test_an_object_with_a_hotfix_stays_and_the_rest_goes_back(web, go_back, oper
     assert (web.data("only-old"), status(web)) == ({"a": "1"}, "deployed")
 
 
+def workload(web, tmp_path, pod=""):
+    """Adds a Deployment whose image follows `a`. `pod` is more of its pod's spec, in the new revision only."""
+    spec = """spec:
+  replicas: 1
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata:
+      labels: {app: web}
+      {{ if eq .Values.a "new" }}annotations: {note: new}{{ end }}
+    spec:
+      containers: [{name: main, image: "web:{{ .Values.a }}", args: [serve]}]
+      {{ if eq .Values.a "new" }}POD{{ end }}"""
+    chart(tmp_path / "app", {"web.yaml": manifest("apps/v1", "Deployment", "web", spec.replace("POD", pod))})
+
+
+def running(web):
+    spec = web.get("deployments")["spec"]
+    pod = spec["template"]
+    return pod["spec"]["containers"][0]["image"], spec["replicas"], pod["metadata"].get("annotations")
+
+
+def edit_container(web, **fields):
+    (container,) = web.get("deployments")["spec"]["template"]["spec"]["containers"]
+    web.patch("deployments", "web", {"spec": {"template": {"spec": {"containers": [container | fields]}}}})
+
+
+@pytest.mark.parametrize("operation", ["upgrade", "server side"])
+@pytest.mark.parametrize("edit", ["scale", "restart", "args"])
+def test_an_edit_of_another_field_stays_and_the_image_goes_back(web, pipeline, go_back, tmp_path, operation, edit):
+    workload(web, tmp_path)
+    restarted = {"kubectl.kubernetes.io/restartedAt": "now"}
+    write = {
+        "scale": lambda: web.patch("deployments", "web/scale", {"spec": {"replicas": 3}}),
+        "restart": lambda: web.patch(
+            "deployments", "web", {"spec": {"template": {"metadata": {"annotations": restarted}}}}
+        ),
+        "args": lambda: edit_container(web, args=["debug"]),
+    }[edit]
+    plan, undone = go_back(task := arranged(web, operation), between=write)
+    expected = "web:old", 3 if edit == "scale" else 1, restarted if edit == "restart" else None
+    assert (undone.error, running(web)) == (None, expected)
+    assert ("debug" in json.dumps(web.get("deployments"))) == (edit == "args")
+    web.api.calls.clear()
+    assert (pipeline.undo(plan, [task]).error, web.writes()) == (None, [])
+
+
+def test_an_undo_that_failed_goes_on_past_an_edit_of_another_field(web, pipeline, tmp_path):
+    workload(web, tmp_path)
+    tasks = [arranged(web, "upgrade")]
+    plan = pipeline.plan(tasks)
+    pipeline.apply(plan, tasks)
+    web.patch("deployments", "web/scale", {"spec": {"replicas": 3}})
+    remove = web.api.on(f"PATCH {web.path('deployments', 'web')}", web.api.denied)
+    assert pipeline.undo(plan, tasks).error
+    remove()
+    assert (pipeline.undo(plan, tasks).error, running(web)[:2]) == (None, ("web:old", 3))
+
+
+@pytest.mark.parametrize("edit", ["image", "replicas", "removed field", "deleted", "label"])
+def test_an_earlier_edit_that_the_upgrade_overwrites_is_named(web, go_back, tmp_path, edit):
+    workload(web, tmp_path)
+    task = arranged(web, "upgrade")
+    {
+        "image": lambda: edit_container(web, image="web:hot"),
+        "replicas": lambda: web.patch("deployments", "web/scale", {"spec": {"replicas": 3}}),
+        "removed field": lambda: edit_container(web, args=None),
+        "deleted": lambda: web.delete("deployments"),
+        "label": lambda: web.patch("deployments", "web", {"metadata": {"labels": {"seen": "yes"}}}),
+    }[edit]()
+    plan, undone = go_back(task)
+    assert (undone.error, running(web)) == (None, ("web:old", 1, None))
+    assert ["by hand before the plan" in text for text in (warned(plan), told(plan))] == [edit != "label"] * 2
+
+
+def test_what_a_workload_with_a_hotfix_refers_to_stays(web, pipeline, go_back, tmp_path):
+    volumes = "\n      volumes: [{name: a, configMap: {name: only-new}}]"
+    workload(web, tmp_path, "serviceAccountName: only-new" + volumes)
+    added = {
+        "account.yaml": manifest(
+            "v1", "ServiceAccount", "only-{{ .Values.a }}", "imagePullSecrets: [{name: pull-new}]"
+        ),
+        "pull.yaml": secret("pull-{{ .Values.a }}", a='"walnut"'),
+        "unused.yaml": secret("only-{{ .Values.a }}", a='"walnut"'),
+    }
+    chart(tmp_path / "app", added)
+    plan, undone = go_back(task := arranged(web, "upgrade"), between=lambda: edit_container(web, image="web:hot"))
+    assert ("Deployment web: somebody else" in undone.error, web.get("secrets", "only-new")) == (True, None)
+    for kind, name in (("ConfigMap", "only-new"), ("ServiceAccount", "only-new"), ("Secret", "pull-new")):
+        assert web.get(kind.lower() + "s", name)
+        assert f"{kind} {name}: " in told(plan)
+    assert pipeline.undo(plan, [task]).error == undone.error
+
+
 def test_an_object_that_somebody_deleted_is_not_made_again(web, go_back):
     _, undone = go_back(arranged(web, "upgrade"), between=lambda: web.delete("configmaps"))
     assert ("ConfigMap web: somebody else" in undone.error, web.get("configmaps")) == (True, None)

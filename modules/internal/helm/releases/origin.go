@@ -47,6 +47,10 @@ const (
 	isHook      = "it is a hook, and an undo neither runs one nor takes one back"
 	isRun       = "it runs, and an undo neither takes that back nor runs it again"
 	isRepaired  = "the edit by hand is not made again"
+	wasEdited   = "it was edited by hand before the plan, and an undo goes to the earlier revision, without that edit"
+	wasDeleted  = "it was deleted by hand before the plan, and an undo does not delete it again"
+	keepsEdit   = "what somebody else has set in its other fields stays"
+	wasLeft     = "an earlier undo has left it, so it stays"
 )
 
 // isLastOfThisPlan reports whether the playbook's plan has written the last record, or would have.
@@ -68,11 +72,6 @@ func (found Survey) addOrigin(plan *moduleutil.Plan, actions []action) {
 	}
 	earlier, wasDeployed := found.deployed()
 	facts, values := Facts{Revision: earlier.Number}, map[string]any{}
-	for _, change := range plan.Changes {
-		if change.Stays != "" && change.Stays != isHook {
-			facts.Kept = append(facts.Kept, staysSince(change, change.Stays))
-		}
-	}
 	var objects *apply.Set
 	for _, each := range actions {
 		if wrapped, isAtomic := each.(atomic); isAtomic {
@@ -93,6 +92,14 @@ func (found Survey) addOrigin(plan *moduleutil.Plan, actions []action) {
 	}
 	if !wasDeployed && facts.Does != installs {
 		return
+	}
+	if objects != nil && wasDeployed {
+		noteOverwritten(plan.Changes, objects, sparerAfter(found.last).wasWritten)
+	}
+	for _, change := range plan.Changes {
+		if change.Stays != "" && change.Stays != isHook {
+			facts.Kept = append(facts.Kept, staysSince(change, change.Stays))
+		}
 	}
 	if objects != nil {
 		facts.Imported = noteStays(plan.Changes, objects)

@@ -37,19 +37,48 @@ type ruling struct {
 // stores are the kinds whose manifests hold none of what was in them.
 var stores = []string{"CustomResourceDefinition", "Namespace", "PersistentVolume", "PersistentVolumeClaim"}
 
+// ruleAll rules on each change. It also spares what would be removed while an object that stays refers to it.
+func (s sparer) ruleAll(changes []moduleutil.Change, objects *apply.Set) map[*apply.Transition]ruling {
+	transitions, rulings, staying := byKey(objects), map[*apply.Transition]ruling{}, slices.Clone(objects.Kept)
+	for _, change := range changes {
+		t := transitions[change.Key]
+		rulings[t] = s.rule(change, t)
+		if rulings[t].spares && t.Live != nil && !s.isUntouched(t) {
+			staying = append(staying, t.Live)
+		}
+	}
+	for i := 0; i < len(staying); i++ { // It grows, since a ServiceAccount may refer to a Secret.
+		user := staying[i]
+		for _, t := range objects.Transitions {
+			if t.Desired == nil && t.Live != nil && (!rulings[t].spares || rulings[t].reason == wasLeft) && refersTo(user, t.Live) {
+				rulings[t] = ruling{spares: true, reason: user.Kind() + " " + user.Name() + " stays and refers to it, so it stays too"}
+				staying = append(staying, t.Live)
+			}
+		}
+	}
+	return rulings
+}
+
+// isUntouched reports whether the task has left an object's declaration as it was.
+func (s sparer) isUntouched(t *apply.Transition) bool {
+	return (s.wasWritten || s.isRerun) && reflect.DeepEqual(t.Previous, t.Desired)
+}
+
 func (s sparer) rule(change moduleutil.Change, t *apply.Transition) ruling {
 	const hotfix = "somebody else has changed or deleted it, so it stays as it is"
-	isRemoval, isUntouched := t.Desired == nil, s.wasWritten && reflect.DeepEqual(t.Previous, t.Desired)
+	isRemoval := t.Desired == nil
 	switch {
 	case isRemoval && slices.Contains(s.imported, change.Key):
 		return ruling{spares: true, reason: wasImported}
 	case isRemoval && dangers.HoldsData(t.Live, fieldManager):
 		return ruling{spares: true, reason: mayHoldData}
+	case isRemoval && s.isRerun && change.Writers == nil:
+		return ruling{spares: true, reason: wasLeft}
 	case !isRemoval && t.Desired.Runs():
 		return ruling{spares: true, reason: "an undo does not run it again"}
 	case reshapesStore(change):
 		return ruling{spares: true, reason: keepsShape}
-	case isUntouched && !s.hasHotfix(change, t): // Such as the replicas that an autoscaler has set.
+	case s.isUntouched(t) && !s.hasHotfix(change, t): // Such as the replicas that an autoscaler has set.
 		return ruling{spares: true}
 	case dropsClaims(t.Live, t.Desired):
 		return ruling{spares: true, reason: keepsShape, isFailure: true}

@@ -169,7 +169,8 @@ func (u undoing) Plan(found Survey) (moduleutil.Plan, []action, error) {
 
 // spare takes the objects that the undo must not write out of an observed set, and names them.
 func (u undoing) spare(ctx context.Context, judge sparer, objects *apply.Set) error {
-	if err := objects.ConfirmDrift(ctx); err != nil {
+	edited, err := judge.keepEdits(ctx, objects)
+	if err != nil {
 		return err
 	}
 	changes, err := objects.Changes("")
@@ -178,9 +179,10 @@ func (u undoing) spare(ctx context.Context, judge sparer, objects *apply.Set) er
 	}
 	judge.imported, judge.owner = u.order.Facts.Imported, objects.Owner
 	transitions, isSpared := byKey(objects), map[*apply.Transition]bool{}
+	rulings := judge.ruleAll(changes, objects)
 	for _, change := range changes {
 		t := transitions[change.Key]
-		ruling := judge.rule(change, t)
+		ruling := rulings[t]
 		switch {
 		case ruling.isFailure:
 			u.task.Unrestoredf("%s", staysSince(change, ruling.reason))
@@ -188,6 +190,11 @@ func (u undoing) spare(ctx context.Context, judge sparer, objects *apply.Set) er
 			u.task.Keptf("%s", staysSince(change, ruling.reason))
 		}
 		isSpared[t] = ruling.spares
+	}
+	for _, t := range edited {
+		if !isSpared[t] {
+			u.task.Keptf("%s", staysSince(objects.Heading(t), keepsEdit))
+		}
 	}
 	for _, o := range objects.Kept {
 		u.task.Keptf("%s %s: it has a resource policy or another owner, so it stays", o.Kind(), o.Name())
