@@ -246,6 +246,17 @@ def test_what_a_workload_with_a_hotfix_refers_to_stays(web, pipeline, go_back, t
     assert pipeline.undo(plan, [task]).error == undone.error
 
 
+@pytest.mark.parametrize("hotfix", [True, False])
+def test_a_new_key_stays_only_for_a_workload_with_a_hotfix(web, pipeline, go_back, tmp_path, hotfix):
+    workload(web, tmp_path, "volumes: [{name: a, secret: {secretName: keys}}]")
+    chart(tmp_path / "app", {"keys.yaml": manifest("v1", "Secret", "keys", "stringData: { {{ .Values.a }}: walnut}")})
+    task = arranged(web, "upgrade")
+    plan, undone = go_back(task, between=lambda: hotfix and edit_container(web, image="web:hot"))
+    assert list(web.get("secrets", "keys")["data"]) == ["new" if hotfix else "old"]
+    assert ("Secret keys: Deployment web stays" in (undone.error or "")) == hotfix
+    assert pipeline.undo(plan, [task]).error == undone.error
+
+
 def test_an_object_that_somebody_deleted_is_not_made_again(web, go_back):
     _, undone = go_back(arranged(web, "upgrade"), between=lambda: web.delete("configmaps"))
     assert ("ConfigMap web: somebody else" in undone.error, web.get("configmaps")) == (True, None)

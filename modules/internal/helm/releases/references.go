@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/kube/apply"
 )
 
 // referredKinds maps each field by which a pod names an object that it needs to the kind of that object.
@@ -12,6 +13,18 @@ var referredKinds = map[string]string{
 	"secret": "Secret", "secretName": "Secret", "secretRef": "Secret", "secretKeyRef": "Secret",
 	"imagePullSecrets": "Secret", "nodePublishSecretRef": "Secret",
 	"serviceAccount": "ServiceAccount", "serviceAccountName": "ServiceAccount",
+}
+
+// losesKey reports whether going back takes a key that the task has added out of a ConfigMap or a Secret.
+func losesKey(t *apply.Transition) bool {
+	for _, section := range []string{"data", "binaryData"} {
+		for key := range mapping(t.Previous[section]) {
+			if t.Desired.At(section, key) == nil && t.Live.At(section, key) != nil {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // refersTo reports whether user names a ConfigMap, Secret or ServiceAccount of its namespace.

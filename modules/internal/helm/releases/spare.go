@@ -37,7 +37,7 @@ type ruling struct {
 // stores are the kinds whose manifests hold none of what was in them.
 var stores = []string{"CustomResourceDefinition", "Namespace", "PersistentVolume", "PersistentVolumeClaim"}
 
-// ruleAll rules on each change. It also spares what would be removed while an object that stays refers to it.
+// ruleAll rules on each change. It also spares what would be removed, or lose a key, while an object that stays refers to it.
 func (s sparer) ruleAll(changes []moduleutil.Change, objects *apply.Set) map[*apply.Transition]ruling {
 	transitions, rulings, staying := byKey(objects), map[*apply.Transition]ruling{}, slices.Clone(objects.Kept)
 	for _, change := range changes {
@@ -47,12 +47,14 @@ func (s sparer) ruleAll(changes []moduleutil.Change, objects *apply.Set) map[*ap
 			staying = append(staying, t.Live)
 		}
 	}
+	isNeeded := map[*apply.Transition]bool{}
 	for i := 0; i < len(staying); i++ { // It grows, since a ServiceAccount may refer to a Secret.
 		user := staying[i]
 		for _, t := range objects.Transitions {
-			if t.Desired == nil && t.Live != nil && (!rulings[t].spares || rulings[t].reason == wasLeft) && refersTo(user, t.Live) {
-				rulings[t] = ruling{spares: true, reason: user.Kind() + " " + user.Name() + " stays and refers to it, so it stays too"}
-				staying = append(staying, t.Live)
+			if !isNeeded[t] && t.Live != nil && (t.Desired == nil || losesKey(t)) && refersTo(user, t.Live) {
+				reason := user.Kind() + " " + user.Name() + " stays and refers to it, so it stays too"
+				rulings[t] = ruling{spares: true, reason: reason, isFailure: t.Desired != nil}
+				staying, isNeeded[t] = append(staying, t.Live), true
 			}
 		}
 	}
