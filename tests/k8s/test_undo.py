@@ -183,6 +183,64 @@ def test_a_hotfix_stays_and_the_rest_goes_back(space, pipeline):
     assert space.get("configmaps", "labelled")["metadata"]["labels"] == {"by": "another"}
 
 
+def release_with_settings(space):
+    """Deploys a first release. Returns the next, whose Deployment needs each of its other objects."""
+    whole = {"secretRef": {"name": "web"}}
+    space.run([secret(a="MARK-a"), config_map(a="1"), deployment(envFrom=[whole])])
+    env = [{"name": "B", "valueFrom": {"configMapKeyRef": {"name": "web", "key": "b"}}}]
+    app = deployment("web:2", env=env, envFrom=[whole, {"configMapRef": {"name": "new"}}])
+    app["spec"]["template"]["spec"]["serviceAccountName"] = "web"
+    account = {"kind": "ServiceAccount", "metadata": {"name": "web"}}
+    return [secret(a="MARK-a", b="MARK-b"), config_map(a="1", b="2"), config_map("new", a="1"), account, app]
+
+
+@pytest.mark.parametrize("is_one_task", [True, False], ids=["one task", "two tasks"])
+def test_what_a_hotfixed_workload_needs_stays(space, pipeline, is_one_task):
+    *settings, app = release_with_settings(space)
+    settings.append(config_map("unused"))
+    plan, tasks = applied(pipeline, space, *([[*settings, app]] if is_one_task else [settings, app]))
+    next_second()
+    template = space.get("deployments")["spec"]["template"]
+    template["spec"]["containers"][0]["image"] = "web:hotfix"
+    space.edit("deployments", {"spec": {"template": template}}, "web?fieldManager=kubectl-set")
+    left = state(space)
+    del left["configmaps/unused"]
+    for check in (True, False, False):
+        undone = pipeline.undo(plan, tasks, check=check)
+        for name in ("Secret web", "ConfigMap web", "ConfigMap new", "ServiceAccount web"):
+            assert f"{name}: Deployment web still needs" in str(undone)
+    assert state(space) == left
+
+
+@pytest.mark.parametrize("is_one_task", [True, False], ids=["one task", "two tasks"])
+def test_what_a_workload_needs_goes_only_with_it(space, pipeline, is_one_task):
+    *settings, app = release = release_with_settings(space)
+    before = state(space)
+    plan, tasks = applied(pipeline, space, *([release] if is_one_task else [settings, app]))
+    checked = pipeline.undo(plan, tasks, check=True)
+    assert (checked.error, "still needs" in str(checked)) == (None, False)
+    with space.api.denying_write(0):
+        assert "cannot" in pipeline.undo(plan, tasks).error
+    assert (space.get("configmaps")["data"]["b"], space.get("configmaps", "new")["data"]) == ("2", {"a": "1"})
+    assert (pipeline.undo(plan, tasks).error, state(space)) == (None, before)
+
+
+def test_a_workload_of_an_earlier_task_keeps_nothing(space, pipeline):
+    app = deployment(envFrom=[{"configMapRef": {"name": "web"}}])
+    plan = pipeline.plan(tasks := [("k8s", space.args(app)), ("k8s", space.args(config_map()))])
+    pipeline.apply(plan, tasks, until=1)
+    next_second()
+    pipeline.attempt(plan, tasks)
+    assert state(space).keys() == {"deployments/web", "configmaps/web"}
+    assert (pipeline.undo(plan, tasks).error, state(space)) == (None, {})
+
+
+def test_an_undo_need_not_list_workloads(space, pipeline):
+    plan, tasks = applied(pipeline, space, config_map())
+    space.api.use(lambda call, forward: space.api.denied(call) if "/deployments" in call.path else forward(call))
+    assert (pipeline.undo(plan, tasks).error, state(space)) == (None, {})
+
+
 @pytest.mark.parametrize("exists", [True, False])
 def test_an_autoscaler_makes_no_hotfix(space, pipeline, exists):
     if exists:

@@ -32,6 +32,8 @@ type Reversal struct {
 	timeout time.Duration
 	// steps are in the order of writing.
 	steps []*step
+	// workloads are the others that may need what the steps take away.
+	workloads []kube.Object
 }
 
 // A step takes back the write to one object.
@@ -40,6 +42,8 @@ type step struct {
 	decision
 	// found is the object as it was first read, and live as it is now.
 	found, live kube.Object
+	// hasFailed tells that the step's write has ended in an error.
+	hasFailed bool
 }
 
 // Trace returns the trace of a write that took an object from before to after. Either is nil where it is absent.
@@ -77,6 +81,11 @@ func Read(ctx context.Context, client *kube.Client, order Order, timeout time.Du
 	kube.ConcealSecrets(client.Task(), states...)
 	slices.Reverse(r.steps)
 	slices.SortStableFunc(r.steps, func(a, b *step) int { return a.rank() - b.rank() })
+	r.workloads, err = r.listWorkloads(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("cannot tell which workloads need what the task added: %w", err)
+	}
+	r.spareNeeded()
 	return r, nil
 }
 
@@ -115,10 +124,13 @@ func withoutOwners(o kube.Object, isGone map[any]bool) kube.Object {
 	return o
 }
 
-// rank puts a namespace or a CRD that comes back before the objects that need it.
+// rank puts a namespace or a CRD that comes back before the objects that need it, and removes what pods use after their workloads.
 func (s *step) rank() int {
 	if kind := s.like().GroupKind(); s.Action == moduleutil.Remove && (kind == "Namespace" || kind == kube.DefinitionKind) {
 		return 0
+	}
+	if s.Action == moduleutil.Add && s.isUsable() {
+		return 2
 	}
 	return 1
 }

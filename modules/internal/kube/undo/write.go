@@ -23,12 +23,18 @@ func (r *Reversal) Write(ctx context.Context) error {
 			size++
 		}
 		outcomes, err := parallel.Map(ctx, kube.Concurrency, steps[:size], func(_ context.Context, s *step) (error, error) {
-			return r.write(ctx, s), nil
+			if s.state != written {
+				return nil, nil
+			}
+			err := r.write(ctx, s)
+			s.hasFailed = err != nil
+			return err, nil
 		})
 		errs, steps = append(errs, outcomes...), steps[size:]
 		if err != nil {
 			return errors.Join(append(errs, err)...)
 		}
+		r.spareNeeded() // A workload may have failed to go back.
 	}
 	return errors.Join(errs...)
 }
