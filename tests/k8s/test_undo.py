@@ -241,6 +241,36 @@ def test_an_undo_need_not_list_workloads(space, pipeline):
     assert (pipeline.undo(plan, tasks).error, state(space)) == (None, {})
 
 
+@pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
+def test_a_workload_goes_back_around_a_secret_field(space, pipeline, method):
+    def release(image, checksum):
+        return deployment(image, env=[{"name": "WEB_SECRETS_HASH", "value": checksum}])
+
+    space.run(release("web:1", "MARK-0123456789-old"), **method)
+    before = state(space)
+    tasks = [("k8s", space.args(release("web:2", "MARK-0123456789-new"), **method))]
+    pipeline.fail_atomically(pipeline.plan(tasks, atomic=True), tasks)
+    assert state(space) == before
+
+    pipeline.apply(plan := pipeline.plan(tasks), tasks)
+    field = "spec.template.spec.containers[web].env[WEB_SECRETS_HASH].value"
+    assert f"Deployment web, {field}" in stays(plan)
+    for _ in range(2):
+        assert "MARK" not in json.dumps(plan.receipt)
+        assert f"Deployment web: {field} stays" in pipeline.undo(plan, tasks).error
+    space.assert_converged(release("web:1", "MARK-0123456789-new"), **method)
+
+
+@pytest.mark.parametrize("env", [[], [{"name": "DB_PASSWORD", "value": "MARK-new"}]], ids=["dropped", "changed"])
+def test_a_workload_stays_whole_if_it_would_lack_a_secret(space, pipeline, env):
+    space.run(deployment(env=[{"name": "DB_PASSWORD", "value": "MARK-old"}], args=["MARK-old"] if env else []))
+    plan, tasks = applied(pipeline, space, deployment("web:2", env=env), force=True)
+    left = state(space)
+    assert "MARK" not in json.dumps(plan.receipt)
+    assert "Deployment web: its earlier state held a secret" in pipeline.undo(plan, tasks).error
+    assert state(space) == left
+
+
 @pytest.mark.parametrize("exists", [True, False])
 def test_an_autoscaler_makes_no_hotfix(space, pipeline, exists):
     if exists:

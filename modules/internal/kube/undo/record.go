@@ -51,6 +51,8 @@ type earlier struct {
 	Edits []edit `json:"edits,omitempty"`
 	// HasSecrets tells that a plan must not show the edits.
 	HasSecrets bool `json:"sensitive,omitempty"`
+	// Withheld leads to the secret fields that Edits lacks. The value that [withheldName] names then has all edits.
+	Withheld []path `json:"withheld,omitempty"`
 	// Object is a removed object. For an added one, it is what tells it from another of its name, and holds no secret.
 	Object kube.Object `json:"object,omitempty"`
 	// IsUntried marks an added object that had no dry run, and that a webhook may therefore have rewritten.

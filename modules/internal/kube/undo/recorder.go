@@ -113,14 +113,14 @@ func (r *Recorder) modification(record *Record, t *apply.Transition) any {
 		}
 	}
 	value.HasSecrets = secret != nil
-	// What a secret replaces is the earlier secret. The rest is withheld with it, since half of an object's changes may break it.
-	if slices.ContainsFunc(secret, func(i int) bool { return value.Edits[i].Before != nil }) {
+	public, isSound := withoutSecrets(value, secret, stored)
+	if !isSound {
 		return moduleutil.Sensitive{Value: value}
 	}
-	for _, i := range secret {
-		value.Edits[i].After, value.Edits[i].IsMasked = nil, true
+	if public.Withheld != nil {
+		r.Values[withheldName(record.valueName(r.Namespace), public.Withheld)] = moduleutil.Sensitive{Value: value}
 	}
-	return value
+	return public
 }
 
 // secretTest returns a function that reports whether a plan would mask any of a value at a path in the states of one object.

@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -101,18 +102,33 @@ func (o Order) read(ctx context.Context, client *kube.Client, record Record) (st
 		}
 		return steps, err
 	}
-	var data json.RawMessage
-	name := record.valueName(o.Namespace)
-	isKept, err := o.Value(name, &data)
-	if isKept && err == nil {
-		err = kubejson.Unmarshal(data, &known.value)
-	}
+	known.value, err = o.earlier(record.valueName(o.Namespace))
 	if err != nil {
-		return nil, fmt.Errorf("the receipt's earlier state of %s cannot be read: %w", name, err)
+		return nil, err
+	}
+	if known.value != nil && known.value.Withheld != nil {
+		known.Lost = spelled(known.value.Withheld) + " stays, since " + forgotten
 	}
 	live, err := client.Reader.Get(ctx, record.like())
 	client.Planned.Unmask(ctx, live)
 	return []*step{{past: known, live: live}}, err
+}
+
+// earlier returns the value of that name, with its secret fields if the run still has them. It is nil if all is withheld.
+func (o Order) earlier(name string) (value *earlier, _ error) {
+	var data json.RawMessage
+	isKept, err := o.Value(name, &data)
+	if isKept && err == nil {
+		err = kubejson.Unmarshal(data, &value)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the receipt's earlier state of %s cannot be read: %w", name, err)
+	}
+	if value == nil || value.Withheld == nil {
+		return value, nil
+	}
+	whole, err := o.earlier(withheldName(name, value.Withheld))
+	return cmp.Or(whole, value), err
 }
 
 // withoutOwners drops the references to owners that are gone, for which Kubernetes would delete the object again.

@@ -100,6 +100,7 @@ func TestNoSecretIsStored(t *testing.T) {
 		return fmt.Sprintf("metadata: {annotations: {%s: '%s'}}, ", kube.LastAppliedAnnotation, object(t, definition).JSON())
 	}
 	both := func(content string) string { return pod + applied(content) + content }
+	const running = "spec: {containers: [{name: a, env: [{name: DB_PASSWORD, value: "
 	const password = "spec: {env: [{name: DB_PASSWORD, value: MARK-1}], image: "
 	for name, c := range map[string]struct {
 		before, after string
@@ -118,6 +119,7 @@ func TestNoSecretIsStored(t *testing.T) {
 		"beside a password":         {both(password + "a}"), both(password + "b}"), false},
 		"a first client-side apply": {pod + password + "a}", both(password + "b}"), false},
 		"a dropped definition":      {both(password + "a}"), pod + password + "b}", true},
+		"a workload's password":     {both(running + "MARK-1}]}]}"), both(running + "MARK-2}]}]}"), true},
 		"a stale definition":        {pod + applied("spec: {old: MARK}") + "spec: {size: 1}", "", false},
 	} {
 		var states [2]kube.Object
