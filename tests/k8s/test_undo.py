@@ -272,6 +272,24 @@ def test_a_workload_stays_whole_if_it_would_lack_a_secret(space, pipeline, env):
 
 
 @pytest.mark.parametrize("exists", [True, False])
+def test_a_restart_is_no_hotfix(space, pipeline, exists):
+    def restart(at):
+        template = {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": at}}}
+        space.edit("deployments", {"spec": {"template": template}}, "web?fieldManager=kubectl-rollout")
+
+    if exists:
+        space.run(deployment())
+        restart("earlier")
+    plan, tasks = applied(pipeline, space, deployment("web:2"), force=True)
+    next_second()
+    restart("later")
+    assert pipeline.undo(plan, tasks).error is None
+    assert [o["spec"]["template"]["spec"]["containers"][0]["image"] for o in state(space).values()] == [
+        "web:1"
+    ] * exists
+
+
+@pytest.mark.parametrize("exists", [True, False])
 def test_an_autoscaler_makes_no_hotfix(space, pipeline, exists):
     if exists:
         space.run(deployment())

@@ -19,8 +19,12 @@ func isPlainWrite(entry kube.Object, manager string) bool {
 
 // isControllers reports whether an entry of live's managedFields is that of an autoscaler or a controller, whose write is no
 // hotfix. A controller shows itself by also writing the status, or by setting nothing but finalizers and owners.
+// A restart counts as its write, whoever has asked for it.
 func isControllers(entry, live kube.Object) bool {
 	manager := entry.Text("manager")
+	if isRestart(entry) {
+		return true
+	}
 	if strings.HasPrefix(manager, "kubectl") {
 		return false
 	}
@@ -33,6 +37,12 @@ func isControllers(entry, live kube.Object) bool {
 	}
 	onlyHolds := len(members(rest)) == 1 && isEmpty(member(rest, "f:metadata"))
 	return apply.IsOfKubernetes(entry) || entry.Text("subresource") != "" || writesStatus || onlyHolds
+}
+
+// isRestart reports whether an entry of managedFields holds nothing but what kubectl rollout restart sets.
+func isRestart(entry kube.Object) bool {
+	restartedAt := fieldpath.MakePathOrDie("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
+	return fieldsOf(entry).Leaves().Equals(fieldpath.NewSet(restartedAt))
 }
 
 // handedBack returns live's managedFields with the manager's fields owned as they were before its task, or nil if they
