@@ -1,6 +1,7 @@
 """An undo takes back what the plan wrote last, and nothing else."""
 
 import contextlib
+import hashlib
 import json
 
 import pytest
@@ -243,26 +244,27 @@ def test_an_undo_need_not_list_workloads(space, pipeline):
 
 @pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
 def test_a_workload_goes_back_around_a_secret_field(space, pipeline, method):
-    def release(image, checksum):
-        return deployment(image, env=[{"name": "WEB_SECRETS_HASH", "value": checksum}])
+    def release(image, password):
+        return deployment(image, env=[{"name": "DB_PASSWORD", "value": password}])
 
-    space.run(release("web:1", "MARK-0123456789-old"), **method)
+    old, new = "MARK-old", "MARK-new"
+    space.run(release("web:1", old), **method)
     before = state(space)
-    tasks = [("k8s", space.args(release("web:2", "MARK-0123456789-new"), **method))]
+    tasks = [("k8s", space.args(release("web:2", new), **method))]
     pipeline.fail_atomically(pipeline.plan(tasks, atomic=True), tasks)
     assert state(space) == before
 
     pipeline.apply(plan := pipeline.plan(tasks), tasks)
-    field = "spec.template.spec.containers[web].env[WEB_SECRETS_HASH].value"
+    field = "spec.template.spec.containers[web].env[DB_PASSWORD].value"
     assert f"Deployment web, {field}" in stays(plan)
     for _ in range(2):
         assert "MARK" not in json.dumps(plan.receipt)
         assert f"Deployment web: {field} stays" in pipeline.undo(plan, tasks).error
-    space.assert_converged(release("web:1", "MARK-0123456789-new"), **method)
+    space.assert_converged(release("web:1", new), **method)
 
 
-@pytest.mark.parametrize("env", [[], [{"name": "DB_PASSWORD", "value": "MARK-new"}]], ids=["dropped", "changed"])
-def test_a_workload_stays_whole_if_it_would_lack_a_secret(space, pipeline, env):
+@pytest.mark.parametrize("env", [[], [{"name": "DB_PASSWORD", "value": "MARK-new"}]], ids=["dropped", "copied"])
+def test_a_workload_stays_whole_if_a_secret_is_more_than_a_changed_text(space, pipeline, env):
     space.run(deployment(env=[{"name": "DB_PASSWORD", "value": "MARK-old"}], args=["MARK-old"] if env else []))
     plan, tasks = applied(pipeline, space, deployment("web:2", env=env), force=True)
     left = state(space)
@@ -467,3 +469,22 @@ def test_an_undo_logs_in_with_a_kubeconfig_that_the_playbook_has_removed(space, 
         assert state(space) != before
         ansible.undo(tasks)
     assert (state(space), path.exists()) == (before, False)
+
+
+@pytest.mark.slow
+def test_a_later_undo_leaves_only_the_checksum_of_a_secret(space, ansible):
+    def release(image, settings):
+        checksum = (
+            "{{ (lookup('password', '" + str(ansible.folder / "key") + "') ~ '" + settings + "') | hash('sha256') }}"
+        )
+        return [{"gantry.deploy.k8s": space.args(deployment(image, env=[{"name": "SUM", "value": checksum}]))}]
+
+    (ansible.folder / "key").write_text("MARK-password\n")
+    old, new = (hashlib.sha256(text).hexdigest() for text in (b"MARK-passwordold", b"MARK-passwordnew"))
+    space.run(deployment(env=[{"name": "SUM", "value": old}]))
+    ansible.plan(tasks := release("web:2", "new"))
+    ansible.apply(tasks)
+    ansible.undo(tasks, ok=False)
+    space.assert_converged(deployment(env=[{"name": "SUM", "value": new}]))
+    receipt = (ansible.folder / "plan.receipt.json").read_text()
+    assert (old in receipt, new in receipt, "env[SUM].value stays" in receipt) == (False, False, True)

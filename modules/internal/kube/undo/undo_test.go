@@ -191,5 +191,5 @@ func TestAnOriginOfTheFirstReleaseIsRead(t *testing.T) {
 	for _, change := range reversal.Changes() {
 		changes = append(changes, fmt.Sprint(change.Action, " ", change.Name, change.Fields))
 	}
-	assert.Equal(t, []string{"add old[]", "remove " + drawn + "[]", "modify web[{data.a 2 1}]"}, changes)
+	assert.Equal(t, []string{"add old[]", "modify web[{data.a 2 1}]", "remove " + drawn + "[]"}, changes)
 }
