@@ -167,7 +167,9 @@ def test_a_rerun_gets_past_an_object_with_a_tag_from_a_command(ansible, space):
     ansible.apply(tasks, ok=False)
     (ansible.folder / "healthy").touch()
     assert not ansible.apply(tasks).results[1]["changed"]
-    # The preflight cannot tell this from the plan's own work, and the real run can.
     (ansible.folder / "VERSION").write_text("3")
+    assert ansible.apply(tasks).results == []
+    # Without the receipt, the preflight cannot tell this from the plan's own work, and the real run can.
+    (ansible.folder / "plan.receipt.json").unlink()
     assert "not in the approved plan" in ansible.apply(tasks, ok=False).results[1]["msg"]
     assert space.get("configmaps")["data"] == {"tag": "2"}
