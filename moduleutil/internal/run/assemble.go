@@ -17,6 +17,7 @@ import (
 	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/receipt"
 	"gantry.deploy/moduleutil/internal/view"
 )
 
@@ -144,7 +145,7 @@ func (r *Run) recap(end Ending) error {
 	if missed := r.approved.Missed(r.receipt, end.Hosts); missed != nil && succeeded && !p.hasFailures && r.ledger.isRecording() && len(r.opening.Playbooks) > 0 {
 		return plain.Sentencef("The playbook got through, but not all that was approved has happened. No apply has come to: %s.", plain.Line(strings.Join(missed, "; ")))
 	}
-	hasChanged := file.HasExpectedEntries() ||
+	hasChanged := file.HasExpectedEntries() || slices.ContainsFunc(p.Receipt.Records, func(earlier *receipt.Record) bool { return earlier.HasChanged }) ||
 		slices.ContainsFunc(file.Others, func(o planfile.Other) bool { return o.Status == planfile.Changes && !o.Aside }) ||
 		slices.ContainsFunc(p.seen(), func(o judge.Seen) bool { return o.Status == planfile.Changes })
 	if file.Stop != nil && !hasChanged {
