@@ -24,6 +24,16 @@ def gates_in(folder):
     return found
 
 
+def socket_paths(pid):
+    """Returns the paths of the Unix sockets that a process has open."""
+    opened = set()
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # The process may close it after the listing.
+            opened.add(descriptor.readlink().name)
+    sockets = (line.split() for line in Path("/proc/net/unix").read_text().splitlines())
+    return {Path(fields[7]) for fields in sockets if len(fields) > 7 and f"socket:[{fields[6]}]" in opened}
+
+
 @on_both_versions
 @pytest.mark.slow
 def test_a_module_starts_once_for_a_task_however_it_is_reached(site, ssh_target):
@@ -74,9 +84,7 @@ def test_if_the_gate_dies_nothing_more_is_written(site):
 def test_the_gate_ends_with_its_run_and_is_its_users_alone(site, name):
     with applying(site, [waiting(site, "a")]) as (process, _):
         (gate,) = gates_in(site.folder)
-        inodes = {link.readlink().name.strip("socket:[]") for link in Path(f"/proc/{gate}/fd").iterdir()}
-        sockets = (line.split() for line in Path("/proc/net/unix").read_text().splitlines())
-        (folder,) = {Path(fields[7]).parent for fields in sockets if len(fields) > 7 and fields[6] in inodes}
+        (folder,) = {path.parent for path in socket_paths(gate)}
         assert folder.stat().st_mode & 0o777 == 0o700
         process.send_signal(getattr(signal, name))
         wait_for(lambda: not is_running(gate), "the gate to end")
