@@ -61,6 +61,8 @@ type Approved struct {
 	byKey map[string][]keyedChange
 	// others holds the tasks of other collections by module.
 	others map[string][]planfile.Other
+	// labels holds those of all entries and other tasks, by step.
+	labels []planfile.Label
 }
 
 type keyedChange struct {
@@ -87,7 +89,7 @@ func Approve(file *planfile.File) *Approved {
 		}
 	}
 	delete(a.byKey, "")
-	a.others = map[string][]planfile.Other{}
+	a.labels, a.others = file.Labels(), map[string][]planfile.Other{}
 	for _, other := range file.Others {
 		a.others[other.Module] = append(a.others[other.Module], other)
 	}

@@ -90,8 +90,13 @@ func (h History) Admit(seen Seen, taken map[int]bool, masks *mask.Masker) (planf
 
 // HasTask reports whether the plan has a task of that name on the host, with changes or without.
 func (a *Approved) HasTask(host, name string) bool {
-	return slices.ContainsFunc(a.Labels(), func(l planfile.Label) bool { return (l.Host == host || l.RunOnce) && matchesName(l.Task, name) }) ||
+	return slices.ContainsFunc(a.labels, func(l planfile.Label) bool { return (l.Host == host || l.RunOnce) && matchesName(l.Task, name) }) ||
 		slices.ContainsFunc(a.Unchanged, func(t planfile.Task) bool { return t.Host == host && matchesName(t.Task, name) })
+}
+
+// HasConditionAfter reports whether a task that is expected to run after that step is a handler or has a condition.
+func (a *Approved) HasConditionAfter(step int) bool {
+	return slices.ContainsFunc(a.labels, func(l planfile.Label) bool { return l.Step > step && l.Conditional && !l.Aside })
 }
 
 // Nearest returns the entry that a task of another collection most likely has, whether or not it approves the task.

@@ -46,7 +46,7 @@ func (h History) Recap(others []Seen, masks *mask.Masker) (recap Recap) {
 // to change, since that may be what the condition asks.
 func (a *Approved) Missed(now *receipt.File, hosts []string) (missed []string) {
 	wentOtherwise := false
-	for _, task := range a.Labels() {
+	for _, task := range a.labels {
 		switch record := now.Of(task.Step); {
 		case !task.MayChange() || task.MayRun != "" || task.Unplanned:
 		case !record.At.IsZero():

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"slices"
@@ -27,7 +28,10 @@ func checksum(content map[string]any) string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-func writeCanonical(out *bufio.Writer, value any) {
+// A canonicalText stands in plain data for a value that [writeCanonical] has written already.
+type canonicalText string
+
+func writeCanonical(out io.StringWriter, value any) {
 	write := func(text string) { _, _ = out.WriteString(text) }
 	switch value := value.(type) {
 	case map[string]any:
@@ -46,6 +50,8 @@ func writeCanonical(out *bufio.Writer, value any) {
 		write("]")
 	case string:
 		write(`"` + plain.PythonText(value) + `"`)
+	case canonicalText:
+		write(string(value))
 	case json.Number:
 		write(canonicalNumber(value))
 	case nil:

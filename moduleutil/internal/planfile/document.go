@@ -1,8 +1,6 @@
 package planfile
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -69,23 +67,6 @@ func decode(content map[string]any, into any) error {
 		return fmt.Errorf("is not as gantry.deploy writes it (%w)", err)
 	}
 	return nil
-}
-
-// EncodeChecked fills in sum, which is a field of stored, and returns stored as the content of a file. That is ASCII, so
-// that no tool's idea of encodings can damage it. what names the file in an error.
-func EncodeChecked(what string, stored any, sum *string) ([]byte, error) {
-	content, _ := plain.Of(stored).(map[string]any)
-	*sum = checksum(content)
-	compact, err := plain.Marshal(stored)
-	if err != nil {
-		return nil, err
-	}
-	var out bytes.Buffer
-	err = json.Indent(&out, append(plain.ASCII(compact), '\n'), "", " ")
-	if out.Len() > limitBytes {
-		return nil, plain.Sentencef("The %s is larger than the limit of %d MiB. Plan the playbook in parts.", what, limitBytes>>20)
-	}
-	return out.Bytes(), err
 }
 
 // Replace writes a file in one step. Its error gives only the cause, without the path.

@@ -52,11 +52,5 @@ func Write(path string, file *File, comment, page string) (json.RawMessage, erro
 
 // Encode returns the content of plan.json.
 func (f *File) Encode() ([]byte, error) {
-	stored := struct {
-		Kind   string `json:"kind"`
-		Format int    `json:"format"`
-		*File
-		Checksum string `json:"checksum"`
-	}{Kind: Kind, Format: Format, File: f}
-	return EncodeChecked("plan", &stored, &stored.Checksum)
+	return Document{Kind: Kind, Format: Format, Fields: f}.Encode()
 }

@@ -15,7 +15,7 @@ type File struct {
 	State State  `json:"state"`
 	// Runs lists each apply and undo, the earliest first.
 	Runs    []Run     `json:"runs"`
-	Records []*Record `json:"entries"`
+	Records []*Record `json:"entries,omitzero"`
 }
 
 // A State says how much of a plan is in effect.

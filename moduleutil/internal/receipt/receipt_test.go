@@ -46,7 +46,27 @@ func TestAReceiptOfFormat1OpensWholeHoweverItWasKept(t *testing.T) {
 		require.NoError(t, err, name)
 		again, err := file.Encode()
 		require.NoError(t, err)
-		assert.JSONEq(t, stored(t), string(again), name)
+		assert.Equal(t, stored(t), string(again), name)
+	}
+}
+
+func TestEachWriteOfAReceiptHasWhatChangedSinceTheLast(t *testing.T) {
+	file, err := Read(planfile.Source{Path: fixture})
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), "plan.receipt.json")
+	for _, change := range []func(){
+		func() {},
+		func() { file.Records[1].Note = "Größe <1> \"quoted\"\n" },
+		func() { file.Records[0].Origin.Values["parameter VisibilityTimeout"] = []byte("1.5e30") },
+		func() { file.Records[0].Undo.Unrestored[0] = "masked" },
+		func() { file.Records = append(file.Records[1:], &Record{Task: "new"}) },
+		func() { file.Records = []*Record{} },
+	} {
+		change()
+		require.NoError(t, file.Keep(path))
+		again, err := Read(planfile.Source{Path: path})
+		require.NoError(t, err)
+		assert.Equal(t, plain.Of(file), plain.Of(again))
 	}
 }
 

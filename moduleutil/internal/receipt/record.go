@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/planfile"
 )
 
 // A Status says what has become of an entry of the plan.
@@ -62,6 +63,8 @@ type Record struct {
 	Undo   *Undo   `json:"undo,omitempty"`
 	// Result is the registered result of another collection's task, encrypted. It is dropped once no rerun can need it.
 	Result string `json:"result,omitempty"`
+
+	encoded planfile.Item
 }
 
 // A Resource tells how a task has left one resource that is known by its key. A zero version is that of an absent one.

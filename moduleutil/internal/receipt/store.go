@@ -44,13 +44,16 @@ func Read(source planfile.Source) (*File, error) {
 
 // Encode returns the content of plan.receipt.json.
 func (f *File) Encode() ([]byte, error) {
-	stored := struct {
-		Kind   string `json:"kind"`
-		Format int    `json:"format"`
-		*File
-		Checksum string `json:"checksum"`
-	}{Kind: Kind, Format: Format, File: f}
-	return planfile.EncodeChecked("receipt", &stored, &stored.Checksum)
+	entries := make([]*planfile.Item, len(f.Records))
+	for i, record := range f.Records {
+		entries[i] = &record.encoded
+		if err := record.encoded.Set(record); err != nil {
+			return nil, err
+		}
+	}
+	others := *f
+	others.Records = nil
+	return planfile.Document{Kind: Kind, Format: Format, Fields: others, Entries: entries}.Encode()
 }
 
 // Keep replaces the receipt at a path in one step.

@@ -94,10 +94,11 @@ func (l *ledger) endRun(outcome receipt.Outcome, cause error) {
 	if r.receipt == nil || len(r.receipt.Runs) == 0 {
 		return
 	}
-	last, masks := &r.receipt.Runs[len(r.receipt.Runs)-1], r.masks()
+	last := &r.receipt.Runs[len(r.receipt.Runs)-1]
 	if last.Outcome != receipt.UnderWay {
 		return
 	}
+	masks := r.masks()
 	last.Outcome, last.Ended = outcome, r.config.Now().UTC()
 	if cause != nil {
 		last.Message = brief(masks.Text(cause.Error(), mask.InReview))

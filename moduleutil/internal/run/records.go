@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"gantry.deploy/moduleutil/internal/judge"
 	"gantry.deploy/moduleutil/internal/mask"
@@ -19,14 +20,16 @@ func (l *ledger) isRecording() bool { return l.run.phase == Applying && !l.run.i
 // serves many times has a record for each, in order.
 func (l *ledger) claim(step int, task Task) *receipt.Record {
 	r := l.run
-	name := r.secrets.Masks().Text(task.Name, mask.InReview)
+	name := sync.OnceValue(func() string { return r.secrets.Masks().Text(task.Name, mask.InReview) })
 	at := slices.IndexFunc(r.receipt.Records, func(record *receipt.Record) bool {
-		isSameTask := record.Host == task.Host && record.Task == name && record.Module == task.Module
-		return !r.pass.claimed[record] && record.Step == step && (step != 0 || isSameTask)
+		if record.Step != step || r.pass.claimed[record] {
+			return false
+		}
+		return step != 0 || record.Host == task.Host && record.Task == name() && record.Module == task.Module
 	})
 	if at < 0 {
 		at = len(r.receipt.Records)
-		r.receipt.Records = append(r.receipt.Records, &receipt.Record{Step: step, Host: task.Host, Task: name, Module: task.Module, Status: receipt.LeftAlone})
+		r.receipt.Records = append(r.receipt.Records, &receipt.Record{Step: step, Host: task.Host, Task: name(), Module: task.Module, Status: receipt.LeftAlone})
 	}
 	r.pass.claimed[r.receipt.Records[at]] = true
 	return r.receipt.Records[at]
@@ -58,8 +61,7 @@ func (a *attempt) recordVerdict(review wire.Review, verdict judge.Verdict) error
 		// The task may yet fail in waiting for what an earlier apply has written.
 		a.record, record.At = record, r.config.Now().UTC()
 		if record.Order == 0 {
-			record.Target, record.Before = p.Target, p.Version.Pinned()
-			record.IsUntraced = r.approved.HasStamp(p.Version, record.Step)
+			a.recordFound(p)
 			record.HasWritten = record.IsUntraced
 		}
 		record.After, record.IsAfterUnknown = p.Version.Pinned(), false
@@ -67,6 +69,12 @@ func (a *attempt) recordVerdict(review wire.Review, verdict judge.Verdict) error
 		a.record = a.openRecord(p)
 	}
 	return nil
+}
+
+// recordFound notes the state in which a task has found its target, before the receipt has any write of it.
+func (a *attempt) recordFound(p judge.Proposal) {
+	a.record.Target, a.record.Before = p.Target, p.Version.Pinned()
+	a.record.IsUntraced = a.run.approved.HasStamp(p.Version, a.record.Step)
 }
 
 // openRecord returns that of the entry which a refused task most likely has, or nil.
@@ -88,8 +96,8 @@ func (a *attempt) recordStart(review wire.Review) {
 	}
 	// The first attempt at a task has found the state to go back to. To undo a step back would deploy the failed release again.
 	if record.Order == 0 {
-		record.Target, record.Before, record.GoesBack = p.Target, p.Version.Pinned(), p.InRescue && (p.Restores != "" || judge.GoesBack(a.pass.History, p))
-		record.IsUntraced = r.approved.HasStamp(p.Version, record.Step)
+		a.recordFound(p)
+		record.GoesBack = p.InRescue && (p.Restores != "" || judge.GoesBack(a.pass.History, p))
 	}
 	if record.Origin == nil && review.Origin != nil && !record.GoesBack && !record.IsUntraced {
 		record.Origin = review.Origin

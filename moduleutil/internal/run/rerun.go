@@ -110,7 +110,7 @@ func (e rerun) foresee() {
 func (e rerun) noteLostResult(o unknown.Operation) {
 	s := e.session
 	p := s.run.pass
-	if s.task.Module == builtin+"debug" || slices.Contains([]string{"changed", "failed", "skipped", "succeeded", "success", "rc"}, o.Name) {
+	if s.task.Module == builtin+"debug" || o.ReadsStatus() {
 		return
 	}
 	for _, placeholder := range o.Needs {
@@ -145,5 +145,5 @@ func (e rerun) owesChange() bool {
 	}
 	record := r.pass.Receipt.Of(step)
 	wasChanged := record.HasChanged || record.Order != 0 && (a.IsOurs || !record.IsFinished) || step != 0 && r.settled[step] && !record.IsFinished
-	return wasChanged && slices.ContainsFunc(r.approved.Labels(), func(task planfile.Label) bool { return task.Step > step && task.Conditional && !task.Aside })
+	return wasChanged && r.approved.HasConditionAfter(step)
 }

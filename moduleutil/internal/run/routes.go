@@ -27,21 +27,25 @@ func (d *undoer) keepsRoutes() bool {
 	return r.approved != nil && (r.approved.Atomic || r.settings.Undo)
 }
 
-// fit tells how well a route serves to undo a task. The best is the task's own. One of another task of its module does
-// too if it leads to the same place, which the judge makes sure of. It is 0 for a route that does not serve.
-func (way *route) fit(record *receipt.Record, masks *mask.Masker) (fit int) {
-	if way.shortName() != (Task{Module: record.Module}).shortName() {
-		return 0
-	}
+// serves reports whether a route can undo a record's task. The best is the task's own. That of another task of its module
+// does too if it leads to the same place, which the judge makes sure of.
+func (way *route) serves(record *receipt.Record) bool {
+	return way.shortName() == (Task{Module: record.Module}).shortName()
+}
+
+// misfits lists the ways in which a route may differ from that of a record's task, the gravest first. An item is 1 where it
+// does and else 0, so the better of two routes has the lesser list.
+func (way *route) misfits(record *receipt.Record, masks *mask.Masker) []int {
 	isNear := way.target == plan.Target{} || isNearby(way.target, record.Target)
-	for _, holds := range []bool{isNear, way.Host == record.Host, isNear && way.target.Name == record.Target.Name && way.target.Namespace == record.Target.Namespace,
-		masks.Text(way.Name, mask.InReview) == record.Task, true} {
-		fit *= 2
-		if holds {
-			fit++
+	isSameTarget := isNear && way.target.Name == record.Target.Name && way.target.Namespace == record.Target.Namespace
+	fits := []bool{isNear, way.Host == record.Host, isSameTarget, masks.Text(way.Name, mask.InReview) == record.Task}
+	misfits := make([]int, len(fits))
+	for i, isFit := range fits {
+		if !isFit {
+			misfits[i] = 1
 		}
 	}
-	return fit
+	return misfits
 }
 
 // isNearby is [plan.Target.SharesPlace] for a task that has not asked for its account or cluster, as one with nothing to change.
@@ -49,24 +53,27 @@ func isNearby(found, recorded plan.Target) bool {
 	return found.SharesPlace(recorded) || found.Account+found.ClusterID == "" && found.Region == recorded.Region && found.Cluster == recorded.Cluster
 }
 
-const perfectFit = 31
-
-// routeTo returns the best route for a record, or nil. Of two that are as good, the later is taken.
-func (d *undoer) routeTo(record *receipt.Record, masks *mask.Masker) (best *route, fit int) {
+// routeTo returns the best route for a record, or nil, and whether that is the task's own. Of two that are as good, the later
+// is taken.
+func (d *undoer) routeTo(record *receipt.Record, masks *mask.Masker) (best *route, isOwn bool) {
+	var least []int
 	for _, way := range d.routes {
-		if own := way.fit(record, masks); own > 0 && own >= fit {
-			best, fit = way, own
+		if !way.serves(record) {
+			continue
+		}
+		if misfits := way.misfits(record, masks); best == nil || slices.Compare(misfits, least) <= 0 {
+			best, least = way, misfits
 		}
 	}
-	return best, fit
+	return best, best != nil && !slices.Contains(least, 1)
 }
 
 // hasAllRoutes reports whether a replay has come to each task that is to be undone.
 func (d *undoer) hasAllRoutes() bool {
 	masks := d.run.secrets.Masks()
 	return !slices.ContainsFunc(d.toUndo(nil), func(record *receipt.Record) bool {
-		_, fit := d.routeTo(record, masks)
-		return fit < perfectFit
+		_, isOwn := d.routeTo(record, masks)
+		return !isOwn
 	})
 }
 

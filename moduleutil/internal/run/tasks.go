@@ -230,7 +230,7 @@ func (s *Session) skipsFailure(end TaskEnd) bool {
 	case r.ledger.isRecheck() && !end.mayChange(): // It may only guard against running twice.
 		return true
 	case r.phase == Undoing:
-		if u := s.undoing(); u != nil && u.outcome == nil {
+		if u := s.undoing(); u != nil && !u.hasEnded {
 			r.undoer.endTask(u, wire.Report{Failed: true, Message: end.shownFailure()})
 		}
 		return false

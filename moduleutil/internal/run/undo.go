@@ -34,11 +34,9 @@ type UndoTask struct {
 
 // An undoing is the state of one such task.
 type undoing struct {
-	record *receipt.Record
-	route  *route
-	// outcome is nil until the task has ended.
-	outcome   *receipt.Undo
-	hasFailed bool
+	record              *receipt.Record
+	route               *route
+	hasEnded, hasFailed bool
 }
 
 // An undoer holds what a run needs in order to take tasks back.
@@ -164,13 +162,13 @@ func (d *undoer) endTask(u *undoing, report wire.Report) {
 			texts[i] = brief(masks.Text(text, mask.InReview))
 		}
 	}
-	u.outcome, u.hasFailed = new(*cmp.Or(record.Undo, &receipt.Undo{})), report.Failed
-	u.outcome.At, u.outcome.Kept, u.outcome.Unrestored = r.config.Now().UTC(), report.Kept, report.Unrestored
-	u.outcome.Resources = receipt.WithTraces(u.outcome.Resources, report.Traces)
+	undo := *cmp.Or(record.Undo, &receipt.Undo{})
+	undo.At, undo.Kept, undo.Unrestored = r.config.Now().UTC(), report.Kept, report.Unrestored
+	undo.Resources = receipt.WithTraces(undo.Resources, report.Traces)
 	if report.HasWritten {
-		u.outcome.Version = report.Left
+		undo.Version = report.Left
 	}
-	record.Undo = u.outcome
+	record.Undo, u.hasEnded, u.hasFailed = &undo, true, report.Failed
 	if len(report.Unrestored) == 0 {
 		record.Status, record.IsFinished = receipt.Undone, false
 	}
@@ -183,11 +181,11 @@ func (d *undoer) finish(hosts []string) error {
 	undone, partly := 0, 0
 	for _, u := range d.tasks {
 		switch {
-		case u.outcome == nil:
+		case !u.hasEnded:
 			d.endTask(u, wire.Report{Failed: true, Message: "The undo did not get to it."})
 		case u.record.Status == receipt.Undone:
 			undone++
-		case u.outcome.HasBegun:
+		case u.record.Undo.HasBegun:
 			partly++
 		}
 	}
@@ -203,7 +201,10 @@ func (d *undoer) finish(hosts []string) error {
 			r.receipt.State = receipt.PartlyUndone
 		}
 	}
-	verb := map[bool]string{false: "Took back", true: "An undo would take back"}[r.isCheck()]
+	verb, opening := "Took back", "The undo could not restore these:"
+	if r.isCheck() {
+		verb, opening = "An undo would take back", "An undo could not restore these:"
+	}
 	count := plan.Counted(undone, "task")
 	if partly > 0 {
 		count += fmt.Sprintf(", and %d in part", partly)
@@ -212,7 +213,6 @@ func (d *undoer) finish(hosts []string) error {
 	if unrestored == nil {
 		return nil
 	}
-	opening := map[bool]string{false: "The undo could not restore these:", true: "An undo could not restore these:"}[r.isCheck()]
 	return plain.Sentencef("%s\nWhere the cause may pass, run gantry.deploy.undo again. For the rest, make a new plan.", bulleted(opening, unrestored))
 }
 

@@ -78,6 +78,9 @@ var (
 	}
 )
 
+// ReadsStatus reports whether the operation asks only how a task has ended, and nothing of its output.
+func (o Operation) ReadsStatus() bool { return resultTests[o.Name] != "" || o.Name == "rc" }
+
 // Follow returns what must replace the result of an operation: a placeholder, or a list with one. It returns nil if the
 // result stands.
 func (t *Table) Follow(o Operation) any {

@@ -102,13 +102,16 @@ func joined(blocks ...string) string {
 }
 
 // listed writes up to so many items of a list.
-func listed(items []phrase, most int) string {
+func listed(items []phrase, most int) string { return listedWith("the plan's page", items, most) }
+
+// listedWith is listed for a comment that leaves the other items to another view than the plan's page.
+func listedWith(fullView string, items []phrase, most int) string {
 	var lines []string
 	for _, item := range items[:min(most, len(items))] {
 		lines = append(lines, "- "+markdown.write(item))
 	}
 	if rest := len(items) - most; rest > 0 {
-		lines = append(lines, fmt.Sprintf("- and %d more, which the plan's page lists", rest))
+		lines = append(lines, fmt.Sprintf("- and %d more, which %s lists", rest, fullView))
 	}
 	return strings.Join(lines, "\n")
 }

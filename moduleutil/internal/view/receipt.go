@@ -11,6 +11,9 @@ import (
 	"gantry.deploy/moduleutil/internal/receipt"
 )
 
+// fullReceipt names the view that has what the comment leaves out.
+const fullReceipt = "the receipt's JSON"
+
 // Receipt renders a receipt as a pull request comment in Markdown: the plan's state, its runs, what an undo has left, and
 // then each entry.
 func Receipt(file *receipt.File, limit int) string {
@@ -28,12 +31,12 @@ func Receipt(file *receipt.File, limit int) string {
 			kept = append(kept, phrase{subject(record), note(text)})
 		}
 	}
-	blocks := []string{"## Receipt: " + string(file.State), markdown.write(phrase{"Plan ", quoted(cmp.Or(file.Plan, "unknown")), "."}), inFull(runs, mostRuns)}
+	blocks := []string{"## Receipt: " + string(file.State), markdown.write(phrase{"Plan ", quoted(cmp.Or(file.Plan, "unknown")), "."}), listedWith(fullReceipt, runs, mostRuns)}
 	if unrestored != nil {
-		blocks = append(blocks, "### Not restored", inFull(unrestored, mostLeft))
+		blocks = append(blocks, "### Not restored", listedWith(fullReceipt, unrestored, mostLeft))
 	}
 	if kept != nil {
-		blocks = append(blocks, "### Left in place", inFull(kept, mostLeft))
+		blocks = append(blocks, "### Left in place", listedWith(fullReceipt, kept, mostLeft))
 	}
 	var lines []string
 	room := limit - len(joined(blocks...)) - lastWords
@@ -44,7 +47,7 @@ func Receipt(file *receipt.File, limit int) string {
 		line := "- " + markdown.write(recordLine(record))
 		room -= len(line) + 1
 		if room < 0 {
-			lines = append(lines, fmt.Sprintf("- and %d more, which the receipt's JSON lists", len(records)-len(lines)))
+			lines = append(lines, fmt.Sprintf("- and %d more, which %s lists", len(records)-len(lines), fullReceipt))
 			break
 		}
 		lines = append(lines, line)
@@ -53,10 +56,6 @@ func Receipt(file *receipt.File, limit int) string {
 		blocks = append(blocks, "### Entries", strings.Join(lines, "\n"))
 	}
 	return joined(blocks...) + "\n"
-}
-
-func inFull(items []phrase, most int) string {
-	return strings.Replace(listed(items, most), "which the plan's page lists", "which the receipt's JSON lists", 1)
 }
 
 // attention is lower for a record that a reader should meet first.
