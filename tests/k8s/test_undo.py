@@ -226,6 +226,21 @@ def test_what_a_workload_needs_goes_only_with_it(space, pipeline, is_one_task):
     assert (pipeline.undo(plan, tasks).error, state(space)) == (None, before)
 
 
+def test_a_workload_that_goes_back_before_its_settings_is_named(space, pipeline):
+    def reader(image, name="web"):
+        return deployment(image, envFrom=[{"configMapRef": {"name": "web"}}]) | {"metadata": {"name": name}}
+
+    space.run([config_map(a="1"), reader("web:1"), reader("web:1", "untouched")])
+    before = state(space)
+    next_second()
+    plan, tasks = applied(pipeline, space, config_map(a="2"), reader("web:2"))
+    assert (pipeline.undo(plan, tasks).error, state(space)) == (None, before)
+    assert [entry["undo"].get("kept") for entry in plan.receipt["entries"]] == [
+        ["ConfigMap web: running pods may still have what this plan wrote, so restart Deployment web"],
+        None,
+    ]
+
+
 def test_a_workload_of_an_earlier_task_keeps_nothing(space, pipeline):
     app = deployment(envFrom=[{"configMapRef": {"name": "web"}}])
     plan = pipeline.plan(tasks := [("k8s", space.args(app)), ("k8s", space.args(config_map()))])

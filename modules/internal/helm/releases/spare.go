@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"gantry.deploy/modules/internal/helm/storage"
+	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/apply"
 	"gantry.deploy/modules/internal/kube/dangers"
 	"gantry.deploy/moduleutil"
@@ -49,9 +50,12 @@ func (s sparer) ruleAll(changes []moduleutil.Change, objects *apply.Set) map[*ap
 	}
 	isNeeded := map[*apply.Transition]bool{}
 	for i := 0; i < len(staying); i++ { // It grows, since a ServiceAccount may refer to a Secret.
-		user := staying[i]
+		user, references := staying[i], kube.References(staying[i])
 		for _, t := range objects.Transitions {
-			if !isNeeded[t] && t.Live != nil && (t.Desired == nil || losesKey(t)) && refersTo(user, t.Live) {
+			isUsed := slices.ContainsFunc(references, func(r kube.Reference) bool {
+				return r.Kind == t.Live.Kind() && r.Name == t.Live.Name() && user.Namespace() == t.Live.Namespace()
+			})
+			if isUsed && !isNeeded[t] && (t.Desired == nil || losesKey(t)) {
 				reason := user.Kind() + " " + user.Name() + " stays and refers to it, so it stays too"
 				rulings[t] = ruling{spares: true, reason: reason, isFailure: t.Desired != nil}
 				staying, isNeeded[t] = append(staying, t.Live), true
@@ -59,6 +63,18 @@ func (s sparer) ruleAll(changes []moduleutil.Change, objects *apply.Set) map[*ap
 		}
 	}
 	return rulings
+}
+
+// losesKey reports whether going back takes a key that the task has added out of a ConfigMap or a Secret.
+func losesKey(t *apply.Transition) bool {
+	for _, section := range []string{"data", "binaryData"} {
+		for key := range mapping(t.Previous[section]) {
+			if t.Desired.At(section, key) == nil && t.Live.At(section, key) != nil {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // isUntouched reports whether the task has left an object's declaration as it was.

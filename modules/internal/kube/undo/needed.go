@@ -43,14 +43,14 @@ func (s *step) lostKeys() (keys []string) {
 	return keys
 }
 
-// listWorkloads returns those that the task has not written, in the namespaces where its undo takes something away.
-// It leaves out a kind that it may not list.
+// listWorkloads returns those that the task has not written, in the namespaces where its undo takes something away or
+// changes what pods read. It leaves out a kind that it may not list.
 func (r *Reversal) listWorkloads(ctx context.Context) ([]kube.Object, error) {
 	var queries []kube.Query
 	isListed, isOwn := map[string]bool{}, map[kube.ID]bool{}
 	for _, s := range r.steps {
 		isOwn[s.like().ID()] = true
-		if s.takesAway() && !isListed[s.Namespace] {
+		if (s.takesAway() || s.changesData()) && !isListed[s.Namespace] {
 			isListed[s.Namespace] = true
 			for _, k := range workloadKinds {
 				queries = append(queries, kube.Query{Like: kube.New(k.apiVersion, k.kind, s.Namespace, "")})
@@ -93,11 +93,9 @@ func (r *Reversal) userOf(s *step) kube.Object {
 		since = s.live.Text("metadata", "creationTimestamp")
 	}
 	for _, workload := range r.workloads {
-		isAuthors := func(entry kube.Object) bool { return !isControllers(entry, workload) }
-		released, changed := lastWrite(workload, s.isOwn), lastWrite(workload, isAuthors)
-		hasHotfix := !workload.IsPlanned() && released >= since && changed > released
-		isLater := workload.IsPlanned() || changed == "" || changed >= since
-		if isLater && s.isNeededBy(workload, hasHotfix) {
+		released := lastWrite(workload, s.isOwn)
+		hasHotfix := !workload.IsPlanned() && released >= since && lastChange(workload) > released
+		if isChangedSince(workload, since) && s.isNeededBy(workload, hasHotfix) {
 			return workload
 		}
 	}
@@ -116,14 +114,29 @@ func lastWrite(o kube.Object, counts func(entry kube.Object) bool) (last string)
 	return last
 }
 
+// lastChange returns when anybody but a controller last wrote to o, or "".
+func lastChange(o kube.Object) string {
+	return lastWrite(o, func(entry kube.Object) bool { return !isControllers(entry, o) })
+}
+
+// isChangedSince reports whether a workload may have been changed at or after a time.
+func isChangedSince(workload kube.Object, since string) bool {
+	changed := lastChange(workload)
+	return workload.IsPlanned() || changed == "" || changed >= since
+}
+
+func (r Record) isReferredBy(reference kube.Reference) bool {
+	return reference.Kind == r.Kind && reference.Name == r.Name
+}
+
 // isNeededBy reports whether a workload's pods cannot start without what the step takes away. One that is known to stay
 // on its new spec also needs what is optional, and each key of an object that it takes whole.
 func (s *step) isNeededBy(workload kube.Object, staysNew bool) bool {
 	if workload.Namespace() != s.Namespace || workload.IsTerminating() || workload.Runs() && !isRunning(workload) {
 		return false
 	}
-	return slices.ContainsFunc(usesOf(workload), func(u use) bool {
-		isLost := s.Action == moduleutil.Add || slices.Contains(s.lostKeys(), u.key) || staysNew && u.key == ""
-		return u.kind == s.Kind && u.name == s.Name && isLost && (staysNew || !u.isOptional)
+	return slices.ContainsFunc(kube.References(workload), func(reference kube.Reference) bool {
+		isLost := s.Action == moduleutil.Add || slices.Contains(s.lostKeys(), reference.Key) || staysNew && reference.Key == ""
+		return s.isReferredBy(reference) && isLost && (staysNew || !reference.IsOptional)
 	})
 }

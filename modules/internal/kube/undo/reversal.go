@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	kubejson "k8s.io/apimachinery/pkg/util/json"
@@ -33,7 +34,7 @@ type Reversal struct {
 	timeout time.Duration
 	// steps are in the order of writing.
 	steps []*step
-	// workloads are the others that may need what the steps take away.
+	// workloads are the others that may use what the steps change or take away.
 	workloads []kube.Object
 }
 
@@ -45,6 +46,8 @@ type step struct {
 	found, live kube.Object
 	// hasFailed tells that the step's write has ended in an error.
 	hasFailed bool
+	// readers names the workloads whose pods may keep the data that the step takes back.
+	readers []string
 }
 
 // Trace returns the trace of a write that took an object from before to after. Either is nil where it is absent.
@@ -84,9 +87,12 @@ func Read(ctx context.Context, client *kube.Client, order Order, timeout time.Du
 	slices.SortStableFunc(r.steps, func(a, b *step) int { return a.rank() - b.rank() })
 	r.workloads, err = r.listWorkloads(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("cannot tell which workloads need what the task added: %w", err)
+		return nil, fmt.Errorf("cannot tell which workloads use what the task wrote: %w", err)
 	}
 	r.spareNeeded()
+	for _, s := range r.steps {
+		s.readers = r.staleReaders(s)
+	}
 	return r, nil
 }
 
@@ -219,6 +225,9 @@ func (r *Reversal) Report() {
 			task.Unrestoredf("%s: %s", name, s.Lost)
 		case s.Stays != "" && s.Action != moduleutil.Add:
 			task.Keptf("%s: %s", name, s.Stays)
+		}
+		if s.readers != nil && s.state != unrestored && !s.hasFailed {
+			task.Keptf("%s: running pods may still have what this plan wrote, so restart %s", name, strings.Join(s.readers, ", "))
 		}
 		if s.state == back && !task.CheckMode && s.Action == moduleutil.Add {
 			task.LeaveTrace(Trace(s.like().ID(), s.found, nil))

@@ -24,7 +24,7 @@ func withoutSecrets(value earlier, secret []int, o kube.Object) (public earlier,
 		case e.Before == nil:
 			e.After, e.IsMasked = nil, true
 			public.Edits = append(public.Edits, e)
-		case wasText && isText && podSpec(o) != nil:
+		case wasText && isText && isWorkload(o):
 			public.Withheld = append(public.Withheld, e.Path)
 		default:
 			return earlier{}, false
@@ -55,4 +55,10 @@ func spelled(paths []path) string {
 	}
 	slices.Sort(texts)
 	return strings.Join(slices.Compact(texts), " and ")
+}
+
+// isWorkload reports whether o has the spec of the pods that it runs.
+func isWorkload(o kube.Object) bool {
+	return o.At("spec", "containers") != nil || o.At("spec", "template", "spec", "containers") != nil ||
+		o.At("spec", "jobTemplate", "spec", "template", "spec", "containers") != nil
 }
