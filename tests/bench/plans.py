@@ -36,7 +36,7 @@ def growth(plays):
     costs = {}
     for size in SIZES:
         tasks = _tasks(plays, size)
-        for name in ("plan", "apply"):
+        for name in ("plan", "apply", "undo"):
             seconds, sent = _cost(ansible, lambda name=name, tasks=tasks: getattr(ansible, name)(tasks))
             costs[f"{name}, processor time", size], costs[f"{name}, bytes", size] = seconds / size, sent / size
     ansible.env["ANSIBLE_CALLBACK_PLUGINS"] = plugins
@@ -59,13 +59,17 @@ def overhead(plays):
     def one_round():
         plain, gated = _tasks(plays, TASKS), _tasks(plays, TASKS)
         check = seconds(ansible.play, plain, "--check")
-        return seconds(ansible.plan, gated), check, seconds(ansible.apply, gated), check + seconds(ansible.play, plain)
+        run = seconds(ansible.play, plain)
+        under_plan = [seconds(step, gated) for step in (ansible.plan, ansible.apply, ansible.undo)]
+        return *under_plan, check, check + run
 
-    plan, check, apply, both = map(statistics.median, zip(*(one_round() for _ in range(plays.rounds)), strict=True))
+    rounds = zip(*(one_round() for _ in range(plays.rounds)), strict=True)
+    plan, apply, undo, check, both = map(statistics.median, rounds)
     table(f"The gate's cost, for {TASKS} tasks that each change", "Run", "Gated", "Plain", "Ratio", "Target")
     row("A plan, against `--check`", ms(plan), ms(check), f"{plan / check:.2f}", verdict(1.3, plan / check <= 1.3))
-    label = "An apply with its preflight, against a check and a run"
-    row(label, ms(apply), ms(both), f"{apply / both:.2f}", verdict(1.2, apply / both <= 1.2))
+    for name, cost in (("An apply with its preflight", apply), ("An undo with its replay", undo)):
+        ratio = cost / both
+        row(f"{name}, against a check and a run", ms(cost), ms(both), f"{ratio:.2f}", verdict(1.2, ratio <= 1.2))
 
     def secrets():
         tasks = [task["gantry.deploy.k8s"] for task in _tasks(plays, 100, "Secret")]
