@@ -83,6 +83,9 @@ func (t *Task) keep(p Plan) (*plan.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	if order := t.link.Undo; order != nil {
+		p = withApprovedMasks(p, order.Masked)
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// With no guard to judge it, the digest waits for the result, since a later plan may take this one's place.

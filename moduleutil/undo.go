@@ -38,6 +38,9 @@ type Undo[F any] struct {
 	// killed. Traces holds the last that any task or undo of the plan has left of each of the task's resources.
 	Before, After Version
 	Traces        []Trace
+	// Remaining holds the targets in the same account or cluster that later tasks have written, and that have not gone back.
+	// They may still need what this task has made.
+	Remaining []Target
 
 	values map[string]json.RawMessage
 }
@@ -74,7 +77,9 @@ func Undoable[U, F any](module Module, undo func(ctx context.Context, task *Task
 		if err != nil {
 			return nil, err
 		}
-		order := Undo[F]{Target: sent.Target, Stamp: sent.Writer, Before: sent.Before, After: sent.After, Traces: sent.Resources, values: sent.Values}
+		order := Undo[F]{
+			Target: sent.Target, Stamp: sent.Writer, Before: sent.Before, After: sent.After, Traces: sent.Resources, Remaining: sent.Remaining, values: sent.Values,
+		}
 		if err := plain.Unmarshal(sent.Facts, &order.Facts); err != nil {
 			return nil, fmt.Errorf("the receipt's origin of %s cannot be read: %w", sent.Target, err)
 		}
@@ -84,6 +89,28 @@ func Undoable[U, F any](module Module, undo func(ctx context.Context, task *Task
 		return nil, undo(ctx, task, given, order)
 	}
 	return module
+}
+
+// withApprovedMasks returns the plan of an undo with each field hidden that the approved plan has masked. The undo itself may not
+// know these to be secret: it puts an earlier value back, and may run without the vault.
+func withApprovedMasks(p Plan, paths []string) Plan {
+	hide := func(fields []Field) []Field {
+		fields = slices.Clone(fields)
+		for i, field := range fields {
+			overlaps := func(path string) bool {
+				return path == field.Path || plan.IsBelow(path, field.Path) || plan.IsBelow(field.Path, path)
+			}
+			if slices.ContainsFunc(paths, overlaps) {
+				fields[i] = field.Hidden()
+			}
+		}
+		return fields
+	}
+	p.Settings, p.Changes = hide(p.Settings), slices.Clone(p.Changes)
+	for i, change := range p.Changes {
+		p.Changes[i].Fields = hide(change.Fields)
+	}
+	return p
 }
 
 // Keptf notes something that an undo leaves in place on purpose, such as a new claim. The undo still succeeds. The text

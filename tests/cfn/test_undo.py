@@ -11,6 +11,7 @@ from testbed.aws import Aws
 from testbed.faults import UndoTrial
 from testbed.pipeline import Pipeline
 from testbed.proxy import Reply
+from testbed.tasks import command
 
 BUCKET = {"Type": "AWS::S3::Bucket"}
 ROLE = "arn:aws:iam::123456789012:role/"
@@ -205,6 +206,46 @@ def test_only_the_run_remembers_a_secret(pipeline, task, stack, cfn, place, when
         assert "held a secret" in pipeline.undo(plan, tasks).error
         assert "Hazelnut-678" in json.dumps(state(cfn))
     assert "nut-" not in told(plan)
+
+
+def licensed(task, place, licence):
+    """Returns a playbook's task that has the value in one place, under a name that is not a credential's."""
+    values = {each: licence if each == place else "plain" for each in ("template", "parameter", "tag")}
+    body = template({"Parameters": {"Edition": {"Type": "String"}}}, News=topic(DisplayName=values["template"]))
+    module, args = task(body, template_parameters={"Edition": values["parameter"]}, tags={"edition": values["tag"]})
+    return {f"gantry.deploy.{module}": args}
+
+
+@pytest.mark.parametrize("place", ["template", "parameter", "tag"])
+def test_the_value_that_a_secret_replaces_is_a_secret(ansible, task, cfn, place):
+    tasks = [licensed(task, place, "{{ shop_password }}"), command("smoke test", "false", changed_when=False)]
+    ansible.play(tasks[:1], "-e", "shop_password=Walnut-12345")
+    before, rotated = state(cfn), ("-e", "shop_password=Hazelnut-678")
+    ansible.plan(tasks, *rotated, "-e", "gantry_atomic=true")
+    assert "only the apply itself remembers" in (ansible.folder / "plan.md").read_text()
+    run = ansible.apply(tasks, *rotated, "--diff", ok=False)
+    assert (state(cfn), ansible.receipt()["state"]) == (before, "undone")
+    assert "nut-" not in json.dumps([run.results[-1], ansible.receipt()])
+
+
+def test_an_undo_without_the_secret_masks_what_its_plan_has_masked(ansible, task, cfn):
+    ansible.play([licensed(task, None, "")])
+    module, args = licensed(task, None, "").popitem()
+    tasks = [{module: args | {"tags": args["tags"] | {"added": "{{ shop_password }}"}}}]
+    ansible.plan(tasks, "-e", "shop_password=Hazelnut-678")
+    ansible.apply(tasks, "-e", "shop_password=Hazelnut-678")
+    undone = ansible.undo(tasks, "--check", "-e", "shop_password=").results[-1]
+    assert (undone["changed"], "Tags.added" in json.dumps(undone), "nut-" in json.dumps(undone)) == (True, True, False)
+
+
+def test_an_undo_in_another_account_says_so_and_spends_nothing(pipeline, task, stack, cfn, moto_port):
+    stack(OLD, template_parameters={"Gone": "a"})
+    pipeline.apply(plan := pipeline.plan(tasks := [task(NEW)]), tasks)
+    with Aws(moto_port) as other:
+        ScriptedCloudFormation(other)
+        error = pipeline.undo(plan, [task_for(other, NEW)]).error
+    assert ("its login now leads to" in error, "deleted" in error, plan.receipt["state"]) == (True, False, "applied")
+    assert (pipeline.undo(plan, tasks).error, cfn["app"].definition.body) == (None, OLD)
 
 
 @pytest.mark.parametrize("has_bucket", [True, False])

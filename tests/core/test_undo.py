@@ -212,8 +212,29 @@ def test_an_undo_needs_the_receipt_and_an_apply_cannot_make_a_plan_atomic(site):
     assert "There is no receipt of this plan" in site.ansible.undo(tasks, ok=False).said
     assert "Give it to the plan run" in site.refusal(tasks, *ATOMIC)
     assert site.ansible.receipt()["runs"][0]["outcome"] == "refused"
-    assert "Took back 0 tasks" in site.ansible.undo(tasks).said
+    assert "No apply of this plan has changed anything" in site.ansible.undo(tasks).said
     site.apply(tasks)
+
+
+def test_an_undo_refuses_tags_that_its_plan_did_not_have(site):
+    tasks, chosen = [site.thing("a", tags=["app", "infra"])], ("--tags", "app")
+    site.plan(tasks, *chosen)
+    site.apply(tasks, *chosen)
+    assert "cannot heed --skip-tags=infra" in site.ansible.undo(tasks, "--skip-tags", "infra", ok=False).said
+    assert (list(values(site)), site.ansible.receipt()["state"]) == (["a"], "applied")
+    site.ansible.undo(tasks, *chosen)
+    assert values(site) == {}
+
+
+def test_a_failure_that_a_rerun_has_got_past_is_no_longer_one(site):
+    always_fails = command("optional", "false", changed_when=False, ignore_errors=True)
+    tasks = [site.thing("a", title="deploy"), always_fails, command("smoke test", "test -e well", changed_when=False)]
+    site.plan(tasks)
+    site.apply(tasks, ok=False)
+    failed = statuses(site)
+    (site.folder / "well").touch()
+    site.apply(tasks)
+    assert (failed["smoke test"], statuses(site)) == ("failed", failed | {"smoke test": "left alone"})
 
 
 def test_a_refused_apply_of_the_next_plan_leaves_the_last_one_undoable(site):

@@ -476,6 +476,27 @@ def test_a_release_can_be_undone_twice(ecs, tags):
         ecs.pipeline.refusal(plan, tasks)
 
 
+@pytest.mark.parametrize("obstacle", ["restarted", "denied"])
+def test_a_revision_stays_active_while_the_service_runs_it(ecs, obstacle):
+    before, tasks = arranged(ecs, "added revision")
+    ecs.pipeline.apply(plan := ecs.pipeline.plan(tasks), tasks)
+    if obstacle == "restarted":
+        ecs.call("UpdateService", service="web", forceNewDeployment=True)
+    else:
+        ecs.aws.on("UpdateService", ecs.aws.denied, 1)
+    assert "stays active, since service web still runs it" in undo(ecs, plan, tasks).error
+    assert ecs.definition(ecs.running()[0])["status"] == "ACTIVE"
+    if obstacle == "denied":
+        assert (undo(ecs, plan, tasks).error, state(ecs)) == (None, before)
+
+
+def test_a_receipt_names_the_revision_that_the_family_means_again(ecs):
+    for _ in "12":
+        plan, tasks = applied(ecs, (DEFINITION, REVISION))
+        undo(ecs, plan, tasks)
+        assert plan.receipt["entries"][0]["undo"]["version"]["revision"] == "web:2"
+
+
 def test_a_role_that_may_not_deregister_still_gets_its_service_back(ecs):
     ecs.steady()
     plan, tasks = applied(ecs, (SERVICE, NEW))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/planfile"
 	"gantry.deploy/moduleutil/internal/receipt"
 )
@@ -21,6 +22,22 @@ func (a *Approved) KeysOf(step int) (keys []string) {
 		keys = append(keys, change.Key)
 	}
 	return keys
+}
+
+// MaskedPaths returns those of the fields that the entry with that step has masked, wholly or in part.
+func (a *Approved) MaskedPaths(step int) (paths []string) {
+	entry := cmp.Or(a.byStep[step], &planfile.Entry{})
+	fields := slices.Clone(entry.Settings.List)
+	for _, change := range entry.Changes {
+		fields = append(fields, change.Fields.List...)
+	}
+	for _, field := range fields {
+		if isMasked(plan.RenderValue(field.Before)) || isMasked(plan.RenderValue(field.After)) {
+			paths = append(paths, field.Path)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }
 
 // CheckUndo returns an error unless a proposal may take back the task that has the record. It must be for the same

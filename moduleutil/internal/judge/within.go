@@ -232,8 +232,7 @@ func (x fieldIndex) find(path string) (planfile.Field, bool) {
 		return field, true
 	}
 	for _, field := range x.open {
-		isBelow := strings.HasPrefix(path, field.Path+".") || strings.HasPrefix(path, field.Path+"[")
-		if field.Match == planfile.ByPath && isBelow || matchesName(field.Path, path) {
+		if field.Match == planfile.ByPath && plan.IsBelow(path, field.Path) || matchesName(field.Path, path) {
 			return field, true
 		}
 	}

@@ -38,6 +38,11 @@ func compare(fields []Field, path string, before, after any) []Field {
 	return fields
 }
 
+// IsBelow reports whether a field's path leads into the value at another path.
+func IsBelow(path, parent string) bool {
+	return strings.HasPrefix(path, parent+".") || strings.HasPrefix(path, parent+"[")
+}
+
 // containers returns both values as a C, if they are compared member by member: both are one, or
 // one is absent and the other has members to show.
 func containers[C map[string]any | []any](before, after any) (from, to C, ok bool) {

@@ -61,6 +61,8 @@ type pass struct {
 	admitted          map[int]bool
 	ranEarly, refused []string
 
+	// failed holds the receipt's records whose tasks have failed in this pass.
+	failed map[*receipt.Record]bool
 	// claimed holds the receipt's records that the real run has come to, and jobs those of its async jobs by their IDs.
 	claimed map[*receipt.Record]bool
 	jobs    map[string]*receipt.Record
@@ -85,7 +87,7 @@ func newPass() *pass {
 		begun: map[[2]string]int{}, ours: map[int]*ourTask{}, others: map[int]*otherTask{}, forecasts: map[string]*forecast{},
 		places: map[string]plan.Target{}, admitted: map[int]bool{}, tempFiles: judge.Folders{}, flow: newFlow(), usedAside: map[int]bool{},
 		uploads: map[string]upload{}, changedNames: map[string]bool{}, changedOn: map[[2]string]bool{},
-		claimed: map[*receipt.Record]bool{}, jobs: map[string]*receipt.Record{}, fresh: map[[2]string]bool{},
+		claimed: map[*receipt.Record]bool{}, failed: map[*receipt.Record]bool{}, jobs: map[string]*receipt.Record{}, fresh: map[[2]string]bool{},
 		foreseen: map[int]bool{}, lost: map[int]string{}, needed: map[string]bool{},
 	}
 }

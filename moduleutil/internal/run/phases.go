@@ -105,8 +105,11 @@ func (r *Run) prepare() (approved *planfile.File, err error) {
 	if len(r.opening.Playbooks) > 0 {
 		err = cmp.Or(err, r.ledger.open(approved))
 	}
-	if err != nil || r.settings.Undo {
+	if err != nil {
 		return approved, err
+	}
+	if r.settings.Undo {
+		return approved, r.undoer.checkSelection(approved)
 	}
 	if r.settings.Atomic && !approved.Atomic {
 		return nil, plain.Sentencef("gantry_atomic is set, and the approved plan was made without it. Give it to the plan run, and plan again.")
@@ -224,6 +227,7 @@ func (r *Run) endPlaybooks(end Ending) ([]UndoTask, error) {
 	case Applying:
 		r.failure = r.recap(end)
 		if end.Succeeded && r.failure == nil {
+			r.ledger.clearEarlierFailures(end.Hosts)
 			r.receipt.State = r.ledger.stateAfter(end.Hosts)
 			r.ledger.endRun(receipt.Succeeded, nil)
 			break

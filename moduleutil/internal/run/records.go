@@ -138,6 +138,7 @@ func (l *ledger) recordEnd(record *receipt.Record, hasFailed bool, cause string)
 	record.At, record.IsFinished, record.Note = l.run.config.Now().UTC(), !hasFailed, ""
 	switch {
 	case hasFailed:
+		l.run.pass.failed[record] = true
 		record.Status, record.Note = receipt.Failed, brief(l.run.secrets.Masks().Text(cause, mask.InReview))
 	case record.HasWritten:
 		record.Status = receipt.Applied
@@ -157,6 +158,18 @@ func (l *ledger) failedRecord(task Task) *receipt.Record {
 		}
 	}
 	return l.claim(0, task)
+}
+
+// clearEarlierFailures is for an apply that has got through. A task that wrote nothing, such as a smoke test, has a record only
+// from its failure, which is past unless this apply has met it too. hosts is nil without --limit.
+func (l *ledger) clearEarlierFailures(hosts []string) {
+	r := l.run
+	for _, record := range r.receipt.Records {
+		isPast := record.Status == receipt.Failed && record.Order == 0 && !r.pass.failed[record]
+		if isPast && (hosts == nil || slices.Contains(hosts, record.Host)) {
+			record.Status, record.Note = receipt.LeftAlone, "It failed in an earlier apply, and not in the last."
+		}
+	}
 }
 
 // admit notes that a task of another collection is about to act under an entry. It must not if that fails.

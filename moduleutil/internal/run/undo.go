@@ -13,6 +13,7 @@ import (
 	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/planfile"
 	"gantry.deploy/moduleutil/internal/receipt"
 	"gantry.deploy/moduleutil/internal/wire"
 )
@@ -37,6 +38,8 @@ type undoing struct {
 	record              *receipt.Record
 	route               *route
 	hasEnded, hasFailed bool
+	// isElsewhere tells that the route has led to another account or cluster. What the module saw there says nothing of the target.
+	isElsewhere bool
 }
 
 // An undoer holds what a run needs in order to take tasks back.
@@ -46,6 +49,14 @@ type undoer struct {
 	routes []*route
 	// tasks holds those of the undo, once that has begun.
 	tasks []*undoing
+}
+
+// checkSelection refuses an undo with flags that choose other tasks than the plan's. An undo would not heed them.
+func (d *undoer) checkSelection(approved *planfile.File) error {
+	if flags := d.run.opening.selection(); flags != "" && flags != approved.Made.Selection {
+		return plain.Sentencef("An undo takes back all that the plan has written, so it cannot heed %s. Leave that out, or choose hosts with --limit.", plain.Line(flags))
+	}
+	return nil
 }
 
 // written returns the records of the tasks on the hosts that have written or may have, and are not undone, the latest
@@ -116,7 +127,12 @@ func (d *undoer) orderFor(u *undoing) (*wire.Undo, error) {
 	}
 	order := &wire.Undo{
 		Target: record.Target, Before: record.Before, Facts: facts, Values: values,
-		Writer: r.approved.Stamp(record.Step), Login: u.route.login,
+		Writer: r.approved.Stamp(record.Step), Login: u.route.login, Masked: r.approved.MaskedPaths(record.Step),
+	}
+	for _, later := range d.written(nil) {
+		if later.Order > record.Order && later.Target.SharesPlace(record.Target) {
+			order.Remaining = append(order.Remaining, later.Target)
+		}
 	}
 	if record.HasWritten {
 		order.After = record.After
@@ -138,6 +154,7 @@ func (d *undoer) orderFor(u *undoing) (*wire.Undo, error) {
 // ruleOnUndo answers a module that is about to take a task back. From its first write on, the plan is spent.
 func (a *attempt) ruleOnUndo(p judge.Proposal) wire.Answer {
 	r, record := a.run, a.undoing.record
+	a.undoing.isElsewhere = !record.Target.Is(p.Target)
 	if err := r.approved.CheckUndo(r.receipt, record, p); err != nil {
 		return wire.Answer{Fault: fmt.Sprintf("%s %s was not taken back: %s", p.Target.Kind, p.Target.Name, err)}
 	}
@@ -154,6 +171,9 @@ func (a *attempt) ruleOnUndo(p judge.Proposal) wire.Answer {
 func (d *undoer) endTask(u *undoing, report wire.Report) {
 	r := d.run
 	masks, record := r.secrets.Masks(), u.record
+	if u.isElsewhere {
+		report.Kept, report.Unrestored = nil, nil
+	}
 	if report.Failed {
 		report.Unrestored = append(report.Unrestored, cmp.Or(causeIn(report.Message), "It failed, and its task's output says why."))
 	}
@@ -195,7 +215,7 @@ func (d *undoer) finish(hosts []string) error {
 		}
 	}
 	kept, unrestored := d.leftBehind(hosts)
-	if len(d.tasks) > 0 || r.receipt.State.IsSpent() {
+	if slices.ContainsFunc(d.tasks, func(u *undoing) bool { return !u.isElsewhere }) || r.receipt.State.IsSpent() {
 		r.receipt.State = receipt.WhollyUndone
 		if unrestored != nil || len(d.toUndo(nil)) > 0 {
 			r.receipt.State = receipt.PartlyUndone
@@ -210,6 +230,9 @@ func (d *undoer) finish(hosts []string) error {
 		count += fmt.Sprintf(", and %d in part", partly)
 	}
 	r.say(fmt.Sprintf("%s %s.%s", verb, count, bulleted(" Left in place:", kept)), "")
+	if !slices.ContainsFunc(r.receipt.Records, func(record *receipt.Record) bool { return record.HasWritten }) && r.settings.Undo {
+		r.warn("No apply of this plan has changed anything. To undo the release before it, put the file of that release's plan back.")
+	}
 	if unrestored == nil {
 		return nil
 	}

@@ -65,6 +65,10 @@ type Undo struct {
 	// Writer is the stamp that the task wrote under, and Login holds the files that it connected with.
 	Writer string
 	Login  []overlay.File `json:",omitempty"`
+	// Masked holds the paths of the fields that the task's entry has masked.
+	Masked []string `json:",omitempty"`
+	// Remaining holds the targets that later tasks have written, and that have not gone back.
+	Remaining []plan.Target `json:",omitempty"`
 }
 
 // An Index lists what the gate knows about, so that a module asks only where there is an answer.

@@ -115,6 +115,22 @@ func (r *recorder) losef(format string, args ...any) {
 	r.facts.Lost = append(r.facts.Lost, fmt.Sprintf(format, args...))
 }
 
+// keep makes before the origin's value of that name. after is what the task puts in its place.
+func (r *recorder) keep(name string, before, after any) {
+	r.values[name] = before
+	if r.rotatesSecret(before, after) {
+		r.values[name] = moduleutil.Sensitive{Value: before}
+	}
+}
+
+// rotatesSecret reports whether after has a secret where before has another value. That is the earlier secret, though nothing
+// marks it as one any more.
+func (r *recorder) rotatesSecret(before, after any) bool {
+	return r.task.HoldsSecret(after) && slices.ContainsFunc(moduleutil.Compare("", before, after), func(field moduleutil.Field) bool {
+		return field.Before != nil && r.task.HoldsSecret(field.After)
+	})
+}
+
 func (r *recorder) recordSafeguards() {
 	d := r.found.Deployment
 	if len(d.Safeguards.Protection) > 0 {
@@ -146,7 +162,7 @@ func (r *recorder) recordTemplate() {
 	case after != nil && text == after.Body:
 	case len(text) > source.MaxInlineBytes && r.facts.Bucket == "":
 		r.facts.Obstacle = "its earlier template is too large to send without template_bucket"
-	case before.HasSecretDefault() || r.task.HoldsSecret(before.Values()):
+	case before.HasSecretDefault() || r.task.HoldsSecret(before.Values()) || after != nil && r.rotatesSecret(before.Values(), after.Values()):
 		r.values[templateValue] = moduleutil.Sensitive{Value: text}
 	default:
 		r.values[templateValue] = text
@@ -165,14 +181,14 @@ func (r *recorder) recordParameters() {
 		case earlier == moduleutil.Masked && isSent && plan.ChangesSecret(found.Target, before, name, found.Diff, causes):
 			r.losef("parameter %s of stack %s keeps its new value, since it is NoEcho and nobody knows the earlier one", name, stack)
 		case earlier == moduleutil.Masked:
-		case now == moduleutil.Masked:
+		case now == moduleutil.Masked || isKept && r.rotatesSecret(earlier, now):
 			r.values[parameterValue+name] = moduleutil.Sensitive{Value: map[string]string{name: earlier}}
 		case !isKept || len(template.Compare("", earlier, now)) > 0:
 			r.values[parameterValue+name] = map[string]string{name: earlier}
 		}
 	}
 	for name, earlier := range before.LookedUp() {
-		r.values[lookedUpValue+name] = map[string]string{name: earlier}
+		r.keep(lookedUpValue+name, map[string]string{name: earlier}, map[string]string{name: found.After.LookedUp()[name]})
 		isNew := func(field moduleutil.Field) bool { return field.Path == plan.LookedUpPath+"."+name }
 		if r.values[parameterValue+name] == nil && slices.ContainsFunc(found.Diff.Settings, isNew) {
 			r.losef("parameter %s of stack %s gets what Systems Manager holds by then, which may not be its earlier value", name, stack)
@@ -182,17 +198,17 @@ func (r *recorder) recordParameters() {
 }
 
 func (r *recorder) recordAttachments() {
-	before := r.found.Values
-	for _, field := range plan.CompareAttachments(before, r.found.After) {
+	before, after := r.found.Values, r.found.After
+	for _, field := range plan.CompareAttachments(before, after) {
 		switch {
 		case strings.HasPrefix(field.Path, "Tags"):
-			r.values[tagsValue] = before.Tags
+			r.keep(tagsValue, before.Tags, after.Tags)
 		case strings.HasPrefix(field.Path, "NotificationARNs"):
-			r.values[topicsValue] = before.Topics
+			r.keep(topicsValue, before.Topics, after.Topics)
 		case before.Role == "":
 			r.losef("stack %s keeps its role, since CloudFormation cannot take one away", r.found.Target.Stack)
 		default:
-			r.values[roleValue] = before.Role
+			r.keep(roleValue, before.Role, after.Role)
 		}
 	}
 }

@@ -28,6 +28,9 @@ func (c *Client) DescribeServices(ctx context.Context, cluster string, names []s
 	return reply, UnlessMissing(reply.Failures)
 }
 
+// ServiceTarget is the kind of a service as a plan's target, whose name is as [InCluster] gives it.
+const ServiceTarget = "service"
+
 // DescribeService reads one service with its tags. It returns nil if ECS does not know the service or its cluster.
 func (c *Client) DescribeService(ctx context.Context, cluster, name string) (*types.Service, error) {
 	reply, err := c.DescribeServices(ctx, cluster, []string{name}, types.ServiceFieldTags)

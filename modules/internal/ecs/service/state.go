@@ -29,7 +29,7 @@ type State struct {
 	wasDeleted bool
 }
 
-var store = moduleutil.Store[State]{Kind: "service", HasUnions: true}
+var store = moduleutil.Store[State]{Kind: api.ServiceTarget, HasUnions: true}
 
 // Describe returns the service's state. In a check run, it is as the earlier tasks would have left it.
 func (s Service) Describe(ctx context.Context) (State, error) {

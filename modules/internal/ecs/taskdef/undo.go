@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/aws/smithy-go/ptr"
 
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/origin"
@@ -196,7 +199,34 @@ type undoer struct {
 }
 
 func (u undoer) Read(ctx context.Context) (Reversal, error) {
-	return ReadReversal(ctx, u.client, u.order, &u.order.Facts)
+	reversal, err := ReadReversal(ctx, u.client, u.order, &u.order.Facts)
+	if err != nil {
+		return reversal, err
+	}
+	return u.sparingWhatRuns(ctx, reversal)
+}
+
+// sparingWhatRuns leaves a revision active while a service runs it whose own undo has not got through.
+func (u undoer) sparingWhatRuns(ctx context.Context, r Reversal) (Reversal, error) {
+	for _, target := range u.order.Remaining {
+		if target.Kind != api.ServiceTarget || len(r.added) == 0 {
+			continue
+		}
+		cluster, name, _ := strings.Cut(target.Name, "/")
+		live, err := u.client.DescribeService(ctx, cluster, name)
+		if err != nil {
+			return r, err
+		}
+		if api.StatusOf(live) != api.Active {
+			continue
+		}
+		running := ptr.ToString(live.TaskDefinition)
+		if rest := r.Beside(running, nil); len(rest.added) < len(r.added) {
+			u.client.Task.Unrestoredf("Task definition %s stays active, since service %s still runs it", api.ShortName(running), name)
+			r = rest
+		}
+	}
+	return r, nil
 }
 
 func (u undoer) Plan(found Reversal) (moduleutil.Plan, Reversal, error) {
@@ -217,8 +247,8 @@ func (u undoer) Write(ctx context.Context, _, r Reversal) (Reversal, error) {
 		}
 	}
 	err := r.Write(ctx, u.client)
-	if err == nil {
-		u.client.Task.Leave(u.order.Before)
+	if err == nil && r.base.IsActive() {
+		u.client.Task.Leave(moduleutil.Version{ID: u.order.Facts.Family, Revision: r.base.Name()})
 	}
 	return r, err
 }
