@@ -148,6 +148,21 @@ def test_a_pruned_object_and_the_inventory_go_back(space, pipeline):
     assert space.change(old[:1], prune="shop").keys() == {"remove ConfigMap b"}
 
 
+@pytest.mark.parametrize("is_atomic", [True, False], ids=["atomic", "later"])
+def test_a_pruned_object_is_secret_where_its_successor_has_a_secret(space, pipeline, is_atomic):
+    space.run([config_map("web-1", url="MARK-old"), config_map("other", size="1")], prune="shop")
+    tasks = [("k8s", space.args([config_map("web-2", url="sql://shop:hunter22@db")], prune="shop"))]
+    plan = pipeline.plan(tasks, atomic=is_atomic)
+    assert ("web-1" in stays(plan), "other" in stays(plan)) == (True, False)
+    if is_atomic:
+        pipeline.fail_atomically(plan, tasks)
+    else:
+        pipeline.apply(plan, tasks)
+        assert "ConfigMap web-1" in pipeline.undo(plan, tasks).error
+    assert ("configmaps/web-1" in state(space), "configmaps/other" in state(space)) == (is_atomic, True)
+    assert "MARK" not in json.dumps(plan.receipt)
+
+
 def test_what_may_hold_data_stays(space, pipeline):
     group = f"{space.name}.example"
     namespace = {"kind": "Namespace", "metadata": {"name": f"{space.name}-new"}}

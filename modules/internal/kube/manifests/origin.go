@@ -30,6 +30,7 @@ func (d deployment) origin(found survey, changes []moduleutil.Change) *moduleuti
 		positions[t] = position
 	}
 	recorder := undo.NewRecorder(d.client.Task(), undo.Facts{Manager: d.manager(), Namespace: d.Namespace}, d.hidden.paths)
+	recorder.Declared = d.declared
 	for t, change := range found.paired(changes) {
 		recorder.Add(t, positions[t], change)
 	}

@@ -14,15 +14,19 @@ import (
 type Recorder struct {
 	Facts
 	Values map[string]any
+	// Declared holds the objects that the task is to leave. One of them may take the place of one that it removes.
+	Declared []kube.Object
 
 	task *moduleutil.Task
 	// hidden returns the paths in the objects that the task's options keep from a plan.
 	hidden func(objects ...kube.Object) map[string]bool
+	// secretPaths caches the result of [Recorder.pathsOfSecrets], by kind.
+	secretPaths map[string][]path
 }
 
 // NewRecorder returns a Recorder that has no objects yet.
 func NewRecorder(task *moduleutil.Task, facts Facts, hidden func(objects ...kube.Object) map[string]bool) *Recorder {
-	return &Recorder{Facts: facts, Values: map[string]any{}, task: task, hidden: hidden}
+	return &Recorder{Facts: facts, Values: map[string]any{}, task: task, hidden: hidden, secretPaths: map[string][]path{}}
 }
 
 // Add records a transition, and notes in its change what an undo will leave. position is the object's among the task's.
@@ -87,10 +91,32 @@ func (r *Recorder) removal(record *Record, live kube.Object, isEmpty bool) any {
 	if slices.ContainsFunc(apply.Entries(live), func(entry kube.Object) bool { return !isPlainWrite(entry, r.Manager) && !isControllers(entry, live) }) {
 		value.Owners = apply.Entries(live)
 	}
-	if r.secretTest(live)(nil, copied) {
+	// A ConfigMap that is named after its content gets a successor when a secret in it is rotated. Nothing marks the earlier one.
+	hasEarlierSecret := slices.ContainsFunc(r.pathsOfSecrets(live.GroupKind()), func(at path) bool { return at.get(copied) != nil })
+	if hasEarlierSecret || r.secretTest(live)(nil, copied) {
 		return moduleutil.Sensitive{Value: value}
 	}
 	return value
+}
+
+// pathsOfSecrets returns where the declared objects of a kind hold secrets.
+func (r *Recorder) pathsOfSecrets(kind string) []path {
+	paths, isKnown := r.secretPaths[kind]
+	if isKnown {
+		return paths
+	}
+	for _, o := range r.Declared {
+		if o.GroupKind() != kind || o.IsSecret() || !r.task.HoldsSecret(o) {
+			continue
+		}
+		for _, leaf := range leaves(nil, map[string]any(o)) {
+			if r.task.HoldsSecret(leaf.Path.put(nil, leaf.After)) {
+				paths = append(paths, leaf.Path)
+			}
+		}
+	}
+	r.secretPaths[kind] = paths
+	return paths
 }
 
 func (r *Recorder) modification(record *Record, t *apply.Transition) any {
