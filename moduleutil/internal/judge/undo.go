@@ -29,7 +29,7 @@ func (a *Approved) MaskedPaths(step int) (paths []string) {
 	entry := cmp.Or(a.byStep[step], &planfile.Entry{})
 	fields := slices.Clone(entry.Settings.List)
 	for _, change := range entry.Changes {
-		fields = append(fields, change.Fields.List...)
+		fields = append(fields, change.List...)
 	}
 	for _, field := range fields {
 		if isMasked(plan.RenderValue(field.Before)) || isMasked(plan.RenderValue(field.After)) {
