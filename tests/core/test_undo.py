@@ -150,7 +150,7 @@ def test_an_apply_that_was_killed_has_a_receipt_and_can_be_undone(site):
         os.killpg(process.pid, signal.SIGKILL)
         wait_for(lambda: site.ansible.receipt()["runs"][0]["outcome"] == "interrupted", "the receipt")
     assert statuses(site) == {"a": "applied", "b": "failed", "c": "left alone"}
-    site.ansible.undo(tasks)
+    assert "No apply of this plan" not in site.ansible.undo(tasks).said
     assert values(site) == {"a": {"v": 1}}
 
 

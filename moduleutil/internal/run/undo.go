@@ -230,7 +230,8 @@ func (d *undoer) finish(hosts []string) error {
 		count += fmt.Sprintf(", and %d in part", partly)
 	}
 	r.say(fmt.Sprintf("%s %s.%s", verb, count, bulleted(" Left in place:", kept)), "")
-	if !slices.ContainsFunc(r.receipt.Records, func(record *receipt.Record) bool { return record.HasWritten }) && r.settings.Undo {
+	mayHaveWritten := func(record *receipt.Record) bool { return record.HasWritten || record.Order != 0 }
+	if r.settings.Undo && !slices.ContainsFunc(r.receipt.Records, mayHaveWritten) {
 		r.warn("No apply of this plan has changed anything. To undo the release before it, put the file of that release's plan back.")
 	}
 	if unrestored == nil {
