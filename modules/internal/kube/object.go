@@ -73,6 +73,12 @@ func (o Object) At(path ...string) any {
 	return value
 }
 
+// ItemName returns the name of a list's item, such as a container, or "" if it has none.
+func ItemName(item any) string {
+	fields, _ := item.(map[string]any)
+	return Object(fields).Text("name")
+}
+
 // Items returns the mappings in the list at path.
 func (o Object) Items(path ...string) []Object {
 	var items []Object

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/apply"
@@ -106,7 +105,7 @@ func itemsByName(list any) map[string]any {
 	items, isList := list.([]any)
 	index := map[string]any{}
 	for _, item := range items {
-		index[nameOf(item)] = item
+		index[kube.ItemName(item)] = item
 	}
 	if _, hasUnnamed := index[""]; !isList || hasUnnamed || len(index) < len(items) {
 		return nil
@@ -118,7 +117,7 @@ func itemsByName(list any) map[string]any {
 func inOrderOf(list any, named map[string]any) []any {
 	items := []any{}
 	for _, item := range list.([]any) {
-		if narrowed := named[nameOf(item)]; narrowed != nil {
+		if narrowed := named[kube.ItemName(item)]; narrowed != nil {
 			items = append(items, narrowed)
 		}
 	}
@@ -129,8 +128,6 @@ func mapping(value any) map[string]any {
 	members, _ := value.(map[string]any)
 	return members
 }
-
-func nameOf(item any) string { return kube.Object(mapping(item)).Text("name") }
 
 // noteOverwritten says of each change that takes back an edit by hand that an undo, which goes to a revision, does not
 // make the edit again. isExact is true if each object was last written as its transition's Previous declares it.
@@ -148,7 +145,7 @@ func noteOverwritten(changes []moduleutil.Change, objects *apply.Set, isExact bo
 }
 
 func overwritesEdit(change moduleutil.Change, t *apply.Transition, isExact bool) bool {
-	isByHand := slices.ContainsFunc(change.Writers, func(writer string) bool { return !strings.HasPrefix(writer, "kube-controller-manager at ") })
+	isByHand := hasWriterByHand(change)
 	if t.Desired == nil {
 		return isByHand && !apply.Holds(t.Live, t.Previous) && !dangers.HoldsData(t.Live, fieldManager)
 	}

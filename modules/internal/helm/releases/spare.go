@@ -121,15 +121,19 @@ func (s sparer) hasHotfix(change moduleutil.Change, t *apply.Transition) bool {
 		return true
 	case s.wasWritten && slices.ContainsFunc(t.Drift, func(field moduleutil.Field) bool { return field.Before == nil }):
 		return true // A field that was removed has no manager.
+	case t.Desired != nil:
+		return hasWriterByHand(change)
 	}
-	return slices.ContainsFunc(change.Writers, func(writer string) bool {
-		manager := writer[:strings.LastIndex(writer, " at ")]
-		if t.Desired != nil {
-			return manager != "kube-controller-manager"
-		}
-		return !isControllersWork(t, manager)
-	})
+	return slices.ContainsFunc(change.Writers, func(writer string) bool { return !isControllersWork(t, managerOf(writer)) })
 }
+
+// hasWriterByHand reports whether anybody but Kubernetes' controllers is among a change's writers.
+func hasWriterByHand(change moduleutil.Change) bool {
+	return slices.ContainsFunc(change.Writers, func(writer string) bool { return managerOf(writer) != "kube-controller-manager" })
+}
+
+// managerOf returns the field manager of one of a change's writers, which is followed by the time of its write.
+func managerOf(writer string) string { return writer[:strings.LastIndex(writer, " at ")] }
 
 // isControllersWork reports whether all that a manager has done to an object is what controllers do to one that is in
 // use: add to its metadata, or give a webhook its CA. The object can then be removed.

@@ -114,12 +114,8 @@ func settle(live, declared, canonical any) any {
 
 // counterpart returns the one item that has like's name, or else the one at index.
 func counterpart(items []any, like any, index int) any {
-	nameOf := func(item any) string {
-		fields, _ := item.(map[string]any)
-		return kube.Object(fields).Text("name")
-	}
-	if name := nameOf(like); name != "" && (index >= len(items) || nameOf(items[index]) != name) {
-		index = slices.IndexFunc(items, func(item any) bool { return nameOf(item) == name })
+	if name := kube.ItemName(like); name != "" && (index >= len(items) || kube.ItemName(items[index]) != name) {
+		index = slices.IndexFunc(items, func(item any) bool { return kube.ItemName(item) == name })
 	}
 	if index < 0 || index >= len(items) {
 		return nil

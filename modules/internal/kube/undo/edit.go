@@ -4,6 +4,8 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+
+	"gantry.deploy/modules/internal/kube"
 )
 
 // A path leads into an object. Each step is the key of a mapping, or {"name": ...} for the item of a list.
@@ -35,20 +37,14 @@ func (p path) beginsWith(start path) bool {
 
 func item(name string) any { return map[string]any{"name": name} }
 
-func nameOf(item any) string {
-	fields, _ := item.(map[string]any)
-	name, _ := fields["name"].(string)
-	return name
-}
-
 // namesOf returns the names of a list's items, or nil unless each has a name of its own.
 func namesOf(list any) (names []string) {
 	items, _ := list.([]any)
 	for _, item := range items {
-		if nameOf(item) == "" || slices.Contains(names, nameOf(item)) {
+		if kube.ItemName(item) == "" || slices.Contains(names, kube.ItemName(item)) {
 			return nil
 		}
-		names = append(names, nameOf(item))
+		names = append(names, kube.ItemName(item))
 	}
 	return names
 }
@@ -71,7 +67,7 @@ func member(value, step any) any {
 		return fields[key]
 	}
 	items, _ := value.([]any)
-	if at := slices.IndexFunc(items, func(item any) bool { return nameOf(item) == nameOf(step) }); at >= 0 {
+	if at := slices.IndexFunc(items, func(item any) bool { return kube.ItemName(item) == kube.ItemName(step) }); at >= 0 {
 		return items[at]
 	}
 	return nil
@@ -141,7 +137,7 @@ func (p path) hasPlace(root any) bool {
 
 // isInOpen reports whether the path ends at the entry of an open mapping, or at an item.
 func (p path) isInOpen() bool {
-	return nameOf(p[len(p)-1]) != "" || len(p) > 1 && isOpenMapping(p[len(p)-2])
+	return kube.ItemName(p[len(p)-1]) != "" || len(p) > 1 && isOpenMapping(p[len(p)-2])
 }
 
 // put returns root with value at the path, or for nil with nothing there. It copies what it changes. An open mapping or
@@ -166,14 +162,14 @@ func (p path) put(root, value any) any {
 	}
 	items, _ := root.([]any)
 	items = slices.Clone(items)
-	at := slices.IndexFunc(items, func(item any) bool { return nameOf(item) == nameOf(p[0]) })
+	at := slices.IndexFunc(items, func(item any) bool { return kube.ItemName(item) == kube.ItemName(p[0]) })
 	switch {
 	case inner == nil && at >= 0:
 		return slices.Delete(items, at, at+1)
 	case inner == nil:
 		return items
 	case at < 0:
-		return append(items, path{"name"}.put(inner, nameOf(p[0])))
+		return append(items, path{"name"}.put(inner, kube.ItemName(p[0])))
 	}
 	items[at] = inner
 	return items
@@ -189,7 +185,7 @@ func (e edit) reverse(root any) any {
 		return root
 	}
 	names := namesOf(e.Before)
-	rank := func(item any) int { return slices.Index(append(names, nameOf(item)), nameOf(item)) }
+	rank := func(item any) int { return slices.Index(append(names, kube.ItemName(item)), kube.ItemName(item)) }
 	return e.Path.put(root, slices.SortedStableFunc(slices.Values(items), func(a, b any) int { return rank(a) - rank(b) }))
 }
 

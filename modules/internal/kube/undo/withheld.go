@@ -48,7 +48,7 @@ func spelled(paths []path) string {
 			if key, isKey := step.(string); isKey {
 				text.WriteString("." + key)
 			} else {
-				text.WriteString("[" + nameOf(step) + "]")
+				text.WriteString("[" + kube.ItemName(step) + "]")
 			}
 		}
 		texts = append(texts, strings.TrimPrefix(text.String(), "."))
