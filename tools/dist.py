@@ -24,7 +24,7 @@ from .notices import ROOT, notices
 
 SHIPPED = ("changelogs", "docs", "examples", "meta", "modules", "moduleutil", "playbooks", "plugins")
 SHIPPED_FILES = ("LICENSE", "README.md", "go.mod", "go.sum")
-BINARIES = ("ecs_service", "cfn_changeset", "helm")
+BINARIES = ("ecs_service", "cfn_changeset", "helm", "k8s")
 
 
 def stage_source(stage: Path, galaxy: dict[str, object]) -> None:

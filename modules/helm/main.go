@@ -1,4 +1,4 @@
-// Command helm is the binary of all helm* and k8s* modules.
+// Command helm is the binary of all helm* modules.
 package main
 
 import (
@@ -9,8 +9,5 @@ import (
 const group = "helm"
 
 func main() {
-	moduleutil.Main(
-		helmModule, infoModule, pullModule, registryAuthModule, repositoryModule, rollbackModule, templateModule,
-		k8sModule, k8sInfoModule, placeModule,
-	)
+	moduleutil.Main(helmModule, infoModule, pullModule, registryAuthModule, repositoryModule, rollbackModule, templateModule)
 }

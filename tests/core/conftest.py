@@ -34,7 +34,7 @@ def ship(tmp_path, collections):
         shutil.copy(platform / name, into)
 
     def set_content(content):
-        for name in ("ecs_service", "cfn_changeset", "helm"):
+        for name in ("ecs_service", "cfn_changeset", "helm", "k8s"):
             (into / name).write_bytes(content)
             (into / f"{name}.sum").write_text(f"{hashlib.sha256(content).hexdigest()} {len(content)}\n")
 

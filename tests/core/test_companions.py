@@ -24,7 +24,7 @@ def installed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")
     for platform in UNAMES:
         (folder / platform).mkdir()
-        for name in ("ecs_service", "cfn_changeset", "helm"):
+        for name in ("ecs_service", "cfn_changeset", "helm", "k8s"):
             answer = json.dumps({"platform": platform})
             (folder / platform / name).write_text(f"#!/bin/sh\ncat >/dev/null\necho '{answer}'\n")
     builds = [f"{platform}={folder / platform}" for platform in UNAMES]

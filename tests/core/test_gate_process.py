@@ -104,7 +104,7 @@ def test_ctrl_c_ends_a_far_module_that_has_asked_the_gate(site, ssh_target):
 
 def test_a_plan_needs_no_other_binary_and_no_right_to_run_programs_in_the_collection(site):
     for path in site.folder.glob("collections/**/binaries/*/*"):
-        path.unlink() if path.stem in ("cfn_changeset", "helm") else path.chmod(0o644)
+        path.unlink() if path.stem in ("cfn_changeset", "k8s") else path.chmod(0o644)
     site.plan([site.thing("a")])
     assert site.apply([site.thing("a")])["a"]["changed"]
     assert sorted(path.name.split("-")[0] for path in site.ansible.cache.iterdir()) == ["ecs_service", "gate"]

@@ -11,7 +11,7 @@ BINARIES = {
     "cfn": "cfn_changeset",
     "cloudformation": "cfn_changeset",
     "helm": "helm",
-    "k8s": "helm",
+    "k8s": "k8s",
 }
 
 

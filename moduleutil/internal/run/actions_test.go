@@ -148,9 +148,9 @@ func TestWhichLoginsAreLocated(t *testing.T) {
 		want                   []string
 	}{
 		"a module of AWS":        {"amazon.aws.s3_bucket", `{}`, "host far", nil, []string{"cfn_changeset"}},
-		"a kubeconfig option":    {"a.b.c", `{"arguments": {"kubeconfig": "/k"}}`, "host far", nil, []string{"helm"}},
-		"a command's programs":   {builtin + "shell", `{"arguments": {"cmd": "aws ecr login | helm push"}}`, "host far", nil, []string{"cfn_changeset", "helm"}},
-		"a task's environment":   {builtin + "command", `{"keywords": {"environment": {"KUBECONFIG": "/k"}}}`, "host far", nil, []string{"helm"}},
+		"a kubeconfig option":    {"a.b.c", `{"arguments": {"kubeconfig": "/k"}}`, "host far", nil, []string{"k8s"}},
+		"a command's programs":   {builtin + "shell", `{"arguments": {"cmd": "aws ecr login | helm push"}}`, "host far", nil, []string{"cfn_changeset", "k8s"}},
+		"a task's environment":   {builtin + "command", `{"keywords": {"environment": {"KUBECONFIG": "/k"}}}`, "host far", nil, []string{"k8s"}},
 		"an inherited profile":   {builtin + "command", `{}`, secret.Controller, map[string]string{"AWS_PROFILE": "a"}, []string{"cfn_changeset"}},
 		"which no target has":    {builtin + "command", `{}`, "host far", map[string]string{"AWS_PROFILE": "a"}, nil},
 		"a file reaches neither": {builtin + "copy", `{}`, secret.Controller, map[string]string{"AWS_PROFILE": "a"}, nil},

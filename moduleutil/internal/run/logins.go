@@ -52,7 +52,7 @@ var logins = []login{
 		programs:  regexp.MustCompile(`\b(aws|cdk|eksctl|sam)\b`),
 	},
 	{
-		kind: judge.Cluster, binary: "helm", module: "cluster_place",
+		kind: judge.Cluster, binary: "k8s", module: "cluster_place",
 		collections: []string{"kubernetes.core.", "community.kubernetes.", "community.okd.", "redhat.openshift.", "kubevirt.core."},
 		options: map[string][]string{
 			"kubeconfig":     {"kubeconfig_path"},

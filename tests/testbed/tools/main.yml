@@ -11,6 +11,7 @@ dependencies:
   - cfn-lint=1.47.1
   - python-kubernetes=35.0.0
   - kubernetes-server=1.34.3
+  - kubernetes-client=1.34.3
   - etcd=3.4.16
   - kubernetes-helm=3.19.0
   - openssh=10.5p1

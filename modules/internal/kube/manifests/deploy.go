@@ -39,7 +39,7 @@ func Deploy(ctx context.Context, task *moduleutil.Task, o Options) ([]Outcome, e
 		task.Warnf("The definition, src or template holds no object, so the task does nothing.")
 	}
 	kube.ConcealSecrets(task, declared...)
-	client, err := o.connect(task, o.manager())
+	client, err := o.ConnectAs(task, o.manager())
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 
 	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/kube/access"
 	"gantry.deploy/modules/internal/kube/wait"
 	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/moduleutil"
@@ -34,7 +35,7 @@ type Search struct {
 	Waiting
 	// Paths such as `metadata.managedFields`, which the result leaves out.
 	HiddenFields []string
-	Connection
+	access.Connection
 }
 
 // Found is the result of the k8s_info module.
@@ -55,7 +56,7 @@ func Find(ctx context.Context, task *moduleutil.Task, s Search) (Found, error) {
 	if err != nil {
 		return found, err
 	}
-	client, err := s.connect(task, defaultManager)
+	client, err := s.Connect(task)
 	if err != nil {
 		return found, err
 	}

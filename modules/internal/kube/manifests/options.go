@@ -5,11 +5,9 @@ import (
 	"time"
 
 	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/kube/access"
 	"gantry.deploy/modules/internal/kube/apply"
 )
-
-// defaultManager is the field manager of all but a server-side apply, which names its own.
-const defaultManager = "gantry.deploy"
 
 // Options holds the options of the k8s module.
 type Options struct {
@@ -45,7 +43,7 @@ type Options struct {
 	ContinueOnError bool `default:"false"`
 	// What to do about a field that the API server would drop, such as a misspelt one.
 	Validate *Validation
-	Connection
+	access.Connection
 }
 
 // Validation holds the keys of kubernetes.core's validate.
@@ -125,7 +123,7 @@ func (o Options) manager() string {
 	if o.ServerSideApply != nil {
 		return o.ServerSideApply.FieldManager
 	}
-	return defaultManager
+	return access.Manager
 }
 
 func (o Options) setOptions() apply.Options {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/kube/access"
 	"gantry.deploy/modules/internal/kube/apply"
 	"gantry.deploy/moduleutil"
 )
@@ -163,7 +164,7 @@ func whoElseApplied(live kube.Object, manager string) string {
 	var written string
 	entries := live.Items("metadata", "managedFields")
 	for _, entry := range entries {
-		if entry.Text("manager") == manager || entry.Text("manager") == defaultManager {
+		if entry.Text("manager") == manager || entry.Text("manager") == access.Manager {
 			written = max(written, cmp.Or(entry.Text("time"), notYet))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/kube/access"
 	"gantry.deploy/modules/internal/kube/undo"
 	"gantry.deploy/modules/internal/kube/wait"
 	"gantry.deploy/moduleutil"
@@ -14,12 +15,12 @@ import (
 // UndoOptions are those of the k8s module that an undo heeds.
 type UndoOptions struct {
 	Waiting
-	Connection
+	access.Connection
 }
 
 // Undo takes back what a k8s task has written.
 func Undo(ctx context.Context, task *moduleutil.Task, o UndoOptions, order moduleutil.Undo[Facts]) error {
-	client, err := o.connect(task, order.Facts.Manager)
+	client, err := o.ConnectAs(task, order.Facts.Manager)
 	if err != nil {
 		return err
 	}

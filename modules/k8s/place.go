@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"gantry.deploy/modules/internal/kube/manifests"
+	"gantry.deploy/modules/internal/kube/access"
 	"gantry.deploy/moduleutil"
 )
 
@@ -12,7 +12,7 @@ import (
 var placeModule = moduleutil.Define(moduleutil.Info{Name: "cluster_place", ReadOnly: true, Internal: true}, runPlace)
 
 type placeOptions struct {
-	manifests.Connection
+	access.Connection
 	// KubeContext is what Helm's modules and its program call the context.
 	KubeContext string `env:"HELM_KUBECONTEXT"`
 }

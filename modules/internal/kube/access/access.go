@@ -1,4 +1,5 @@
-package manifests
+// Package access holds the options by which all k8s* modules reach a cluster.
+package access
 
 import (
 	"cmp"
@@ -12,6 +13,9 @@ import (
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/moduleutil"
 )
+
+// Manager is the field manager of all writes but a server-side apply, which names its own.
+const Manager = "gantry.deploy"
 
 // Connection holds the connection options of kubernetes.core's k8s modules. Unlike those of its Helm
 // modules, they heed no HELM_ variable, which could send a task to another cluster.
@@ -55,7 +59,13 @@ type Connection struct {
 	ProxyHeaders map[string]any `option:"secret"`
 }
 
-func (c Connection) connect(task *moduleutil.Task, manager string) (*kube.Client, error) {
+// Connect returns a client that writes as [Manager]. It makes no request.
+func (c Connection) Connect(task *moduleutil.Task) (*kube.Client, error) {
+	return c.ConnectAs(task, Manager)
+}
+
+// ConnectAs is [Connection.Connect] for another field manager.
+func (c Connection) ConnectAs(task *moduleutil.Task, manager string) (*kube.Client, error) {
 	switch {
 	case c.NoProxy != "":
 		return nil, errors.New("no_proxy is not supported: set HTTPS_PROXY and NO_PROXY in the task's environment")
@@ -90,7 +100,7 @@ func (c Connection) Place(ctx context.Context, task *moduleutil.Task) moduleutil
 	const patience = 10 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	client, err := c.connect(task, "")
+	client, err := c.Connect(task)
 	if err != nil {
 		return moduleutil.Target{}
 	}

@@ -3,14 +3,13 @@ package main
 import (
 	"context"
 
-	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/manifests"
 	"gantry.deploy/moduleutil"
 )
 
 var k8sModule = moduleutil.Undoable(moduleutil.Define(moduleutil.Info{
 	Name:    "k8s",
-	Group:   "k8s",
+	Group:   group,
 	Summary: "Create, change or remove Kubernetes objects",
 	Description: []string{
 		"Plans all objects of the task together, has the API server check the changes in a dry run, writes them in the " +
@@ -22,22 +21,3 @@ var k8sModule = moduleutil.Undoable(moduleutil.Define(moduleutil.Info{
 	returnReason(task, err)
 	return manifests.Together(outcomes), err
 }), manifests.Undo)
-
-var k8sInfoModule = moduleutil.Define(moduleutil.Info{
-	Name:        "k8s_info",
-	Group:       "k8s",
-	Summary:     "Read Kubernetes objects, or wait for them",
-	Description: []string{"It takes the options of `kubernetes.core.k8s_info`."},
-	ReadOnly:    true,
-}, func(ctx context.Context, task *moduleutil.Task, s manifests.Search) (manifests.Found, error) {
-	found, err := manifests.Find(ctx, task, s)
-	returnReason(task, err)
-	return found, err
-})
-
-// returnReason adds the HTTP status of a failed request to the result, as kubernetes.core does.
-func returnReason(task *moduleutil.Task, failure error) {
-	if reason := kube.Reason(failure); reason != "" {
-		task.Return("reason", reason)
-	}
-}
