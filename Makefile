@@ -13,7 +13,7 @@ export REPOSITORY ?=
 PYTEST := $(PYTHON) -m pytest -n 2 --tarball=$(TARBALL)
 NEWEST_ANSIBLE := .tools/newest/bin/ansible-playbook
 ANSIBLES := .tools/oldest/.ready .tools/main/.ready $(NEWEST_ANSIBLE)
-TESTBED := $(ANSIBLES) .tools/lint/.ready
+TESTBED := $(ANSIBLES) .tools/lint/.ready build/node
 
 # One set of flags for builds and tests, so that they share Go's cache. The launcher uses the same.
 export CGO_ENABLED := 0
@@ -35,6 +35,10 @@ build: $(BINARIES:%=bin/%) bin/gate
 
 bin/%: FORCE
 	$(GO_BUILD) -o $@ ./modules/$*
+
+# The testbed's stand-in node is a Go module of its own.
+build/node: FORCE
+	go build -C tests/testbed/node -o $(CURDIR)/$@
 
 $(PLATFORMS:%=build/%): build/%: FORCE
 	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) $(GO_BUILD) -o $@/ $(BINARIES:%=./modules/%)

@@ -61,6 +61,13 @@ def cluster(tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="module")
+def full_cluster(tmp_path_factory):
+    """A cluster with its controllers and a stand-in node, in which every webhook is down."""
+    with api_server(tmp_path_factory.mktemp("full"), controllers=True) as running:
+        yield running
+
+
 @pytest.fixture(scope="session")
 def ssh_target(tmp_path_factory):
     with sshd(tmp_path_factory.mktemp("sshd")) as target:

@@ -8,6 +8,7 @@ run() {
 }
 
 run golangci-lint run
+run env -C tests/testbed/node golangci-lint run
 run ruff check
 run ruff format --check
 run mypy plugins tools

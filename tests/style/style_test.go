@@ -38,7 +38,7 @@ func inspect(t *testing.T, folders []string, visit func(node ast.Node, at token.
 // An if or a switch may declare the variables that it tests. Any other statement before its condition is
 // an effect that a reader would miss.
 func TestAnIfOnlyAsks(t *testing.T) {
-	inspect(t, []string{"modules", "moduleutil", "tools", "tests/core"}, func(node ast.Node, at token.Position) {
+	inspect(t, []string{"modules", "moduleutil", "tools", "tests/core", "tests/testbed/node"}, func(node ast.Node, at token.Position) {
 		var first ast.Stmt
 		switch node := node.(type) {
 		case *ast.IfStmt:

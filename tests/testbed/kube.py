@@ -9,7 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from testbed.kubelet import start_kubelet
+from testbed.kubelet import node_server, start_kubelet
 from testbed.processes import accepts, free_port, server, tool
 from testbed.proxy import Call, Proxy, Reply
 
@@ -56,7 +56,7 @@ def api_server(folder, *, controllers=False):
         "--allow-privileged",
     ]
     if controllers:
-        api.append(f"--egress-selector-config-file={_dead_end(folder)}")
+        api.append(f"--egress-selector-config-file={_egress(folder)}")
     else:
         api.append("--disable-admission-plugins=ServiceAccount")
     with server(etcd, folder, lambda: accepts(etcd_port)), server(api, folder, cluster.is_ready):
@@ -65,9 +65,9 @@ def api_server(folder, *, controllers=False):
             yield cluster
 
 
-def _dead_end(folder):
-    """Keeps the API server from dialling Services and nodes, which are not on loopback. Every webhook is down."""
-    connection = {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": str(folder / "no-socket")}}}
+def _egress(folder):
+    """Has the API server dial Services and nodes through a socket that serves only the node. Every webhook is down."""
+    connection = {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": str(folder / "egress")}}}
     config = {"apiVersion": "apiserver.k8s.io/v1beta1", "kind": "EgressSelectorConfiguration"}
     path = folder / "egress.json"
     path.write_text(json.dumps(config | {"egressSelections": [{"name": "cluster", "connection": connection}]}))
@@ -88,7 +88,10 @@ def _controllers(cluster, folder, key):
         "--pvclaimbinder-sync-period=1s",
         "--kube-api-qps=500",
     ]
-    with server(manager, folder, lambda: cluster.request("GET", "/api/v1/namespaces/default/serviceaccounts/default")):
+    with (
+        node_server(cluster, folder / "egress"),
+        server(manager, folder, lambda: cluster.request("GET", "/api/v1/namespaces/default/serviceaccounts/default")),
+    ):
         start_kubelet(cluster)
         yield
 
