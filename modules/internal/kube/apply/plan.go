@@ -2,6 +2,7 @@ package apply
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
@@ -141,4 +142,37 @@ func (t *Transition) Present(fields []moduleutil.Field) []moduleutil.Field {
 // Hides reports whether the value at a path in t's object must not be shown.
 func (t *Transition) Hides(path string) bool {
 	return t.Hidden[path] || t.Subject().IsSecretField(path)
+}
+
+// Paired yields each of the changes that [Set.Changes] has returned with its transition. Both are in the same order.
+func (s *Set) Paired(changes []moduleutil.Change) iter.Seq2[*Transition, *moduleutil.Change] {
+	return func(yield func(*Transition, *moduleutil.Change) bool) {
+		next := 0
+		for _, t := range s.Transitions {
+			if next == len(changes) || changes[next].Key != t.Subject().ID().String() {
+				continue
+			}
+			if !yield(t, &changes[next]) {
+				return
+			}
+			next++
+		}
+	}
+}
+
+// MarkUnknowns keeps placeholders from the server. One in a Secret is encoded or hidden, so no later
+// comparison could match it, and its field is approved by its path.
+func (t *Transition) MarkUnknowns() {
+	t.SkipDryRun = moduleutil.HasPlaceholder(t.Desired)
+	if !t.Desired.IsSecret() {
+		return
+	}
+	for _, field := range moduleutil.Compare("", nil, Content(t.Desired)) {
+		if encoded, _ := field.After.(string); kube.IsUnknownData(encoded) {
+			if t.Shown == nil {
+				t.Shown = map[string]any{}
+			}
+			t.SkipDryRun, t.Shown[field.Path] = true, moduleutil.KnownAfterApply
+		}
+	}
 }

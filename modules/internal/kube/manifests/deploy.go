@@ -12,6 +12,8 @@ import (
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/apply"
+	"gantry.deploy/modules/internal/kube/hide"
+	"gantry.deploy/modules/internal/kube/undo"
 	"gantry.deploy/modules/internal/kube/wait"
 	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/moduleutil"
@@ -19,14 +21,14 @@ import (
 
 // Deploy creates, changes or removes the task's objects, and returns an outcome for each.
 func Deploy(ctx context.Context, task *moduleutil.Task, o Options) ([]Outcome, error) {
-	hidden, err := parseHiddenFields(o.HiddenFields)
+	hidden, err := hide.Parse(o.HiddenFields)
 	if err := errors.Join(err, o.check(), o.requireKnown()); err != nil {
 		return nil, err
 	}
 	var declared []kube.Object
 	var file string
 	if !o.namesOnlyInventory() {
-		declared, file, err = o.load(ctx, task)
+		declared, file, err = o.Load(ctx, task)
 		if err != nil {
 			return nil, err
 		}
@@ -71,7 +73,7 @@ type deployment struct {
 	declared []kube.Object
 	// file is the content of src.
 	file   string
-	hidden hiddenFields
+	hidden hide.Fields
 }
 
 // A survey holds the objects that a k8s task acts on, with their live states.
@@ -119,7 +121,7 @@ func (d deployment) readOnce(ctx context.Context) (survey, error) {
 		if err := d.requireFound(ctx, d.client.Planned, t); err != nil {
 			return survey{}, err
 		}
-		t.Hidden, t.Result = d.hidden.paths(t.Desired, t.Live), t.Live
+		t.Hidden, t.Result = d.hidden.Paths(t.Desired, t.Live), t.Live
 		if d.State == "present" && t.Live.IsTerminating() {
 			d.client.Task().Warnf("%s is being deleted. Once it is gone, run the task again to make it anew.", t.Live)
 		}
@@ -142,7 +144,7 @@ func (d deployment) Write(ctx context.Context, found survey, _ []Outcome) (surve
 	if err := d.nameGenerated(ctx, found); err != nil {
 		return found, err
 	}
-	defer d.leaveTraces(found)
+	defer undo.LeaveTraces(d.client.Task(), found.Set)
 	if found.pruning != nil {
 		return found, found.pruning.around(ctx, found.Write)
 	}
@@ -165,7 +167,7 @@ func (o Options) newSet(client *kube.Client, objects []kube.Object) *apply.Set {
 	}
 	set := apply.NewSet(client, o.setOptions(), nil, objects)
 	for _, t := range set.Transitions {
-		markUnknowns(t)
+		t.MarkUnknowns()
 		if o.Apply && o.ServerSideApply == nil {
 			annotate(t.Desired)
 		}
@@ -177,7 +179,7 @@ func (o Options) wait(ctx context.Context, reader *kube.Reader, set *apply.Set, 
 	start := time.Now()
 	if o.State != "absent" {
 		var ready []kube.Object
-		ready, err = o.untilReady(ctx, reader, set.Results(), wait.Options{Timeout: o.timeout()})
+		ready, err = o.UntilReady(ctx, reader, set.Results(), wait.Options{Timeout: o.Timeout()})
 		latest := kube.ByID(ready)
 		for _, t := range set.Transitions {
 			if live := latest[t.Result.ID()]; live != nil {
@@ -188,7 +190,7 @@ func (o Options) wait(ctx context.Context, reader *kube.Reader, set *apply.Set, 
 	// The rerun of a plan leaves out a removal that the plan has got past, so that object will not go.
 	removed := slices.DeleteFunc(set.Removed(), func(live kube.Object) bool { return !wasWritten && !live.IsTerminating() })
 	if err == nil && len(removed) > 0 {
-		err = wait.UntilGone(ctx, reader, removed, wait.Options{Timeout: max(0, o.timeout()-time.Since(start)).Round(time.Second)})
+		err = wait.UntilGone(ctx, reader, removed, wait.Options{Timeout: max(0, o.Timeout()-time.Since(start)).Round(time.Second)})
 	}
 	for i := range outcomes {
 		outcomes[i].Duration = new(int(time.Since(start).Seconds()))

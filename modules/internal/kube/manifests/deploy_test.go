@@ -12,6 +12,7 @@ import (
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/kubetest"
+	"gantry.deploy/modules/internal/kube/readiness"
 	"gantry.deploy/modules/internal/kube/wait"
 	"gantry.deploy/moduleutil"
 )
@@ -110,7 +111,7 @@ func TestReadiness(t *testing.T) {
 		},
 	} {
 		client, live := kubetest.Connect(t, cluster(map[string]string{c.path: c.live})), []kube.Object{object(t, c.live)}
-		ready, err := Waiting{}.untilReady(t.Context(), client.Reader, live, wait.Options{})
+		ready, err := readiness.Waiting{}.UntilReady(t.Context(), client.Reader, live, wait.Options{})
 		if c.failure == "" {
 			assert.NoError(t, err)
 			assert.Equal(t, live, ready)

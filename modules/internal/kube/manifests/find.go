@@ -13,6 +13,8 @@ import (
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/access"
+	"gantry.deploy/modules/internal/kube/hide"
+	"gantry.deploy/modules/internal/kube/readiness"
 	"gantry.deploy/modules/internal/kube/wait"
 	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/moduleutil"
@@ -32,7 +34,7 @@ type Search struct {
 	LabelSelectors []string
 	// Selectors such as `status.phase=Running`, which must all match.
 	FieldSelectors []string
-	Waiting
+	readiness.Waiting
 	// Paths such as `metadata.managedFields`, which the result leaves out.
 	HiddenFields []string
 	access.Connection
@@ -52,7 +54,7 @@ type Found struct {
 // and then until all are ready.
 func Find(ctx context.Context, task *moduleutil.Task, s Search) (Found, error) {
 	found := Found{Resources: []map[string]any{}}
-	hidden, err := parseHiddenFields(s.HiddenFields)
+	hidden, err := hide.Parse(s.HiddenFields)
 	if err != nil {
 		return found, err
 	}
@@ -61,7 +63,7 @@ func Find(ctx context.Context, task *moduleutil.Task, s Search) (Found, error) {
 		return found, err
 	}
 	like := kube.New(s.APIVersion, s.Kind, s.Namespace, s.Name)
-	unserved, err := scope(ctx, client.Discovery, like)
+	unserved, err := client.Discovery.ScopeAsSpelled(ctx, like)
 	if err != nil {
 		return found, err
 	}
@@ -92,7 +94,7 @@ func Find(ctx context.Context, task *moduleutil.Task, s Search) (Found, error) {
 	}
 	kube.ConcealSecrets(task, objects...)
 	for _, o := range objects {
-		found.Resources = append(found.Resources, hidden.without(kube.WithAssigned(task, o, o.IsPlanned())))
+		found.Resources = append(found.Resources, hidden.Without(kube.WithAssigned(task, o, o.IsPlanned())))
 	}
 	return found, err
 }
@@ -117,7 +119,7 @@ func (s Search) markIfUnknown(ctx context.Context, client *kube.Client, like kub
 
 func (s Search) list(ctx context.Context, reader *kube.Reader, like kube.Object) ([]kube.Object, error) {
 	selectors := slices.Clone(s.FieldSelectors)
-	if s.Name != "" && len(s.LabelSelectors)+len(selectors) == 0 && needsNamespace(ctx, reader.Discovery(), like) == nil {
+	if s.Name != "" && len(s.LabelSelectors)+len(selectors) == 0 && reader.Discovery().RequireNamespace(ctx, like) == nil {
 		live, err := reader.Get(ctx, like)
 		if live == nil {
 			return nil, err
@@ -135,13 +137,13 @@ func (s Search) list(ctx context.Context, reader *kube.Reader, like kube.Object)
 
 // await looks again whenever an object vanishes meanwhile, as a pod does that another replaces.
 func (s Search) await(ctx context.Context, reader *kube.Reader, like kube.Object) (objects []kube.Object, err error) {
-	for deadline := time.Now().Add(s.timeout()); ; {
+	for deadline := time.Now().Add(s.Timeout()); ; {
 		left := func() time.Duration { return max(0, time.Until(deadline)).Round(time.Second) }
 		objects, err = s.awaitAny(ctx, reader, like, left())
 		if len(objects) == 0 {
 			return nil, err
 		}
-		ready, err := s.untilReady(ctx, reader, objects, wait.Options{Timeout: left()})
+		ready, err := s.UntilReady(ctx, reader, objects, wait.Options{Timeout: left()})
 		if errors.Is(err, wait.ErrVanished) && time.Now().Before(deadline) {
 			continue
 		}
@@ -163,7 +165,7 @@ func (s Search) awaitAny(ctx context.Context, reader *kube.Reader, like kube.Obj
 	})
 	switch {
 	case errors.Is(err, await.ErrTimeout) && outage == nil:
-		reader.Task().Warnf("No such %s appeared within %s.", s.Kind, s.timeout())
+		reader.Task().Warnf("No such %s appeared within %s.", s.Kind, s.Timeout())
 		return nil, nil
 	case errors.Is(err, await.ErrTimeout):
 		return nil, fmt.Errorf("%w: %w", err, outage)

@@ -2,11 +2,11 @@ package manifests
 
 import (
 	"errors"
-	"time"
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/access"
 	"gantry.deploy/modules/internal/kube/apply"
+	"gantry.deploy/modules/internal/kube/readiness"
 )
 
 // Options holds the options of the k8s module.
@@ -34,7 +34,7 @@ type Options struct {
 	Prune string
 	// How objects are removed.
 	DeleteOptions DeleteOptions
-	Waiting
+	readiness.Waiting
 	// Paths such as `metadata.managedFields` or `spec.containers[0].env`, which the result leaves out and the plan masks.
 	HiddenFields []string `option:"unordered"`
 	// Whether a ConfigMap's name ends in a hash of its data. It is refused for a Secret, and for data that holds a secret.
@@ -82,31 +82,6 @@ type Preconditions struct {
 	UID string `name:"uid"`
 }
 
-// Waiting holds the options for a wait.
-type Waiting struct {
-	// Whether to wait: for `wait_condition`, or else for Deployments, DaemonSets, StatefulSets, Pods and
-	// OpenShift's ClusterOperators to be ready.
-	Wait bool `default:"false" option:"pacing"`
-	// An entry of `status.conditions` to wait for.
-	WaitCondition Condition `option:"pacing"`
-	// Seconds to wait, for all objects together.
-	WaitTimeout int `default:"120" validate:"min=0" option:"pacing"`
-	// Has no effect. Polling starts fast and backs off.
-	WaitSleep int `default:"5" option:"pacing"`
-}
-
-// A Condition is an entry of status.conditions that a task waits for.
-type Condition struct {
-	// Its type, such as `Ready`.
-	Type string
-	// Its status.
-	Status string `default:"True" choices:"True,False,Unknown"`
-	// Its reason, if that matters.
-	Reason string
-}
-
-func (w Waiting) timeout() time.Duration { return time.Duration(w.WaitTimeout) * time.Second }
-
 func (o Options) check() error {
 	switch {
 	case o.ServerSideApply != nil && !o.Apply:
@@ -128,7 +103,7 @@ func (o Options) manager() string {
 
 func (o Options) setOptions() apply.Options {
 	options := apply.Options{
-		Namespace: o.Namespace, Timeout: o.timeout(), SkipNoOps: true, FindPrevious: mentioned,
+		Namespace: o.Namespace, Timeout: o.Timeout(), SkipNoOps: true, FindPrevious: mentioned,
 		KeepGoing: o.State == "absent", DeleteOptions: o.DeleteOptions.object(),
 		Strict: o.Validate == nil || o.Validate.FailOnError && o.Validate.Strict,
 	}

@@ -29,9 +29,9 @@ func (d deployment) origin(found survey, changes []moduleutil.Change) *moduleuti
 	for position, t := range found.all {
 		positions[t] = position
 	}
-	recorder := undo.NewRecorder(d.client.Task(), undo.Facts{Manager: d.manager(), Namespace: d.Namespace}, d.hidden.paths)
+	recorder := undo.NewRecorder(d.client.Task(), undo.Facts{Manager: d.manager(), Namespace: d.Namespace}, d.hidden.Paths)
 	recorder.Declared = d.declared
-	for t, change := range found.paired(changes) {
+	for t, change := range found.Paired(changes) {
 		recorder.Add(t, positions[t], change)
 	}
 	facts := Facts{Facts: recorder.Facts}
@@ -47,19 +47,4 @@ func (d deployment) origin(found survey, changes []moduleutil.Change) *moduleuti
 func without(objects, others []kube.Object) []kube.Object {
 	byID := kube.ByID(others)
 	return slices.DeleteFunc(slices.Clone(objects), func(o kube.Object) bool { return byID[o.ID()] != nil })
-}
-
-// leaveTraces tells the gate how the task has left each object that it has written, also if it has then failed.
-func (d deployment) leaveTraces(found survey) {
-	task := d.client.Task()
-	if task.PlanID() == "" {
-		return
-	}
-	for _, t := range found.Transitions {
-		if t.IsDeleted {
-			task.LeaveTrace(undo.Trace(t.Live.ID(), t.Live, nil))
-		} else if t.Result.UID() != "" && t.Result.Follows(t.Live) {
-			task.LeaveTrace(undo.Trace(t.Result.ID(), t.Live, t.Result))
-		}
-	}
 }

@@ -6,11 +6,9 @@ import (
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/apply"
+	"gantry.deploy/modules/internal/kube/hide"
 	"gantry.deploy/moduleutil"
 )
-
-// maskedData makes Ansible's b64decode fail. The mask alone would decode to a wrong password.
-const maskedData = moduleutil.Withheld + " (read it with k8s_info)"
 
 // An Outcome is the result for one object. It has the keys that kubernetes.core returns.
 type Outcome struct {
@@ -81,7 +79,7 @@ func (o Options) method(t *apply.Transition) string {
 }
 
 // finish completes an outcome from its transition, which has been written as far as it will be.
-func (o Options) finish(task *moduleutil.Task, outcome *Outcome, hidden hiddenFields) {
+func (o Options) finish(task *moduleutil.Task, outcome *Outcome, hidden hide.Fields) {
 	t := outcome.transition
 	outcome.Result = map[string]any{}
 	switch {
@@ -108,28 +106,14 @@ func (o Options) finish(task *moduleutil.Task, outcome *Outcome, hidden hiddenFi
 }
 
 // show makes the object the result, without what is secret or hidden.
-func (o *Outcome) show(task *moduleutil.Task, object kube.Object, hidden hiddenFields) {
+func (o *Outcome) show(task *moduleutil.Task, object kube.Object, hidden hide.Fields) {
 	if object == nil {
 		return
 	}
-	if t := o.transition; task.Diff && o.Method != "create" {
-		o.Diff = task.NewDiff(forDiff(t.Live, hidden), forDiff(object, hidden), t.Hides)
+	if task.Diff && o.Method != "create" {
+		o.Diff = hidden.Diff(task, o.transition, object)
 	}
-	object = object.WithoutSecretData()
-	if object.IsSecret() {
-		for key := range object.Texts("data") {
-			object.Set(maskedData, "data", key)
-		}
-	}
-	o.Result = hidden.without(kube.WithAssigned(task, object, task.CheckMode && o.Changed))
-}
-
-// forDiff returns a copy of o without the hidden fields, its status and its managedFields.
-func forDiff(o kube.Object, hidden hiddenFields) kube.Object {
-	if o == nil {
-		return nil
-	}
-	return slices.Concat(hidden, hiddenFields{{"status"}, {"metadata", "managedFields"}}).without(o)
+	o.Result = hidden.Result(task, object, task.CheckMode && o.Changed)
 }
 
 // Together combines the outcomes into a task's result as kubernetes.core does. A single outcome is returned as

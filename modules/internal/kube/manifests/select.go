@@ -3,7 +3,6 @@ package manifests
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -28,7 +27,7 @@ type skip struct {
 func (o Options) choose(ctx context.Context, client *kube.Client, declared []kube.Object, selector labels.Selector) (
 	chosen []kube.Object, skipped []skip, err error,
 ) {
-	unserved, err := scope(ctx, client.Discovery, declared...)
+	unserved, err := client.Discovery.ScopeAsSpelled(ctx, declared...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -91,18 +90,6 @@ func mergeRepeated(objects []kube.Object) (merged []kube.Object, _ error) {
 	return merged, nil
 }
 
-// scope is [kube.Discovery.Scope] for kinds as users spell them, such as pods, or Deployment with no API version.
-func scope(ctx context.Context, discovery *kube.Discovery, objects ...kube.Object) (unserved []kube.Object, err error) {
-	unserved, err = discovery.Scope(ctx, "", objects...)
-	if unserved == nil {
-		return nil, err
-	}
-	if err := discovery.Respell(ctx, unserved...); err != nil {
-		return nil, err
-	}
-	return discovery.Scope(ctx, "", unserved...)
-}
-
 // checkUnserved lets a kind pass that may yet come: an operator that an earlier task installs can define it.
 func (o Options) checkUnserved(ctx context.Context, task *moduleutil.Task, planned *kube.Planned, object kube.Object) error {
 	switch {
@@ -120,7 +107,7 @@ func (o Options) selected(ctx context.Context, reader *kube.Reader, like kube.Ob
 	if strings.TrimSpace(strings.Join(o.LabelSelectors, "")) == "" && !o.DeleteAll {
 		return nil, fmt.Errorf("to remove a %s, give its name, label_selectors that are not empty, or delete_all", like.Kind())
 	}
-	if err := cmp.Or(needsNamespace(ctx, reader.Discovery(), like), moduleutil.RequireKnown("namespace", like.Namespace())); err != nil {
+	if err := cmp.Or(reader.Discovery().RequireNamespace(ctx, like), moduleutil.RequireKnown("namespace", like.Namespace())); err != nil {
 		return nil, err
 	}
 	listed, err := reader.List(ctx, kube.Query{Like: like, Labels: strings.Join(o.LabelSelectors, ","), MetadataOnly: true})
@@ -144,7 +131,7 @@ func (o Options) checkObject(ctx context.Context, discovery *kube.Discovery, obj
 	case holds(map[string]any(object), isPatchDirective) && object.GroupKind() != kube.DefinitionKind:
 		return fmt.Errorf("%s has a patch directive such as $patch, which is not supported: use apply or force", object)
 	}
-	return needsNamespace(ctx, discovery, object)
+	return discovery.RequireNamespace(ctx, object)
 }
 
 func strayKey(secret kube.Object) string {
@@ -154,14 +141,6 @@ func strayKey(secret kube.Object) string {
 		}
 	}
 	return ""
-}
-
-func needsNamespace(ctx context.Context, discovery *kube.Discovery, object kube.Object) error {
-	isNamespaced, err := discovery.IsNamespaced(ctx, object)
-	if isNamespaced && object.Namespace() == "" {
-		return errors.New(strings.TrimSpace(object.String()) + " needs a namespace, in its definition or the task")
-	}
-	return err
 }
 
 // holds reports whether any field, at any depth, passes the test.

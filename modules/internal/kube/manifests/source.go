@@ -35,9 +35,8 @@ type Identity struct {
 	Namespace string
 }
 
-// Source holds the options that give a task its objects.
-type Source struct {
-	Identity
+// Documents holds the options that define objects.
+type Documents struct {
 	// The objects: a mapping, YAML or JSON text of one or more documents, or a list of those.
 	ResourceDefinition Definitions `aliases:"definition,inline" excludes:"src,template"`
 	// The path or the HTTP URL of a file with one or more documents.
@@ -48,6 +47,12 @@ type Source struct {
 	// has `path`, and may have `trim_blocks`, `lstrip_blocks`, `newline_sequence`, `variable_start_string`,
 	// `variable_end_string`, `block_start_string` and `block_end_string`.
 	Template any `option:"controller_template"`
+}
+
+// Source holds the options that give a task its objects.
+type Source struct {
+	Identity
+	Documents
 	// The beginning of a name that the server completes. Each run makes another object, but an approved plan makes only one.
 	GenerateName string `excludes:"name"`
 }
@@ -57,8 +62,8 @@ func (s Source) hasDefinitions() bool {
 	return s.ResourceDefinition != nil || s.Src != "" || s.Template != nil
 }
 
-// load returns the objects in the order given, and the content of the file that it read.
-func (s Source) load(ctx context.Context, task *moduleutil.Task) (objects []kube.Object, file string, err error) {
+// Load returns the objects in the order given, and the content of the file that it read.
+func (s Source) Load(ctx context.Context, task *moduleutil.Task) (objects []kube.Object, file string, err error) {
 	var documents []any
 	switch {
 	case s.Template != nil:

@@ -7,6 +7,7 @@ import (
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/access"
+	"gantry.deploy/modules/internal/kube/readiness"
 	"gantry.deploy/modules/internal/kube/undo"
 	"gantry.deploy/modules/internal/kube/wait"
 	"gantry.deploy/moduleutil"
@@ -14,7 +15,7 @@ import (
 
 // UndoOptions are those of the k8s module that an undo heeds.
 type UndoOptions struct {
-	Waiting
+	readiness.Waiting
 	access.Connection
 }
 
@@ -32,12 +33,12 @@ func Undo(ctx context.Context, task *moduleutil.Task, o UndoOptions, order modul
 	if err != nil || !o.Wait || task.CheckMode {
 		return err
 	}
-	return o.untilUndone(ctx, client.Reader, outcome.Found.Reversal)
+	return untilUndone(ctx, o.Waiting, client.Reader, outcome.Found.Reversal)
 }
 
 // An undoing is the [moduleutil.Resource] for the undo of one k8s task.
 type undoing struct {
-	Waiting
+	readiness.Waiting
 	client *kube.Client
 	order  moduleutil.Undo[Facts]
 }
@@ -51,7 +52,7 @@ type wayBack struct {
 
 func (u undoing) Read(ctx context.Context) (wayBack, error) {
 	order := undo.Order{Facts: u.order.Facts.Facts, Stamp: u.order.Stamp, Traces: u.order.Traces, Value: u.order.Value}
-	reversal, err := undo.Read(ctx, u.client, order, u.timeout())
+	reversal, err := undo.Read(ctx, u.client, order, u.Timeout())
 	if err != nil || u.order.Facts.Inventory == nil {
 		return wayBack{Reversal: reversal}, err
 	}
@@ -110,15 +111,15 @@ func (undoing) Predict(forecast *moduleutil.Forecast, found wayBack, _ struct{})
 func (undoing) Outputs(wayBack) map[string]string { return nil }
 
 // untilUndone waits as the task did. Its wait_condition was not meant for the objects that it removed.
-func (w Waiting) untilUndone(ctx context.Context, reader *kube.Reader, reversal *undo.Reversal) error {
+func untilUndone(ctx context.Context, w readiness.Waiting, reader *kube.Reader, reversal *undo.Reversal) error {
 	start := time.Now()
 	timeLeft := func() wait.Options {
-		return wait.Options{Timeout: max(0, w.timeout()-time.Since(start)).Round(time.Second)}
+		return wait.Options{Timeout: max(0, w.Timeout()-time.Since(start)).Round(time.Second)}
 	}
-	if _, err := w.untilReady(ctx, reader, reversal.Awaited(moduleutil.Modify), timeLeft()); err != nil {
+	if _, err := w.UntilReady(ctx, reader, reversal.Awaited(moduleutil.Modify), timeLeft()); err != nil {
 		return err
 	}
-	if _, err := (Waiting{}).untilReady(ctx, reader, reversal.Awaited(moduleutil.Remove), timeLeft()); err != nil {
+	if _, err := (readiness.Waiting{}).UntilReady(ctx, reader, reversal.Awaited(moduleutil.Remove), timeLeft()); err != nil {
 		return err
 	}
 	return wait.UntilGone(ctx, reader, reversal.Awaited(moduleutil.Add), timeLeft())

@@ -173,3 +173,17 @@ func (r *Recorder) secretTest(states ...kube.Object) func(at path, value any) bo
 		return masks(document, hidden)
 	}
 }
+
+// LeaveTraces tells the gate how the task has left each object that it has written, also if it has then failed.
+func LeaveTraces(task *moduleutil.Task, set *apply.Set) {
+	if task.PlanID() == "" {
+		return
+	}
+	for _, t := range set.Transitions {
+		if t.IsDeleted {
+			task.LeaveTrace(Trace(t.Live.ID(), t.Live, nil))
+		} else if t.Result.UID() != "" && t.Result.Follows(t.Live) {
+			task.LeaveTrace(Trace(t.Result.ID(), t.Live, t.Result))
+		}
+	}
+}

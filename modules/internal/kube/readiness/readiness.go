@@ -1,4 +1,5 @@
-package manifests
+// Package readiness waits for objects as the options wait and wait_condition ask.
+package readiness
 
 import (
 	"cmp"
@@ -6,10 +7,37 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/wait"
 )
+
+// Waiting holds the options for a wait.
+type Waiting struct {
+	// Whether to wait: for `wait_condition`, or else for Deployments, DaemonSets, StatefulSets, Pods and
+	// OpenShift's ClusterOperators to be ready.
+	Wait bool `default:"false" option:"pacing"`
+	// An entry of `status.conditions` to wait for.
+	WaitCondition Condition `option:"pacing"`
+	// Seconds to wait, for all objects together.
+	WaitTimeout int `default:"120" validate:"min=0" option:"pacing"`
+	// Has no effect. Polling starts fast and backs off.
+	WaitSleep int `default:"5" option:"pacing"`
+}
+
+// A Condition is an entry of status.conditions that a task waits for.
+type Condition struct {
+	// Its type, such as `Ready`.
+	Type string
+	// Its status.
+	Status string `default:"True" choices:"True,False,Unknown"`
+	// Its reason, if that matters.
+	Reason string
+}
+
+// Timeout returns how long the wait may take.
+func (w Waiting) Timeout() time.Duration { return time.Duration(w.WaitTimeout) * time.Second }
 
 // workloads are the kinds that kubernetes.core waits for. Any other is ready once it exists.
 var workloads = []string{"Deployment.apps", "DaemonSet.apps", "StatefulSet.apps", "Pod", clusterOperator}
@@ -19,9 +47,9 @@ const clusterOperator = "ClusterOperator.config.openshift.io"
 // healthy holds the conditions of an OpenShift ClusterOperator that is ready.
 var healthy = []Condition{{Type: "Available"}, {Type: "Degraded", Status: "False"}, {Type: "Progressing", Status: "False"}}
 
-// untilReady waits for the objects, and returns those that it waited for as they are then. One that has
+// UntilReady waits for the objects, and returns those that it waited for as they are then. One that has
 // been deleted since it arrived is as it was in the end, if the server still knows.
-func (w Waiting) untilReady(ctx context.Context, reader *kube.Reader, objects []kube.Object, options wait.Options) ([]kube.Object, error) {
+func (w Waiting) UntilReady(ctx context.Context, reader *kube.Reader, objects []kube.Object, options wait.Options) ([]kube.Object, error) {
 	var err error
 	options.Strategy = wait.Watcher
 	if w.WaitCondition.Type != "" {

@@ -1,4 +1,5 @@
-package manifests
+// Package hide keeps the fields that a task names in hidden_fields, and the data of Secrets, out of its plan and result.
+package hide
 
 import (
 	"fmt"
@@ -10,14 +11,15 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// hiddenFields holds the steps of each path in hidden_fields.
-type hiddenFields [][]string
+// Fields holds the steps of each path in hidden_fields.
+type Fields [][]string
 
 // A step is a key after a dot, or a key or an index in brackets.
 var step = regexp.MustCompile(`^\.?(?:\[([^\]]+)\]|([^.\[\]]+))`)
 
-func parseHiddenFields(paths []string) (hiddenFields, error) {
-	hidden := make(hiddenFields, len(paths))
+// Parse reads the option hidden_fields.
+func Parse(paths []string) (Fields, error) {
+	hidden := make(Fields, len(paths))
 	for i, path := range paths {
 		for rest := path; rest != "" || hidden[i] == nil; {
 			match := step.FindStringSubmatch(rest)
@@ -30,9 +32,9 @@ func parseHiddenFields(paths []string) (hiddenFields, error) {
 	return hidden, nil
 }
 
-// without returns a copy of o that lacks the fields. An annotation with a copy of the object may hold
+// Without returns a copy of o that lacks the fields. An annotation with a copy of the object may hold
 // them under other paths, such as stringData for data, so it is masked unless only the server writes them.
-func (h hiddenFields) without(o kube.Object) kube.Object {
+func (h Fields) Without(o kube.Object) kube.Object {
 	o = o.Clone()
 	for _, steps := range h {
 		if steps[0] != "status" && !slices.Contains(steps, "managedFields") {
@@ -65,9 +67,9 @@ func edit(value any, steps []string, change func(any) any) any {
 	return value
 }
 
-// paths returns the paths of a plan that lie in the fields. A plan names a list's items where
+// Paths returns the paths of a plan that lie in the fields. A plan names a list's items where
 // hidden_fields counts them, so they are found by changing the values and comparing.
-func (h hiddenFields) paths(objects ...kube.Object) map[string]bool {
+func (h Fields) Paths(objects ...kube.Object) map[string]bool {
 	paths := map[string]bool{}
 	for _, o := range objects {
 		if o == nil {
