@@ -1,6 +1,6 @@
 # Needs Go, make, and micromamba, mamba or conda. Every other tool is installed under .tools/.
 
-BINARIES := ecs_service cfn_changeset helm k8s
+BINARIES := ecs_service cfn_changeset helm k8s kustomize
 HOST := $(shell go env GOHOSTOS)-$(shell go env GOHOSTARCH)
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 PLATFORM ?= $(HOST)

@@ -22,6 +22,7 @@ action_groups:
     - helm_rollback
   k8s:
     - k8s
+    - k8s_cluster_info
     - k8s_info
 plugin_routing:
   modules:
@@ -70,6 +71,8 @@ plugin_routing:
     helm_template:
       action_plugin: gantry.deploy.launcher
     k8s:
+      action_plugin: gantry.deploy.launcher
+    k8s_cluster_info:
       action_plugin: gantry.deploy.launcher
     k8s_info:
       action_plugin: gantry.deploy.launcher

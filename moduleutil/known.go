@@ -60,6 +60,10 @@ func (s StandIns) Explain(err error) error {
 	return fmt.Errorf("%w\nThe text holds %s, which is known only after apply, and can stand only within a single value", err, s.Any())
 }
 
+// PlannedPath returns where to read a file as the earlier tasks of a check would have left it. An option with the flag path
+// needs no such call. It fails if only the apply can tell the content.
+func (t *Task) PlannedPath(path string) (string, error) { return t.files.Redirect(path) }
+
 // ExplainPlannedFiles adds to the error of a parser that a file which an earlier task would write holds a placeholder.
 func (t *Task) ExplainPlannedFiles(err error) error {
 	if err == nil || len(t.files.Placeholders) == 0 {

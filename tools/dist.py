@@ -1,8 +1,8 @@
 """Packs the collection.
 
 By default that is one tarball with the source and one platform's binaries. With --companions, it is
-a tarball with the source and every platform's hashes, and a companion with the binaries for each. The gate, which
-runs on the controller, goes with the source for every platform.
+a tarball with the source and every platform's hashes, and two companions with the binaries for each. The gate,
+which runs on the controller, goes with the source for every platform.
 """
 
 from __future__ import annotations
@@ -19,12 +19,14 @@ from pathlib import Path
 
 import yaml
 
+from plugins.plugin_utils.companions import name_of
+
 from . import galaxy_rules
 from .notices import ROOT, notices
 
 SHIPPED = ("changelogs", "docs", "examples", "meta", "modules", "moduleutil", "playbooks", "plugins")
 SHIPPED_FILES = ("LICENSE", "README.md", "go.mod", "go.sum")
-BINARIES = ("ecs_service", "cfn_changeset", "helm", "k8s")
+BINARIES = ("ecs_service", "cfn_changeset", "helm", "k8s", "kustomize")
 
 
 def stage_source(stage: Path, galaxy: dict[str, object]) -> None:
@@ -35,28 +37,42 @@ def stage_source(stage: Path, galaxy: dict[str, object]) -> None:
     (stage / "galaxy.yml").write_text(yaml.safe_dump(galaxy))
 
 
-def stage_companion(stage: Path, galaxy: dict[str, object], platform: str) -> None:
-    description = f"The {platform} binaries of gantry.deploy {galaxy['version']}."
-    galaxy = galaxy | {"name": f"deploy_{platform.replace('-', '_')}", "description": description}
+def stage_companions(scratch: Path, galaxy: dict[str, object], platform: str) -> dict[str, Path]:
+    """Returns the stage for each binary. The first companion depends on the other, so users list only that one."""
+    names = {binary: name_of(platform, binary) for binary in BINARIES}
+    first, *others = dict.fromkeys(names.values())
+    for name in (first, *others):
+        held = ", ".join(binary for binary in BINARIES if names[binary] == name)
+        own = {
+            "name": name.partition(".")[2],
+            "description": f"The {platform} binaries {held} of gantry.deploy {galaxy['version']}.",
+            "dependencies": dict.fromkeys(others if name == first else (), galaxy["version"]),
+        }
+        stage_companion(scratch / name, galaxy | own)
+    return {binary: scratch / name for binary, name in names.items()}
+
+
+def stage_companion(stage: Path, galaxy: dict[str, object]) -> None:
     runtime = {"requires_ansible": yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["requires_ansible"]}
     (stage / "meta").mkdir(parents=True)
     (stage / "meta/runtime.yml").write_text(yaml.safe_dump(runtime))
     (stage / "galaxy.yml").write_text(yaml.safe_dump(galaxy))
-    (stage / "README.md").write_text(f"{description} Install both. That collection holds the source and the manual.\n")
+    (stage / "README.md").write_text(f"{galaxy['description']} That collection holds the source and the manual.\n")
     shutil.copy(ROOT / "LICENSE", stage)
     shutil.copytree(ROOT / "changelogs", stage / "changelogs")
 
 
-def stage_binaries(built: Path, platform: str, *, binaries: Path, sums: Path) -> None:
+def stage_binaries(built: Path, platform: str, *, binaries: dict[str, Path], sums: Path) -> None:
     """Writes the .xz and .sum files that the launcher reads, each kind into its collection's stage."""
-    for stage in (binaries, sums):
+    licences = notices(platform)
+    for stage in {*binaries.values(), sums}:
         (stage / "binaries" / platform).mkdir(parents=True, exist_ok=True)
-        (stage / "THIRD_PARTY_NOTICES.txt").write_text(notices(platform))
+        (stage / "THIRD_PARTY_NOTICES.txt").write_text(licences)
 
     def stage_one(name: str) -> None:
         content = (built / name).read_bytes()
         sha256 = hashlib.sha256(content).hexdigest()
-        shutil.copy(compressed(content, platform, name, sha256), binaries / "binaries" / platform / f"{name}.xz")
+        shutil.copy(compressed(content, platform, name, sha256), binaries[name] / "binaries" / platform / f"{name}.xz")
         (sums / "binaries" / platform / f"{name}.sum").write_text(f"{sha256} {len(content)}\n")
 
     with ThreadPoolExecutor() as pool:
@@ -118,15 +134,15 @@ def main() -> None:
     galaxy["repository"] = args.repository or galaxy["repository"]
 
     with tempfile.TemporaryDirectory() as scratch:
-        stages = [Path(scratch, "main")]
-        stage_source(stages[0], galaxy)
-        stage_gates(args.gates, stages[0])
+        source = Path(scratch, "main")
+        stage_source(source, galaxy)
+        stage_gates(args.gates, source)
         for platform, _, built in (build.partition("=") for build in args.builds):
+            stages = dict.fromkeys(BINARIES, source)
             if args.companions:
-                stages.append(Path(scratch, platform))
-                stage_companion(stages[-1], galaxy, platform)
-            stage_binaries(Path(built), platform, binaries=stages[-1], sums=stages[0])
-        tarballs = pack(stages, args.output, for_galaxy=args.companions)
+                stages = stage_companions(Path(scratch), galaxy, platform)
+            stage_binaries(Path(built), platform, binaries=stages, sums=source)
+        tarballs = pack(list(Path(scratch).iterdir()), args.output, for_galaxy=args.companions)
     if args.companions:
         requirements = {"collections": [{"name": tarball.name, "type": "file"} for tarball in tarballs]}
         (args.output / "requirements.yml").write_text(yaml.safe_dump(requirements, explicit_start=True))

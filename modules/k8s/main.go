@@ -13,6 +13,8 @@ func main() {
 	moduleutil.Main(
 		k8sModule,
 		infoModule,
+		clusterInfoModule,
+		lookupModule,
 		placeModule,
 	)
 }

@@ -106,6 +106,12 @@ options:
       - Selectors such as C(app=web) or `tier in (web, api)`, which must all match.
     type: list
     elements: str
+  metadata_only:
+    description:
+      - Whether to return only the objects' metadata, with the kind C(PartialObjectMetadata). A long list is then much smaller.
+    type: bool
+    default: false
+    version_added: 0.3.0
   name:
     description:
       - The name of one object.

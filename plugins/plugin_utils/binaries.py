@@ -23,7 +23,7 @@ UNAMES = {
 class Binary(NamedTuple):
     """A binary whose hash and size stand in <folder>/<platform>/<name>.sum.
 
-    It lies beside that file, plain or as .xz, or else in the platform's companion collection.
+    It lies beside that file, plain or as .xz, or else in a companion collection.
     """
 
     name: str
@@ -37,7 +37,7 @@ class Binary(NamedTuple):
         return f"{self.name}-{self.sha256[:32]}"
 
     def is_installed(self) -> bool:
-        return self._is_beside_its_sum() or companions.find(self.platform) is not None
+        return self._is_beside_its_sum() or companions.find(self.platform, self.name) is not None
 
     def content(self) -> bytes:
         if not self._is_beside_its_sum():

@@ -23,7 +23,7 @@ def build(source: str, name: str, platform: str, folder: str) -> None:
     go = shutil.which("go")
     if go is None:
         is_listed = Path(source, "binaries", platform, f"{name}.sum").exists()
-        ready_made = companions.wanted(source, platform) if is_listed else f"the collection's tarball for {platform}"
+        ready_made = companions.wanted(source, platform, name) if is_listed else f"its tarball for {platform}"
         raise AnsibleActionFail(
             f"This install of gantry.deploy has no {name} binary for {platform}, and building one needs Go, which is "
             f"not on the controller's PATH. Install {ready_made}, or Go 1.26 or later."

@@ -68,6 +68,8 @@ def around_lookup(name: str, terms: list[Any], keywords: list[str], look_up: Cal
         values = look_up()
     if name.endswith("fileglob"):
         return planned_files.matching(terms, values)
+    if kind == "objects" and is_check() and gate.ask("objects looked up", text=name):
+        reading.has_guessed = True
     if kind == "variables":
         for term, value in zip(terms, values, strict=False):
             on_read(None, str(term).split(" ")[0], value)

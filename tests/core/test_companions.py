@@ -24,7 +24,7 @@ def installed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")
     for platform in UNAMES:
         (folder / platform).mkdir()
-        for name in ("ecs_service", "cfn_changeset", "helm", "k8s"):
+        for name in ("ecs_service", "cfn_changeset", "helm", "k8s", "kustomize"):
             answer = json.dumps({"platform": platform})
             (folder / platform / name).write_text(f"#!/bin/sh\ncat >/dev/null\necho '{answer}'\n")
     builds = [f"{platform}={folder / platform}" for platform in UNAMES]
@@ -47,7 +47,7 @@ def team(which_ansible, tmp_path, installed, path_without_go):
     shutil.copytree(installed, tmp_path / "collections")
     with Ansible(tmp_path, tmp_path / "collections", which_ansible) as ansible:
         ansible.env["PATH"] = path_without_go
-        ansible.companion = tmp_path / "collections/ansible_collections/gantry/deploy_linux_arm64"
+        ansible.companion = tmp_path / "collections/ansible_collections/gantry/deploy_helm_linux_arm64"
         pretend_platform(ansible, UNAMES["linux-arm64"])
         yield ansible
 
@@ -60,12 +60,20 @@ def test_each_platform_gets_its_own_binary(team):
     team.env["ANSIBLE_COLLECTIONS_PATH"] += f"{os.pathsep}{team.folder / 'elsewhere'}"
     for platform, uname in UNAMES.items():
         pretend_platform(team, uname)
-        assert team.play(TASK)["run"]["platform"] == platform
+        assert [result["platform"] for result in team.play([*TASK, {"gantry.deploy.k8s": {}}]).results] == [
+            platform
+        ] * 2
+
+
+def test_a_platforms_first_companion_brings_the_other(installed):
+    manifest = json.loads((installed / "ansible_collections/gantry/deploy_linux_arm64/MANIFEST.json").read_text())
+    info = manifest["collection_info"]
+    assert info["dependencies"] == {"gantry.deploy_helm_linux_arm64": info["version"]}
 
 
 def test_every_collection_names_the_repository(installed):
     manifests = [json.loads(path.read_text()) for path in installed.glob("ansible_collections/*/*/MANIFEST.json")]
-    assert [manifest["collection_info"]["repository"] for manifest in manifests] == [REPOSITORY] * 3
+    assert [manifest["collection_info"]["repository"] for manifest in manifests] == [REPOSITORY] * 5
 
 
 def another_version(companion):
@@ -86,7 +94,7 @@ def half_a_binary(companion):
     ("spoil", "cause"),
     [
         (shutil.rmtree, "has no helm binary for linux-arm64"),
-        (another_version, "gantry.deploy_linux_arm64 is version 0.0.1"),
+        (another_version, "gantry.deploy_helm_linux_arm64 is version 0.0.1"),
         (another_binary, "does not have the hash that gantry.deploy lists"),
         (half_a_binary, "is damaged"),
     ],
@@ -98,5 +106,5 @@ def test_a_wrong_companion_is_refused_and_the_right_one_named(team, spoil, cause
         "version"
     ]
     assert cause in message
-    assert f"Install gantry.deploy_linux_arm64 {version}" in message
+    assert f"Install gantry.deploy_helm_linux_arm64 {version}" in message
     assert list(Path(team.env["HOME"]).glob(".cache/gantry-*/helm-*")) == []

@@ -7,6 +7,8 @@ import yaml
 from k8s.objects import config_map, deployment, secret, widget, widget_kind
 from testbed.processes import ROOT, tool
 
+EXAMPLES = ("k8s", "k8s_info", "k8s_cluster_info")
+
 
 @pytest.fixture
 def ansible(ansible, cluster):
@@ -147,10 +149,10 @@ def test_the_collections_keyword_moves_short_names(ansible, space):
 
 
 def test_the_modules_examples(ansible):
-    examples = ROOT / "modules/helm/examples"
-    tasks = [{"ansible.builtin.import_tasks": str(examples / f"{name}.yml")} for name in ("k8s", "k8s_info")]
+    examples = ROOT / "modules/k8s/examples"
+    tasks = [{"ansible.builtin.import_tasks": str(examples / f"{name}.yml")} for name in EXAMPLES]
     ansible.play(tasks)
-    assert changed(ansible.play(tasks)) == [False] * 4
+    assert changed(ansible.play(tasks)) == [False] * 6
 
 
 @pytest.mark.ansible("oldest", "newest")

@@ -12,6 +12,7 @@ BINARIES = {
     "cloudformation": "cfn_changeset",
     "helm": "helm",
     "k8s": "k8s",
+    "kustomize": "kustomize",
 }
 
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"gantry.deploy/moduleutil"
@@ -139,21 +138,22 @@ func (p *Planned) definitions(ctx context.Context) ([]Object, error) {
 	return p.overlay(ctx, nil, Query{Like: New("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "")})
 }
 
-// overlay returns a list as earlier tasks would leave it. Only the server can judge a field
-// selector, so a query with one stays as it was answered.
+// overlay returns a list as earlier tasks would leave it.
 func (p *Planned) overlay(ctx context.Context, listed []Object, q Query) ([]Object, error) {
-	selector, unreadable := labels.Parse(q.Labels)
 	planned, err := plannedObjects.All(ctx, p.connection.task, p.connection, q.Like.GroupKind()+"/")
-	if len(planned) == 0 || unreadable != nil || q.Fields != "" {
+	if len(planned) == 0 {
 		return listed, err
+	}
+	matches, err := q.matcher()
+	if err != nil {
+		return nil, err
 	}
 	listed = slices.DeleteFunc(listed, func(o Object) bool {
 		_, isPlanned := planned[o.ID().String()]
 		return isPlanned
 	})
 	for _, o := range planned {
-		if o != nil && (q.Like.Namespace() == "" || o.Namespace() == "" || o.Namespace() == q.Like.Namespace()) &&
-			selector.Matches(labels.Set(o.Texts("metadata", "labels"))) {
+		if o != nil && matches(*o) {
 			listed = append(listed, *o)
 		}
 	}

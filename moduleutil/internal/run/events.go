@@ -51,6 +51,8 @@ var events = map[string]handler{
 	"read":              note(func(s *Session, r secret.Reading) { s.scope.Read(r) }),
 	"lookup":            answer(func(_ *Session, name Text) (secret.LookupKind, error) { return secret.KindOfLookup(name.Text), nil }),
 	"looked up":         note(func(s *Session, l secret.Lookup) { s.scope.LookedUp(l) }),
+	"objects looked up": answer(func(s *Session, name Text) (bool, error) { return noteStaleRead(s, "lookup", name.Text), nil }),
+	"unknown values":    answer(unknownValues),
 	"filtered":          answer((*Session).filtered),
 	"operation":         answer(follow),
 	"lacking":           answer(lacking),

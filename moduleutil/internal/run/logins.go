@@ -34,8 +34,10 @@ type login struct {
 	variables, programs *regexp.Regexp
 }
 
-var logins = []login{
-	{
+var logins = []login{accountLogin, clusterLogin}
+
+var (
+	accountLogin = login{
 		kind: judge.Account, binary: "cfn_changeset", module: "aws_place",
 		collections: []string{"amazon.aws.", "amazon.cloud.", "community.aws."},
 		options: map[string][]string{
@@ -50,8 +52,8 @@ var logins = []login{
 		telling:   []string{"profile", "aws_profile", "aws_access_key", "aws_access_key_id"},
 		variables: regexp.MustCompile(`^AWS_((DEFAULT_)?PROFILE|ACCESS_KEY(_ID)?|ROLE_ARN|(CONFIG|SHARED_CREDENTIALS)_FILE|CONTAINER_.*)$`),
 		programs:  regexp.MustCompile(`\b(aws|cdk|eksctl|sam)\b`),
-	},
-	{
+	}
+	clusterLogin = login{
 		kind: judge.Cluster, binary: "k8s", module: "cluster_place",
 		collections: []string{"kubernetes.core.", "community.kubernetes.", "community.okd.", "redhat.openshift.", "kubevirt.core."},
 		options: map[string][]string{
@@ -66,8 +68,8 @@ var logins = []login{
 		telling:   []string{"kubeconfig", "kubeconfig_path"},
 		variables: regexp.MustCompile(`^(KUBECONFIG|K8S_AUTH_.*|HELM_KUBE.*)$`),
 		programs:  regexp.MustCompile(`\b(flux|helm|helmfile|istioctl|kubectl|oc)\b`),
-	},
-}
+	}
+)
 
 // A Locator asks Python to run the module that finds out which AWS account or cluster an action's credentials lead to.
 // It runs on the action's machine, and as its user.
@@ -113,9 +115,14 @@ func (s *Session) locators() []Locator {
 	return wanted
 }
 
+// serves reports whether the module is of a collection whose modules all log in there.
+func (l login) serves(module string) bool {
+	return slices.ContainsFunc(l.collections, func(prefix string) bool { return strings.HasPrefix(module, prefix) })
+}
+
 // isClient reports whether the action's own options are those of the login.
 func (l login) isClient(a *action) bool {
-	return slices.ContainsFunc(l.collections, func(prefix string) bool { return strings.HasPrefix(a.Module, prefix) }) ||
+	return l.serves(a.Module) ||
 		slices.ContainsFunc(l.telling, func(option string) bool { return plain.Text(a.listed.Arguments[option]) != "" })
 }
 

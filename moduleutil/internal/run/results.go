@@ -158,6 +158,9 @@ func concludeCheck(s *Session, o Outcome, end ActionEnd) ActionEnd {
 	trust, isChanged := trustIn(s, o), o.Result["changed"] == true
 	origin := unknown.Origin{Label: "task " + s.task.Name, Step: a.Step, Settles: !a.isNeverPreviewed()}
 	source := func() string { return p.Values.Begin(origin, a.instance) }
+	if !a.mayChange() && !a.isSkipped {
+		noteStaleRead(s, "module", a.Module)
+	}
 	if a.listed != nil {
 		planWrites(s, o.Files, source)
 		planUpload(s)

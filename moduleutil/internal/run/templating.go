@@ -102,6 +102,11 @@ func lookUp(s *Session, l LookupCall) ([]string, error) {
 	}
 }
 
+// unknownValues returns the placeholder for the values of one of our lookups, which has found that only the apply can tell them.
+func unknownValues(s *Session, name Text) (string, error) {
+	return s.originate(unknown.Origin{Label: "the lookup " + name.Text, Settles: true, IsData: true}), nil
+}
+
 // A WatchedValue is the content of the event "value", which reports what an expression of the approved plan has given.
 type WatchedValue struct {
 	Keys []string `json:"keys"`

@@ -113,7 +113,7 @@ const (
 	Secrets LookupKind = "secrets"
 	// Parameters reads Parameter Store, which says of each value whether it is secret.
 	Parameters LookupKind = "parameters"
-	// Objects reads a cluster.
+	// Objects reads a cluster, or builds objects for one.
 	Objects LookupKind = "objects"
 )
 
@@ -126,7 +126,7 @@ func KindOfLookup(name string) LookupKind {
 		return Parameters
 	case stores().MatchString(name):
 		return Secrets
-	case strings.Contains(name, "k8s"):
+	case strings.Contains(name, "k8s") || short == "kustomize":
 		return Objects
 	}
 	return ""
@@ -145,7 +145,7 @@ type Lookup struct {
 // LookedUp records the secret and the confidential values among those that a lookup has returned.
 func (s *Scope) LookedUp(l Lookup) {
 	if l.Kind == Objects {
-		s.store.addAround(mask.SecretData(l.Values)...)
+		s.store.addAround(mask.SecretData([]any{l.Values, l.Documents})...)
 		return
 	}
 	isPublic := func(secret mask.Secret) bool { return slices.Contains(l.Public, secret.Value) }

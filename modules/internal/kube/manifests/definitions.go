@@ -7,8 +7,8 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// Definitions is the option that gives a task's objects. One of them may be as k8s_info has read it. Its status and its
-// version then move between a plan and its apply, and are no part of what is approved.
+// Definitions is the option that gives a task's objects. One with a UID has been read from the cluster, so it holds what
+// servers and controllers have added, which may differ between a plan and its apply. Only its identity and its changes are approved.
 type Definitions any
 
 func init() {
@@ -24,8 +24,8 @@ func asApproved(given any) any {
 		}
 		return items
 	case map[string]any:
-		if o := kube.Object(given); o.UID() != "" && o.Version() != "" {
-			return map[string]any(withoutState(o))
+		if o := kube.Object(given); o.UID() != "" {
+			return o.ID().String()
 		}
 	}
 	return given

@@ -37,6 +37,8 @@ type Search struct {
 	readiness.Waiting
 	// Paths such as `metadata.managedFields`, which the result leaves out.
 	HiddenFields []string
+	// Whether to return only the objects' metadata, with the kind `PartialObjectMetadata`. A long list is then much smaller.
+	MetadataOnly bool `default:"false"`
 	access.Connection
 }
 
@@ -87,16 +89,27 @@ func Find(ctx context.Context, task *moduleutil.Task, s Search) (Found, error) {
 		return found, nil
 	}
 	for _, o := range objects {
-		isKnown := client.Planned.Reveal(ctx, o)
+		isKnown := s.MetadataOnly || client.Planned.Reveal(ctx, o)
 		if !isKnown {
 			task.Warnf("%s will be written by an earlier task, and only the apply can tell its data, so that is masked.", o)
 		}
 	}
 	kube.ConcealSecrets(task, objects...)
 	for _, o := range objects {
-		found.Resources = append(found.Resources, hidden.Without(kube.WithAssigned(task, o, o.IsPlanned())))
+		found.Resources = append(found.Resources, hidden.Without(s.part(kube.WithAssigned(task, o, o.IsPlanned()))))
 	}
 	return found, err
+}
+
+// part returns as much of an object as the search asks for.
+func (s Search) part(o kube.Object) kube.Object {
+	if !s.MetadataOnly {
+		return o
+	}
+	if o.IsSecret() { // An annotation may hold its data.
+		o.MaskCopies()
+	}
+	return kube.Object{"apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadata", "metadata": o["metadata"]}
 }
 
 // markIfUnknown marks the task's result as unknown if the apply may find other objects than this check has.
@@ -128,7 +141,9 @@ func (s Search) list(ctx context.Context, reader *kube.Reader, like kube.Object)
 	} else if s.Name != "" {
 		selectors = append(selectors, fields.OneTermEqualSelector("metadata.name", s.Name).String())
 	}
-	listed, err := reader.List(ctx, kube.Query{Like: like, Labels: strings.Join(s.LabelSelectors, ","), Fields: strings.Join(selectors, ",")})
+	listed, err := reader.List(ctx, kube.Query{
+		Like: like, Labels: strings.Join(s.LabelSelectors, ","), Fields: strings.Join(selectors, ","), MetadataOnly: s.MetadataOnly && !s.Wait,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot list %s objects: %w", s.Kind, err)
 	}

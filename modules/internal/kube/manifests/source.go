@@ -96,6 +96,18 @@ func (s Source) Load(ctx context.Context, task *moduleutil.Task) (objects []kube
 	return objects, file, nil
 }
 
+// First returns the first of the objects, for a lookup that needs only its identity.
+func (s Source) First(ctx context.Context, task *moduleutil.Task) (kube.Object, error) {
+	objects, _, err := s.load(ctx, task)
+	if err != nil {
+		return nil, err
+	}
+	if len(objects) == 0 {
+		return nil, fmt.Errorf("%s holds no object", s.option())
+	}
+	return objects[0], nil
+}
+
 func (s Source) objectsOf(document any) ([]kube.Object, error) {
 	if err := s.requireKnownKind(document); err != nil {
 		return nil, err
