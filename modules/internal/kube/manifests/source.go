@@ -98,7 +98,7 @@ func (s Source) Load(ctx context.Context, task *moduleutil.Task) (objects []kube
 
 // First returns the first of the objects, for a lookup that needs only its identity.
 func (s Source) First(ctx context.Context, task *moduleutil.Task) (kube.Object, error) {
-	objects, _, err := s.load(ctx, task)
+	objects, _, err := s.Load(ctx, task)
 	if err != nil {
 		return nil, err
 	}
