@@ -55,8 +55,8 @@ func (o lookupOptions) search(ctx context.Context, task *moduleutil.Task) (manif
 		return manifests.Search{}, errors.New("give kind, resource_definition, src or cluster_info")
 	}
 	source := manifests.Source{
-		Identity:           manifests.Identity{APIVersion: o.APIVersion, Kind: o.Kind, Name: o.ResourceName, Namespace: o.Namespace},
-		ResourceDefinition: o.ResourceDefinition, Src: o.Src,
+		Identity:  manifests.Identity{APIVersion: o.APIVersion, Kind: o.Kind, Name: o.ResourceName, Namespace: o.Namespace},
+		Documents: manifests.Documents{ResourceDefinition: o.ResourceDefinition, Src: o.Src},
 	}
 	like, err := source.First(ctx, task)
 	if err != nil {
