@@ -24,6 +24,7 @@ action_groups:
     - k8s
     - k8s_cluster_info
     - k8s_info
+    - k8s_json_patch
 plugin_routing:
   modules:
     cfn_changeset:
@@ -75,5 +76,7 @@ plugin_routing:
     k8s_cluster_info:
       action_plugin: gantry.deploy.launcher
     k8s_info:
+      action_plugin: gantry.deploy.launcher
+    k8s_json_patch:
       action_plugin: gantry.deploy.launcher
 requires_ansible: '>=2.16.0'

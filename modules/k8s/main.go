@@ -15,6 +15,7 @@ func main() {
 		infoModule,
 		clusterInfoModule,
 		lookupModule,
+		jsonPatchModule,
 		placeModule,
 	)
 }

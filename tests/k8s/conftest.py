@@ -29,6 +29,11 @@ class Space:
     def info(self, **options):
         return self.modules.run("k8s_info", {"kubeconfig": self.api.kubeconfig, "namespace": self.name, **options})
 
+    def task(self, module, **options):
+        """Returns a task for a module that edits the Deployment web, unless the options name another object."""
+        named = {"kubeconfig": self.api.kubeconfig, "namespace": self.name, "kind": "Deployment", "name": "web"}
+        return module, named | options
+
     def change(self, definition=None, **options):
         """Plans, applies by that plan's digest, and sees it converge. Returns each change's values by path."""
         self.api.calls.clear()

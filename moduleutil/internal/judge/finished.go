@@ -21,15 +21,26 @@ func (c Case) isFinished() bool {
 
 // afterFinished returns the verdict on a finished entry. first is the one that the target's state alone gives.
 func (c Case) afterFinished(first Verdict) Verdict {
-	// A value that differs on each run makes a change of what nobody has touched.
+	// A value that differs on each run makes a change of what nobody has touched. So does one that a later entry has set, and
+	// that the plan could not know.
 	isVolatile := c.Entry.HasOpenFields() || slices.ContainsFunc(c.Entry.Unknowns, func(v unknown.Value) bool { return v.Step == 0 && !v.Settles })
-	if first.Ruling == Skip || first.Ruling == Refuse && !isVolatile {
+	isOverwritten := slices.ContainsFunc(c.Proposal.Changes, func(change Change) bool {
+		return slices.ContainsFunc(c.writtenLater(change.Key), func(later keyedChange) bool { return later.entry.HasOpenFields() || later.entry.Unknowns != nil })
+	})
+	if first.Ruling == Skip || first.Ruling == Refuse && !isVolatile && !isOverwritten {
 		return first
 	}
 	if err := c.checkAsLeft(); err != nil {
 		return Verdict{Ruling: Refuse, Reason: err}
 	}
 	return Verdict{Ruling: Skip, Settled: c.Entry.Step}
+}
+
+// writtenLater returns the changes to one resource by the later entries that an earlier apply has let write.
+func (c Case) writtenLater(key string) []keyedChange {
+	return slices.DeleteFunc(slices.Clone(c.History.Plan.byKey[key]), func(other keyedChange) bool {
+		return other.entry.Step <= c.Entry.Step || !other.entry.Target.SharesPlace(c.Entry.Target) || c.History.Receipt.Of(other.entry.Step).Order == 0
+	})
 }
 
 // checkAsLeft returns an error unless the target, and each resource that the task would change, is as this plan left it.

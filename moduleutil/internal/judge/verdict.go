@@ -42,7 +42,7 @@ const volatileAdvice = "If a value differs on each run in a way that Gantry cann
 // Decide returns the verdict on the proposal of the named task on that host. It tries each unused entry for the
 // proposal's target.
 func (h History) Decide(host, task string, p Proposal) Verdict {
-	entries := slices.DeleteFunc(h.EntriesFor(p.Target), func(e *planfile.Entry) bool { return e.Aside && !matchesName(e.Task, task) })
+	entries := h.entriesOfTask(task, p.Target)
 	if p.IsEmpty() {
 		return h.settle(entries, task, p)
 	}
@@ -65,6 +65,11 @@ func (h History) Decide(host, task string, p Proposal) Verdict {
 		verdict.Reason = fmt.Errorf("this run has already used each entry for %s", p.Target)
 	}
 	return verdict
+}
+
+// entriesOfTask returns the entries for a target, without those that were planned aside for other tasks.
+func (h History) entriesOfTask(task string, target plan.Target) []*planfile.Entry {
+	return slices.DeleteFunc(h.EntriesFor(target), func(e *planfile.Entry) bool { return e.Aside && !matchesName(e.Task, task) })
 }
 
 // settle is for a task with nothing to change, which leaves the first open entry of its target with nothing to do.

@@ -96,6 +96,14 @@ func (l *Link) Review(review wire.Review) (wire.Answer, error) {
 	return answer, err
 }
 
+// AlreadyMade asks the gate for [judge.History.AlreadyMade].
+func (l *Link) AlreadyMade(found judge.Proposal) ([]string, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	answer, err := l.ask(wire.Question{Found: &found})
+	return answer.Made, err
+}
+
 // MustReread reports, once, that the gate has told the task to start over.
 func (l *Link) MustReread() bool {
 	l.mu.Lock()

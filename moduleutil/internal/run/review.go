@@ -40,6 +40,11 @@ func (r *Run) question(message Sealed) (string, error) {
 	if target := question.Recall; target != nil {
 		return a.key.Seal(wire.Answer{Predictions: a.pass.forecast(a.scope).recall(target.Kind, target.Name, a.machine, a.isRelayed)}), nil
 	}
+	if found := question.Found; found != nil {
+		task := a.pass.ours[a.step]
+		found.InRescue = task.InRescue
+		return a.key.Seal(wire.Answer{Made: a.pass.AlreadyMade(task.Host, task.Name, *found)}), nil
+	}
 	return a.key.Seal(a.review(*question.Review)), nil
 }
 

@@ -81,13 +81,15 @@ type Index struct {
 	Placeholders []string `json:",omitempty"`
 }
 
-// A Question is a module's request to the gate. It asks for one thing: the index, earlier tasks' predictions, or a
-// review.
+// A Question is a module's request to the gate. It asks for one thing: the index, earlier tasks' predictions, the
+// changes that have been made, or a review.
 type Question struct {
 	Index bool `json:",omitempty"`
 	// Recall asks for the predictions of the resources with that kind and name.
 	Recall *plan.Target `json:",omitempty"`
-	Review *Review      `json:",omitempty"`
+	// Found asks which of these resources have had their approved change made.
+	Found  *judge.Proposal `json:",omitempty"`
+	Review *Review         `json:",omitempty"`
 	// JobReports holds the sealed reports that async jobs have left on the module's machine.
 	JobReports []string `json:",omitempty"`
 }
@@ -112,6 +114,8 @@ type Answer struct {
 	Index *Index `json:",omitempty"`
 	// Predictions answers a recall, and may cover other names of the kind too. Those of one name are in order.
 	Predictions map[string][]Prediction `json:",omitempty"`
+	// Made holds the keys of the found resources whose approved change has been made.
+	Made []string `json:",omitempty"`
 
 	Ruling judge.Ruling `json:",omitempty"`
 	// Reason tells why the judge refuses the task, and Fault why the task cannot be judged at all.

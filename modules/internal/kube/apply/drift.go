@@ -15,6 +15,9 @@ import (
 
 const revisionAnnotation = "deployment.kubernetes.io/revision"
 
+// declaredMetadata holds the keys of metadata that users write, besides the name and the namespace.
+var declaredMetadata = []string{"labels", "annotations", "finalizers", "ownerReferences"}
+
 // differences returns the fields of declared that live has other values for, from live to declared.
 // What the server or others added is no difference, nor is another spelling of the same value.
 func differences(declared, live kube.Object) []moduleutil.Field {
@@ -60,7 +63,7 @@ func essence(o kube.Object) kube.Object {
 	trimmed := maps.Clone(o)
 	delete(trimmed, "status")
 	metadata := map[string]any{}
-	for _, key := range []string{"labels", "annotations", "finalizers", "ownerReferences"} {
+	for _, key := range declaredMetadata {
 		if value := o.At("metadata", key); value != nil {
 			metadata[key] = value
 		}

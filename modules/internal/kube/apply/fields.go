@@ -53,6 +53,9 @@ func (t *Transition) update(manager string) (u update, err error) {
 	if !t.mayUpdate() {
 		return update{next: t.Live}, nil
 	}
+	if t.Method == Exact {
+		return t.exactUpdate(), nil
+	}
 	baseline, declared := t.baseline(), t.Previous
 	if t.owned != nil {
 		baseline = Overlay(t.owned, baseline)

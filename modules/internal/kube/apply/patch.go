@@ -30,6 +30,8 @@ const (
 	Replace
 	// ServerSide has the server merge the object, and fails where another manager owns a field.
 	ServerSide
+	// Exact is for a desired object that is an edited copy of the live one. The Set's [Editor] writes it.
+	Exact
 )
 
 // builtIn returns an empty value of the API's own type for o, or nil for a custom resource.
@@ -59,7 +61,7 @@ func newPatch(previous, desired, live kube.Object, method Method) (patch kube.Pa
 			return patch, nil, err
 		}
 		next = withOriginalKeys(next)
-		patch, err = ExactPatch(live, next)
+		patch, err = kube.ExactPatch(live, next)
 		return patch, next, err
 	default:
 		return strategicPatch(previous, desired, live, typed)
@@ -83,16 +85,6 @@ func strategicPatch(previous, desired, live kube.Object, typed runtime.Object) (
 	}
 	next, err := decode(strategicpatch.StrategicMergePatch(current, patch.Body, typed))
 	return patch, next, err
-}
-
-// ExactPatch takes live to next. It states lists whole, so it holds only for this version of live.
-func ExactPatch(live, next kube.Object) (kube.Patch, error) {
-	body, err := decode(jsonpatch.CreateMergePatch(live.JSON(), next.JSON()))
-	if err != nil {
-		return kube.Patch{}, err
-	}
-	body.Set(live.Version(), "metadata", "resourceVersion")
-	return kube.Patch{Type: types.MergePatchType, Body: body.JSON()}, nil
 }
 
 func decode(data []byte, err error) (kube.Object, error) {

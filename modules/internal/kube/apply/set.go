@@ -43,6 +43,8 @@ type Options struct {
 	Strict bool
 	// DeleteOptions are passed to [kube.Writer.DeleteWith].
 	DeleteOptions kube.Object
+	// Editor is needed for the method [Exact].
+	Editor Editor
 }
 
 // A Set plans and writes the changes to the objects that one task manages.

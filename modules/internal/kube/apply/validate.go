@@ -56,8 +56,12 @@ func (s *Set) checkFields(ctx context.Context, t *Transition, wasAsked bool, ans
 	if len(paths) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s has fields that its kind lacks, which would be dropped: %s. Correct them, or set validate: {fail_on_error: false}",
-		t.Desired, strings.Join(slices.Sorted(slices.Values(paths)), ", "))
+	advice := "Correct them, or set validate: {fail_on_error: false}"
+	if t.Method == Exact {
+		advice = "Correct them"
+	}
+	return fmt.Errorf("%s has fields that its kind lacks, which would be dropped: %s. %s",
+		t.Desired, strings.Join(slices.Sorted(slices.Values(paths)), ", "), advice)
 }
 
 // withoutUnknowns returns a copy with null for each text that holds a placeholder. The server decodes that as any type.

@@ -54,7 +54,7 @@ func (s *Set) isWorthMending(t *Transition, unmet []string) bool {
 		// What stays is another manager's. But keys that were applied as stringData are nobody's.
 		return t.Desired.IsSecret()
 	}
-	return t.Desired.Name() != "" && !slices.Equal(unmet, s.unmet(t, t.dryRun))
+	return t.Method != Exact && t.Desired.Name() != "" && !slices.Equal(unmet, s.unmet(t, t.dryRun))
 }
 
 func (s *Set) mend(ctx context.Context, t *Transition) (kube.Object, error) {
@@ -62,11 +62,7 @@ func (s *Set) mend(ctx context.Context, t *Transition) (kube.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	patch, err := ExactPatch(t.Result, next)
-	if err != nil {
-		return nil, err
-	}
-	return s.client.Writer.Patch(ctx, t.Result, patch)
+	return s.client.Writer.PatchTo(ctx, t.Result, next)
 }
 
 func (s *Set) warnOfUnmet(t *Transition, paths []string, tense string) {

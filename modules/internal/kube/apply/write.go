@@ -142,6 +142,14 @@ func (s *Set) update(ctx context.Context, t *Transition) error {
 			return readErr
 		case !isStale(err):
 			return err
+		case t.Method == Exact:
+			switch isMade, err := s.Editor.Rebase(ctx, t, live); {
+			case err != nil:
+				return err
+			case isMade:
+				t.Result = live
+				return nil
+			}
 		case t.Method == Replace && !reflect.DeepEqual(essence(live), essence(t.Live)) && len(differences(t.Desired, live)) > 0:
 			return fmt.Errorf("%s has changed since the plan was made, so it was not replaced; run the task again", t.Desired)
 		case t.Method == Replace && !reflect.DeepEqual(essence(live), essence(t.Live)):
@@ -175,6 +183,8 @@ func (s *Set) updateOnce(ctx context.Context, t *Transition) error {
 // send makes the one request that takes the live object to the desired one.
 func (s *Set) send(ctx context.Context, writer *kube.Writer, t *Transition) (kube.Object, error) {
 	switch {
+	case t.Method == Exact:
+		return s.Editor.Send(ctx, writer, t)
 	case t.Method == ServerSide && t.Desired.Name() != "":
 		return s.applyServerSide(ctx, writer, t)
 	case t.Live == nil:

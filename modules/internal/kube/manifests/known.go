@@ -72,9 +72,9 @@ type anyObject struct {
 	Spec     map[string]any    `json:"spec"`
 }
 
-// requireKnownShape refuses a placeholder in a key, or where the object's kind has a mapping, a list or a boolean. It
+// RequireKnownShape refuses a placeholder in a key, or where the object's kind has a mapping, a list or a boolean. It
 // can stand only for a text or a number.
-func (s Source) requireKnownShape(o kube.Object) error {
+func RequireKnownShape(option string, o kube.Object) error {
 	if !moduleutil.HasPlaceholder(o) {
 		return nil
 	}
@@ -83,7 +83,7 @@ func (s Source) requireKnownShape(o kube.Object) error {
 		shape = reflect.TypeOf(typed)
 	}
 	fields := map[string]any(o)
-	return cmp.Or(moduleutil.RequireKnownKeys(s.option(), fields), requireShape(s.option()+", at "+o.Kind(), fields, shape))
+	return cmp.Or(moduleutil.RequireKnownKeys(option, fields), requireShape(option+", at "+o.Kind(), fields, shape))
 }
 
 func requireShape(path string, value any, shape reflect.Type) (err error) {

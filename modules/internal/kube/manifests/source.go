@@ -120,7 +120,7 @@ func (s Source) objectsOf(document any) ([]kube.Object, error) {
 	complete(fields, s.Kind, "kind")
 	objects, err := kube.Objects(fields)
 	for _, o := range objects {
-		if err := s.requireKnownShape(o); err != nil {
+		if err := RequireKnownShape(s.option(), o); err != nil {
 			return nil, err
 		}
 		complete(o, s.Namespace, "metadata", "namespace")

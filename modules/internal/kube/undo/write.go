@@ -72,7 +72,7 @@ func (r *Reversal) writeOnce(ctx context.Context, s *step) (err error) {
 	case moduleutil.Remove:
 		live, err = r.create(ctx, s)
 	default:
-		live, err = r.patch(ctx, live, s.next)
+		live, err = r.client.Writer.PatchTo(ctx, live, s.next)
 	}
 	if err != nil {
 		return err
@@ -80,14 +80,6 @@ func (r *Reversal) writeOnce(ctx context.Context, s *step) (err error) {
 	s.live, s.state = live, back
 	r.handBack(ctx, s)
 	return nil
-}
-
-func (r *Reversal) patch(ctx context.Context, live, next kube.Object) (kube.Object, error) {
-	patch, err := apply.ExactPatch(live, next)
-	if err != nil {
-		return nil, err
-	}
-	return r.client.Writer.Patch(ctx, live, patch)
 }
 
 // create makes a removed object again, once the old one is gone. A Service gets its address back if that is still free.
@@ -119,7 +111,7 @@ func (r *Reversal) handBack(ctx context.Context, s *step) {
 		if entries == nil {
 			return nil
 		}
-		live, err := r.patch(ctx, s.live, path{"metadata", "managedFields"}.put(map[string]any(s.live), entries).(map[string]any))
+		live, err := r.client.Writer.PatchTo(ctx, s.live, path{"metadata", "managedFields"}.put(map[string]any(s.live), entries).(map[string]any))
 		if apierrors.IsConflict(err) {
 			live, _ = r.client.Reader.Get(ctx, s.live) // The conflict is reported if it lasts.
 		}

@@ -1,0 +1,79 @@
+package judge
+
+import (
+	"slices"
+	"strings"
+
+	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/planfile"
+	"gantry.deploy/moduleutil/internal/receipt"
+	"gantry.deploy/moduleutil/internal/unknown"
+)
+
+// Most tasks that have been applied find nothing left to change. One that appends to a list, or goes one step back, would
+// change its resource again. Where that has no stamp, the task asks before it plans.
+
+// AlreadyMade returns the keys of the resources whose approved change has been made. Each change of the proposal has only the
+// Key, Version, Writers and Found of a live resource.
+func (h History) AlreadyMade(host, task string, p Proposal) (keys []string) {
+	entries := h.likeliestFirst(h.entriesOfTask(task, p.Target), host, task)
+	at := slices.IndexFunc(entries, func(entry *planfile.Entry) bool { return Case{h, entry, p}.checkRequest() == nil })
+	if at < 0 {
+		return nil
+	}
+	c := Case{h, entries[at], p}
+	for _, live := range p.Changes {
+		if slices.ContainsFunc(c.Entry.Changes, func(approved planfile.Change) bool { return approved.Key == live.Key && c.isMade(approved, live) }) {
+			keys = append(keys, live.Key)
+		}
+	}
+	return keys
+}
+
+// isMade goes by the resource's values, or else by the receipt's trace of the write. A rescue answers a new failure, so
+// the receipt tells nothing of it.
+func (c Case) isMade(approved planfile.Change, live Change) bool {
+	h := c.History
+	if approved.Version != nil && approved.Version.ID != "" && approved.Version.ID != live.Version.ID {
+		return false
+	}
+	if agrees, isWhole := c.compareSide(approved.Fields, live, planfile.After); agrees && isWhole {
+		return true
+	}
+	isTraced := slices.ContainsFunc(h.Receipt.Of(c.Entry.Step).Resources, func(trace receipt.Resource) bool {
+		return trace.Key == live.Key && trace.After.ID == live.Version.ID
+	})
+	isBack, _ := c.compareSide(approved.Fields, live, planfile.Before)
+	return isTraced && !c.Proposal.InRescue && (len(c.writtenLater(live.Key)) > 0 || !isBack && isAsLeft(live, h.Receipt.LastTraces(c.Proposal.Target, 0)))
+}
+
+// compareSide reports whether a resource has the approved values of one side, as far as they can be compared, and whether
+// all can. It does not agree if none can.
+func (c Case) compareSide(approved planfile.Fields, live Change, side planfile.Side) (agrees, isWhole bool) {
+	b, values := c.bounds(true), map[string]any{}
+	for _, field := range live.Found {
+		values[field.Path] = field.value(planfile.Before)
+	}
+	sealed, met := indexFields(approved, b.values).sealed[side], map[string]Field{}
+	isWhole = true
+	for _, field := range approved.List {
+		want := side.Of(field.Field)
+		switch {
+		case slices.ContainsFunc(approved.List, func(inner planfile.Field) bool { return plan.IsBelow(inner.Path, field.Path) }):
+			continue // It stands for the defaults beside those fields.
+		case field.Match != planfile.ByValue, unknown.In(want) != nil, side == planfile.Before && field.AnyBefore, strings.HasSuffix(field.Path, "[*].name"):
+			isWhole = false
+			continue
+		}
+		value := values[field.Path]
+		isDropped := value == nil && slices.Contains([]string{"{}", "[]"}, plan.RenderValue(want)) // As servers do with an empty one.
+		if !sealed[field.Path] && !isDropped && !b.matches(field, value, side) {
+			return false, isWhole
+		}
+		met[field.Path] = Field{Field: planfile.Field{Field: plan.Field{Path: field.Path, Before: value, After: value}}}
+	}
+	isBroken := func(seal planfile.Seal) bool {
+		return seal.Side == side && (seal.Hash == "" || b.checkSeal("", seal, met) != nil)
+	}
+	return len(met) > 0 && !slices.ContainsFunc(approved.Seals, isBroken), isWhole
+}
