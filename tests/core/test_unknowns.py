@@ -352,3 +352,17 @@ def test_hosts_share_what_they_do_not_know(site, ssh_target):
     assert (site.folder / "far").read_text() == "shared far"
     assert sorted(site.live()) == ["all", "localhost"]
     assert sorted(site.live()["all"]["values"]["names"].split("+")) == ["far", "localhost"]
+
+
+def test_a_task_that_may_run_is_known_again_though_a_later_secret_is_masked_in_its_name(site):
+    tasks = [
+        command("prepare"),
+        {"ansible.builtin.stat": {"path": "lock"}, "register": "lock"},
+        site.thing("web", {"a": "1"}, title="Unlock MARK-word", when="lock.stat.exists"),
+        command("Remove MARK-word", when="lock.stat.exists"),
+        command("log in", "echo {{ 'MARK-word' | gantry.deploy.secret }}"),
+    ]
+    site.plan(tasks)
+    assert "MARK" not in site.published()
+    site.apply(tasks)
+    assert site.live() == {}

@@ -90,8 +90,8 @@ func (h History) Admit(seen Seen, taken map[int]bool, masks *mask.Masker) (planf
 
 // HasTask reports whether the plan has a task of that name on the host, with changes or without.
 func (a *Approved) HasTask(host, name string) bool {
-	return slices.ContainsFunc(a.labels, func(l planfile.Label) bool { return (l.Host == host || l.RunOnce) && matchesName(l.Task, name) }) ||
-		slices.ContainsFunc(a.Unchanged, func(t planfile.Task) bool { return t.Host == host && matchesName(t.Task, name) })
+	return slices.ContainsFunc(a.labels, func(l planfile.Label) bool { return (l.Host == host || l.RunOnce) && MatchesTask(l.Task, name) }) ||
+		slices.ContainsFunc(a.Unchanged, func(t planfile.Task) bool { return t.Host == host && MatchesTask(t.Task, name) })
 }
 
 // HasConditionAfter reports whether a task that is expected to run after that step is a handler or has a condition.
@@ -112,7 +112,7 @@ func (a *Approved) HasSettled(seen Seen) bool {
 	}
 	inputs, hasChanges := seen.inputs(), false
 	for _, o := range a.others[seen.Module] {
-		if !matchesName(o.Task, seen.Task) || o.Host != seen.Host || o.Inputs.Hash == "" && o.Inputs.Slots == nil && !plan.Equal(o.Arguments, inputs) {
+		if !MatchesTask(o.Task, seen.Task) || o.Host != seen.Host || o.Inputs.Hash == "" && o.Inputs.Slots == nil && !plan.Equal(o.Arguments, inputs) {
 			continue
 		}
 		if o.Status == planfile.Unchanged {
@@ -160,7 +160,7 @@ func (h History) pair(seen Seen, taken map[int]bool, masks *mask.Masker) (neares
 	for _, byName := range []bool{true, false} {
 		for _, other := range h.Plan.others[seen.Module] {
 			isFree := !taken[other.Step] || other.Repeats && knowsCounts
-			if !isFree || other.Host != seen.Host && !other.RunOnce || matchesName(other.Task, name) != byName {
+			if !isFree || other.Host != seen.Host && !other.RunOnce || MatchesTask(other.Task, name) != byName {
 				continue
 			}
 			err := otherCase{h, other, seen}.check(masks)

@@ -209,3 +209,9 @@ func matchesName(approved, actual string) bool {
 	rest, begins := strings.CutPrefix(actual, approved[:found[0][0]])
 	return begins && strings.HasSuffix(rest, approved[found[len(found)-1][1]:])
 }
+
+// MatchesTask reports whether a task's name is the one that a plan or a receipt has. Those mask each secret of the whole run
+// in it, and this pass may not have met them all yet. So a mask stands for any text, as a placeholder does.
+func MatchesTask(approved, actual string) bool {
+	return matchesName(strings.ReplaceAll(approved, mask.Masked, unknown.Placeholder("a secret")), actual)
+}

@@ -64,7 +64,7 @@ func (a *Approved) unlisted(others []Seen, masks *mask.Masker) (labels []string)
 	for _, seen := range others {
 		name := masks.Text(seen.Task, mask.InReview)
 		isListed := func(o planfile.Other) bool {
-			return (o.Status != planfile.Unchanged || o.MayDrift) && (o.Host == seen.Host || o.RunOnce) && matchesName(o.Task, name)
+			return (o.Status != planfile.Unchanged || o.MayDrift) && (o.Host == seen.Host || o.RunOnce) && MatchesTask(o.Task, name)
 		}
 		if seen.Status == planfile.Changes && !seen.ReadOnly && !slices.ContainsFunc(a.others[seen.Module], isListed) {
 			labels = append(labels, lowerFirst(TaskLabel(seen.Host, name)))

@@ -69,12 +69,12 @@ func (h History) Decide(host, task string, p Proposal) Verdict {
 
 // entriesOfTask returns the entries for a target, without those that were planned aside for other tasks.
 func (h History) entriesOfTask(task string, target plan.Target) []*planfile.Entry {
-	return slices.DeleteFunc(h.EntriesFor(target), func(e *planfile.Entry) bool { return e.Aside && !matchesName(e.Task, task) })
+	return slices.DeleteFunc(h.EntriesFor(target), func(e *planfile.Entry) bool { return e.Aside && !MatchesTask(e.Task, task) })
 }
 
 // settle is for a task with nothing to change, which leaves the first open entry of its target with nothing to do.
 func (h History) settle(entries []*planfile.Entry, task string, p Proposal) Verdict {
-	at := slices.IndexFunc(entries, func(e *planfile.Entry) bool { return h.isOpen(e) && (e.MayRun == "" || matchesName(e.Task, task)) })
+	at := slices.IndexFunc(entries, func(e *planfile.Entry) bool { return h.isOpen(e) && (e.MayRun == "" || MatchesTask(e.Task, task)) })
 	if at < 0 {
 		return Verdict{Ruling: Proceed}
 	}
@@ -170,7 +170,7 @@ func (h History) likeliestFirst(entries []*planfile.Entry, host, task string) []
 		switch {
 		case h.isSettled(entry):
 			return 2
-		case entry.Host == host && entry.Task == task:
+		case entry.Host == host && MatchesTask(entry.Task, task):
 			return 0
 		}
 		return 1
@@ -184,7 +184,7 @@ func (h History) likeliestFirst(entries []*planfile.Entry, host, task string) []
 // of one name, host and target are told apart by their order.
 func (h History) unchangedStep(host, task string, target plan.Target) int {
 	isAlike := func(otherHost, otherTask string, other plan.Target) bool {
-		return otherHost == host && otherTask == task && nameOf(other) == nameOf(target)
+		return otherHost == host && MatchesTask(otherTask, task) && nameOf(other) == nameOf(target)
 	}
 	var steps []int
 	for _, entry := range h.Plan.byName[nameOf(target)] {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"gantry.deploy/moduleutil/internal/judge"
 	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/overlay"
 	"gantry.deploy/moduleutil/internal/plan"
@@ -80,6 +81,6 @@ func (d *undoer) hasAllRoutes() bool {
 // isSought reports whether a replay must run a task whatever its condition says now, since the apply has made that false.
 func (d *undoer) isSought(task Task) bool {
 	return slices.ContainsFunc(d.toUndo(nil), func(record *receipt.Record) bool {
-		return record.Host == task.Host && record.Task == task.Name && (Task{Module: record.Module}).shortName() == task.shortName()
+		return record.Host == task.Host && judge.MatchesTask(record.Task, task.Name) && (Task{Module: record.Module}).shortName() == task.shortName()
 	})
 }
