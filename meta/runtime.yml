@@ -25,6 +25,10 @@ action_groups:
     - k8s_cluster_info
     - k8s_info
     - k8s_json_patch
+    - k8s_rollback
+    - k8s_scale
+    - k8s_service
+    - k8s_taint
 plugin_routing:
   modules:
     cfn_changeset:
@@ -78,5 +82,13 @@ plugin_routing:
     k8s_info:
       action_plugin: gantry.deploy.launcher
     k8s_json_patch:
+      action_plugin: gantry.deploy.launcher
+    k8s_rollback:
+      action_plugin: gantry.deploy.launcher
+    k8s_scale:
+      action_plugin: gantry.deploy.launcher
+    k8s_service:
+      action_plugin: gantry.deploy.launcher
+    k8s_taint:
       action_plugin: gantry.deploy.launcher
 requires_ansible: '>=2.16.0'

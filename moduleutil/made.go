@@ -12,8 +12,9 @@ import (
 // task asks as it reads, and then plans no change for those.
 //
 // found has the Target and Files of the plan to come, and a change for each live resource with its Key, Version, Writers and Found.
+// One with only a Key is for a resource that is missing, which counts as made if the plan has gone on to remove it.
 func AlreadyMade(ctx context.Context, task *Task, site Site, found Plan) ([]string, error) {
-	if task.PlanID() == "" || !task.link.MayHaveEntry(task.publicTarget(found.Target)) {
+	if task.PlanID() == "" {
 		return nil, nil
 	}
 	found, err := locate(ctx, site, found, true)

@@ -163,6 +163,16 @@ func NothingToRollBack(ctx context.Context, task *Task, site Site, target Target
 	return true, nil
 }
 
+// NothingToRollBackAt is like [NothingToRollBack] for the fields below a path, in the resource with that Key. Any task may have
+// changed those, whatever its target. It does not warn.
+func NothingToRollBackAt(ctx context.Context, task *Task, site Site, key, path string) (bool, error) {
+	if !task.InRescue() {
+		return false, nil
+	}
+	place, err := site.Identify(ctx)
+	return err == nil && !task.link.IsModified(place, key, path), err
+}
+
 // origin returns a plan's origin as the gate keeps it, and the values that a receipt must not hold. A check only tells
 // which those are.
 func (t *Task) origin(given *Origin) (origin *receipt.Origin, secrets map[string]json.RawMessage, err error) {

@@ -20,6 +20,11 @@ PEERS = {
     "helm_registry_auth": "kubernetes.core.helm_registry_auth",
     "k8s": "kubernetes.core.k8s",
     "k8s_info": "kubernetes.core.k8s_info",
+    "k8s_json_patch": "kubernetes.core.k8s_json_patch",
+    "k8s_scale": "kubernetes.core.k8s_scale",
+    "k8s_rollback": "kubernetes.core.k8s_rollback",
+    "k8s_taint": "kubernetes.core.k8s_taint",
+    "k8s_service": "kubernetes.core.k8s_service",
 }
 
 

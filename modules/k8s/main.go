@@ -16,6 +16,10 @@ func main() {
 		clusterInfoModule,
 		lookupModule,
 		jsonPatchModule,
+		scaleModule,
+		rollbackModule,
+		taintModule,
+		serviceModule,
 		placeModule,
 	)
 }

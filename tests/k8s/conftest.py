@@ -6,7 +6,7 @@ import pytest
 from testbed.kube import KubeProxy
 from testbed.proxy import Drop
 
-PATHS = {"deployments": "apis/apps/v1", "jobs": "apis/batch/v1"}
+PATHS = dict.fromkeys(("deployments", "daemonsets", "statefulsets"), "apis/apps/v1") | {"jobs": "apis/batch/v1"}
 
 
 class Space:
@@ -71,6 +71,17 @@ class Space:
         yield
         remove()
 
+    def before_next_patch(self, act):
+        """Has somebody else act just before a module's next patch reaches the server."""
+
+        def interpose(call, forward):
+            if call.method == "PATCH" and "dryRun=All" not in call.path:
+                remove()
+                act()
+            return forward(call)
+
+        remove = self.api.use(interpose)
+
     def path(self, plural, name):
         return f"/{PATHS.get(plural, 'api/v1')}/namespaces/{self.name}/{plural}/{name}"
 
@@ -85,3 +96,10 @@ class Space:
 def space(modules, cluster):
     with KubeProxy(cluster) as api:
         yield Space(modules, cluster, api)
+
+
+@pytest.fixture
+def full_space(modules, full_cluster):
+    """A namespace in the cluster that has controllers."""
+    with KubeProxy(full_cluster) as api:
+        yield Space(modules, full_cluster, api)

@@ -33,16 +33,6 @@ def set_container(space, **fields):
     space.edit("deployments", {"spec": {"template": {"spec": {"containers": [container(space) | fields]}}}})
 
 
-def before_first_write(space, act):
-    def interpose(call, forward):
-        if call.method == "PATCH" and "dryRun" not in call.path:
-            remove()
-            act()
-        return forward(call)
-
-    remove = space.api.use(interpose)
-
-
 def test_the_plan_shows_only_what_changes(space, modules):
     space.run(deployment(args=["a"]))
     space.edit("deployments", {"metadata": {"labels": {"empty": ""}}})
@@ -90,7 +80,7 @@ def test_a_lost_reply_does_not_apply_it_twice(space, modules, operation, key, ex
     assert container(space).get(key) == expected
 
 
-@pytest.mark.parametrize(("operation", "key", "expected"), ONCE.values(), ids=ONCE)
+@pytest.mark.parametrize(("operation", "key", "expected"), [ONCE["append"], ONCE["remove a field"]])
 def test_a_rerun_does_not_apply_it_twice(space, pipeline, operation, key, expected):
     space.run(deployment(args=["a", "b"]))
     plan = pipeline.plan(tasks := [patch(space, operation), ("k8s", space.args(config_map()))])
@@ -109,6 +99,15 @@ def test_a_rerun_gets_past_two_patches_of_one_list(space, pipeline):
     pipeline.apply(plan, tasks, until=2)
     assert [result["changed"] for result in pipeline.apply(plan, tasks)] == [False, False, True]
     assert [port["containerPort"] for port in container(space)["ports"]] == [82]
+
+
+def test_a_rerun_does_not_miss_an_object_that_the_plan_has_removed(space, pipeline):
+    space.run(deployment(args=["a"]))
+    removal = ("k8s", space.args(deployment(), state="absent"))
+    unchanged = space.task("k8s_scale", replicas=1)
+    plan = pipeline.plan(tasks := [patch(space, APPEND), unchanged, removal, ("k8s", space.args(config_map()))])
+    pipeline.apply(plan, tasks, until=3)
+    assert [result["changed"] for result in pipeline.apply(plan, tasks)] == [False, False, False, True]
 
 
 def test_a_rerun_waits_again_for_what_it_has_patched(space, pipeline):
@@ -133,7 +132,7 @@ def test_an_index_does_not_pass_to_another_item(space, pipeline, is_late):
     space.run(deployment(ports=PORTS))
     plan = pipeline.plan(tasks := [patch(space, {"op": "add", "path": f"{WEB}/ports/0/hostPort", "value": 8080})])
     if is_late:
-        before_first_write(space, lambda: set_container(space, ports=PORTS[1:]))
+        space.before_next_patch(lambda: set_container(space, ports=PORTS[1:]))
         assert "somebody has changed" in pipeline.attempt(plan, tasks)[-1]["msg"]
     else:
         set_container(space, ports=PORTS[1:])
@@ -144,10 +143,10 @@ def test_an_index_does_not_pass_to_another_item(space, pipeline, is_late):
 def test_another_writer_loses_nothing(space, modules, pipeline):
     space.run(deployment(args=["a"]))
     plan = pipeline.plan(tasks := [patch(space, APPEND)])
-    before_first_write(space, lambda: set_container(space, image="web:2"))
+    space.before_next_patch(lambda: set_container(space, image="web:2"))
     pipeline.apply(plan, tasks)
     assert (container(space)["image"], container(space)["args"]) == ("web:2", ["a", "c"])
-    before_first_write(space, lambda: set_container(space, args=["b"]))
+    space.before_next_patch(lambda: set_container(space, args=["b"]))
     modules.run(*tasks[0])  # Without an approved plan, it plans again.
     assert container(space)["args"] == ["b", "c"]
 

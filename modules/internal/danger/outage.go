@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	countPath Pattern = `(?i)(^|\.)(replicas|desiredCount|desiredCapacity|maxCapacity|maxSize)$`
+	countPath Pattern = `(?i)(^|\.)(replicas|parallelism|desiredCount|desiredCapacity|maxCapacity|maxSize)$`
 	// A container or a secret that leaves its list shows as a name that goes.
 	itemNamePath Pattern = `(?i)(^|\.)(containers|containerDefinitions|secrets)\[[^\]]+\]\.name$`
 )

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -25,6 +26,37 @@ func openAside(h History, entries []*planfile.Entry, host string) int {
 		}
 	}
 	return 0
+}
+
+// A Modification names the fields that the task with that Target has changed in one resource.
+type Modification struct {
+	Target plan.Target
+	Key    string
+	Paths  []string
+}
+
+// Modifications returns those that this pass, or an earlier apply of its plan, was let make to resources with keys.
+func (h History) Modifications() (all []Modification) {
+	add := func(target plan.Target, change planfile.Change) {
+		m := Modification{Target: target, Key: change.Key}
+		for _, field := range change.List {
+			m.Paths = append(m.Paths, field.Path)
+		}
+		if change.Key != "" && change.Action != plan.Add && change.Action != plan.Remove {
+			all = append(all, m)
+		}
+	}
+	for _, record := range h.Records {
+		for _, change := range cmp.Or(record.Written, &Proposal{}).Changes {
+			add(record.Target, planfile.Change{Action: change.Action, Key: change.Key, Fields: approveFields(change.Fields)})
+		}
+	}
+	for _, record := range h.Receipt.Written() {
+		for _, change := range cmp.Or(h.Plan.byStep[record.Step], &planfile.Entry{}).Changes {
+			add(record.Target, change)
+		}
+	}
+	return all
 }
 
 // restoresOrigin is for a task that names the revision which it restores.

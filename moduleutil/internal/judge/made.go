@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -14,37 +15,50 @@ import (
 // change its resource again. Where that has no stamp, the task asks before it plans.
 
 // AlreadyMade returns the keys of the resources whose approved change has been made. Each change of the proposal has only the
-// Key, Version, Writers and Found of a live resource.
+// Key, Version, Writers and Found of a live resource, or just the Key of a missing one.
 func (h History) AlreadyMade(host, task string, p Proposal) (keys []string) {
 	entries := h.likeliestFirst(h.entriesOfTask(task, p.Target), host, task)
 	at := slices.IndexFunc(entries, func(entry *planfile.Entry) bool { return Case{h, entry, p}.checkRequest() == nil })
-	if at < 0 {
-		return nil
-	}
-	c := Case{h, entries[at], p}
 	for _, live := range p.Changes {
-		if slices.ContainsFunc(c.Entry.Changes, func(approved planfile.Change) bool { return approved.Key == live.Key && c.isMade(approved, live) }) {
+		if h.hasRemoved(p.Target, live) || at >= 0 && (Case{h, entries[at], p}).isMade(live) {
 			keys = append(keys, live.Key)
 		}
 	}
 	return keys
 }
 
+// hasRemoved reports whether a resource is missing, and an earlier apply has been let remove it.
+func (h History) hasRemoved(place plan.Target, live Change) bool {
+	return live.Version == nil && slices.ContainsFunc(h.Plan.byKey[live.Key], func(change keyedChange) bool {
+		return change.Action == plan.Remove && change.entry.Target.SharesPlace(place) && h.Receipt.Of(change.entry.Step).Order != 0
+	})
+}
+
 // isMade goes by the resource's values, or else by the receipt's trace of the write. A rescue answers a new failure, so
 // the receipt tells nothing of it.
-func (c Case) isMade(approved planfile.Change, live Change) bool {
-	h := c.History
-	if approved.Version != nil && approved.Version.ID != "" && approved.Version.ID != live.Version.ID {
+func (c Case) isMade(live Change) bool {
+	at := slices.IndexFunc(c.Entry.Changes, func(approved planfile.Change) bool { return approved.Key == live.Key })
+	if at < 0 {
 		return false
 	}
-	if agrees, isWhole := c.compareSide(approved.Fields, live, planfile.After); agrees && isWhole {
+	h, approved := c.History, c.Entry.Changes[at]
+	isTraced := !c.Proposal.InRescue &&
+		slices.ContainsFunc(h.Receipt.Of(c.Entry.Step).Resources, func(trace receipt.Resource) bool { return trace.Key == live.Key })
+	pinned := cmp.Or(approved.Version, &plan.Version{}).ID
+	switch {
+	case isTraced && len(c.writtenLater(live.Key)) > 0:
+		return true
+	case live.Version == nil: // It may have gone with the finalizer that the change removed.
+		return isTraced
+	case pinned != "" && pinned != live.Version.ID:
+		return false
+	}
+	isThere, isWhole := c.compareSide(approved.Fields, live, planfile.After)
+	if isThere && isWhole {
 		return true
 	}
-	isTraced := slices.ContainsFunc(h.Receipt.Of(c.Entry.Step).Resources, func(trace receipt.Resource) bool {
-		return trace.Key == live.Key && trace.After.ID == live.Version.ID
-	})
 	isBack, _ := c.compareSide(approved.Fields, live, planfile.Before)
-	return isTraced && !c.Proposal.InRescue && (len(c.writtenLater(live.Key)) > 0 || !isBack && isAsLeft(live, h.Receipt.LastTraces(c.Proposal.Target, 0)))
+	return isTraced && !isBack && isAsLeft(live, h.Receipt.LastTraces(c.Proposal.Target, 0))
 }
 
 // compareSide reports whether a resource has the approved values of one side, as far as they can be compared, and whether

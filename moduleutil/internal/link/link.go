@@ -137,6 +137,13 @@ func (l *Link) IsWritten(target plan.Target) bool {
 	return slices.ContainsFunc(l.Written, func(written plan.Target) bool { return judge.MayBe(written, target) && written.SharesPlace(target) })
 }
 
+// IsModified is like [Link.IsWritten] for the fields below a path, in the resource with that key.
+func (l *Link) IsModified(place plan.Target, key, path string) bool {
+	return slices.ContainsFunc(l.Modified, func(m judge.Modification) bool {
+		return m.Key == key && m.Target.SharesPlace(place) && slices.ContainsFunc(m.Paths, func(field string) bool { return plan.IsBelow(field, path) })
+	})
+}
+
 // Placeholder returns a placeholder for the task's output with that key, and records it as the output's value.
 func (l *Link) Placeholder(target plan.Target, key string) string {
 	label := fmt.Sprintf("%s %s, %s", target.Kind, target.Name, key)

@@ -164,7 +164,7 @@ func (s *Session) begin(l Launch) (*attempt, wire.Briefing) {
 	briefing.KeepsLogin, briefing.IsRescue = a.route != nil, l.InRescue && r.isGated() && a.step != 0
 	briefing.IsReplay = r.phase == Tracing
 	if briefing.IsRescue {
-		briefing.Written = p.writtenTargets()
+		briefing.Written, briefing.Modified = p.writtenTargets(), p.Modifications()
 	}
 	if l.IsCheck && a.scope != "" {
 		briefing.Files = p.files.on(l.Machine)

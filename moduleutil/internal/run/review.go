@@ -122,7 +122,7 @@ func (a *attempt) rule(review wire.Review) (answer wire.Answer) {
 		if err := a.addEntry(review); err != nil {
 			answer.Fault = err.Error()
 		} else {
-			record.Used = a.step
+			record.Used, record.Written = a.step, &proposal
 		}
 	}
 	if record.Used != 0 {

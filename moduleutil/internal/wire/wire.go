@@ -40,6 +40,8 @@ type Briefing struct {
 	// IsRescue marks a task in a rescue of a gated run. Written then lists the targets that the plan has written to.
 	IsRescue bool          `json:",omitempty"`
 	Written  []plan.Target `json:",omitempty"`
+	// Modified lists what the plan has changed in the resources that have keys, also only for a rescue.
+	Modified []judge.Modification `json:",omitempty"`
 	// Index is nil for a module that can reach the gate. It asks for it when it needs it, which keeps the arguments
 	// of a long run's tasks from growing.
 	Index *Index `json:",omitempty"`

@@ -70,6 +70,7 @@ func LosesFields(entry, live, next kube.Object) bool {
 	if next == nil {
 		return !IsOfKubernetes(entry) && entry.Text("subresource") == "" && !live.IsTerminating()
 	}
+	live, next = live.WithoutTaints(), next.WithoutTaints() // Whoever adds one taint comes to own them all.
 	return !reflect.DeepEqual(ownedPart(map[string]any(live), entry["fieldsV1"]), ownedPart(map[string]any(next), entry["fieldsV1"]))
 }
 

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"gantry.deploy/modules/internal/kube"
@@ -24,6 +25,7 @@ func (s *Set) Predict(forecast *moduleutil.Forecast) {
 		default:
 			if u, err := t.update(s.client.Writer.Manager()); err == nil && (len(u.fields) > 0 || t.Claims) {
 				s.predict(forecast, t, u.next)
+				t.predictRevision(forecast, u.fields)
 			}
 		}
 	}
@@ -35,6 +37,13 @@ func (s *Set) predict(forecast *moduleutil.Forecast, t *Transition, next kube.Ob
 	kube.Predict(forecast, planned)
 	if next.IsSecret() {
 		kube.PredictData(forecast, next.ID(), t.plannedData(next))
+	}
+}
+
+// predictRevision keeps a workload's state for a later rollback, if the fields change its pod template.
+func (t *Transition) predictRevision(forecast *moduleutil.Forecast, fields []moduleutil.Field) {
+	if t.Live.HasRevisions() && slices.ContainsFunc(fields, func(field moduleutil.Field) bool { return strings.HasPrefix(field.Path, "spec.template.") }) {
+		kube.PredictRevision(forecast, t.Redact(t.Live))
 	}
 }
 

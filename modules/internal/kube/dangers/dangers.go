@@ -28,7 +28,20 @@ func otherDangers(change moduleutil.Change, all []moduleutil.Change, namespace s
 	case change.Kind == definitionKind: // Its schema names fields such as replicas and privileged, and sets none.
 		return definitionDangers(change)
 	}
-	return slices.Concat(rights(change, all, namespace), rules.Exposure(change), rules.Outage(change))
+	return slices.Concat(rights(change, all, namespace), rules.Exposure(change), rules.Outage(change), evictions(change))
+}
+
+// evictions returns the danger of a node that gets a taint with the effect NoExecute, or a new value for one.
+func evictions(change moduleutil.Change) []moduleutil.Danger {
+	evicts := func(field moduleutil.Field) bool {
+		taint, isValue := strings.CutSuffix(field.Path, ":NoExecute].value")
+		isEffect := func(other moduleutil.Field) bool { return other.Path == taint+":NoExecute].effect" }
+		return strings.HasPrefix(field.Path, "spec.taints[") && (field.After == "NoExecute" || isValue && !slices.ContainsFunc(change.Fields, isEffect))
+	}
+	if change.Kind != "Node" || !slices.ContainsFunc(change.Fields, evicts) {
+		return nil
+	}
+	return []moduleutil.Danger{{Risk: moduleutil.Outage, Rank: danger.RankStopped, Reason: "the pods that do not tolerate its NoExecute taint are evicted"}}
 }
 
 // upToMajor matches a chart's name and its major version, as in "argo-cd-7." of argo-cd-7.8.0.

@@ -223,3 +223,15 @@ func TestOnlyJobsAndPodsThatAreHooksRun(t *testing.T) {
 	assert.False(t, Runs(hooks, moduleutil.Change{Action: add, Kind: "Job", Name: "other"}))
 	assert.False(t, Runs(moduleutil.Report{Settings: []moduleutil.Field{{Path: "values.jobs", After: listed}}}, change(add, "Job")))
 }
+
+func TestEvictions(t *testing.T) {
+	const taint = "spec.taints[gpu:NoExecute]"
+	evicted := outage(danger.RankStopped, "the pods that do not tolerate its NoExecute taint are evicted", "")
+	dangertest.Run(t, Assess, cases{
+		"a new taint":      {Change: change(modify, "Node", taint+".effect", nil, "NoExecute"), Want: evicted},
+		"one by its index": {Change: change(modify, "Node", "spec.taints[0].effect", "NoSchedule", "NoExecute"), Want: evicted},
+		"a new value":      {Change: change(modify, "Node", taint+".value", "a", nil), Want: evicted},
+		"its removal":      {Change: change(modify, "Node", taint+".effect", "NoExecute", nil, taint+".value", "a", nil)},
+		"another effect":   {Change: change(modify, "Node", "spec.taints[gpu:NoSchedule].effect", nil, "NoSchedule")},
+	})
+}

@@ -30,8 +30,6 @@ type Editor struct {
 	// Repeats marks an edit that may change its own result again, as one does that appends to a list.
 	Repeats bool
 	Hidden  hide.Fields
-	// Files is as in [moduleutil.Plan].
-	Files any
 	// ContinueOnError skips an object that cannot be edited, if there are several.
 	ContinueOnError bool
 	// Compare returns the fields that a plan shows of an edit, where their paths in the object would not do.
@@ -51,18 +49,14 @@ type Edits struct {
 
 // Read reads the objects, edits copies of them, and asks the server whether it would accept those.
 func (e Editor) Read(ctx context.Context) (Edits, error) {
-	objects, err := e.find(ctx, e.Client)
-	if err != nil {
-		return Edits{}, err
-	}
-	made, err := e.alreadyMade(ctx, objects)
+	objects, made, err := e.observe(ctx)
 	if err != nil {
 		return Edits{}, err
 	}
 	excuses := func(error) bool { return e.ContinueOnError && len(objects) > 1 }
 	all, err := parallel.Map(ctx, kube.Concurrency, objects, func(ctx context.Context, live kube.Object) (*apply.Transition, error) {
 		t := apply.Exactly(live, live)
-		if slices.Contains(made, live.ID().String()) {
+		if slices.Contains(made, live.ID().String()) || e.Client.Task().IsReplay() {
 			return t, nil
 		}
 		edited, err := e.edited(ctx, live)
@@ -83,6 +77,24 @@ func (e Editor) Read(ctx context.Context) (Edits, error) {
 	return Edits{set, all}, set.DryRun(ctx, apply.Prelude{})
 }
 
+// observe returns the selected objects, and the keys of those that an earlier run of the approved plan has edited. An object
+// that such a run has gone on to remove is not missed.
+func (e Editor) observe(ctx context.Context) (objects []kube.Object, made []string, err error) {
+	task := e.Client.Task()
+	objects, err = e.find(ctx, e.Client)
+	switch {
+	case err != nil || task.IsReplay():
+	case len(objects) == 0 && e.Like.Name() != "" && !e.MayBeMissing:
+		made, err = e.alreadyMade(ctx, moduleutil.Change{Key: e.Like.ID().String()})
+		if err == nil && made == nil {
+			err = e.notFound(task)
+		}
+	case e.Repeats:
+		made, err = e.alreadyMade(ctx, asFound(objects)...)
+	}
+	return objects, made, err
+}
+
 // edited returns what the edit makes of an object.
 func (e Editor) edited(ctx context.Context, live kube.Object) (kube.Object, error) {
 	edited := live.Clone()
@@ -100,7 +112,7 @@ func (e Editor) edited(ctx context.Context, live kube.Object) (kube.Object, erro
 // Plan returns the task's plan.
 func (e Editor) Plan(edits Edits) (plan moduleutil.Plan, _ []moduleutil.Change, err error) {
 	task := e.Client.Task()
-	plan = moduleutil.Plan{Target: e.target(), Files: e.Files, Assess: dangers.Assess}
+	plan = moduleutil.Plan{Target: e.target(), Assess: dangers.Assess}
 	plan.Changes, err = edits.Changes("")
 	recorder := undo.NewRecorder(task, undo.Facts{Manager: e.Client.Writer.Manager(), Namespace: edits.Namespace}, e.Hidden.Paths)
 	for t, change := range edits.Paired(plan.Changes) {

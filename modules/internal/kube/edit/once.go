@@ -36,7 +36,8 @@ func (s sender) Rebase(ctx context.Context, t *apply.Transition, live kube.Objec
 	switch {
 	case err != nil:
 		return false, err
-	case len(s.compare(live, edited)) == 0:
+	case len(s.compare(live, edited)) == 0: // Somebody else has done it.
+		t.Live = live
 		return true, nil
 	case !s.isSameEdit(t, live, edited):
 		return false, fmt.Errorf("%s: %w", live, errMoved)
@@ -72,13 +73,13 @@ func (e Editor) compare(before, after kube.Object) []moduleutil.Field {
 	return moduleutil.Compare("", apply.Content(before), apply.Content(after))
 }
 
-// alreadyMade returns the keys of the objects that an earlier run of the approved plan has edited.
-func (e Editor) alreadyMade(ctx context.Context, objects []kube.Object) ([]string, error) {
-	task := e.Client.Task()
-	if !e.Repeats || task.PlanID() == "" {
-		return nil, nil
-	}
-	found := moduleutil.Plan{Target: e.target(), Files: e.Files}
+// alreadyMade asks [moduleutil.AlreadyMade] about the resources that the changes describe.
+func (e Editor) alreadyMade(ctx context.Context, found ...moduleutil.Change) ([]string, error) {
+	return moduleutil.AlreadyMade(ctx, e.Client.Task(), e.Client.Connection, moduleutil.Plan{Target: e.target(), Changes: found})
+}
+
+// asFound describes live objects for [moduleutil.AlreadyMade].
+func asFound(objects []kube.Object) (found []moduleutil.Change) {
 	for _, live := range objects {
 		change := moduleutil.Change{
 			Key: live.ID().String(), Version: &moduleutil.Version{ID: live.UID()}, Found: moduleutil.Compare("", apply.Content(live), nil),
@@ -86,7 +87,7 @@ func (e Editor) alreadyMade(ctx context.Context, objects []kube.Object) ([]strin
 		for _, entry := range slices.DeleteFunc(apply.Entries(live), apply.IsOfKubernetes) {
 			change.Writers = append(change.Writers, apply.Writer(entry))
 		}
-		found.Changes = append(found.Changes, change)
+		found = append(found, change)
 	}
-	return moduleutil.AlreadyMade(ctx, task, e.Client.Connection, found)
+	return found
 }

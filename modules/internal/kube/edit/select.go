@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/util/await"
@@ -30,6 +31,28 @@ type Selection struct {
 	MayBeMissing bool
 }
 
+// Workloads holds the options that select one workload or several.
+type Workloads struct {
+	// Their API version.
+	APIVersion string `name:"api_version" aliases:"api,version" default:"v1"`
+	// Their kind.
+	Kind string
+	// The name of one. Without it, the task is for all in the namespace that the selectors match.
+	Name *string
+	// The namespace. Selectors search all if it is omitted.
+	Namespace string
+	// Selectors such as `app=web` or `tier in (web, api)`, which must all match.
+	LabelSelectors []string `option:"unordered"`
+}
+
+// Selection returns what the options select. It refuses a name whose variable came out empty.
+func (w Workloads) Selection() (Selection, error) {
+	if w.Name != nil && *w.Name == "" {
+		return Selection{}, errors.New("name is empty, and would match every object")
+	}
+	return Selection{Like: kube.New(w.APIVersion, w.Kind, w.Namespace, ptr.Deref(w.Name, "")), Labels: w.LabelSelectors}, nil
+}
+
 func (s Selection) target() moduleutil.Target {
 	target := kube.Target([]kube.Object{s.Like})
 	if s.Like.Name() == "" {
@@ -38,7 +61,7 @@ func (s Selection) target() moduleutil.Target {
 	return target
 }
 
-// find returns the selected objects, with the data of planned Secrets.
+// find returns the selected objects, with the data of planned Secrets. A named one that does not match counts as missing.
 func (s Selection) find(ctx context.Context, client *kube.Client) (objects []kube.Object, err error) {
 	matches, err := s.matcher()
 	if err != nil {
@@ -120,15 +143,15 @@ func (s Selection) get(ctx context.Context, client *kube.Client) ([]kube.Object,
 	case live != nil:
 		return []kube.Object{live}, nil
 	}
-	err = cmp.Or(moduleutil.RequireKnown("name", s.Like.Name()), moduleutil.RequireKnown("namespace", s.Like.Namespace()))
-	if err != nil || s.MayBeMissing {
-		return nil, err
-	}
-	client.Task().Return("reason", "Not Found")
+	return nil, cmp.Or(moduleutil.RequireKnown("name", s.Like.Name()), moduleutil.RequireKnown("namespace", s.Like.Namespace()))
+}
+
+func (s Selection) notFound(task *moduleutil.Task) error {
+	task.Return("reason", "Not Found")
 	if s.Like.Namespace() == "" {
-		return nil, fmt.Errorf("%s was not found", s.Like)
+		return fmt.Errorf("%s was not found", s.Like)
 	}
-	return nil, fmt.Errorf("%s was not found in the namespace %s", s.Like, s.Like.Namespace())
+	return fmt.Errorf("%s was not found in the namespace %s", s.Like, s.Like.Namespace())
 }
 
 // comingAccount returns the default ServiceAccount of a namespace that is planned or has just been made, or else nil.

@@ -12,8 +12,9 @@ import (
 var lastApplied = path{"metadata", "annotations", kube.LastAppliedAnnotation}
 
 // unfold returns o with its last applied definition decoded. An edit to that then holds only the field that changes,
-// and not the secrets that stand beside it.
+// and not the secrets that stand beside it. Likewise, a node's taints get names, so that each is an edit of its own.
 func unfold(o kube.Object) any {
+	o = o.WithNamedTaints()
 	definition, err := kube.FromJSON([]byte(o.Annotation(kube.LastAppliedAnnotation)))
 	if err != nil {
 		return map[string]any(o)
@@ -30,7 +31,7 @@ func fold(document any, like kube.Object) kube.Object {
 		}
 		document = lastApplied.put(document, text)
 	}
-	return document.(map[string]any)
+	return kube.Object(document.(map[string]any)).WithoutTaintNames()
 }
 
 // definition returns o as a manifest would give it, without its status and the metadata that the server maintains.

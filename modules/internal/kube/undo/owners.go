@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"gantry.deploy/modules/internal/kube"
+	"gantry.deploy/modules/internal/kube/access"
 	"gantry.deploy/modules/internal/kube/apply"
 )
 
@@ -25,7 +26,7 @@ func isControllers(entry, live kube.Object) bool {
 	if isRestart(entry) {
 		return true
 	}
-	if strings.HasPrefix(manager, "kubectl") {
+	if strings.HasPrefix(manager, "kubectl") || manager == access.Manager {
 		return false
 	}
 	writesStatus := slices.ContainsFunc(live.Items("metadata", "managedFields"), func(other kube.Object) bool {
