@@ -25,6 +25,7 @@ PEERS = {
     "k8s_rollback": "kubernetes.core.k8s_rollback",
     "k8s_taint": "kubernetes.core.k8s_taint",
     "k8s_service": "kubernetes.core.k8s_service",
+    "k8s_cluster_info": "kubernetes.core.k8s_cluster_info",
 }
 
 

@@ -5,7 +5,7 @@ import signal
 import tempfile
 from pathlib import Path
 
-from bench import binaries, chart, distance, fleet, plans, released
+from bench import binaries, chart, distance, fleet, kubernetes, plans, released
 from bench.plays import Plays
 from bench.work import Work
 from testbed.aws import Aws, moto
@@ -15,6 +15,7 @@ from testbed.sshd import sshd
 
 SECTIONS = {
     "converged": Plays.converged,
+    "kubernetes": kubernetes.race,
     "helm": lambda plays: distance.against_helm(plays.work),
     "aws": lambda plays: distance.aws(plays.work),
     "memory": lambda plays: binaries.memory(plays.work),
