@@ -175,6 +175,17 @@ def test_an_object_that_the_plan_creates_is_patched(space, pipeline):
     assert not any(result["changed"] for result in pipeline.apply(plan, tasks)[1:])
 
 
+def test_the_default_account_of_a_new_namespace_is_patched(full_space, pipeline):
+    full_space.name += "-new"
+    pull = {"op": "add", "path": "/imagePullSecrets", "value": [{"name": "registry"}]}
+    tasks = [
+        ("k8s", full_space.args({"kind": "Namespace", "metadata": {"name": full_space.name}})),
+        patch(full_space, pull, kind="ServiceAccount", name="default"),
+    ]
+    pipeline.apply(pipeline.plan(tasks), tasks)
+    assert full_space.get("serviceaccounts", "default")["imagePullSecrets"] == pull["value"]
+
+
 def test_a_secret_is_masked_and_goes_back_within_the_run(space, pipeline):
     space.run(secret(password="MARK-old"))
     before = space.get("secrets")["data"]

@@ -36,7 +36,7 @@ type Modification struct {
 }
 
 // Modifications returns those that this pass, or an earlier apply of its plan, was let make to resources with keys.
-func (h History) Modifications() (all []Modification) {
+func Modifications(h History) (all []Modification) {
 	add := func(target plan.Target, change planfile.Change) {
 		m := Modification{Target: target, Key: change.Key}
 		for _, field := range change.List {

@@ -16,11 +16,11 @@ import (
 
 // AlreadyMade returns the keys of the resources whose approved change has been made. Each change of the proposal has only the
 // Key, Version, Writers and Found of a live resource, or just the Key of a missing one.
-func (h History) AlreadyMade(host, task string, p Proposal) (keys []string) {
-	entries := h.likeliestFirst(h.entriesOfTask(task, p.Target), host, task)
+func AlreadyMade(h History, host, task string, p Proposal) (keys []string) {
+	entries := h.likeliestFirst(entriesOfTask(h, task, p.Target), host, task)
 	at := slices.IndexFunc(entries, func(entry *planfile.Entry) bool { return Case{h, entry, p}.checkRequest() == nil })
 	for _, live := range p.Changes {
-		if h.hasRemoved(p.Target, live) || at >= 0 && (Case{h, entries[at], p}).isMade(live) {
+		if hasRemoved(h, p.Target, live) || at >= 0 && (Case{h, entries[at], p}).isMade(live) {
 			keys = append(keys, live.Key)
 		}
 	}
@@ -28,7 +28,7 @@ func (h History) AlreadyMade(host, task string, p Proposal) (keys []string) {
 }
 
 // hasRemoved reports whether a resource is missing, and an earlier apply has been let remove it.
-func (h History) hasRemoved(place plan.Target, live Change) bool {
+func hasRemoved(h History, place plan.Target, live Change) bool {
 	return live.Version == nil && slices.ContainsFunc(h.Plan.byKey[live.Key], func(change keyedChange) bool {
 		return change.Action == plan.Remove && change.entry.Target.SharesPlace(place) && h.Receipt.Of(change.entry.Step).Order != 0
 	})
@@ -72,15 +72,17 @@ func (c Case) compareSide(approved planfile.Fields, live Change, side planfile.S
 	isWhole = true
 	for _, field := range approved.List {
 		want := side.Of(field.Field)
+		isInner := func(other planfile.Field) bool { return plan.IsBelow(other.Path, field.Path) }
 		switch {
-		case slices.ContainsFunc(approved.List, func(inner planfile.Field) bool { return plan.IsBelow(inner.Path, field.Path) }):
+		case field.Match == planfile.ByPath && slices.ContainsFunc(approved.List, isInner):
 			continue // It stands for the defaults beside those fields.
 		case field.Match != planfile.ByValue, unknown.In(want) != nil, side == planfile.Before && field.AnyBefore, strings.HasSuffix(field.Path, "[*].name"):
 			isWhole = false
 			continue
 		}
 		value := values[field.Path]
-		isDropped := value == nil && slices.Contains([]string{"{}", "[]"}, plan.RenderValue(want)) // As servers do with an empty one.
+		_, wasList := field.Before.([]any)
+		isDropped := wasList && value == nil && plan.RenderValue(want) == "[]" // A server may drop a list with its last item.
 		if !sealed[field.Path] && !isDropped && !b.matches(field, value, side) {
 			return false, isWhole
 		}

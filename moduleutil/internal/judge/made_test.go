@@ -30,6 +30,8 @@ func TestAChangeThatHasBeenMade(t *testing.T) {
 		"not by other masked values":    {masked, "first-password", "uid", "us at 1", false, false},
 		"beside defaults":               {open, 2, "uid", "us at 2", false, true},
 		"not by some of its values":     {partly, 2, "uid", "us at 2", false, false},
+		"a list that was emptied":       {[]plan.Field{{Path: "a.b", Before: []int{1}, After: []int{}}}, nil, "uid", "us at 2", false, true},
+		"not an empty mapping to add":   {[]plan.Field{{Path: "a.b", After: map[string]any{}}}, nil, "uid", "us at 1", false, false},
 		"by its trace":                  {partly, 2, "uid", "us at 2", true, true},
 		"as a webhook has rewritten it": {known, 3, "uid", "us at 2", true, true},
 		"and overwritten":               {known, 3, "uid", "them at 3", true, false},
@@ -44,6 +46,6 @@ func TestAChangeThatHasBeenMade(t *testing.T) {
 			trace := receipt.Resource{Key: key, After: plan.Version{ID: "uid"}, Writers: []string{"us at 2"}}
 			h.Receipt = &receipt.File{Records: []*receipt.Record{{Step: 2, Order: 1, Target: web, Resources: []receipt.Resource{trace}}}}
 		}
-		assert.Equal(t, c.want, len(h.AlreadyMade("", "", live.proposal(t))) == 1, name)
+		assert.Equal(t, c.want, len(AlreadyMade(h, "", "", live.proposal(t))) == 1, name)
 	}
 }

@@ -42,7 +42,7 @@ const volatileAdvice = "If a value differs on each run in a way that Gantry cann
 // Decide returns the verdict on the proposal of the named task on that host. It tries each unused entry for the
 // proposal's target.
 func (h History) Decide(host, task string, p Proposal) Verdict {
-	entries := h.entriesOfTask(task, p.Target)
+	entries := entriesOfTask(h, task, p.Target)
 	if p.IsEmpty() {
 		return h.settle(entries, task, p)
 	}
@@ -68,7 +68,7 @@ func (h History) Decide(host, task string, p Proposal) Verdict {
 }
 
 // entriesOfTask returns the entries for a target, without those that were planned aside for other tasks.
-func (h History) entriesOfTask(task string, target plan.Target) []*planfile.Entry {
+func entriesOfTask(h History, task string, target plan.Target) []*planfile.Entry {
 	return slices.DeleteFunc(h.EntriesFor(target), func(e *planfile.Entry) bool { return e.Aside && !MatchesTask(e.Task, task) })
 }
 

@@ -96,7 +96,7 @@ func (l *Link) Review(review wire.Review) (wire.Answer, error) {
 	return answer, err
 }
 
-// AlreadyMade asks the gate for [judge.History.AlreadyMade].
+// AlreadyMade asks the gate for [judge.AlreadyMade].
 func (l *Link) AlreadyMade(found judge.Proposal) ([]string, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"gantry.deploy/moduleutil/internal/judge"
 	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/planfile"
@@ -164,7 +165,7 @@ func (s *Session) begin(l Launch) (*attempt, wire.Briefing) {
 	briefing.KeepsLogin, briefing.IsRescue = a.route != nil, l.InRescue && r.isGated() && a.step != 0
 	briefing.IsReplay = r.phase == Tracing
 	if briefing.IsRescue {
-		briefing.Written, briefing.Modified = p.writtenTargets(), p.Modifications()
+		briefing.Written, briefing.Modified = p.writtenTargets(), judge.Modifications(p.History)
 	}
 	if l.IsCheck && a.scope != "" {
 		briefing.Files = p.files.on(l.Machine)

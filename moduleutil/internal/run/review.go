@@ -43,7 +43,7 @@ func (r *Run) question(message Sealed) (string, error) {
 	if found := question.Found; found != nil {
 		task := a.pass.ours[a.step]
 		found.InRescue = task.InRescue
-		return a.key.Seal(wire.Answer{Made: a.pass.AlreadyMade(task.Host, task.Name, *found)}), nil
+		return a.key.Seal(wire.Answer{Made: judge.AlreadyMade(a.pass.History, task.Host, task.Name, *found)}), nil
 	}
 	return a.key.Seal(a.review(*question.Review)), nil
 }

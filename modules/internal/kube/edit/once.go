@@ -14,7 +14,7 @@ import (
 // This file sees to it that an edit is made once, whatever comes between: another writer, a lost reply or a rerun of the plan.
 
 // errMoved reports that an edit would now do something else than was reviewed.
-var errMoved = errors.New("somebody has changed what the task was about to edit, so it was not edited; run the task again")
+var errMoved = errors.New("somebody has changed what the task edits, so it has stopped; look at the object, and plan again")
 
 // A sender is the [apply.Editor] of an [Editor].
 type sender struct{ Editor }

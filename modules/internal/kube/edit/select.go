@@ -148,10 +148,14 @@ func (s Selection) get(ctx context.Context, client *kube.Client) ([]kube.Object,
 
 func (s Selection) notFound(task *moduleutil.Task) error {
 	task.Return("reason", "Not Found")
-	if s.Like.Namespace() == "" {
-		return fmt.Errorf("%s was not found", s.Like)
+	var where string
+	if s.Like.Namespace() != "" {
+		where = " in the namespace " + s.Like.Namespace()
 	}
-	return fmt.Errorf("%s was not found in the namespace %s", s.Like, s.Like.Namespace())
+	if len(s.Labels) > 0 {
+		where += " among those that match label_selectors"
+	}
+	return fmt.Errorf("%s was not found%s", s.Like, where)
 }
 
 // comingAccount returns the default ServiceAccount of a namespace that is planned or has just been made, or else nil.
