@@ -52,7 +52,10 @@ func isObserved(o kube.Object) bool {
 }
 
 func podPending(live kube.Object) string {
-	if live.Is("Ready") {
+	switch {
+	case live.At("status", "observedGeneration") != nil && !isObserved(live): // Older kubelets do not tell it.
+		return unobserved
+	case live.Is("Ready"):
 		return ""
 	}
 	return "not ready"
@@ -106,7 +109,7 @@ func deploymentPending(ctx context.Context, reader *kube.Reader, live kube.Objec
 	case !isObserved(live):
 		return unobserved, nil
 	case status.Replicas == replicas && status.UpdatedReplicas == replicas && status.ReadyReplicas == replicas:
-		return "", nil
+		return podCounts{wanted: replicas, ready: replicas, available: status.AvailableReplicas}.pending(live), nil
 	}
 	// In mid-rollout the Deployment's counts include old pods.
 	sets, err := reader.List(ctx, kube.Query{Like: kube.New("apps/v1", "ReplicaSet", live.Namespace(), ""), Labels: selectorOf(live)})
@@ -121,7 +124,7 @@ func deploymentPending(ctx context.Context, reader *kube.Reader, live kube.Objec
 		if isNew && isObserved(object) {
 			ready = set.Status.ReadyReplicas
 			if ready >= replicas-maxUnavailable(deployment.Spec.Strategy, replicas) {
-				return "", nil
+				return podCounts{wanted: replicas, ready: ready, available: set.Status.AvailableReplicas}.pending(live), nil
 			}
 		}
 	}
@@ -160,11 +163,7 @@ func daemonSetPending(live kube.Object) string {
 
 func statefulSetPending(live kube.Object) string {
 	set := kube.As[appsv1.StatefulSet](live)
-	replicas := ptr.Deref(set.Spec.Replicas, 1)
-	var partition int32
-	if rolling := set.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
-		partition = ptr.Deref(rolling.Partition, 0)
-	}
+	replicas, partition := ptr.Deref(set.Spec.Replicas, 1), partitionOf(set)
 	switch {
 	case !isObserved(live):
 		return unobserved

@@ -39,13 +39,18 @@ type Options struct {
 }
 
 func (o Options) probeFor(object kube.Object) probe {
-	switch {
-	case o.Jobs && object.GroupKind() == jobKind:
-		return jobOutcome
-	case o.Strategy == Watcher:
-		return kstatus
+	kind := object.GroupKind()
+	rules := readiness[kind]
+	if o.Strategy == Watcher {
+		rules = kstatus
 	}
-	return readiness[object.GroupKind()]
+	switch {
+	case o.Jobs && kind == jobKind:
+		return jobOutcome
+	case availability[kind] != nil:
+		return both(rules, availability[kind])
+	}
+	return rules
 }
 
 // UntilReady waits until the objects are ready by the rules of the options.
