@@ -35,9 +35,7 @@ func (s *Set) checkFields(ctx context.Context, t *Transition, wasAsked bool, ans
 	var paths []string
 	switch at := slices.IndexFunc(definitions, func(o kube.Object) bool { return o.Defines(t.Desired) }); {
 	case at >= 0: // The server does not have this schema yet.
-		version := ItemWith(map[string]any{"name": t.Desired.GVK().Version}, definitions[at].At("spec", "versions"))
-		fields, _ := version.(map[string]any)
-		paths = undeclared("", map[string]any(t.Desired), kube.Object(fields).At("schema", "openAPIV3Schema"))
+		paths = prunedPaths(t.Desired, definitions[at])
 	case wasAsked:
 		paths = kube.UnknownFields(answer)
 	case !moduleutil.HasPlaceholder(t.Desired.Namespace()) && t.mayHaveUnknownFields():
@@ -80,31 +78,4 @@ func (t *Transition) mayHaveUnknownFields() bool {
 		return runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(t.Desired, typed, true) != nil
 	}
 	return t.Live == nil || t.mayUpdate()
-}
-
-// undeclared returns the paths in value that a CRD's schema has no place for.
-func undeclared(path string, value, schema any) (paths []string) {
-	rules, hasSchema := schema.(map[string]any)
-	if !hasSchema {
-		return nil
-	}
-	items, _ := value.([]any)
-	for i, item := range items {
-		paths = append(paths, undeclared(fmt.Sprintf("%s[%d]", path, i), item, rules["items"])...)
-	}
-	fields, _ := value.(map[string]any)
-	isObject := path == "" || rules["x-kubernetes-embedded-resource"] == true
-	for key, inner := range fields {
-		below, declared := strings.TrimPrefix(path+"."+key, "."), kube.Object(rules).At("properties", key)
-		switch {
-		case isObject && (key == "apiVersion" || key == "kind" || key == "metadata"):
-		case declared != nil:
-			paths = append(paths, undeclared(below, inner, declared)...)
-		case rules["additionalProperties"] != nil:
-			paths = append(paths, undeclared(below, inner, rules["additionalProperties"])...)
-		case rules["x-kubernetes-preserve-unknown-fields"] != true:
-			paths = append(paths, below)
-		}
-	}
-	return paths
 }
