@@ -16,6 +16,9 @@ var workloads = []string{
 	"Deployment.apps", "ReplicaSet.apps", "StatefulSet.apps", "DaemonSet.apps", "Job.batch", "CronJob.batch", "ReplicationController",
 }
 
+// MakesPods reports whether a kind, as [Object.GroupKind] spells it, is that of a workload.
+func MakesPods(groupKind string) bool { return slices.Contains(workloads, groupKind) }
+
 // makers lists, for each kind that Kubernetes' controllers make, the kinds whose changes set those controllers off.
 var makers = map[string][]string{
 	"Pod":                            workloads,

@@ -16,8 +16,6 @@ import (
 
 var (
 	webhookFailure = regexp.MustCompile(`failed calling webhook "([^"]+)"`)
-	dryRunBarred   = regexp.MustCompile(`cannot \w+ resource "|does not support dry run`)
-	anotherObject  = regexp.MustCompile(`not found|was found|does not exist|already allocated|RBAC permissions not currently held`)
 	unknownField   = regexp.MustCompile(`unknown field "([^"]+)"`)
 )
 
@@ -38,21 +36,10 @@ func IsMisfit(err error) bool {
 	return status.Code == http.StatusInternalServerError && strings.Contains(status.Message, "failed to create typed patch object")
 }
 
-// IsDryRunBarred reports whether the server did not judge a dry run, because the user may not write or a
-// webhook takes no dry runs. If the message is not recognised, the answer counts as a refusal of the object.
-func IsDryRunBarred(err error) bool { return dryRunBarred.MatchString(statusOf(err).Message) }
-
-// IsDenial reports whether an admission webhook or policy refused the object. Either may choose any status
-// code. If the message is not recognised, a change to that webhook or policy is not expected to help.
-func IsDenial(err error) bool { return strings.Contains(statusOf(err).Message, "denied") }
-
-// BlamesAnother reports whether a refusal is due to another object, which may yet be made or removed. If
-// the message is not recognised, the refusal counts as final.
-func BlamesAnother(err error) bool { return anotherObject.MatchString(statusOf(err).Message) }
-
-// BlamesMissing is [BlamesAnother] for a missing object of that name, such as a pod's ServiceAccount.
-func BlamesMissing(err error, name string) bool {
-	return strings.Contains(statusOf(err).Message, `"`+name+`" not found`)
+// TakesNoDryRun reports whether the server did not judge a dry run, because a webhook takes none. If the message is not
+// recognised, the answer counts as a refusal of the object.
+func TakesNoDryRun(err error) bool {
+	return strings.Contains(statusOf(err).Message, "does not support dry run")
 }
 
 // UnknownFields returns the paths of the fields for which a strict dry run was refused. If the message is

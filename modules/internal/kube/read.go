@@ -47,6 +47,11 @@ func (r *Reader) Get(ctx context.Context, o Object) (Object, error) {
 	if planned, isPlanned, err := r.planned.get(ctx, o.ID()); isPlanned || err != nil {
 		return planned, err
 	}
+	return r.GetStored(ctx, o)
+}
+
+// GetStored is [Reader.Get] without what earlier tasks have planned.
+func (r *Reader) GetStored(ctx context.Context, o Object) (Object, error) {
 	path, err := r.discovery.objectPath(ctx, o)
 	var got answer
 	if err == nil {

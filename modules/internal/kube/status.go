@@ -48,9 +48,17 @@ func IsMissingNamespace(err error, namespace string) bool {
 }
 
 // IsInvalidAt reports whether the server refused an object for the value of a field, such as metadata.uid.
-func IsInvalidAt(err error, field string) bool {
-	isAtField := func(cause metav1.StatusCause) bool { return cause.Field == field }
-	return apierrors.IsInvalid(err) && slices.ContainsFunc(detailsOf(err).Causes, isAtField)
+func IsInvalidAt(err error, field string) bool { return slices.Contains(InvalidFields(err), field) }
+
+// InvalidFields returns the paths of the fields for whose values the server refused an object. A policy's refusal may
+// have the same status, and names no field.
+func InvalidFields(err error) (paths []string) {
+	for _, cause := range detailsOf(err).Causes {
+		if apierrors.IsInvalid(err) && cause.Field != "" {
+			paths = append(paths, cause.Field)
+		}
+	}
+	return paths
 }
 
 // IsFieldConflict reports whether a server-side apply failed because other managers own some of its fields.

@@ -39,6 +39,17 @@ func (w *Writer) DryRun(strict bool) *Writer {
 // write makes a request that changes o. Once an attempt's outcome is unknown, o is read back before
 // each further one, and landed says whether what was read shows the write.
 func (w *Writer) write(ctx context.Context, o Object, r request, landed func(live Object) bool) (written Object, err error) {
+	err = w.outlastLag(ctx, func() error {
+		written, err = w.send(ctx, o, r, landed)
+		return err
+	})
+	if err == nil && !w.dryRun && isCached(o, r.method) {
+		w.ExpectLag()
+	}
+	return written, err
+}
+
+func (w *Writer) send(ctx context.Context, o Object, r request, landed func(live Object) bool) (written Object, err error) {
 	if r.query == nil {
 		r.query = url.Values{}
 	}

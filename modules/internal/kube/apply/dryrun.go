@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -29,33 +30,63 @@ func IsRefusal(err error) bool { return errors.Is(err, errRefused) }
 // A setting holds the other changes around a Set's writes, which may alter the server's answer to one of them.
 type setting struct {
 	Prelude
-	// others are the objects that the task writes, and those of earlier tasks that affect what the server accepts.
-	// definitions are the CRDs among them.
-	others, definitions []kube.Object
+	// definitions are the CRDs that the task or an earlier one writes.
+	definitions []kube.Object
 	// lacksPlace marks the transitions whose namespace or CRD is yet to be written.
 	lacksPlace map[*Transition]bool
+	// before returns the writes that come before a transition's: those of earlier tasks, of the prelude and of the Set.
+	before  func(t *Transition) []earlierWrite
+	cluster *storedObjects
 }
 
 func (s *Set) newSetting(ctx context.Context, prelude Prelude, changing []*Transition) setting {
-	var others []kube.Object
-	if len(changing) > 0 {
-		others = slices.Concat(prelude.Creates, s.Changing(), s.Removed(), s.client.Planned.Objects(ctx, admissionKinds...))
-	}
+	definitions := slices.Concat(prelude.Creates, s.Changing())
 	if slices.ContainsFunc(changing, func(t *Transition) bool { return builtIn(t.Desired) == nil }) {
-		others = append(others, s.client.Planned.Objects(ctx, "CustomResourceDefinition")...)
+		definitions = append(definitions, s.client.Planned.Objects(ctx, "CustomResourceDefinition")...)
 	}
-	definitions := slices.DeleteFunc(slices.Clone(others), func(o kube.Object) bool { return o.GroupKind() != kube.DefinitionKind })
-	return setting{prelude, others, definitions, lackingPlace(changing, prelude.Creates)}
+	definitions = slices.DeleteFunc(definitions, func(o kube.Object) bool { return o.GroupKind() != kube.DefinitionKind })
+	return setting{prelude, definitions, lackingPlace(changing, prelude.Creates), s.writesBefore(ctx, prelude, changing), &storedObjects{reader: s.client.Reader}}
+}
+
+// writesBefore returns a function that works them out at its first call, since only a refusal needs them. The Set's
+// removals are not among them: they come last.
+func (s *Set) writesBefore(ctx context.Context, prelude Prelude, changing []*Transition) func(t *Transition) []earlierWrite {
+	all := sync.OnceValue(func() (writes []earlierWrite) {
+		written, removed := s.client.Planned.Changes(ctx)
+		for _, o := range removed {
+			writes = append(writes, earlierWrite{subject: o})
+		}
+		for _, o := range slices.Concat(written, prelude.Creates) {
+			writes = append(writes, earlierWrite{o, o})
+		}
+		for _, t := range changing {
+			writes = append(writes, earlierWrite{t.Desired, t.merged()})
+		}
+		return writes
+	})
+	return func(t *Transition) []earlierWrite { return all()[:len(all())-len(changing)+slices.Index(changing, t)] }
+}
+
+// merged returns the object that t's write asks for, with the live fields that it leaves alone. It changes nothing in t.
+func (t *Transition) merged() kube.Object {
+	if t.Live == nil || t.Method == Replace {
+		return t.Desired
+	}
+	_, next, err := newPatch(t.baseline(), t.Desired, t.Live, t.Method)
+	if err != nil { // The plan meets the same error.
+		return t.Desired
+	}
+	return next
 }
 
 // DryRun asks the server whether it would accept the writes, and returns its refusals as an error. A refusal
-// that the prelude or another write of the Set may resolve is only a warning.
+// that an earlier write or the prelude may lift is only a warning.
 func (s *Set) DryRun(ctx context.Context, prelude Prelude) error {
 	changing := slices.DeleteFunc(slices.Clone(s.Transitions), func(t *Transition) bool { return !t.isChanging() })
 	around := s.newSetting(ctx, prelude, changing)
 	refusals, err := parallel.Map(ctx, kube.Concurrency, s.Transitions, func(ctx context.Context, t *Transition) (error, error) {
-		refusal, err := s.ask(ctx, t, around)
-		return s.excuse(t, refusal), err
+		refused, err := s.ask(ctx, t, around)
+		return s.excuse(t, refused), err
 	})
 	if err != nil {
 		return err
@@ -81,7 +112,7 @@ func (s *Set) DryRun(ctx context.Context, prelude Prelude) error {
 }
 
 // ask returns the refusal that t's write would meet.
-func (s *Set) ask(ctx context.Context, t *Transition, around setting) (refusal, err error) {
+func (s *Set) ask(ctx context.Context, t *Transition, around setting) (refused, err error) {
 	var answer error
 	isAsked := t.isChanging() && !t.SkipDryRun
 	if isAsked {
@@ -107,7 +138,10 @@ func (s *Set) ask(ctx context.Context, t *Transition, around setting) (refusal, 
 			return err, nil
 		}
 	}
-	return s.weigh(ctx, t, answer, around.Prelude, around.others), nil
+	if isAccepted(answer) {
+		return nil, nil
+	}
+	return s.weigh(ctx, t, answer, around), nil
 }
 
 // try sends the dry run of t's write. The server still has an object that an earlier task would remove, and would
@@ -148,39 +182,57 @@ func isAnswer(err error) bool {
 		apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || kube.IsRace(err) || apierrors.IsRequestEntityTooLargeError(err)
 }
 
-// weigh returns the refusal of a dry run if the real write would meet it too.
-func (s *Set) weigh(ctx context.Context, t *Transition, refusal error, prelude Prelude, others []kube.Object) error {
+// weigh returns the answer to a dry run if the real write would be refused too.
+func (s *Set) weigh(ctx context.Context, t *Transition, answer error, around setting) error {
 	task := s.client.Task()
-	switch judge(t.Desired, refusal, others) {
-	case accepted, missingKind:
+	r := refusal{object: t.merged(), answer: answer, isBarred: apierrors.IsForbidden(answer) && s.lacksRight(ctx, t), cluster: around.cluster}
+	found := r.verdict(ctx, around.before(t))
+	if r.isBarred && task.CheckMode { // Another user may apply the plan.
+		found = notAsked
+	}
+	switch found {
+	case missingKind:
 	case notAsked:
-		grantsRights := slices.ContainsFunc(others, func(o kube.Object) bool { return o.GVK().Group == "rbac.authorization.k8s.io" })
 		if task.CheckMode {
 			task.Warnf("The API server could not be asked whether it accepts the changes. That takes the permission to write " +
 				"them, and admission webhooks that answer dry runs.")
-		} else if apierrors.IsForbidden(refusal) && prelude.Runs == "" && !grantsRights {
-			return refusal
 		}
 	case missingNamespace:
 		switch namespace, _ := s.client.Reader.Get(ctx, kube.New("v1", "Namespace", "", t.Desired.Namespace())); {
 		case namespace != nil:
 		// An Owner keeps its records in its own namespace, and finds that one missing before any other write.
-		case prelude.Runs == "" && (s.Owner == nil || t.Desired.Namespace() != s.Namespace || task.ShowsUnknowns()):
-			return fmt.Errorf("%w; correct the name, or create the namespace first", refusal)
+		case around.Runs == "" && (s.Owner == nil || t.Desired.Namespace() != s.Namespace || task.ShowsUnknowns()):
+			return fmt.Errorf("%w; correct the name, or create the namespace first", answer)
 		case task.CheckMode:
 			task.Warnf("Unless an earlier task makes the namespace %s, this will fail.", t.Desired.Namespace())
 		}
+	case awaitsReference:
+		t.needsEarlier = true
 	case mayBeLifted:
+		t.needsEarlier = true
 		if task.CheckMode {
-			task.Warnf("This will fail unless an earlier change mends it: %v", refusal)
+			task.Warnf("This will fail unless an earlier change mends it: %v", answer)
 		}
 	case refused:
-		isMalformed := t.Live == nil && builtIn(t.Desired) != nil && apierrors.IsInvalid(refusal) && !kube.IsDenial(refusal)
-		if prelude.Runs == "" || kube.IsFieldConflict(refusal) || isMalformed {
-			return refusal
+		if around.Runs == "" || kube.IsFieldConflict(answer) || t.Live == nil && r.isMalformed() {
+			return answer
 		}
-		t.mayBeReplaced = t.Live != nil
-		task.Warnf("This will fail unless %s mends it or deletes the object first: %v", prelude.Runs, refusal)
+		if !r.isBarred {
+			t.mayBeReplaced = t.Live != nil
+			task.Warnf("This will fail unless %s mends it or deletes the object first: %v", around.Runs, answer)
+		}
 	}
 	return nil
+}
+
+// lacksRight reports whether the user may not make t's write.
+func (s *Set) lacksRight(ctx context.Context, t *Transition) bool {
+	lacks := func(verb string) bool { return s.client.Writer.Lacks(ctx, t.Desired, verb, "") }
+	switch {
+	case t.Live == nil:
+		return lacks("create") || t.Method == ServerSide && lacks("patch")
+	case t.Method == Replace:
+		return lacks("update")
+	}
+	return lacks("patch")
 }

@@ -97,6 +97,8 @@ type Transition struct {
 	lastDraft *draft
 	// mayBeReplaced marks an update that the server refuses unless the object is deleted first.
 	mayBeReplaced bool
+	// needsEarlier marks a write that the server refuses until an earlier one has been made.
+	needsEarlier bool
 	// contents tells how much goes with a CRD or a namespace that is removed.
 	contents string
 	// isEmpty marks a CRD that is removed, and whose objects were counted and are none.

@@ -1,7 +1,7 @@
 package apply
 
 import (
-	"errors"
+	"context"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -9,48 +9,44 @@ import (
 	"gantry.deploy/modules/internal/kube"
 )
 
-// A verdict classifies the server's answer to a dry run by what it means for the real write.
+// A verdict classifies the server's refusal of a dry run by what it means for the real write.
 type verdict int
 
 const (
-	accepted verdict = iota
-	notAsked
+	notAsked verdict = iota
 	missingNamespace
 	missingKind
+	// awaitsReference is for an object that names another which is yet to be made, such as a pod's ServiceAccount.
+	awaitsReference
 	mayBeLifted
 	refused
 )
 
-// admissionKinds are the kinds whose objects affect what the server accepts.
-var admissionKinds = []string{
-	"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "ValidatingAdmissionPolicy",
-	"ValidatingAdmissionPolicyBinding", "MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding",
-	"ResourceQuota", "LimitRange", "Namespace", "StorageClass", "PriorityClass", "RuntimeClass", "SecurityContextConstraints",
-}
-
-// judge classifies the answer to a dry run of o. others are all objects that the task
-// writes, and those of earlier tasks that affect what the server accepts. An answer is a refusal unless
-// its status, its message or one of those objects excuses it.
-func judge(o kube.Object, answer error, others []kube.Object) verdict {
-	if answer == nil || apierrors.IsAlreadyExists(answer) { // Storage is the last thing that a write meets.
-		return accepted
-	}
-	byAdmission := apierrors.IsForbidden(answer) || kube.IsDenial(answer)
-	switch {
+// verdict classifies the answer. It is a refusal unless its status, or one of the earlier writes, excuses it.
+func (r refusal) verdict(ctx context.Context, earlier []earlierWrite) verdict {
+	isAwaited := func(w earlierWrite) bool { return r.refersTo(w) && r.cluster.get(ctx, w.subject) == nil }
+	mayLift := func(w earlierWrite) bool { return r.mayBeLiftedBy(ctx, w) }
+	switch answer := r.answer; {
 	case kube.IsFieldConflict(answer):
 		return refused
-	case kube.DownWebhook(answer) != "", kube.IsDryRunBarred(answer):
+	case kube.DownWebhook(answer) != "", kube.TakesNoDryRun(answer):
 		return notAsked
-	case kube.IsMissingNamespace(answer, o.Namespace()):
+	case kube.IsMissingNamespace(answer, r.object.Namespace()):
 		return missingNamespace
-	case slices.ContainsFunc(others, func(other kube.Object) bool { return kube.BlamesMissing(answer, other.Name()) }):
-		return accepted
-	case errors.Is(answer, kube.ErrUnknownKind), apierrors.IsNotFound(answer):
+	case kube.IsUnserved(answer):
 		return missingKind
-	case kube.IsRace(answer), kube.BlamesAnother(answer), slices.ContainsFunc(others, func(other kube.Object) bool {
-		return other.Defines(o) || byAdmission && other.ID() != o.ID() && slices.Contains(admissionKinds, other.Kind())
-	}):
+	case !r.isBarred && slices.ContainsFunc(earlier, isAwaited):
+		return awaitsReference
+	case apierrors.IsConflict(answer), slices.ContainsFunc(earlier, mayLift):
 		return mayBeLifted
 	}
 	return refused
+}
+
+// isAccepted reports whether a dry run has passed all checks. Storage is the last thing that a write meets.
+func isAccepted(answer error) bool { return answer == nil || apierrors.IsAlreadyExists(answer) }
+
+// isMalformed reports whether the object is invalid whatever else the cluster holds.
+func (r refusal) isMalformed() bool {
+	return builtIn(r.object) != nil && kube.InvalidFields(r.answer) != nil && !isAboutAddress(r.answer)
 }

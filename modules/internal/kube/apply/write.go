@@ -16,7 +16,7 @@ import (
 )
 
 // Write carries out the observed transitions in order. Consecutive objects of the same kind are written
-// concurrently.
+// concurrently, unless one depends on another.
 func (s *Set) Write(ctx context.Context) error {
 	defer s.dropExcused()
 	if !s.KeepGoing {
@@ -55,7 +55,7 @@ func (s *Set) writeAll(ctx context.Context, transitions []*Transition) (blocked 
 
 func batches(transitions []*Transition) (batches [][]*Transition) {
 	for i, t := range transitions {
-		if i == 0 || t.Subject().Kind() != transitions[i-1].Subject().Kind() || (t.Desired == nil) != (transitions[i-1].Desired == nil) {
+		if i == 0 || !t.mayAccompany(transitions[i-1]) {
 			batches = append(batches, nil)
 		}
 		batches[len(batches)-1] = append(batches[len(batches)-1], t)
@@ -63,7 +63,16 @@ func batches(transitions []*Transition) (batches [][]*Transition) {
 	return batches
 }
 
+// mayAccompany reports whether t may be written at the same time as the transition before it.
+func (t *Transition) mayAccompany(previous *Transition) bool {
+	isAlike := t.Subject().Kind() == previous.Subject().Kind() && (t.Desired == nil) == (previous.Desired == nil)
+	return isAlike && !t.needsEarlier && !TakesTurn(t.Desired)
+}
+
 func (s *Set) write(ctx context.Context, t *Transition) error {
+	if t.needsEarlier {
+		s.client.Writer.ExpectLag()
+	}
 	err := s.carryOut(ctx, t)
 	if ctx.Err() != nil { // Nothing excuses an interruption.
 		return err
