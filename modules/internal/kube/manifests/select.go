@@ -1,7 +1,6 @@
 package manifests
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"gantry.deploy/modules/internal/kube"
@@ -38,9 +36,11 @@ func (o Options) choose(ctx context.Context, client *kube.Client, declared []kub
 		if task.InRescue() { // It restores what has been written since it was read, and the plan guards that.
 			object = withoutState(object)
 		}
-		found, given, position := []kube.Object{object}, object.Texts("metadata", "labels"), len(chosen)+len(skipped)
+		found, position := []kube.Object{object}, len(chosen)+len(skipped)
+		isFiltered, err := o.isFiltered(ctx, client.Reader, object, selector)
 		switch {
-		case !selector.Matches(labels.Set(given)) && (o.State != "absent" || object.Name() != "" && len(given) > 0):
+		case err != nil:
+		case isFiltered:
 			found, skipped = nil, append(skipped, skip{position, Outcome{Msg: fmt.Sprintf("%s is filtered by label_selectors.", object)}})
 		case isUnserved[object.ID()] != nil && o.State != "present":
 			found = nil
@@ -51,7 +51,9 @@ func (o Options) choose(ctx context.Context, client *kube.Client, declared []kub
 				found, skipped, err = nil, append(skipped, skip{position, Outcome{Error: newFailure(task, err)}}), nil
 			}
 		case o.State == "absent" && object.Name() == "":
-			found, err = o.selected(ctx, client.Reader, object)
+			found, err = o.toRemove(ctx, client.Reader, object, selector)
+		case o.State == "patched" && object.Name() == "":
+			found, err = o.toPatch(ctx, client.Reader, object, selector)
 		default:
 			err = o.checkObject(ctx, client.Discovery, object)
 			if err == nil && o.AppendHash {
@@ -63,9 +65,13 @@ func (o Options) choose(ctx context.Context, client *kube.Client, declared []kub
 		}
 		chosen = append(chosen, found...)
 	}
-	if o.State != "absent" {
-		chosen, err = mergeRepeated(chosen)
+	if o.State == "absent" {
+		return chosen, skipped, nil
 	}
+	if len(chosen) == 0 && len(declared) > 0 && !selector.Empty() {
+		task.Warnf("Nothing matches label_selectors, so the task does nothing.")
+	}
+	chosen, err = mergeRepeated(chosen)
 	return chosen, skipped, err
 }
 
@@ -101,30 +107,10 @@ func (o Options) checkUnserved(ctx context.Context, task *moduleutil.Task, plann
 	return nil
 }
 
-// selected returns the live objects that a removal without a name is for.
-func (o Options) selected(ctx context.Context, reader *kube.Reader, like kube.Object) ([]kube.Object, error) {
-	// A selector whose variable came out empty would match everything.
-	if strings.TrimSpace(strings.Join(o.LabelSelectors, "")) == "" && !o.DeleteAll {
-		return nil, fmt.Errorf("to remove a %s, give its name, label_selectors that are not empty, or delete_all", like.Kind())
-	}
-	if err := cmp.Or(reader.Discovery().RequireNamespace(ctx, like), moduleutil.RequireKnown("namespace", like.Namespace())); err != nil {
-		return nil, err
-	}
-	listed, err := reader.List(ctx, kube.Query{Like: like, Labels: strings.Join(o.LabelSelectors, ","), MetadataOnly: true})
-	if apierrors.IsNotFound(err) { // Its CRD has been deleted since the kind was looked up.
-		warnOfUnserved(reader.Task(), like)
-		return nil, nil
-	}
-	for i, item := range listed {
-		listed[i] = kube.New(like.Text("apiVersion"), like.Kind(), item.Namespace(), item.Name())
-	}
-	return listed, err
-}
-
 func (o Options) checkObject(ctx context.Context, discovery *kube.Discovery, object kube.Object) error {
 	switch {
 	case object.Name() == "" && object.Text("metadata", "generateName") == "" && !discovery.IsReview(ctx, object):
-		return fmt.Errorf("a %s needs a name: name or generateName is required", object.Kind())
+		return fmt.Errorf("a %s needs a name: name or generateName is required, unless state patched or absent goes by label_selectors", object.Kind())
 	case o.State == "absent":
 	case object.IsSecret() && strayKey(object) != "": // The server would drop it, and nothing would mask it.
 		return fmt.Errorf("%s has the key %s, which Secrets do not have: put its values under data or stringData", object, strayKey(object))
