@@ -156,7 +156,7 @@ options:
     type: raw
   label_selectors:
     description:
-      - With C(state=absent), only objects that match are removed, and without a name all that do. Otherwise the definitions that do not match are skipped.
+      - With C(state=absent) or C(state=patched), only objects that match are removed or patched, and without a name all that do. Otherwise the definitions that do not match are skipped.
     type: list
     elements: str
   merge_type:
@@ -198,7 +198,7 @@ options:
     type: dict
   prune:
     description:
-      - The name of an inventory in C(namespace), which lists the task's objects. One that the task applied and no longer declares is removed. With C(state=absent), all that it lists are removed. Give each task a name of its own.
+      - The name of an inventory in C(namespace), which lists the task's objects. One that the task applied and no longer declares is removed, after any C(wait). With C(state=absent), all that it lists are removed. Give each task a name of its own.
     type: str
     version_added: 0.3.0
   request_timeout:

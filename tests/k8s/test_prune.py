@@ -1,5 +1,6 @@
 """prune removes what has left a task, and nothing else."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import yaml
 
 from k8s.objects import config_map, deployment, widget, widget_kind
 from testbed.pipeline import Pipeline
+from testbed.processes import tool
 
 INVENTORY = "gantry.inventory.shop"
 METHODS = [{}, {"apply": True}, {"apply": True, "server_side_apply": {"field_manager": "ci"}}, {"force": True}]
@@ -60,7 +62,19 @@ def edited(**metadata):
     return lambda space: space.edit("configmaps", {"metadata": metadata}, "old")
 
 
+def applied_by(manager, *flags):
+    def apply(space):
+        command = [tool("kubectl"), "apply", "-n", space.name, "-f", "-", f"--field-manager={manager}", *flags]
+        environment = space.modules.env | {"KUBECONFIG": str(space.cluster.kubeconfig)}
+        definition = yaml.safe_dump({"apiVersion": "v1", **config_map("old", a="1")})
+        subprocess.run(command, input=definition, env=environment, text=True, capture_output=True, check=True)
+
+    return apply
+
+
 TAKEN = {
+    "argocd-controller has applied": applied_by("argocd-controller"),
+    "Terraform has applied": applied_by("Terraform", "--server-side"),
     "has not written it": recreate,
     "the inventory test-": lambda space: space.run(maps("old"), prune="other"),
     "no longer has the annotation": edited(annotations=None),
@@ -91,6 +105,44 @@ def test_a_namespace_and_a_kind_stay_when_their_objects_go(space):
     space.change([namespace, widget_kind(group), widget(group, size=1), *maps("web")], **options)
     result = space.run(maps("web"), **options)
     assert (removals(result), len(result["warnings"])) == (["Widget web"], 2)
+
+
+def set_ready(space):
+    generation = space.get("deployments")["metadata"]["generation"]
+    counts = dict.fromkeys(("replicas", "updatedReplicas", "readyReplicas", "availableReplicas"), 1)
+    status = {"observedGeneration": generation, "conditions": [{"type": "Available", "status": "True"}], **counts}
+    status["conditions"].append({"type": "Progressing", "status": "True", "reason": "NewReplicaSetAvailable"})
+    space.edit("deployments", {"status": status}, "web/status")
+
+
+def test_with_wait_nothing_goes_before_the_rollout_is_ready(space, pipeline):
+    space.run([*maps("old"), deployment()], prune="shop")
+    tasks = [("k8s", space.args([*maps("new"), deployment("web:2")], prune="shop", wait=True, wait_timeout=0))]
+    plan = pipeline.plan(tasks)
+    assert "nothing was pruned" in pipeline.attempt(plan, tasks)[0]["msg"]
+    assert present(space) == {"old", "new"}
+    set_ready(space)
+    pipeline.apply(plan, tasks)
+    assert (present(space), plan.receipt["state"]) == ({"new"}, "applied")
+
+    assert "ConfigMap new stays" in pipeline.undo(plan, tasks).results[0]["msg"]
+    assert present(space) == {"old", "new"}
+    set_ready(space)
+    assert (pipeline.undo(plan, tasks).error, present(space)) == (None, {"old"})
+    space.assert_converged([*maps("old"), deployment()], prune="shop")
+
+
+def test_what_is_taken_over_during_the_wait_stays(space):
+    def take_over(call, forward):
+        written = forward(call)
+        applied_by("argocd-controller")(space)
+        set_ready(space)
+        return written
+
+    space.run([*maps("old"), deployment()], prune="shop")
+    space.api.on(f"PATCH {space.path('deployments', 'web')}", take_over)
+    result = space.run(deployment("web:2"), prune="shop", wait=True)
+    assert ("argocd-controller has applied" in result["warnings"][0], present(space)) == (True, {"old"})
 
 
 @pytest.mark.parametrize("write", range(4))

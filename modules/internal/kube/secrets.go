@@ -63,10 +63,13 @@ func (o Object) WithoutSecretData() Object {
 	return o
 }
 
+// IsCopyAnnotation reports whether a tool keeps a copy of an object in the annotation with that key.
+func IsCopyAnnotation(key string) bool { return copyAnnotation.MatchString(key) }
+
 // MaskCopies masks the annotations that hold a copy of o.
 func (o Object) MaskCopies() {
 	for key := range o.Texts("metadata", "annotations") {
-		if copyAnnotation.MatchString(key) {
+		if IsCopyAnnotation(key) {
 			o.Set(moduleutil.Masked, "metadata", "annotations", key)
 		}
 	}

@@ -76,11 +76,15 @@ func LosesFields(entry, live, next kube.Object) bool {
 
 // plannedWriters returns the managedFields of a planned object. They say who has written it and when,
 // and not which fields. The last entry is for the planned write, which has no time yet.
-func (s *Set) plannedWriters(live kube.Object) (entries []any) {
-	for _, entry := range live.Items("metadata", "managedFields") {
+func (s *Set) plannedWriters(t *Transition) (entries []any) {
+	for _, entry := range t.Live.Items("metadata", "managedFields") {
 		entries = append(entries, map[string]any{"manager": entry["manager"], "subresource": entry["subresource"], "time": entry["time"]})
 	}
-	return append(entries, map[string]any{"manager": s.client.Writer.Manager()})
+	planned := map[string]any{"manager": s.client.Writer.Manager()}
+	if t.Method == ServerSide {
+		planned["operation"] = "Apply"
+	}
+	return append(entries, planned)
 }
 
 // mayBeDefaulted reports whether the server may have filled in a field that a planned object lacks.

@@ -33,7 +33,7 @@ func (s *Set) Predict(forecast *moduleutil.Forecast) {
 
 func (s *Set) predict(forecast *moduleutil.Forecast, t *Transition, next kube.Object) {
 	planned := t.Redact(Respelled(next))
-	planned.Set(s.plannedWriters(t.Live), "metadata", "managedFields")
+	planned.Set(s.plannedWriters(t), "metadata", "managedFields")
 	kube.Predict(forecast, planned)
 	if next.IsSecret() {
 		kube.PredictData(forecast, next.ID(), t.plannedData(next))

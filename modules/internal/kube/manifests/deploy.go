@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -14,7 +13,6 @@ import (
 	"gantry.deploy/modules/internal/kube/apply"
 	"gantry.deploy/modules/internal/kube/hide"
 	"gantry.deploy/modules/internal/kube/undo"
-	"gantry.deploy/modules/internal/kube/wait"
 	"gantry.deploy/modules/internal/util/await"
 	"gantry.deploy/moduleutil"
 )
@@ -45,7 +43,7 @@ func Deploy(ctx context.Context, task *moduleutil.Task, o Options) ([]Outcome, e
 	if err != nil {
 		return nil, err
 	}
-	d := deployment{o, client, declared, file, hidden}
+	d := deployment{o, client, declared, file, hidden, &waiter{Waiting: o.Waiting, reader: client.Reader}}
 	outcome, err := moduleutil.Converge(ctx, task, client.Connection, d)
 	if err != nil && outcome.Change == nil {
 		return nil, err
@@ -55,12 +53,13 @@ func Deploy(ctx context.Context, task *moduleutil.Task, o Options) ([]Outcome, e
 		err = d.recallGenerated(ctx, outcome.Found)
 	}
 	if err == nil && o.Wait && !task.CheckMode {
-		err = o.wait(ctx, client.Reader, outcome.After.Set, outcomes, outcome.Applied)
+		err = d.waiter.finish(ctx, outcome.After.Set, outcome.Applied)
 		if err != nil {
 			d.noteFailedJobs(ctx, outcome.After)
 		}
 	}
 	for i := range outcomes {
+		outcomes[i].Duration = d.waiter.seconds()
 		o.finish(task, &outcomes[i], hidden)
 	}
 	return outcomes, err
@@ -74,6 +73,7 @@ type deployment struct {
 	// file is the content of src.
 	file   string
 	hidden hide.Fields
+	waiter *waiter
 }
 
 // A survey holds the objects that a k8s task acts on, with their live states.
@@ -145,10 +145,34 @@ func (d deployment) Write(ctx context.Context, found survey, _ []Outcome) (surve
 		return found, err
 	}
 	defer undo.LeaveTraces(d.client.Task(), found.Set)
-	if found.pruning != nil {
-		return found, found.pruning.around(ctx, found.Write)
+	switch p := found.pruning; {
+	case p == nil:
+		return found, found.Write(ctx)
+	case d.Wait && !p.isTeardown && len(p.removals) > 0:
+		return found, p.around(ctx, func(ctx context.Context) error { return d.writeThenPrune(ctx, found) })
+	default:
+		return found, p.around(ctx, found.Write)
 	}
-	return found, found.Write(ctx)
+}
+
+// writeThenPrune waits between the writes and the removals, since the old pods need what is pruned until the new ones are ready.
+func (d deployment) writeThenPrune(ctx context.Context, found survey) error {
+	written := found.Transitions[:len(found.Transitions)-len(found.pruning.removals)]
+	found.Transitions = written
+	if err := found.Write(ctx); err != nil {
+		return err
+	}
+	if err := d.waiter.awaitReady(ctx, found.Set); err != nil {
+		return fmt.Errorf("nothing was pruned: %w", d.waiter.explain(err))
+	}
+	removals, err := found.pruning.confirmRemovals(ctx)
+	if err != nil {
+		return err
+	}
+	found.Transitions = removals
+	err = found.Write(ctx)
+	found.Transitions = slices.Concat(written, removals)
+	return err
 }
 
 func (deployment) Predict(forecast *moduleutil.Forecast, found survey, _ []Outcome) survey {
@@ -173,30 +197,4 @@ func (o Options) newSet(client *kube.Client, objects []kube.Object) *apply.Set {
 		}
 	}
 	return set
-}
-
-func (o Options) wait(ctx context.Context, reader *kube.Reader, set *apply.Set, outcomes []Outcome, wasWritten bool) (err error) {
-	start := time.Now()
-	if o.State != "absent" {
-		var ready []kube.Object
-		ready, err = o.UntilReady(ctx, reader, set.Results(), wait.Options{Timeout: o.Timeout()})
-		latest := kube.ByID(ready)
-		for _, t := range set.Transitions {
-			if live := latest[t.Result.ID()]; live != nil {
-				t.Result = live
-			}
-		}
-	}
-	// The rerun of a plan leaves out a removal that the plan has got past, so that object will not go.
-	removed := slices.DeleteFunc(set.Removed(), func(live kube.Object) bool { return !wasWritten && !live.IsTerminating() })
-	if err == nil && len(removed) > 0 {
-		err = wait.UntilGone(ctx, reader, removed, wait.Options{Timeout: max(0, o.Timeout()-time.Since(start)).Round(time.Second)})
-	}
-	for i := range outcomes {
-		outcomes[i].Duration = new(int(time.Since(start).Seconds()))
-	}
-	if err != nil && reader.Task().Changed() {
-		return fmt.Errorf("the changes were written, and stay: %w", err)
-	}
-	return err
 }

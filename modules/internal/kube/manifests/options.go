@@ -24,13 +24,13 @@ type Options struct {
 	// How to patch; the first entry counts. With `merge`, a list is replaced whole. Otherwise the lists of built-in
 	// kinds are merged item by item. `apply` and `force` win over it.
 	MergeType []string `choices:"merge,strategic-merge"`
-	// With `state=absent`, only objects that match are removed, and without a name all that do. Otherwise the
-	// definitions that do not match are skipped.
+	// With `state=absent` or `state=patched`, only objects that match are removed or patched, and without a name all
+	// that do. Otherwise the definitions that do not match are skipped.
 	LabelSelectors []string `option:"unordered"`
 	// Whether `state=absent` with no name removes every object of the kind in the namespace.
 	DeleteAll bool `aliases:"all" default:"false"`
 	// The name of an inventory in `namespace`, which lists the task's objects. One that the task applied and no longer
-	// declares is removed. With `state=absent`, all that it lists are removed. Give each task a name of its own.
+	// declares is removed, after any `wait`. With `state=absent`, all that it lists are removed. Give each task a name of its own.
 	Prune string
 	// How objects are removed.
 	DeleteOptions DeleteOptions

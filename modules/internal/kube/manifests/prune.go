@@ -1,7 +1,6 @@
 package manifests
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -13,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"gantry.deploy/modules/internal/kube"
-	"gantry.deploy/modules/internal/kube/access"
 	"gantry.deploy/modules/internal/kube/apply"
 	"gantry.deploy/moduleutil"
 )
@@ -123,17 +121,34 @@ func (p *pruning) findRemovals(ctx context.Context) error {
 	if err := set.Observe(ctx); err != nil {
 		return err
 	}
-	for _, t := range set.Transitions {
-		if t.Live == nil {
-			continue
-		}
-		if reason := p.whyKept(t.Live); reason != "" {
-			p.client.Task().Warnf("%s has left the inventory %s and is not pruned, since %s.", t.Live, p, reason)
-			continue
-		}
-		p.removals = append(p.removals, t)
-	}
+	p.removals = slices.DeleteFunc(set.Transitions, func(t *apply.Transition) bool { return !p.mayRemove(t.Live) })
 	return nil
+}
+
+// confirmRemovals returns those of the removals that still may go. Another may have taken an object over during a wait.
+func (p *pruning) confirmRemovals(ctx context.Context) (confirmed []*apply.Transition, _ error) {
+	for _, t := range p.removals {
+		live, err := p.reader.Get(ctx, t.Live)
+		if err != nil {
+			return nil, err
+		}
+		if p.mayRemove(live) {
+			confirmed = append(confirmed, t)
+		}
+	}
+	return confirmed, nil
+}
+
+// mayRemove reports whether a stale object exists and may go. It warns of one that must stay.
+func (p *pruning) mayRemove(live kube.Object) bool {
+	if live == nil {
+		return false
+	}
+	reason := p.whyKept(live)
+	if reason != "" {
+		p.client.Task().Warnf("%s has left the inventory %s and is not pruned, since %s.", live, p, reason)
+	}
+	return reason == ""
 }
 
 // whyKept returns the reason why a stale object must stay, or "" if it may go.
@@ -155,30 +170,6 @@ func (p *pruning) whyKept(live kube.Object) string {
 		}
 	}
 	return whoElseApplied(live, p.client.Writer.Manager())
-}
-
-// whoElseApplied tells by managedFields if another has made the object anew, or has applied a
-// definition of it since the manager last wrote. An edit or a patch does not count.
-func whoElseApplied(live kube.Object, manager string) string {
-	const notYet = "9999" // A planned write has no time, and comes after all others.
-	var written string
-	entries := live.Items("metadata", "managedFields")
-	for _, entry := range entries {
-		if entry.Text("manager") == manager || entry.Text("manager") == access.Manager {
-			written = max(written, cmp.Or(entry.Text("time"), notYet))
-		}
-	}
-	if written == "" {
-		return manager + " has not written it"
-	}
-	for _, entry := range entries {
-		other := entry.Text("manager")
-		isApply := entry.Text("operation") == "Apply" || strings.HasPrefix(other, "kubectl-client-side")
-		if isApply && other != manager && entry.Text("subresource") == "" && entry.Text("time") >= written {
-			return other + " has applied it"
-		}
-	}
-	return ""
 }
 
 // addTo completes the task's plan. The inventory is bookkeeping: the objects' own changes are what is approved.

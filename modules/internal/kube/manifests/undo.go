@@ -3,7 +3,6 @@ package manifests
 import (
 	"context"
 	"slices"
-	"time"
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/modules/internal/kube/access"
@@ -25,7 +24,8 @@ func Undo(ctx context.Context, task *moduleutil.Task, o UndoOptions, order modul
 	if err != nil {
 		return err
 	}
-	outcome, err := moduleutil.Converge(ctx, task, client.Connection, undoing{o.Waiting, client, order})
+	waits := &waiter{Waiting: o.Waiting, reader: client.Reader}
+	outcome, err := moduleutil.Converge(ctx, task, client.Connection, undoing{waits, client, order})
 	if outcome.Found.Reversal == nil {
 		return err
 	}
@@ -33,12 +33,15 @@ func Undo(ctx context.Context, task *moduleutil.Task, o UndoOptions, order modul
 	if err != nil || !o.Wait || task.CheckMode {
 		return err
 	}
-	return untilUndone(ctx, o.Waiting, client.Reader, outcome.Found.Reversal)
+	if err := waits.untilBack(ctx, outcome.Found.Reversal); err != nil {
+		return err
+	}
+	return wait.UntilGone(ctx, client.Reader, outcome.Found.Awaited(moduleutil.Add), waits.timeLeft())
 }
 
 // An undoing is the [moduleutil.Resource] for the undo of one k8s task.
 type undoing struct {
-	readiness.Waiting
+	*waiter
 	client *kube.Client
 	order  moduleutil.Undo[Facts]
 }
@@ -93,7 +96,10 @@ func (u undoing) Plan(found wayBack) (moduleutil.Plan, struct{}, error) {
 	return plan, struct{}{}, nil
 }
 
-func (undoing) Write(ctx context.Context, found wayBack, _ struct{}) (wayBack, error) {
+func (u undoing) Write(ctx context.Context, found wayBack, _ struct{}) (wayBack, error) {
+	if u.Wait {
+		found.Settle = func(ctx context.Context) error { return u.untilBack(ctx, found.Reversal) }
+	}
 	if found.pruning != nil {
 		return found, found.pruning.around(ctx, found.Write)
 	}
@@ -110,17 +116,11 @@ func (undoing) Predict(forecast *moduleutil.Forecast, found wayBack, _ struct{})
 
 func (undoing) Outputs(wayBack) map[string]string { return nil }
 
-// untilUndone waits as the task did. Its wait_condition was not meant for the objects that it removed.
-func untilUndone(ctx context.Context, w readiness.Waiting, reader *kube.Reader, reversal *undo.Reversal) error {
-	start := time.Now()
-	timeLeft := func() wait.Options {
-		return wait.Options{Timeout: max(0, w.Timeout()-time.Since(start)).Round(time.Second)}
-	}
-	if _, err := w.UntilReady(ctx, reader, reversal.Awaited(moduleutil.Modify), timeLeft()); err != nil {
+// untilBack waits as the task did. Its wait_condition was not meant for the objects that it removed.
+func (w *waiter) untilBack(ctx context.Context, reversal *undo.Reversal) error {
+	if _, err := w.UntilReady(ctx, w.reader, reversal.Awaited(moduleutil.Modify), w.timeLeft()); err != nil {
 		return err
 	}
-	if _, err := (readiness.Waiting{}).UntilReady(ctx, reader, reversal.Awaited(moduleutil.Remove), timeLeft()); err != nil {
-		return err
-	}
-	return wait.UntilGone(ctx, reader, reversal.Awaited(moduleutil.Add), timeLeft())
+	_, err := readiness.Waiting{}.UntilReady(ctx, w.reader, reversal.Awaited(moduleutil.Remove), w.timeLeft())
+	return err
 }

@@ -91,7 +91,7 @@ func (p past) hotfixOfAddition(live kube.Object) string {
 	for _, entry := range apply.Entries(live) {
 		isOwn := entry.Text("manager") == p.manager
 		isRewritten := p.trace == nil && entry.Text("time") > live.Text("metadata", "creationTimestamp")
-		if isOwn && (isRewritten || p.isUntraced(entry)) || !isOwn && !isControllers(entry, live) {
+		if isOwn && (isRewritten || p.isUntraced(entry)) || !isOwn && !IsControllers(entry, live) {
 			return writtenBy(entry)
 		}
 	}
@@ -199,7 +199,7 @@ func (p past) hotfixOfModification(live, next kube.Object) string {
 	}
 	for _, entry := range apply.Entries(live) {
 		isOwn := entry.Text("manager") == p.manager
-		isNew := !isOwn && !slices.Contains(p.Writers, apply.Writer(entry)) && !isControllers(entry, live)
+		isNew := !isOwn && !slices.Contains(p.Writers, apply.Writer(entry)) && !IsControllers(entry, live)
 		if isOwn && p.isUntraced(entry) || isNew && apply.LosesFields(entry, live, next) {
 			return writtenBy(entry)
 		}
@@ -216,7 +216,7 @@ func (p past) isUntraced(entry kube.Object) bool {
 func isControlled(e edit, live kube.Object) bool {
 	without := e.Path.put(map[string]any(live), nil).(map[string]any)
 	return !e.Path.beginsWith(lastApplied) && slices.ContainsFunc(apply.Entries(live), func(entry kube.Object) bool {
-		return isControllers(entry, live) && apply.LosesFields(entry, live, without)
+		return IsControllers(entry, live) && apply.LosesFields(entry, live, without)
 	})
 }
 

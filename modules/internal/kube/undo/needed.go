@@ -116,7 +116,7 @@ func lastWrite(o kube.Object, counts func(entry kube.Object) bool) (last string)
 
 // lastChange returns when anybody but a controller last wrote to o, or "".
 func lastChange(o kube.Object) string {
-	return lastWrite(o, func(entry kube.Object) bool { return !isControllers(entry, o) })
+	return lastWrite(o, func(entry kube.Object) bool { return !IsControllers(entry, o) })
 }
 
 // isChangedSince reports whether a workload may have been changed at or after a time.

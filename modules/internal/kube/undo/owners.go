@@ -18,10 +18,10 @@ func isPlainWrite(entry kube.Object, manager string) bool {
 	return entry.Text("manager") == manager && entry.Text("operation") == "Update" && entry.Text("subresource") == ""
 }
 
-// isControllers reports whether an entry of live's managedFields is that of an autoscaler or a controller, whose write is no
+// IsControllers reports whether an entry of live's managedFields is that of an autoscaler or a controller, whose write is no
 // hotfix. A controller shows itself by also writing the status, or by setting nothing but finalizers and owners.
 // A restart counts as its write, whoever has asked for it.
-func isControllers(entry, live kube.Object) bool {
+func IsControllers(entry, live kube.Object) bool {
 	manager := entry.Text("manager")
 	if isRestart(entry) {
 		return true

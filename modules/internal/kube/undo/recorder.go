@@ -88,7 +88,7 @@ func (r *Recorder) removal(record *Record, live kube.Object, isEmpty bool) any {
 		copied = lastApplied.put(copied, nil)
 	}
 	value := earlier{Object: copied.(map[string]any)}
-	if slices.ContainsFunc(apply.Entries(live), func(entry kube.Object) bool { return !isPlainWrite(entry, r.Manager) && !isControllers(entry, live) }) {
+	if slices.ContainsFunc(apply.Entries(live), func(entry kube.Object) bool { return !isPlainWrite(entry, r.Manager) && !IsControllers(entry, live) }) {
 		value.Owners = apply.Entries(live)
 	}
 	// A ConfigMap that is named after its content gets a successor when a secret in it is rotated. Nothing marks the earlier one.

@@ -27,6 +27,9 @@ type Order struct {
 
 // A Reversal takes back the writes of one task.
 type Reversal struct {
+	// Settle, if set, is called before the added objects that pods may use are removed. They stay if it fails.
+	Settle func(ctx context.Context) error
+
 	client *kube.Client
 	// namespace is the one that names leave out.
 	namespace string
@@ -151,11 +154,13 @@ func (s *step) rank() int {
 	if kind := s.like().GroupKind(); s.Action == moduleutil.Remove && (kind == "Namespace" || kind == kube.DefinitionKind) {
 		return 0
 	}
-	if s.Action == moduleutil.Add && s.isUsable() {
+	if s.removesUsable() {
 		return 2
 	}
 	return 1
 }
+
+func (s *step) removesUsable() bool { return s.Action == moduleutil.Add && s.isUsable() }
 
 // writes returns the steps that have something to write.
 func (r *Reversal) writes() []*step {

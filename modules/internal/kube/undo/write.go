@@ -3,6 +3,8 @@ package undo
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -16,10 +18,23 @@ import (
 
 // Write takes the objects back, and goes on past one that fails. Consecutive objects of one kind are written concurrently.
 func (r *Reversal) Write(ctx context.Context) error {
+	steps := r.writes()
+	last := slices.IndexFunc(steps, (*step).removesUsable)
+	if last < 0 || r.Settle == nil {
+		return r.writeAll(ctx, steps)
+	}
+	err := r.writeAll(ctx, steps[:last])
+	if unsettled := r.Settle(ctx); unsettled != nil {
+		return errors.Join(err, fmt.Errorf("%s stays, since pods may still use it: %w", steps[last].like(), unsettled))
+	}
+	return errors.Join(err, r.writeAll(ctx, steps[last:]))
+}
+
+func (r *Reversal) writeAll(ctx context.Context, steps []*step) error {
 	var errs []error
-	for steps := r.writes(); len(steps) > 0; {
+	for len(steps) > 0 {
 		size := 1
-		for size < len(steps) && steps[size].Kind == steps[0].Kind && steps[size].Action == steps[0].Action {
+		for size < len(steps) && steps[size].Kind == steps[0].Kind && steps[size].Action == steps[0].Action && !apply.TakesTurn(steps[size].next) {
 			size++
 		}
 		outcomes, err := parallel.Map(ctx, kube.Concurrency, steps[:size], func(_ context.Context, s *step) (error, error) {

@@ -49,3 +49,47 @@ func TestReadiness(t *testing.T) {
 		assert.Equal(t, c.pending, pending, "%+v", c)
 	}
 }
+
+func TestNoWorkloadIsReadyWithoutANewPod(t *testing.T) {
+	const (
+		seen     = "observedGeneration: 2, "
+		anyDown  = "updateStrategy: {type: RollingUpdate, rollingUpdate: {maxUnavailable: 100%}}"
+		onDelete = "replicas: 2, updateStrategy: {type: OnDelete}"
+		slow     = "replicas: 1, minReadySeconds: 9, updateStrategy: {type: RollingUpdate}"
+		nodes    = seen + "desiredNumberScheduled: 2, currentNumberScheduled: 2, "
+		whole    = seen + "replicas: 1, updatedReplicas: 1, readyReplicas: 1"
+	)
+	for _, c := range []struct {
+		kind, spec, status string
+		isReady            bool
+	}{
+		{"DaemonSet", anyDown, nodes + "updatedNumberScheduled: 2", false},
+		{"DaemonSet", anyDown, nodes + "updatedNumberScheduled: 2, numberReady: 1", true},
+		{"DaemonSet", anyDown, seen + "desiredNumberScheduled: 0", true},
+		{"DaemonSet", onDelete, nodes + "updatedNumberScheduled: 2", false},
+		{"DaemonSet", onDelete, nodes + "updatedNumberScheduled: 1, numberReady: 1", false},
+		{"DaemonSet", onDelete, nodes + "numberReady: 2", true},
+		{"StatefulSet", onDelete, "", false},
+		{"StatefulSet", onDelete, seen + "replicas: 1, updatedReplicas: 1", false},
+		{"StatefulSet", onDelete, seen + "replicas: 1, readyReplicas: 1", false},
+		{"StatefulSet", onDelete, seen + "replicas: 2, updatedReplicas: 1, readyReplicas: 2", true},
+		{"StatefulSet", onDelete, seen + "replicas: 2, readyReplicas: 2", true},
+		{"StatefulSet", onDelete, seen + "replicas: 2", false},
+		{"StatefulSet", "replicas: 0, updateStrategy: {type: OnDelete}", seen, true},
+		{"StatefulSet", slow, whole, false},
+		{"StatefulSet", slow, whole + ", availableReplicas: 1", true},
+		{"Deployment", slow, whole, false},
+		{"Deployment", slow, whole + ", availableReplicas: 1", true},
+		{"ReplicaSet", "replicas: 1", seen, false},
+		{"ReplicaSet", "replicas: 0", seen, true},
+	} {
+		live := parseOne(t, fmt.Sprintf("{apiVersion: apps/v1, kind: %s, metadata: {generation: 2}, spec: {%s}, status: {%s}}", c.kind, c.spec, c.status))
+		pending, err := Options{}.probeFor(live)(t.Context(), nil, live)
+		require.NoError(t, err)
+		assert.Equal(t, c.isReady, pending == "", "%+v: %s", c, pending)
+		if !c.isReady {
+			pending, _ = Options{Strategy: Watcher}.probeFor(live)(t.Context(), nil, live)
+			assert.NotEmpty(t, pending, "by kstatus: %+v", c)
+		}
+	}
+}

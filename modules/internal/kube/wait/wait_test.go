@@ -15,19 +15,22 @@ import (
 )
 
 func TestADeploymentCountsOnlyItsNewReplicaSet(t *testing.T) {
-	live := parseOne(t, `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: home, uid: ours, generation: 2},
-spec: {replicas: 4, strategy: {rollingUpdate: {maxSurge: 25%, maxUnavailable: 25%}}, template: {spec: {hostname: new}}},
-status: {observedGeneration: 2, replicas: 5, readyReplicas: 4, updatedReplicas: 1}}`)
 	for _, c := range []struct {
-		owner, template string
-		ready           int
-		pending         string
+		maxUnavailable, owner, template string
+		ready                           int
+		pending                         string
 	}{
-		{"ours", "old", 4, "0 of 4 pods ready"},
-		{"theirs", "new", 4, "0 of 4 pods ready"},
-		{"ours", "new", 2, "2 of 4 pods ready"},
-		{"ours", "new", 3, ""},
+		{"25%", "ours", "old", 4, "0 of 4 pods ready"},
+		{"25%", "theirs", "new", 4, "0 of 4 pods ready"},
+		{"25%", "ours", "new", 2, "2 of 4 pods ready"},
+		{"25%", "ours", "new", 3, ""},
+		{"4", "ours", "new", 0, "0 of 4 pods available"},
+		{"100%", "ours", "new", 0, "0 of 4 pods available"},
+		{"100%", "ours", "new", 1, ""},
 	} {
+		live := parseOne(t, `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: home, uid: ours, generation: 2},
+spec: {replicas: 4, strategy: {rollingUpdate: {maxSurge: 25%, maxUnavailable: `+c.maxUnavailable+`}}, template: {spec: {hostname: new}}},
+status: {observedGeneration: 2, replicas: 5, readyReplicas: 4, updatedReplicas: 1}}`)
 		client := kubetest.Connect(t, kubetest.Replies(map[string]string{
 			"/apis/apps/v1": `{"resources": [{"name": "replicasets", "kind": "ReplicaSet", "namespaced": true}]}`,
 			"/apis/apps/v1/namespaces/home/replicasets": fmt.Sprintf(`{"items": [{
@@ -37,6 +40,22 @@ status: {observedGeneration: 2, replicas: 5, readyReplicas: 4, updatedReplicas: 
 		pending, err := Options{}.probeFor(live)(t.Context(), client.Reader, live)
 		require.NoError(t, err)
 		assert.Equal(t, c.pending, pending, "%+v", c)
+	}
+}
+
+func TestAPartitionThatGoesBackWaitsForItsOwnPods(t *testing.T) {
+	live := parseOne(t, `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db, namespace: home, generation: 2},
+spec: {replicas: 3, updateStrategy: {type: RollingUpdate, rollingUpdate: {partition: 2}}},
+status: {observedGeneration: 2, replicas: 3, readyReplicas: 3, updatedReplicas: 2, currentRevision: a, updateRevision: a}}`)
+	for revision, want := range map[string]string{"a": "", "b": "its pod db-2 is not updated and ready"} {
+		client := kubetest.Connect(t, kubetest.Replies(map[string]string{
+			"/api/v1": `{"resources": [{"name": "pods", "kind": "Pod", "namespaced": true}]}`,
+			"/api/v1/namespaces/home/pods/db-2": `{"metadata": {"labels": {"controller-revision-hash": "` + revision + `"}},
+				"status": {"conditions": [{"type": "Ready", "status": "True"}]}}`,
+		}))
+		pending, err := Options{}.probeFor(live)(t.Context(), client.Reader, live)
+		require.NoError(t, err)
+		assert.Equal(t, want, pending)
 	}
 }
 
