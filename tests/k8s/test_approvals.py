@@ -126,3 +126,12 @@ def test_one_that_is_made_again_owes_nothing_to_the_old_one(space, pipeline, met
     tasks = [("k8s", space.args(config_map(), state="absent")), ("k8s", space.args(config_map(**data), **method))]
     plan = pipeline.plan(tasks)
     assert [changed(pipeline.apply(plan, tasks)) for _ in range(2)] == [[True, True], [False, False]]
+
+
+@pytest.mark.parametrize("build", [config_map, secret])
+def test_a_second_apply_in_one_plan_sees_the_first_ones_definition(space, pipeline, build):
+    tasks = [("k8s", space.args(build(**data), apply=True)) for data in ({"a": "1", "b": "2"},) * 2 + ({"a": "1"},)]
+    plan = pipeline.plan(tasks)
+    assert changed(plan.results) == [True, False, True]
+    pipeline.apply(plan, tasks)
+    assert list(space.get(build()["kind"].lower() + "s")["data"]) == ["a"]

@@ -16,6 +16,8 @@ import (
 var (
 	plannedObjects = moduleutil.Store[Object]{Kind: "object"}
 	plannedData    = moduleutil.Store[map[string]any]{Kind: "Secret's data", Secret: true}
+	// plannedLastApplied holds the annotation [LastAppliedAnnotation], which plannedObjects has masked.
+	plannedLastApplied = moduleutil.Store[string]{Kind: "last applied definition", Secret: true}
 )
 
 // Predict records o for the later tasks of a check run: [Reader.Get] and [Reader.List] return it, and if it is
@@ -33,6 +35,13 @@ func PredictRemoval(forecast *moduleutil.Forecast, o Object) {
 // PredictData records the data of a planned Secret for [Planned.Unmask] and [Planned.Reveal].
 func PredictData(forecast *moduleutil.Forecast, id ID, data map[string]any) {
 	plannedData.Put(forecast, id.String(), &data)
+}
+
+// PredictLastApplied records the definition that o carries, for [Planned.UnmaskLastApplied].
+func PredictLastApplied(forecast *moduleutil.Forecast, o Object) {
+	if definition := o.Annotation(LastAppliedAnnotation); definition != "" && definition != moduleutil.Masked {
+		plannedLastApplied.Put(forecast, o.ID().String(), &definition)
+	}
 }
 
 // Planned is the view of a cluster as the earlier tasks of a check run would leave it. Outside a check
@@ -59,6 +68,15 @@ func (p *Planned) Unmask(ctx context.Context, secret Object) {
 			secret.Set(value, "data", key)
 		}
 	}
+}
+
+// UnmaskLastApplied gives a planned object the definition that a client-side apply compares with, if that is known.
+func (p *Planned) UnmaskLastApplied(ctx context.Context, o Object) {
+	if !o.IsPlanned() || o.Annotation(LastAppliedAnnotation) != moduleutil.Masked {
+		return
+	}
+	definition, _, _ := plannedLastApplied.Get(ctx, p.connection.task, p.connection, o.ID().String()) // The read of the object has met any error.
+	o.Set(ptr.Deref(definition, moduleutil.Masked), "metadata", "annotations", LastAppliedAnnotation)
 }
 
 // Reveal is [Planned.Unmask] for a task that returns the Secret. In a gated check, each value that only the apply can

@@ -35,6 +35,7 @@ func (s *Set) predict(forecast *moduleutil.Forecast, t *Transition, next kube.Ob
 	planned := t.Redact(Respelled(next))
 	planned.Set(s.plannedWriters(t), "metadata", "managedFields")
 	kube.Predict(forecast, planned)
+	kube.PredictLastApplied(forecast, next)
 	if next.IsSecret() {
 		kube.PredictData(forecast, next.ID(), t.plannedData(next))
 	}

@@ -112,7 +112,7 @@ func (d deployment) readOnce(ctx context.Context) (survey, error) {
 	if err != nil {
 		return survey{}, err
 	}
-	set := d.newSet(d.client, chosen)
+	set := d.newSet(ctx, d.client, chosen)
 	if err := set.Observe(ctx); err != nil {
 		return survey{}, err
 	}
@@ -185,11 +185,11 @@ func (deployment) Predict(forecast *moduleutil.Forecast, found survey, _ []Outco
 
 func (deployment) Outputs(survey) map[string]string { return nil }
 
-func (o Options) newSet(client *kube.Client, objects []kube.Object) *apply.Set {
+func (o Options) newSet(ctx context.Context, client *kube.Client, objects []kube.Object) *apply.Set {
 	if o.State == "absent" {
-		return apply.NewSet(client, o.setOptions(), objects, nil)
+		return apply.NewSet(client, o.setOptions(ctx, client.Planned), objects, nil)
 	}
-	set := apply.NewSet(client, o.setOptions(), nil, objects)
+	set := apply.NewSet(client, o.setOptions(ctx, client.Planned), nil, objects)
 	for _, t := range set.Transitions {
 		t.MarkUnknowns()
 		if o.Apply && o.ServerSideApply == nil {

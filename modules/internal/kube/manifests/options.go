@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"context"
 	"errors"
 
 	"gantry.deploy/modules/internal/kube"
@@ -101,7 +102,7 @@ func (o Options) manager() string {
 	return access.Manager
 }
 
-func (o Options) setOptions() apply.Options {
+func (o Options) setOptions(ctx context.Context, planned *kube.Planned) apply.Options {
 	options := apply.Options{
 		Namespace: o.Namespace, Timeout: o.Timeout(), SkipNoOps: true, FindPrevious: mentioned,
 		KeepGoing: o.State == "absent", DeleteOptions: o.DeleteOptions.object(),
@@ -113,7 +114,10 @@ func (o Options) setOptions() apply.Options {
 		options.Method, options.ForceConflicts = apply.ServerSide, o.ServerSideApply.ForceConflicts
 		options.FindPrevious = func(t *apply.Transition) { ownedBy(o.manager(), t) }
 	case o.Apply:
-		options.FindPrevious = lastApplied
+		options.FindPrevious = func(t *apply.Transition) {
+			planned.UnmaskLastApplied(ctx, t.Live)
+			lastApplied(t)
+		}
 	case o.Force:
 		options.Method, options.FindPrevious = apply.Replace, func(t *apply.Transition) { dropNulls(t.Desired) }
 	case len(o.MergeType) > 0 && o.MergeType[0] == "merge":
