@@ -131,3 +131,44 @@ def test_tests_of_the_chart_are_part_of_the_verdict(web, tmp_path):
     message = web.fail(values={"image": "web:2", "test": "failing"}, run_tests=True, atomic=True)["msg"]
     assert "the test hook Job smoke failed" in message
     assert (image_of(web), web.history()) == ("web:1", {1: "superseded", 2: "failed", 3: "deployed"})
+
+
+LENIENT = {
+    "Deployment": {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}},
+    "DaemonSet": {"updateStrategy": {"rollingUpdate": {"maxUnavailable": "100%"}}},
+    "StatefulSet": {"updateStrategy": {"type": "OnDelete"}},
+}
+
+
+def workloads(folder, specs):
+    def workload(kind, spec):
+        pod = {
+            "metadata": {"labels": {"app": kind}},
+            "spec": {"containers": [{"name": "a", "image": "{{ .Values.image }}"}]},
+        }
+        spec = spec | {"selector": {"matchLabels": {"app": kind}}, "template": pod}
+        return manifest("apps/v1", kind, kind.lower(), "spec: " + json.dumps(spec, indent=1))
+
+    return chart(folder, {f"{kind}.yaml": workload(kind, spec) for kind, spec in specs.items()})
+
+
+def test_no_workload_is_ready_without_a_pod(web, tmp_path):
+    web.chart = workloads(tmp_path / "app", LENIENT)
+    message = web.fail(values={"image": "missing"}, wait=True, timeout="2s")["msg"]
+    assert [kind for kind in LENIENT if f"- {kind} {kind.lower()}: " in message] == list(LENIENT)
+
+
+@pytest.mark.parametrize(
+    ("specs", "images"),
+    [
+        (LENIENT, ["web:1"]),
+        ({"StatefulSet": {"replicas": 2, "updateStrategy": {"rollingUpdate": {"partition": 1}}}}, ["web:1"] * 2),
+    ],
+)
+def test_a_healthy_release_gets_ready_whatever_its_strategy(web, modules, tmp_path, specs, images):
+    web.chart = workloads(tmp_path / "app", specs)
+    for image in ("web:1", "web:2"):
+        web.run(values={"image": image}, wait=True, timeout="30s")
+    modules.run("helm_rollback", web.target | {"wait": True, "timeout": "30s"})
+    pods = [pod for pod in web.get("pods", "")["items"] if pod["metadata"]["labels"]["app"] == "StatefulSet"]
+    assert [pod["spec"]["containers"][0]["image"] for pod in pods] == images

@@ -189,6 +189,16 @@ def test_a_claim_grows_together_with_the_class_that_allows_it(space):
     assert space.get("persistentvolumeclaims")["spec"]["resources"]["requests"] == {"storage": "2Gi"}
 
 
+def test_a_new_kind_keeps_the_fields_that_the_server_would(space):
+    group = f"{space.name}.example"
+    kind = widget_kind(group)
+    parts = {"type": "array", "x-kubernetes-preserve-unknown-fields": True, "items": {"type": "object"}}
+    kind["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["parts"] = parts
+    assert space.run([kind, widget(group, parts=[{"a": 1}])])["result"]["results"][1]["result"]["spec"] == {
+        "parts": [{"a": 1}]
+    }
+
+
 def test_each_of_two_patched_objects_has_a_result(space):
     space.run(config_map("a"))
     results = space.run([config_map(name, k="1") for name in "ab"], state="patched")["result"]["results"]

@@ -61,6 +61,10 @@ func InvalidFields(err error) (paths []string) {
 	return paths
 }
 
+// NamesResource reports whether a refusal's details say which resource it is for. Those of the server's own checks do, and
+// most webhooks' do not.
+func NamesResource(err error) bool { return detailsOf(err).Kind != "" }
+
 // IsFieldConflict reports whether a server-side apply failed because other managers own some of its fields.
 func IsFieldConflict(err error) bool {
 	return apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)

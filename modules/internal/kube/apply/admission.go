@@ -37,6 +37,9 @@ func (r refusal) losesValidator(ctx context.Context, w earlierWrite) bool {
 
 // isConsulted reports whether a policy or a webhook that judges the object may go by the written one.
 func (r refusal) isConsulted(ctx context.Context, w earlierWrite) bool {
+	if !r.knowsJudges(ctx) {
+		return !kube.NamesResource(r.answer) && r.mayInformWebhook(ctx, w, nil)
+	}
 	return slices.ContainsFunc(r.judges(ctx), func(judge kube.Object) bool {
 		if judge["webhooks"] == nil {
 			return r.isParameter(ctx, w, judge)
@@ -90,9 +93,9 @@ func (r refusal) judges(ctx context.Context) (judges []kube.Object) {
 	return slices.DeleteFunc(judges, func(judge kube.Object) bool { return !r.isJudgedBy(ctx, judge) })
 }
 
-// mayBePoliced reports whether a policy or a webhook judges the object, or the user cannot tell.
-func (r refusal) mayBePoliced(ctx context.Context) bool {
-	return len(r.judges(ctx)) > 0 || slices.ContainsFunc(judgeKinds, func(kind string) bool {
+// knowsJudges reports whether the user may list all policies and webhook configurations.
+func (r refusal) knowsJudges(ctx context.Context) bool {
+	return !slices.ContainsFunc(judgeKinds, func(kind string) bool {
 		_, isKnown := r.cluster.list(ctx, admissionObject(kind, ""))
 		return !isKnown
 	})

@@ -69,7 +69,7 @@ func (s *Set) writesBefore(ctx context.Context, prelude Prelude, changing []*Tra
 
 // merged returns the object that t's write asks for, with the live fields that it leaves alone. It changes nothing in t.
 func (t *Transition) merged() kube.Object {
-	if t.Live == nil || t.Method == Replace {
+	if t.Live == nil || t.Method == Replace || t.Method == Exact {
 		return t.Desired
 	}
 	_, next, err := newPatch(t.baseline(), t.Desired, t.Live, t.Method)
@@ -186,9 +186,9 @@ func isAnswer(err error) bool {
 func (s *Set) weigh(ctx context.Context, t *Transition, answer error, around setting) error {
 	task := s.client.Task()
 	r := refusal{object: t.merged(), answer: answer, isBarred: apierrors.IsForbidden(answer) && s.lacksRight(ctx, t), cluster: around.cluster}
-	found := r.verdict(ctx, around.before(t))
-	if r.isBarred && task.CheckMode { // Another user may apply the plan.
-		found = notAsked
+	found := notAsked
+	if !r.isBarred || !task.CheckMode { // Another user may apply what this one plans.
+		found = r.verdict(ctx, around.before(t))
 	}
 	switch found {
 	case missingKind:

@@ -151,7 +151,10 @@ func (r refusal) isRelabelled(ctx context.Context, w earlierWrite) bool {
 	differs := func(section string) bool {
 		return !maps.Equal(stored.Texts("metadata", section), w.next.Texts("metadata", section))
 	}
-	return (differs("labels") || differs("annotations")) && (r.object.GroupKind() == "Pod" || r.mayBePoliced(ctx))
+	if !differs("labels") && !differs("annotations") {
+		return false
+	}
+	return r.object.GroupKind() == "Pod" || len(r.judges(ctx)) > 0 || !r.knowsJudges(ctx)
 }
 
 // isAboutAddress reports whether a Service was refused for nothing but its node ports or cluster IPs.
