@@ -23,6 +23,7 @@ action_groups:
   k8s:
     - k8s
     - k8s_cluster_info
+    - k8s_drain
     - k8s_info
     - k8s_json_patch
     - k8s_rollback
@@ -78,6 +79,8 @@ plugin_routing:
     k8s:
       action_plugin: gantry.deploy.launcher
     k8s_cluster_info:
+      action_plugin: gantry.deploy.launcher
+    k8s_drain:
       action_plugin: gantry.deploy.launcher
     k8s_info:
       action_plugin: gantry.deploy.launcher

@@ -26,6 +26,7 @@ PEERS = {
     "k8s_taint": "kubernetes.core.k8s_taint",
     "k8s_service": "kubernetes.core.k8s_service",
     "k8s_cluster_info": "kubernetes.core.k8s_cluster_info",
+    "k8s_drain": "kubernetes.core.k8s_drain",
 }
 
 

@@ -20,6 +20,7 @@ func main() {
 		rollbackModule,
 		taintModule,
 		serviceModule,
+		drainModule,
 		placeModule,
 	)
 }
