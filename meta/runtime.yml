@@ -23,9 +23,12 @@ action_groups:
   k8s:
     - k8s
     - k8s_cluster_info
+    - k8s_cp
     - k8s_drain
+    - k8s_exec
     - k8s_info
     - k8s_json_patch
+    - k8s_log
     - k8s_rollback
     - k8s_scale
     - k8s_service
@@ -80,11 +83,17 @@ plugin_routing:
       action_plugin: gantry.deploy.launcher
     k8s_cluster_info:
       action_plugin: gantry.deploy.launcher
+    k8s_cp:
+      action_plugin: gantry.deploy.launcher
     k8s_drain:
+      action_plugin: gantry.deploy.launcher
+    k8s_exec:
       action_plugin: gantry.deploy.launcher
     k8s_info:
       action_plugin: gantry.deploy.launcher
     k8s_json_patch:
+      action_plugin: gantry.deploy.launcher
+    k8s_log:
       action_plugin: gantry.deploy.launcher
     k8s_rollback:
       action_plugin: gantry.deploy.launcher

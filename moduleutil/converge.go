@@ -111,8 +111,8 @@ func locate(ctx context.Context, site Site, plan Plan, evenIfEmpty bool) (_ Plan
 	plan.Changes = slices.Clone(plan.Changes)
 	for i, change := range plan.Changes {
 		// What has no name yet could not be looked for, and may be there by the time that it has.
-		// A name with a bare placeholder is drawn at random, and so is new.
-		if change.Action == Add && HasPlaceholder(strings.ReplaceAll(target.Name+change.Name, UnknownText, "")) {
+		// A name with a bare placeholder is drawn at random, and so is new. So is each run of a task that repeats.
+		if change.Action == Add && (!change.Runs || !plan.Repeats) && HasPlaceholder(strings.ReplaceAll(target.Name+change.Name, UnknownText, "")) {
 			plan.Changes[i].Action = Unknown
 		}
 	}

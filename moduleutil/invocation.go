@@ -24,6 +24,8 @@ type invocation struct {
 	Environment  map[string]string `json:"_gantry_environment"`
 	ProgressFile string            `json:"_gantry_progress_file"`
 	Timeout      *taskTimeout      `json:"_gantry_timeout"`
+	// SearchPath holds the folders in which Ansible looks for the task's files. It is set on the controller only.
+	SearchPath []string `json:"_gantry_search_path"`
 	// Briefing is a [wire.Briefing] as JSON text, which the launcher does not read.
 	Briefing string `json:"_gantry_briefing"`
 	// Resume names the relay of a module that waits for Answer. Such an invocation runs no module of its own.

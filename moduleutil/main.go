@@ -70,9 +70,9 @@ func invoke(ctx context.Context, task *Task, modules []Module, call invocation, 
 	if err := call.prepareProcess(); err != nil {
 		return nil, err
 	}
-	task.Module, task.CheckMode, task.Diff = module.Name, call.CheckMode, call.Diff
-	isRealRun = !call.CheckMode
-	task.NoLog, task.Verbosity = call.NoLog, call.Verbosity
+	task.Module, task.CheckMode, task.Diff = module.Name, call.CheckMode || task.link.MustOnlyCheck, call.Diff
+	isRealRun = !task.CheckMode
+	task.NoLog, task.Verbosity, task.searchPath = call.NoLog, call.Verbosity, call.SearchPath
 	task.progress.path, task.progress.started = call.ProgressFile, time.Now()
 	if call.Timeout != nil {
 		ctx = call.Timeout.interrupt(ctx)

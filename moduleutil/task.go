@@ -44,6 +44,8 @@ type Task struct {
 	// files holds those that earlier tasks of a check run would have written, and written those of this task.
 	files   overlay.Overlay
 	written []overlay.File
+	// searchPath is for [Task.FindFile].
+	searchPath []string
 
 	mu           sync.Mutex
 	changed      bool

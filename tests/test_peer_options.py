@@ -27,6 +27,9 @@ PEERS = {
     "k8s_service": "kubernetes.core.k8s_service",
     "k8s_cluster_info": "kubernetes.core.k8s_cluster_info",
     "k8s_drain": "kubernetes.core.k8s_drain",
+    "k8s_exec": "kubernetes.core.k8s_exec",
+    "k8s_cp": "kubernetes.core.k8s_cp",
+    "k8s_log": "kubernetes.core.k8s_log",
 }
 
 

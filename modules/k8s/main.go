@@ -21,6 +21,9 @@ func main() {
 		taintModule,
 		serviceModule,
 		drainModule,
+		execModule,
+		copyModule,
+		logModule,
 		placeModule,
 	)
 }

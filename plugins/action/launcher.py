@@ -93,6 +93,8 @@ class ActionModule(launch.GatedAction):
             if args.get(option) is not None:
                 args[option] = templates.rendered(self, option, args[option])
         environment = {name: str(value) for name, value in self.task_environment().items()}
+        if self.connection_name() == "local":
+            args["_gantry_search_path"] = [*self._task.get_search_path(), self._loader.get_basedir()]
         return dict(task_args.as_json_data({**args, **self.flags(), "_gantry_environment": environment}))
 
     def flags(self) -> dict[str, object]:

@@ -3,6 +3,7 @@ import itertools
 
 import pytest
 
+from k8s.pods import Pods
 from testbed.kube import KubeProxy
 from testbed.proxy import Drop
 
@@ -103,3 +104,8 @@ def full_space(modules, full_cluster):
     """A namespace in the cluster that has controllers."""
     with KubeProxy(full_cluster) as api:
         yield Space(modules, full_cluster, api)
+
+
+@pytest.fixture
+def pods(full_cluster, modules):
+    return Pods(full_cluster, modules)

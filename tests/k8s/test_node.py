@@ -1,14 +1,5 @@
 """The stand-in node itself, since the tests of pods rely on it."""
 
-import pytest
-
-from k8s.pods import Pods
-
-
-@pytest.fixture
-def pods(full_cluster, modules):
-    return Pods(full_cluster, modules)
-
 
 def test_a_command_is_confined_to_its_container(pods, tmp_path):
     pods.start(containers=["app", "side"], command=["sh", "-c", "seq 3"])

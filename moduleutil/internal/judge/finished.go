@@ -14,9 +14,10 @@ import (
 // whatever it finds. What is left to tell is whether production has moved since.
 
 // isFinished reports whether an earlier apply has finished the entry. One for a machine's own files is left to its task,
-// since this may be another machine, and so is a rescue, which answers a new failure.
+// since this may be another machine, and so is a rescue, which answers a new failure. A command is left to the gate,
+// which knows the keywords that have it run again.
 func (c Case) isFinished() bool {
-	return c.History.Receipt.Of(c.Entry.Step).IsFinished && c.Entry.Target.IsDeployed() && !c.Proposal.InRescue
+	return c.History.Receipt.Of(c.Entry.Step).IsFinished && c.Entry.Target.IsDeployed() && !c.Proposal.InRescue && !c.Proposal.IsCommand
 }
 
 // afterFinished returns the verdict on a finished entry. first is the one that the target's state alone gives.

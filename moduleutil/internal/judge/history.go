@@ -110,6 +110,19 @@ func (a *Approved) Stamp(step int) string {
 // IsAside reports whether the entry with that step is one that is not expected to be used.
 func (a *Approved) IsAside(step int) bool { return a.byStep[step] != nil && a.byStep[step].Aside }
 
+// Entry returns the one with that step, or nil.
+func (a *Approved) Entry(step int) *planfile.Entry { return a.byStep[step] }
+
+// EntriesOf returns those of the tasks with that name on the host.
+func (a *Approved) EntriesOf(host, task string) (entries []*planfile.Entry) {
+	for i := range a.Entries {
+		if entry := &a.Entries[i]; entry.Host == host && matchesName(entry.Task, task) {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
 // HasStamp reports whether the last write to a target was made under the entry with that step.
 func (a *Approved) HasStamp(version Version, step int) bool { return version.Stamp == a.Stamp(step) }
 

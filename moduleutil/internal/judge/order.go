@@ -18,7 +18,7 @@ type pairing struct {
 // pairings returns those of the tasks of Gantry's that have the records.
 func (a *Approved) pairings(records []Record) (pairings []pairing) {
 	for _, record := range records {
-		if entry := a.byStep[record.Used]; entry != nil {
+		if entry := a.byStep[record.Used]; entry != nil && !entry.Repeats {
 			pairings = append(pairings, pairing{record.Step, record.Start, record.Host, entry.Label()})
 		}
 	}

@@ -17,8 +17,9 @@ type Proposal struct {
 	Module string
 	// Checks tells that the task is in check mode.
 	Checks bool
-	// InRescue tells that the task is in a rescue. The gate fills it in.
-	InRescue bool `json:"-"`
+	// InRescue tells that the task is in a rescue, and IsCommand that it runs a command of the user's. The gate fills them in.
+	InRescue, IsCommand bool `json:"-"`
+
 	Target   plan.Target
 	Version  Version
 	Progress plan.Progress

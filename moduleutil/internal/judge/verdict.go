@@ -95,6 +95,9 @@ func (h History) choose(entries []*planfile.Entry, p Proposal) Verdict {
 			continue
 		}
 		verdict, earlier := c.verdict(), h.earlier(entry, p.Target)
+		if p.IsCommand { // It was planned with no state that an earlier one leaves.
+			earlier = nil
+		}
 		for _, another := range []func() Verdict{c.afterSkipped, c.afterAside, c.withoutUndecided} {
 			if verdict.Ruling != Refuse {
 				break
@@ -145,6 +148,8 @@ func (c Case) checkRequest() error {
 	switch {
 	case entry.Module != p.Module:
 		return fmt.Errorf("what was approved for %s is a task of %s", p.Target, entry.Module)
+	case p.IsCommand && c.History.IsCheck && !p.Checks && !entry.WhilePlanning:
+		return errors.New("it has check_mode: false, and was not approved to run while planning")
 	case entry.Deferred && !p.Deferred:
 		return errors.New("its changes were approved to be kept for review, not to be made")
 	case p.Deferred && !entry.Deferred:
@@ -163,19 +168,19 @@ func (c Case) checkRequest() error {
 	return fmt.Errorf("%w. %s", reason, volatileAdvice)
 }
 
-// likeliestFirst returns the entries that no task has used. The task's own comes first, so that each host
+// likeliestFirst returns the entries that no task has used, and those that serve many times. The task's own comes first, so that each host
 // takes its own of several equal ones. One whose task had nothing left to do comes last.
 func (h History) likeliestFirst(entries []*planfile.Entry, host, task string) []*planfile.Entry {
 	rank := func(entry *planfile.Entry) int {
 		switch {
-		case h.isSettled(entry):
+		case h.isSettled(entry) && !entry.Repeats:
 			return 2
 		case entry.Host == host && MatchesTask(entry.Task, task):
 			return 0
 		}
 		return 1
 	}
-	unused := slices.DeleteFunc(slices.Clone(entries), h.isUsed)
+	unused := slices.DeleteFunc(slices.Clone(entries), func(e *planfile.Entry) bool { return h.isUsed(e) && !e.Repeats })
 	slices.SortStableFunc(unused, func(a, b *planfile.Entry) int { return cmp.Compare(rank(a), rank(b)) })
 	return unused
 }

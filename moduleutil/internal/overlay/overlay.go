@@ -86,12 +86,25 @@ func (o *Overlay) checkKnown(path, absolute string) error {
 		case file.Writer == "" && isAbove:
 			return nil
 		case file.Writer == "" || !isAbove && !IsIn(file.Path, absolute):
-		case file.Path != project && IsIn(project, file.Path) && IsIn(absolute, project): // Such as /tmp, around the project.
+		case file.isAround(project) && IsIn(absolute, project):
 		case missing == nil || filepath.IsAbs(path) || strings.HasPrefix(path, "."): // Any other may be a name such as repository/chart.
 			return fmt.Errorf("the content of %s is %s, since the task %s would write it", path, unknown.Bare, file.Writer)
 		}
 	}
 	return nil
+}
+
+// isAround reports whether the file is a folder that holds the project, such as /tmp. A task that writes somewhere in it is not
+// taken to write the project.
+func (f File) isAround(project string) bool { return f.Path != project && IsIn(project, f.Path) }
+
+// Near returns the planned files at or below an absolute path, and the folders above it that are removed or unknown.
+func (o *Overlay) Near(path string) []File {
+	project, _ := os.Getwd()
+	return slices.DeleteFunc(slices.Clone(o.Files), func(file File) bool {
+		hides := (file.IsRemoved || file.Writer != "") && IsIn(path, file.Path) && (!file.isAround(project) || !IsIn(path, project))
+		return !hides && !IsIn(file.Path, path)
+	})
 }
 
 // Restore returns a text in which redirected paths are the real ones again.

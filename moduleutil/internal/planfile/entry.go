@@ -58,6 +58,8 @@ type Entry struct {
 	UnknownFiles bool `json:"unknown_files,omitempty"`
 	// Conditional marks a handler or a task under a condition, which a rerun may not reach.
 	Conditional bool `json:"conditional,omitempty"`
+	// WhilePlanning marks a command with check_mode: false, which the plan run has run.
+	WhilePlanning bool `json:"runs_while_planning,omitempty"`
 	// Predicted marks a plan that rests on what earlier tasks would do, and not on the live state alone.
 	Predicted bool `json:"predicted,omitempty"`
 }

@@ -64,6 +64,8 @@ type action struct {
 	Action
 	// listed is nil until it has been described.
 	listed *otherTask
+	// module is its latest start, if it is one of Gantry's and has been launched.
+	module *attempt
 	// instance tells it from every other action of the pass.
 	instance string
 	// logins holds the key of the login that it has for each kind of place.

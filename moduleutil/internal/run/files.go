@@ -8,6 +8,7 @@ import (
 
 	"gantry.deploy/moduleutil/internal/options"
 	"gantry.deploy/moduleutil/internal/overlay"
+	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/secret"
 	"gantry.deploy/moduleutil/internal/unknown"
 )
@@ -25,9 +26,15 @@ type plannedFile struct {
 	isFolder bool
 }
 
-func (f *plannedFiles) add(machine string, step int, files ...overlay.File) {
+// planFiles adds the files that one of Gantry's modules would have written.
+func (a *attempt) planFiles(files []overlay.File) {
+	p, name := a.pass, a.pass.ours[a.step].Name
 	for _, file := range files {
-		*f = append(*f, plannedFile{File: file, machine: machine, step: step})
+		planned := plannedFile{File: file, machine: a.machine, step: a.step}
+		if file.Writer != "" {
+			planned.Writer, planned.source = plain.Quoted(name), p.Values.Begin(unknown.Origin{Label: "files of task " + name, Settles: true}, file.Path)
+		}
+		p.files = append(p.files, planned)
 	}
 }
 

@@ -31,7 +31,7 @@ func foresee(s *Session) error {
 		a.isDisturbed = a.isDisturbed || !a.IsOurs && !a.onlySteers() && p.changedOn[[2]string{a.Machine, name}]
 	}
 	switch needsValues := slices.ContainsFunc(a.Unknowns, p.Values.IsOwn); {
-	case a.IsOurs && a.mayChange() && s.course.Repeats:
+	case a.IsOurs && a.mayChange() && !a.isOurCommand() && s.course.Repeats:
 		return plain.Sentencef("This loop is over a list that is known only after apply, so a plan cannot tell how often it runs: %s", s.course.item)
 	case (a.Module == builtin+"add_host" || a.Module == builtin+"group_by") &&
 		unknown.Any([]any{a.Arguments["name"], a.Arguments["hostname"], a.Arguments["host"], a.Arguments["groups"], a.Arguments["key"]}):

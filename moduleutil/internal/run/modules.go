@@ -92,8 +92,10 @@ type attempt struct {
 	record  *receipt.Record
 	undoing *undoing
 	route   *route
-	// notifies lists the handlers of its task.
-	notifies []string
+	// notifies lists the handlers of its task, and answersTo the names by which that is notified itself.
+	notifies, answersTo []string
+	// replays is the record of the earlier apply that has finished its command, if one has.
+	replays *receipt.Record
 }
 
 func (s *Session) launch(l Launch) (Launched, error) {
@@ -129,6 +131,8 @@ func (s *Session) launch(l Launch) (Launched, error) {
 // begin notes an attempt, and returns its briefing but for the secrets.
 func (s *Session) begin(l Launch) (*attempt, wire.Briefing) {
 	r, p := s.run, s.run.pass
+	isHeldBack := mustOnlyCheck(s, l)
+	l.IsCheck = l.IsCheck || isHeldBack
 	a := &attempt{
 		key: wire.NewKey(len(r.attempts) + 1), run: r, pass: p, scope: l.Play, machine: l.Machine, user: l.User, checks: l.IsCheck,
 		readFrom: p.tick(), ended: make(chan struct{}),
@@ -152,7 +156,7 @@ func (s *Session) begin(l Launch) (*attempt, wire.Briefing) {
 	}
 
 	if s.action != nil {
-		a.notifies = s.action.Notifies
+		s.action.module, a.notifies, a.answersTo = a, s.action.Notifies, s.task.AnswersTo
 	}
 	if r.phase == Undoing {
 		a.undoing = s.undoing()
@@ -163,7 +167,8 @@ func (s *Session) begin(l Launch) (*attempt, wire.Briefing) {
 
 	briefing := wire.Briefing{Key: a.key, IsJob: l.IsJob, IsGated: r.isGated(), IsFollowed: a.step != 0, Cache: r.cache[[2]string{l.Machine, l.User}]}
 	briefing.KeepsLogin, briefing.IsRescue = a.route != nil, l.InRescue && r.isGated() && a.step != 0
-	briefing.IsReplay = r.phase == Tracing
+	briefing.IsReplay, briefing.MustOnlyCheck = r.phase == Tracing, isHeldBack
+	briefing.FollowsUnseenChanges = p.hasBlindChanges
 	if briefing.IsRescue {
 		briefing.Written, briefing.Modified = p.writtenTargets(), judge.Modifications(p.History)
 	}
@@ -174,7 +179,7 @@ func (s *Session) begin(l Launch) (*attempt, wire.Briefing) {
 		briefing.Nonce = p.Values.Nonce
 	}
 	if r.approved != nil && a.step != 0 {
-		briefing.PlanID = r.approved.ID
+		briefing.PlanID, briefing.HasEntry = r.approved.ID, len(r.approved.EntriesOf(l.Host, l.Name)) > 0
 	}
 	if r.phase == Applying {
 		briefing.Pass = p.id
@@ -288,7 +293,7 @@ func (a *attempt) take(report wire.Report) {
 	if !a.run.isGated() {
 		return
 	}
-	p.files.add(a.machine, a.step, report.Files...)
+	a.planFiles(report.Files)
 	if record := p.record(a.step); record != nil && (record.Used != 0 || a.run.approved != nil) {
 		record.Left = report.Left
 		for _, key := range slices.Sorted(maps.Keys(report.Outputs)) {

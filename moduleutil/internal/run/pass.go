@@ -66,6 +66,8 @@ type pass struct {
 	// claimed holds the receipt's records that the real run has come to, and jobs those of its async jobs by their IDs.
 	claimed map[*receipt.Record]bool
 	jobs    map[string]*receipt.Record
+	// commandRecords holds the record of each of Gantry's commands, by its task's step. Its retries share that.
+	commandRecords map[int]*receipt.Record
 	// hasFailures tells that a task has failed, even if the playbook has gone on.
 	hasFailures bool
 	// fresh holds the host and the name of each notification by a task that this run has changed something with.
@@ -88,7 +90,7 @@ func newPass() *pass {
 		places: map[string]plan.Target{}, admitted: map[int]bool{}, tempFiles: judge.Folders{}, flow: newFlow(), usedAside: map[int]bool{},
 		uploads: map[string]upload{}, changedNames: map[string]bool{}, changedOn: map[[2]string]bool{},
 		claimed: map[*receipt.Record]bool{}, failed: map[*receipt.Record]bool{}, jobs: map[string]*receipt.Record{}, fresh: map[[2]string]bool{},
-		foreseen: map[int]bool{}, lost: map[int]string{}, needed: map[string]bool{},
+		foreseen: map[int]bool{}, lost: map[int]string{}, needed: map[string]bool{}, commandRecords: map[int]*receipt.Record{},
 	}
 }
 
@@ -125,6 +127,14 @@ func (p *pass) seen() (tasks []judge.Seen) {
 		}
 	}
 	return tasks
+}
+
+// positionOf returns that of the task at a step, which may be of any collection.
+func (p *pass) positionOf(step int) Position {
+	if task := p.ours[step]; task != nil {
+		return task.position
+	}
+	return p.others[step].position
 }
 
 // record returns that of the task at a step, or nil if the task has not been reviewed.

@@ -37,7 +37,7 @@ func (l *ledger) claim(step int, task Task) *receipt.Record {
 
 // recordOf is claim for one of Gantry's tasks, whose retries share a record.
 func (a *attempt) recordOf(step int) *receipt.Record {
-	record := a.run.receipt.Of(step)
+	record := cmp.Or(a.pass.commandRecords[a.step], a.run.receipt.Of(step))
 	if !a.pass.claimed[record] {
 		record = a.run.ledger.claim(step, a.pass.ours[a.step].Task)
 	}
@@ -89,9 +89,9 @@ func (a *attempt) openRecord(p judge.Proposal) *receipt.Record {
 
 func (a *attempt) recordStart(review wire.Review) {
 	r, p, record := a.run, review.Proposal, a.record
-	if p.InRescue { // The tasks of its block must be judged anew by a rerun.
+	if p.InRescue { // The tasks of its block must be judged anew by a rerun. A command stays finished, as does that of any collection.
 		for _, earlier := range r.receipt.Written() {
-			earlier.IsFinished = earlier.IsFinished && !touches(earlier, p)
+			earlier.IsFinished = earlier.IsFinished && (earlier.Module == ourCommand || !touches(earlier, p))
 		}
 	}
 	// The first attempt at a task has found the state to go back to. To undo a step back would deploy the failed release again.
@@ -126,6 +126,9 @@ func (a *attempt) recordReport(report wire.Report) {
 	}
 	record.IsAfterUnknown = false
 	record.Resources = receipt.WithTraces(record.Resources, report.Traces)
+	if task := a.pass.ours[a.step]; task.isOurCommand() && (task.HasUntil || task.HasFailedWhen) {
+		return // Those keywords are yet to say whether it has failed.
+	}
 	r.ledger.recordEnd(record, report.Failed, causeIn(report.Message))
 	if report.HasWritten {
 		a.pass.freshen(a.pass.ours[a.step].Host, a.notifies)
@@ -223,7 +226,8 @@ func endItem(s *Session, end ItemEnd) (struct{}, error) {
 	case end.IsUnderWay && !end.HasFailed:
 		r.pass.jobs[end.Job] = record
 		r.pass.freshen(a.Host, a.Notifies)
-	case module != nil && module.hasReported && (!end.HasFailed || record.Status == receipt.Failed):
+	case module != nil && module.hasReported && end.HasFailed && record.Status == receipt.Failed:
+	case module != nil && module.hasReported && !end.HasFailed && !a.isOurCommand():
 	default:
 		// A program has run, whatever changed_when says.
 		record.HasWritten = record.HasWritten || end.HasChanged || slices.Contains(programs, record.Module) && record.Order != 0

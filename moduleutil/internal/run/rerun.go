@@ -33,9 +33,13 @@ func (e rerun) isDoneBefore(entry planfile.Other, record *receipt.Record) bool {
 	// The controller may be another machine by now.
 	writesOwnFiles := a.Machine == secret.Controller && a.IsBuiltin && !isProgram && len(a.paths()) > 0
 	guardsItself := isProgram && (a.Arguments["creates"] != nil || a.Arguments["removes"] != nil)
-	isNotifiedAnew := slices.ContainsFunc(s.task.AnswersTo, func(name string) bool { return s.run.pass.fresh[[2]string{a.Host, name}] })
 	return record.IsFinished && !a.IsReadOnly && !entry.WhilePlanning && !s.run.settled[entry.Step] && !a.InRescue &&
-		!writesOwnFiles && !guardsItself && !isNotifiedAnew
+		!writesOwnFiles && !guardsItself && !s.run.pass.isNotifiedAnew(a.Host, s.task.AnswersTo)
+}
+
+// isNotifiedAnew reports whether a change of this run has notified a handler by one of its names.
+func (p *pass) isNotifiedAnew(host string, names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return p.fresh[[2]string{host, name}] })
 }
 
 // freshen notes the notifications of a task that has changed something in this run.
@@ -115,7 +119,7 @@ func (e rerun) noteLostResult(o unknown.Operation) {
 	}
 	for _, placeholder := range o.Needs {
 		step := p.Values.OriginOf(placeholder).Step
-		if name := p.lost[step]; name != "" && p.others[step].position != s.position {
+		if name := p.lost[step]; name != "" && p.positionOf(step) != s.position {
 			p.needed[name] = true
 		}
 	}

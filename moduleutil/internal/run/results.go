@@ -47,6 +47,10 @@ type ActionEnd struct {
 
 func (s *Session) endAction(o Outcome) (ActionEnd, error) {
 	r, a := s.run, s.action
+	isCommand := a.isOurCommand() && a.module != nil
+	if isCommand {
+		rerun{s}.endCommand()
+	}
 	if a.isReplayed {
 		o.Result = a.instead
 	}
@@ -69,9 +73,10 @@ func (s *Session) endAction(o Outcome) (ActionEnd, error) {
 		keep(s, o)
 	}
 	// What it waits for is only planned, and will not come.
-	end := ActionEnd{Result: a.instead, StopPolling: a.instead != nil || a.pollsForChanges && o.Result["failed"] != true}
+	pollsInVain := isCommand && a.module.checks || !isCommand && a.pollsForChanges
+	end := ActionEnd{Result: a.instead, StopPolling: a.instead != nil || pollsInVain && o.Result["failed"] != true}
 	end.IsRefused, end.IsSettled = a.instead["failed"] == true, a.isReplayed
-	end.KeepsResult = s.record != nil && len(a.Registers) > 0
+	end.KeepsResult = (s.record != nil || isCommand && a.module.record != nil) && len(a.Registers) > 0
 	if a.instead == nil && o.Result["changed"] != true && o.Result["failed"] != true && (rerun{s}).owesChange() {
 		end.HasChanged, o.Result["changed"] = true, true
 	}
@@ -168,6 +173,7 @@ func concludeCheck(s *Session, o Outcome, end ActionEnd) ActionEnd {
 	if a.listed != nil && a.listed.MayChange() && !a.listed.WhilePlanning {
 		p.noteChange(a)
 	}
+	p.hasBlindChanges = p.hasBlindChanges || a.isOurCommand() && !a.IsReadOnly && trust == unknown.None
 
 	from := s.course.Course
 	if mayChange := trust == unknown.None && a.mayChange() && !a.IsReadOnly; mayChange && len(a.Notifies) > 0 {
@@ -228,7 +234,7 @@ func (a *action) certainties(trust unknown.Trust) map[string]any {
 	}
 	if !a.IgnoresErrors && !a.HasFailedWhen && !a.HasRescue && !a.HasReadCheckMode || trust != unknown.None {
 		known["failed"] = false
-		if slices.Contains(programs, a.Module) && a.Arguments["creates"] == nil {
+		if slices.Contains(programs, a.Module) && a.Arguments["creates"] == nil || a.isOurCommand() {
 			known["rc"] = 0
 		}
 	}
@@ -240,7 +246,7 @@ func (a *action) certainties(trust unknown.Trust) map[string]any {
 
 // isNeverPreviewed reports whether a check cannot tell the action's result even when all before it has been applied.
 func (a *action) isNeverPreviewed() bool {
-	return slices.Contains(programs, a.Module) && a.IsCheck && a.Arguments["creates"] == nil && a.Arguments["removes"] == nil
+	return a.isOurCommand() || slices.Contains(programs, a.Module) && a.IsCheck && a.Arguments["creates"] == nil && a.Arguments["removes"] == nil
 }
 
 // noteChange remembers what an action would change, since a later one that names the same is previewed without that.

@@ -94,7 +94,7 @@ func (a *attempt) rival(p judge.Proposal) *attempt {
 // rule adds a task's plan to the playbook's, or has it judged by the approved one, and records the outcome.
 func (a *attempt) rule(review wire.Review) (answer wire.Answer) {
 	p, task := a.pass, a.pass.ours[a.step]
-	review.Proposal.InRescue = task.InRescue
+	review.Proposal.InRescue, review.Proposal.IsCommand = task.InRescue, task.isOurCommand()
 	proposal := review.Proposal
 	if a.route != nil {
 		a.route.target, a.route.login = proposal.Target, review.Login
@@ -108,11 +108,11 @@ func (a *attempt) rule(review wire.Review) (answer wire.Answer) {
 	switch {
 	case a.undoing != nil:
 		answer = a.ruleOnUndo(proposal)
-	case a.run.phase == Tracing:
+	case a.run.phase == Tracing && (a.checks || !proposal.IsCommand):
 		answer.Ruling, a.settled = judge.Skip, a.tracedEntry(proposal)
 	case task.course.Aside && task.isRefused: // The task fails, and so gets no entry.
 		task.isRefused = false
-	case a.run.isCheck() && !a.checks && !proposal.IsEmpty():
+	case a.run.isCheck() && !a.checks && !proposal.IsEmpty() && !proposal.IsCommand:
 		task.isRefused = a.run.approved != nil
 		answer.Fault = "this run only checks, but the task has check_mode: false and would change something. " +
 			"Leave that keyword out: later tasks are planned as if this one had been applied"
@@ -125,7 +125,7 @@ func (a *attempt) rule(review wire.Review) (answer wire.Answer) {
 			record.Used, record.Written = a.step, &proposal
 		}
 	}
-	if record.Used != 0 {
+	if record.Used != 0 && !proposal.IsCommand {
 		p.changedNames[proposal.Target.Name] = true
 		for _, change := range proposal.Changes {
 			p.changedNames[change.Name[strings.LastIndex(change.Name, "/")+1:]] = true
@@ -139,6 +139,9 @@ func (a *attempt) rule(review wire.Review) (answer wire.Answer) {
 func (a *attempt) judge(review wire.Review, record *judge.Record) wire.Answer {
 	r, p, task, proposal := a.run, a.pass, a.pass.ours[a.step], review.Proposal
 	verdict := p.Decide(task.Host, task.Name, proposal)
+	if proposal.IsCommand && verdict.Used != 0 {
+		verdict = a.skipIfFinished(verdict, proposal.Target)
+	}
 	answer := wire.Answer{Ruling: verdict.Ruling, Traces: r.receipt.Of(max(verdict.Used, verdict.Settled)).Resources}
 	if r.ledger.isRecording() {
 		if err := a.recordVerdict(review, verdict); err != nil {
@@ -186,6 +189,9 @@ func (a *attempt) addEntry(review wire.Review) error {
 	entry := planfile.Entry{
 		Step: a.step, Host: task.Host, Task: task.Name, Conditional: task.IsConditional, Course: task.course,
 		Refused: review.Refusal, Made: a.run.config.Now().UTC(), Unknowns: unknowns, HasOrigin: review.Origin != nil, Stays: review.Stays,
+	}
+	if !a.checks {
+		entry.WhilePlanning, review.Proposal.Dangers = true, append(review.Proposal.Dangers, runsWhilePlanning)
 	}
 	if entry.HasOrigin {
 		entry.Withheld = review.Origin.Withheld

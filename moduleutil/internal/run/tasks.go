@@ -57,7 +57,8 @@ type Task struct {
 
 // mayChange reports whether the task's module is one that a plan lists.
 func (t Task) mayChange() bool {
-	return !strings.HasSuffix(t.Module, "_info") && !strings.HasSuffix(t.Module, "_facts") && !t.isAmong(readers) && !t.onlySteers()
+	isReader := strings.HasSuffix(t.Module, "_info") || strings.HasSuffix(t.Module, "_facts") || t.isAmong(readers)
+	return !isReader && t.Module != "gantry.deploy.k8s_log" && !t.onlySteers()
 }
 
 func (t Task) onlySteers() bool { return t.isAmong(steering) || t.setsVariables() }

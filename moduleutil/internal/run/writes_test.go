@@ -26,10 +26,12 @@ func TestWhichFilesACommandPlainlyWrites(t *testing.T) {
 }
 
 func TestWhichPlannedFileBearsOnAPath(t *testing.T) {
-	var files plannedFiles
-	files.add("here", 1, overlay.File{Path: "/tmp", Writer: "unpack"}, overlay.File{Path: "/srv/old", IsRemoved: true})
-	files.add("here", 2, overlay.File{Path: "/srv/old/new", Content: []byte("1")})
-	files.add("there", 3, overlay.File{Path: "/etc/hosts"})
+	files := plannedFiles{
+		{machine: "here", step: 1, File: overlay.File{Path: "/tmp", Writer: "unpack"}},
+		{machine: "here", step: 1, File: overlay.File{Path: "/srv/old", IsRemoved: true}},
+		{machine: "here", step: 2, File: overlay.File{Path: "/srv/old/new", Content: []byte("1")}},
+		{machine: "there", step: 3, File: overlay.File{Path: "/etc/hosts"}},
+	}
 	for path, want := range map[string]string{
 		"/tmp/any": "/tmp", "/tmp/site/values": "", "/srv/old/other": "/srv/old", "/srv/old/new": "/srv/old/new", "/srv": "/srv/old/new",
 		"/srv/older": "", "/etc/hosts": "",

@@ -37,6 +37,12 @@ type Briefing struct {
 	KeepsLogin bool  `json:",omitempty"`
 	// IsReplay tells that the task runs only so that an undo learns how it connects.
 	IsReplay bool `json:",omitempty"`
+	// HasEntry tells that the approved plan has an entry of this task's name and host.
+	HasEntry bool `json:",omitempty"`
+	// MustOnlyCheck puts a task in check mode in spite of its check_mode: false.
+	MustOnlyCheck bool `json:",omitempty"`
+	// FollowsUnseenChanges tells that an earlier task of a check may have changed something that no prediction shows.
+	FollowsUnseenChanges bool `json:",omitempty"`
 	// IsRescue marks a task in a rescue of a gated run. Written then lists the targets that the plan has written to.
 	IsRescue bool          `json:",omitempty"`
 	Written  []plan.Target `json:",omitempty"`
