@@ -56,7 +56,7 @@ func (w Waiting) UntilReady(ctx context.Context, reader *kube.Reader, objects []
 		err = wait.Until(ctx, reader, objects, options, wait.Goal{Name: w.WaitCondition.String(), Pending: pendingFor(reader, w.WaitCondition)})
 	} else {
 		objects = slices.DeleteFunc(slices.Clone(objects), func(o kube.Object) bool { return !slices.Contains(workloads, o.GroupKind()) })
-		options.Rules = map[string]wait.Pending{clusterOperator: pendingFor(reader, healthy...)}
+		options.Rules = map[string]wait.Pending{clusterOperator: pendingFor(reader, healthy...), "StatefulSet.apps": wait.StatefulSetReady}
 		err = wait.UntilReady(ctx, reader, objects, options)
 	}
 	if err != nil {

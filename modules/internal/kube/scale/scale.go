@@ -93,28 +93,9 @@ type Waiting struct {
 // objects as they are then.
 func (w Waiting) UntilScaled(ctx context.Context, reader *kube.Reader, objects []kube.Object) ([]kube.Object, error) {
 	objects = slices.DeleteFunc(objects, func(o kube.Object) bool { return !slices.Contains(scalable, o.GroupKind()) })
-	goal := wait.Goal{Name: "scaled", Pending: func(_ context.Context, _, live kube.Object) (string, error) { return pending(live) }}
-	if err := wait.Until(ctx, reader, objects, wait.Options{Timeout: time.Duration(w.WaitTimeout) * time.Second}, goal); err != nil {
+	options := wait.Options{Timeout: time.Duration(w.WaitTimeout) * time.Second}
+	if err := wait.Until(ctx, reader, objects, options, wait.Goal{Name: "scaled", Pending: wait.Scaled}); err != nil {
 		return nil, err
 	}
 	return reader.GetAll(ctx, objects, "")
-}
-
-func pending(live kube.Object) (string, error) {
-	number := func(path ...string) int64 {
-		n, _ := live.At(path...).(int64)
-		return n
-	}
-	wanted, present, ready := number(specReplicas...), number("status", "replicas"), number("status", "readyReplicas")
-	switch {
-	case live == nil:
-		return "", errors.New("does not exist any more")
-	case number("status", "observedGeneration") < number("metadata", "generation"):
-		return "its controller has not seen the change yet", nil
-	case present > wanted:
-		return fmt.Sprintf("%d replicas are left, and %d wanted", present, wanted), nil
-	case ready < wanted:
-		return fmt.Sprintf("%d of %d replicas are ready", ready, wanted), nil
-	}
-	return "", nil
 }
