@@ -3,6 +3,7 @@
 import json
 import os
 
+import pytest
 import yaml
 
 from testbed.processes import ROOT
@@ -115,6 +116,7 @@ def test_an_undo_takes_back_what_nobody_has_written_since(pods, go_back, tmp_pat
     assert after.splitlines() == ["big fixed kept link /sr?", "old", "hotfix", "new", "640", "kept"]
 
 
+@pytest.mark.slow
 def test_files_that_earlier_tasks_write(ansible, pods):
     """It runs the examples too, whose pod the plan makes."""
     examples = [ROOT / f"modules/k8s/examples/{module}.yml" for module in ("k8s_cp", "k8s_exec", "k8s_log")]

@@ -140,6 +140,7 @@ def test_behind_a_gateway(pods, to_websocket, to_spdy, runs, said):
     assert b"/elsewhere" not in paths
 
 
+@pytest.mark.slow
 def test_commands_in_pods_that_the_plan_makes(ansible, pods):
     first, each = "{{ web.resources[0].metadata.name }}", "{{ item.metadata.name }}"
     workload = deployment()
@@ -170,6 +171,7 @@ def test_commands_in_pods_that_the_plan_makes(ansible, pods):
     assert "Nothing runs again" in ansible.apply(tasks, **play).said
 
 
+@pytest.mark.slow
 def test_a_rerun_repeats_no_finished_command(ansible, pods):
     pods.start()
     pods.start("other")
