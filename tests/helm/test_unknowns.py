@@ -60,8 +60,8 @@ def test_a_generated_key_of_a_secret_is_read_as_a_placeholder(web, modules, tmp_
 
     tasks = [("helm", web.args()), ("k8s_info", here | {"kind": "Secret", "name": "web"}), copy]
     plan = Pipeline(modules).plan(tasks)
-    data = {key: base64.b64decode(value).decode() for key, value in plan.results[1]["resources"][0]["data"].items()}
-    assert (data["type"], data["password"].startswith("(known after apply: ")) == ("managed", True)
+    data = plan.results[1]["resources"][0]["data"]
+    assert (base64.b64decode(data["type"]), data["password"].startswith("(known after apply: ")) == (b"managed", True)
     Pipeline(modules).apply(plan, tasks)
     assert web.get("secrets", "copy")["data"] == web.get("secrets")["data"]
 

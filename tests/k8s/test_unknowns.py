@@ -1,6 +1,7 @@
 """Definitions and results that are known only after apply, in whole or in part."""
 
 import base64
+import hashlib
 
 import pytest
 import yaml
@@ -83,8 +84,8 @@ def test_single_values_may_be_unknown_and_are_read_back(ansible, space, method):
         {"gantry.deploy.k8s": here | {"definition": [database, copy]}, "when": f"{read}.type | b64decode == 'managed'"},
     ]
     data = ansible.plan(tasks).results[1]["resources"][0]["data"]
-    del data["token"], data["key"]  # Ansible redacts these. The apply shows that each is held to its source.
-    assert decoded(data) == {"type": "managed", "host": "db", "password": "(known after apply: password)"}
+    assert all(data.pop(key).startswith("(known after apply: ") for key in ("password", "token", "key"))
+    assert decoded(data) == {"type": "managed", "host": "db"}
     plan = (ansible.folder / "plan.json").read_text()
     assert ("MARK" in plan, "app.kubernetes.io/managed-by" in plan, "a managed database" in plan) == (False, True, True)
 
@@ -173,3 +174,24 @@ def test_a_rerun_gets_past_an_object_with_a_tag_from_a_command(ansible, space):
     (ansible.folder / "plan.receipt.json").unlink()
     assert "not in the approved plan" in ansible.apply(tasks, ok=False).results[1]["msg"]
     assert space.get("configmaps")["data"] == {"tag": "2"}
+
+
+def test_all_that_is_made_of_a_generated_password_in_a_planned_secret_is_unknown(ansible, space):
+    here = {"kubeconfig": space.cluster.kubeconfig, "namespace": space.name}
+    data = "read.resources[0].data"
+    made = {
+        "of_all": f"{{{{ {data} | hash('sha1') }}}}",
+        "of_one": f"{{{{ {data}.password | hash('sha1') }}}}",
+        "length": f"is {{{{ {data}.password | length }}}}",
+    }
+    copy = {"kind": "Secret", "metadata": {"name": "copy"}, "data": f"{{{{ {data} }}}}"}
+    tasks = [
+        {"gantry.deploy.k8s": here | {"definition": secret(password="{{ lookup('password', '/dev/null') }}")}},
+        {"gantry.deploy.k8s_info": here | {"kind": "Secret", "name": "web"}, "register": "read"},
+        {"gantry.deploy.k8s": here | {"definition": [config_map(**made), copy]}},
+    ]
+    ansible.plan(tasks)
+    ansible.apply(tasks)
+    stored = space.get("secrets")["data"]
+    assert space.get("secrets", "copy")["data"] == stored
+    assert space.get("configmaps")["data"]["of_one"] == hashlib.sha1(stored["password"].encode()).hexdigest()

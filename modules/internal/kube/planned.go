@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"encoding/base64"
 	"maps"
 	"slices"
 	"strings"
@@ -80,28 +79,26 @@ func (p *Planned) UnmaskLastApplied(ctx context.Context, o Object) {
 }
 
 // Reveal is [Planned.Unmask] for a task that returns the Secret. In a gated check, each value that only the apply can
-// tell is a placeholder, or base64 of one. Reveal reports whether it has left nothing masked.
+// tell is a placeholder for its base64. One that was itself encoded would pass through a template as if it were known.
+// Reveal reports whether it has left nothing masked.
 func (p *Planned) Reveal(ctx context.Context, secret Object) bool {
 	task := p.connection.task
 	if !secret.IsSecret() {
 		return true
 	}
 	p.Unmask(ctx, secret)
-	planned, isWhole := p.dataOf(ctx, secret), true
+	isWhole := true
 	for key, value := range secret.Texts("data") {
 		name := assigneeOf(secret) + ", key " + key
 		switch {
 		case value != moduleutil.Masked:
 			if task.PlanID() != "" {
-				decoded, _ := base64.StdEncoding.DecodeString(value) // The server has checked it.
-				task.Assigned(name, string(decoded))
+				task.Assigned(name, value)
 			}
-		case !task.ShowsUnknowns():
-			isWhole = false
-		case IsUnknownData(planned[key]):
-			secret.Set(planned[key], "data", key)
+		case task.ShowsUnknowns():
+			secret.Set(task.Unassigned(name), "data", key)
 		default:
-			secret.Set(base64.StdEncoding.EncodeToString([]byte(task.Unassigned(name))), "data", key)
+			isWhole = false
 		}
 	}
 	return isWhole

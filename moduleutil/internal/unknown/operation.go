@@ -70,7 +70,7 @@ var (
 	// unpacking names the filters and attributes that give a mapping or a list of any shape.
 	unpacking = []string{"from_json", "from_yaml", "json", "json_query", "combine", "items2dict", "resources"}
 	// solid lists the filters that make a text which is not empty of another.
-	solid = []string{"b64encode", "hash", "isoformat", "lookup", "lower", "password_hash", "quote", "strftime", "string", "trim", "upper"}
+	solid = []string{"b64decode", "b64encode", "hash", "isoformat", "lookup", "lower", "password_hash", "quote", "strftime", "string", "trim", "upper"}
 	// resultTests holds the key of a task's result that each test reads.
 	resultTests = map[string]string{
 		"changed": "changed", "change": "changed", "skipped": "skipped", "skip": "skipped",
