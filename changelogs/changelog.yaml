@@ -206,6 +206,9 @@ releases:
           With ``gantry_atomic``, an apply that fails takes back what it wrote. The playbook ``gantry.deploy.undo`` does so later.
           A plan lists what cannot be taken back.
         - Each apply and undo leaves ``plan.receipt.json`` and ``plan.receipt.md``. With the receipt, a rerun repeats nothing.
+        - >-
+          Add ``k8s_exec``, ``k8s_cp``, ``k8s_log``, ``k8s_json_patch``, ``k8s_scale``, ``k8s_rollback``, ``k8s_taint``,
+          ``k8s_service``, ``k8s_drain``, ``k8s_cluster_info``, and the lookups ``k8s`` and ``kustomize``. None needs kubectl.
       minor_changes:
         - A refusal names the option that differs.
         - moduleutil - add ``Undoable`` and ``Plan.Origin``, which give a module an undo.
@@ -219,6 +222,9 @@ releases:
         - A plan of Helm and Kubernetes tasks no longer needs the CloudFormation binary.
         - moduleutil - add ``Plan.Progress``, and ``Plan.Assess`` for a module's own dangers.
         - Add ``make quick``. ``make test`` leaves the slowest tests to ``make test-slow``.
+        - k8s_info - add ``metadata_only``.
+        - A plan says where kubernetes.core's lookup or info modules have read a cluster without its planned changes.
+        - A plan warns of a ``NoExecute`` taint, and of a Job's parallelism set to 0.
       security_fixes:
         - A plan masks what any filter makes of a secret.
         - >-
@@ -259,6 +265,16 @@ releases:
           written is no change.
         - A plan run and a preflight leave a persistent fact cache as it was.
         - A task with nothing to change no longer takes another account or cluster for the approved one.
+        - >-
+          k8s - ``prune`` leaves an object that Argo CD or another deployer has taken over, also by a client-side apply.
+        - "k8s - ``state: patched`` with ``label_selectors`` and no name patches what matches. It used to do nothing."
+        - >-
+          k8s, helm - a dry run's refusal no longer fails a task where an earlier write may lift it, as for a default
+          PriorityClass, a node port or a quota.
+        - k8s - the fields of a custom resource under a new CRD are judged by the API server's own code.
+        - k8s - ``wait`` waits for the pods of a StatefulSet that is updated ``OnDelete``.
+        - "k8s - a second task with ``apply: true`` for one object no longer plans a change to kubectl's annotation."
+        - k8s_info - a search with ``field_selectors``, or with a name and ``label_selectors``, sees what earlier tasks planned.
       breaking_changes:
         - >-
           ``check_mode: false`` no longer lets another collection's module write to AWS or Kubernetes while planning.
@@ -293,3 +309,21 @@ releases:
         - >-
           A plan of format 2 that deletes an object and makes it again under a ``field_manager`` of its own cannot be
           applied a second time once it has done so. Plan again.
+        - >-
+          A platform's binaries are now two companions. If your ``requirements.yml`` lists files or URLs, add
+          ``gantry-deploy_helm_<platform>`` beside each ``gantry-deploy_<platform>``. From Galaxy, change only the versions.
+        - >-
+          The ``k8s`` modules have a binary of their own. If you have copied ``bin/helm`` into a ``library`` folder as ``k8s``
+          or ``k8s_info``, copy ``bin/k8s`` instead.
+        - >-
+          helm, helm_rollback - ``wait`` and ``atomic`` fail unless a new pod of each workload is available, whatever its
+          ``maxUnavailable``. Leave them out for a chart whose pods get ready only after a later task, such as a sealed Vault.
+        - >-
+          k8s - with ``wait``, ``prune`` removes objects after the rollout is ready, and none if it fails. If an old object
+          keeps the new pods from starting, remove it in an earlier task.
+        - >-
+          k8s - ``delete_all`` with a blank selector fails; leave the selector out. So does ``state: present`` with
+          ``label_selectors`` and no name; use ``state: patched``.
+        - >-
+          k8s, helm - a dry run's refusal that only a command or another collection's task would lift fails the plan.
+          Set ``gantry_staged``.

@@ -135,3 +135,13 @@ def test_a_second_apply_in_one_plan_sees_the_first_ones_definition(space, pipeli
     assert changed(plan.results) == [True, False, True]
     pipeline.apply(plan, tasks)
     assert list(space.get(build()["kind"].lower() + "s")["data"]) == ["a"]
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_task_removes_what_an_earlier_one_has_added_together_with_its_defaults(space, pipeline, exists):
+    if exists:
+        space.run(deployment(), apply=True)
+    probed = deployment(livenessProbe={"httpGet": {"port": 80}})
+    tasks = [("k8s", space.args(definition, apply=True)) for definition in (probed, deployment())]
+    pipeline.apply(pipeline.plan(tasks), tasks)
+    assert "livenessProbe" not in space.get("deployments")["spec"]["template"]["spec"]["containers"][0]

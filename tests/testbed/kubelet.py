@@ -56,14 +56,15 @@ def require_containers():
 
 
 def _watch(cluster, plural, handle):
+    """Each watch begins with all objects and ends soon, so one whose handling has failed comes up again."""
     while cluster.is_ready():
         with contextlib.suppress(OSError, http.client.HTTPException), contextlib.closing(cluster.connect()) as stream:
-            stream.request("GET", f"/api/v1/{plural}?watch=true", headers=cluster.headers)
+            stream.request("GET", f"/api/v1/{plural}?watch=true&timeoutSeconds=5", headers=cluster.headers)
             for event in map(json.loads, stream.getresponse()):
                 if event["type"] in ("ADDED", "MODIFIED"):
                     metadata = event["object"]["metadata"]
                     path = f"/api/v1/namespaces/{metadata['namespace']}/{plural}/{metadata['name']}"
-                    with contextlib.suppress(http.client.HTTPException):  # It has changed, so another event follows.
+                    with contextlib.suppress(http.client.HTTPException):
                         handle(cluster, path, event["object"])
 
 

@@ -43,6 +43,10 @@ func (s *Set) Changes(stamp string) ([]moduleutil.Change, error) {
 			}
 			change.Action, change.Fields, change.Conditional = s.updateAction(t, u), u.fields, t.mayBeReplaced
 			next = u.next
+			if t.Live.IsPlanned() && t.Method != Exact {
+				removed := slices.DeleteFunc(slices.Clone(u.fields), func(field moduleutil.Field) bool { return field.After != nil })
+				change.Fields = slices.Concat(u.fields, DefaultedBranches(removed, t.Live, next))
+			}
 			if t.Claims && len(u.fields) == 0 {
 				owned := moduleutil.Bookkeeping{Value: s.client.Writer.Manager() + " owns the fields of this definition"}
 				change.Fields = []moduleutil.Field{{Path: "metadata.managedFields", After: owned}}

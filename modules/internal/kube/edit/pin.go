@@ -3,7 +3,6 @@ package edit
 import (
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,7 +11,7 @@ import (
 	"gantry.deploy/moduleutil"
 )
 
-// A plan's fields alone would pin too little of an item that has no name, and too much of an object that is only planned.
+// A plan's fields alone would pin too little of an item that has no name.
 
 // itemsRevision identifies the [touchedItems], so that an approval does not pass to another item at the same index. It is
 // empty if there are none.
@@ -52,53 +51,14 @@ func unnamedItems(before, after any) (touched []any) {
 	return touched
 }
 
-var (
-	// A pathStep is a key or an item's name in brackets, or a key after a dot.
-	pathStep  = regexp.MustCompile(`\["(?:[^"\\]|\\.)*"\]|\[[^\]]*\]|\.?[^.\[]+`)
-	lastIndex = regexp.MustCompile(`\[\d+\]$`)
-	// The server fills in nothing at these paths.
-	withoutDefaults = regexp.MustCompile(`^(data|binaryData)\b|(^|\.)metadata\b`)
-)
-
-// withUnforeseen returns the fields of an edit to a planned object. By the time of the apply, the server has filled in defaults,
-// which come and go with the mapping or the item that holds them. So each of those gets a field that is known after apply.
+// withUnforeseen returns the fields of an edit to a planned object, with what only the apply can tell of them.
 func withUnforeseen(fields []moduleutil.Field, before, after kube.Object) []moduleutil.Field {
-	had, has := branches(before), branches(after)
-	open := map[string]bool{}
 	for i, field := range fields {
 		if text, _ := field.After.(string); apply.IsRedacted(text) {
 			fields[i].After = moduleutil.KnownAfterApply
 		}
-		above := branchesTo(field.Path)
-		at := slices.IndexFunc(above, func(branch string) bool { return had[branch] != has[branch] })
-		if at >= 0 && !withoutDefaults.MatchString(field.Path) {
-			open[lastIndex.ReplaceAllString(above[at], "")] = true // The other items of such a list may have shifted.
-		}
 	}
-	for _, path := range slices.Sorted(maps.Keys(open)) {
-		fields = append(fields, moduleutil.Field{Path: path, Before: moduleutil.KnownAfterApply, After: moduleutil.KnownAfterApply})
-	}
+	fields = append(fields, apply.DefaultedBranches(fields, before, after)...)
 	slices.SortStableFunc(fields, func(a, b moduleutil.Field) int { return strings.Compare(a.Path, b.Path) })
 	return fields
-}
-
-// branches returns the paths of the mappings and lists in o that hold something.
-func branches(o kube.Object) map[string]bool {
-	paths := map[string]bool{}
-	for _, field := range moduleutil.Compare("", nil, apply.Content(o)) {
-		for _, branch := range branchesTo(field.Path) {
-			paths[branch] = true
-		}
-	}
-	return paths
-}
-
-// branchesTo returns the paths above a field's, the shortest first.
-func branchesTo(path string) (paths []string) {
-	for _, step := range pathStep.FindAllStringIndex(path, -1) {
-		if step[1] < len(path) {
-			paths = append(paths, path[:step[1]])
-		}
-	}
-	return paths
 }
