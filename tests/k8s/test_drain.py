@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from k8s.objects import deployment
+from testbed.faults import Trial
 from testbed.kube import next_second
 from testbed.processes import ROOT
 
@@ -213,3 +214,22 @@ def test_the_guide(nodes, ansible):
         run = ansible.apply(playbook)
     assert ["1 Pod(s) deleted" in result["result"] for result in run.results[::3]] == [True, True]
     assert (nodes.cordoned(), ansible.receipt()["state"]) == ([], "applied")
+
+
+@pytest.mark.faults
+def test_faults(nodes, sweep):
+    @contextlib.contextmanager
+    def arrange():
+        nodes.request("PATCH", nodes.path(1), {"spec": {"unschedulable": None}})
+        nodes.add(1, "web")
+
+        def snapshot():
+            return nodes.cordoned(), nodes.apps()
+
+        def verify():
+            assert snapshot() == ([1], [])
+
+        module, args = nodes.task(1, wait_timeout=5)
+        yield Trial(nodes.space.api, module, args | {"request_timeout": "1s"}, verify, snapshot)
+
+    sweep(arrange)
