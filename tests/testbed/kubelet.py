@@ -96,7 +96,7 @@ def _pod_status(spec):
     else:
         phase = "Failed" if any(state["terminated"]["exitCode"] for state in states) else "Succeeded"
     ready = {"type": "Ready", "status": str(all(status["ready"] for status in statuses)), "lastTransitionTime": TIME}
-    return {"phase": phase, "conditions": [ready], "containerStatuses": statuses}
+    return {"phase": phase, "hostIP": ADDRESS, "conditions": [ready], "containerStatuses": statuses}
 
 
 def _container_status(container, restarts):
