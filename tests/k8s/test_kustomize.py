@@ -47,6 +47,7 @@ def test_it_builds_what_kubectl_does(modules, project, saved, line_end):
         (overlay(), {"dir": "staging"}, "cannot build the kustomization in staging"),
         ({"resources": ["../base/web.yml"]}, {}, "is not in or below"),
         ({"helmCharts": [{"name": "web"}]}, {}, "--enable-helm"),
+        (overlay(namePrefix="a", configMapGenerator=[{"name": "b,c"}]), {}, "a name with a comma"),
         (overlay(), {"environment": "A=1 2"}, "word 2 of environment"),
         (
             {"resources": ["https://example.invalid/a.yml"]},

@@ -33,7 +33,12 @@ func Build(task *moduleutil.Task, dir string, enableHelm bool) (string, error) {
 	return built, err
 }
 
-func build(options *krusty.Options, files *plannedFiles, dir string) (string, error) {
+func build(options *krusty.Options, files *plannedFiles, dir string) (_ string, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("cannot build the kustomization in %s: kustomize has crashed on it, as it does on a name with a comma: %v", dir, cause)
+		}
+	}()
 	objects, err := krusty.MakeKustomizer(options).Run(files, dir)
 	// Kustomize takes a file that it cannot read for a missing one.
 	if err := cmp.Or(files.failure, err); err != nil {
