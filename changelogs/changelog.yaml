@@ -274,6 +274,7 @@ releases:
         - k8s - the fields of a custom resource under a new CRD are judged by the API server's own code.
         - k8s - ``wait`` waits for the pods of a StatefulSet that is updated ``OnDelete``.
         - "k8s - a second task with ``apply: true`` for one object no longer plans a change to kubectl's annotation."
+        - A rerun is refused where a failed task would not meet what was set up for it, or a task now asks for something else.
         - k8s_info - a search with ``field_selectors``, or with a name and ``label_selectors``, sees what earlier tasks planned.
       breaking_changes:
         - >-

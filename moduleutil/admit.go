@@ -39,7 +39,8 @@ func (t *Task) admit(p Plan, report *plan.Report, refusal error) (isDone bool, e
 	review.Proposal.Module, review.Proposal.Checks, review.Proposal.Target = t.Module, t.CheckMode, t.target
 	if p.Empty() {
 		review.Proposal.Files, review.Proposal.Live = nil, nil
-	} else {
+	}
+	if !p.Empty() || t.link.MayHaveEntry(t.target) {
 		review.Proposal.Options.Value, review.Proposal.FileUnknowns = t.meaning, t.files.Placeholders
 	}
 	if refusal != nil {

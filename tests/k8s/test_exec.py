@@ -222,3 +222,31 @@ def test_logs(pods):
         ({"name": "loud"}, "limit of 16 MiB"),
     ]:
         assert said in pods.modules.fail("k8s_log", pods.args(**options))["msg"]
+
+
+def scale(pods, replicas):
+    return {"gantry.deploy.k8s_scale": pods.args(kind="Deployment", name="web", replicas=replicas, wait=False)}
+
+
+@pytest.mark.parametrize("has_always", [False, True])
+def test_a_rerun_neither_migrates_with_the_workload_up_nor_leaves_it_down(ansible, pods, has_always):
+    pods.start()
+    pods.modules.run("k8s", pods.args(definition=deployment()))
+    read = {"gantry.deploy.k8s_info": pods.args(kind="Deployment", name="web"), "register": "before"}
+    migration = [scale(pods, 0), task(pods, "migrate", "test -e /tmp/ok")]
+    if has_always:
+        tasks, cause = [{"block": migration, "always": [scale(pods, 1)]}], "would not meet the state that was approved"
+    else:
+        tasks, cause = [read, *migration, scale(pods, "{{ before.resources[0].spec.replicas }}")], "option replicas"
+    ansible.plan(tasks)
+    ansible.apply(tasks, ok=False)
+    pods.sh("touch /tmp/ok")
+    assert cause in ansible.refusal(tasks)
+
+
+@pytest.mark.parametrize(("options", "cause"), [({"pod": "wbe"}, "not found"), ({"container": "b"}, "no container b")])
+def test_a_change_to_a_deployment_excuses_no_mistake_about_another_pod(pods, pipeline, options, cause):
+    pods.start()
+    command = pods.args(**{"pod": "web", "command": "true"} | options)
+    with pytest.raises(AssertionError, match=cause):
+        pipeline.plan([("k8s", pods.args(definition=deployment())), ("k8s_exec", command)])

@@ -45,7 +45,16 @@ func PredictHook(forecast *moduleutil.Forecast, o Object) {
 // SetsOffControllers reports whether the earlier tasks of a check run would have controllers make or remove objects of
 // like's kind in its namespace, or anywhere if it has none. A custom resource counts, since its operator may make anything.
 func (p *Planned) SetsOffControllers(ctx context.Context, like Object) (bool, error) {
-	kinds := makers[like.GroupKind()]
+	return p.setsOff(ctx, like, makers[like.GroupKind()])
+}
+
+// MayMakeNamedPod is [Planned.SetsOffControllers] for a pod whose name is known beforehand. Only a StatefulSet, a hook or an
+// operator makes such a one.
+func (p *Planned) MayMakeNamedPod(ctx context.Context, like Object) (bool, error) {
+	return p.setsOff(ctx, like, []string{"StatefulSet.apps"})
+}
+
+func (p *Planned) setsOff(ctx context.Context, like Object, kinds []string) (bool, error) {
 	if kinds == nil {
 		return false, nil
 	}

@@ -1,11 +1,13 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/planfile"
 	"gantry.deploy/moduleutil/internal/receipt"
 	"gantry.deploy/moduleutil/internal/unknown"
 )
@@ -22,6 +24,9 @@ func (c Case) isFinished() bool {
 
 // afterFinished returns the verdict on a finished entry. first is the one that the target's state alone gives.
 func (c Case) afterFinished(first Verdict) Verdict {
+	if err := checkNotOvertaken(c); err != nil {
+		return Verdict{Ruling: Refuse, Reason: err}
+	}
 	// A value that differs on each run makes a change of what nobody has touched. So does one that a later entry has set, and
 	// that the plan could not know.
 	isVolatile := c.Entry.HasOpenFields() || slices.ContainsFunc(c.Entry.Unknowns, func(v unknown.Value) bool { return v.Step == 0 && !v.Settles })
@@ -35,6 +40,54 @@ func (c Case) afterFinished(first Verdict) Verdict {
 		return Verdict{Ruling: Refuse, Reason: err}
 	}
 	return Verdict{Ruling: Skip, Settled: c.Entry.Step}
+}
+
+// checkNotOvertaken returns an error if a task that is left to do was approved to meet this entry's work, and a later entry has
+// changed that since. A task under always does so when it scales a workload up again after a failed migration.
+func checkNotOvertaken(c Case) error {
+	h := c.History
+	if h.Receipt.State != receipt.PartlyApplied {
+		return nil
+	}
+	later := h.EntriesFor(c.Proposal.Target)
+	for _, change := range c.Proposal.Changes {
+		for _, other := range c.writtenLater(change.Key) {
+			later = append(later, other.entry)
+		}
+	}
+	for _, entry := range later {
+		if entry.Aside || !h.Receipt.Of(entry.Step).HasWritten {
+			continue
+		}
+		for _, left := range h.Receipt.Records {
+			if left.Step > c.Entry.Step && left.Step < entry.Step && left.Status == receipt.Failed && !h.Plan.IsAside(left.Step) {
+				return fmt.Errorf("the task %q has failed after it, and the task %q has changed %s since. So the failed one would not "+
+					"meet the state that was approved for it", left.Task, entry.Task, c.Proposal.Target)
+			}
+		}
+	}
+	return nil
+}
+
+// checkStillAsked is for a rerun's task with nothing to change. It returns an error if the task's entry is yet to be applied,
+// and the task now asks for something else. It may have read a value that the earlier apply has changed.
+func checkStillAsked(h History, entries []*planfile.Entry, host, task string, p Proposal) error {
+	if h.Receipt == nil || h.Receipt.State != receipt.PartlyApplied || h.unchangedStep(host, task, p.Target) != 0 {
+		return nil
+	}
+	var reason error
+	for _, entry := range entries {
+		if !h.isOpen(entry) || entry.Host != host || !MatchesTask(entry.Task, task) {
+			continue
+		}
+		differing, _ := compareOptions(entry, p.Options.Value)
+		isCertain := entry.Tags != nil && entry.Slots == nil && entry.MayRun == ""
+		if differing == nil || !isCertain || h.Receipt.Of(entry.Step).Order != 0 {
+			return nil
+		}
+		reason = cmp.Or(reason, fmt.Errorf("its approved change is yet to be made, and %w", differingOptions(entry, p.Options.Value)))
+	}
+	return reason
 }
 
 // writtenLater returns the changes to one resource by the later entries that an earlier apply has let write.

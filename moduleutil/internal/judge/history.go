@@ -116,7 +116,7 @@ func (a *Approved) Entry(step int) *planfile.Entry { return a.byStep[step] }
 // EntriesOf returns those of the tasks with that name on the host.
 func (a *Approved) EntriesOf(host, task string) (entries []*planfile.Entry) {
 	for i := range a.Entries {
-		if entry := &a.Entries[i]; entry.Host == host && matchesName(entry.Task, task) {
+		if entry := &a.Entries[i]; entry.Host == host && MatchesTask(entry.Task, task) {
 			entries = append(entries, entry)
 		}
 	}

@@ -38,16 +38,7 @@ func tagOf(entry *planfile.Entry, value any) string {
 
 // differingOptions returns an error that names the options which are not those of the entry.
 func differingOptions(entry *planfile.Entry, options any) error {
-	given, _ := options.(map[string]any)
-	var differing, masked []string
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Keys(given)), slices.Collect(maps.Keys(entry.Tags)))))) {
-		tag, wasGiven := entry.Tags[name]
-		if _, isGiven := given[name]; isGiven != wasGiven || tag != "" && tag != tagOf(entry, given[name]) {
-			differing = append(differing, name)
-		} else if tag == "" {
-			masked = append(masked, name)
-		}
-	}
+	differing, masked := compareOptions(entry, options)
 	switch {
 	case entry.Tags == nil:
 		return errors.New("its options or files are not those that were planned")
@@ -59,4 +50,18 @@ func differingOptions(entry *planfile.Entry, options any) error {
 		return fmt.Errorf("the masked option %s, or a file that the task reads, is not as it was planned", strings.Join(masked, " or "))
 	}
 	return errors.New("a chart, template or other file that the task reads is not as it was planned")
+}
+
+// compareOptions returns the names of the options that are sure to differ from the entry's, and of those that have no tag to tell by.
+func compareOptions(entry *planfile.Entry, options any) (differing, masked []string) {
+	given, _ := options.(map[string]any)
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Keys(given)), slices.Collect(maps.Keys(entry.Tags)))))) {
+		tag, wasGiven := entry.Tags[name]
+		if _, isGiven := given[name]; isGiven != wasGiven || tag != "" && tag != tagOf(entry, given[name]) {
+			differing = append(differing, name)
+		} else if tag == "" {
+			masked = append(masked, name)
+		}
+	}
+	return differing, masked
 }

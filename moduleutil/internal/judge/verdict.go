@@ -44,6 +44,9 @@ const volatileAdvice = "If a value differs on each run in a way that Gantry cann
 func (h History) Decide(host, task string, p Proposal) Verdict {
 	entries := entriesOfTask(h, task, p.Target)
 	if p.IsEmpty() {
+		if err := checkStillAsked(h, entries, host, task, p); err != nil {
+			return Verdict{Ruling: Refuse, Reason: err}
+		}
 		return h.settle(entries, task, p)
 	}
 	verdict := h.choose(h.likeliestFirst(entries, host, task), p)

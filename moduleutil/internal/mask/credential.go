@@ -41,6 +41,8 @@ var shapes = []shape{
 	{[]string{"authorization"}, lazy(`(?i)\bauthorization: *(?:basic|bearer|token) +([\w.~+/=-]+)`)},
 	{[]string{"curl"}, lazy(`\bcurl\b.* (?:-u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)`)},
 	{[]string{"mysql", "mariadb"}, lazy(`\b(?:mysql|mariadb)[\w-]* (?:[^\n|;&]* )?-p["']?([^\s"']+)`)},
+	{[]string{"redis-cli"}, lazy(`\bredis-cli (?:[^\n|;&]* )?-a ["']?([^\s"']+)`)},
+	{[]string{"password ", "identified "}, lazy(`(?i)\b(?:user|role) [^;\n]*\b(?:password|identified by) \\?'([^'\\\n]+)`)},
 	{nameHints, lazy(`(?:^|\s)--([\w-]+)[ \t]+["']?([^\s"'-][^\s"']*)`)},
 }
 

@@ -26,12 +26,19 @@ func Find(ctx context.Context, client *kube.Client, namespace, name string) (Pod
 	if moduleutil.HasPlaceholder(like) {
 		return pod, nil
 	}
-	mayChange, err := mayChange(ctx, client, namespace)
+	found, err := client.Reader.Get(ctx, like)
 	if err != nil {
 		return pod, err
 	}
-	found, err := client.Reader.Get(ctx, like)
-	pod.MayChange = mayChange || found.IsPlanned() || client.Task().CheckMode && found.Text("status", "phase") == "Pending"
+	switch task := client.Task(); {
+	case found.IsPlanned(), task.FollowsUnseenChanges(), task.CheckMode && found.Text("status", "phase") == "Pending":
+	case found == nil && !client.Planned.IsRemoved(ctx, like.ID()):
+		pod.MayChange, err = client.Planned.MayMakeNamedPod(ctx, like)
+	case found != nil && found.Items("metadata", "ownerReferences") == nil: // No controller replaces it.
+		pod.MayChange = false
+	default:
+		pod.MayChange, err = client.Planned.SetsOffControllers(ctx, like)
+	}
 	if !found.IsPlanned() {
 		pod.Live = found
 	}
