@@ -9,7 +9,11 @@ from released.interface import interface
 from testbed.processes import ROOT
 
 # Changes that users gain by. The changelog has each.
-INTENDED = {"option ecs_deployment.wait_timeout had the default 15m, and has None"}
+INTENDED = {
+    "option ecs_deployment.wait_timeout had the default 15m, and has None",
+    "module k8s had the binary helm, and has k8s",
+    "module k8s_info had the binary helm, and has k8s",
+}
 
 
 def breaks(released, current):

@@ -57,9 +57,11 @@ def require_containers():
 
 def _watch(cluster, plural, handle):
     """Each watch begins with all objects and ends soon, so one whose handling has failed comes up again."""
+    # Without a version, the server waits for its cache to catch up with all other kinds, which this etcd never tells it.
+    query = "watch=true&resourceVersion=0&timeoutSeconds=5"
     while cluster.is_ready():
         with contextlib.suppress(OSError, http.client.HTTPException), contextlib.closing(cluster.connect()) as stream:
-            stream.request("GET", f"/api/v1/{plural}?watch=true&timeoutSeconds=5", headers=cluster.headers)
+            stream.request("GET", f"/api/v1/{plural}?{query}", headers=cluster.headers)
             for event in map(json.loads, stream.getresponse()):
                 if event["type"] in ("ADDED", "MODIFIED"):
                     metadata = event["object"]["metadata"]
