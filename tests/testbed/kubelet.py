@@ -57,7 +57,7 @@ def require_containers():
 
 def _watch(cluster, plural, handle):
     """Each watch begins with all objects and ends soon, so one whose handling has failed comes up again."""
-    # Without a version, the server waits for its cache to catch up with all other kinds, which this etcd never tells it.
+    # Without a version, the server waits for a notice of progress that this etcd never sends.
     query = "watch=true&resourceVersion=0&timeoutSeconds=5"
     while cluster.is_ready():
         with contextlib.suppress(OSError, http.client.HTTPException), contextlib.closing(cluster.connect()) as stream:
