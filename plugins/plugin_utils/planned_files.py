@@ -82,7 +82,10 @@ def find(name: str, subfolder: str) -> str | None:
     if content is None:
         return None
     if subfolder == "vars":
-        content = stand_ins.insert(content.decode()).encode()
+        text = content.decode()
+        if marks.placeholders_in(text) == [text.strip()]:
+            raise UnknownError(text.strip())
+        content = stand_ins.insert(text).encode()
     _copies.append(tempfile.mkdtemp(dir=constants.DEFAULT_LOCAL_TMP))
     copy = Path(_copies[-1], os.path.basename(name))
     copy.write_bytes(content)

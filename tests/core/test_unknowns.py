@@ -366,3 +366,9 @@ def test_a_task_that_may_run_is_known_again_though_a_later_secret_is_masked_in_i
     assert "MARK" not in site.published()
     site.apply(tasks)
     assert site.live() == {}
+
+
+def test_a_file_of_variables_that_is_all_unknown_is_named_as_such(site):
+    load = {"ansible.builtin.include_vars": str(site.folder / "read.yml")}
+    tasks = [read_version(site), write(site, "read.yml", "{{ version.stdout }}"), load]
+    assert "The file of variables is known only after apply" in site.plan(tasks, ok=False).said
