@@ -102,12 +102,16 @@ func addDefined(apis map[string]map[string]API, crd Object) {
 
 // Version returns the API server's own account of its version, with keys such as gitVersion.
 func (d *Discovery) Version(ctx context.Context) (found map[string]any, err error) {
-	got, err := d.connection.call(ctx, request{method: http.MethodGet, path: "/version"})
-	if err == nil {
-		err = json.Unmarshal(got.body, &found)
-	}
-	if err != nil {
+	if err := d.readVersion(ctx, &found); err != nil {
 		return nil, fmt.Errorf("cannot read the cluster's version: %w", err)
 	}
 	return found, nil
+}
+
+func (d *Discovery) readVersion(ctx context.Context, into any) error {
+	got, err := d.connection.call(ctx, request{method: http.MethodGet, path: "/version"})
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(got.body, into)
 }

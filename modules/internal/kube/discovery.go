@@ -3,7 +3,6 @@ package kube
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -41,13 +40,7 @@ type Capabilities struct {
 // Capabilities returns the cluster's capabilities, with the kinds that earlier tasks of a check run have
 // planned. An aggregated API that is down is left out.
 func (d *Discovery) Capabilities(ctx context.Context) (found Capabilities, err error) {
-	askVersion := func(ctx context.Context) error {
-		got, err := d.connection.call(ctx, request{method: http.MethodGet, path: "/version"})
-		if err != nil {
-			return err
-		}
-		return json.Unmarshal(got.body, &found.Version)
-	}
+	askVersion := func(ctx context.Context) error { return d.readVersion(ctx, &found.Version) }
 	askAPIs := func(ctx context.Context) (err error) {
 		found.APIs, err = d.servedAPIs(ctx)
 		return err

@@ -136,6 +136,16 @@ func (o Object) UID() string { return o.Text("metadata", "uid") }
 // IsTerminating reports whether the object has a deletionTimestamp.
 func (o Object) IsTerminating() bool { return o.Text("metadata", "deletionTimestamp") != "" }
 
+// Controller returns the identity of the owner that manages the object, or nil if it has none.
+func (o Object) Controller() Object {
+	for _, owner := range o.Items("metadata", "ownerReferences") {
+		if owner["controller"] == true {
+			return New(owner.Text("apiVersion"), owner.Kind(), o.Namespace(), owner.Text("name"))
+		}
+	}
+	return nil
+}
+
 // Finalizers returns the names of the object's finalizers.
 func (o Object) Finalizers() []string {
 	names, _, _ := unstructured.NestedStringSlice(o, "metadata", "finalizers")

@@ -110,7 +110,7 @@ type Query struct {
 
 // List returns all objects that match.
 func (r *Reader) List(ctx context.Context, q Query) ([]Object, error) {
-	objects, err := r.list(ctx, q)
+	objects, err := r.ListStored(ctx, q)
 	if apierrors.IsNotFound(err) {
 		if crds, _ := r.planned.definitions(ctx); slices.ContainsFunc(crds, func(crd Object) bool { return crd.Defines(q.Like) }) {
 			err = nil // The kind is yet to come.
@@ -122,7 +122,8 @@ func (r *Reader) List(ctx context.Context, q Query) ([]Object, error) {
 	return r.planned.overlay(ctx, objects, q)
 }
 
-func (r *Reader) list(ctx context.Context, q Query) ([]Object, error) {
+// ListStored is [Reader.List] without what earlier tasks have planned.
+func (r *Reader) ListStored(ctx context.Context, q Query) ([]Object, error) {
 	path, err := r.discovery.searchPath(ctx, q.Like)
 	if err != nil {
 		return nil, err

@@ -11,9 +11,6 @@ import (
 
 // A dry run is judged against the cluster as it is, also in a check run. This file tells that state from the planned one.
 
-// ListStored is [Reader.List] without what earlier tasks have planned.
-func (r *Reader) ListStored(ctx context.Context, q Query) ([]Object, error) { return r.list(ctx, q) }
-
 // Changes returns the objects that the earlier tasks of a check run would write, and those that they would remove.
 // Of a removed one only the identity is known, and its API version is given as v1.
 func (p *Planned) Changes(ctx context.Context) (written, removed []Object) {

@@ -21,6 +21,9 @@ var (
 // defaults, which come and go with the mapping or the item that holds them. It returns a field that is known after apply for each
 // such holder that the fields add or remove.
 func DefaultedBranches(fields []moduleutil.Field, before, after kube.Object) (unknown []moduleutil.Field) {
+	if len(fields) == 0 {
+		return nil
+	}
 	had, has := branches(before), branches(after)
 	open := map[string]bool{}
 	for _, field := range fields {

@@ -62,7 +62,7 @@ func (d drainer) listPods(ctx context.Context) ([]pod, error) {
 		p := pod{Object: o, workload: workloadOf(o)}
 		if p.workload.GroupKind() == "Job.batch" && p.localVolumes() != nil { // A CronJob's next Job has another name.
 			job, _ := d.client.Reader.GetStored(ctx, p.workload) // Without it, the approval is for this Job alone.
-			if cronJob := controllerOf(job); cronJob != nil {
+			if cronJob := job.Controller(); cronJob != nil {
 				p.workload = cronJob
 			}
 		}
@@ -72,21 +72,12 @@ func (d drainer) listPods(ctx context.Context) ([]pod, error) {
 
 // workloadOf returns the identity of a pod's controller. A Deployment stands for its ReplicaSet, which a rollout replaces.
 func workloadOf(o kube.Object) kube.Object {
-	controller := controllerOf(o)
+	controller := o.Controller()
 	name, isOfDeployment := strings.CutSuffix(controller.Name(), "-"+o.Text("metadata", "labels", "pod-template-hash"))
 	if isOfDeployment && controller.GroupKind() == "ReplicaSet.apps" {
 		return kube.New("apps/v1", "Deployment", o.Namespace(), name)
 	}
 	return controller
-}
-
-func controllerOf(o kube.Object) kube.Object {
-	for _, owner := range o.Items("metadata", "ownerReferences") {
-		if owner["controller"] == true {
-			return kube.New(owner.Text("apiVersion"), owner.Kind(), o.Namespace(), owner.Text("name"))
-		}
-	}
-	return nil
 }
 
 // An obstacle is a kind of pod that blocks a drain.

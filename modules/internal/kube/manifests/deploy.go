@@ -26,7 +26,7 @@ func Deploy(ctx context.Context, task *moduleutil.Task, o Options) ([]Outcome, e
 	var declared []kube.Object
 	var file string
 	if !o.namesOnlyInventory() {
-		declared, file, err = o.Load(ctx, task)
+		declared, file, err = o.load(ctx, task)
 		if err != nil {
 			return nil, err
 		}

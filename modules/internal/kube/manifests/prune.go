@@ -164,10 +164,8 @@ func (p *pruning) whyKept(live kube.Object) string {
 	case release != "":
 		return "it now belongs to the Helm release " + release
 	}
-	for _, owner := range live.Items("metadata", "ownerReferences") {
-		if owner["controller"] == true {
-			return fmt.Sprintf("it now belongs to %s %s", owner.Kind(), owner.Text("name"))
-		}
+	if controller := live.Controller(); controller != nil {
+		return "it now belongs to " + controller.String()
 	}
 	return whoElseApplied(live, p.client.Writer.Manager())
 }

@@ -62,8 +62,8 @@ func (s Source) hasDefinitions() bool {
 	return s.ResourceDefinition != nil || s.Src != "" || s.Template != nil
 }
 
-// Load returns the objects in the order given, and the content of the file that it read.
-func (s Source) Load(ctx context.Context, task *moduleutil.Task) (objects []kube.Object, file string, err error) {
+// load returns the objects in the order given, and the content of the file that it read.
+func (s Source) load(ctx context.Context, task *moduleutil.Task) (objects []kube.Object, file string, err error) {
 	var documents []any
 	switch {
 	case s.Template != nil:
@@ -96,9 +96,9 @@ func (s Source) Load(ctx context.Context, task *moduleutil.Task) (objects []kube
 	return objects, file, nil
 }
 
-// First returns the first of the objects, for a lookup that needs only its identity.
+// First returns the first of the objects, for a task or a lookup that is about one.
 func (s Source) First(ctx context.Context, task *moduleutil.Task) (kube.Object, error) {
-	objects, _, err := s.Load(ctx, task)
+	objects, _, err := s.load(ctx, task)
 	if err != nil {
 		return nil, err
 	}

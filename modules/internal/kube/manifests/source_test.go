@@ -32,12 +32,12 @@ func TestTextIsReadAsAnsibleReadsIt(t *testing.T) {
 func TestSrcMayBeAURL(t *testing.T) {
 	const file = `{"kind": "ConfigMap", "metadata": {"name": "web"}}`
 	address := kubetest.Serve(t, kubetest.Replies(map[string]string{"/web.yml": file}))
-	objects, content, err := Source{Identity: Identity{APIVersion: "v1"}, Documents: Documents{Src: address + "/web.yml"}}.Load(t.Context(), new(moduleutil.Task))
+	objects, content, err := Source{Identity: Identity{APIVersion: "v1"}, Documents: Documents{Src: address + "/web.yml"}}.load(t.Context(), new(moduleutil.Task))
 	require.NoError(t, err)
 	assert.Equal(t, []kube.Object{kube.New("v1", "ConfigMap", "", "web")}, objects)
 	assert.Equal(t, file, content)
 
-	_, _, err = Source{Documents: Documents{Src: address + "/gone.yml"}}.Load(t.Context(), new(moduleutil.Task))
+	_, _, err = Source{Documents: Documents{Src: address + "/gone.yml"}}.load(t.Context(), new(moduleutil.Task))
 	assert.ErrorContains(t, err, "404")
 }
 

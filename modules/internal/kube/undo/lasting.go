@@ -25,13 +25,12 @@ func whyAdditionStays(o kube.Object, manager string) string {
 // afterRemoval says what an undo does about a removed object: what it leaves on purpose, what is lost, and whether the
 // object is not made again.
 func afterRemoval(live kube.Object, isEmpty bool, manager string) (stays, lost string, isLeft bool) {
-	hasController := slices.ContainsFunc(live.Items("metadata", "ownerReferences"), func(owner kube.Object) bool { return owner["controller"] == true })
 	switch kind := live.GroupKind(); {
 	case kind == "PersistentVolume", kind == "PersistentVolumeClaim", strings.HasSuffix(kind, ".snapshot.storage.k8s.io") && live.Kind() != "VolumeSnapshotClass":
 		return "", "its data does not come back, and an empty one is not made in its place", true
 	case live.Runs():
 		return "it would run again, so it does not come back", "", true
-	case hasController:
+	case live.Controller() != nil:
 		return "making it again is left to its controller", "", true
 	case kind == "Namespace", kind == kube.DefinitionKind && !isEmpty:
 		return "", "it comes back without the objects that went with it", false
