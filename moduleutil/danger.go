@@ -28,7 +28,7 @@ type Report = plan.Report
 type Assessor = plan.Assessor
 
 // GeneralDangers returns what can be said of a change without knowing its kind of resource: that a removal
-// or a replacement may break what depends on it, or that an unknown action cannot be previewed.
+// or a replacement may break what depends on it, or that a run or an unknown action cannot be previewed.
 func GeneralDangers(change Change) []Danger { return plan.GeneralDangers(change) }
 
 // RenderValue returns a field's value as a plan prints it, on one line.

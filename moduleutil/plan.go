@@ -57,6 +57,16 @@ const (
 	Unknown = plan.Unknown
 )
 
+// A Retention is what a deletion policy does with a resource that a [Change] removes or replaces.
+type Retention = plan.Retention
+
+// The retentions: the resource is deleted, deleted after a snapshot, or left as it is.
+const (
+	Deleted     = plan.Deleted
+	Snapshotted = plan.Snapshotted
+	Retained    = plan.Retained
+)
+
 // Masked stands in for a secret in a plan or a message.
 const Masked = mask.Masked
 

@@ -8,6 +8,7 @@ import (
 
 	awsdangers "gantry.deploy/modules/internal/aws/dangers"
 	kubedangers "gantry.deploy/modules/internal/kube/dangers"
+	"gantry.deploy/modules/internal/others"
 	"gantry.deploy/moduleutil"
 	"gantry.deploy/moduleutil/gate"
 )
@@ -33,7 +34,7 @@ var migration = gate.Migration{
 }
 
 func main() {
-	if err := gate.Serve(migration); err != nil {
+	if err := gate.Serve(migration, others.EffectsOf); err != nil {
 		fmt.Fprintln(os.Stderr, "gantry.deploy's gate:", err)
 		os.Exit(1)
 	}

@@ -24,9 +24,15 @@ import (
 // change.
 type Migration = planfile.Migration
 
+// A Call is a task of another collection, and Effects what its module and arguments tell of it.
+type (
+	Call    = plan.Call
+	Effects = plan.Effects
+)
+
 // Serve prints the address of the gate's socket on a line, and answers events there until stdin is closed. The process
 // that started the gate holds the other end of stdin, so the gate ends with that process, even if it is killed.
-func Serve(migration Migration) error {
+func Serve(migration Migration, effectsOf func(Call) Effects) error {
 	// Where it is started from the cache of binaries, this names the run's own working folder.
 	if err := os.Chdir(cmp.Or(os.Getenv("GANTRY_WORKDIR"), ".")); err != nil {
 		return err
@@ -41,7 +47,9 @@ func Serve(migration Migration) error {
 	if err != nil {
 		return err
 	}
-	state := run.New(run.Config{Migration: migration, Socket: address, SlowHash: plan.SlowHash, Now: time.Now, UsersKey: receipt.UsersKey})
+	state := run.New(run.Config{
+		Migration: migration, EffectsOf: effectsOf, Socket: address, SlowHash: plan.SlowHash, Now: time.Now, UsersKey: receipt.UsersKey,
+	})
 	defer state.Close()
 	ended := make(chan os.Signal, 1)
 	signal.Notify(ended, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)

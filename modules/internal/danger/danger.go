@@ -19,6 +19,8 @@ type Rules struct {
 	Losses []Loss
 	// Exposures lists the fields that widen access, besides those that do so in every service.
 	Exposures []Exposure
+	// Safeguards lists the fields that protect data or keep a service up, besides those that do so in every service.
+	Safeguards []Safeguard
 	// Secrets lists the fields whose removal takes a secret away from the programs that use it.
 	Secrets []Fields
 }

@@ -9,8 +9,14 @@ const (
 	RankStack
 	RankStore
 	RankSecret
+	// RankExpiry is for data that a shorter retention will delete.
+	RankExpiry
 	RankSchemaFields
 	RankPossibleLoss
+	// RankKept is for a store that is replaced or removed, and whose data is kept apart from it.
+	RankKept
+	RankBackups
+	RankProtection
 	RankEmptyContainer
 )
 
@@ -33,14 +39,20 @@ const (
 	RankIngress
 	RankAggregation
 	RankOtherRole
+	RankEncryption
 	// RankOrdinaryRights is for any other right that an existing resource gains.
 	RankOrdinaryRights
 	// RankNewResourceRights is for the ordinary rights of a resource that is added.
 	RankNewResourceRights
 )
 
-// The ranks of [moduleutil.Outage], the worst first. Both come before [moduleutil.GeneralDangers].
+// The ranks of [moduleutil.Outage], the worst first. All come before [moduleutil.GeneralDangers].
 const (
 	RankStopped = iota
 	RankPartlyStopped
+	RankMajorVersion
+	RankCapacity
+	RankAvailability
+	// RankUnjudged is for a removal of a kind that no table has.
+	RankUnjudged
 )

@@ -42,7 +42,9 @@ type Policy struct {
 	// Kind matches those kinds, and Path the paths of their rules.
 	Kind, Path Pattern
 	// Words matches the paths, among those, whose values are worth quoting.
-	Words  Pattern
+	Words Pattern
+	// Trust matches the paths of the actions that others may take on the resource to obtain its rights. They are no rights of its own.
+	Trust  Pattern
 	Powers Powers
 }
 
@@ -63,6 +65,7 @@ func (p Policy) Widening(change moduleutil.Change) []moduleutil.Danger {
 	if len(words) > 0 {
 		found.Detail = "new: " + strings.Join(words, ", ")
 	}
+	found.IsGeneral = found.Detail == ""
 	return []moduleutil.Danger{found}
 }
 
@@ -73,7 +76,7 @@ func liftsLimit(field moduleutil.Field) bool {
 func (p Policy) newWords(change moduleutil.Change) []string {
 	old, added := map[string]bool{}, map[string]bool{}
 	for _, field := range change.Fields {
-		if p.Path.Matches(field.Path) && p.Words.Matches(field.Path) {
+		if p.Path.Matches(field.Path) && p.Words.Matches(field.Path) && (p.Trust == "" || !p.Trust.Matches(field.Path)) {
 			addWords(old, field.Before)
 			addWords(added, field.After)
 		}

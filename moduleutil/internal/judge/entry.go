@@ -68,7 +68,7 @@ func NewEntry(entry planfile.Entry, p Proposal, hash Hasher) planfile.Entry {
 		entry.Changes[i] = planfile.Change{
 			Action: c.Action, Kind: c.Kind, Name: c.Name, Conditional: c.Conditional, Runs: c.Runs, Caution: c.Caution,
 			Writers: c.Writers, Writer: c.Writer, Key: c.Key, Dangers: c.Dangers, Fields: approveFields(c.Fields),
-			Stays: c.Stays, IsReversible: c.IsReversible,
+			Namespace: c.Namespace, Stays: c.Stays, IsReversible: c.IsReversible,
 		}
 		if c.Version != nil {
 			entry.Changes[i].Version = &plan.Version{ID: c.Version.ID, Revision: c.Version.Revision}

@@ -59,6 +59,7 @@ func (v Version) Pinned() plan.Version { return plan.Version{ID: v.ID, Revision:
 type Change struct {
 	Action            plan.Action
 	Kind, Name        string
+	Namespace         string              `json:",omitempty"`
 	Conditional, Runs bool                `json:",omitempty"`
 	Caution, Stays    string              `json:",omitempty"`
 	IsReversible      bool                `json:",omitempty"`
@@ -109,7 +110,7 @@ func Propose(own plan.Plan, shown plan.Report) Proposal {
 		p.Changes = append(p.Changes, Change{
 			Action: c.Action, Kind: c.Kind, Name: c.Name, Conditional: c.Conditional, Runs: c.Runs, Caution: c.Caution, Stays: c.Stays, IsReversible: c.IsReversible,
 			Version: (*Version)(c.Version), Writers: c.Writers, Writer: c.Writer, Key: c.Key, Holds: c.Holds, Dangers: c.Dangers,
-			Fields: proposeFields(own.Changes[i].Fields, c.Fields), Found: proposeFields(c.Found, c.Found),
+			Namespace: c.Namespace, Fields: proposeFields(own.Changes[i].Fields, c.Fields), Found: proposeFields(c.Found, c.Found),
 		})
 	}
 	return p

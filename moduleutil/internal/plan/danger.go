@@ -5,11 +5,11 @@ type Risk string
 
 // The risks.
 const (
-	// Data is the loss of stored data.
+	// Data is the loss of stored data, or of what protects it.
 	Data Risk = "data"
 	// Access is a right or an exposure that widens.
 	Access Risk = "access"
-	// Outage is something that stops serving.
+	// Outage is something that stops serving, or loses capacity or a safeguard against that.
 	Outage Risk = "outage"
 	// Unverified is an effect that the plan could not preview or check.
 	Unverified Risk = "unverified"
@@ -29,6 +29,8 @@ type Danger struct {
 	Detail string `json:"detail,omitempty"`
 	// IsGeneral marks a reason that would fit any kind of resource. The plan lists it once for all of them.
 	IsGeneral bool `json:"general,omitempty"`
+	// LosesNothing marks a risk to data that only weakens a protection, so that an undo can take the change back.
+	LosesNothing bool `json:"loses_nothing,omitempty"`
 }
 
 // An Assessor attaches dangers to a report: to the Dangers of its changes, and to its own. It is given the
@@ -50,7 +52,9 @@ func (r Report) Assessed(target Target, assess Assessor) Report {
 // GeneralDangers returns what can be said of a change without knowing its kind of resource.
 func GeneralDangers(change Change) []Danger {
 	switch {
-	case !change.Action.IsDestructive() || change.Runs:
+	case change.Runs:
+		return []Danger{{Risk: Unverified, Reason: "it runs, and what it does is not previewed"}}
+	case !change.Action.IsDestructive():
 		return nil
 	case change.Action == Unknown:
 		return []Danger{{Risk: Unverified, Rank: 1, Reason: "what happens to it cannot be told before the apply", IsGeneral: true}}

@@ -35,6 +35,9 @@ type Change struct {
 	Action Action `json:"action"`
 	Kind   string `json:"kind"`
 	Name   string `json:"name"`
+	// Namespace is that of an object in a cluster. It tells the reviewer where the change is, since one task may write to
+	// several.
+	Namespace string `json:"-"`
 	// Conditional marks a replacement that is only possible.
 	Conditional bool    `json:"conditional"`
 	Fields      []Field `json:"fields"`
@@ -43,6 +46,8 @@ type Change struct {
 	Caution string `json:"caution,omitempty"`
 	// IsEmpty marks a container, such as a CRD, that was looked into and holds nothing.
 	IsEmpty bool `json:"-"`
+	// Retention says what becomes of a resource that is removed or replaced. It is empty if that is not known.
+	Retention Retention `json:"-"`
 	// Runs marks a change that starts something which ends by itself, such as a migration.
 	Runs bool `json:"-"`
 	// Stays says why an undo cannot take the change back, such as "it may hold data by then, so it stays". Without it,
@@ -75,6 +80,16 @@ type Change struct {
 	// or stored, and lets a rescue bring back just that.
 	Found []Field `json:"-"`
 }
+
+// A Retention is what a deletion policy does with a resource that is removed or replaced.
+type Retention string
+
+// The retentions.
+const (
+	Deleted     Retention = "deleted"
+	Snapshotted Retention = "snapshotted"
+	Retained    Retention = "retained"
+)
 
 // A Version identifies one state of a resource. A resource that does not exist has no ID or Revision.
 type Version struct {

@@ -59,6 +59,8 @@ func (r Report) Masked(masks *mask.Masker) Report {
 	r.Changes = append([]Change{}, r.Changes...)
 	for i := range r.Changes {
 		r.Changes[i].Name = masks.Text(r.Changes[i].Name, mask.Everywhere)
+		r.Changes[i].Namespace = masks.Text(r.Changes[i].Namespace, mask.Everywhere)
+		r.Changes[i].Caution = masks.Text(r.Changes[i].Caution, mask.Everywhere)
 		r.Changes[i].Key = masks.Text(r.Changes[i].Key, mask.Everywhere)
 		r.Changes[i].Grants = withoutSecrets(r.Changes[i].Grants, masks)
 		r.Changes[i].Fields = maskFields(r.Changes[i].Fields)

@@ -9,12 +9,14 @@ import (
 	"gantry.deploy/moduleutil/internal/plan"
 )
 
-// A Danger is one risk that a task runs with one or more resources of a kind. The list is made once and
+// A Danger is one risk that a task runs in one location, with one or more resources of a kind. The list is made once and
 // stored, so that every view of the plan and any policy over it agree.
 type Danger struct {
 	Risk plan.Risk `json:"risk,omitempty"`
-	// Step is the step of the task, or 0 for the run as a whole.
-	Step int `json:"step"`
+	// Step and Task are those of the task. They are empty for the run as a whole.
+	Step  int      `json:"step"`
+	Task  string   `json:"task,omitempty"`
+	Where Location `json:"where,omitzero"`
 	// Action, Kind and Names are empty for a danger of the whole task. Without a Kind, each name begins with its own.
 	Action string   `json:"action,omitempty"`
 	Kind   string   `json:"kind,omitempty"`
@@ -23,38 +25,61 @@ type Danger struct {
 	Reason string `json:"reason"`
 	// Detail holds values from the plan, and so users' text.
 	Detail string `json:"detail,omitempty"`
+	// IsGeneral marks a reason that would fit any task. A view says it once for all such tasks, whatever their details.
+	IsGeneral bool `json:"general,omitempty"`
 
+	// Resources identifies the changes behind Names. Only the run that makes the plan has them, for the page's links.
+	Resources []Resource `json:"-"`
 	// rank orders the dangers of one risk. The lowest is the worst.
 	rank int
 }
 
-// A Warning is a text that the task at a step gave as a warning. Step is 0 for a lookup's.
+// A Resource identifies a change within a plan.
+type Resource struct {
+	Step   int    `json:"step"`
+	Action string `json:"action"`
+	Kind   string `json:"kind"`
+	Name   string `json:"name"`
+}
+
+// Resource identifies the change, which belongs to the task at a step.
+func (c Change) Resource(step int) Resource { return Resource{step, c.Verb(), c.Kind, c.Name} }
+
+// A Warning is a text that a task gave as a warning. A lookup's has nothing but the text.
 type Warning struct {
-	Step int
-	Text string
+	Step  int
+	Task  string
+	Where Location
+	Text  string
 }
 
 // listDangers returns the dangers of the whole plan, the worst first.
 func (f *File) listDangers(entries []Entry, warnings []Warning) []Danger {
 	dangers := []Danger{}
 	for _, entry := range entries {
-		dangers = append(append(dangers, entry.groupedDangers()...), driftDanger(entry.Step, entry.Drift)...)
+		dangers = append(dangers, entry.dangersOf(entry.Changes, entry.Dangers)...)
+		dangers = append(dangers, Task{entry.Step, entry.Host, entry.Task, entry.Target, entry.Drift}.driftDanger()...)
 	}
 	for _, task := range f.Unchanged {
-		dangers = append(dangers, driftDanger(task.Step, task.Drift)...)
+		dangers = append(dangers, task.driftDanger()...)
 	}
 	for _, other := range f.Others {
-		dangers = append(dangers, other.danger()...)
+		dangers = append(dangers, other.dangers()...)
 	}
-	told := map[string]bool{}
-	for _, warning := range warnings {
-		if !told[warning.Text] {
-			dangers = append(dangers, Danger{Risk: plan.Unverified, Step: warning.Step, Reason: "gave a warning", Detail: warning.Text})
+	told := map[Warning]bool{}
+	for _, w := range warnings {
+		key := Warning{Where: w.Where, Text: w.Text}
+		if !told[key] {
+			dangers = append(dangers, Danger{
+				Risk: plan.Unverified, Step: w.Step, Task: w.Task, Where: w.Where, Reason: "gave a warning", Detail: w.Text, rank: rankWarning,
+			})
 		}
-		told[warning.Text] = true
+		told[key] = true
 	}
 	for _, failure := range f.Failed {
-		dangers = append(dangers, Danger{Risk: plan.Unverified, Reason: "A task failed, and approves nothing", Detail: failure.Task})
+		dangers = append(dangers, Danger{
+			Risk: plan.Unverified, Step: failure.Step, Task: failure.Task, Where: failure.Where, Reason: "failed, and approves nothing", rank: rankFailure,
+		})
 	}
 	order := plan.Risk("").Values()
 	slices.SortStableFunc(dangers, func(a, b Danger) int {
@@ -63,22 +88,40 @@ func (f *File) listDangers(entries []Entry, warnings []Warning) []Danger {
 	return dangers
 }
 
-// groupedDangers returns those that the entry's module has attached. Resources of one kind that run the same
-// risk share a danger.
-func (e Entry) groupedDangers() (dangers []Danger) {
+// The ranks of what is not verified, the worst first. The dangers that modules attach rank with a program, or just after.
+const (
+	rankFailure = iota - 1
+	rankProgram
+	rankNotPreviewed
+	rankWarning
+	rankNotJudged
+	rankMessage
+	rankReadOnly
+)
+
+func (e Entry) dangersOf(changes []Change, ofWhole []plan.Danger) []Danger {
+	return grouped(Danger{Step: e.Step, Task: e.Task, Where: e.Where()}, changes, ofWhole)
+}
+
+// grouped returns the dangers of a task's changes, and then those of the whole task. task holds what they all share.
+// Resources of one kind that run the same risk in one location share a danger.
+func grouped(task Danger, changes []Change, ofWhole []plan.Danger) (dangers []Danger) {
 	type group struct {
 		plan.Danger
 		action, kind string
+		where        Location
 	}
 	add := func(g group) {
-		dangers = append(dangers, Danger{Risk: g.Risk, Step: e.Step, Action: g.action, Kind: g.kind, Reason: g.Reason, Detail: g.Detail, rank: g.Rank})
+		dangers = append(dangers, Danger{
+			Risk: g.Risk, Step: task.Step, Task: task.Task, Where: g.where, Action: g.action, Kind: g.kind, Reason: g.Reason, Detail: g.Detail, rank: g.Rank,
+		})
 	}
 	positions := map[group]int{}
-	for _, change := range e.Changes {
+	for _, change := range changes {
 		for _, danger := range change.Dangers {
-			key, name := group{danger, change.Verb(), change.Kind}, change.Name
+			key, name := group{danger, change.Verb(), change.Kind, task.Where.Of(change)}, change.Name
 			if danger.IsGeneral {
-				key.kind, name = "", change.Kind+" "+name
+				key.kind, name = "", strings.TrimSpace(change.Kind+" "+name)
 			}
 			if _, exists := positions[key]; !exists {
 				positions[key] = len(dangers)
@@ -87,48 +130,20 @@ func (e Entry) groupedDangers() (dangers []Danger) {
 			if change.Caution != "" {
 				name += " (" + change.Caution + ")"
 			}
-			dangers[positions[key]].Names = append(dangers[positions[key]].Names, name)
+			shared := &dangers[positions[key]]
+			shared.Names, shared.Resources = append(shared.Names, name), append(shared.Resources, change.Resource(task.Step))
 		}
 	}
-	for _, danger := range e.Dangers {
-		add(group{Danger: danger})
+	for _, danger := range ofWhole {
+		add(group{Danger: danger, where: task.Where})
 	}
 	return dangers
 }
 
-func driftDanger(step int, drift []plan.Change) []Danger {
-	if len(drift) == 0 {
+func (t Task) driftDanger() []Danger {
+	if len(t.Drift) == 0 {
 		return nil
 	}
-	return []Danger{{Risk: plan.Unverified, Step: step, Reason: fmt.Sprintf("found drift in %s, and leaves it", plan.Counted(len(drift), "resource"))}}
-}
-
-// fileModules write files, which the plan shows as diffs.
-var fileModules = []string{"template", "copy", "lineinfile", "blockinfile"}
-
-// danger returns that of a task of another collection, or nothing if its preview tells all.
-func (o Other) danger() []Danger {
-	danger := Danger{Risk: plan.Unverified, Step: o.Step, Detail: o.Module}
-	switch {
-	case o.Unplanned:
-		danger.Reason = "is under gantry_unplanned, so it may differ from this plan"
-	case o.Stopped != "":
-		danger.Reason, danger.Detail = "is not previewed, since it was stopped before a write", o.Stopped
-	case o.Failure != "":
-		danger.Reason, danger.Detail = "is not previewed, since it fails in check mode", o.Failure
-	case o.Status == NotPreviewed && o.ReadOnly:
-		danger.Reason, danger.rank = "is not previewed, and says that it changes nothing", 3
-	case o.Status == NotPreviewed:
-		danger.Reason = "is not previewed, and may do anything"
-	case o.Status == Ran && !o.ReadOnly:
-		danger.Reason = "runs while planning: it has run already, and runs again"
-	case o.Status == Changes && !slices.Contains(fileModules, o.Module[strings.LastIndex(o.Module, ".")+1:]):
-		danger.Reason, danger.rank = "changes something, and its risk is not judged", 2
-		if arguments, _ := o.Arguments.(map[string]any); arguments["state"] == "absent" {
-			danger.Risk, danger.Reason, danger.rank = plan.Outage, "removes something, and its risk is not judged", 1
-		}
-	default:
-		return nil
-	}
-	return []Danger{danger}
+	reason := fmt.Sprintf("found drift in %s, and leaves it", plan.Counted(len(t.Drift), "resource"))
+	return []Danger{{Risk: plan.Unverified, Step: t.Step, Task: t.Task, Where: t.Where(), Reason: reason, rank: rankWarning}}
 }

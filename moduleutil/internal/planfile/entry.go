@@ -74,6 +74,7 @@ type Change struct {
 	Action      plan.Action   `json:"action"`
 	Kind        string        `json:"kind"`
 	Name        string        `json:"name"`
+	Namespace   string        `json:"namespace,omitempty"`
 	Conditional bool          `json:"conditional"`
 	Runs        bool          `json:"runs,omitempty"`
 	Caution     string        `json:"caution,omitempty"`

@@ -24,6 +24,8 @@ type File struct {
 	// Stop is where a staged plan ends.
 	Stop *Failure `json:"stop,omitempty"`
 
+	// Places sums up what changes in each location.
+	Places  []Place  `json:"places"`
 	Dangers []Danger `json:"dangers"`
 	// Irreversible lists what an undo cannot take back. Its items have no risk.
 	Irreversible []Danger `json:"irreversible,omitempty"`
@@ -90,4 +92,7 @@ type Failure struct {
 	Line       string `json:"line,omitempty"`
 	Occurrence int    `json:"occurrence"`
 	Message    string `json:"message"`
+	// Step is set if the task had got as far as its module.
+	Step  int      `json:"step,omitempty"`
+	Where Location `json:"where,omitzero"`
 }

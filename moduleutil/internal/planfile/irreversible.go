@@ -6,27 +6,26 @@ import (
 	"gantry.deploy/moduleutil/internal/plan"
 )
 
-// ForeignReason is why an undo leaves what a task of another collection has done.
-const ForeignReason = "is a task of another collection"
-
 // ListIrreversible fills in the plan's Irreversible from its tasks.
 func (f *File) ListIrreversible() {
 	f.Irreversible = nil
 	for _, entry := range f.Distinct() {
-		entry.Dangers, entry.Changes = entry.staysAsWhole(), slices.Clone(entry.Changes)
-		for i, change := range entry.Changes {
-			entry.Changes[i].Dangers = nil
+		changes := slices.Clone(entry.Changes)
+		for i, change := range changes {
+			changes[i].Dangers = nil
 			if reason := change.whyItStays(); reason != "" {
-				entry.Changes[i].Dangers = []plan.Danger{{Reason: reason}}
+				changes[i].Dangers = []plan.Danger{{Reason: reason}}
 			}
 		}
 		if !entry.Aside {
-			f.Irreversible = append(f.Irreversible, entry.groupedDangers()...)
+			f.Irreversible = append(f.Irreversible, entry.dangersOf(changes, entry.staysAsWhole())...)
 		}
 	}
 	for _, other := range f.Others {
 		if other.MayChange() {
-			f.Irreversible = append(f.Irreversible, Danger{Step: other.Step, Reason: ForeignReason, Detail: other.Module})
+			f.Irreversible = append(f.Irreversible, Danger{
+				Step: other.Step, Task: other.Task, Where: other.Where(), Reason: "is not one of Gantry's", Detail: other.Module, IsGeneral: true,
+			})
 		}
 	}
 }
@@ -53,7 +52,7 @@ func (c Change) whyItStays() string {
 		return c.Stays
 	case c.Runs:
 		return "what it does stays done"
-	case slices.ContainsFunc(c.Dangers, func(d plan.Danger) bool { return d.Risk == plan.Data }):
+	case slices.ContainsFunc(c.Dangers, func(d plan.Danger) bool { return d.Risk == plan.Data && !d.LosesNothing }):
 		return "its data does not come back"
 	case c.Action == plan.Replace:
 		return "the old one does not come back"

@@ -68,6 +68,10 @@ type Other struct {
 	Unknowns   []unknown.Value `json:"sources,omitempty"`
 	// Places holds the account and the cluster that the task is approved for. It is nil in a plan of format 2.
 	Places []plan.Target `json:"places"`
+	// These three are as in [plan.Effects].
+	IsForCluster bool     `json:"for_cluster,omitempty"`
+	Namespace    string   `json:"namespace,omitempty"`
+	Removes      []Change `json:"removes,omitempty"`
 }
 
 // Nothing is the Overwrites of a task that takes nothing out of the files that it changes.

@@ -116,8 +116,31 @@ func (m Migration) migrate(file *File) {
 			entry.Changes[j].Dangers = change.Dangers
 		}
 	}
+	for i, failure := range file.Failed {
+		file.Failed[i].Where.Host = failure.Host
+	}
 	if file.Dangers == nil {
 		file.Summarize(nil)
+	} else {
+		_, file.Places = file.sumUp(file.Distinct())
+		file.locateDangers()
+	}
+}
+
+// locateDangers gives each danger the name and the location of its task, which format 2 does not store with it.
+func (f *File) locateDangers() {
+	tasks := map[int]Danger{}
+	for _, entry := range f.Entries {
+		tasks[entry.Step] = Danger{Task: entry.Task, Where: entry.Where()}
+	}
+	for _, task := range f.Unchanged {
+		tasks[task.Step] = Danger{Task: task.Task, Where: task.Where()}
+	}
+	for _, other := range f.Others {
+		tasks[other.Step] = Danger{Task: other.Task, Where: other.Where()}
+	}
+	for i, danger := range f.Dangers {
+		f.Dangers[i].Task, f.Dangers[i].Where = tasks[danger.Step].Task, tasks[danger.Step].Where
 	}
 }
 

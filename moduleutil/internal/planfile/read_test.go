@@ -2,6 +2,7 @@ package planfile
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -156,11 +157,11 @@ func TestFormat1GetsItsSummaryAndDangers(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []int{2, 1}, []int{file.Summary.Actions[plan.Add], file.Summary.Runs})
 	assert.True(t, file.Changed)
-	assert.Equal(t, []Danger{
-		{Risk: plan.Data, Step: 2, Reason: "runs", Detail: "web"},
-		{Risk: plan.Access, Step: 1, Action: "add", Kind: "Thing", Names: []string{"net"}, Reason: "opens"},
-		{Risk: plan.Access, Step: 3, Action: "add", Kind: "Thing", Names: []string{"db"}, Reason: "opens"},
-	}, file.Dangers)
+	var said []string
+	for _, d := range file.Dangers {
+		said = append(said, fmt.Sprint(d.Risk, " ", d.Step, " ", d.Where.Host, " ", d.Names, " ", d.Reason))
+	}
+	assert.Equal(t, []string{"data 2 localhost [] runs", "access 1 localhost [net] opens", "access 3 localhost [db] opens"}, said)
 }
 
 func TestFormat2KeepsTheDangersThatWereReviewed(t *testing.T) {
@@ -168,6 +169,8 @@ func TestFormat2KeepsTheDangersThatWereReviewed(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, file.Dangers, 1)
 	assert.Contains(t, file.Dangers[0].Reason, "ignores check mode")
+	assert.Equal(t, []string{file.Others[0].Task, "localhost"}, []string{file.Dangers[0].Task, file.Dangers[0].Where.Host})
+	assert.NotEmpty(t, file.Places)
 	assert.True(t, file.Others[0].WhilePlanning)
 	assert.Nil(t, file.Others[0].Places)
 	assert.True(t, file.Entries[1].Changes[0].Runs)

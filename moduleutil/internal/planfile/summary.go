@@ -15,42 +15,57 @@ type Summary struct {
 	// Runs counts the one-off tasks and hooks, which are not among the actions.
 	Runs         int `json:"runs"`
 	OtherChanges int `json:"other_changes"`
-	NotPreviewed int `json:"not_previewed"`
-	Drift        int `json:"drift"`
+	// OtherRemovals counts those of OtherChanges that remove something.
+	OtherRemovals int `json:"other_removals,omitempty"`
+	NotPreviewed  int `json:"not_previewed"`
+	Drift         int `json:"drift"`
 	// MayRun counts the tasks that only the apply can tell whether to run.
 	MayRun int `json:"may_run"`
 }
 
-// Summarize fills in the plan's Summary, Dangers and Changed from its tasks.
+// Summarize fills in the plan's Summary, Places, Dangers and Changed from its tasks.
 func (f *File) Summarize(warnings []Warning) {
 	entries := f.Distinct()
-	f.Summary = Summary{Actions: plan.NewReport(plan.Plan{}, "").Summary}
+	f.Summary, f.Places = f.sumUp(entries)
+	f.Dangers = f.listDangers(entries, warnings)
+	f.Changed = f.HasExpectedEntries() || f.Stop != nil || slices.ContainsFunc(f.Others, Other.MayChange)
+}
+
+// sumUp counts the changes of the whole plan, and those of each location. entries is what [File.Distinct] returns.
+func (f *File) sumUp(entries []Entry) (Summary, []Place) {
+	total, places := Summary{Actions: plan.NewReport(plan.Plan{}, "").Summary}, placeList{}
+	count := func(step int, where Location, add func(*Summary)) {
+		add(&total)
+		add(&places.at(step, where).Summary)
+	}
 	for _, entry := range entries {
+		where := entry.Where()
 		if entry.MayRun != "" {
-			f.Summary.MayRun++
+			count(entry.Step, where, func(s *Summary) { s.MayRun++ })
 		}
-		if !entry.Aside {
-			f.Summary.Add(entry)
-			f.Summary.Drift += len(entry.Drift)
+		if entry.Aside {
+			continue
+		}
+		if settings, drift := len(entry.Settings.List), len(entry.Drift); settings+drift > 0 {
+			count(entry.Step, where, func(s *Summary) { s.Settings, s.Drift = s.Settings+settings, s.Drift+drift })
+			places.at(entry.Step, where).noteChart(entry)
+		}
+		for _, change := range entry.Changes {
+			count(entry.Step, where.Of(change), func(s *Summary) { s.addChange(change) })
+			places.at(entry.Step, where.Of(change)).noteValues(entry.Step, change)
 		}
 	}
 	for _, task := range f.Unchanged {
-		f.Summary.Drift += len(task.Drift)
+		if len(task.Drift) > 0 {
+			count(task.Step, task.Where(), func(s *Summary) { s.Drift += len(task.Drift) })
+		}
 	}
 	for _, other := range f.Others {
-		if other.MayRun != "" && other.Status != Unchanged {
-			f.Summary.MayRun++
-		}
-		switch {
-		case other.Aside || other.Status == Unchanged:
-		case other.Status == Changes:
-			f.Summary.OtherChanges++
-		default:
-			f.Summary.NotPreviewed++
+		if other.Status != Unchanged {
+			count(other.Step, other.Where(), func(s *Summary) { s.addOther(other) })
 		}
 	}
-	f.Dangers = f.listDangers(entries, warnings)
-	f.Changed = f.HasExpectedEntries() || f.Stop != nil || slices.ContainsFunc(f.Others, Other.MayChange)
+	return total, places.inOrder()
 }
 
 // HasExpectedEntries reports whether any of Gantry's tasks would change something in an apply that goes as expected.
@@ -60,17 +75,45 @@ func (f *File) HasExpectedEntries() bool {
 
 // Add counts the changes and settings of an entry.
 func (s *Summary) Add(entry Entry) {
+	s.Settings += len(entry.Settings.List)
+	for _, change := range entry.Changes {
+		s.addChange(change)
+	}
+}
+
+func (s *Summary) addChange(change Change) {
 	if s.Actions == nil {
 		s.Actions = map[plan.Action]int{}
 	}
-	s.Settings += len(entry.Settings.List)
-	for _, change := range entry.Changes {
-		if change.Runs {
-			s.Runs++
-		} else {
-			s.Actions[change.Action]++
-		}
+	if change.Runs {
+		s.Runs++
+	} else {
+		s.Actions[change.Action]++
 	}
+}
+
+func (s *Summary) addOther(other Other) {
+	if other.MayRun != "" {
+		s.MayRun++
+	}
+	switch {
+	case other.Aside:
+	case other.Status != Changes:
+		s.NotPreviewed++
+	case other.Removes != nil:
+		s.OtherChanges, s.OtherRemovals = s.OtherChanges+1, s.OtherRemovals+1
+	default:
+		s.OtherChanges++
+	}
+}
+
+// Total adds up all counts but MayRun, whose tasks are in the other counts or are not expected to run.
+func (s Summary) Total() int {
+	total := s.Settings + s.Runs + s.OtherChanges + s.NotPreviewed + s.Drift
+	for _, count := range s.Actions {
+		total += count
+	}
+	return total
 }
 
 // Distinct returns the entries without what would count twice: a change that another host has planned

@@ -63,18 +63,38 @@ func TestDangersAreGroupedAndTheWorstComeFirst(t *testing.T) {
 		Unchanged: []Task{{Step: 2, Drift: drift}},
 		Failed:    []Failure{{Task: "web"}},
 	}
-	file.Summarize([]Warning{{3, "old"}, {4, "old"}})
+	there := Location{Host: "far"}
+	file.Summarize([]Warning{{Step: 3, Text: "old"}, {Step: 4, Text: "old"}, {Step: 5, Where: there, Text: "old"}})
 	assert.Equal(t, 2, file.Summary.Drift)
+	assert.Equal(t, []Resource{{1, "remove", "Table", "a"}, {1, "remove", "Table", "b"}}, file.Dangers[1].Resources)
+	for i := range file.Dangers {
+		file.Dangers[i].Resources, file.Dangers[i].rank = nil, 0
+	}
 	assert.Equal(t, []Danger{
-		{Risk: plan.Data, Step: 1, Action: "remove", Kind: "Shelf", Names: []string{"a"}, Reason: "emptied", rank: 1},
-		{Risk: plan.Data, Step: 1, Action: "remove", Kind: "Table", Names: []string{"a", "b (rows: 3)"}, Reason: "lost", rank: 2},
-		{Risk: plan.Data, Step: 1, Action: "remove", Kind: "Disk", Names: []string{"a"}, Reason: "lost", rank: 2},
+		{Risk: plan.Data, Step: 1, Action: "remove", Kind: "Shelf", Names: []string{"a"}, Reason: "emptied"},
+		{Risk: plan.Data, Step: 1, Action: "remove", Kind: "Table", Names: []string{"a", "b (rows: 3)"}, Reason: "lost"},
+		{Risk: plan.Data, Step: 1, Action: "remove", Kind: "Disk", Names: []string{"a"}, Reason: "lost"},
 		{Risk: plan.Outage, Step: 1, Action: "remove", Names: []string{"Note a", "Door a"}, Reason: "breaks"},
+		{Risk: plan.Unverified, Task: "web", Reason: "failed, and approves nothing"},
 		{Risk: plan.Unverified, Step: 1, Reason: "found drift in 1 resource, and leaves it"},
 		{Risk: plan.Unverified, Step: 2, Reason: "found drift in 1 resource, and leaves it"},
 		{Risk: plan.Unverified, Step: 3, Reason: "gave a warning", Detail: "old"},
-		{Risk: plan.Unverified, Reason: "A task failed, and approves nothing", Detail: "web"},
+		{Risk: plan.Unverified, Step: 5, Where: there, Reason: "gave a warning", Detail: "old"},
 	}, file.Dangers)
+}
+
+func TestAMigrationComesBeforeAMessage(t *testing.T) {
+	file := File{}
+	for _, module := range []string{"community.general.slack", "amazon.aws.iam_role", "ansible.builtin.uri", "ansible.builtin.command"} {
+		file.Others = append(file.Others, Other{Label: Label{Module: module, Status: NotPreviewed}})
+	}
+	file.Others[1].Status = Changes
+	file.Summarize(nil)
+	var modules []string
+	for _, danger := range file.Dangers {
+		modules = append(modules, danger.Detail)
+	}
+	assert.Equal(t, []string{"ansible.builtin.command", "ansible.builtin.uri", "amazon.aws.iam_role", "community.general.slack"}, modules)
 }
 
 func TestAnotherCollectionsTaskCountsByItsStatus(t *testing.T) {
@@ -88,7 +108,7 @@ func TestAnotherCollectionsTaskCountsByItsStatus(t *testing.T) {
 		{Other{Label: Label{Status: Unchanged, Unplanned: true}}, false, 0, 0, "under gantry_unplanned"},
 		{Other{Label: Label{Status: Changes, Module: "ansible.builtin.copy"}}, true, 1, 0, ""},
 		{Other{Label: Label{Status: Changes, Module: "ansible.builtin.user"}}, true, 1, 0, "changes something"},
-		{Other{Label: Label{Status: Changes}, Arguments: map[string]any{"state": "absent"}}, true, 1, 0, "removes something"},
+		{Other{Label: Label{Status: Changes}, Removes: []Change{removal("Table", "a", plan.Danger{Reason: "is lost"})}}, true, 1, 0, "is lost"},
 		{Other{Label: Label{Status: NotPreviewed}}, true, 0, 1, "may do anything"},
 		{Other{Label: Label{Status: NotPreviewed, ReadOnly: true}}, false, 0, 1, "changes nothing"},
 		{Other{Label: Label{Status: Ran, Stopped: "Put"}}, true, 0, 1, "stopped before a write"},

@@ -56,7 +56,8 @@ type otherTask struct {
 	// refusal is why it was not admitted.
 	refusal string
 	// entry is as in its action.
-	entry int
+	entry   int
+	effects plan.Effects
 }
 
 // An action is the state of the one that a session's task has under way.

@@ -29,39 +29,45 @@ func (p *pass) assemble(succeeded bool, masks *mask.Masker) *planfile.File {
 		Entries: []planfile.Entry{}, Others: []planfile.Other{}, Unchanged: []planfile.Task{}, Failed: []planfile.Failure{},
 	}
 	warnings := slices.Clone(p.warnings)
+	// tasks holds the name and the location of each task, by its step.
+	tasks := map[int]planfile.Warning{}
 	for _, step := range slices.Sorted(maps.Keys(p.ours)) {
 		task := p.ours[step]
 		if p.isStop(task.position) {
 			continue
 		}
 		drift := plan.Report{Changes: task.drift}.Masked(masks).Changes
+		where := planfile.Locate(task.Host, task.target)
 		if task.entry != nil {
 			entry := task.entry()
 			entry.Drift = drift
 			judge.Remask(&entry, masks, p.Hash)
 			judge.TagOptions(&entry, task.options, task.NoLog, masks)
-			file.Entries = append(file.Entries, entry)
-		} else if task.target != (plan.Target{}) && !task.hasFailed || len(drift) > 0 || len(task.warnings) > 0 {
+			file.Entries, where = append(file.Entries, entry), entry.Where()
+		} else if !task.hasFailed && (task.target != (plan.Target{}) || len(drift) > 0 || len(task.warnings) > 0) {
 			file.Unchanged = append(file.Unchanged, planfile.Task{Step: step, Host: task.Host, Task: masked(task.Name), Target: task.target, Drift: drift})
 		}
+		tasks[step] = planfile.Warning{Task: masked(task.Name), Where: where}
 		for _, text := range task.warnings {
 			warnings = append(warnings, planfile.Warning{Step: step, Text: text})
 		}
 		file.Complete = file.Complete && !task.isRefused
 	}
 	for _, seen := range p.seen() {
-		file.Others = append(file.Others, p.NewOther(seen, masks))
+		other := p.others[seen.Step].withEffects(p.NewOther(seen, masks), masks)
+		file.Others, tasks[seen.Step] = append(file.Others, other), planfile.Warning{Task: other.Task, Where: other.Where()}
 	}
 	for _, failure := range p.failures {
 		failure.Task, failure.Message = masked(failure.Task), masked(failure.Message)
+		failure.Where = cmp.Or(tasks[failure.Step].Where, planfile.Location{Host: failure.Host})
 		file.Failed = append(file.Failed, failure)
 	}
 	if p.stop != nil {
 		file.Stop = new(*p.stop) // The apply finds the task by its name, so that stays as it is written.
 		file.Stop.Message = masked(p.stop.Message)
 	}
-	for i := range warnings {
-		warnings[i].Text = masked(warnings[i].Text)
+	for i, warning := range warnings {
+		warnings[i].Task, warnings[i].Where, warnings[i].Text = tasks[warning.Step].Task, tasks[warning.Step].Where, masked(warning.Text)
 	}
 	file.Summarize(warnings)
 	file.ListIrreversible()

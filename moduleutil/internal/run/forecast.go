@@ -22,6 +22,9 @@ type prediction struct {
 	machine string
 }
 
+// wholeRun is the scope of a run that is gated or in check mode as a whole.
+const wholeRun = "run"
+
 // forecast returns that of a scope, which is the whole run or one play in check mode.
 func (p *pass) forecast(scope string) *forecast {
 	if p.forecasts[scope] == nil {

@@ -140,7 +140,7 @@ func (s *Session) begin(l Launch) (*attempt, wire.Briefing) {
 	r.attempts, s.attempts = append(r.attempts, a), append(s.attempts, a)
 	// Without --check, other plays change things, so what a play in check mode predicts holds within it alone.
 	if r.isCheck() || r.isGated() {
-		a.scope = "run"
+		a.scope = wholeRun
 	}
 	// No run applies a task that is in check mode by itself, so it leaves no trace.
 	isPreview := l.IsPreview || l.IsCheck && r.isGated() && !r.isCheck()

@@ -142,7 +142,10 @@ func keep(s *Session, o Outcome) {
 	if path := plain.Text(o.Result["path"]); a.Module == builtin+"tempfile" && path != "" && a.isRunWhilePlanning {
 		p.tempFiles["tempfile "+a.Host+" "+a.Name] = path
 	}
-	p.others[a.Step] = task
+	if s.run.isCheck() {
+		noteEffects(s)
+	}
+	p.others[a.Step], s.listedStep = task, a.Step
 	p.IsRerun = p.IsRerun || p.IsCheck && p.Plan != nil && p.Plan.HasSettled(task.Seen)
 	if p.IsCheck && p.Plan != nil {
 		rerun{s}.foresee()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gantry.deploy/moduleutil/internal/judge"
+	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/planfile"
 	"gantry.deploy/moduleutil/internal/receipt"
 	"gantry.deploy/moduleutil/internal/secret"
@@ -41,6 +42,8 @@ const (
 // Config is what a run needs from the program around it.
 type Config struct {
 	Migration planfile.Migration
+	// EffectsOf knows the modules of other collections.
+	EffectsOf func(plan.Call) plan.Effects
 	// Socket is the address at which a module on the controller reaches the gate.
 	Socket string
 	// SlowHash returns a hash that is safe to publish even for a weak password. It and Now are fields so that tests can

@@ -18,7 +18,8 @@ import (
 // This file drives a run as Python and the modules would, with no process, file or slow hash.
 
 var testConfig = Config{
-	Socket: "/gate", Now: time.Now, UsersKey: func() string { return "key" },
+	EffectsOf: func(plan.Call) plan.Effects { return plan.Effects{} },
+	Socket:    "/gate", Now: time.Now, UsersKey: func() string { return "key" },
 	SlowHash: func(data, salt []byte) string {
 		hash := sha256.Sum256(slices.Concat(salt, data))
 		return string(hash[:])

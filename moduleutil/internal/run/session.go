@@ -28,9 +28,10 @@ type Session struct {
 	unlisted *int
 	// hasRecordedFailure tells that the receipt has the failure of one of the task's items.
 	hasRecordedFailure bool
-	// attempts lists the modules that it has launched.
-	attempts []*attempt
-	notices  []Notice
+	// attempts lists the modules that it has launched, and listedStep is that of its last action which the plan lists.
+	attempts   []*attempt
+	listedStep int
+	notices    []Notice
 }
 
 // An Event is one message to the gate.

@@ -281,11 +281,25 @@ func (s *Session) noteFailure(end TaskEnd) (skip bool) {
 		failure.Task, failure.Line, failure.Occurrence = s.position.Name, s.position.Line, s.position.Occurrence
 		p.stop = cmp.Or(p.stop, &failure)
 	default:
+		failure.Step = failedStep(s)
 		p.failures, p.stagesMayHelp = append(p.failures, failure), p.stagesMayHelp || mayEndStage
 		p.isIncomplete = p.isIncomplete || s.isUnplannable
 		return false
 	}
 	return true
+}
+
+// failedStep returns the step of the module that the session's task has failed in, or else of its last one. It is 0 if
+// the task has started none.
+func failedStep(s *Session) int {
+	last := s.listedStep
+	for _, a := range s.attempts {
+		if a.step != 0 && s.run.pass.ours[a.step].hasFailed {
+			return a.step
+		}
+		last = max(last, a.step)
+	}
+	return last
 }
 
 // isRefused reports whether the approved plan has refused one of the modules that the session has launched.

@@ -13,7 +13,7 @@ import (
 // CommentLimit is how many characters fit a comment on GitHub.
 const CommentLimit = 65000
 
-// Comment renders a plan as a pull request comment in Markdown: the number of changes and their places, the
+// Comment renders a plan as a pull request comment in Markdown: the number of changes, what goes where, the
 // dangers, then each task.
 func Comment(file *planfile.File, limit int) (string, error) {
 	const lastWords = 200
@@ -39,25 +39,34 @@ func (m model) opening(most int) string {
 	for _, notice := range notices[:min(most, len(notices))] {
 		blocks = append(blocks, markdown.write(notice))
 	}
-	blocks = append(blocks, markdown.write(m.origin()), listed(m.places(), most), m.calm())
+	blocks = append(blocks, markdown.write(m.origin()), m.calm(), m.placesList(most))
 	if len(m.Dangers) > 0 {
 		blocks = append(blocks, "### Dangers")
 	}
-	for _, r := range plan.Risk("").Values() {
-		var items []phrase
-		for _, danger := range m.Dangers {
-			if danger.Risk == r && r == plan.Data {
-				items = append(items, m.danger(danger, 2*most))
-			} else if danger.Risk == r {
-				items = append(items, m.danger(danger, most/8+1))
-			}
-		}
-		if items != nil {
-			blocks = append(blocks, "**"+riskTitles[r]+"**", listed(items, most))
+	limits := brevity{names: most/4 + 1, items: most, detail: longestLine}
+	for _, risk := range plan.Risk("").Values() {
+		if lines := m.dangersOf(risk, limits); lines != nil {
+			blocks = append(blocks, "**"+riskTitles[risk]+"**", listed(lines, most))
 		}
 	}
-	if lines := m.irreversible(most/2 + 1); lines != nil {
+	if lines := m.dangerLines(m.Irreversible, limits); lines != nil {
 		blocks = append(blocks, "### "+irreversibleTitle, listed(lines, most))
+	}
+	return joined(blocks...)
+}
+
+// placesList has up to so many places, and fewer lines for each the more there are.
+func (m model) placesList(most int) string {
+	places := m.places()
+	if places == nil {
+		return ""
+	}
+	blocks := []string{"### " + placesTitle}
+	for _, p := range places[:min(most, len(places))] {
+		blocks = append(blocks, "On "+markdown.write(p.heading), listed(p.lines, max(2, most/len(places))))
+	}
+	if rest := len(places) - most; rest > 0 {
+		blocks = append(blocks, fmt.Sprintf("And %s, which the plan's page lists.", plan.Counted(rest, "more place")))
 	}
 	return joined(blocks...)
 }
@@ -83,7 +92,7 @@ func (m model) tasks(room int) string {
 		size := 0
 		blocks = blocks[:0]
 		for _, s := range m.sections {
-			blocks = append(blocks, inView(s, lines))
+			blocks = append(blocks, m.inView(s, lines))
 			size += len(blocks[len(blocks)-1].text) + foldTags
 		}
 		if size <= room {
@@ -121,8 +130,9 @@ func (s section) size() (fields int) {
 	return fields
 }
 
-func inView(s section, mostLines int) block {
-	blocks := []string{fmt.Sprintf("### %d. %s: %s", s.number, markdown.write(s.title), markdown.write(s.totals)), markdown.write(s.about)}
+func (m model) inView(s section, mostLines int) block {
+	title, where, does := m.heading(s)
+	blocks := []string{"### " + markdown.write(phrase{title, where, does}), markdown.write(s.about)}
 	if s.refusal != "" {
 		blocks = append(blocks, fenced(strings.Split(cut([]rune(s.refusal), 0, 10*longestLine), "\n")))
 	}

@@ -11,18 +11,11 @@ import (
 	"gantry.deploy/moduleutil/internal/unknown"
 )
 
-// tellingNames are those of the values that a reviewer looks for first.
-var tellingNames = []string{"image", "taskdefinition", "replicas", "desiredcount", "count", "mincapacity", "maxcapacity", "engineversion"}
-
-// isTelling takes the chart to be a release's setting, and not the label on each object.
+// isTelling reports whether a reviewer looks for the field first.
 func isTelling(field plan.Field) bool {
 	after, _ := field.After.(string)
-	return slices.Contains(tellingNames, strings.ToLower(plan.NameAt(field.Path))) || field.Path == "chart" ||
-		unknown.Index(after) != nil
+	return planfile.IsTelling(field) || unknown.Index(after) != nil
 }
-
-// isBulk is for the fields that come by the thousand and tell little.
-func isBulk(field plan.Field) bool { return strings.Contains(field.Path, ".openAPIV3Schema") }
 
 // The ranks of what may be shown, the most wanted first.
 const (
@@ -43,7 +36,7 @@ type highlight struct {
 func withoutBulk(parts []part) []part {
 	parts = slices.Clone(parts)
 	for i, p := range parts {
-		parts[i].fields = slices.DeleteFunc(slices.Clone(p.fields), isBulk)
+		parts[i].fields = slices.DeleteFunc(slices.Clone(p.fields), planfile.IsSchema)
 	}
 	return parts
 }
@@ -103,7 +96,7 @@ func candidates(parts []part) (found []highlight) {
 	for _, p := range lean {
 		heading, isWhole := headingLine(p), p.verb == string(plan.Add) || p.verb == string(plan.Remove)
 		switch {
-		case isWhole && verbs[p.verb] <= few, !isWhole && p.isDestructive():
+		case isWhole && verbs[p.verb] <= few, !isWhole && isDestructive(p.verb):
 			found = append(found, highlight{rank: rankDestructive, heading: heading})
 		case !isWhole && p.verb != string(plan.Modify) && p.verb != "":
 			found = append(found, highlight{rank: rankOther, heading: heading})
@@ -135,7 +128,7 @@ func rankOf(p part, field plan.Field) int {
 		return rankBulk
 	case isTelling(field) || p.verb == planfile.Runs && strings.HasSuffix(field.Path, "command"):
 		return rankTelling
-	case p.isDestructive():
+	case isDestructive(p.verb):
 		return rankDestructive
 	case strings.HasPrefix(field.Path, "spec.versions[") || strings.HasPrefix(field.Path, "rules["):
 		return rankBulk // The dangers sum up which versions go, and what rules grant.
@@ -159,7 +152,7 @@ func firstLines(field plan.Field) []string {
 // rank is that of the most wanted thing that a part shows.
 func (p part) rank() int {
 	rank := rankOther
-	if p.isDestructive() {
+	if isDestructive(p.verb) {
 		rank = rankDestructive
 	}
 	for _, field := range p.fields {

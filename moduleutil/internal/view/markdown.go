@@ -9,7 +9,7 @@ import (
 )
 
 // Names and values stand in code, where they can format nothing and mention nobody.
-var markdown = style{plain: plain.Line, quoted: code, stressed: func(text string) string { return "**" + text + "**" }}
+var markdown = style{plain: plain.Line, quoted: code, stressed: func(text string) string { return "**" + text + "**" }, beforeRow: "\n  - "}
 
 const longestLine = 200
 

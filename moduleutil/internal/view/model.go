@@ -16,6 +16,8 @@ type section struct {
 	step, number int
 	title, about phrase
 	totals       phrase
+	// where is the location of the task as a whole. Its parts may be in others.
+	where planfile.Location
 	// target names what the task acts on, for a filter.
 	target string
 	// refusal is why the task's own guards refused it.
@@ -23,28 +25,52 @@ type section struct {
 	parts   []part
 }
 
+// locations returns those of the section's parts, each once.
+func (s section) locations() (all []planfile.Location) {
+	for _, p := range s.parts {
+		if !slices.Contains(all, p.where) {
+			all = append(all, p.where)
+		}
+	}
+	if all == nil {
+		return []planfile.Location{s.where}
+	}
+	return all
+}
+
 // A part is the change to one resource, or the task's settings, arguments or diff.
 type part struct {
 	// verb is an action, or a word such as "run" or "drift". It is empty for the parts that are no change.
 	verb, kind, name string
+	caution          string
 	fields           []plan.Field
+	where            planfile.Location
+	// resources holds the changes that the part shows.
+	resources []planfile.Resource
+	// count is how much the part adds to the plan's summary.
+	count int
 }
 
-func (p part) isDestructive() bool {
-	return plan.Action(strings.TrimPrefix(p.verb, "may ")).IsDestructive()
+func isDestructive(verb string) bool {
+	return plan.Action(strings.TrimPrefix(verb, "may ")).IsDestructive()
 }
 
 func (p part) heading() string {
 	verb := p.verb
-	if p.isDestructive() {
+	if isDestructive(p.verb) {
 		verb = strings.ToUpper(verb)
 	}
-	return strings.Join(strings.Fields(verb+" "+p.kind), " ") + strings.TrimRight(" "+p.name, " ")
+	heading := strings.Join(strings.Fields(verb+" "+p.kind), " ") + strings.TrimRight(" "+p.name, " ")
+	if p.caution != "" {
+		heading += " (" + p.caution + ")"
+	}
+	return heading
 }
 
 // A model is a plan in the order and the words in which it is shown.
 type model struct {
 	*planfile.File
+	labeller
 	sections []section
 	// titles holds a short name for each task by its step, also for those with no section.
 	titles  map[int]phrase
@@ -53,49 +79,66 @@ type model struct {
 
 func newModel(file *planfile.File) model {
 	m := model{File: file, titles: map[int]phrase{}, numbers: map[int]int{}}
-	counted := map[int]bool{}
+	counted := map[int]planfile.Entry{}
 	for _, entry := range file.Distinct() {
-		counted[entry.Step] = true
+		counted[entry.Step] = entry
 	}
 	for _, entry := range file.Entries {
-		if counted[entry.Step] || entry.Deferred || entry.Refused != "" {
-			m.sections = append(m.sections, entrySection(entry))
+		if distinct, isCounted := counted[entry.Step]; isCounted || entry.Deferred || entry.Refused != "" {
+			m.sections = append(m.sections, entrySection(entry, distinct))
 		}
-		// Plain objects have no name as a whole.
-		m.titles[entry.Step] = targetTitle(entry.Target)
-		if entry.Target.Kind == "manifest" {
-			m.titles[entry.Step] = phrase{"task ", quoted(entry.Task)}
-		}
-		m.titles[entry.Step] = titleUnder(m.titles[entry.Step], entry.Course)
+		m.titles[entry.Step] = titleUnder(entryTitle(entry), entry.Course)
 	}
 	for _, task := range file.Unchanged {
-		m.titles[task.Step] = (phrase{"task ", quoted(task.Task)})
+		m.titles[task.Step] = taskTitle(task.Task)
 		if len(task.Drift) > 0 {
 			m.sections = append(m.sections, section{
 				step: task.Step, title: targetTitle(task.Target), totals: phrase{"drift only"}, target: task.Target.Kind + " " + task.Target.Name,
-				about: about(task.Task, task.Host, task.Target), parts: driftParts(task.Drift),
+				where: task.Where(), about: phrase{"Task ", quoted(task.Task), "."}, parts: driftParts(task.Drift, task.Where(), 1),
 			})
 		}
 	}
 	for _, other := range file.Others {
-		m.titles[other.Step] = titleUnder(phrase{"task ", quoted(other.Task)}, other.Course)
+		m.titles[other.Step] = titleUnder(taskTitle(other.Task), other.Course)
 		if other.Status != planfile.Unchanged {
 			m.sections = append(m.sections, otherSection(other))
 		}
 	}
 	slices.SortStableFunc(m.sections, func(a, b section) int { return a.step - b.step })
-	for i := range m.sections {
-		m.sections[i].number, m.numbers[m.sections[i].step] = i+1, i+1
+	var locations []planfile.Location
+	for i, s := range m.sections {
+		m.sections[i].number, m.numbers[s.step] = i+1, i+1
+		locations = append(locations, s.where)
 	}
+	for _, danger := range file.Dangers {
+		locations = append(locations, danger.Where)
+	}
+	m.labeller = newLabeller(locations)
 	return m
 }
 
-func entrySection(entry planfile.Entry) section {
+// plainObjects is the kind of a target that has no name as a whole.
+const plainObjects = "manifest"
+
+func entryTitle(entry planfile.Entry) phrase {
+	if entry.Target.Kind == plainObjects {
+		return taskTitle(entry.Task)
+	}
+	return targetTitle(entry.Target)
+}
+
+// entrySection takes the entry, and as much of it as the plan's summary counts.
+func entrySection(entry, counted planfile.Entry) section {
 	var summary planfile.Summary
 	summary.Add(entry)
+	if entry.Aside {
+		counted = planfile.Entry{}
+	}
+	where := entry.Where()
 	s := section{
 		step: entry.Step, title: targetTitle(entry.Target), totals: totals(summary), target: entry.Target.Kind + " " + entry.Target.Name,
-		about: about(entry.Task, entry.Host, entry.Target), refusal: entry.Refused, parts: append(entryParts(entry), driftParts(entry.Drift)...),
+		where: where, about: phrase{"Task ", quoted(entry.Task), ", with ", quoted(entry.Module), "."}, refusal: entry.Refused,
+		parts: append(entryParts(entry, counted), driftParts(entry.Drift, where, min(1, len(counted.Drift)))...),
 	}
 	if entry.Refused != "" {
 		s.totals = phrase{stressed("refused"), ", ", s.totals}
@@ -122,39 +165,62 @@ func titleUnder(title phrase, course planfile.Course) phrase {
 	return phrase{title, " (may run)"}
 }
 
-func entryParts(entry planfile.Entry) (parts []part) {
-	order := plan.Action("").Values()
+func entryParts(entry, counted planfile.Entry) (parts []part) {
+	left := map[planfile.Resource]int{}
+	for _, change := range counted.Changes {
+		left[change.Resource(entry.Step)]++
+	}
+	order, where := plan.Action("").Values(), entry.Where()
 	for _, change := range slices.SortedStableFunc(slices.Values(entry.Changes), func(a, b planfile.Change) int {
 		return slices.Index(order, a.Action) - slices.Index(order, b.Action)
 	}) {
-		parts = append(parts, part{verb: change.Verb(), kind: change.Kind, name: change.Name, fields: change.Fields.Shown()})
+		resource := change.Resource(entry.Step)
+		parts = append(parts, part{
+			verb: change.Verb(), kind: change.Kind, name: change.Name, caution: change.Caution, fields: change.Fields.Shown(),
+			where: where.Of(change), resources: []planfile.Resource{resource}, count: min(1, left[resource]),
+		})
+		left[resource] = max(0, left[resource]-1)
 	}
 	if len(entry.Settings.List) > 0 {
-		parts = append(parts, part{kind: "settings", fields: entry.Settings.Shown()})
+		parts = append(parts, part{
+			kind: "settings", fields: entry.Settings.Shown(), where: where, count: len(counted.Settings.List),
+			resources: []planfile.Resource{{Step: entry.Step, Kind: entry.Target.Kind, Name: entry.Target.Name}},
+		})
 	}
 	return parts
 }
 
-func driftParts(drift []plan.Change) (parts []part) {
+func driftParts(drift []plan.Change, where planfile.Location, count int) (parts []part) {
 	for _, change := range drift {
 		if change.Action == plan.Remove {
 			change.Name += ", which is gone"
 		}
-		parts = append(parts, part{verb: "drift", kind: "in " + change.Kind, name: change.Name, fields: change.Fields})
+		parts = append(parts, part{verb: "drift", kind: "in " + change.Kind, name: change.Name, fields: change.Fields, where: where, count: count})
 	}
 	return parts
 }
 
 func otherSection(other planfile.Other) section {
+	where := other.Where()
+	arguments := part{verb: string(other.Status), kind: "with the arguments", fields: plan.Compare("", nil, other.Arguments), where: where}
 	s := section{
-		step: other.Step, title: phrase{"task ", quoted(other.Task)}, totals: phrase{string(other.Status)}, target: "other collections",
-		about: phrase{quoted(other.Module), " on ", quoted(other.Host)},
-		parts: []part{{verb: string(other.Status), kind: "with the arguments", fields: plan.Compare("", nil, other.Arguments)}},
+		step: other.Step, title: taskTitle(other.Task), totals: phrase{string(other.Status)}, target: "other collections",
+		where: where, about: phrase{"With ", quoted(other.Module)},
 	}
 	for _, place := range other.Places {
 		s.about = phrase{s.about, "; ", quoted(planfile.DescribePlace(place))}
 	}
 	s.about = phrase{s.about, "."}
+	if other.Arguments == nil {
+		s.about, arguments.kind = phrase{s.about, " Its arguments are hidden by no_log."}, ""
+	}
+	for _, removal := range other.Removes {
+		arguments.verb, arguments.resources, s.totals = removal.Verb(), append(arguments.resources, removal.Resource(other.Step)), phrase{stressed("removes")}
+	}
+	if !other.Aside {
+		arguments.count = 1
+	}
+	s.parts = []part{arguments}
 	switch other.Status {
 	case planfile.Ran:
 		s.totals = phrase{stressed("runs while planning")}
@@ -164,11 +230,8 @@ func otherSection(other planfile.Other) section {
 	if other.Stopped != "" {
 		s.about = phrase{s.about, " It was stopped before its call ", quoted(other.Stopped), "."}
 	}
-	if other.Arguments == nil {
-		s.about, s.parts[0].kind = phrase{s.about, " Its arguments are hidden by no_log."}, ""
-	}
 	if len(other.Diff) > 0 {
-		s.parts = append(s.parts, part{verb: string(plan.Modify), kind: "as its diff says", fields: other.Diff})
+		s.parts = append(s.parts, part{verb: string(plan.Modify), kind: "as its diff says", fields: other.Diff, where: where})
 	}
 	if other.Unplanned {
 		s.about = phrase{s.about, " It is under gantry_unplanned, so it may differ from this plan."}
@@ -178,29 +241,16 @@ func otherSection(other planfile.Other) section {
 
 func targetTitle(target plan.Target) phrase { return phrase{target.Kind + " ", quoted(target.Name)} }
 
-func about(task, host string, target plan.Target) phrase {
-	if where := place(target); where != nil {
-		return phrase{"Task ", quoted(task), " on ", quoted(host), "; ", where, "."}
-	}
-	return phrase{"Task ", quoted(task), " on ", quoted(host), "."}
-}
+func taskTitle(name string) phrase { return phrase{"task ", quoted(name)} }
 
-func place(target plan.Target) (p phrase) {
-	if target.Account != "" {
-		target.Endpoint = ""
+// heading names a section's task, its locations and what it does.
+func (m model) heading(s section) (title, where, does phrase) {
+	const most = 3
+	var labels []phrase
+	for _, location := range s.locations() {
+		labels = append(labels, m.label(location))
 	}
-	for _, part := range [][2]string{
-		{"account ", target.Account}, {"endpoint ", target.Endpoint}, {"region ", target.Region},
-		{"cluster ", target.Cluster}, {"namespace ", target.Namespace},
-	} {
-		if part[1] != "" {
-			p = append(p, ", ", part[0], quoted(part[1]))
-		}
-	}
-	if p == nil {
-		return nil
-	}
-	return p[1:]
+	return phrase{s.number, ". ", s.title}, phrase{" on ", separated(labels, "; ", most)}, phrase{": ", s.totals}
 }
 
 func totals(s planfile.Summary) (p phrase) {
@@ -211,11 +261,15 @@ func totals(s planfile.Summary) (p phrase) {
 			p = append(p, ", ", count.Text)
 		}
 	}
+	if s.OtherRemovals > 0 {
+		p = append(p, ", ", stressed(plan.Counted(s.OtherRemovals, "other removal")))
+	}
+	otherChanges := s.OtherChanges - s.OtherRemovals
 	for _, more := range []struct {
 		count int
 		text  string
 	}{
-		{s.Runs, fmt.Sprint(s.Runs, " to run")}, {s.OtherChanges, plan.Counted(s.OtherChanges, "other change")},
+		{s.Runs, fmt.Sprint(s.Runs, " to run")}, {otherChanges, plan.Counted(otherChanges, "other change")},
 		{s.NotPreviewed, fmt.Sprint(s.NotPreviewed, " not previewed")}, {s.Drift, fmt.Sprint(s.Drift, " drifted")},
 		{s.MayRun, plan.Counted(s.MayRun, "task") + " that may run"},
 	} {

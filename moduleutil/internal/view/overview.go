@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"gantry.deploy/moduleutil/internal/plain"
 	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/planfile"
 	"gantry.deploy/moduleutil/internal/unknown"
@@ -34,35 +35,23 @@ func (m model) notices() (notices []phrase) {
 	return notices
 }
 
-// places says how much changes in each account or namespace.
-func (m model) places() (lines []phrase) {
-	var keys []string
-	summaries, places := map[string]*planfile.Summary{}, map[string]phrase{}
-	for _, entry := range m.Distinct() {
-		if entry.Aside {
-			continue
-		}
-		where := place(entry.Target)
-		if where == nil {
-			where = phrase{"host ", quoted(entry.Host)}
-		}
-		key := fmt.Sprint(where)
-		if summaries[key] == nil {
-			keys, summaries[key], places[key] = append(keys, key), &planfile.Summary{}, where
-		}
-		summaries[key].Add(entry)
-	}
-	for _, key := range keys {
-		lines = append(lines, phrase{places[key], ": ", totals(*summaries[key])})
-	}
-	return lines
-}
-
+// origin counts the plan's changes and tasks, and says where it comes from. A task that failed is neither with changes nor without.
 func (m model) origin() phrase {
-	unchanged := len(m.Unchanged) + len(slices.DeleteFunc(slices.Clone(m.Others), func(o planfile.Other) bool { return o.Status != planfile.Unchanged }))
-	p := phrase{plan.Counted(len(m.Entries)+len(m.Others)+len(m.Unchanged)-unchanged, "task"), " with changes, ", unchanged, " without."}
+	changing, unchanged := len(m.Entries), len(m.unchanged())
+	for _, other := range m.Others {
+		if other.Status != planfile.Unchanged {
+			changing++
+		}
+	}
+	p := phrase{plan.Counted(m.Summary.Total(), "change"), " in ", plan.Counted(changing, "task"), "."}
+	if unchanged > 0 {
+		p = phrase{p, " Nothing to change in ", plan.Counted(unchanged, "task"), "."}
+	}
 	if count := len(slices.DeleteFunc(slices.Clone(m.Others), func(o planfile.Other) bool { return !o.MayDrift })); count > 0 {
 		p = phrase{p, " Of those, ", count, " may yet change something, to set right what an earlier task does."}
+	}
+	if len(m.Failed) > 0 {
+		p = phrase{p, " ", stressed(plan.Counted(len(m.Failed), "task") + " failed.")}
 	}
 	if m.Made.At.IsZero() {
 		return p
@@ -74,75 +63,31 @@ func (m model) origin() phrase {
 	return phrase{p, "."}
 }
 
-// calm is what a plan with no dangers says of itself.
-func (m model) calm() string {
-	if len(m.Dangers) > 0 || !m.Complete || !m.Changed {
-		return ""
+// unchanged describes each task that has nothing to change.
+func (m model) unchanged() (items []phrase) {
+	hasFailed := func(step int) bool {
+		return slices.ContainsFunc(m.Failed, func(failure planfile.Failure) bool { return failure.Step == step })
 	}
-	return "Nothing is replaced or removed."
-}
-
-var riskTitles = map[plan.Risk]string{
-	plan.Data: "Data that is lost", plan.Access: "Rights and exposure that widen", plan.Outage: "Outages",
-	plan.Unverified: "Not previewed, checked or verified",
-}
-
-// danger words one danger, with no more than so many of its names.
-func (m model) danger(d planfile.Danger, mostNames int) phrase {
-	var p phrase
-	switch {
-	case len(d.Names) == 1:
-		p = phrase{stressed(d.Action), " ", quoted(strings.TrimSpace(d.Kind + " " + d.Names[0])), " in ", m.titles[d.Step], ": ", d.Reason}
-	case len(d.Names) > 1:
-		what := phrase{" resources"}
-		if d.Kind != "" {
-			what = phrase{" × ", quoted(d.Kind)}
-		}
-		p = phrase{stressed(d.Action), " ", len(d.Names), what, " in ", m.titles[d.Step], ": ", d.Reason}
-	case m.titles[d.Step] != nil:
-		p = phrase{m.titles[d.Step], " ", d.Reason}
-	default:
-		p = phrase{d.Reason}
-	}
-	if d.Detail != "" {
-		p = append(p, ": ", quoted(d.Detail))
-	}
-	if len(d.Names) > 1 {
-		p = append(p, ". Namely", named(d.Names, mostNames))
-	}
-	return p
-}
-
-const irreversibleTitle = "What an undo cannot take back"
-
-// irreversible words what stays, with no more than so many names in a line. The tasks of other collections share one.
-func (m model) irreversible(mostNames int) (lines []phrase) {
-	var foreign []string
-	for _, item := range m.Irreversible {
-		if item.Reason != planfile.ForeignReason {
-			lines = append(lines, m.danger(item, mostNames))
+	for _, task := range m.Unchanged {
+		if !hasFailed(task.Step) {
+			items = append(items, phrase{"Task ", quoted(task.Task), " on ", m.label(task.Where())})
 		}
 	}
 	for _, other := range m.Others {
-		if other.MayChange() && !slices.Contains(foreign, other.Task) {
-			foreign = append(foreign, other.Task)
+		if other.Status == planfile.Unchanged && !hasFailed(other.Step) {
+			arguments, _ := plain.Marshal(other.Arguments)
+			items = append(items, phrase{"Task ", quoted(other.Task), " on ", m.label(other.Where()), "; ", quoted(other.Module + " " + string(arguments))})
 		}
 	}
-	if foreign != nil && m.Irreversible != nil {
-		lines = append(lines, phrase{"commands and other collections' tasks:", named(foreign, mostNames)})
-	}
-	return lines
+	return items
 }
 
-// named lists up to so many names, each after a space.
-func named(names []string, most int) (p phrase) {
-	for _, name := range names[:min(most, len(names))] {
-		p = append(p, " ", quoted(name))
+// calm is what a plan that destroys nothing and has no dangers says of itself.
+func (m model) calm() string {
+	if len(m.Dangers) > 0 || !m.Complete || !m.Changed || m.Summary.Actions[plan.Remove] > 0 {
+		return ""
 	}
-	if rest := len(names) - most; rest > 0 {
-		p = append(p, " and ", rest, " more")
-	}
-	return p
+	return "Nothing is replaced or removed."
 }
 
 // unknowns explains each placeholder of the plan.

@@ -1,40 +1,172 @@
 "use strict";
-const [search, action, target, count] = ["search", "action", "target", "count"].map((id) => document.getElementById(id));
-const changes = [...document.querySelectorAll("details")];
-const texts = changes.map((change) => change.textContent.toLowerCase());
+const byId = (id) => document.getElementById(id);
+const controls = Object.fromEntries(["search", "place", "action", "target"].map((id) => [id, byId(id)]));
+const { search, place, action, target } = controls;
+const links = [...document.links];
+const textOf = (element) => element.textContent.toLowerCase();
+const tasks = [...document.querySelectorAll("section")].map((element) => ({
+  element,
+  text: [...element.querySelectorAll(".task")].map(textOf).join("\n"),
+  blocks: [...element.querySelectorAll("details")].map((block) => ({
+    block, heading: textOf(block.querySelector(".what")), body: textOf(block.lastChild),
+  })),
+}));
+const blocks = tasks.flatMap((task) => task.blocks.map(({ block }) => block));
+const total = (some) => some.reduce((sum, block) => sum + Number(block.dataset.count), 0);
+
+function setClass(name, elements) {
+  for (const element of document.querySelectorAll(`.${name}`)) element.classList.remove(name);
+  for (const element of elements) element.classList.add(name);
+}
+
+// The search
+
+// matches holds the lines and headings that have the text, and current the index of the one in view.
+let matches = [];
+let current = 0;
+const openedBySearch = new Set();
+
+function openForSearch(block) {
+  if (!block.open) openedBySearch.add(block);
+  block.open = true;
+}
 
 function filter() {
   const wanted = search.value.trim().toLowerCase();
-  for (const line of document.querySelectorAll(".found")) line.classList.remove("found");
-  changes.forEach((change, at) => {
-    const task = change.parentElement;
-    const isFound = texts[at].includes(wanted) || task.firstChild.textContent.toLowerCase().includes(wanted);
-    change.hidden = !isFound || (action.value !== "" && change.dataset.action !== action.value) ||
-      (target.value !== "" && task.dataset.target !== target.value);
-    // A letter or two is found everywhere, and opening everything would stall a large plan.
-    if (change.hidden || wanted.length < 3) return;
-    for (const line of change.lastChild.children) {
-      if (!line.textContent.toLowerCase().includes(wanted)) continue;
-      line.classList.add("found");
-      change.open = true;
+  for (const block of openedBySearch) block.open = false;
+  openedBySearch.clear();
+  matches = [];
+  const shown = [];
+  for (const task of tasks) {
+    const isTarget = ["", task.element.dataset.target].includes(target.value);
+    const before = shown.length;
+    for (const { block, heading, body } of task.blocks) {
+      const isNamed = heading.includes(wanted) || task.text.includes(wanted);
+      const isShown = isTarget && ["", block.dataset.action].includes(action.value) &&
+        (place.value === "" || place.value.split(" ").includes(block.dataset.place)) && (isNamed || body.includes(wanted));
+      block.classList.toggle("filtered", !isShown);
+      if (isShown) shown.push(block);
+      if (!isShown || wanted === "") continue;
+      if (isNamed) matches.push(block.firstChild);
+      if (!body.includes(wanted)) continue;
+      for (const line of block.lastChild.children) if (textOf(line).includes(wanted)) matches.push(line);
     }
-  });
-  for (const task of document.querySelectorAll("section")) task.hidden = !task.querySelector("details:not([hidden])");
-  count.value = `${changes.filter((change) => !change.hidden).length} of ${changes.length} shown`;
+    const isUnfiltered = Object.values(controls).every((control) => control.value === "");
+    task.element.classList.toggle("filtered", shown.length === before && !isUnfiltered);
+  }
+  // A text that is found everywhere would open so much that a large plan stalls. Its matches open one by one.
+  const isRare = matches.length <= 200;
+  if (isRare) for (const match of matches) if (match.tagName !== "SUMMARY") openForSearch(match.closest("details"));
+  setClass("found", isRare ? matches : []);
+  byId("count").value = `${total(shown)} of ${total(blocks)} changes shown`;
+  select(0);
 }
 
-for (const control of [search, action, target]) control.addEventListener("input", filter);
-for (const [id, open] of [["expand", true], ["collapse", false]]) {
-  document.getElementById(id).addEventListener("click", () => changes.forEach((change) => { change.open = open; }));
+function select(index) {
+  current = (index + matches.length) % matches.length;
+  const match = matches[current];
+  setClass("current", match ? [match] : []);
+  if (match && match.tagName !== "SUMMARY") openForSearch(match.closest("details"));
+  byId("matches").value = match ? `match ${current + 1} of ${matches.length}` : search.value.trim() && "no match";
+  byId("previous").disabled = byId("next").disabled = !match;
 }
-// A link to a task must not lead to one that the filters hide.
-for (const link of document.links) {
-  link.addEventListener("click", () => { search.value = action.value = target.value = ""; filter(); });
+
+function showMatch(index) {
+  select(index);
+  // A heading sticks below the toolbar, so its block tells where it really is.
+  const match = matches[current];
+  if (match?.tagName === "SUMMARY") match.parentElement.scrollIntoView();
+  else if (match) match.scrollIntoView({ block: "center" });
+  else if (byId("changes").getBoundingClientRect().top < 0) byId("changes").scrollIntoView();
 }
+
+// The history. Each entry holds its filters, the blocks that are marked, and the link that the reader left it by.
+
+const settings = () => Object.fromEntries(Object.entries(controls).map(([id, control]) => [id, control.value]));
+const remember = (more) => history.replaceState({ ...history.state, ...settings(), current, ...more }, "");
+
+function mark(ids) {
+  const marked = ids.map(byId).filter(Boolean);
+  setClass("marked", marked);
+  for (const element of marked) {
+    const opened = element.tagName === "SECTION" ? element.querySelector("details") : element;
+    if (opened?.tagName === "DETAILS") opened.open = true;
+    openedBySearch.delete(opened);
+  }
+  return marked;
+}
+
+function follow(ids) {
+  const marked = mark(ids);
+  // A link must not lead to a change that the filters hide.
+  if (marked.some((element) => element.closest(".filtered"))) {
+    for (const control of Object.values(controls)) control.value = "";
+    filter();
+  }
+  const focused = marked[0]?.querySelector("summary") ?? marked[0];
+  if (focused?.tagName !== "SUMMARY") focused?.setAttribute("tabindex", "-1");
+  focused?.focus({ preventScroll: true });
+  marked[0]?.scrollIntoView();
+  remember({ marked: ids });
+}
+
+function restore() {
+  const state = history.state;
+  for (const [id, control] of Object.entries(controls)) control.value = state?.[id] ?? "";
+  filter();
+  if (!state) return follow([location.hash.slice(1)]);
+  select(state.current || 0);
+  mark(state.marked ?? []);
+  links[state.link]?.focus({ preventScroll: true });
+}
+
+for (const control of Object.values(controls)) {
+  control.addEventListener("input", () => {
+    filter();
+    if (control === search) showMatch(0);
+    remember({ link: null });
+  });
+}
+links.forEach((link, index) => link.addEventListener("click", (event) => {
+  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  remember({ link: index });
+  history.pushState(null, "", link.hash);
+  follow(link.dataset.marks.split(" "));
+}));
+addEventListener("popstate", restore);
+
+byId("previous").addEventListener("click", () => showMatch(current - 1));
+byId("next").addEventListener("click", () => showMatch(current + 1));
+search.addEventListener("keydown", (event) => {
+  if (event.key === "Enter") showMatch(current + (event.shiftKey ? -1 : 1));
+});
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target === search) return;
   event.preventDefault();
   search.focus();
 });
-document.getElementById("controls").hidden = false;
-filter();
+// What the reader opens or closes stays so when the search changes.
+byId("changes").addEventListener("click", (event) => openedBySearch.delete(event.target.closest("summary")?.parentElement));
+for (const [id, open] of [["expand", true], ["collapse", false]]) {
+  byId(id).addEventListener("click", () => {
+    openedBySearch.clear();
+    for (const block of blocks) block.open = open;
+  });
+}
+
+// The style prints folded blocks too, but only in browsers that can style what is folded.
+let openedForPrint = [];
+addEventListener("beforeprint", () => {
+  openedForPrint = [...document.querySelectorAll("details:not([open])")];
+  for (const block of openedForPrint) block.open = true;
+});
+addEventListener("afterprint", () => {
+  for (const block of openedForPrint) block.open = false;
+});
+
+byId("finder").hidden = byId("filters").hidden = false;
+const measureToolbar = () => document.documentElement.style.setProperty("--toolbar", `${byId("finder").offsetHeight}px`);
+new ResizeObserver(measureToolbar).observe(byId("finder"));
+measureToolbar();
+restore();

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gantry.deploy/moduleutil/internal/plan"
+	"gantry.deploy/moduleutil/internal/planfile"
 	"gantry.deploy/moduleutil/internal/receipt"
 )
 
@@ -25,10 +26,10 @@ func Receipt(file *receipt.File, limit int) string {
 	for _, record := range file.Records {
 		undo := cmp.Or(record.Undo, &receipt.Undo{})
 		for _, text := range undo.Unrestored {
-			unrestored = append(unrestored, phrase{subject(record), note(text)})
+			unrestored = append(unrestored, phrase{recordTitle(record), note(text)})
 		}
 		for _, text := range undo.Kept {
-			kept = append(kept, phrase{subject(record), note(text)})
+			kept = append(kept, phrase{recordTitle(record), note(text)})
 		}
 	}
 	blocks := []string{"## Receipt: " + string(file.State), markdown.write(phrase{"Plan ", quoted(cmp.Or(file.Plan, "unknown")), "."}), listedWith(fullReceipt, runs, mostRuns)}
@@ -72,17 +73,17 @@ func note(text string) phrase {
 	return phrase{": ", quoted(strings.Join(strings.Fields(text), " "))}
 }
 
-// subject names a record's task, and its target if it has one.
-func subject(record *receipt.Record) phrase {
+// recordTitle names a record's task, and its target if it has one.
+func recordTitle(record *receipt.Record) phrase {
 	p := phrase{"task ", quoted(record.Task), " on ", quoted(record.Host)}
-	if where := place(record.Target); where != nil {
+	if where := site(planfile.Locate(record.Host, record.Target)); where != nil {
 		return phrase{targetTitle(record.Target), " (", where, "), ", p}
 	}
 	return p
 }
 
 func recordLine(record *receipt.Record) phrase {
-	p := phrase{stressed(record.Status), " ", subject(record)}
+	p := phrase{stressed(record.Status), " ", recordTitle(record)}
 	if record.At.IsZero() {
 		return phrase{p, ", which no apply has come to"}
 	}

@@ -73,8 +73,8 @@ func TestDangersComeWorstFirst(t *testing.T) {
 	entry.Dangers = []plan.Danger{{Risk: plan.Unverified, Reason: "moves to another major version", Detail: "7 to 9"}}
 	comment := commentOn(t, entry)
 	assertInOrder(t, comment,
-		"Data that is lost", "Shelf top (objects: 12)", "Table Orders", "Rights and exposure", "it may grant more", "it is open",
-		"Outages", "scaled to 0: `size was 20`", "60 resources", "Not previewed", "major version: `7 to 9`", "Alerts", "### 1.")
+		"### Dangers", "Data that is lost", "Shelf top (objects: 12)", "Table Orders", "Rights and exposure", "It may grant more", "It is open",
+		"Outages", "scaled to 0**: `size was 20`", "60 resources", "Not previewed", "major version**: `7 to 9`", "Alerts", "### 1.")
 	assert.NotContains(t, comment, "Nothing is replaced or removed")
 }
 
@@ -86,8 +86,8 @@ func TestImagesAreInViewAndTheBulkIsNot(t *testing.T) {
 	}), change(plan.Modify, "Deployment", "web", "containers[web].image", "web:1", "web:2", "note", long+"old", long+"new"),
 		change(plan.Add, "Service", "extra"))
 	inView, folded, _ := strings.Cut(commentOn(t, release("web", changes...)), "<details>")
-	assertInOrder(t, inView, "Nothing is replaced or removed.", `containers[web].image: "web:2"`, `same new"`, "add Service extra", "in each of 200", "200 fields in the schemas")
-	assert.Less(t, strings.Count(inView, "\n"), 40)
+	assertInOrder(t, inView, "Nothing is replaced or removed.", "**image** `web:1` → `2`", `containers[web].image: "web:2"`, `same new"`, "add Service extra", "in each of 200", "200 fields in the schemas")
+	assert.Less(t, strings.Count(inView, "\n"), 45)
 	assert.Contains(t, folded, "object199")
 }
 
@@ -100,6 +100,49 @@ func TestAHookReadsAsARunAndOneObjectCountsOnce(t *testing.T) {
 	assertInOrder(t, commentOn(t, first, second), "## Plan: 1 to add, 1 setting to change, 1 to run", "Nothing is replaced", "# run Job migrate")
 }
 
+func TestADangerIsSaidOnceWithItsPlaces(t *testing.T) {
+	in := func(host string, names ...string) planfile.Entry {
+		entry := release("web")
+		entry.Host, entry.Target.Namespace = host, host+"-shop"
+		for _, name := range names {
+			entry.Changes = append(entry.Changes, risky(change(plan.Remove, "Server", name), plan.Danger{Risk: plan.Outage, Reason: "it stops"}))
+		}
+		return entry
+	}
+	comment := commentOn(t, in("test", "a"), in("staging", "a"), in("production", "a", "b"))
+	assert.Contains(t, comment, "- **It stops**\n"+
+		"  - `test`, namespace `test-shop` and `staging`, namespace `staging-shop`: **remove** `Server a` in release `web`\n"+
+		"  - `production`, namespace `production-shop`: **remove** 2 × `Server` (`a`, `b`) in release `web`\n")
+	assertInOrder(t, comment, "### What goes where", "On `production`, namespace `production-shop`: **2 to remove**", "- **remove** 2 × `Server`",
+		"### Dangers", "### 3. release `web` on `production`, namespace `production-shop`: **2 to remove**")
+}
+
+func TestTasksThatChangeNothingShareALine(t *testing.T) {
+	file := &planfile.File{Complete: true}
+	for i, name := range []string{"a", "b", "c"} {
+		file.Others = append(file.Others, planfile.Other{
+			Label: planfile.Label{Step: i + 1, Host: "web", Task: name, Module: name, Status: planfile.NotPreviewed, ReadOnly: true},
+		})
+	}
+	file.Summarize(nil)
+	comment, err := Comment(file, CommentLimit)
+	require.NoError(t, err)
+	assert.Contains(t, comment, "- **Each task is not previewed, and says that it changes nothing**\n  - `web`: task `a`; task `b`; task `c`\n")
+}
+
+func TestALabelHasAsMuchAsTellsPlacesApart(t *testing.T) {
+	north, shop := planfile.Location{Host: "a", Account: "1", Region: "north"}, planfile.Location{Host: "a", Cluster: "x", Namespace: "shop"}
+	for want, locations := range map[string][]planfile.Location{
+		"a":                            {{Host: "a"}},
+		"a, account 1":                 {north, north, shop},
+		"a, account 1, region north":   {north, {Region: "south"}},
+		"a, namespace shop":            {shop, north},
+		"a, cluster x, namespace shop": {shop, {Cluster: "y"}},
+	} {
+		assert.Equal(t, want, bareText.write(newLabeller(locations).label(locations[0])))
+	}
+}
+
 func TestAnyPlanFitsACommentAndKeepsItsDanger(t *testing.T) {
 	for tasks, changes := range map[int]int{1: 5000, 40: 100, 3000: 1} {
 		added := many(changes, func(name string) planfile.Change {
@@ -107,12 +150,14 @@ func TestAnyPlanFitsACommentAndKeepsItsDanger(t *testing.T) {
 		})
 		var entries []planfile.Entry
 		for n := range tasks {
-			entries = append(entries, release(fmt.Sprint("task", n), added...))
+			entry := release(fmt.Sprint("task", n), added...)
+			entry.Target.Namespace = entry.Task
+			entries = append(entries, entry)
 		}
 		lost := risky(change(plan.Remove, "PersistentVolumeClaim", "data"), plan.Danger{Risk: plan.Data, Reason: "its data is lost"})
 		comment := commentOn(t, append(entries, release("last", lost))...)
 		assert.LessOrEqual(t, len(comment), CommentLimit)
-		assert.Contains(t, comment, "**remove** `PersistentVolumeClaim data` in release `last`")
+		assert.Contains(t, comment, ": **remove** `PersistentVolumeClaim data` in release `last`")
 	}
 }
 

@@ -151,6 +151,11 @@ type Prediction struct {
 	Masked    json.RawMessage `json:",omitempty"`
 }
 
+// Created returns the target of a [Prediction] which only says that a resource of some kind would be created.
+func Created(kind, name string) plan.Target {
+	return plan.Target{Kind: "created resource", Name: kind + " " + name}
+}
+
 // A Report is what a module tells the gate when it ends.
 type Report struct {
 	// Review is set if the task had nothing to change. Such a review needs no answer, so it is sent with the report.

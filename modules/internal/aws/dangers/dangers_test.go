@@ -33,7 +33,7 @@ func TestDestruction(t *testing.T) {
 		"an unknown stack": {Change: change(unknown, "AWS::CloudFormation::Stack"), Want: dangertest.General(unknown)},
 		"a modified store": {Change: change(modify, "AWS::S3::Bucket")},
 		"an added store":   {Change: change(add, "AWS::S3::Bucket")},
-		"a run":            {Change: moduleutil.Change{Action: replace, Kind: "AWS::ECS::Service", Runs: true}},
+		"a run":            {Change: moduleutil.Change{Action: replace, Kind: "AWS::ECS::Service", Runs: true}, Want: dangertest.OfRun()},
 	}
 	addKinds := func(want []moduleutil.Danger, kinds ...string) {
 		for _, kind := range kinds {
@@ -53,6 +53,20 @@ func TestDestruction(t *testing.T) {
 	addKinds(dangertest.General(remove), "SNS::Topic", "EC2::VolumeAttachment", "Cognito::UserPoolClient", "Kinesis::StreamConsumer",
 		"RDS::DBClusterParameterGroup", "S3::BucketPolicy", "DocDB::DBSubnetGroup", "Cognito::UserPoolDomain")
 	dangertest.Run(t, Assess, table)
+}
+
+func TestADeletionPolicyDecidesWhatIsLost(t *testing.T) {
+	under := func(retention moduleutil.Retention, action moduleutil.Action) moduleutil.Change {
+		return moduleutil.Change{Action: action, Kind: "AWS::S3::Bucket", Retention: retention}
+	}
+	dangertest.Run(t, Assess, cases{
+		"deleted":     {Change: under(moduleutil.Deleted, remove), Want: dangertest.Data(danger.RankStore, "its data is lost", "")},
+		"snapshotted": {Change: under(moduleutil.Snapshotted, remove), Want: dangertest.Data(danger.RankKept, "only a final snapshot of its data is kept", "")},
+		"retained":    {Change: under(moduleutil.Retained, remove)},
+		"retained and replaced": {
+			Change: under(moduleutil.Retained, replace), Want: dangertest.Data(danger.RankKept, "the new one starts empty, and the data stays in the old one", ""),
+		},
+	})
 }
 
 func TestExposure(t *testing.T) {
@@ -80,7 +94,7 @@ func TestExposure(t *testing.T) {
 		{definition, "pidMode", "host", "task", access(danger.RankCapabilities, host, `pidMode: "host"`)},
 		{definition, "ipcMode", "host", "none", access(danger.RankCapabilities, host, `ipcMode: "host"`)},
 		{definition, "volumes[root].host.sourcePath", "/", nil, access(danger.RankHostFiles, "a container can reach the host's files", `sourcePath: "/"`)},
-		{definition, "taskRoleArn", "admin", nil, access(danger.RankOtherRole, "it runs with another role", `taskRoleArn: "admin"`)},
+		{"AWS::ECS::Task", "overrides.taskRoleArn", "admin", nil, access(danger.RankOtherRole, "it runs with another role", `taskRoleArn: "admin"`)},
 	} {
 		table["widened "+c.path] = dangertest.Case{Change: change(modify, c.kind, c.path, c.narrow, c.wide), Want: c.want}
 		table["narrowed "+c.path] = dangertest.Case{Change: change(modify, c.kind, c.path, c.wide, c.narrow)}
@@ -95,7 +109,7 @@ func TestExposure(t *testing.T) {
 func TestPolicies(t *testing.T) {
 	const role, statement = "AWS::IAM::Role", "Properties.PolicyDocument.Statement[0]."
 	grants := func(rank int, detail string) []moduleutil.Danger {
-		return access(rank, "its policy may grant more", detail)
+		return []moduleutil.Danger{{Risk: moduleutil.Access, Rank: rank, Reason: "its policy may grant more", Detail: detail, IsGeneral: detail == ""}}
 	}
 	table := cases{
 		"new words, the most powerful first": {
@@ -105,6 +119,9 @@ func TestPolicies(t *testing.T) {
 		"any resource":    {Change: change(modify, role, statement+"Resource", "arn", "*"), Want: grants(danger.RankAllRights, "new: *")},
 		"another role":    {Change: change(modify, role, statement+"Action", nil, "sts:AssumeRole"), Want: grants(danger.RankEscalation, "new: sts:AssumeRole")},
 		"an added policy": {Change: change(add, role, statement+"Action", nil, "s3:GetObject"), Want: grants(danger.RankNewResourceRights, "")},
+		"a service that may take on an added role": {
+			Change: change(add, role, "Properties.AssumeRolePolicyDocument.Statement[0].Action", nil, "sts:AssumeRole"), Want: grants(danger.RankNewResourceRights, ""),
+		},
 		"an added administrator": {
 			Change: change(add, role, "Properties.ManagedPolicyArns", nil, []any{"AdministratorAccess", "ReadOnlyAccess"}),
 			Want:   grants(danger.RankAllRights, "new: AdministratorAccess"),
@@ -126,7 +143,6 @@ func TestOutages(t *testing.T) {
 	const service, definition = "AWS::ECS::Service", "AWS::ECS::TaskDefinition"
 	stops := outage(danger.RankStopped, "it stops serving", "")
 	table := cases{
-		"scaled down":  {Change: change(modify, service, "desiredCount", 3, 1)},
 		"created at 0": {Change: change(add, service, "desiredCount", nil, 0)},
 		"dropped items": {
 			Change: change(modify, definition, "containerDefinitions[web].secrets[KEY].name", "KEY", nil, "Properties.ContainerDefinitions[1].Name", "proxy", nil),
@@ -136,11 +152,8 @@ func TestOutages(t *testing.T) {
 		"removed":            {Change: change(remove, service, "containerDefinitions[web].name", "web", nil), Want: stops},
 		"replaced at 0": {
 			Change: change(replace, service, "desiredCount", 3, 0),
-			Want:   slices.Concat(stops, outage(danger.RankStopped, "it is scaled to 0", "desiredCount was 3")),
+			Want:   slices.Concat(stops, dangertest.Quoting(danger.ScaledToZero, "desiredCount: 3 → 0")),
 		},
-	}
-	for _, path := range []string{"desiredCount", "maxCapacity", "Properties.DesiredCapacity", "Properties.MaxSize"} {
-		table[path] = dangertest.Case{Change: change(modify, service, path, 3, "0"), Want: outage(danger.RankStopped, "it is scaled to 0", path+" was 3")}
 	}
 	dangertest.Run(t, Assess, table)
 }

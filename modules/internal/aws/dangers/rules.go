@@ -22,8 +22,9 @@ var rules = danger.Rules{
 		{Rank: danger.RankOpenRule, Reason: "it is open to the whole internet", Kind: `SecurityGroupIngress$`, Path: `Cidr`, Value: anyAddress},
 		{Rank: danger.RankOpenGroup, Reason: "it is open to the whole internet", Kind: `SecurityGroup$`, Path: `Ingress`, Value: anyAddress},
 		{Rank: danger.RankPublicBucket, Reason: "it becomes public", Kind: `Bucket$`, Path: `PublicAccessBlock`, Value: `false`},
-		{Rank: danger.RankOtherRole, Reason: "it runs with another role", Kind: `^AWS::ECS::`, Path: `(?i)taskRoleArn$`},
+		{Rank: danger.RankOtherRole, Reason: "it runs with another role", Kind: `^AWS::ECS::Task$`, Path: `taskRoleArn$`},
 	},
+	Safeguards: safeguards,
 }
 
 var policy = danger.Policy{
@@ -31,5 +32,6 @@ var policy = danger.Policy{
 	Kind:   `^AWS::(IAM::|Lambda::Permission|KMS::Key$|(S3|SQS|SNS|SecretsManager)::\w+Policy$)`,
 	Path:   `Polic|Principal|Action|Roles|Users|Groups`,
 	Words:  `Action|Resource|Principal|PolicyArns`,
+	Trust:  `AssumeRolePolicyDocument.*\.Action$`,
 	Powers: danger.Powers{All: `^\*($|\.)|:\*$|Administrator|\bcluster-admin$`, Escalating: `^(iam|sts):`},
 }

@@ -72,6 +72,7 @@ func (s *ChangeSet) diff(isSecret func(parameter string) bool) (diff Diff, err e
 	}
 	sortByName(diff.Changes)
 	diff.Outputs = sides.outputs(diff.Changes)
+	sides.setRetentions(diff.Changes)
 	return diff, nil
 }
 
@@ -105,7 +106,7 @@ func overlap(a, b string) bool {
 func (s *ChangeSet) nestedDiff(name string, isSecret func(string) bool) (inner Diff, isKnown bool, err error) {
 	set := s.Nested[name]
 	if set == nil {
-		return Diff{Changes: Removals(s.Removed[name])}, false, nil
+		return Diff{Changes: Removals(s.Removed[name], nil)}, false, nil
 	}
 	inner, err = set.diff(isSecret)
 	return inner, !inner.IsEmpty() || set.Before.Template != nil, err
@@ -142,13 +143,15 @@ func (s *ChangeSet) NestedTemplates() map[string]*template.Template {
 	return templates
 }
 
-// Removals returns a removal for each of the resources, in the order of their paths.
-func Removals(resources api.Tree) (changes []moduleutil.Change) {
+// Removals returns a removal for each of the resources, in the order of their paths. declared holds their
+// definitions by path, as far as those are known.
+func Removals(resources api.Tree, declared map[string]template.Entry) (changes []moduleutil.Change) {
 	for _, path := range slices.Sorted(maps.Keys(resources)) {
 		changes = append(changes, moduleutil.Change{
 			Action: moduleutil.Remove, Kind: ptr.ToString(resources[path].ResourceType), Name: path,
 			Fields: moduleutil.Compare("PhysicalResourceId", resources[path].PhysicalResourceId, nil),
 		})
 	}
+	setRetentions(changes, declared, nil)
 	return changes
 }

@@ -63,6 +63,7 @@ func fromTemplates(target Target, before, after State, worstCase bool) (diff Dif
 		diff.Settings = append(diff.Settings, after.unlisted()...)
 	}
 	diff.Outputs = c.outputs(diff.Changes)
+	c.setRetentions(diff.Changes)
 	return diff, err
 }
 

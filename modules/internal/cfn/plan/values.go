@@ -44,7 +44,7 @@ func (v valueSources) secretsOf(nested string) func(parameter string) bool {
 func (v valueSources) change(listed *types.ResourceChange) moduleutil.Change {
 	change := moduleutil.Change{
 		Action: moduleutil.Unknown, Kind: ptr.ToString(listed.ResourceType), Name: ptr.ToString(listed.LogicalResourceId),
-		Fields: v.fields(listed),
+		Fields: v.fields(listed), Retention: byPolicyAction[listed.PolicyAction],
 	}
 	switch listed.Action {
 	case types.ChangeActionAdd:

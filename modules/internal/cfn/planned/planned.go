@@ -47,6 +47,9 @@ func PutStack(forecast *moduleutil.Forecast, name string, stack *Stack) {
 	for _, name := range stack.Provides {
 		provided.Put(forecast, name, new(true))
 	}
+	for _, resource := range stack.Creates {
+		forecast.Creates(resource[0], resource[1])
+	}
 }
 
 // PutSet records a change set for later tasks.

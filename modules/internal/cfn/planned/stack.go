@@ -37,6 +37,13 @@ type Stack struct {
 	Inputs string
 	// Provides names the exports and the Systems Manager parameters that are not yet as they will be.
 	Provides []string
+	// Creates holds the type and the physical name of each resource that the task names, and later tasks may look for.
+	Creates [][2]string
+}
+
+// nameProperties holds the property that gives a resource its physical name, by type.
+var nameProperties = map[string]string{
+	"AWS::IAM::Role": "RoleName", "AWS::Logs::LogGroup": "LogGroupName", "AWS::SecretsManager::Secret": "Name", "AWS::SSM::Parameter": "Name",
 }
 
 // Forecast returns the stack as a diff would leave it. stack is nil if there is none yet.
@@ -70,7 +77,14 @@ func Forecast(
 	next.changeResources(resources, diff.Changes, isAllUnknown)
 	declared, _ := after.Resources(target) // The plan has resolved the same templates.
 	for _, change := range diff.Changes {
-		if name, isKnown := template.Known(declared[change.Name].Property("Properties.Name")); isKnown && change.Kind == "AWS::SSM::Parameter" {
+		if nameProperties[change.Kind] == "" {
+			continue
+		}
+		name, isKnown := template.Known(declared[change.Name].Property("Properties." + nameProperties[change.Kind]))
+		if isKnown {
+			next.Creates = append(next.Creates, [2]string{change.Kind, name})
+		}
+		if isKnown && change.Kind == "AWS::SSM::Parameter" {
 			next.Provides = append(next.Provides, Parameter+name)
 		}
 	}

@@ -100,18 +100,8 @@ func (u *undoer) readResources(ctx context.Context, live survey.Live) (_ []modul
 	if err != nil {
 		return nil, err
 	}
-	ids := tree.NestedStacks()
-	state, err := live.Values.WithNested(ctx, live.Target, nil, func(ctx context.Context, path, _ string) (stored *template.Template) {
-		if ids[path] != "" {
-			stored, _ = u.base.Client.Template(ctx, ids[path], "", types.TemplateStageOriginal) // Without it, nothing counts as retained.
-		}
-		return stored
-	})
-	if err != nil {
-		return nil, err
-	}
-	u.holdings.Declared, err = state.Resources(live.Target)
-	return plan.Removals(tree), err
+	u.holdings.Declared, err = u.base.ReadDefinitions(ctx, live, tree)
+	return plan.Removals(tree, u.holdings.Declared), err
 }
 
 // readDeletion surveys the deletion of a stack that the task created, unless that would lose data.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"gantry.deploy/modules/internal/danger"
 	"gantry.deploy/moduleutil"
 )
 
@@ -38,6 +39,45 @@ func Outage(rank int, reason, detail string) []moduleutil.Danger {
 // General returns the dangers that an action has for any kind of resource.
 func General(action moduleutil.Action) []moduleutil.Danger {
 	return moduleutil.GeneralDangers(moduleutil.Change{Action: action})
+}
+
+// OfRun returns the dangers of anything that runs.
+func OfRun() []moduleutil.Danger { return moduleutil.GeneralDangers(moduleutil.Change{Runs: true}) }
+
+// A Weakening is a field of some kind with a value that is safe, one that is less so, and what is then at stake.
+type Weakening struct {
+	Kind, Path string
+	Safe, Weak any
+	Want       moduleutil.Danger
+}
+
+// RunWeakenings checks that each is a danger, and that the way back is not.
+func RunWeakenings(t *testing.T, assess moduleutil.Assessor, table []Weakening) {
+	dangersOf := func(change moduleutil.Change) []moduleutil.Danger {
+		report := moduleutil.Report{Changes: []moduleutil.Change{change}}
+		assess(moduleutil.Target{}, &report)
+		return report.Changes[0].Dangers
+	}
+	for _, w := range table {
+		t.Run(w.Kind+" "+w.Path, func(t *testing.T) {
+			if found := dangersOf(Change(moduleutil.Modify, w.Kind, w.Path, w.Safe, w.Weak)); assert.Len(t, found, 1) {
+				assert.Contains(t, found[0].Detail, moduleutil.RenderValue(w.Safe)+" → "+moduleutil.RenderValue(w.Weak))
+				found[0].Detail = ""
+				assert.Equal(t, w.Want, found[0])
+			}
+			assert.Empty(t, dangersOf(Change(moduleutil.Add, w.Kind, w.Path, nil, w.Weak)), "a new resource has nothing to lose")
+			// These are as bad in either direction.
+			if !slices.Contains([]moduleutil.Danger{danger.OtherRole, danger.MajorVersion}, w.Want) {
+				assert.Empty(t, dangersOf(Change(moduleutil.Modify, w.Kind, w.Path, w.Weak, w.Safe)))
+			}
+		})
+	}
+}
+
+// Quoting returns one danger with a detail.
+func Quoting(found moduleutil.Danger, detail string) []moduleutil.Danger {
+	found.Detail = detail
+	return []moduleutil.Danger{found}
 }
 
 // A Case is a change and the dangers that it should have.

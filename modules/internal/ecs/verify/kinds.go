@@ -25,18 +25,20 @@ import (
 // A kind is a type of resource that a task refers to, and the way to look one up.
 type kind struct {
 	noun, action string
+	// typeName is CloudFormation's name for a kind that an earlier task can create under a name of its choice.
+	typeName string
 	// find returns nil if the resource exists, and an error that passes [isNotFound] if it does not.
 	find func(ctx context.Context, config sdk.Config, name string) error
 }
 
 var (
-	role          = &kind{"Role", "iam:GetRole", findRole}
-	secret        = &kind{"Secret", "secretsmanager:DescribeSecret", findSecret}
-	parameter     = &kind{"Parameter", "ssm:DescribeParameters", findParameter}
-	logGroup      = &kind{"Log group", "logs:DescribeLogGroups", findLogGroup}
-	subnet        = &kind{"Subnet", "ec2:DescribeSubnets", findSubnet}
-	securityGroup = &kind{"Security group", "ec2:DescribeSecurityGroups", findSecurityGroup}
-	targetGroup   = &kind{"Target group", "elasticloadbalancing:DescribeTargetGroups", findTargetGroup}
+	role          = &kind{"Role", "iam:GetRole", "AWS::IAM::Role", findRole}
+	secret        = &kind{"Secret", "secretsmanager:DescribeSecret", "AWS::SecretsManager::Secret", findSecret}
+	parameter     = &kind{"Parameter", "ssm:DescribeParameters", "AWS::SSM::Parameter", findParameter}
+	logGroup      = &kind{"Log group", "logs:DescribeLogGroups", "AWS::Logs::LogGroup", findLogGroup}
+	subnet        = &kind{"Subnet", "ec2:DescribeSubnets", "", findSubnet}
+	securityGroup = &kind{"Security group", "ec2:DescribeSecurityGroups", "", findSecurityGroup}
+	targetGroup   = &kind{"Target group", "elasticloadbalancing:DescribeTargetGroups", "", findTargetGroup}
 )
 
 var errNotFound = errors.New("not found")

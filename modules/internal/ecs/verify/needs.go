@@ -30,8 +30,8 @@ type need struct {
 	region string
 }
 
-// WarnOfMissing looks up every resource that the launch refers to, except for images. A missing one is only a
-// warning, since an earlier task may create it.
+// WarnOfMissing looks up every resource that the launch refers to, except for images. It says nothing of one
+// that an earlier task would create. Any other that is missing is only a warning, since a task may create it unseen.
 func (l Launch) WarnOfMissing(ctx context.Context, client *api.Client) {
 	if l.Revision != nil && l.Revision.NetworkMode == types.NetworkModeAwsvpc && l.Settings.NetworkConfiguration == nil {
 		client.Task.Warnf("Task definition %s has the network mode awsvpc. No task can start without a network_configuration.", *l.Revision.Family)
@@ -43,12 +43,29 @@ func (l Launch) WarnOfMissing(ctx context.Context, client *api.Client) {
 		return n.kind.find(ctx, inRegion(client, n.region), n.name), nil
 	})
 	for i, err := range errs {
-		if kind := needs[i].kind; isNotFound(err) {
-			warnOfMissing(client, kind.noun, needs[i].name)
-		} else if err != nil {
-			warnOfUnread(client, kind.noun+"s", kind.action, err)
+		switch n := needs[i]; {
+		case err == nil || n.wouldBeCreated(ctx, client):
+		case isNotFound(err):
+			warnOfMissing(client, n.kind.noun, n.name)
+		default:
+			warnOfUnread(client, n.kind.noun+"s", n.kind.action, err)
 		}
 	}
+}
+
+func (n need) wouldBeCreated(ctx context.Context, client *api.Client) bool {
+	name := n.name
+	if parsed, err := arn.Parse(name); err == nil {
+		name = parsed.Resource[strings.IndexAny(parsed.Resource, ":/")+1:]
+	}
+	// A role's ARN has its path, and a parameter's does not tell whether the name begins with a slash.
+	names := []string{name, "/" + name}
+	if n.kind == role {
+		names = []string{api.ShortName(name)}
+	}
+	return (n.region == "" || n.region == client.Conn.Config.Region) && slices.ContainsFunc(names, func(name string) bool {
+		return moduleutil.WouldBeCreated(ctx, client.Task, client.Site, n.kind.typeName, name)
+	})
 }
 
 // needs returns the resources that the launch refers to. It leaves out those whose names are known only after

@@ -31,6 +31,8 @@ type hooks struct {
 	all []*hook
 	// earlier holds the hooks' objects as the release's stored revisions declare them.
 	earlier map[kube.ID]kube.Object
+	// ran holds those of them whose hooks have run, so that the rights which they give are not new.
+	ran map[kube.ID]kube.Object
 	// live holds the objects under the hooks' names that were there when planned, or were made since.
 	// Any other object is deleted only if it turns out to be the release's own.
 	live map[kube.ID]kube.Object
@@ -71,28 +73,31 @@ func (s State) declareHooks(ctx context.Context, options Options, rec *storage.R
 	if len(all) == 0 {
 		return h, nil
 	}
-	earlier, err := s.storedHookObjects(ctx)
+	earlier, ran, err := s.storedHookObjects(ctx)
 	if err == nil {
 		_, err = s.client.Discovery.Scope(ctx, s.namespace, slices.Concat(all, earlier)...)
 	}
-	h.earlier = kube.ByID(earlier)
+	h.earlier, h.ran = kube.ByID(earlier), kube.ByID(ran)
 	return h, err
 }
 
-// storedHookObjects returns the hooks' objects of the revisions in effect. The deployed revision's come
-// last, so that they win in an index.
-func (s State) storedHookObjects(ctx context.Context) (objects []kube.Object, err error) {
+// storedHookObjects returns the hooks' objects of the revisions in effect, and those among them that have run. The
+// deployed revision's come last, so that they win in an index.
+func (s State) storedHookObjects(ctx context.Context) (objects, ran []kube.Object, err error) {
 	for _, rev := range slices.Backward(s.history.InEffect()) {
 		rec, err := s.store.Load(ctx, rev)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for _, stored := range rec.Hooks {
 			parsed, _ := kube.Parse(stored.Manifest) // What does not parse never ran.
 			objects = append(objects, parsed...)
+			if !stored.LastRun.StartedAt.IsZero() {
+				ran = append(ran, parsed...)
+			}
 		}
 	}
-	return objects, nil
+	return objects, ran, nil
 }
 
 func (h *hooks) of(event string) []*hook {
@@ -169,13 +174,13 @@ func (h *hooks) changes() (changes []moduleutil.Change) {
 		for _, t := range each.objects {
 			change, desired := h.set().Heading(t), apply.Content(t.Desired)
 			change.Action, change.Fields = moduleutil.Add, t.Present(moduleutil.Compare("", nil, desired))
-			change.Grants = t.Grants(nil, t.Desired)
+			change.Grants = t.Grants(h.ran[t.Desired.ID()], t.Desired)
 			if live := h.displaced(each, t); live != nil {
 				change.Action, change.Fields = moduleutil.Replace, t.Present(moduleutil.Compare("", apply.Content(live), desired))
 				change.Version = &moduleutil.Version{ID: live.UID()}
 			} else if earlier := h.earlier[t.Desired.ID()]; earlier != nil && t.Desired.Name() != "" && !h.release.last.IsPlanned() {
 				if fields := t.Present(moduleutil.Compare("", apply.Content(earlier), desired)); len(fields) > 0 {
-					change.Action, change.Fields, change.Grants = moduleutil.Modify, fields, t.Grants(earlier, t.Desired)
+					change.Action, change.Fields = moduleutil.Modify, fields
 				}
 			}
 			changes = append(changes, change)

@@ -129,7 +129,7 @@ func (r *Release) restorePlaceholders(plan moduleutil.Plan) {
 		return
 	}
 	for i, change := range plan.Changes {
-		plan.Changes[i].Name = r.StandIns.Restore(change.Name)
+		plan.Changes[i].Name, plan.Changes[i].Namespace = r.StandIns.Restore(change.Name), r.StandIns.Restore(change.Namespace)
 		for j, field := range change.Fields {
 			change.Fields[j].Path, change.Fields[j].After = r.StandIns.Restore(field.Path), tree.Edit(field.After, r.StandIns.Restore)
 		}

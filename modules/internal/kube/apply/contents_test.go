@@ -17,7 +17,7 @@ import (
 func TestARemovalTellsWhatGoesWithIt(t *testing.T) {
 	crd := parseOne(t, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.a.example},
 spec: {group: a.example, names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true}]}}`)
-	const ofKind = "every object of its kind"
+	const ofKind, inIt = "every object of its kind", "every object in it"
 	for _, c := range []struct {
 		removed                  kube.Object
 		code                     int
@@ -27,7 +27,9 @@ spec: {group: a.example, names: {kind: Widget, plural: widgets}, versions: [{nam
 		{removed: crd, caution: "objects: 0", contents: ofKind, isEmpty: true},
 		{removed: crd, items: "{}, {}", caution: "objects: 2", contents: ofKind},
 		{removed: crd, code: http.StatusForbidden, caution: "its objects could not be counted", contents: ofKind},
-		{removed: kube.New("v1", "Namespace", "", "home"), caution: "claims: 0, pods: 0", contents: "every object in it"},
+		{removed: kube.New("v1", "Namespace", "", "home"), caution: "no claim, Secret, ConfigMap or pod; other kinds are not counted", contents: inIt},
+		{removed: kube.New("v1", "Namespace", "", "home"), items: `{"metadata": {"name": "db"}}, {"metadata": {"name": "kube-root-ca.crt"}}`, contents: inIt,
+			caution: "with PersistentVolumeClaim db; Secret db; ConfigMap db; Pod db; other kinds are not counted"},
 	} {
 		client := kubetest.Connect(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.WriteHeader(cmp.Or(c.code, http.StatusOK))

@@ -64,7 +64,7 @@ func (s *Set) Changes(stamp string) ([]moduleutil.Change, error) {
 
 func (s *Set) updateAction(t *Transition, u update) moduleutil.Action {
 	switch {
-	case t.mayBeReplaced, t.Method == Replace && len(u.wiped) > 0:
+	case t.mayBeReplaced, t.Method == Replace && slices.ContainsFunc(u.wiped, isContent):
 		return moduleutil.Replace
 	case s.Owner != nil && (t.Previous == nil || s.Owner.isForeign(t)):
 		return moduleutil.Import
@@ -72,13 +72,22 @@ func (s *Set) updateAction(t *Transition, u update) moduleutil.Action {
 	return moduleutil.Modify
 }
 
-// Heading returns a change with only the kind and name of t's object.
+// isContent is false for kubectl's copy of an object's definition, whose loss takes nothing from the object.
+func isContent(field moduleutil.Field) bool {
+	return moduleutil.NameAt(field.Path) != kube.LastAppliedAnnotation
+}
+
+// Heading returns a change with only the kind, name and namespace of t's object.
 func (s *Set) Heading(t *Transition) moduleutil.Change {
 	subject := t.Subject()
 	shown, _ := t.Shown[NamePath].(string)
 	change := moduleutil.Change{Kind: subject.Kind(), Name: cmp.Or(shown, subject.Name(), subject.Text("metadata", "generateName"))}
-	if namespace := subject.Namespace(); namespace != "" && namespace != s.Namespace {
-		change.Name = namespace + "/" + change.Name
+	change.Namespace = subject.Namespace()
+	if change.Namespace != "" && change.Namespace != s.Namespace {
+		change.Name = change.Namespace + "/" + change.Name
+	}
+	if subject.GroupKind() == "Namespace" {
+		change.Namespace = change.Name
 	}
 	return change
 }

@@ -28,7 +28,7 @@ func otherDangers(change moduleutil.Change, all []moduleutil.Change, namespace s
 	case change.Kind == definitionKind: // Its schema names fields such as replicas and privileged, and sets none.
 		return definitionDangers(change)
 	}
-	return slices.Concat(rights(change, all, namespace), rules.Exposure(change), rules.Outage(change), evictions(change))
+	return slices.Concat(rights(change, all, namespace), rules.Exposure(change), rules.Drops(change), rules.Weakening(change), evictions(change))
 }
 
 // evictions returns the danger of a node that gets a taint with the effect NoExecute, or a new value for one.

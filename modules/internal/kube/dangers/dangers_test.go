@@ -46,7 +46,7 @@ func TestDestruction(t *testing.T) {
 		"a replaced secret":    {Change: change(replace, "Secret"), Want: dangertest.General(replace)},
 		"an unknown claim":     {Change: change(unknown, "PersistentVolumeClaim"), Want: data(danger.RankPossibleLoss, "it may be replaced, and its data lost", "")},
 		"an unknown namespace": {Change: change(unknown, "Namespace"), Want: dangertest.General(unknown)},
-		"a hook":               {Change: moduleutil.Change{Action: replace, Kind: "Job", Runs: true}},
+		"a hook":               {Change: moduleutil.Change{Action: replace, Kind: "Job", Runs: true}, Want: dangertest.OfRun()},
 		"a network policy": {
 			Change: change(remove, "NetworkPolicy"),
 			Want:   slices.Concat(dangertest.General(remove), access(danger.RankOpenRule, "the traffic that it blocked is let through", "")),
@@ -57,7 +57,8 @@ func TestDestruction(t *testing.T) {
 			table[kind] = dangertest.Case{Change: change(remove, kind), Want: want}
 		}
 	}
-	addKinds(data(danger.RankStore, "its data is lost, unless a policy retains it", ""), "PersistentVolume", "PersistentVolumeClaim", "VolumeSnapshot")
+	addKinds(data(danger.RankStore, "its data is lost, unless a policy retains it", ""), "PersistentVolume", "VolumeSnapshot")
+	addKinds(data(danger.RankStore, "its data is lost, unless its volume's reclaim policy is Retain", ""), "PersistentVolumeClaim")
 	addKinds(outage(danger.RankStopped, "it stops serving", ""), "CronJob", "DaemonSet", "Deployment", "Ingress", "Service", "StatefulSet")
 	addKinds(dangertest.General(remove), "ConfigMap", "Job", "SecretStore", "VolumeSnapshotPolicy", "PersistentVolumeAttachment")
 	dangertest.Run(t, Assess, table)
@@ -106,25 +107,34 @@ func TestRights(t *testing.T) {
 		c.Grants = given
 		return c
 	}
-	const own = "it gives a role of this task to a service account of this task"
+	strongest := func(rank int, detail string) []moduleutil.Danger {
+		return access(rank, "its strongest rights are", detail)
+	}
 	table := cases{
 		"nothing new": {Change: granting(modify, "Role", grants{})},
 		"the powerful first": {
 			Change: granting(modify, "ClusterRole", grants{"leases": {"get"}, "pods": {"get"}, "jobs": {"get", "list"}, "secrets": {"get"}}),
 			Want:   access(danger.RankEscalation, "it newly allows", "get on secrets; get, list on jobs; get on leases, pods"),
 		},
-		"every verb": {Change: granting(modify, "Role", grants{"pods": {"*"}}), Want: access(danger.RankOrdinaryRights, "it newly allows", "* on pods")},
-		"an added role": {
-			Change: granting(add, "Role", grants{"pods": {"get"}}),
-			Want:   access(danger.RankNewResourceRights, "it has no right to all resources or all secrets, to enter pods or to take on other roles", ""),
+		"every verb":    {Change: granting(modify, "Role", grants{"services": {"*"}}), Want: access(danger.RankOrdinaryRights, "it newly allows", "* on services")},
+		"an added role": {Change: granting(add, "Role", grants{"pods": {"get"}, "configmaps": {"update"}})},
+		"an added role that only reads and reports": {
+			Change: granting(add, "ClusterRole", grants{"jobs.batch": {"list"}, "events": {"create"}, "widgets/status.a.example": {"patch"}}),
 		},
+		"an added role that writes anywhere": {
+			Change: granting(add, "ClusterRole", grants{"configmaps": {"update"}}), Want: strongest(danger.RankNewResourceRights, "update on configmaps"),
+		},
+		"every webhook": {
+			Change: granting(add, "ClusterRole", grants{"validatingwebhookconfigurations.admissionregistration.k8s.io": {"get", "update"}}),
+			Want:   strongest(danger.RankEscalation, "get, update on validatingwebhookconfigurations.admissionregistration.k8s.io"),
+		},
+		"jobs":                 {Change: granting(add, "Role", grants{"jobs.batch": {"create"}}), Want: strongest(danger.RankEscalation, "create on jobs.batch")},
+		"another group's jobs": {Change: granting(add, "Role", grants{"jobs.a.example": {"create"}})},
 		"an added powerful role": {
 			Change: granting(add, "Role", grants{"*.apps": {"get"}, "pods": {"get"}, "roles": {"bind"}}),
 			Want:   access(danger.RankAllRights, "its strongest rights are", "get on *.apps; bind on roles"),
 		},
-		"a binding within the task": {
-			Change: granting(add, "RoleBinding", grants{"Role web": {"ServiceAccount shop/web"}}), Want: access(danger.RankNewResourceRights, own, ""),
-		},
+		"a binding within the task": {Change: granting(add, "RoleBinding", grants{"Role web": {"ServiceAccount shop/web"}})},
 		"a binding to another namespace": {
 			Change: granting(add, "RoleBinding", grants{"Role web": {"ServiceAccount shop/web", "ServiceAccount far/web"}}),
 			Want:   access(danger.RankOrdinaryRights, "it gives", "Role web to ServiceAccount shop/web, ServiceAccount far/web"),
@@ -134,7 +144,8 @@ func TestRights(t *testing.T) {
 			Want:   access(danger.RankEscalation, "it may grant more", "new: secrets, jobs"),
 		},
 		"dropped resource names": {
-			Change: change(modify, "Role", "rules[0].resourceNames", []any{"one"}, nil), Want: access(danger.RankOrdinaryRights, "it may grant more", ""),
+			Change: change(modify, "Role", "rules[0].resourceNames", []any{"one"}, nil),
+			Want:   []moduleutil.Danger{{Risk: moduleutil.Access, Rank: danger.RankOrdinaryRights, Reason: "it may grant more", IsGeneral: true}},
 		},
 		"a label": {Change: change(modify, "Role", "metadata.labels.name", "a", "admin")},
 	}
@@ -164,7 +175,6 @@ func TestOutages(t *testing.T) {
 		return outage(danger.RankPartlyStopped, "a container or a secret is dropped", detail)
 	}
 	dangertest.Run(t, Assess, cases{
-		"scaled to 0":    {Change: change(modify, "Deployment", "spec.replicas", 20, 0), Want: outage(danger.RankStopped, "it is scaled to 0", "spec.replicas was 20")},
 		"a container":    {Change: change(modify, "Pod", "spec.containers[proxy].name", "proxy", nil), Want: dropped("spec.containers[proxy]")},
 		"a secret's key": {Change: change(modify, "Secret", "data.a", "x", nil, "data.b", "x", "y"), Want: dropped("data.a")},
 		"a reference":    {Change: change(modify, "Pod", "env[A].secretKeyRef.name", "keys", nil), Want: dropped("env[A].secretKeyRef.name")},

@@ -30,9 +30,12 @@ func newRights(change moduleutil.Change) []moduleutil.Danger {
 	resources := map[group][]string{}
 	for _, resource := range slices.Sorted(maps.Keys(change.Grants)) {
 		verbs := change.Grants[resource]
-		// Every verb on one kind of resource is no great power by itself.
-		named := slices.DeleteFunc(slices.Clone(verbs), func(verb string) bool { return verb == "*" })
-		key := group{rbac.Powers.Rank(append(named, resource)...), strings.Join(verbs, ", ")}
+		key := group{rankOf(resource, verbs), strings.Join(verbs, ", ")}
+		// Every right of an added role is new, so only those that reach far are quoted.
+		reachesFar := change.Kind == "ClusterRole" && slices.ContainsFunc(verbs, isWrite) && !reporting.Matches(resource)
+		if change.Action == moduleutil.Add && key.rank == danger.RankOrdinaryRights && !reachesFar {
+			continue
+		}
 		resources[key] = append(resources[key], resource)
 	}
 	groups := slices.SortedFunc(maps.Keys(resources), func(a, b group) int {
@@ -42,12 +45,8 @@ func newRights(change moduleutil.Change) []moduleutil.Danger {
 		return nil
 	}
 	found := moduleutil.Danger{Risk: moduleutil.Access, Rank: danger.RankFor(groups[0].rank, change.Action), Reason: "it newly allows"}
-	if change.Action == moduleutil.Add { // Every right of an added role is new, so only the powerful ones are quoted.
+	if change.Action == moduleutil.Add {
 		found.Reason = "its strongest rights are"
-		groups = slices.DeleteFunc(groups, func(g group) bool { return g.rank == danger.RankOrdinaryRights })
-		if len(groups) == 0 {
-			found.Reason = "it has no right to all resources or all secrets, to enter pods or to take on other roles"
-		}
 	}
 	var details []string
 	for _, g := range groups {
@@ -57,7 +56,20 @@ func newRights(change moduleutil.Change) []moduleutil.Danger {
 	return []moduleutil.Danger{found}
 }
 
-// newHolders says who gets which role by a binding.
+// rankOf ranks the verbs on one resource. Every verb on one kind of resource is no great power by itself.
+func rankOf(resource string, verbs []string) int {
+	named := slices.DeleteFunc(slices.Clone(verbs), func(verb string) bool { return verb == "*" })
+	rank := rbac.Powers.Rank(append(named, resource)...)
+	if controlling.Matches(resource) && slices.ContainsFunc(verbs, isWrite) {
+		return min(rank, danger.RankEscalation)
+	}
+	return rank
+}
+
+func isWrite(verb string) bool { return verb != "get" && verb != "list" && verb != "watch" }
+
+// newHolders says who gets which role by a binding. Where the task adds the role and all its holders, the role's own danger
+// says it all.
 func newHolders(change moduleutil.Change, all []moduleutil.Change, namespace string) (found []moduleutil.Danger) {
 	existsAlready := func(kindAndName string) bool {
 		return !slices.ContainsFunc(all, func(c moduleutil.Change) bool {
@@ -70,10 +82,7 @@ func newHolders(change moduleutil.Change, all []moduleutil.Change, namespace str
 		if slices.ContainsFunc(both, existsAlready) {
 			detail := role + " to " + strings.Join(holders, ", ")
 			found = append(found, moduleutil.Danger{Risk: moduleutil.Access, Rank: rbac.Powers.Rank(both...), Reason: "it gives", Detail: detail})
-			continue
 		}
-		rank := danger.RankFor(danger.RankOrdinaryRights, change.Action)
-		found = append(found, moduleutil.Danger{Risk: moduleutil.Access, Rank: rank, Reason: "it gives a role of this task to a service account of this task"})
 	}
 	return found
 }

@@ -15,6 +15,7 @@ var rules = danger.Rules{
 		{Kind: "Namespace", Rank: danger.RankNamespace, Reason: "everything in it goes too"},
 		{Kind: definitionKind, When: isEmpty, Rank: danger.RankEmptyContainer, Reason: "it has no objects now, and any that are made before the apply go too"},
 		{Kind: definitionKind, Rank: danger.RankObjectsOfKind, Reason: "every object of its kind goes too, in any namespace"},
+		{Kind: "PersistentVolumeClaim", Rank: danger.RankStore, Reason: "its data is lost, unless its volume's reclaim policy is Retain"},
 		{Kind: "Secret", When: isRemoval, Rank: danger.RankSecret, Reason: "its values are lost, unless they are kept elsewhere"},
 	},
 	Exposures: []danger.Exposure{
@@ -33,7 +34,8 @@ var rules = danger.Rules{
 			Kind: `^ClusterRole$`, Path: `^metadata\.labels.*/aggregate-to-`, Value: `true`,
 		},
 	},
-	Secrets: []danger.Fields{{Kind: `^Secret$`, Path: `^data`}, {Path: `\.secretKeyRef\.name$`}},
+	Safeguards: safeguards,
+	Secrets:    []danger.Fields{{Kind: `^Secret$`, Path: `^data`}, {Path: `\.secretKeyRef\.name$`}},
 }
 
 var rbac = danger.Policy{
@@ -47,6 +49,15 @@ var rbac = danger.Policy{
 			`|^(escalate|bind|impersonate)$|^(ClusterRole )?(admin|edit)$`,
 	},
 }
+
+// controlling matches the resources whose writer can run a pod as any service account in reach, or steer the whole cluster.
+const controlling danger.Pattern = `^(pods|pods/ephemeralcontainers|replicationcontrollers|(cron)?jobs|deployments|(daemon|stateful|replica)sets` +
+	`|(mutating|validating)(webhookconfigurations|admissionpolicies|admissionpolicybindings)|apiservices|customresourcedefinitions` +
+	`|(cluster)?role(binding)?s|certificatesigningrequests/approval|nodes|namespaces|persistentvolumes)` +
+	`(\.(\*|apps|batch|extensions|[a-z.]+\.k8s\.io))?( named .*)?$`
+
+// reporting matches the resources that a controller writes only to report, to take a lock or to ask.
+const reporting danger.Pattern = `^(events|leases|\w+reviews|[\w-]+/(status|finalizers))(\.| |$)`
 
 func isEmpty(change moduleutil.Change) bool { return change.IsEmpty }
 

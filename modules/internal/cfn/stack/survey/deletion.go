@@ -11,6 +11,7 @@ import (
 	"gantry.deploy/modules/internal/cfn/planned"
 	"gantry.deploy/modules/internal/cfn/stack/deployment"
 	"gantry.deploy/modules/internal/cfn/stack/request"
+	"gantry.deploy/modules/internal/cfn/template"
 	"gantry.deploy/moduleutil"
 )
 
@@ -38,7 +39,37 @@ func (r Reader) readRemovals(ctx context.Context, live *Live) ([]moduleutil.Chan
 	if len(tree) == 0 {
 		return []moduleutil.Change{live.Target.Change(moduleutil.Remove)}, nil
 	}
-	return plan.Removals(tree), nil
+	// Only a playbook's plan tells what the deletion policies keep. Without the templates it says that it does not know.
+	var declared map[string]template.Entry
+	if r.Task.ShowsUnknowns() {
+		deployed := *live
+		if !live.IsPlanned {
+			deployed.Values = plan.StateOf(live.Description, r.storedTemplate(ctx, live.ID()))
+		}
+		declared, _ = r.ReadDefinitions(ctx, deployed, tree)
+	}
+	return plan.Removals(tree, declared), nil
+}
+
+// ReadDefinitions returns those of the resources in a stack's tree by their paths, as far as the templates can be read.
+func (r Reader) ReadDefinitions(ctx context.Context, live Live, tree api.Tree) (map[string]template.Entry, error) {
+	ids := tree.NestedStacks()
+	state, err := live.Values.WithNested(ctx, live.Target, nil, func(ctx context.Context, path, _ string) *template.Template {
+		if ids[path] == "" {
+			return nil
+		}
+		return r.storedTemplate(ctx, ids[path])
+	})
+	if err != nil {
+		return nil, err
+	}
+	return state.Resources(live.Target)
+}
+
+// storedTemplate returns a stack's template after its transforms, or nil. Without it, nothing counts as retained.
+func (r Reader) storedTemplate(ctx context.Context, id string) *template.Template {
+	stored, _ := r.Client.Template(ctx, id, "", types.TemplateStageProcessed)
+	return stored
 }
 
 // readSetToDelete finds the change set to delete, as OldSet. If the stack is in review and has no other
