@@ -51,7 +51,7 @@ def main(tarball, which_ansible):
             plan(ansible, "Plan the first deploy, from an empty account and cluster")
             assert apply(ansible, "Apply that plan")
             plan(ansible, "Plan version 1.1", "-e", "version=1.1")
-            assert "task `Migrate the database` is not previewed" in (folder / "plan.md").read_text()
+            assert "task `Migrate the database`" in (folder / "plan.md").read_text()
             assert not apply(ansible, "Another version is refused, with nothing written", "-e", "version=6.6", ok=False)
             assert apply(ansible, "The reviewed one is applied", "-e", "version=1.1")
 

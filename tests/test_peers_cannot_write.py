@@ -231,3 +231,14 @@ def test_what_the_peers_read_from_a_secret_store_or_put_there_is_masked(ansible,
     ansible.plan([{"kubernetes.core.k8s_info": read, "register": "found"}, *stores, use])
     assert "Zq8" not in (ansible.folder / "plan.json").read_text()
     assert listed(ansible)["use"]["arguments"]["cmd"] == "echo ******** ******** web-1.4 ******** db-login"
+
+
+def test_a_database_that_a_peer_deletes_is_a_loss_of_data(ansible, aws):
+    database = {"DBInstanceClass": "db.t3.micro", "Engine": "postgres", "AllocatedStorage": 20}
+    aws.client("rds").create_db_instance(DBInstanceIdentifier="orders", **database)
+    ansible.add_peers()
+    ansible.env |= aws.env
+    ansible.plan([{"amazon.aws.rds_instance": {"id": "orders", "state": "absent", "skip_final_snapshot": True}}])
+    (danger,) = json.loads((ansible.folder / "plan.json").read_text())["dangers"]
+    assert (danger["risk"], danger["reason"], danger["names"]) == ("data", "its data is lost", ["orders"])
+    assert danger["where"]["account"] == aws.client("sts").get_caller_identity()["Account"]

@@ -280,3 +280,13 @@ def test_a_far_task_gets_an_old_prediction_that_it_looks_for(site, ssh_target):
     *_, grown, web = site.planned()["entries"]
     assert grown["changes"][0]["fields"] == [{"path": "values.size", "before": 1, "after": 2}]
     assert [source["step"] for source in web["sources"]] == [site.planned()["entries"][0]["step"]]
+
+
+def test_a_task_that_failed_is_not_counted_as_unchanged(site):
+    site.ansible.play([site.thing("same"), site.thing("judged")])
+    failing = {"ignore_errors": True, "failed_when": True}
+    folder = {"name": "folder", "ansible.builtin.file": {"path": site.store, "state": "directory"}}
+    site.plan([site.thing("same"), site.thing("judged", **failing), folder | failing])
+    comment = site.comment.read_text()
+    assert "Nothing to change in 1 task. **2 tasks failed.**" in comment
+    assert "`localhost`, account `1234`: task `judged`" in comment

@@ -100,6 +100,31 @@ def test_each_thing_that_is_missing_is_a_warning(ecs):
     )
 
 
+def test_what_an_earlier_task_creates_is_not_missing(ecs, ansible):
+    def logging_to(group):
+        options = {"awslogs-group": group, "awslogs-region": REGION}
+        return container(name=group, logConfiguration={"logDriver": "awslogs", "options": options})
+
+    resources = {
+        "Logs": {"Type": "AWS::Logs::LogGroup", "Properties": {"LogGroupName": "by-stack"}},
+        "Role": {"Type": "AWS::IAM::Role", "Properties": {"RoleName": "only-a-role"}},
+    }
+    containers = [logging_to(group) for group in ("by-stack", "by-command", "only-a-role")]
+    definition = {"family": "web", "containers": containers, "task_role_arn": "only-a-role"}
+    stack = {"stack_name": "base", "template_body": json.dumps({"Resources": resources})}
+    ansible.env |= ecs.aws.env
+    ansible.plan(
+        [
+            {"gantry.deploy.cfn_stack": stack | {"capabilities": ["CAPABILITY_NAMED_IAM"]}},
+            {"ansible.builtin.command": "aws logs create-log-group --log-group-name by-command"},
+            {"gantry.deploy.ecs_service": {"name": "web", "state": "present", "task_definition": definition}},
+        ]
+    )
+    dangers = json.loads((ansible.folder / "plan.json").read_text())["dangers"]
+    (warning,) = (danger["detail"] for danger in dangers if danger["reason"] == "gave a warning")
+    assert warning.startswith("Log group only-a-role does not exist")
+
+
 def test_a_one_off_task_and_a_change_of_count_are_checked_too(ecs):
     ecs.call("RegisterTaskDefinition", family="web", containerDefinitions=[container()], taskRoleArn="gone")
     ecs.steady(taskDefinition="web:3")

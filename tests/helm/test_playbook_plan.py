@@ -129,3 +129,24 @@ def test_unknown_names_are_planned_and_unknown_sources_refused(web):
     assert ("unknown", "Namespace", ARN) in changes(planned)
     for option in ("chart_version", "host"):
         assert "known only after apply" in web.fail(check=True, **{option: ARN})["msg"]
+
+
+def test_a_hooks_rights_are_a_danger_until_it_has_run(web, pipeline, tmp_path):
+    def role(event):
+        rules = "rules: [{apiGroups: [''], resources: [secrets], verbs: [get]}]"
+        return manifest("rbac.authorization.k8s.io/v1", "Role", event, rules, hook(event))
+
+    def widened(number):
+        tasks = [("helm", web.args(values={"a": number}))]
+        plan = pipeline.plan(tasks)
+        pipeline.apply(plan, tasks)
+        dangers = json.loads(plan.path.read_text())["dangers"]
+        return [name for danger in dangers if danger["risk"] == "access" for name in danger["names"]]
+
+    templates = {
+        "a.yaml": config_map("web", a=".Values.a"),
+        "b.yaml": role("pre-install"),
+        "c.yaml": role("pre-upgrade"),
+    }
+    web.chart = chart(tmp_path / "app", templates)
+    assert [widened(number) for number in range(3)] == [["pre-install"], ["pre-upgrade"], []]

@@ -60,6 +60,11 @@ def test_force_shows_what_it_wipes(space):
     assert space.change(config_map(a="1"), force=True) == {"replace ConfigMap web": {"data.by": ("hand", None)}}
 
 
+def test_to_wipe_only_the_last_applied_configuration_is_no_replacement(space):
+    space.run(config_map(a="1"), apply=True)
+    assert list(space.change(config_map(a="2"), force=True, deny=["replace"])) == ["modify ConfigMap web"]
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_what_the_server_respells_drops_or_fills_in_converges(space, method):
     group = f"{space.name}.example"

@@ -1,9 +1,11 @@
 """Drives Debian's Chromium through its WebDriver, with no network."""
 
+import base64
 import contextlib
 import json
 import os
 import shutil
+import subprocess
 import urllib.request
 
 from testbed import machine
@@ -34,9 +36,31 @@ class Browser:
         strokes = [{"type": kind, "value": key} for key in keys for kind in ("keyDown", "keyUp")]
         self.call("/actions", actions=[{"type": "key", "id": "keyboard", "actions": strokes}])
 
+    def click(self, selector, index=0):
+        """Clicks as a user does, so it fails if the element is hidden or covered."""
+        (element,) = self.call("/elements", using="css selector", value=selector)[index].values()
+        self.call(f"/element/{element}/click")
+
     def prefer(self, scheme):
-        features = [{"name": "prefers-color-scheme", "value": scheme}]
-        self.call("/goog/cdp/execute", cmd="Emulation.setEmulatedMedia", params={"features": features})
+        self._command("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
+
+    def resize(self, width, height, *, mobile=False):
+        self._command(
+            "Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=mobile
+        )
+
+    def disable_scripts(self):
+        self._command("Emulation.setScriptExecutionDisabled", value=True)
+
+    def printed(self):
+        """Prints the page to a PDF, and returns its text."""
+        if not (reader := shutil.which("pdftotext")):
+            machine.lacks("a printed page is read with Debian's package poppler-utils")
+        document = base64.b64decode(self.call("/print"))
+        return subprocess.run([reader, "-", "-"], input=document, capture_output=True, check=True).stdout.decode()
+
+    def _command(self, name, **params):
+        return self.call("/goog/cdp/execute", cmd=name, params=params)
 
 
 @contextlib.contextmanager

@@ -137,7 +137,7 @@ func entrySection(entry, counted planfile.Entry) section {
 	where := entry.Where()
 	s := section{
 		step: entry.Step, title: targetTitle(entry.Target), totals: totals(summary), target: entry.Target.Kind + " " + entry.Target.Name,
-		where: where, about: phrase{"Task ", quoted(entry.Task), ", with ", quoted(entry.Module), "."}, refusal: entry.Refused,
+		where: where, about: phrase{"Task ", quoted(entry.Task), ", with ", quoted("gantry.deploy." + entry.Module), "."}, refusal: entry.Refused,
 		parts: append(entryParts(entry, counted), driftParts(entry.Drift, where, min(1, len(counted.Drift)))...),
 	}
 	if entry.Refused != "" {
