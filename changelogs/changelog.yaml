@@ -210,6 +210,9 @@ releases:
           Add ``k8s_exec``, ``k8s_cp``, ``k8s_log``, ``k8s_json_patch``, ``k8s_scale``, ``k8s_rollback``, ``k8s_taint``,
           ``k8s_service``, ``k8s_drain``, ``k8s_cluster_info``, and the lookups ``k8s`` and ``kustomize``. None needs kubectl.
       minor_changes:
+        - A plan begins with what goes where, and each danger and heading names its host and its namespace or account.
+        - Safeguards that weaken and capacity that shrinks are dangers, for the common stateful kinds of AWS and Kubernetes.
+        - plan.html - search places, tasks and modules, filter by place, and follow a danger's link to its very change.
         - A refusal names the option that differs.
         - moduleutil - add ``Undoable`` and ``Plan.Origin``, which give a module an undo.
         - >-
@@ -243,6 +246,12 @@ releases:
         - A value known after apply is held to its source through filters.
         - SIGTERM leaves no decrypted file and no preflight behind.
       bugfixes:
+        - A plan heeds ``DeletionPolicy`` and ``UpdateReplacePolicy``, and names the Secrets that go with a namespace.
+        - A plan calls it a loss of data if another collection's task removes a store, such as an RDS instance.
+        - A role that can write workloads or webhooks counts as strong. A hook's unchanged role is no danger.
+        - A plan no longer counts a failed task as unchanged, nor warns of a log group or role that it creates itself.
+        - k8s, helm - with ``force``, to wipe only ``last-applied-configuration`` is a modification and no replacement.
+        - plan.html - a print holds the whole plan, and the toolbar covers no heading on a phone.
         - >-
           A plan run no longer overwrites a playbook that is named as its file, and a near miss of ``gantry_max_age``
           fails the run.
@@ -277,6 +286,10 @@ releases:
         - A rerun is refused where a failed task would not meet what was set up for it, or a task now asks for something else.
         - k8s_info - a search with ``field_selectors``, or with a name and ``label_selectors``, sees what earlier tasks planned.
       breaking_changes:
+        - >-
+          A plan's ``dangers`` have other reasons, and more or fewer of each ``risk``. A policy on ``data`` now also stops
+          fewer backups and other collections' removals, and passes a retained resource. One on ``access`` passes a new
+          Kubernetes role with no strong right. Check yours against ``docs/reference/dangers.md``, and match no ``reason``.
         - >-
           ``check_mode: false`` no longer lets another collection's module write to AWS or Kubernetes while planning.
           If later tasks need what it makes, set ``gantry_staged``.

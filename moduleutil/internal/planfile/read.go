@@ -88,6 +88,9 @@ func (m Migration) Decode(content map[string]any) (*File, error) {
 	if formatOf(content) < Format {
 		m.migrate(&file)
 	}
+	if file.Places == nil {
+		file.addLocations()
+	}
 	return &file, nil
 }
 
@@ -116,19 +119,14 @@ func (m Migration) migrate(file *File) {
 			entry.Changes[j].Dangers = change.Dangers
 		}
 	}
-	for i, failure := range file.Failed {
-		file.Failed[i].Where.Host = failure.Host
-	}
 	if file.Dangers == nil {
 		file.Summarize(nil)
-	} else {
-		_, file.Places = file.sumUp(file.Distinct())
-		file.locateDangers()
 	}
 }
 
-// locateDangers gives each danger the name and the location of its task, which format 2 does not store with it.
-func (f *File) locateDangers() {
+// addLocations works out the places, and the task and location of each danger, for a file that does not store them.
+func (f *File) addLocations() {
+	_, f.Places = f.sumUp(f.Distinct())
 	tasks := map[int]Danger{}
 	for _, entry := range f.Entries {
 		tasks[entry.Step] = Danger{Task: entry.Task, Where: entry.Where()}
@@ -139,8 +137,10 @@ func (f *File) locateDangers() {
 	for _, other := range f.Others {
 		tasks[other.Step] = Danger{Task: other.Task, Where: other.Where()}
 	}
-	for i, danger := range f.Dangers {
-		f.Dangers[i].Task, f.Dangers[i].Where = tasks[danger.Step].Task, tasks[danger.Step].Where
+	for _, dangers := range [][]Danger{f.Dangers, f.Irreversible} {
+		for i, danger := range dangers {
+			dangers[i].Task, dangers[i].Where = tasks[danger.Step].Task, tasks[danger.Step].Where
+		}
 	}
 }
 
