@@ -197,7 +197,7 @@ def test_only_the_run_remembers_a_secret(pipeline, task, stack, cfn, place, when
     stack(**content("Walnut-12345"))
     before, tasks = state(cfn), [task(tags={"a": "1"}, **content("Hazelnut-678"))]
     plan = pipeline.plan(tasks, atomic=when == "in the run")
-    assert "only the apply itself remembers" in warned(plan)
+    assert "Only an undo within the apply can restore" in warned(plan)
     if when == "in the run":
         pipeline.fail_atomically(plan, tasks)
         assert state(cfn) == before
@@ -222,7 +222,7 @@ def test_the_value_that_a_secret_replaces_is_a_secret(ansible, task, cfn, place)
     ansible.play(tasks[:1], "-e", "shop_password=Walnut-12345")
     before, rotated = state(cfn), ("-e", "shop_password=Hazelnut-678")
     ansible.plan(tasks, *rotated, "-e", "gantry_atomic=true")
-    assert "only the apply itself remembers" in (ansible.folder / "plan.md").read_text()
+    assert "Only an undo within the apply can restore" in (ansible.folder / "plan.md").read_text()
     run = ansible.apply(tasks, *rotated, "--diff", ok=False)
     assert (state(cfn), ansible.receipt()["state"]) == (before, "undone")
     assert "nut-" not in json.dumps([run.results[-1], ansible.receipt()])

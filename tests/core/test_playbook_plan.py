@@ -288,5 +288,5 @@ def test_a_task_that_failed_is_not_counted_as_unchanged(site):
     folder = {"name": "folder", "ansible.builtin.file": {"path": site.store, "state": "directory"}}
     site.plan([site.thing("same"), site.thing("judged", **failing), folder | failing])
     comment = site.comment.read_text()
-    assert "Nothing to change in 1 task. **2 tasks failed.**" in comment
+    assert "Nothing to change in 1 other task. **2 tasks failed.**" in comment
     assert "`localhost`, account `1234`: task `judged`" in comment

@@ -40,7 +40,7 @@ def test_a_failed_atomic_apply_goes_back_in_reverse_across_hosts_and_plays(site,
     playbook.write_text(json.dumps([{"gather_facts": False, **play} for play in plays], default=str))
     site.plan(playbook, *ATOMIC, "-t", "t")
     assert "**Atomic:**" in site.comment.read_text()
-    assert "**A task is not one of Gantry's**\n  - `localhost`: task `migrate`\n" in site.comment.read_text()
+    assert "is of another collection, and has no undo**\n  - `localhost`: task `migrate`\n" in site.comment.read_text()
 
     site.ansible.env["RECORDED_STATS"] = str(site.folder / "stats.json")
     run = site.apply(playbook, "-t", "t", ok=False)
@@ -195,7 +195,7 @@ def test_only_the_run_itself_remembers_an_earlier_secret(site):
     (site.store / "north-a").write_text(json.dumps(old))
     rotate = site.thing("a", options={"password": "the-new-Passw0rd"})
     site.plan([rotate, SMOKE_TEST], *ATOMIC)
-    assert "only the apply itself remembers, so a later undo cannot restore: `thing`" in site.comment.read_text()
+    assert "Only an undo within the apply can restore**: `thing`" in site.comment.read_text()
     site.apply([rotate, SMOKE_TEST], ok=False)
     assert site.live()["a"]["password"] == old["password"]
 

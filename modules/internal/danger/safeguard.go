@@ -30,8 +30,8 @@ var (
 	ScaledToZero = moduleutil.Danger{Risk: moduleutil.Outage, Rank: RankStopped, Reason: "it is scaled to 0"}
 	MajorVersion = moduleutil.Danger{Risk: moduleutil.Outage, Rank: RankMajorVersion, Reason: "it moves to another major version, and its data may not go back"}
 	Capacity     = moduleutil.Danger{Risk: moduleutil.Outage, Rank: RankCapacity, Reason: "its capacity shrinks"}
-	Redundancy   = moduleutil.Danger{Risk: moduleutil.Outage, Rank: RankAvailability, Reason: "it has less to fail over to"}
-	Rollout      = moduleutil.Danger{Risk: moduleutil.Outage, Rank: RankAvailability, Reason: "more of it may be down at once"}
+	Redundancy   = moduleutil.Danger{Risk: moduleutil.Outage, Rank: RankAvailability, Reason: "it is more likely to go down when a part fails"}
+	Rollout      = moduleutil.Danger{Risk: moduleutil.Outage, Rank: RankAvailability, Reason: "more of it may be down during a rollout"}
 	Recovery     = moduleutil.Danger{Risk: moduleutil.Outage, Rank: RankAvailability, Reason: "a bad deployment is no longer caught"}
 )
 

@@ -24,7 +24,7 @@ func (f *File) ListIrreversible() {
 	for _, other := range f.Others {
 		if other.MayChange() {
 			f.Irreversible = append(f.Irreversible, Danger{
-				Step: other.Step, Task: other.Task, Where: other.Where(), Reason: "is not one of Gantry's", Detail: other.Module, IsGeneral: true,
+				Step: other.Step, Task: other.Task, Where: other.Where(), Reason: "is of another collection, and has no undo", Detail: other.Module, IsGeneral: true,
 			})
 		}
 	}
@@ -40,7 +40,7 @@ func (e Entry) staysAsWhole() (reasons []plan.Danger) {
 		reasons = append(reasons, plan.Danger{Reason: "does not go back whole", Detail: text})
 	}
 	for _, name := range e.Withheld {
-		reasons = append(reasons, plan.Danger{Reason: "has an earlier secret that only the apply itself remembers, so a later undo cannot restore", Detail: name})
+		reasons = append(reasons, plan.Danger{Reason: "overwrites or removes what holds a secret. Only an undo within the apply can restore", Detail: name})
 	}
 	return reasons
 }

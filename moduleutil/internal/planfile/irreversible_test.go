@@ -22,7 +22,7 @@ func TestWhatAPlanSaysCannotBeTakenBack(t *testing.T) {
 		"it stays":                       {Entries: []Entry{of(Change{Action: plan.Add, Stays: "it stays"})}},
 		"has no undo":                    {Entries: []Entry{{Changes: modify}, {Changes: modify, Course: Course{Aside: true}}}},
 		"does not go back whole role":    {Entries: []Entry{{HasOrigin: true, Changes: modify, Stays: []string{"role"}}}},
-		"is not one of Gantry's command": {Others: []Other{
+		"is of another collection, and has no undo command": {Others: []Other{
 			{Label: Label{Module: "command", Status: NotPreviewed}}, {Label: Label{Status: Unchanged}}, {Label: Label{Status: NotPreviewed, ReadOnly: true}},
 		}},
 	} {

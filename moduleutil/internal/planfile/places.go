@@ -61,6 +61,9 @@ func IsSchema(field plan.Field) bool { return strings.Contains(field.Path, ".ope
 // IsImage reports whether the value is a container's or a machine's image.
 func (v Value) IsImage() bool { return slices.Contains(imageNames, strings.ToLower(v.Name)) }
 
+// IsUninstall reports whether the value is the chart of a release that goes.
+func (v Value) IsUninstall() bool { return v.Name == chart && v.After == nil }
+
 // IsMinor reports whether the value is a count that is set for the first time, or the revision that holds other values.
 func (v Value) IsMinor() bool {
 	name := strings.ToLower(v.Name)

@@ -21,7 +21,7 @@ func textAt(t *testing.T, path string) string {
 func TestAWrittenPlanApprovesUntilItIsVoided(t *testing.T) {
 	t.Chdir(t.TempDir())
 	field := Field{Field: plan.Field{Path: "size", Before: json.Number("1.50"), After: json.Number("12345678901234567890")}}
-	file := &File{ID: "ü😀\x7f<", Complete: true, Entries: []Entry{{Settings: Fields{List: []Field{field}}}}}
+	file := &File{ID: "ü😀\x7f<", Complete: true, Entries: []Entry{{Settings: Fields{List: []Field{field}}}}, Places: []Place{}}
 	for path, stem := range map[string]string{"plan.json": "plan", "new/folder/plan.json": "new/folder/plan", "prod.plan": "prod.plan"} {
 		content, err := Write(path, file, "comment", "page")
 		require.NoError(t, err)

@@ -13,11 +13,8 @@ import (
 
 var riskTitles = map[plan.Risk]string{
 	plan.Data: "Data that is lost or less protected", plan.Access: "Rights and exposure that widen",
-	plan.Outage: "Outages, and less capacity or protection from one", plan.Unverified: "Not previewed, checked or verified",
+	plan.Outage: "Outages, and less capacity or redundancy", plan.Unverified: "Not previewed, checked or verified",
 }
-
-// riskWords follow a number of dangers.
-var riskWords = map[plan.Risk]string{plan.Data: "to data", plan.Access: "of wider access", plan.Outage: "of an outage", plan.Unverified: "not verified"}
 
 const irreversibleTitle = "What an undo cannot take back"
 

@@ -45,7 +45,7 @@ func (m model) origin() phrase {
 	}
 	p := phrase{plan.Counted(m.Summary.Total(), "change"), " in ", plan.Counted(changing, "task"), "."}
 	if unchanged > 0 {
-		p = phrase{p, " Nothing to change in ", plan.Counted(unchanged, "task"), "."}
+		p = phrase{p, " Nothing to change in ", plan.Counted(unchanged, "other task"), "."}
 	}
 	if count := len(slices.DeleteFunc(slices.Clone(m.Others), func(o planfile.Other) bool { return !o.MayDrift })); count > 0 {
 		p = phrase{p, " Of those, ", count, " may yet change something, to set right what an earlier task does."}

@@ -144,7 +144,7 @@ func (p *page) items(items []phrase) {
 
 // placeCards shares the lines of a screen among the places, and folds the rest of each away.
 func (p *page) placeCards() {
-	const linesOnScreen, fewest = 16, 4
+	const linesOnScreen, fewest, fewestFolded = 16, 4, 3
 	places := p.places()
 	if places == nil {
 		return
@@ -162,7 +162,7 @@ func (p *page) placeCards() {
 	p.printf(`<div id="places"><h2>%s</h2>`, placesTitle)
 	for _, place := range places {
 		p.printf(`<div class="card"><h3>%s</h3>`, p.hypertext.write(place.heading))
-		if rest := len(place.lines) - share; rest <= 1 {
+		if rest := len(place.lines) - share; rest < fewestFolded {
 			p.items(place.lines)
 		} else {
 			p.items(place.lines[:share])
@@ -180,7 +180,7 @@ func (p *page) tally() {
 	var counts []string
 	for _, risk := range plan.Risk("").Values() {
 		if count := len(groupBy(p.withRisk(risk), sameLine)); count > 0 {
-			counts = append(counts, fmt.Sprintf(`<a class="%s" href="#%[1]s" data-marks="%[1]s">%d %s</a>`, risk, count, riskWords[risk]))
+			counts = append(counts, fmt.Sprintf(`<a class="%s" href="#%[1]s" data-marks="%[1]s">%[1]s (%d)</a>`, risk, count))
 		}
 	}
 	if counts != nil {

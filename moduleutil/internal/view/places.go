@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,11 +34,18 @@ func (m model) places() []place {
 	for i, danger := range slices.Backward(m.Dangers) {
 		positions[[2]string{danger.Action, danger.Kind}] = i - len(m.Dangers)
 	}
-	// The kinds with the worst dangers come first, and those with none last.
-	worst := func(d deed) int { return positions[[2]string{d.Action, d.Kind}] }
 	for _, p := range m.Places {
 		var destroyed, run, rest []phrase
-		slices.SortStableFunc(deeds[p.Where], func(a, b deed) int { return worst(a) - worst(b) })
+		withValues := map[string]int{}
+		for _, value := range p.Values {
+			for _, resource := range value.Resources {
+				withValues[resource.Kind] = -1
+			}
+		}
+		// The kinds with the worst dangers come first, and then those that have images or counts.
+		slices.SortStableFunc(deeds[p.Where], func(a, b deed) int {
+			return cmp.Or(positions[[2]string{a.Action, a.Kind}]-positions[[2]string{b.Action, b.Kind}], withValues[a.Kind]-withValues[b.Kind])
+		})
 		for _, alike := range groupBy(deeds[p.Where], func(d deed) string { return fmt.Sprint(d.Action, d.owner) }) {
 			switch verb := alike[0].Action; {
 			case isDestructive(verb):
@@ -48,7 +56,7 @@ func (m model) places() []place {
 				rest = append(rest, deedLine(alike))
 			}
 		}
-		lines := slices.Concat(destroyed, valueLines(p.Values, false), run, valueLines(p.Values, true), rest)
+		lines := slices.Concat(uninstallLines(p.Values), destroyed, valueLines(p.Values, false), run, rest, valueLines(p.Values, true))
 		if described := (place{phrase{m.label(p.Where), ": ", totals(p.Summary)}, lines}); lines == nil {
 			idle = append(idle, described)
 		} else {
@@ -125,10 +133,25 @@ func deedLine(deeds []deed) phrase {
 // shortKind leaves out the provider and the service of a kind such as AWS::S3::Bucket.
 func shortKind(kind string) string { return kind[strings.LastIndex(kind, ":")+1:] }
 
+func uninstallLines(values []planfile.Value) (lines []phrase) {
+	var releases []phrase
+	for _, value := range values {
+		for _, release := range value.Resources {
+			if value.IsUninstall() {
+				releases = append(releases, phrase{link{words: phrase{quoted(release.Name)}, steps: []int{release.Step}}})
+			}
+		}
+	}
+	if releases == nil {
+		return nil
+	}
+	return []phrase{{stressed("uninstall"), " ", separated(releases, ", ", len(releases))}}
+}
+
 // valueLines has a line for each name, such as image, of the values that are minor or of those that are not.
 func valueLines(values []planfile.Value, areMinor bool) (lines []phrase) {
 	const most = 12
-	values = slices.DeleteFunc(slices.Clone(values), func(v planfile.Value) bool { return v.IsMinor() != areMinor })
+	values = slices.DeleteFunc(slices.Clone(values), func(v planfile.Value) bool { return v.IsMinor() != areMinor || v.IsUninstall() })
 	for _, named := range groupBy(values, func(v planfile.Value) string { return v.Name }) {
 		var items []phrase
 		for _, value := range named {

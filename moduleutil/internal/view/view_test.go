@@ -117,6 +117,12 @@ func TestADangerIsSaidOnceWithItsPlaces(t *testing.T) {
 		"### Dangers", "### 3. release `web` on `production`, namespace `production-shop`: **2 to remove**")
 }
 
+func TestAPlaceSaysFirstWhichReleasesGo(t *testing.T) {
+	entry := release("web", change(plan.Remove, "Server", "a"))
+	entry.Settings.List = []planfile.Field{{Field: plan.Field{Path: "chart", Before: "web-1.0.0"}}}
+	assert.Contains(t, commentOn(t, entry), "- **uninstall** `web`\n- **remove** `Server a` in release `web`\n\n")
+}
+
 func TestTasksThatChangeNothingShareALine(t *testing.T) {
 	file := &planfile.File{Complete: true}
 	for i, name := range []string{"a", "b", "c"} {

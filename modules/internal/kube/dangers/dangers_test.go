@@ -108,7 +108,7 @@ func TestRights(t *testing.T) {
 		return c
 	}
 	strongest := func(rank int, detail string) []moduleutil.Danger {
-		return access(rank, "its strongest rights are", detail)
+		return access(rank, "it is a new role with strong rights", detail)
 	}
 	table := cases{
 		"nothing new": {Change: granting(modify, "Role", grants{})},
@@ -124,6 +124,9 @@ func TestRights(t *testing.T) {
 		"an added role that writes anywhere": {
 			Change: granting(add, "ClusterRole", grants{"configmaps": {"update"}}), Want: strongest(danger.RankNewResourceRights, "update on configmaps"),
 		},
+		"an administrator": {
+			Change: granting(add, "ClusterRole", grants{"*.*": {"*"}}), Want: access(danger.RankAllRights, "it gets an administrator's rights", "* on *.*"),
+		},
 		"every webhook": {
 			Change: granting(add, "ClusterRole", grants{"validatingwebhookconfigurations.admissionregistration.k8s.io": {"get", "update"}}),
 			Want:   strongest(danger.RankEscalation, "get, update on validatingwebhookconfigurations.admissionregistration.k8s.io"),
@@ -132,7 +135,7 @@ func TestRights(t *testing.T) {
 		"another group's jobs": {Change: granting(add, "Role", grants{"jobs.a.example": {"create"}})},
 		"an added powerful role": {
 			Change: granting(add, "Role", grants{"*.apps": {"get"}, "pods": {"get"}, "roles": {"bind"}}),
-			Want:   access(danger.RankAllRights, "its strongest rights are", "get on *.apps; bind on roles"),
+			Want:   access(danger.RankAllRights, "it is a new role with strong rights", "get on *.apps; bind on roles"),
 		},
 		"a binding within the task": {Change: granting(add, "RoleBinding", grants{"Role web": {"ServiceAccount shop/web"}})},
 		"a binding to another namespace": {

@@ -45,8 +45,11 @@ func newRights(change moduleutil.Change) []moduleutil.Danger {
 		return nil
 	}
 	found := moduleutil.Danger{Risk: moduleutil.Access, Rank: danger.RankFor(groups[0].rank, change.Action), Reason: "it newly allows"}
-	if change.Action == moduleutil.Add {
-		found.Reason = "its strongest rights are"
+	switch {
+	case slices.Contains(change.Grants["*.*"], "*"):
+		found.Reason = "it gets an administrator's rights"
+	case change.Action == moduleutil.Add:
+		found.Reason = "it is a new role with strong rights"
 	}
 	var details []string
 	for _, g := range groups {
