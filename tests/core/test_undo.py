@@ -40,7 +40,7 @@ def test_a_failed_atomic_apply_goes_back_in_reverse_across_hosts_and_plays(site,
     playbook.write_text(json.dumps([{"gather_facts": False, **play} for play in plays], default=str))
     site.plan(playbook, *ATOMIC, "-t", "t")
     assert "**Atomic:**" in site.comment.read_text()
-    assert "is of another collection, and has no undo**\n  - `localhost`: task `migrate`\n" in site.comment.read_text()
+    assert "is of another collection, and has no undo**\n  - `far`: task `migrate`\n" in site.comment.read_text()
 
     site.ansible.env["RECORDED_STATS"] = str(site.folder / "stats.json")
     run = site.apply(playbook, "-t", "t", ok=False)

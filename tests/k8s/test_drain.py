@@ -104,7 +104,7 @@ def test_a_drain_is_planned_guarded_applied_and_undone(nodes, modules, pipeline)
 
     plan = pipeline.plan([task])
     review = plan.path.with_suffix(".md").read_text()
-    assert all(text in review for text in (web, "emptyDir volumes is lost", "nothing will make it", "no disruption"))
+    assert all(text in review for text in (web, "emptyDir volumes is lost", "Nothing will make it", "no disruption"))
     assert pipeline.apply(plan, [task])[0]["result"].endswith("marked unschedulable. 3 Pod(s) deleted from node.")
     assert (nodes.cordoned(), nodes.apps(), modules.run(*task)["changed"]) == ([1], ["agent", "far"], False)
     assert (pipeline.undo(plan, [task]).error, nodes.cordoned()) == (None, [])

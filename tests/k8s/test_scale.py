@@ -66,7 +66,7 @@ def test_a_job_and_a_custom_resource_that_the_plan_creates(space, pipeline):
         scale(space, 0, kind="job", current_replicas=1, wait=True),
     ]
     plan = pipeline.plan(tasks)
-    assert "it is scaled to 0" in plan.path.with_suffix(".md").read_text()
+    assert "It is scaled to 0" in plan.path.with_suffix(".md").read_text()
     results = pipeline.apply(plan, tasks)
     assert (results[1]["result"]["spec"], space.get("jobs")["spec"]["parallelism"]) == ({"size": 3}, 0)
 

@@ -121,7 +121,7 @@ function restore() {
 }
 
 for (const control of Object.values(controls)) {
-  control.addEventListener("input", () => {
+  control.addEventListener(control === search ? "input" : "change", () => {
     filter();
     if (control === search) showMatch(0);
     remember({ link: null });
