@@ -24,11 +24,11 @@ import (
 // change.
 type Migration = planfile.Migration
 
-// A Call is a task of another collection, and Effects what its module and arguments tell of it.
-type (
-	Call    = plan.Call
-	Effects = plan.Effects
-)
+// A Call is a task of another collection as the playbook gives it.
+type Call = plan.Call
+
+// Effects is what can be told of a [Call] by its module and arguments alone.
+type Effects = plan.Effects
 
 // Serve prints the address of the gate's socket on a line, and answers events there until stdin is closed. The process
 // that started the gate holds the other end of stdin, so the gate ends with that process, even if it is killed.
