@@ -91,6 +91,10 @@ func Join(path, key string) string {
 
 // Line escapes what a terminal would obey rather than show, line breaks included.
 func Line(text string) string {
+	// Most lines are printable ASCII, and a large plan has hundreds of thousands.
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var out strings.Builder
 	for _, r := range text {
 		if r == '\t' || unicode.IsGraphic(r) {

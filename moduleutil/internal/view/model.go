@@ -71,6 +71,8 @@ func (p part) heading() string {
 type model struct {
 	*planfile.File
 	labeller
+	// distinct is what [planfile.File.Distinct] returns.
+	distinct []planfile.Entry
 	sections []section
 	// titles holds a short name for each task by its step, also for those with no section.
 	titles  map[int]phrase
@@ -78,9 +80,9 @@ type model struct {
 }
 
 func newModel(file *planfile.File) model {
-	m := model{File: file, titles: map[int]phrase{}, numbers: map[int]int{}}
+	m := model{File: file, distinct: file.Distinct(), titles: map[int]phrase{}, numbers: map[int]int{}}
 	counted := map[int]planfile.Entry{}
-	for _, entry := range file.Distinct() {
+	for _, entry := range m.distinct {
 		counted[entry.Step] = entry
 	}
 	for _, entry := range file.Entries {

@@ -74,7 +74,7 @@ func (m model) deeds() map[planfile.Location][]deed {
 			deeds[where.Of(change)] = append(deeds[where.Of(change)], deed{change.Resource(step), change.Caution, owner})
 		}
 	}
-	for _, entry := range m.Distinct() {
+	for _, entry := range m.distinct {
 		var owner phrase
 		if entry.Target.Kind != plainObjects {
 			owner = titleUnder(targetTitle(entry.Target), entry.Course)
