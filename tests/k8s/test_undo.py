@@ -45,6 +45,19 @@ def stays(plan):
     return json.dumps(json.loads(plan.path.read_text()).get("irreversible") or [])
 
 
+def test_a_major_version_on_a_claim_may_not_go_back(space, pipeline):
+    def database(image):
+        workload = deployment(image)
+        workload["spec"]["template"]["spec"]["volumes"] = [
+            {"name": "data", "persistentVolumeClaim": {"claimName": "db"}}
+        ]
+        return workload
+
+    space.run(database("mysql:5.6"))
+    assert stays(pipeline.plan([("k8s", space.args(database("mysql:5.7")))])) == "[]"
+    assert "return to the earlier version" in stays(pipeline.plan([("k8s", space.args(database("mysql:8.0")))]))
+
+
 @pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
 @pytest.mark.parametrize("is_atomic", [True, False], ids=["atomic", "later"])
 def test_changed_and_added_objects_go_back(space, pipeline, method, is_atomic):

@@ -13,6 +13,8 @@ type Exposure struct {
 	Reason string
 	// Kind, Path and Value match the resource's kind, the field's path and its new value as JSON.
 	Kind, Path, Value Pattern
+	// Beside matches the names of the fields next to it that are quoted too, such as a rule's ports.
+	Beside Pattern
 	// SkipsAdded limits the rule to resources that exist already.
 	SkipsAdded bool
 }
@@ -45,8 +47,8 @@ func (r Rules) Exposure(change moduleutil.Change) (found []moduleutil.Danger) {
 		}
 		var details []string
 		for _, field := range SetFields(change, e.Path.Matches) {
-			if value := moduleutil.RenderValue(field.After); e.Value.Matches(value) {
-				details = append(details, moduleutil.NameAt(field.Path)+": "+value)
+			if e.Value.Matches(moduleutil.RenderValue(field.After)) {
+				details = append(details, quote(field)+e.quoteBeside(change, field))
 			}
 		}
 		if details != nil {
@@ -55,4 +57,26 @@ func (r Rules) Exposure(change moduleutil.Change) (found []moduleutil.Danger) {
 		}
 	}
 	return found
+}
+
+// quoteBeside quotes, in brackets, those of a field's neighbours that the change sets and that the rule asks for.
+func (e Exposure) quoteBeside(change moduleutil.Change, field moduleutil.Field) string {
+	if e.Beside == "" {
+		return ""
+	}
+	parent := strings.TrimSuffix(field.Path, moduleutil.NameAt(field.Path))
+	var quoted []string
+	for _, neighbour := range change.Fields {
+		if name, isBeside := strings.CutPrefix(neighbour.Path, parent); isBeside && neighbour.After != nil && e.Beside.isWhole(name) {
+			quoted = append(quoted, quote(neighbour))
+		}
+	}
+	if quoted == nil {
+		return ""
+	}
+	return " (" + strings.Join(quoted, ", ") + ")"
+}
+
+func quote(field moduleutil.Field) string {
+	return moduleutil.NameAt(field.Path) + ": " + moduleutil.RenderValue(field.After)
 }

@@ -16,19 +16,28 @@ type Safeguard struct {
 	Weakens Trend
 	// SkipsDropped leaves out a field that goes together with its item of a list, such as a container.
 	SkipsDropped bool
+	// When limits the safeguard to some changes of the field. If it is nil, it applies to all.
+	When func(change moduleutil.Change, field moduleutil.Field) bool
 	// Danger is what is then at stake. Its Detail is filled in.
 	Danger moduleutil.Danger
 }
 
 // What is at stake when a safeguard weakens, in any service.
 var (
-	Expiry       = moduleutil.Danger{Risk: moduleutil.Data, Rank: RankExpiry, Reason: "its data is deleted sooner, older data too"}
-	Backups      = moduleutil.Danger{Risk: moduleutil.Data, Rank: RankBackups, Reason: "it keeps fewer backups, or none"}
-	Protection   = moduleutil.Danger{Risk: moduleutil.Data, Rank: RankProtection, Reason: "it is less protected from deletion", LosesNothing: true}
+	Expiry = moduleutil.Danger{
+		Risk: moduleutil.Data, Rank: RankExpiry, Reason: "its data is deleted sooner, older data too", Stays: "what has expired by then does not come back",
+	}
+	Backups = moduleutil.Danger{
+		Risk: moduleutil.Data, Rank: RankBackups, Reason: "it keeps fewer backups, or none", Stays: "backups that are dropped or missed do not come back",
+	}
+	MajorVersion = moduleutil.Danger{
+		Risk: moduleutil.Outage, Rank: RankMajorVersion, Reason: "it moves to another major version, and its data may not go back",
+		Stays: "it may not be able to return to the earlier version",
+	}
+	Protection   = moduleutil.Danger{Risk: moduleutil.Data, Rank: RankProtection, Reason: "it is less protected from deletion"}
 	OtherRole    = moduleutil.Danger{Risk: moduleutil.Access, Rank: RankOtherRole, Reason: "it runs with another role"}
 	Encryption   = moduleutil.Danger{Risk: moduleutil.Access, Rank: RankEncryption, Reason: "it is no longer encrypted"}
 	ScaledToZero = moduleutil.Danger{Risk: moduleutil.Outage, Rank: RankStopped, Reason: "it is scaled to 0"}
-	MajorVersion = moduleutil.Danger{Risk: moduleutil.Outage, Rank: RankMajorVersion, Reason: "it moves to another major version, and its data may not go back"}
 	Capacity     = moduleutil.Danger{Risk: moduleutil.Outage, Rank: RankCapacity, Reason: "its capacity shrinks"}
 	Redundancy   = moduleutil.Danger{Risk: moduleutil.Outage, Rank: RankAvailability, Reason: "it is more likely to go down when a part fails"}
 	Rollout      = moduleutil.Danger{Risk: moduleutil.Outage, Rank: RankAvailability, Reason: "more of it may be down during a rollout"}
@@ -36,7 +45,7 @@ var (
 )
 
 const (
-	countPath Pattern = `(?i)(^|\.)(replicas|maxReplicas|parallelism|desiredCount|desiredCapacity|maxCapacity|maxSize)$`
+	countPath Pattern = `(?i)(^|\.)(replicas|maxReplicas|parallelism|desired(Count|Capacity|Size)|maxCapacity|maxSize)$`
 	// A lower bound of 0 stops nothing by itself.
 	boundPath Pattern = `(?i)(^|\.)(minReplicas|minCapacity|minSize)$`
 )
@@ -64,9 +73,7 @@ func (r Rules) Weakening(change moduleutil.Change) (found []moduleutil.Danger) {
 	safeguards := slices.DeleteFunc(slices.Concat(r.Safeguards, commonSafeguards), func(s Safeguard) bool { return !s.Kind.Matches(change.Kind) })
 	details := map[moduleutil.Danger][]string{}
 	for _, field := range change.Fields {
-		at := slices.IndexFunc(safeguards, func(s Safeguard) bool {
-			return s.Path.Matches(field.Path) && s.isWeakenedBy(field) && (!s.SkipsDropped || !isInDroppedItem(field, change))
-		})
+		at := slices.IndexFunc(safeguards, func(s Safeguard) bool { return s.Path.Matches(field.Path) && s.isWeakenedBy(change, field) })
 		if at < 0 {
 			continue
 		}
@@ -85,12 +92,12 @@ func (r Rules) Weakening(change moduleutil.Change) (found []moduleutil.Danger) {
 	return found
 }
 
-// tellingName returns the last name in a path, and the one before it too if the last says little by itself.
+// tellingName returns the last name in a path, and as many before it as it takes to say what the field is.
 func tellingName(path string) string {
-	const vague Pattern = `enabled?|rollback|status|type|memory|cpu|storage|count|command|version`
+	const vague Pattern = `enabled?|rollback|status|type|memory|cpu|storage|count|command|exec|port|httpGet|tcpSocket|grpc|version`
 	name := moduleutil.NameAt(path)
-	if parent, hasParent := strings.CutSuffix(path, "."+name); hasParent && vague.isWhole(name) {
-		return moduleutil.NameAt(parent) + "." + name
+	if parent, hasParent := strings.CutSuffix(path, "."+name); hasParent && parent != "Properties" && vague.isWhole(name) {
+		return tellingName(parent) + "." + name
 	}
 	return name
 }
@@ -103,7 +110,8 @@ func isInDroppedItem(field moduleutil.Field, change moduleutil.Change) bool {
 	})
 }
 
-func (s Safeguard) isWeakenedBy(field moduleutil.Field) bool {
+func (s Safeguard) isWeakenedBy(change moduleutil.Change, field moduleutil.Field) bool {
 	before, after := textOf(field.Before, s.Default), textOf(field.After, s.Default)
-	return before != after && s.Weakens(before, after)
+	return before != after && s.Weakens(before, after) &&
+		(!s.SkipsDropped || !isInDroppedItem(field, change)) && (s.When == nil || s.When(change, field))
 }

@@ -29,8 +29,8 @@ type Danger struct {
 	Detail string `json:"detail,omitempty"`
 	// IsGeneral marks a reason that would fit any kind of resource. The plan lists it once for all of them.
 	IsGeneral bool `json:"general,omitempty"`
-	// LosesNothing marks a risk to data that only weakens a protection, so that an undo can take the change back.
-	LosesNothing bool `json:"loses_nothing,omitempty"`
+	// Stays says what is lost for good even if an undo sets the values back, such as the data that has expired by then.
+	Stays string `json:"stays,omitempty"`
 }
 
 // An Assessor attaches dangers to a report: to the Dangers of its changes, and to its own. It is given the

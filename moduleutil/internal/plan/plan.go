@@ -46,6 +46,8 @@ type Change struct {
 	Caution string `json:"caution,omitempty"`
 	// IsEmpty marks a container, such as a CRD, that was looked into and holds nothing.
 	IsEmpty bool `json:"-"`
+	// MountsClaim marks a workload whose pods keep data on a persistent volume claim.
+	MountsClaim bool `json:"-"`
 	// Retention says what becomes of a resource that is removed or replaced. It is empty if that is not known.
 	Retention Retention `json:"-"`
 	// Runs marks a change that starts something which ends by itself, such as a migration.

@@ -47,12 +47,17 @@ func (e Entry) staysAsWhole() (reasons []plan.Danger) {
 
 // whyItStays returns why an undo cannot take the change back, or "" if it can.
 func (c Change) whyItStays() string {
+	lasting := slices.IndexFunc(c.Dangers, func(d plan.Danger) bool { return d.Stays != "" })
 	switch {
-	case c.Stays != "" || c.IsReversible:
+	case c.Stays != "":
 		return c.Stays
+	case lasting >= 0:
+		return c.Dangers[lasting].Stays
+	case c.IsReversible:
+		return ""
 	case c.Runs:
 		return "what it does stays done"
-	case slices.ContainsFunc(c.Dangers, func(d plan.Danger) bool { return d.Risk == plan.Data && !d.LosesNothing }):
+	case c.Action.IsDestructive() && slices.ContainsFunc(c.Dangers, func(d plan.Danger) bool { return d.Risk == plan.Data }):
 		return "its data does not come back"
 	case c.Action == plan.Replace:
 		return "the old one does not come back"

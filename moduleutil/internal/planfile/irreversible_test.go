@@ -12,13 +12,15 @@ import (
 func TestWhatAPlanSaysCannotBeTakenBack(t *testing.T) {
 	loss := []plan.Danger{{Risk: plan.Data}}
 	of := func(change Change) Entry { return Entry{HasOrigin: true, Changes: []Change{change}} }
-	unprotected := Change{Action: plan.Modify, Dangers: []plan.Danger{{Risk: plan.Data, LosesNothing: true}}}
+	unprotected := Change{Action: plan.Modify, Dangers: loss}
+	expiring := Change{Action: plan.Modify, IsReversible: true, Dangers: []plan.Danger{{Risk: plan.Data, Stays: "it has expired"}}}
 	modify := []Change{{Action: plan.Modify}}
 	for want, file := range map[string]File{
 		"":                               {Entries: []Entry{of(modify[0]), of(Change{Action: plan.Remove, Dangers: loss, IsReversible: true}), of(unprotected)}},
 		"what it does stays done":        {Entries: []Entry{{Changes: []Change{{Action: plan.Add, Runs: true}}}}},
 		"its data does not come back":    {Entries: []Entry{of(Change{Action: plan.Remove, Dangers: loss})}},
 		"the old one does not come back": {Entries: []Entry{of(Change{Action: plan.Replace})}},
+		"it has expired":                 {Entries: []Entry{of(expiring)}},
 		"it stays":                       {Entries: []Entry{of(Change{Action: plan.Add, Stays: "it stays"})}},
 		"has no undo":                    {Entries: []Entry{{Changes: modify}, {Changes: modify, Course: Course{Aside: true}}}},
 		"does not go back whole role":    {Entries: []Entry{{HasOrigin: true, Changes: modify, Stays: []string{"role"}}}},

@@ -42,6 +42,7 @@ func TestDestruction(t *testing.T) {
 		}
 	}
 	addKinds(dangertest.Data(danger.RankStack, "its resources go too", ""), "CloudFormation::Stack")
+	addKinds(dangertest.Data(danger.RankNamespace, "everything in it goes too", ""), "EKS::Cluster")
 	addKinds(dangertest.Data(danger.RankStore, "its data is lost, unless a policy retains it", ""),
 		"AmazonMQ::Broker", "Backup::BackupVault", "Cassandra::Table", "Cognito::UserPool", "DocDB::DBCluster", "DynamoDB::GlobalTable",
 		"EC2::Volume", "ECR::Repository", "EFS::FileSystem", "ElastiCache::CacheCluster", "Elasticsearch::Domain", "FSx::Volume",
@@ -49,7 +50,8 @@ func TestDestruction(t *testing.T) {
 		"RDS::DBCluster", "RDS::DBInstance", "RDS::GlobalCluster", "RedshiftServerless::Namespace", "Route53::HostedZone", "S3::Bucket",
 		"S3Express::DirectoryBucket", "SecretsManager::Secret", "Serverless::SimpleTable", "SQS::Queue", "Timestream::Table")
 	addKinds(outage(danger.RankStopped, "it stops serving", ""),
-		"EC2::Instance", "ECS::Cluster", "ECS::Service", "ElasticLoadBalancingV2::LoadBalancer", "Lambda::Function")
+		"AutoScaling::AutoScalingGroup", "CloudFront::Distribution", "EC2::Instance", "EC2::VPC", "ECS::Cluster", "ECS::Service", "EKS::Nodegroup",
+		"ElasticLoadBalancingV2::LoadBalancer", "Lambda::Function", "Route53::RecordSet")
 	addKinds(dangertest.General(remove), "SNS::Topic", "EC2::VolumeAttachment", "Cognito::UserPoolClient", "Kinesis::StreamConsumer",
 		"RDS::DBClusterParameterGroup", "S3::BucketPolicy", "DocDB::DBSubnetGroup", "Cognito::UserPoolDomain")
 	dangertest.Run(t, Assess, table)
@@ -88,7 +90,7 @@ func TestExposure(t *testing.T) {
 		{"AWS::ElasticLoadBalancingV2::LoadBalancer", "Properties.Scheme", "internet-facing", "internal", access(danger.RankPublic, public, `Scheme: "internet-facing"`)},
 		{"AWS::S3::Bucket", "Properties.AccessControl", "PublicRead", "Private", access(danger.RankPublic, public, `AccessControl: "PublicRead"`)},
 		{"AWS::Lambda::Url", "Properties.AuthType", "NONE", "AWS_IAM", access(danger.RankPublic, public, `AuthType: "NONE"`)},
-		{"AWS::S3::Bucket", "Properties.PublicAccessBlockConfiguration.BlockPublicAcls", false, true, access(danger.RankPublicBucket, public, "BlockPublicAcls: false")},
+		{"AWS::S3::Bucket", "Properties.PublicAccessBlockConfiguration.BlockPublicAcls", false, true, dangertest.Quoting(unblocked, "BlockPublicAcls: false")},
 		{definition, "containerDefinitions[web].privileged", true, false, access(danger.RankPrivileged, host, "privileged: true")},
 		{definition, "linuxParameters.capabilities.add", []any{"NET_ADMIN"}, []any{}, access(danger.RankCapabilities, host, `add: ["NET_ADMIN"]`)},
 		{definition, "pidMode", "host", "task", access(danger.RankCapabilities, host, `pidMode: "host"`)},
@@ -98,6 +100,12 @@ func TestExposure(t *testing.T) {
 	} {
 		table["widened "+c.path] = dangertest.Case{Change: change(modify, c.kind, c.path, c.narrow, c.wide), Want: c.want}
 		table["narrowed "+c.path] = dangertest.Case{Change: change(modify, c.kind, c.path, c.wide, c.narrow)}
+	}
+	const first, second = "Properties.SecurityGroupIngress[0].", "Properties.SecurityGroupIngress[1]."
+	table["an open rule is quoted with its own ports"] = dangertest.Case{
+		Change: change(add, group, first+"CidrIp", nil, "10.0.0.0/8", first+"FromPort", nil, 443,
+			second+"CidrIp", nil, "0.0.0.0/0", second+"Description", nil, "SSH", second+"FromPort", nil, 22, second+"ToPort", nil, 23),
+		Want: access(danger.RankOpenGroup, open, `CidrIp: "0.0.0.0/0" (FromPort: 22, ToPort: 23)`),
 	}
 	table["equal details are given once"] = dangertest.Case{
 		Change: change(add, definition, "containerDefinitions[a].privileged", nil, true, "containerDefinitions[b].privileged", nil, true),

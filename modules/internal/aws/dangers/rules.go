@@ -2,7 +2,10 @@ package dangers
 
 import "gantry.deploy/modules/internal/danger"
 
-const anyAddress = `"(0\.0\.0\.0|::)/0"`
+const (
+	anyAddress = `"(0\.0\.0\.0|::)/0"`
+	ports      = `FromPort|ToPort`
+)
 
 var rules = danger.Rules{
 	Stores: []string{
@@ -15,13 +18,19 @@ var rules = danger.Rules{
 	},
 	StoreSettings: []string{"Attachment", "Client", "Consumer", "ParameterGroup", "Policy", "SubnetGroup", "UserPoolDomain"},
 	Workloads: []string{
-		"AWS::EC2::Instance", "AWS::ECS::Cluster", "AWS::ECS::Service", "AWS::ElasticLoadBalancingV2::LoadBalancer", "AWS::Lambda::Function",
+		"AWS::ApiGateway::RestApi", "AWS::ApiGatewayV2::Api", "AWS::AppRunner::Service", "AWS::AutoScaling::AutoScalingGroup",
+		"AWS::CloudFront::Distribution", "AWS::EC2::Instance", "AWS::EC2::NatGateway", "AWS::EC2::VPC", "AWS::ECS::Cluster", "AWS::ECS::Service",
+		"AWS::EKS::Nodegroup", "AWS::ElasticBeanstalk::Environment", "AWS::ElasticLoadBalancing::LoadBalancer",
+		"AWS::ElasticLoadBalancingV2::LoadBalancer", "AWS::Lambda::Function", "AWS::Route53::RecordSet", "AWS::Serverless::Function",
 	},
-	Losses: []danger.Loss{{Kind: "AWS::CloudFormation::Stack", Rank: danger.RankStack, Reason: "its resources go too"}},
+	Losses: []danger.Loss{
+		{Kind: "AWS::CloudFormation::Stack", Rank: danger.RankStack, Reason: "its resources go too"},
+		{Kind: "AWS::EKS::Cluster", Rank: danger.RankNamespace, Reason: "everything in it goes too"},
+	},
 	Exposures: []danger.Exposure{
-		{Rank: danger.RankOpenRule, Reason: "it is open to the whole internet", Kind: `SecurityGroupIngress$`, Path: `Cidr`, Value: anyAddress},
-		{Rank: danger.RankOpenGroup, Reason: "it is open to the whole internet", Kind: `SecurityGroup$`, Path: `Ingress`, Value: anyAddress},
-		{Rank: danger.RankPublicBucket, Reason: "it becomes public", Kind: `Bucket$`, Path: `PublicAccessBlock`, Value: `false`},
+		{Rank: danger.RankOpenRule, Reason: "it is open to the whole internet", Kind: `SecurityGroupIngress$`, Path: `Cidr`, Value: anyAddress, Beside: ports},
+		{Rank: danger.RankOpenGroup, Reason: "it is open to the whole internet", Kind: `SecurityGroup$`, Path: `Ingress`, Value: anyAddress, Beside: ports},
+		{Rank: unblocked.Rank, Reason: unblocked.Reason, Kind: `Bucket$`, Path: `PublicAccessBlock`, Value: `false`},
 		{Rank: danger.RankOtherRole, Reason: "it runs with another role", Kind: `^AWS::ECS::Task$`, Path: `taskRoleArn$`},
 	},
 	Safeguards: safeguards,

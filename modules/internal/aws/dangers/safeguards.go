@@ -15,9 +15,20 @@ const (
 	cache      danger.Pattern = `^AWS::(ElastiCache|MemoryDB)::`
 	search     danger.Pattern = `^AWS::(OpenSearchService|Elasticsearch)::Domain$`
 	ecsService danger.Pattern = `^AWS::ECS::Service$`
+	eksCluster danger.Pattern = `^AWS::EKS::Cluster$`
 )
 
-var moreExpires = moduleutil.Danger{Risk: moduleutil.Data, Rank: danger.RankExpiry, Reason: "a lifecycle rule, which may delete objects, applies to more of them"}
+var (
+	moreExpires = moduleutil.Danger{
+		Risk: moduleutil.Data, Rank: danger.RankExpiry, Reason: "a lifecycle rule, which may delete objects, applies to more of them", Stays: danger.Expiry.Stays,
+	}
+	otherKubernetes = moduleutil.Danger{
+		Risk: moduleutil.Outage, Rank: danger.RankMajorVersion, Reason: "it moves to another version of Kubernetes, which may drop APIs",
+		Stays: danger.MajorVersion.Stays,
+	}
+	unblocked    = moduleutil.Danger{Risk: moduleutil.Access, Rank: danger.RankPublicBucket, Reason: "it may become public"}
+	openEndpoint = moduleutil.Danger{Risk: moduleutil.Access, Rank: danger.RankPublic, Reason: "its API may be reached from the internet"}
+)
 
 // safeguards leaves out the properties that have one name in many services, such as DeletionProtection and MinCapacity.
 // The paths of ECS match in any case, since its own modules and CloudFormation spell them differently.
@@ -49,6 +60,7 @@ var safeguards = []danger.Safeguard{
 
 	{Kind: `^AWS::(RDS|Neptune)::`, Path: `\.EngineVersion$`, Weakens: danger.MovesMajor(sqlMajor), Danger: danger.MajorVersion},
 	{Kind: cache + `|` + search + `|^AWS::(DocDB|AmazonMQ|MSK)::`, Path: `\.(Engine|Elasticsearch|Kafka)Version$`, Weakens: danger.MovesMajor(anyMajor), Danger: danger.MajorVersion},
+	{Kind: eksCluster, Path: `^Properties\.Version$`, Weakens: danger.MovesMajor(`^(\d+\.\d+)`), Danger: otherKubernetes},
 
 	{Kind: table, Path: `\.(Read|Write)CapacityUnits$`, Weakens: danger.Falls, Danger: danger.Capacity},
 	{Kind: cache, Path: `\.Num(CacheNodes|NodeGroups|Shards)$`, Weakens: danger.Falls, Danger: danger.Capacity},
@@ -69,5 +81,13 @@ var safeguards = []danger.Safeguard{
 
 	{Kind: `^AWS::ECS::(TaskDefinition|Service)$`, Path: `(?i)(task|execution)RoleArn$`, Weakens: danger.Differs, Danger: danger.OtherRole},
 	{Kind: `^AWS::(Lambda|Serverless|EC2|StepFunctions)::`, Path: `\.(Role|RoleArn|IamInstanceProfile(\.Arn|\.Name)?)$`, Weakens: danger.Differs, Danger: danger.OtherRole},
+	{Kind: bucket, Path: `\.PublicAccessBlockConfiguration\.`, Weakens: isNoLongerSet, Danger: unblocked},
+	{Kind: eksCluster, Path: `\.EndpointPublicAccess$`, Default: true, Weakens: danger.Becomes("true"), Danger: openEndpoint},
+	{Kind: eksCluster, Path: `\.PublicAccessCidrs$`, Default: "0.0.0.0/0", Weakens: danger.Becomes(`.*(\b0\.0\.0\.0|::)/0.*`), Danger: openEndpoint},
 	{Kind: search, Path: `\.(EncryptionAtRestOptions\.Enabled|NodeToNodeEncryptionOptions\.Enabled|EnforceHTTPS)$`, Weakens: danger.TurnsOff, Danger: danger.Encryption},
+}
+
+// isNoLongerSet is for a flag that was on. One that is set to false is an exposure, also in a new resource.
+func isNoLongerSet(before, after string) bool {
+	return danger.Goes(before, after) && danger.TurnsOff(before, after)
 }

@@ -70,6 +70,7 @@ func TestSafeguardsThatWeaken(t *testing.T) {
 	field("ECS::TaskDefinition", "memory", "1024", "512", danger.Capacity)
 	property("AutoScaling::AutoScalingGroup", "MinSize", "4", "1", danger.Capacity)
 	property("AutoScaling::AutoScalingGroup", "MaxSize", "4", "0", danger.ScaledToZero)
+	property("EKS::Nodegroup", "ScalingConfig.DesiredSize", "5", "2", danger.Capacity)
 	property("RDS::DBCluster", "ServerlessV2ScalingConfiguration.MaxCapacity", 16, 0.5, danger.Capacity)
 	property("DynamoDB::Table", "ProvisionedThroughput.ReadCapacityUnits", 100, 5, danger.Capacity)
 	property("ElastiCache::CacheCluster", "NumCacheNodes", 3, 1, danger.Capacity)
@@ -94,6 +95,10 @@ func TestSafeguardsThatWeaken(t *testing.T) {
 	field("ECS::TaskDefinition", "taskRoleArn", "web", "admin", danger.OtherRole)
 	property("ECS::TaskDefinition", "ExecutionRoleArn", nil, "admin", danger.OtherRole)
 	property("Lambda::Function", "Role", "web", "admin", danger.OtherRole)
+	property("S3::Bucket", "PublicAccessBlockConfiguration.BlockPublicPolicy", true, nil, unblocked)
+	property("EKS::Cluster", "ResourcesVpcConfig.EndpointPublicAccess", false, nil, openEndpoint)
+	property("EKS::Cluster", "ResourcesVpcConfig.PublicAccessCidrs", []any{"10.0.0.0/8"}, nil, openEndpoint)
+	property("EKS::Cluster", "ResourcesVpcConfig.PublicAccessCidrs", []any{"10.0.0.0/8"}, []any{"10.0.0.0/8", "0.0.0.0/0"}, openEndpoint)
 	property("ElastiCache::ReplicationGroup", "TransitEncryptionEnabled", true, false, danger.Encryption)
 	property("OpenSearchService::Domain", "DomainEndpointOptions.EnforceHTTPS", true, false, danger.Encryption)
 	dangertest.RunWeakenings(t, Assess, table)
@@ -111,6 +116,10 @@ func TestWhatCountsAsWeakening(t *testing.T) {
 		"a first revision":              {Change: change(add, definition, "taskRoleArn", nil, "web")},
 		"a new revision": {
 			Change: change(add, definition, "taskRoleArn", "web", "admin"), Want: dangertest.Quoting(danger.OtherRole, `taskRoleArn: "web" → "admin"`),
+		},
+		"the next version of Kubernetes": {
+			Change: change(modify, "AWS::EKS::Cluster", "Properties.Version", "1.30", "1.31"),
+			Want:   dangertest.Quoting(otherKubernetes, `Version: "1.30" → "1.31"`),
 		},
 		"both bounds": {
 			Change: change(modify, "AWS::ApplicationAutoScaling::ScalableTarget", "maxCapacity", 50, 1, "minCapacity", 20, 1),

@@ -54,7 +54,7 @@ func (s *Set) Changes(stamp string) ([]moduleutil.Change, error) {
 		}
 		change.Fields = t.Present(change.Fields)
 		if change.Action != moduleutil.Modify || len(change.Fields) > 0 {
-			change.Grants = t.Grants(t.Live, next)
+			change.Grants, change.MountsClaim = t.Grants(t.Live, next), mountsClaim(next)
 			s.pin(&change, t, next, stamp)
 			changes = append(changes, change)
 		}
@@ -70,6 +70,11 @@ func (s *Set) updateAction(t *Transition, u update) moduleutil.Action {
 		return moduleutil.Import
 	}
 	return moduleutil.Modify
+}
+
+func mountsClaim(workload kube.Object) bool {
+	isClaim := func(volume kube.Object) bool { return volume.At("persistentVolumeClaim") != nil }
+	return slices.ContainsFunc(workload.Items("spec", "template", "spec", "volumes"), isClaim)
 }
 
 // isContent is false for kubectl's copy of an object's definition, whose loss takes nothing from the object.

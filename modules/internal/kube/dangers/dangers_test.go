@@ -190,6 +190,8 @@ func TestDefinitions(t *testing.T) {
 		return "spec.versions[" + version + "].schema.openAPIV3Schema.properties.spec.properties."
 	}
 	unserved := outage(danger.RankPartlyStopped, "it stops serving the version", "v1beta1")
+	dropped := data(danger.RankSchemaFields, "its objects may lose the fields that its schema drops", "spec.auth, spec.size")
+	dropped[0].Stays = "the fields that its objects lose do not come back"
 	dangertest.Run(t, Assess, cases{
 		"versions": {Change: change(modify, definitionKind, "spec.versions[v1beta1].served", true, false, "spec.versions[v1alpha1].served", false, nil), Want: unserved},
 		"fields": {
@@ -198,7 +200,7 @@ func TestDefinitions(t *testing.T) {
 				spec("v1")+"port.type", "integer", nil, spec("v1")+"port.x-kubernetes-int-or-string", nil, true,
 				spec("v1")+"name.description", "Its name.", nil, spec("v1")+"colour.type", nil, "string",
 				spec("v1beta1")+"old.type", "string", nil, "spec.versions[v1beta1].served", true, nil),
-			Want: slices.Concat(unserved, data(danger.RankSchemaFields, "its objects may lose the fields that its schema drops", "spec.auth, spec.size")),
+			Want: slices.Concat(unserved, dropped),
 		},
 	})
 }

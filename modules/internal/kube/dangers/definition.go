@@ -28,8 +28,10 @@ func definitionDangers(change moduleutil.Change) (found []moduleutil.Danger) {
 		})
 	}
 	if names := droppedFields(change, unserved); names != nil {
-		reason := "its objects may lose the fields that its schema drops"
-		found = append(found, moduleutil.Danger{Risk: moduleutil.Data, Rank: danger.RankSchemaFields, Reason: reason, Detail: strings.Join(names, ", ")})
+		found = append(found, moduleutil.Danger{
+			Risk: moduleutil.Data, Rank: danger.RankSchemaFields, Reason: "its objects may lose the fields that its schema drops",
+			Detail: strings.Join(names, ", "), Stays: "the fields that its objects lose do not come back",
+		})
 	}
 	return found
 }

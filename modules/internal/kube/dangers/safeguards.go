@@ -1,6 +1,8 @@
 package dangers
 
 import (
+	"strings"
+
 	"gantry.deploy/modules/internal/danger"
 	"gantry.deploy/moduleutil"
 )
@@ -13,11 +15,10 @@ const (
 )
 
 var (
-	otherVolume = moduleutil.Danger{
-		Risk: moduleutil.Data, Rank: danger.RankKept, Reason: "it no longer mounts the claim that holds its data", LosesNothing: true,
-	}
-	suspended = moduleutil.Danger{Risk: moduleutil.Outage, Rank: danger.RankStopped, Reason: "it no longer runs"}
-	confined  = moduleutil.Danger{Risk: moduleutil.Access, Rank: danger.RankCapabilities, Reason: "its pods are less confined"}
+	otherVolume = moduleutil.Danger{Risk: moduleutil.Data, Rank: danger.RankKept, Reason: "it no longer mounts the claim that holds its data"}
+	evictable   = moduleutil.Danger{Risk: moduleutil.Outage, Rank: danger.RankAvailability, Reason: "more of its pods may be evicted at once"}
+	suspended   = moduleutil.Danger{Risk: moduleutil.Outage, Rank: danger.RankStopped, Reason: "it no longer runs"}
+	confined    = moduleutil.Danger{Risk: moduleutil.Access, Rank: danger.RankCapabilities, Reason: "its pods are less confined"}
 )
 
 // safeguards leaves out the fields that have one name in many kinds, such as replicas and reclaimPolicy. Cluster is
@@ -32,6 +33,7 @@ var safeguards = []danger.Safeguard{
 	{Kind: workload, Path: `\.persistentVolumeClaim\.claimName$`, Weakens: danger.Changes, Danger: otherVolume},
 
 	{Kind: `^(StatefulSet|Cluster)$`, Path: `\.containers\[.*\]\.image$|^spec\.imageName$`, Weakens: danger.MovesMajor(imageMajor), Danger: danger.MajorVersion},
+	{Kind: workload, Path: `\.containers\[.*\]\.image$`, When: mountsClaim, Weakens: danger.MovesMajor(imageMajor), Danger: danger.MajorVersion},
 	{
 		Kind: `^(postgresql|Elasticsearch|Kafka|MongoDBCommunity)$`, Path: `^spec\.(\w+\.)?version$`,
 		Weakens: danger.MovesMajor(`^(\d+)`), Danger: danger.MajorVersion,
@@ -47,9 +49,14 @@ var safeguards = []danger.Safeguard{
 	{Path: `\.resources\.(limits\.(memory|cpu)|requests\.storage)$`, Weakens: danger.Falls, Danger: danger.Capacity},
 	{Kind: `^ResourceQuota$`, Path: `^spec\.hard`, Weakens: danger.Falls, Danger: danger.Capacity},
 
-	{Kind: budget, Path: `^spec\.minAvailable$`, Weakens: danger.Falls, Danger: danger.Rollout},
-	{Kind: budget + `|` + workload, Path: `\.maxUnavailable$`, Weakens: danger.Rises, Danger: danger.Rollout},
+	{Kind: budget, Path: `^spec\.minAvailable$`, Weakens: danger.Falls, Danger: evictable},
+	{Kind: budget, Path: `^spec\.maxUnavailable$`, Weakens: danger.Rises, Danger: evictable},
+	{Kind: workload, Path: `\.maxUnavailable$`, Weakens: danger.Rises, Danger: danger.Rollout},
 	{Kind: `^Deployment$`, Path: `^spec\.strategy\.type$`, Weakens: danger.Becomes("Recreate"), Danger: danger.Rollout},
+	{
+		Kind: workload, Path: `\.readinessProbe\.\w+\.(port|command)$`, When: losesProbe,
+		Weakens: danger.Goes, SkipsDropped: true, Danger: danger.Recovery,
+	},
 
 	{Path: `\.serviceAccountName$`, Default: "default", Weakens: danger.Differs, Danger: danger.OtherRole},
 	{
@@ -59,4 +66,12 @@ var safeguards = []danger.Safeguard{
 	{Path: `\.securityContext\.(runAsNonRoot|readOnlyRootFilesystem)$`, Weakens: danger.TurnsOff, SkipsDropped: true, Danger: confined},
 	{Kind: `^Namespace$`, Path: `"pod-security\.kubernetes\.io/enforce"\]$`, Weakens: danger.Descends("restricted", "baseline"), Danger: confined},
 	{Kind: `^Ingress$`, Path: `^spec\.tls\[0\]\.hosts$`, Weakens: danger.Goes, Danger: danger.Encryption},
+}
+
+func mountsClaim(change moduleutil.Change, _ moduleutil.Field) bool { return change.MountsClaim }
+
+// losesProbe is false for a probe that only checks in another way, since that one gets new fields.
+func losesProbe(change moduleutil.Change, field moduleutil.Field) bool {
+	probe := strings.SplitAfter(field.Path, ".readinessProbe.")[0]
+	return danger.SetFields(change, func(path string) bool { return strings.HasPrefix(path, probe) }) == nil
 }

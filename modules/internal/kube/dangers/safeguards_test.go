@@ -42,10 +42,12 @@ func TestSafeguardsThatWeaken(t *testing.T) {
 	field("Kafka", "spec.kafka.replicas", 5, 3, danger.Capacity)
 	field("Deployment", container+"resources.limits.memory", "1Gi", "256Mi", danger.Capacity)
 	field("ResourceQuota", "spec.hard.pods", "100", "10", danger.Capacity)
-	field("PodDisruptionBudget", "spec.minAvailable", "50%", 0, danger.Rollout)
-	field("PodDisruptionBudget", "spec.maxUnavailable", 1, 3, danger.Rollout)
+	field("PodDisruptionBudget", "spec.minAvailable", "50%", 0, evictable)
+	field("PodDisruptionBudget", "spec.maxUnavailable", 1, 3, evictable)
 	field("Deployment", "spec.strategy.rollingUpdate.maxUnavailable", 1, "100%", danger.Rollout)
 	field("Deployment", "spec.strategy.type", "RollingUpdate", "Recreate", danger.Rollout)
+	field("Deployment", container+"readinessProbe.httpGet.port", 80, nil, danger.Recovery)
+	field("StatefulSet", container+"readinessProbe.exec.command", []any{"up"}, nil, danger.Recovery)
 
 	field("Deployment", "spec.template.spec.serviceAccountName", nil, "admin", danger.OtherRole)
 	field("ServiceAccount", `metadata.annotations["eks.amazonaws.com/role-arn"]`, "web", "admin", danger.OtherRole)
@@ -55,8 +57,14 @@ func TestSafeguardsThatWeaken(t *testing.T) {
 	dangertest.RunWeakenings(t, Assess, table)
 }
 
+func TestAWorkloadWithAClaimHasState(t *testing.T) {
+	upgrade := change(modify, "Deployment", container+"image", "mysql:5.6", "mysql:8.0")
+	upgrade.MountsClaim = true
+	dangertest.Run(t, Assess, cases{"a major version": {Change: upgrade, Want: dangertest.Quoting(danger.MajorVersion, `image: "mysql:5.6" → "mysql:8.0"`)}})
+}
+
 func TestWhatIsNoWeakening(t *testing.T) {
-	const initial = "spec.template.spec.initContainers[setup]."
+	const initial, probe = "spec.template.spec.initContainers[setup].", container + "readinessProbe."
 	dangertest.Run(t, Assess, cases{
 		"a minor version":               {Change: change(modify, "StatefulSet", container+"image", "postgres:15.4", "postgres:15.5")},
 		"a tag that is a commit":        {Change: change(modify, "StatefulSet", container+"image", "db:1a2b3c4", "db:2b3c4d5")},
@@ -64,6 +72,7 @@ func TestWhatIsNoWeakening(t *testing.T) {
 		"a digest":                      {Change: change(modify, "StatefulSet", container+"image", "db@sha256:1", "db@sha256:2")},
 		"a workload with no state":      {Change: change(modify, "Deployment", container+"image", "web:1.0", "web:2.0")},
 		"a default that is spelled out": {Change: change(modify, "Deployment", "spec.template.spec.serviceAccountName", nil, "default")},
+		"another kind of probe":         {Change: change(modify, "Deployment", probe+"httpGet.port", 80, nil, probe+"tcpSocket.port", nil, 80)},
 		"a container that goes":         {Change: change(modify, "Deployment", initial+"name", "setup", nil, initial+"securityContext.runAsNonRoot", true, nil)},
 	})
 }
