@@ -38,36 +38,65 @@ const chart = "chart"
 
 const revision = "taskdefinition"
 
-// The names, in lower case, of the values that a reviewer looks for first.
-var (
-	imageNames   = []string{"image", "imageuri", "imagename", "imageid"}
-	versionNames = []string{"engineversion", "kafkaversion", "runtime", revision}
-	countNames   = []string{
-		"replicas", "minreplicas", "maxreplicas", "instances", "count", "desiredcount", "desiredcapacity", "mincapacity", "maxcapacity",
-		"minsize", "maxsize",
-	}
-	tellingNames = slices.Concat([]string{chart}, imageNames, versionNames, countNames)
+// The sorts of values, in the order in which a reviewer looks for them.
+const (
+	sortChart = iota
+	sortImage
+	sortVersion
+	sortCount
+	sortOther
 )
+
+// sortOf tells the sort of a value by its name.
+func sortOf(name string) int {
+	switch name = strings.ToLower(name); name {
+	case chart:
+		return sortChart
+	case "image", "imageuri", "imagename", "imageid":
+		return sortImage
+	case "runtime", revision:
+		return sortVersion
+	case "replicas", "minreplicas", "maxreplicas", "minreplicacount", "maxreplicacount", "instances", "count", "instancecount", "shardcount",
+		"desiredcount", "desiredcapacity", "mincapacity", "maxcapacity", "desiredsize", "minsize", "maxsize",
+		"numcachenodes", "numcacheclusters", "numnodegroups", "numberofnodes", "numberofbrokernodes", "numberofinstances":
+		return sortCount
+	case "apiversion", "resourceversion", "awstemplateformatversion":
+		return sortOther
+	}
+	if strings.HasSuffix(name, "version") {
+		return sortVersion
+	}
+	return sortOther
+}
+
+// A version in one of these is that of a policy's language, or repeats what a chart or an image has told.
+var incidentalPaths = []string{"metadata.labels", "metadata.annotations", "selector", "Policy.Version", "Document.Version"}
 
 // IsTelling reports whether a field is a release's chart, an image, a version or a count.
 func IsTelling(field plan.Field) bool {
-	name := strings.ToLower(plan.NameAt(field.Path))
-	return field.Path == chart || name != chart && slices.Contains(tellingNames, name) && !IsSchema(field)
+	switch sortOf(plan.NameAt(field.Path)) {
+	case sortOther:
+		return false
+	case sortChart:
+		return field.Path == chart
+	case sortVersion:
+		return !IsSchema(field) && !slices.ContainsFunc(incidentalPaths, func(part string) bool { return strings.Contains(field.Path, part) })
+	}
+	return !IsSchema(field)
 }
 
 // IsSchema reports whether a field is part of a schema. Those come by the thousand, and describe values without setting any.
 func IsSchema(field plan.Field) bool { return strings.Contains(field.Path, ".openAPIV3Schema") }
 
 // IsImage reports whether the value is a container's or a machine's image.
-func (v Value) IsImage() bool { return slices.Contains(imageNames, strings.ToLower(v.Name)) }
+func (v Value) IsImage() bool { return sortOf(v.Name) == sortImage }
 
 // IsUninstall reports whether the value is the chart of a release that goes.
 func (v Value) IsUninstall() bool { return v.Name == chart && v.After == nil }
 
-// IsMinor reports whether the value is a count that is set for the first time, or the revision that holds other values.
+// IsMinor reports whether the value is a version or a count that is set for the first time, or the revision that holds other values.
 func (v Value) IsMinor() bool {
-	name := strings.ToLower(v.Name)
-	return name == revision || v.Before == nil && slices.Contains(countNames, name)
+	return strings.EqualFold(v.Name, revision) || v.Before == nil && sortOf(v.Name) >= sortVersion
 }
 
 func (p *Place) noteChart(entry Entry) {
@@ -132,9 +161,7 @@ func (l placeList) inOrder() []Place {
 	for _, place := range slices.SortedFunc(maps.Values(l), func(a, b *Place) int {
 		return cmp.Or(firstOfHost[a.Where.Host]-firstOfHost[b.Where.Host], a.first-b.first, strings.Compare(a.Where.Namespace, b.Where.Namespace))
 	}) {
-		slices.SortStableFunc(place.Values, func(a, b Value) int {
-			return slices.Index(tellingNames, strings.ToLower(a.Name)) - slices.Index(tellingNames, strings.ToLower(b.Name))
-		})
+		slices.SortStableFunc(place.Values, func(a, b Value) int { return sortOf(a.Name) - sortOf(b.Name) })
 		places = append(places, Place{Where: place.Where, Summary: place.Summary, Values: place.Values})
 	}
 	return places

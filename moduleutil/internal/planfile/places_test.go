@@ -61,3 +61,14 @@ func TestAPlaceListsItsChartsImagesAndCounts(t *testing.T) {
 		{"chart", "1", "2", []Resource{{Step: 1, Kind: "release", Name: "web"}}}, {"image", "1", "2", []Resource{a, b}}, {"replicas", "1", "2", []Resource{a}},
 	}, file.Places[0].Values)
 }
+
+func TestWhichFieldsAPlaceLists(t *testing.T) {
+	for path, want := range map[string]bool{
+		"Properties.Version": true, "Properties.EngineVersion": true, "spec.postgresql.version": true, "Properties.ScalingConfig.DesiredSize": true,
+		"Properties.NumCacheNodes": true, "spec.maxReplicaCount": true,
+		"spec.scaleTargetRef.apiVersion": false, `spec.template.metadata.labels["app.kubernetes.io/version"]`: false, "spec.selector.version": false,
+		"Properties.AssumeRolePolicyDocument.Version": false, "Properties.KeyPolicy.Version": false, "Properties.Description": false,
+	} {
+		assert.Equal(t, want, IsTelling(plan.Field{Path: path}), path)
+	}
+}
