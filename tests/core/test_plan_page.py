@@ -20,6 +20,8 @@ IN_SIGHT = """((element) => {
   const box = element.getClientRects()[0];
   return element.contains(document.elementFromPoint(box.left + box.width / 2, box.top + 8));
 })"""
+# Hosts that work at the same time come in either order in a plan.
+IN_TURN = "--forks=1"
 SETTINGS = {f"key{n}": f"value{n}" for n in range(300)}
 
 
@@ -66,7 +68,7 @@ def upgrade(cluster, collections, tmp_path_factory):
         ansible.hosts = {host: local | {"space": cluster.new_namespace()} for host in ("staging", "production")}
         ansible.env["KUBECONFIG"] = str(cluster.kubeconfig)
         ansible.play(release(1, 8))
-        ansible.plan(release(2, 2))
+        ansible.plan(release(2, 2), IN_TURN)
     return folder / "plan.html"
 
 
@@ -158,6 +160,7 @@ def test_the_search_and_the_filters_find_places_tasks_and_modules(upgrade, brows
         "prod": in_production,
         "storage": everything[2:4],
         "gantry.deploy.k8s": everything[:4],
+        "production web:2": everything[1:2],
     }.items():
         browser.press("/" + text)
         assert browser.evaluate(SHOWN) == wanted, text
@@ -225,6 +228,20 @@ def test_back_keeps_the_filters_and_the_keyboards_place(upgrade, browser):
     browser.call("/back")
     assert (browser.evaluate(CONTROLS), browser.evaluate(SHOWN)) == (controls, shown)
     assert len(shown) == 1
+
+
+def test_a_filter_keeps_its_place_when_the_plan_is_made_again(site, browser):
+    local = site.ansible.hosts["localhost"]
+    page, tasks = site.file.with_suffix(".html"), [command("Migrate", "true")]
+    site.ansible.hosts = {"staging": local, "production": local}
+    site.ansible.plan(tasks, IN_TURN)
+    browser.open(page)
+    choose(browser, "place", "production")
+    site.ansible.hosts = {"canary": local, "staging": local, "production": local}
+    site.ansible.plan(tasks, IN_TURN)
+    browser.call("/refresh")
+    assert [heading.split()[-1] for heading in browser.evaluate(SHOWN)] == ["production"]
+    assert text_of(browser, "#count") == "1 of 3 changes shown"
 
 
 @pytest.mark.parametrize("has_script", [True, False])

@@ -78,7 +78,9 @@ func (m model) rows(alike []planfile.Danger, limits brevity) (rows phrase) {
 		what  phrase
 	}
 	var places []inPlace
-	for _, there := range groupBy(alike, func(d planfile.Danger) planfile.Location { return d.Where }) {
+	byPlace := groupBy(alike, func(d planfile.Danger) planfile.Location { return d.Where })
+	slices.SortStableFunc(byPlace, func(a, b []planfile.Danger) int { return m.hostOrder[a[0].Where.Host] - m.hostOrder[b[0].Where.Host] })
+	for _, there := range byPlace {
 		place := link{words: m.label(there[0].Where), isPlace: true}
 		for _, d := range there {
 			place.steps, place.resources = append(place.steps, d.Step), append(place.resources, d.Resources...)
@@ -119,7 +121,7 @@ func (m model) affected(there []planfile.Danger, limits brevity) phrase {
 			var all link
 			var names []string
 			for _, d := range ofKind {
-				names, all.resources = append(names, d.Names...), append(all.resources, d.Resources...)
+				names, all.resources = append(names, namesOf(d)...), append(all.resources, d.Resources...)
 			}
 			all.words = counted(ofKind[0].Kind, names, limits.names)
 			kinds = append(kinds, phrase{all})
@@ -127,6 +129,18 @@ func (m model) affected(there []planfile.Danger, limits brevity) phrase {
 		items = append(items, phrase{stressed(first.Action), " ", separated(kinds, ", ", limits.items), " in ", m.titleOf(first)})
 	}
 	return separated(items, "; ", limits.items)
+}
+
+// namesOf returns the names of a danger's resources within its place.
+func namesOf(d planfile.Danger) (names []string) {
+	for _, name := range d.Names {
+		if kind, own, hasKind := strings.Cut(name, " "); hasKind && d.Kind == "" {
+			names = append(names, kind+" "+nameIn(d.Where, own))
+		} else {
+			names = append(names, nameIn(d.Where, name))
+		}
+	}
+	return names
 }
 
 // titleOf is the short name of a danger's task. One that failed has no other place in the plan.

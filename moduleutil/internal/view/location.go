@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"strings"
 
 	"gantry.deploy/moduleutil/internal/planfile"
 )
@@ -46,4 +47,12 @@ func site(where planfile.Location) phrase {
 		}
 	}
 	return separated(parts, ", ", len(parts))
+}
+
+// nameIn returns a resource's name without the namespace that its location's label has already.
+func nameIn(where planfile.Location, name string) string {
+	if where.Namespace == "" {
+		return name
+	}
+	return strings.TrimPrefix(name, where.Namespace+"/")
 }

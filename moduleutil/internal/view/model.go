@@ -77,10 +77,15 @@ type model struct {
 	// titles holds a short name for each task by its step, also for those with no section.
 	titles  map[int]phrase
 	numbers map[int]int
+	// hostOrder holds the position of each host among the places, so that every list has the hosts in one order.
+	hostOrder map[string]int
 }
 
 func newModel(file *planfile.File) model {
-	m := model{File: file, distinct: file.Distinct(), titles: map[int]phrase{}, numbers: map[int]int{}}
+	m := model{File: file, distinct: file.Distinct(), titles: map[int]phrase{}, numbers: map[int]int{}, hostOrder: map[string]int{}}
+	for i, place := range file.Places {
+		m.hostOrder[place.Where.Host] = i
+	}
 	counted := map[int]planfile.Entry{}
 	for _, entry := range m.distinct {
 		counted[entry.Step] = entry
@@ -129,6 +134,21 @@ func entryTitle(entry planfile.Entry) phrase {
 	return targetTitle(entry.Target)
 }
 
+// subjectOf returns the target that heads an entry's section. Plain objects go by the first that changes, since the
+// first in the manifest may stay as it is.
+func subjectOf(entry planfile.Entry) plan.Target {
+	subject := entry.Target
+	if subject.Kind != plainObjects || len(entry.Changes) == 0 {
+		return subject
+	}
+	first := entry.Changes[0]
+	subject.Name = first.Kind + " " + nameIn(entry.Where().Of(first), first.Name)
+	if rest := len(entry.Changes) - 1; rest > 0 {
+		subject.Name += fmt.Sprintf(" and %d more", rest)
+	}
+	return subject
+}
+
 // entrySection takes the entry, and as much of it as the plan's summary counts.
 func entrySection(entry, counted planfile.Entry) section {
 	var summary planfile.Summary
@@ -136,9 +156,9 @@ func entrySection(entry, counted planfile.Entry) section {
 	if entry.Aside {
 		counted = planfile.Entry{}
 	}
-	where := entry.Where()
+	where, subject := entry.Where(), subjectOf(entry)
 	s := section{
-		step: entry.Step, title: targetTitle(entry.Target), totals: totals(summary), target: entry.Target.Kind + " " + entry.Target.Name,
+		step: entry.Step, title: targetTitle(subject), totals: totals(summary), target: subject.Kind + " " + subject.Name,
 		where: where, about: phrase{"Task ", quoted(entry.Task), ", with ", quoted("gantry.deploy." + entry.Module), "."}, refusal: entry.Refused,
 		parts: append(entryParts(entry, counted), driftParts(entry.Drift, where, min(1, len(counted.Drift)))...),
 	}

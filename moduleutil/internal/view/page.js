@@ -31,8 +31,23 @@ function openForSearch(block) {
   block.open = true;
 }
 
+// A text that is nowhere as a whole is sought word by word, so that "production image" finds something.
+function searchTerms() {
+  const text = search.value.trim().toLowerCase();
+  const isIn = (task) => task.text.includes(text) || task.blocks.some(({ heading, body }) => heading.includes(text) || body.includes(text));
+  return text === "" ? [] : tasks.some(isIn) ? [text] : text.split(/\s+/);
+}
+
+// Each term must be in the heading of a block or of its task, or else in one line with all the other such terms.
+function matchesIn(task, { block, heading, body }, terms) {
+  const unnamed = terms.filter((term) => !heading.includes(term) && !task.text.includes(term));
+  const isIn = (text) => (unnamed.length ? unnamed : terms).every((term) => text.includes(term));
+  const lines = isIn(body) ? [...block.lastChild.children].filter((line) => isIn(textOf(line))) : [];
+  return unnamed.length ? lines : [block.firstChild, ...lines];
+}
+
 function filter() {
-  const wanted = search.value.trim().toLowerCase();
+  const terms = searchTerms();
   for (const block of openedBySearch) block.open = false;
   openedBySearch.clear();
   matches = [];
@@ -40,16 +55,15 @@ function filter() {
   for (const task of tasks) {
     const isTarget = ["", task.element.dataset.target].includes(target.value);
     const before = shown.length;
-    for (const { block, heading, body } of task.blocks) {
-      const isNamed = heading.includes(wanted) || task.text.includes(wanted);
-      const isShown = isTarget && ["", block.dataset.action].includes(action.value) &&
-        (place.value === "" || place.value.split(" ").includes(block.dataset.place)) && (isNamed || body.includes(wanted));
+    for (const texts of task.blocks) {
+      const { block } = texts;
+      const isChosen = isTarget && ["", block.dataset.action].includes(action.value) &&
+        (place.value === "" || place.value.split(" ").includes(block.dataset.place));
+      const found = isChosen && terms.length ? matchesIn(task, texts, terms) : [];
+      const isShown = terms.length ? found.length > 0 : isChosen;
       block.classList.toggle("filtered", !isShown);
       if (isShown) shown.push(block);
-      if (!isShown || wanted === "") continue;
-      if (isNamed) matches.push(block.firstChild);
-      if (!body.includes(wanted)) continue;
-      for (const line of block.lastChild.children) if (textOf(line).includes(wanted)) matches.push(line);
+      for (const match of found) matches.push(match);
     }
     const isUnfiltered = Object.values(controls).every((control) => control.value === "");
     task.element.classList.toggle("filtered", shown.length === before && !isUnfiltered);
@@ -82,7 +96,10 @@ function showMatch(index) {
 
 // The history. Each entry holds its filters, the blocks that are marked, and the link that the reader left it by.
 
-const settings = () => Object.fromEntries(Object.entries(controls).map(([id, control]) => [id, control.value]));
+// A choice is kept by its text, since a new plan in the same file may give its value to another place.
+const settingOf = (control) => (control === search ? control.value : control.selectedOptions[0].text);
+const valueFor = (control, setting) => (control === search ? setting : [...control.options].find(({ text }) => text === setting)?.value);
+const settings = () => Object.fromEntries(Object.entries(controls).map(([id, control]) => [id, settingOf(control)]));
 const remember = (more) => history.replaceState({ ...history.state, ...settings(), current, ...more }, "");
 
 function mark(ids) {
@@ -112,7 +129,7 @@ function follow(ids) {
 
 function restore() {
   const state = history.state;
-  for (const [id, control] of Object.entries(controls)) control.value = state?.[id] ?? "";
+  for (const [id, control] of Object.entries(controls)) control.value = valueFor(control, state?.[id]) ?? "";
   filter();
   if (!state) return follow([location.hash.slice(1)]);
   select(state.current || 0);

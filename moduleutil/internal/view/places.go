@@ -22,7 +22,8 @@ type place struct {
 // A deed is one change with the task that makes it, or a task of another collection as a whole.
 type deed struct {
 	planfile.Resource
-	caution string
+	// shownName is the resource's name within its place.
+	shownName, caution string
 	// owner is the release, stack or service that the resource is part of. It is nil for plain objects.
 	owner phrase
 }
@@ -46,7 +47,7 @@ func (m model) places() []place {
 		slices.SortStableFunc(deeds[p.Where], func(a, b deed) int {
 			return cmp.Or(positions[[2]string{a.Action, a.Kind}]-positions[[2]string{b.Action, b.Kind}], withValues[a.Kind]-withValues[b.Kind])
 		})
-		for _, alike := range groupBy(deeds[p.Where], func(d deed) string { return fmt.Sprint(d.Action, d.owner) }) {
+		for _, alike := range groupBy(deeds[p.Where], func(d deed) string { return fmt.Sprint(d.Action, d.owner, d.caution != "") }) {
 			switch verb := alike[0].Action; {
 			case isDestructive(verb):
 				destroyed = append(destroyed, deedLine(alike))
@@ -56,7 +57,7 @@ func (m model) places() []place {
 				rest = append(rest, deedLine(alike))
 			}
 		}
-		lines := slices.Concat(uninstallLines(p.Values), destroyed, valueLines(p.Values, false), run, rest, valueLines(p.Values, true))
+		lines := slices.Concat(uninstallLines(p.Values), destroyed, valueLines(p, false), run, rest, valueLines(p, true))
 		if described := (place{phrase{m.label(p.Where), ": ", totals(p.Summary)}, lines}); lines == nil {
 			idle = append(idle, described)
 		} else {
@@ -71,7 +72,8 @@ func (m model) deeds() map[planfile.Location][]deed {
 	deeds := map[planfile.Location][]deed{}
 	add := func(step int, where planfile.Location, owner phrase, changes []planfile.Change) {
 		for _, change := range changes {
-			deeds[where.Of(change)] = append(deeds[where.Of(change)], deed{change.Resource(step), change.Caution, owner})
+			at := where.Of(change)
+			deeds[at] = append(deeds[at], deed{change.Resource(step), nameIn(at, change.Name), change.Caution, owner})
 		}
 	}
 	for _, entry := range m.distinct {
@@ -104,7 +106,7 @@ func deedLine(deeds []deed) phrase {
 	for _, ofKind := range byKind {
 		var names []string
 		for _, d := range ofKind {
-			names, all.steps, all.resources = append(names, d.Name), append(all.steps, d.Step), append(all.resources, d.Resource)
+			names, all.steps, all.resources = append(names, d.shownName), append(all.steps, d.Step), append(all.resources, d.Resource)
 		}
 		kind, caution := shortKind(ofKind[0].Kind), ofKind[0].caution
 		switch {
@@ -149,13 +151,13 @@ func uninstallLines(values []planfile.Value) (lines []phrase) {
 }
 
 // valueLines has a line for each name, such as image, of the values that are minor or of those that are not.
-func valueLines(values []planfile.Value, areMinor bool) (lines []phrase) {
+func valueLines(p planfile.Place, areMinor bool) (lines []phrase) {
 	const most = 12
-	values = slices.DeleteFunc(slices.Clone(values), func(v planfile.Value) bool { return v.IsMinor() != areMinor || v.IsUninstall() })
+	values := slices.DeleteFunc(slices.Clone(p.Values), func(v planfile.Value) bool { return v.IsMinor() != areMinor || v.IsUninstall() })
 	for _, named := range groupBy(values, func(v planfile.Value) string { return v.Name }) {
 		var items []phrase
 		for _, value := range named {
-			items = append(items, phrase{link{words: valueChange(value), resources: value.Resources}, holders(value)})
+			items = append(items, phrase{link{words: valueChange(value), resources: value.Resources}, holders(p.Where, value)})
 		}
 		lines = append(lines, phrase{stressed(named[0].Name), " ", separated(items, "; ", most)})
 	}
@@ -176,7 +178,7 @@ func valueChange(value planfile.Value) phrase {
 }
 
 // holders names the resources that have a value. An image tells by its own name what it is for.
-func holders(value planfile.Value) phrase {
+func holders(where planfile.Location, value planfile.Value) phrase {
 	const most = 2
 	if value.IsImage() {
 		return nil
@@ -186,7 +188,7 @@ func holders(value planfile.Value) phrase {
 	}
 	var names []phrase
 	for _, resource := range value.Resources {
-		names = append(names, phrase{quoted(resource.Name)})
+		names = append(names, phrase{quoted(nameIn(where, resource.Name))})
 	}
 	return phrase{" for ", separated(names, ", ", most)}
 }

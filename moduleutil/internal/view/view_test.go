@@ -117,6 +117,26 @@ func TestADangerIsSaidOnceWithItsPlaces(t *testing.T) {
 		"### Dangers", "### 3. release `web` on `production`, namespace `production-shop`: **2 to remove**")
 }
 
+func TestAPlaceDoesNotRepeatItsNamespaceInNames(t *testing.T) {
+	in := func(host string) planfile.Entry {
+		server := risky(change(plan.Modify, "Server", host+"/web", "replicas", 3, 1), plan.Danger{Risk: plan.Outage, Reason: "it shrinks"})
+		note := risky(change(plan.Remove, "Note", host+"/old"), plan.Danger{Risk: plan.Outage, Reason: "it goes", IsGeneral: true})
+		entry := release("Deploy", server, note)
+		entry.Host, entry.Target = host, plan.Target{Cluster: "https://cluster", Namespace: host, Kind: plainObjects, Name: "Same first and others"}
+		return entry
+	}
+	const both = "`test`, namespace `test` and `live`, namespace `live`: "
+	assertInOrder(t, commentOn(t, in("test"), in("live")), "- **remove** `Note old`\n", "**replicas** `3` → `1` for `web`\n",
+		both+"**modify** `Server web`", both+"**remove** `Note old`", "### 1. manifest `Server web and 1 more`")
+}
+
+func TestWhatIsRetainedHasALineOfItsOwn(t *testing.T) {
+	kept := change(plan.Remove, "Bucket", "Logs")
+	kept.Caution = "retained"
+	comment := commentOn(t, release("web", append(many(9, func(name string) planfile.Change { return change(plan.Remove, name, "a") }), kept)...))
+	assert.Contains(t, comment, "\n- **remove** `Bucket Logs` (`retained`) in release `web`\n")
+}
+
 func TestAPlaceSaysFirstWhichReleasesGo(t *testing.T) {
 	entry := release("web", change(plan.Remove, "Server", "a"))
 	entry.Settings.List = []planfile.Field{{Field: plan.Field{Path: "chart", Before: "web-1.0.0"}}}
