@@ -49,7 +49,8 @@ const (
 
 // sortOf tells the sort of a value by its name.
 func sortOf(name string) int {
-	switch name = strings.ToLower(name); name {
+	name = strings.ToLower(name)
+	switch name {
 	case chart:
 		return sortChart
 	case "image", "imageuri", "imagename", "imageid":
