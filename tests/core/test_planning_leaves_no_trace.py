@@ -24,7 +24,7 @@ def test_a_task_that_runs_while_planning_is_admitted_first(site):
 
     approved = [counting("read", changed_when=False), counting("later", check_mode="{{ ansible_check_mode }}")]
     site.plan(approved)
-    assert "task `read`: **runs while planning**" in site.comment.read_text()
+    assert "task `read` on `localhost`: **runs while planning**" in site.comment.read_text()
     for tasks in (
         [counting("added"), *approved],
         [counting("added", ignore_errors=True), *approved],

@@ -33,7 +33,7 @@ def test_every_task_is_listed_and_held(site):
         "folder": "unchanged",
     }
     comment = site.comment.read_text()
-    assert "task `Drop the old tables` is not previewed" in comment
+    assert "is not previewed, and may do anything**\n  - `localhost`: task `Drop the old tables`" in comment
     assert "Nothing is replaced or removed" not in comment
     assert str(site.folder) not in comment
 

@@ -136,6 +136,6 @@ def test_files_that_earlier_tasks_write(ansible, pods):
     ]
     ansible.env["KUBECONFIG"] = str(pods.cluster.kubeconfig)
     ansible.plan(tasks)
-    assert "what it copies cannot be told" in (ansible.folder / "plan.md").read_text()
+    assert "What it copies cannot be told" in (ansible.folder / "plan.md").read_text()
     ansible.apply(tasks)
     assert pods.sh("cd /var/site; cat index.html motd /tmp/settings/motd") == "hello\nWelcome!\nWelcome"

@@ -163,7 +163,7 @@ def test_commands_in_pods_that_the_plan_makes(ansible, pods):
     ansible.plan(tasks, **play)
     comment = (ansible.folder / "plan.md").read_text()
     assert "may do all that its pod can" in comment
-    assert "what it does stays done" in comment
+    assert "What it does stays done" in comment
     assert "hunter2" not in comment + (ansible.folder / "plan.json").read_text()
     assert ansible.apply(tasks, **play)["Last"]["rc"] == 0
     names = pods.kubectl("get", "pods", "-o", "jsonpath={.items[*].metadata.name}").stdout.split()
