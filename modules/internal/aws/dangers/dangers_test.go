@@ -90,7 +90,7 @@ func TestExposure(t *testing.T) {
 		{"AWS::ElasticLoadBalancingV2::LoadBalancer", "Properties.Scheme", "internet-facing", "internal", access(danger.RankPublic, public, `Scheme: "internet-facing"`)},
 		{"AWS::S3::Bucket", "Properties.AccessControl", "PublicRead", "Private", access(danger.RankPublic, public, `AccessControl: "PublicRead"`)},
 		{"AWS::Lambda::Url", "Properties.AuthType", "NONE", "AWS_IAM", access(danger.RankPublic, public, `AuthType: "NONE"`)},
-		{"AWS::S3::Bucket", "Properties.PublicAccessBlockConfiguration.BlockPublicAcls", false, true, dangertest.Quoting(unblocked, "BlockPublicAcls: false")},
+		{"AWS::S3::Bucket", "Properties.PublicAccessBlockConfiguration.BlockPublicAcls", false, true, access(danger.RankPublicBucket, "it may become public", "BlockPublicAcls: false")},
 		{definition, "containerDefinitions[web].privileged", true, false, access(danger.RankPrivileged, host, "privileged: true")},
 		{definition, "linuxParameters.capabilities.add", []any{"NET_ADMIN"}, []any{}, access(danger.RankCapabilities, host, `add: ["NET_ADMIN"]`)},
 		{definition, "pidMode", "host", "task", access(danger.RankCapabilities, host, `pidMode: "host"`)},
