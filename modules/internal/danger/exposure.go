@@ -65,11 +65,10 @@ func (e Exposure) quoteBeside(change moduleutil.Change, field moduleutil.Field) 
 		return ""
 	}
 	parent := strings.TrimSuffix(field.Path, moduleutil.NameAt(field.Path))
+	isBeside := func(path string) bool { return strings.HasPrefix(path, parent) && e.Beside.isWhole(path[len(parent):]) }
 	var quoted []string
-	for _, neighbour := range change.Fields {
-		if name, isBeside := strings.CutPrefix(neighbour.Path, parent); isBeside && neighbour.After != nil && e.Beside.isWhole(name) {
-			quoted = append(quoted, quote(neighbour))
-		}
+	for _, neighbour := range SetFields(change, isBeside) {
+		quoted = append(quoted, quote(neighbour))
 	}
 	if quoted == nil {
 		return ""
