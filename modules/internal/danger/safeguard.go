@@ -14,8 +14,6 @@ type Safeguard struct {
 	// Default stands for a value that is not set. It is nil where the service has none.
 	Default any
 	Weakens Trend
-	// SkipsDropped leaves out a field that goes together with its item of a list, such as a container.
-	SkipsDropped bool
 	// When limits the safeguard to some changes of the field. If it is nil, it applies to all.
 	When func(change moduleutil.Change, field moduleutil.Field) bool
 	// Danger is what is then at stake. Its Detail is filled in.
@@ -102,16 +100,16 @@ func tellingName(path string) string {
 	return name
 }
 
-// isInDroppedItem tells an item that leaves its list by the loss of a field that every item must have.
-func isInDroppedItem(field moduleutil.Field, change moduleutil.Change) bool {
+// ItemStays is a [Safeguard.When] that leaves out a field which goes together with its item of a list, such as a container.
+// It tells such an item by the loss of a field that every item must have.
+func ItemStays(change moduleutil.Change, field moduleutil.Field) bool {
 	item := field.Path[:strings.LastIndex(field.Path, "].")+1]
-	return slices.ContainsFunc(change.Fields, func(other moduleutil.Field) bool {
+	return !slices.ContainsFunc(change.Fields, func(other moduleutil.Field) bool {
 		return other.After == nil && slices.Contains([]string{item + ".name", item + ".Name", item + ".Status"}, other.Path)
 	})
 }
 
 func (s Safeguard) isWeakenedBy(change moduleutil.Change, field moduleutil.Field) bool {
 	before, after := textOf(field.Before, s.Default), textOf(field.After, s.Default)
-	return before != after && s.Weakens(before, after) &&
-		(!s.SkipsDropped || !isInDroppedItem(field, change)) && (s.When == nil || s.When(change, field))
+	return before != after && s.Weakens(before, after) && (s.When == nil || s.When(change, field))
 }

@@ -36,7 +36,7 @@ var safeguards = []danger.Safeguard{
 	{Kind: bucket, Path: `Lifecycle.*(ExpirationInDays|Expiration\.(NoncurrentDays|NewerNoncurrentVersions))$`, Default: danger.Unlimited, Weakens: danger.Falls, Danger: danger.Expiry},
 	{Kind: bucket, Path: `Lifecycle.*\.ExpirationDate$`, Weakens: danger.Becomes(`\d.*`), Danger: danger.Expiry},
 	{Kind: bucket, Path: `Lifecycle.*\]\.Status$`, Weakens: danger.TurnsOn, Danger: moreExpires},
-	{Kind: bucket, Path: `Lifecycle.*\]\.Prefix$`, Weakens: danger.Changes, SkipsDropped: true, Danger: moreExpires},
+	{Kind: bucket, Path: `Lifecycle.*\]\.Prefix$`, Weakens: danger.Changes, When: danger.ItemStays, Danger: moreExpires},
 	{Kind: `^AWS::Logs::LogGroup$`, Path: `\.RetentionInDays$`, Default: danger.Unlimited, Weakens: danger.Falls, Danger: danger.Expiry},
 	{Kind: `^AWS::SQS::Queue$`, Path: `\.MessageRetentionPeriod$`, Default: 345600, Weakens: danger.Falls, Danger: danger.Expiry},
 	{Kind: `^AWS::Kinesis::Stream$`, Path: `\.RetentionPeriodHours$`, Default: 24, Weakens: danger.Falls, Danger: danger.Expiry},
@@ -77,7 +77,7 @@ var safeguards = []danger.Safeguard{
 	{Kind: ecsService, Path: `(?i)\.minimumHealthyPercent$`, Default: 100, Weakens: danger.Falls, Danger: danger.Rollout},
 	{Kind: `^AWS::AutoScaling::`, Path: `\.(MinInstancesInService|MinHealthyPercentage)$`, Weakens: danger.Falls, Danger: danger.Rollout},
 	{Kind: ecsService, Path: `(?i)\.(deploymentCircuitBreaker|alarms)\.(enable|rollback)$`, Weakens: danger.TurnsOff, Danger: danger.Recovery},
-	{Kind: `^AWS::ECS::TaskDefinition$`, Path: `(?i)\.healthCheck\.command$`, Weakens: danger.Goes, SkipsDropped: true, Danger: danger.Recovery},
+	{Kind: `^AWS::ECS::TaskDefinition$`, Path: `(?i)\.healthCheck\.command$`, Weakens: danger.Goes, When: danger.ItemStays, Danger: danger.Recovery},
 
 	{Kind: `^AWS::ECS::(TaskDefinition|Service)$`, Path: `(?i)(task|execution)RoleArn$`, Weakens: danger.Differs, Danger: danger.OtherRole},
 	{Kind: `^AWS::(Lambda|Serverless|EC2|StepFunctions)::`, Path: `\.(Role|RoleArn|IamInstanceProfile(\.Arn|\.Name)?)$`, Weakens: danger.Differs, Danger: danger.OtherRole},

@@ -53,25 +53,22 @@ var safeguards = []danger.Safeguard{
 	{Kind: budget, Path: `^spec\.maxUnavailable$`, Weakens: danger.Rises, Danger: evictable},
 	{Kind: workload, Path: `\.maxUnavailable$`, Weakens: danger.Rises, Danger: danger.Rollout},
 	{Kind: `^Deployment$`, Path: `^spec\.strategy\.type$`, Weakens: danger.Becomes("Recreate"), Danger: danger.Rollout},
-	{
-		Kind: workload, Path: `\.readinessProbe\.\w+\.(port|command)$`, When: losesProbe,
-		Weakens: danger.Goes, SkipsDropped: true, Danger: danger.Recovery,
-	},
+	{Kind: workload, Path: `\.readinessProbe\.\w+\.(port|command)$`, Weakens: danger.Goes, When: losesProbe, Danger: danger.Recovery},
 
 	{Path: `\.serviceAccountName$`, Default: "default", Weakens: danger.Differs, Danger: danger.OtherRole},
 	{
 		Kind: `^ServiceAccount$`, Path: `"(eks\.amazonaws\.com/role-arn|iam\.gke\.io/gcp-service-account|azure\.workload\.identity/client-id)"\]$`,
 		Weakens: danger.Differs, Danger: danger.OtherRole,
 	},
-	{Path: `\.securityContext\.(runAsNonRoot|readOnlyRootFilesystem)$`, Weakens: danger.TurnsOff, SkipsDropped: true, Danger: confined},
+	{Path: `\.securityContext\.(runAsNonRoot|readOnlyRootFilesystem)$`, Weakens: danger.TurnsOff, When: danger.ItemStays, Danger: confined},
 	{Kind: `^Namespace$`, Path: `"pod-security\.kubernetes\.io/enforce"\]$`, Weakens: danger.Descends("restricted", "baseline"), Danger: confined},
 	{Kind: `^Ingress$`, Path: `^spec\.tls\[0\]\.hosts$`, Weakens: danger.Goes, Danger: danger.Encryption},
 }
 
 func mountsClaim(change moduleutil.Change, _ moduleutil.Field) bool { return change.MountsClaim }
 
-// losesProbe is false for a probe that only checks in another way, since that one gets new fields.
+// losesProbe is false for a container that goes, and for a probe that only checks in another way and so gets new fields.
 func losesProbe(change moduleutil.Change, field moduleutil.Field) bool {
 	probe := strings.SplitAfter(field.Path, ".readinessProbe.")[0]
-	return danger.SetFields(change, func(path string) bool { return strings.HasPrefix(path, probe) }) == nil
+	return danger.ItemStays(change, field) && danger.SetFields(change, func(path string) bool { return strings.HasPrefix(path, probe) }) == nil
 }

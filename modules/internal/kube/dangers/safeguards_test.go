@@ -73,6 +73,9 @@ func TestWhatIsNoWeakening(t *testing.T) {
 		"a workload with no state":      {Change: change(modify, "Deployment", container+"image", "web:1.0", "web:2.0")},
 		"a default that is spelled out": {Change: change(modify, "Deployment", "spec.template.spec.serviceAccountName", nil, "default")},
 		"another kind of probe":         {Change: change(modify, "Deployment", probe+"httpGet.port", 80, nil, probe+"tcpSocket.port", nil, 80)},
-		"a container that goes":         {Change: change(modify, "Deployment", initial+"name", "setup", nil, initial+"securityContext.runAsNonRoot", true, nil)},
+		"a probe that goes with its container": {
+			Change: change(modify, "Deployment", initial+"name", "setup", nil, initial+"readinessProbe.httpGet.port", 80, nil),
+		},
+		"a container that goes": {Change: change(modify, "Deployment", initial+"name", "setup", nil, initial+"securityContext.runAsNonRoot", true, nil)},
 	})
 }
