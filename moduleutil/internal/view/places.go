@@ -22,8 +22,7 @@ type place struct {
 // A deed is one change with the task that makes it, or a task of another collection as a whole.
 type deed struct {
 	planfile.Resource
-	// shownName is the resource's name within its place.
-	shownName, caution string
+	caution string
 	// owner is the release, stack or service that the resource is part of. It is nil for plain objects.
 	owner phrase
 }
@@ -50,11 +49,11 @@ func (m model) places() []place {
 		for _, alike := range groupBy(deeds[p.Where], func(d deed) string { return fmt.Sprint(d.Action, d.owner, d.caution != "") }) {
 			switch verb := alike[0].Action; {
 			case isDestructive(verb):
-				destroyed = append(destroyed, deedLine(alike))
+				destroyed = append(destroyed, deedLine(p.Where, alike))
 			case verb == planfile.Runs:
-				run = append(run, deedLine(alike))
+				run = append(run, deedLine(p.Where, alike))
 			default:
-				rest = append(rest, deedLine(alike))
+				rest = append(rest, deedLine(p.Where, alike))
 			}
 		}
 		lines := slices.Concat(uninstallLines(p.Values), destroyed, valueLines(p, false), run, rest, valueLines(p, true))
@@ -73,7 +72,7 @@ func (m model) deeds() map[planfile.Location][]deed {
 	add := func(step int, where planfile.Location, owner phrase, changes []planfile.Change) {
 		for _, change := range changes {
 			at := where.Of(change)
-			deeds[at] = append(deeds[at], deed{change.Resource(step), nameIn(at, change.Name), change.Caution, owner})
+			deeds[at] = append(deeds[at], deed{change.Resource(step), change.Caution, owner})
 		}
 	}
 	for _, entry := range m.distinct {
@@ -98,7 +97,7 @@ func (m model) deeds() map[planfile.Location][]deed {
 }
 
 // deedLine sums up the deeds of one action and owner, kind by kind.
-func deedLine(deeds []deed) phrase {
+func deedLine(where planfile.Location, deeds []deed) phrase {
 	const mostNamed, mostKinds = 4, 6
 	first, all := deeds[0], link{}
 	byKind := groupBy(deeds, func(d deed) [2]string { return [2]string{d.Kind, d.caution} })
@@ -106,7 +105,7 @@ func deedLine(deeds []deed) phrase {
 	for _, ofKind := range byKind {
 		var names []string
 		for _, d := range ofKind {
-			names, all.steps, all.resources = append(names, d.shownName), append(all.steps, d.Step), append(all.resources, d.Resource)
+			names, all.steps, all.resources = append(names, nameIn(where, d.Name)), append(all.steps, d.Step), append(all.resources, d.Resource)
 		}
 		kind, caution := shortKind(ofKind[0].Kind), ofKind[0].caution
 		switch {
