@@ -1,6 +1,7 @@
 package moduleutil
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -15,7 +16,7 @@ import (
 
 // connect opens the task's way to the gate, if the launcher has sent a briefing. The working folder must still
 // be the cache that the launcher started the module in.
-func (t *Task) connect(text string, streams streams, hangUp func()) (err error) {
+func (t *Task) connect(ctx context.Context, text string, p process) (err error) {
 	if text == "" {
 		return nil
 	}
@@ -29,11 +30,14 @@ func (t *Task) connect(text string, streams streams, hangUp func()) (err error) 
 	case briefing.Relay == "":
 		t.join(briefing, link.Socket(briefing.Socket))
 		return nil
+	case p.conversation != nil:
+		t.join(briefing, func(question string) (string, error) { return p.conversation.ask(ctx, question) })
+		return nil
 	case briefing.IsJob: // A job outlives the launcher.
 		t.relay, err = link.Listen(briefing.Relay, nil, func() {})
 	default:
 		unix.CloseOnExec(heldDescriptor)
-		t.relay, err = link.Listen(briefing.Relay, streams, hangUp)
+		t.relay, err = link.Listen(briefing.Relay, p.streams, p.hangUp)
 	}
 	t.join(briefing, t.relay.Ask)
 	return err

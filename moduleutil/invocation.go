@@ -53,13 +53,13 @@ func readInvocation(arguments []string) (invocation, error) {
 	if err != nil {
 		return invocation{}, fmt.Errorf("cannot read the arguments: %w", err)
 	}
-	if len(data) > maxArgsBytes {
-		return invocation{}, fmt.Errorf("the task's arguments are larger than %d MiB", maxArgsBytes>>20)
-	}
 	return parseInvocation(data)
 }
 
 func parseInvocation(data []byte) (invocation, error) {
+	if len(data) > maxArgsBytes {
+		return invocation{}, fmt.Errorf("the task's arguments are larger than %d MiB", maxArgsBytes>>20)
+	}
 	var call invocation
 	if err := errors.Join(plain.Unmarshal(data, &call.options), plain.Unmarshal(data, &call)); err != nil {
 		return invocation{}, fmt.Errorf("the arguments are not a JSON object as Ansible writes it: %w", err)

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"gantry.deploy/moduleutil/internal/link"
+	"gantry.deploy/moduleutil/internal/resident"
 )
 
 // interruptGrace is how long an interrupted module may take to leave things in order.
@@ -19,37 +21,59 @@ const interruptGrace = 30 * time.Second
 // a failure, as exit_json and fail_json do.
 //
 // The first argument is the args file, or "-" for stdin. With --describe instead, Main prints the
-// modules' [Description] list as JSON.
+// modules' [Description] list as JSON. The collection's launcher may have the process run further tasks, one at a time,
+// so a module keeps nothing of its task in a package's variables.
 func Main(modules ...Module) {
 	streams := claimStreams()
-	if len(os.Args) == 2 && os.Args[1] == "--describe" {
+	if slices.Equal(os.Args[1:], []string{"--describe"}) {
 		exit(json.NewEncoder(streams.result).Encode(describe(modules)))
 	}
 	ctx, hangUp := watchForInterrupt(streams.result)
-	task := &Task{}
-	var value any
+	p := process{modules: modules, streams: streams, hangUp: hangUp}
+	if slices.Equal(os.Args[1:], []string{resident.Flag}) {
+		exit(p.reside(ctx))
+	}
 	call, err := readInvocation(os.Args[1:])
-	switch {
-	case err != nil:
-	case call.Resume != "":
+	if err == nil && call.Resume != "" {
 		err = link.Resume(ctx, call.Resume, call.Answer, streams.result)
 		if err == nil {
 			exit(nil)
 		}
-	default:
-		value, err = invoke(ctx, task, modules, call, streams, hangUp)
 	}
-	if err != nil {
-		if noise := streams.noise(); noise != "" {
-			task.Return("module_stderr", noise)
+	task, result, err := p.perform(ctx, call, err)
+	exit(errors.Join(err, task.deliver(result, streams.result)))
+}
+
+// A process is what the tasks of one start of a binary have in common.
+type process struct {
+	modules []Module
+	streams streams
+	// hangUp interrupts the process, for a launcher that has left.
+	hangUp func()
+	// conversation is nil unless the process is a resident.
+	conversation *conversation
+}
+
+// perform runs a task, unless it has failed already. It returns the task's result, and its failure if it has one.
+func (p process) perform(ctx context.Context, call invocation, failure error) (*Task, map[string]any, error) {
+	ctx, end := context.WithCancel(ctx)
+	task, noise := &Task{}, p.streams.collectNoise()
+	var value any
+	if failure == nil {
+		value, failure = p.invoke(ctx, task, call)
+	}
+	end()
+	if failure != nil {
+		if text := noise(); text != "" {
+			task.Return("module_stderr", text)
 		}
 	}
-	result := task.report(value, err)
+	result := task.report(value, failure)
 	task.files.Close()
 	if task.endWriting != nil {
 		task.endWriting()
 	}
-	exit(errors.Join(err, task.deliver(result, streams.result)))
+	return task, result, failure
 }
 
 func exit(failure error) {
@@ -59,11 +83,11 @@ func exit(failure error) {
 	os.Exit(0)
 }
 
-func invoke(ctx context.Context, task *Task, modules []Module, call invocation, streams streams, hangUp func()) (any, error) {
-	if err := task.connect(call.Briefing, streams, hangUp); err != nil {
+func (p process) invoke(ctx context.Context, task *Task, call invocation) (any, error) {
+	if err := task.connect(ctx, call.Briefing, p); err != nil {
 		return nil, err
 	}
-	module, err := choose(modules, call.Module, os.Args[0])
+	module, err := choose(p.modules, call.Module, os.Args[0])
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +95,7 @@ func invoke(ctx context.Context, task *Task, modules []Module, call invocation, 
 		return nil, err
 	}
 	task.Module, task.CheckMode, task.Diff = module.Name, call.CheckMode || task.link.MustOnlyCheck, call.Diff
-	isRealRun = !task.CheckMode
+	isRealRun, task.isAlone = !task.CheckMode, module.Alone
 	task.NoLog, task.Verbosity, task.searchPath = call.NoLog, call.Verbosity, call.SearchPath
 	task.progress.path, task.progress.started = call.ProgressFile, time.Now()
 	if call.Timeout != nil {
@@ -80,7 +104,7 @@ func invoke(ctx context.Context, task *Task, modules []Module, call invocation, 
 	if task.link.PlanID != "" && task.link.Socket != "" && !task.CheckMode {
 		var interrupt context.CancelCauseFunc
 		ctx, interrupt = context.WithCancelCause(ctx)
-		go link.OnGateEnd(task.link.Socket, func() { interrupt(errors.New("interrupted, since the run's gate has ended")) })
+		go link.OnGateEnd(ctx, task.link.Socket, func() { interrupt(errors.New("interrupted, since the run's gate has ended")) })
 	}
 	task.link.Interrupted = ctx.Err
 	return supervise(ctx, task, func() (any, error) {

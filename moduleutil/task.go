@@ -38,6 +38,8 @@ type Task struct {
 	relay *link.Relay
 	// endWriting is set once the task writes under a stamp. Until it is called, an undo of the task waits.
 	endWriting func()
+	// isAlone is as in the module's [Info].
+	isAlone bool
 
 	masks    mask.Masker
 	progress progressLog

@@ -47,5 +47,6 @@ func (o options) setEnvironment() (err error) {
 }
 
 func main() {
-	moduleutil.Main(moduleutil.Define(moduleutil.Info{Name: "kustomize_lookup", ReadOnly: true, Internal: true}, run))
+	// Kustomize keeps the OpenAPI schema of a kustomization in a variable of its package.
+	moduleutil.Main(moduleutil.Define(moduleutil.Info{Name: "kustomize_lookup", ReadOnly: true, Internal: true, Alone: true}, run))
 }

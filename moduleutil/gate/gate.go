@@ -17,6 +17,7 @@ import (
 	"gantry.deploy/moduleutil/internal/plan"
 	"gantry.deploy/moduleutil/internal/planfile"
 	"gantry.deploy/moduleutil/internal/receipt"
+	"gantry.deploy/moduleutil/internal/resident"
 	"gantry.deploy/moduleutil/internal/run"
 )
 
@@ -31,7 +32,8 @@ type Call = plan.Call
 type Effects = plan.Effects
 
 // Serve prints the address of the gate's socket on a line, and answers events there until stdin is closed. The process
-// that started the gate holds the other end of stdin, so the gate ends with that process, even if it is killed.
+// that started the gate holds the other end of stdin, so the gate ends with that process, even if it is killed. The socket
+// "pool" beside that one lends the modules' processes.
 func Serve(migration Migration, effectsOf func(Call) Effects) error {
 	// Where it is started from the cache of binaries, this names the run's own working folder.
 	if err := os.Chdir(cmp.Or(os.Getenv("GANTRY_WORKDIR"), ".")); err != nil {
@@ -47,6 +49,12 @@ func Serve(migration Migration, effectsOf func(Call) Effects) error {
 	if err != nil {
 		return err
 	}
+	lobby, err := net.Listen("unix", filepath.Join(folder, "pool"))
+	if err != nil {
+		return err
+	}
+	var residents resident.Pool
+	defer residents.Dismiss()
 	state := run.New(run.Config{
 		Migration: migration, EffectsOf: effectsOf, Socket: address, SlowHash: plan.SlowHash, Now: time.Now, UsersKey: receipt.UsersKey,
 	})
@@ -58,7 +66,12 @@ func Serve(migration Migration, effectsOf func(Call) Effects) error {
 		ended <- syscall.SIGHUP
 	}()
 	failed := make(chan error)
-	go func() { failed <- accept(listener, state) }()
+	go func() {
+		failed <- accept(listener, func(connection net.Conn) { converse(connection, state.Connect()) })
+	}()
+	go func() {
+		failed <- accept(lobby, func(connection net.Conn) { residents.Serve(connection.(*net.UnixConn)) })
+	}()
 	fmt.Println(address)
 	select {
 	case <-ended:
@@ -78,13 +91,13 @@ func privateFolder() (string, error) {
 	return os.MkdirTemp(parent, "gantry-")
 }
 
-func accept(listener net.Listener, state *run.Run) error {
+func accept(listener net.Listener, serve func(net.Conn)) error {
 	for {
 		connection, err := listener.Accept()
 		if err != nil {
 			return err
 		}
-		go converse(connection, state.Connect())
+		go serve(connection)
 	}
 }
 

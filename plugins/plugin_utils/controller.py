@@ -11,21 +11,21 @@ from ansible.errors import AnsibleError
 from . import binaries, scripts
 
 
-def _cache() -> scripts.Cache:
+def cache() -> scripts.Cache:
     return scripts.Cache(os.environ.get("GANTRY_CACHE_DIR", ""))
 
 
 def command(binary: binaries.Binary, argument: str) -> list[str]:
     """Returns the command that runs the binary from the cache, where it is put if need be."""
-    if scripts.MISSING in _run(_cache().probe([binary]), b""):
-        installed = _run(_cache().install(binary, None), binary.content())
-        if installed.get("failed") or scripts.MISSING in _run(_cache().probe([binary]), b""):
+    if scripts.MISSING in _run(cache().probe([binary]), b""):
+        installed = _run(cache().install(binary, None), binary.content())
+        if installed.get("failed") or scripts.MISSING in _run(cache().probe([binary]), b""):
             raise AnsibleError(installed.get("msg") or f"A binary cannot run on the controller. {scripts.HINT}")
-    return ["/bin/sh", "-c", _cache().run([binary], argument)]
+    return ["/bin/sh", "-c", cache().run([binary], argument)]
 
 
 def run_module(name: str, args: dict[str, Any]) -> dict[str, Any]:
-    result = _run(_cache().run(binaries.at_hand(name), "-"), json.dumps(args).encode())
+    result = _run(cache().run(binaries.at_hand(name), "-"), json.dumps(args).encode())
     if scripts.MISSING not in result:
         return result
     return _run(command(binaries.obtain(name, result[scripts.MISSING]), "-")[-1], json.dumps(args).encode())
@@ -33,7 +33,11 @@ def run_module(name: str, args: dict[str, Any]) -> dict[str, Any]:
 
 def _run(script: str, stdin: bytes) -> dict[str, Any]:
     done = subprocess.run(["/bin/sh", "-c", script], input=stdin, capture_output=True, check=False)
+    return result_of(done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"))
+
+
+def result_of(stdout: str, stderr: str) -> dict[str, Any]:
     try:
-        return dict(json.loads(done.stdout))
+        return dict(json.loads(stdout))
     except ValueError:
-        raise AnsibleError(f"gantry.deploy's binary gave no result: {done.stderr.decode(errors='replace')}") from None
+        raise AnsibleError(f"gantry.deploy's binary gave no result: {stderr}") from None

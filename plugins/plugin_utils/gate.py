@@ -22,7 +22,7 @@ class Client:
     """Each process has a connection of its own. The first to need a gate starts it, and its forks share it."""
 
     def __init__(self) -> None:
-        self._address = ""
+        self._folder = ""
         # The gate ends when its stdin does, which only the process that started it holds.
         self._lifeline: subprocess.Popen[bytes] | None = None
         self._connection: BinaryIO | None = None
@@ -46,7 +46,7 @@ class Client:
             # An exchange that is cut short, as by a task's timeout, takes the connection with it.
             connection, self._connection = self._connection, None
             try:
-                connection = connection or self._connect()
+                connection = connection or self.connect()
                 connection.write(json.dumps({"event": event, "with": fields, "earlier": earlier}).encode() + b"\n")
                 connection.flush()
                 reply = json.loads(connection.readline())
@@ -62,10 +62,11 @@ class Client:
             raise AnsibleActionFail(reply["error"])
         return reply["value"]
 
-    def _connect(self) -> Any:  # noqa: ANN401
-        self._address = self._address or self._start()
+    def connect(self, name: str = "gate") -> Any:  # noqa: ANN401
+        """Opens a new connection to one of the gate's sockets."""
+        self._folder = self._folder or os.path.dirname(self._start())
         with socket.socket(socket.AF_UNIX) as connection:
-            connection.connect(self._address)
+            connection.connect(os.path.join(self._folder, name))
             return connection.makefile("rwb")
 
     def _start(self) -> str:

@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Runs one of Gantry's modules under the gate: with its briefing, its questions carried, and its report handed back."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
 from ansible.errors import AnsibleError
+from ansible.utils.display import Display
 
+from . import binaries, residents
 from .core.every_task import AnyAction
 from .core.versions import Result, register_secrets, registered_in
 from .delivery import BinaryAction
@@ -41,9 +44,20 @@ class GatedAction(BinaryAction):
     """An action that runs one of Gantry's modules on a task's target."""
 
     def converse(self, args: dict[str, Any], launched: dict[str, Any]) -> Result:
-        """Starts the module, which outlives its command if it may have a question, and carries each of those."""
+        """Runs the module, and carries each of its questions. Unless it is a resident, it outlives its command then."""
+        if command := self.own_command(self.cache.reside(binaries.at_hand(self.binary))):
+            with residents.borrowed(command, args) as resident:
+                if resident:
+                    return self.converse_with(resident, args)
         said = self.once_installed(lambda: self.call_binary(args, may_pause=bool(launched["relay"])))
         return self.relay(said, launched["relay"])
+
+    def converse_with(self, resident: residents.Resident, args: dict[str, Any]) -> Result:
+        Display().vvv(f"A resident process of {self.binary} runs the task", host=self._play_context.remote_addr)
+        said = self.result_of(resident.exchange(json.dumps(args)))
+        while question := said.get("_gantry_question"):
+            said = self.result_of(resident.exchange(gate.ask("question", sealed=question)))
+        return said
 
     def relay(self, said: Result, relay: str) -> Result:
         while question := said.get("_gantry_question"):

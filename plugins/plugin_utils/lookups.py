@@ -2,6 +2,7 @@
 """The base of Gantry's lookups, each of which runs a module on the controller."""
 
 import contextvars
+import json
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +11,8 @@ from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 from ansible.utils.display import Display
 
-from . import controller, launch, marks, task_args
+from . import binaries, controller, launch, marks, residents, task_args
+from .core.action import SHELL, Command
 from .core.omit import without_omit
 from .core.versions import Result
 from .gate import gate
@@ -54,7 +56,15 @@ class ModuleLookup(LookupBase):
         args["_gantry_environment"] = self._login_environment(variables)
         # As a preview, it sees what earlier tasks planned and leaves no trace.
         about = {"machine": "localhost", "near": True, "check": is_check, "preview": True}
-        return launch.under_gate(args, lambda given, _: controller.run_module(self.binary, given), **about)
+        return launch.under_gate(args, self._start, **about)
+
+    def _start(self, args: dict[str, Any], _launched: object) -> Result:
+        command = Command([SHELL, "-c", controller.cache().reside(binaries.at_hand(self.binary))], os.getcwd())
+        with residents.borrowed(command, args) as resident:
+            if not resident:
+                return controller.run_module(self.binary, args)
+            output = resident.exchange(json.dumps(args))
+        return controller.result_of(output["stdout"], output["stderr"])
 
     def _login_environment(self, variables: Mapping[str, Any]) -> dict[str, str]:
         if _is_reading_environment.get() or not self.login_variables:

@@ -49,6 +49,10 @@ class Cache:
         start = f'GANTRY_WORKDIR="$w" exec ./$f {args_file}'
         return self._with_binary(known, _PAUSABLE.format(start) if may_pause else start, reads_stdin=args_file == "-")
 
+    def reside(self, known: list[Binary]) -> str:
+        """Runs the target's binary as a resident. It reads no input if that is missing."""
+        return self._with_binary(known, 'GANTRY_WORKDIR="$w" exec ./$f --resident', reads_stdin=False)
+
     def probe(self, known: list[Binary]) -> str:
         return self._with_binary(known, "echo {}; exit 0", reads_stdin=False)
 

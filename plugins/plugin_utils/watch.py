@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Ties Gantry into a run of Ansible. The main process imports this once, before any task is forked off."""
 
-from . import flow_events, planned_files, task_events, template_events, unknowns
-from .core import every_task, expressions, flow, runner, templating
+from . import flow_events, planned_files, residents, task_events, template_events, unknowns
+from .core import action, every_task, expressions, flow, runner, templating
 from .playbook_run import run
 from .reading import is_check, on_inner_use
 
@@ -27,4 +27,5 @@ run.when_gated = _watch_every_task
 run.load()
 runner.listen(run, first_is_dropped=bool(run.playbook))
 every_task.around_actions(task_events.around_action)
+action.at_other_commands(residents.dismiss)
 templating.on_decrypt(template_events.on_decrypt)

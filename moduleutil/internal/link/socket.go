@@ -1,6 +1,7 @@
 package link
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"net"
@@ -29,9 +30,10 @@ func Socket(address string) Channel {
 	}
 }
 
-// OnGateEnd calls ended once the gate at an address has ended, or cannot be reached.
-func OnGateEnd(address string, ended func()) {
+// OnGateEnd calls ended once the gate at an address has ended, or cannot be reached, or the context has ended.
+func OnGateEnd(ctx context.Context, address string, ended func()) {
 	if connection, err := net.Dial("unix", address); err == nil {
+		context.AfterFunc(ctx, func() { _ = connection.Close() })
 		_, _ = connection.Read(make([]byte, 1)) // The gate speaks only when it is asked.
 	}
 	ended()

@@ -2,17 +2,23 @@
 """Runs shell scripts on a task's target, through its connection and become settings."""
 
 import copy
+import os
 import re
 import shlex
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from ansible.errors import AnsibleConnectionFailure
 
 from .. import login
 from . import versions
-from .private import need, need_fields, need_methods
+from .private import need, need_fields, need_methods, wrap
 from .task import TaskAction
 from .versions import Result
 
 SHELL = "/bin/sh"
+# The exit status of ssh when the fault is its own.
+SSH_FAILURE = 255
 FORCED_TERMINAL = re.compile(r"(^|\s)-tt|-t\s+-t|requesttty[=\s]+force", re.IGNORECASE)
 
 ACTION = "ansible.plugins.action:ActionBase"
@@ -23,6 +29,18 @@ need(f"{ACTION}._low_level_execute_command", "in_data")
 need_methods(ACTION, "_get_remote_user", "_is_pipelining_enabled", "_make_tmp_path", "_transfer_data")
 need_fields(ACTION, "_connection", "_play_context")
 need_fields("ansible.plugins.connection:ConnectionBase", "_shell", "_options")
+SSH = "ansible.plugins.connection.ssh:Connection"
+need(f"{SSH}._build_command", "binary", "subsystem")
+need(f"{SSH}.reset")
+
+
+class Command(NamedTuple):
+    """A program on the controller, with its arguments and its folder."""
+
+    words: Sequence[str | bytes]
+    folder: str
+    # Another such program, which must succeed first.
+    precondition: Sequence[str | bytes] = ()
 
 
 class CoreAction(TaskAction):
@@ -75,6 +93,34 @@ class CoreAction(TaskAction):
         output["stdout"] = login.without_banner(output["stdout"])
         return output
 
+    def own_command(self, script: str) -> Command | None:
+        """Returns what runs the script on the target without Ansible, or None if only Ansible knows the way."""
+        connection = self._connection
+        if connection.become or not self.can_use_stdin():
+            return None
+        if self.connection_name() == "local":
+            return Command([SHELL, "-c", script], self._loader.get_basedir())
+        if self.connection_name() != "ssh":
+            return None
+        program = connection.get_option("ssh_executable")
+        has_password = self._play_context.password or any(map(connection.get_option, ("password", "pkcs11_provider")))
+        if has_password or os.path.basename(program) != "ssh":
+            return None
+        connection.host = connection.get_option("host") or self._play_context.remote_addr
+        program, *options = connection._build_command(program, "ssh")
+        # It only joins a connection that Ansible has opened, so Ansible alone logs in and says why it cannot.
+        return Command(
+            [program, "-T", "-o", "BatchMode=yes", *options, connection.host, f"{SHELL} -c {shlex.quote(script)}"],
+            os.getcwd(),
+            precondition=[program, "-O", "check", *options, connection.host],
+        )
+
+    def result_of(self, output: Result) -> Result:
+        """Treats what such a command has printed as Ansible treats a module's output."""
+        if output["rc"] == SSH_FAILURE and self.connection_name() == "ssh":
+            raise AnsibleConnectionFailure(f"The ssh connection was lost while the module ran: {output['stderr']}")
+        return versions.module_result(self, output)
+
     def run_script(self, script: str, stdin: bytes | None = None) -> Result:
         """Runs the script in one command, and treats its output as Ansible treats a module's."""
         return versions.module_result(self, self.output_of(script, stdin))
@@ -112,3 +158,19 @@ class CoreAction(TaskAction):
         twin._connection._options = dict(self._connection._options)
         twin._connection.become = copy.copy(self._connection.become)
         return twin
+
+
+def at_other_commands(notice: Callable[[], None]) -> None:
+    """Calls notice before and after each command of another collection's action, and each reset of a connection."""
+
+    def around(proceed: Callable[..., object], owner: object, *args: object, **kwargs: object) -> object:
+        if isinstance(owner, TaskAction):
+            return proceed(owner, *args, **kwargs)
+        notice()
+        try:
+            return proceed(owner, *args, **kwargs)
+        finally:
+            notice()
+
+    wrap(f"{ACTION}._low_level_execute_command", around)
+    wrap(f"{SSH}.reset", around)
