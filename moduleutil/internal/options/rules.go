@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-playground/validator/v10"
 
@@ -46,8 +47,8 @@ func (p *parser) checkRelations(path string, options []option, given, values map
 // inlineMark stands for an embedded struct in the validator's paths, where users see none.
 const inlineMark = "\x00"
 
-// validate applies the validate tags to options that have no problem yet.
-func (p *parser) validate(options any) {
+// tagRules remembers the tags of each struct that it has seen.
+var tagRules = sync.OnceValue(func() *validator.Validate {
 	rules := validator.New()
 	rules.RegisterTagNameFunc(func(field reflect.StructField) string {
 		if isInline(field) {
@@ -55,8 +56,13 @@ func (p *parser) validate(options any) {
 		}
 		return optionName(field)
 	})
+	return rules
+})
+
+// validate applies the validate tags to options that have no problem yet.
+func (p *parser) validate(options any) {
 	var broken validator.ValidationErrors
-	if !errors.As(rules.Struct(options), &broken) {
+	if !errors.As(tagRules().Struct(options), &broken) {
 		return
 	}
 	for _, rule := range broken {

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // An option is a struct field, read as its tags describe it.
@@ -28,7 +29,14 @@ func (o option) is(flag string) bool { return slices.Contains(o.flags, flag) }
 // spellings returns the option's name, then its aliases.
 func (o option) spellings() []string { return append([]string{o.name}, o.aliases...) }
 
+// knownOptions holds what [optionsOf] has returned, by type.
+var knownOptions sync.Map
+
+// optionsOf returns the options of a struct. Its callers share the list.
 func optionsOf(t reflect.Type) []option {
+	if known, isKnown := knownOptions.Load(t); isKnown {
+		return known.([]option)
+	}
 	var options []option
 	for field := range t.Fields() {
 		list := func(tag string) []string {
@@ -50,7 +58,8 @@ func optionsOf(t reflect.Type) []option {
 			options = append(options, o)
 		}
 	}
-	return options
+	knownOptions.Store(t, slices.Clip(options))
+	return slices.Clip(options)
 }
 
 func isInline(field reflect.StructField) bool {
