@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -30,21 +31,57 @@ const (
 	maxReplyBytes         = 32 << 20
 )
 
+// clientSettings is all that sets one HTTP client apart from another. Credentials are no part of it, since they only sign
+// each request.
+type clientSettings struct {
+	// bundle holds the PEM certificates of the authorities, if hasBundle. Otherwise they are those of the system.
+	bundle                      string
+	hasBundle, validatesCerts   bool
+	connectTimeout, readTimeout time.Duration
+}
+
+// clients holds those of this process's earlier tasks, with their open connections, by their [clientSettings].
+var clients sync.Map
+
 func newHTTPClient(options Options) (*awshttp.BuildableClient, error) {
-	authorities, err := readAuthorities(options.AWSCABundle)
-	if err != nil {
-		return nil, fmt.Errorf("aws_ca_bundle: %w", err)
+	settings := clientSettings{
+		hasBundle: options.AWSCABundle != "", validatesCerts: options.ValidateCerts, readTimeout: options.readTimeout(),
+		connectTimeout: await.Seconds(options.AWSConfig.ConnectTimeout, defaultConnectTimeout),
+	}
+	if settings.hasBundle {
+		bundle, err := textfile.Read(options.AWSCABundle, maxCABundleBytes)
+		if err != nil {
+			return nil, fmt.Errorf("aws_ca_bundle: %w", err)
+		}
+		settings.bundle = string(bundle)
+	}
+	client, isKnown := clients.Load(settings)
+	if !isKnown {
+		built, isUsable := settings.build()
+		if !isUsable {
+			return nil, fmt.Errorf("aws_ca_bundle: %s holds no PEM certificate", options.AWSCABundle)
+		}
+		client, _ = clients.LoadOrStore(settings, built)
+	}
+	return client.(*awshttp.BuildableClient), nil
+}
+
+// build fails for a bundle without a certificate.
+func (s clientSettings) build() (_ *awshttp.BuildableClient, isUsable bool) {
+	var authorities *x509.CertPool
+	isUsable = true
+	if s.hasBundle {
+		authorities = x509.NewCertPool()
+		isUsable = authorities.AppendCertsFromPEM([]byte(s.bundle))
 	}
 	return awshttp.NewBuildableClient().
-		WithReadTimeout(options.readTimeout()).
-		WithDialerOptions(func(dialer *net.Dialer) {
-			dialer.Timeout = await.Seconds(options.AWSConfig.ConnectTimeout, defaultConnectTimeout)
-		}).
+		WithReadTimeout(s.readTimeout).
+		WithDialerOptions(func(dialer *net.Dialer) { dialer.Timeout = s.connectTimeout }).
 		WithTransportOptions(func(transport *http.Transport) {
 			transport.TLSClientConfig.RootCAs = authorities
-			transport.TLSClientConfig.InsecureSkipVerify = !options.ValidateCerts
-			transport.ResponseHeaderTimeout = options.readTimeout()
-		}), nil
+			transport.TLSClientConfig.InsecureSkipVerify = !s.validatesCerts
+			transport.ResponseHeaderTimeout = s.readTimeout
+		}), isUsable
 }
 
 func (o Options) readTimeout() time.Duration {
@@ -121,24 +158,6 @@ func (p plainBodies) Do(request *http.Request) (*http.Response, error) {
 		request.Body = struct{ io.ReadCloser }{request.Body}
 	}
 	return p.client.Do(request)
-}
-
-// readAuthorities reads a PEM file of certificate authorities. For an empty path it returns nil, which stands for
-// those of the system.
-func readAuthorities(path string) (*x509.CertPool, error) {
-	if path == "" {
-		return nil, nil
-	}
-	bundle, err := textfile.Read(path, maxCABundleBytes)
-	if err != nil {
-		return nil, err
-	}
-	authorities := x509.NewCertPool()
-	hasCertificates := authorities.AppendCertsFromPEM(bundle)
-	if !hasCertificates {
-		return nil, fmt.Errorf("%s holds no PEM certificate", path)
-	}
-	return authorities, nil
 }
 
 func parseProxies(task *moduleutil.Task, addresses map[string]string) (map[string]*url.URL, error) {

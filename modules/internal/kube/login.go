@@ -18,7 +18,6 @@ import (
 	authv1 "k8s.io/client-go/pkg/apis/clientauthentication/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd/api"
-	"k8s.io/client-go/transport"
 
 	"gantry.deploy/modules/internal/util/program"
 	"gantry.deploy/moduleutil"
@@ -42,28 +41,6 @@ type login struct {
 	request []byte
 	// key covers all that could make the program answer for another user or cluster.
 	key string
-}
-
-// transportFor is [rest.TransportFor] with a [login]. isReused tells that it starts with the credentials of an earlier task.
-func transportFor(task *moduleutil.Task, config *rest.Config) (_ http.RoundTripper, isReused bool, err error) {
-	plain := rest.CopyConfig(config)
-	plain.ExecProvider = nil
-	settings, err := plain.TransportConfig()
-	if err != nil {
-		return nil, false, err
-	}
-	// As with kubectl, credentials that are given outright win over the program.
-	if config.ExecProvider != nil && !settings.HasTokenAuth() && !settings.HasBasicAuth() && !settings.HasCertAuth() {
-		l, err := newLogin(task, config)
-		if err != nil {
-			return nil, false, err
-		}
-		settings.TLS.GetCertHolder = &transport.GetCertHolder{GetCert: l.certificate}
-		settings.Wrap(func(next http.RoundTripper) http.RoundTripper { return loginTransport{l, next} })
-		isReused = l.cached() != nil
-	}
-	roundTripper, err := transport.New(settings)
-	return roundTripper, isReused, err
 }
 
 func newLogin(task *moduleutil.Task, config *rest.Config) (*login, error) {

@@ -71,7 +71,7 @@ func (r remote) client() (*http.Client, error) {
 	}
 	return &http.Client{
 		Timeout:       downloadTimeout,
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config},
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, IdleConnTimeout: downloadTimeout},
 		CheckRedirect: r.checkRedirect,
 	}, nil
 }
