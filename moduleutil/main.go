@@ -97,7 +97,7 @@ func (p process) invoke(ctx context.Context, task *Task, call invocation) (any, 
 	task.Module, task.CheckMode, task.Diff = module.Name, call.CheckMode || task.link.MustOnlyCheck, call.Diff
 	isRealRun, task.isAlone = !task.CheckMode, module.Alone
 	task.NoLog, task.Verbosity, task.searchPath = call.NoLog, call.Verbosity, call.SearchPath
-	task.progress.path, task.progress.started = call.ProgressFile, time.Now()
+	task.progress.path, task.progress.hearer, task.progress.started = call.ProgressFile, p.conversation, time.Now()
 	if call.Timeout != nil {
 		ctx = call.Timeout.interrupt(ctx)
 	}

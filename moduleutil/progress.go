@@ -9,6 +9,7 @@ import (
 
 	"gantry.deploy/moduleutil/internal/mask"
 	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/resident"
 )
 
 // Progressf tells the person who waits what is happening, in one line. It does nothing unless the
@@ -21,9 +22,10 @@ func (t *Task) Progressf(format string, args ...any) {
 }
 
 // A progressLog is a file that the launcher reads while the module runs. A task that reports
-// nothing never makes the file.
+// nothing never makes the file, and nor does a resident, which says each line at once.
 type progressLog struct {
 	path    string
+	hearer  *conversation
 	started time.Time
 
 	mu    sync.Mutex
@@ -41,7 +43,12 @@ func (l *progressLog) add(text string) {
 	}
 	elapsed := int(time.Since(l.started).Seconds())
 	line := fmt.Sprintf("%d:%02d %s", elapsed/60, elapsed%60, text)
-	l.last, l.lines = text, append(l.lines, line)
+	l.last = text
+	if l.hearer != nil {
+		_ = l.hearer.say(resident.Progress, line)
+		return
+	}
+	l.lines = append(l.lines, line)
 	if len(l.lines) == 1 {
 		// Without the file, the lines still arrive with the result.
 		l.file, _ = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)

@@ -98,8 +98,8 @@ func restore(folder string, environment []string) error {
 	return os.Chdir(folder)
 }
 
-func (c *conversation) say(mark rune, object map[string]any) error {
-	data, err := plain.Marshal(object)
+func (c *conversation) say(mark rune, value any) error {
+	data, err := plain.Marshal(value)
 	if err == nil {
 		_, err = fmt.Fprintf(c.out, "%c%s\n", mark, data)
 	}

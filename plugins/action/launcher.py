@@ -15,7 +15,6 @@ from ..plugin_utils.core.private import require_support
 from ..plugin_utils.core.versions import Result
 from ..plugin_utils.gate import gate
 from ..plugin_utils.playbook_run import run
-from ..plugin_utils.progress import Progress
 
 # An interrupted module has 30 seconds to leave things in order, and its answer must then get back.
 GRACE_SECONDS = 35
@@ -70,15 +69,10 @@ class ActionModule(launch.GatedAction):
             return self.see_off(self.start_job(args), launched["relay"])
         wanted = boolean(self.setting("progress", True)) and not self._task.no_log and not run.is_preflight
         label = f"{self.host} -> {self._task.delegate_to}" if self._task.delegate_to else self.host
-        progress = Progress(self, self.cache, label, wanted=wanted)
-        args["_gantry_progress_file"] = progress.file_name
         # Ansible would abandon the module at the timeout. This way it stops itself, and says where things stand.
         if left := self.extend_timeout(GRACE_SECONDS):
             args["_gantry_timeout"] = {"seconds": int(self._task.timeout), "left": left}
-        with progress.following():
-            result = self.converse(args, launched)
-        progress.show_rest(result.pop("_gantry_progress", []))
-        return result
+        return self.converse(args, launched, progress_label=label if wanted else "")
 
     def see_off(self, job: Result, relay: str) -> Result:
         """Stays with a job that may have questions, until the gate has admitted it or it has ended."""

@@ -13,6 +13,7 @@ from .core.every_task import AnyAction
 from .core.versions import Result, register_secrets, registered_in
 from .delivery import BinaryAction
 from .gate import gate
+from .progress import Progress
 from .texts import named_texts, with_texts
 
 # The keys of a result that people read.
@@ -43,20 +44,26 @@ def under_gate(args: dict[str, Any], start: Callable[[dict[str, Any], Any], Resu
 class GatedAction(BinaryAction):
     """An action that runs one of Gantry's modules on a task's target."""
 
-    def converse(self, args: dict[str, Any], launched: dict[str, Any]) -> Result:
-        """Runs the module, and carries each of its questions. Unless it is a resident, it outlives its command then."""
+    def converse(self, args: dict[str, Any], launched: dict[str, Any], *, progress_label: str = "") -> Result:
+        """Runs the module and carries each of its questions. With a label, it shows the module's progress."""
+        progress = Progress(self, self.cache, progress_label)
+        args = {**args, "_gantry_progress_file": progress.file_name}
         if command := self.own_command(self.cache.reside(binaries.at_hand(self.binary))):
             with residents.borrowed(command, args) as resident:
                 if resident:
-                    return self.converse_with(resident, args)
-        said = self.once_installed(lambda: self.call_binary(args, may_pause=bool(launched["relay"])))
-        return self.relay(said, launched["relay"])
+                    return self.converse_with(resident, args, progress)
+        # This module has a command of its own, which it outlives if it may have a question.
+        with progress.following():
+            said = self.once_installed(lambda: self.call_binary(args, may_pause=bool(launched["relay"])))
+            result = self.relay(said, launched["relay"])
+        progress.show_rest(result.pop("_gantry_progress", []))
+        return result
 
-    def converse_with(self, resident: residents.Resident, args: dict[str, Any]) -> Result:
+    def converse_with(self, resident: residents.Resident, args: dict[str, Any], progress: Progress) -> Result:
         Display().vvv(f"A resident process of {self.binary} runs the task", host=self._play_context.remote_addr)
-        said = self.result_of(resident.exchange(json.dumps(args)))
+        said = self.result_of(resident.exchange(json.dumps(args), progress.show))
         while question := said.get("_gantry_question"):
-            said = self.result_of(resident.exchange(gate.ask("question", sealed=question)))
+            said = self.result_of(resident.exchange(gate.ask("question", sealed=question), progress.show))
         return said
 
     def relay(self, said: Result, relay: str) -> Result:

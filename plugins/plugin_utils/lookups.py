@@ -63,7 +63,7 @@ class ModuleLookup(LookupBase):
         with residents.borrowed(command, args) as resident:
             if not resident:
                 return controller.run_module(self.binary, args)
-            output = resident.exchange(json.dumps(args))
+            output = resident.exchange(json.dumps(args), show=lambda _: None)
         return controller.result_of(output["stdout"], output["stderr"])
 
     def _login_environment(self, variables: Mapping[str, Any]) -> dict[str, str]:

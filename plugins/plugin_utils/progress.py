@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Shows a module's progress while it runs.
 
-Ansible holds a command's output back until the command ends. So the module appends its lines to a
-file on the target, and a thread here reads that file through further commands.
+A resident says each line at once. But Ansible holds a command's output back until the command ends, so any other
+module appends its lines to a file on the target, and a thread here reads that file through further commands.
 """
 
 import contextlib
@@ -27,8 +27,10 @@ LINE = re.compile(r"^(\d+:\d\d [^\r\n]*)\r*\n", re.MULTILINE)
 
 
 class Progress:
-    def __init__(self, action: CoreAction, cache: Cache, host: str, *, wanted: bool) -> None:
-        self.file_name = f"progress-{os.urandom(8).hex()}" if wanted else ""
+    """Each line is shown after the name of its host. Without a name, the module is asked for none."""
+
+    def __init__(self, action: CoreAction, cache: Cache, host: str) -> None:
+        self.file_name = f"progress-{os.urandom(8).hex()}" if host else ""
         self._action = action
         self._cache = cache
         self._host = host
@@ -48,7 +50,7 @@ class Progress:
                 reader.join(timeout=INTERVAL_SECONDS)
 
     def show_rest(self, all_lines: list[str]) -> None:
-        self._show(all_lines[self._shown :])
+        self.show(all_lines[self._shown :])
 
     def _follow(self) -> None:
         # Python runs handlers in the main thread only, which sleeps until the module ends. If this
@@ -61,9 +63,9 @@ class Progress:
                 stdin = b"\n" if action.can_use_stdin() else None  # Input keeps ssh from asking for a terminal.
                 output = action.output_of(self._cache.read(self.file_name, self._shown + 1), stdin)["stdout"]
                 if not self._ended.is_set():
-                    self._show(LINE.findall(output))
+                    self.show(LINE.findall(output))
 
-    def _show(self, lines: list[str]) -> None:
+    def show(self, lines: list[str]) -> None:
         self._shown += len(lines)
         for line in lines:
             Display().display(f"[{self._host}] {line}", stderr=True)

@@ -5,7 +5,7 @@ import base64
 import contextlib
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, BinaryIO
 
 from ansible.errors import AnsibleActionFail, AnsibleError
@@ -14,17 +14,20 @@ from .core.action import Command
 from .core.versions import Result
 from .gate import GONE, gate
 
-# The mark before the status and stderr of a process that has ended without a result.
-LOST = b"!"
+# The marks before a line of progress, and before the status and stderr of a process that has ended without a result.
+PROGRESS, LOST = b"+", b"!"
 
 
 class Resident:
     def __init__(self, connection: BinaryIO) -> None:
         self._connection = connection
 
-    def exchange(self, line: str) -> Result:
+    def exchange(self, line: str, show: Callable[[list[str]], None]) -> Result:
         """Sends a task's arguments or the gate's answer. Returns what the module says next, as a command's output."""
         said = _exchange(self._connection, line)
+        while said.startswith(PROGRESS) and said.endswith(b"\n"):
+            show([json.loads(said[1:])])
+            said = self._connection.readline()
         if not said.endswith(b"\n"):
             raise AnsibleActionFail(GONE)
         if said.startswith(LOST):

@@ -76,7 +76,7 @@ func (p *Pool) lend(ctx context.Context, resident *process, launcher io.Writer) 
 		return
 	}
 	line := []byte{'\n'}
-	for isOver := false; !isOver; isOver = line[0] != Question {
+	for isOver := false; !isOver; isOver = line[0] != Question && line[0] != Progress {
 		_, _ = launcher.Write(line)
 		line = resident.next()
 	}

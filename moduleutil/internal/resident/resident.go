@@ -11,10 +11,12 @@ const Flag = "--resident"
 // Greeting is a resident's first line. Whatever comes before it is a login's banner.
 const Greeting = "gantry.deploy is ready"
 
-// The marks that begin a line. A JSON object follows each.
+// The marks that begin a line. JSON follows each.
 const (
 	// Question is before a question for the gate. The task goes on when the answer comes.
 	Question = '?'
+	// Progress is before a line for the person who waits.
+	Progress = '+'
 	// Result is before a task's result, and LastResult before one after which the process ends.
 	Result     = '='
 	LastResult = '.'

@@ -18,11 +18,13 @@ MARK = "__omit_place_holder__" + "0" * 40
 
 def without_omit(value: object) -> Any:  # noqa: ANN401
     """Returns the value without its omitted keys and list items, and with nothing for `omit` inside a text."""
-    if isinstance(value, Mapping):
+    if isinstance(value, str):
+        return _TEXT.sub("", value) if _TEXT.search(value) else value
+    if isinstance(value, (dict, Mapping)):  # Each fork pays anew for asking an abstract class about a type.
         return {key: without_omit(item) for key, item in value.items() if not _is_omit(item)}
     if isinstance(value, list):
         return [without_omit(item) for item in value if not _is_omit(item)]
-    return _TEXT.sub("", value) if isinstance(value, str) and _TEXT.search(value) else value
+    return value
 
 
 def marked(rendered: object) -> object:
