@@ -1,21 +1,15 @@
 """The commands that the manual gives for CI and for a policy do what it says."""
 
-import json
 import re
-import subprocess
 
 import pytest
 import yaml
 
-from testbed import ansibles, awx
+from testbed import awx
+from testbed.manual import Job, blocks
 from testbed.playbooks import MORE_TO_COME
-from testbed.processes import ROOT, tool
+from testbed.processes import ROOT
 from testbed.tasks import command, needs_a_stage
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-
 
 GITHUB, GITHUB_UNDO, GITLAB = map(yaml.safe_load, blocks("first-release.md", "yaml"))
 AWX_PLAN, AWX_APPLY = map(
@@ -24,32 +18,14 @@ AWX_PLAN, AWX_APPLY = map(
 GITLAB_VARIABLES = {"CI_JOB_TOKEN": "t", "CI_COMMIT_BRANCH": "main", "CI_API_V4_URL": "api", "CI_PROJECT_ID": "7"}
 
 
-class Runner:
+class Runner(Job):
     """Runs a recipe's jobs in the site's folder. Its `gh` and `curl` only note their arguments."""
 
-    def __init__(self, site, which_ansible):
-        self.folder = site.folder
-        (site.folder / "requirements.yml").write_text("collections: []")
-        (site.folder / "inventory.json").write_text(json.dumps({"all": {"hosts": site.ansible.hosts}}, default=str))
-        clients = site.folder / "clients"
-        clients.mkdir()
+    def __init__(self, site):
+        super().__init__(site.ansible)
+        self.env |= GITLAB_VARIABLES
         for name in ("gh", "curl"):
-            (clients / name).write_text(f'#!/bin/sh\necho {name} "$@" >>requests\n')
-            (clients / name).chmod(0o755)
-        path = [clients, ansibles.programs(which_ansible), site.ansible.env["PATH"], tool("jq").removesuffix("/jq")]
-        files = {"GITHUB_STEP_SUMMARY": "summary", "GITHUB_OUTPUT": "output"}
-        self._env = site.ansible.env | files | GITLAB_VARIABLES | {"PATH": ":".join(map(str, path))}
-
-    def shell(self, script):
-        done = subprocess.run(["sh", "-ec", script], cwd=self.folder, env=self._env, input="", text=True)
-        return done.returncode
-
-    def take(self, name):
-        """Returns the lines of a file, and empties it."""
-        path = self.folder / name
-        lines = path.read_text().splitlines() if path.exists() else []
-        path.write_text("")
-        return lines
+            self.add_program(name, f'#!/bin/sh\necho {name} "$@" >>requests\n')
 
     def github(self):
         """Runs one round, and returns the status of the job that applies."""
@@ -88,8 +64,8 @@ for_each_recipe = pytest.mark.parametrize("one_round", NEXT_ROUND)
 
 
 @pytest.fixture
-def runner(site, which_ansible):
-    return Runner(site, which_ansible)
+def runner(site):
+    return Runner(site)
 
 
 def write_site(site, tasks, **keywords):
