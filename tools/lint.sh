@@ -13,8 +13,8 @@ run ruff check
 run ruff format --check
 run mypy plugins tools
 
-for recipe in Deploy Undo; do
-	sed -n "/^name: $recipe/,/^\`\`\`/p" docs/first-release.md | sed '$d' >.tools/lint/recipe.yml
+for recipe in Deploy Undo Plan Drift; do
+	sed -n "/^name: $recipe/,/^\`\`\`/p" docs/first-release.md docs/pipelines.md | sed '$d' >.tools/lint/recipe.yml
 	run actionlint .tools/lint/recipe.yml
 done
 
