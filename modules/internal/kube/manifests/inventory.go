@@ -10,7 +10,7 @@ import (
 	"gantry.deploy/modules/internal/kube"
 )
 
-// An inventory is stored in a ConfigMap, as docs/k8s.md describes. Later releases must read all that this one writes.
+// An inventory is stored in a ConfigMap, as docs/reference/k8s.md describes. Later releases must read all that this one writes.
 const (
 	inventoryPrefix  = "gantry.inventory."
 	inventoryVersion = "1"
