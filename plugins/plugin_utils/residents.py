@@ -29,7 +29,7 @@ class Resident:
             show([json.loads(said[1:])])
             said = self._connection.readline()
         if not said.endswith(b"\n"):
-            raise AnsibleActionFail(GONE)
+            raise AnsibleActionFail(f"{GONE} This task was interrupted, and may have written before that.")
         if said.startswith(LOST):
             return {"stdout": "", **json.loads(said[1:])}
         return {"rc": 0, "stdout": said[1:].decode(errors="replace"), "stderr": ""}

@@ -65,14 +65,15 @@ def test_task_keywords_reach_a_target_without_python(probed, ssh_target):
 
 
 @on_both_versions
-def test_a_warm_task_is_one_command_whatever_ssh_config_asks(probed, ssh_target):
+def test_a_warm_task_is_at_most_one_command_whatever_ssh_config_asks(probed, ssh_target):
     (probed.folder / "ssh_config").write_text("RequestTTY force\n")
     own_config = {"ansible_ssh_extra_args": f"-F '{probed.folder}/ssh_config'"}
     probed.hosts = {"far": ssh_target.variables | own_config | {"gantry_progress": False}}
-    run = probed.play([task("cold"), task("warm")], "-vvv")
-    warm = run.stdout.partition("TASK [warm]")[2]
-    assert (warm.count("SSH: EXEC"), warm.count("PUT ")) == (1, 0)
-    assert run["warm"]["args_file"] == "-"
+    probed.hosts["unshared"] = probed.hosts["far"] | {"ansible_ssh_args": "-o ControlMaster=no"}
+    for host, commands, args_file in (("far", 0, "--resident"), ("unshared", 1, "-")):
+        run = probed.play([task("cold"), task("warm")], "-vvv", f"--limit={host}")
+        warm = run.stdout.partition("TASK [warm]")[2]
+        assert (warm.count("SSH: EXEC"), warm.count("PUT "), run["warm"]["args_file"]) == (commands, 0, args_file)
 
 
 @pytest.mark.ansible("oldest", "main", "newest")
@@ -94,7 +95,7 @@ def test_connections_without_stdin_and_async_get_a_private_args_file(probed, whi
 
     for host in probed.hosts:
         plain, in_background = results(run, "plain")[host], results(run, "async")[host]
-        assert (plain["args_file"] == "-") == (host in ("localhost", "far"))
+        assert (plain["args_file"] in ("-", "--resident")) == (host in ("localhost", "far"))
         assert not Path(plain["args_file"]).exists()
         assert (plain["str"], plain["environment"]) == ("x", "set")
         assert (in_background["str"], in_background["environment"], in_background["changed"]) == ("y", "set", False)

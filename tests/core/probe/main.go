@@ -3,10 +3,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"gantry.deploy/moduleutil"
@@ -35,7 +37,7 @@ type options struct {
 	SecretKey  string `option:"secret" env:"AWS_SECRET_ACCESS_KEY"`
 	Kubeconfig string
 	Old        string `deprecated:"Use str."`
-	Do         string `choices:"fail,panic,print,wait"`
+	Do         string `choices:"die,fail,litter,panic,print,wait"`
 	// Until is a file whose appearance ends the wait.
 	Until string
 }
@@ -53,12 +55,13 @@ type result struct {
 	Program     string `json:"program"`
 	ArgsFile    string `json:"args_file"`
 	UID         int    `json:"uid"`
+	PID         int    `json:"pid"`
 }
 
 func probe(ctx context.Context, task *moduleutil.Task, o options) (result, error) {
 	r := result{
 		Typed: o.Typed, Module: task.Module, CheckMode: task.CheckMode, Region: o.Region, SecretKey: o.SecretKey,
-		Environment: os.Getenv("PROBE"), ArgsFile: os.Args[1], UID: os.Getuid(),
+		Environment: os.Getenv("PROBE"), ArgsFile: os.Args[1], UID: os.Getuid(), PID: os.Getpid(),
 	}
 	r.Folder, _ = os.Getwd()
 	r.Program, _ = os.Executable()
@@ -73,6 +76,11 @@ func probe(ctx context.Context, task *moduleutil.Task, o options) (result, error
 	}
 
 	switch o.Do {
+	case "die":
+		return r, syscall.Kill(os.Getpid(), syscall.SIGKILL)
+	case "litter":
+		fmt.Println("left by", o.SecretKey)
+		return r, errors.Join(os.Setenv("PROBE", "litter"), os.Chdir("/"))
 	case "panic":
 		task.MarkChanged()
 		panic("cannot handle " + o.SecretKey)
