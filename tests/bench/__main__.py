@@ -5,7 +5,7 @@ import signal
 import tempfile
 from pathlib import Path
 
-from bench import binaries, chart, distance, fleet, kubernetes, plans, released
+from bench import binaries, chart, converged, distance, fleet, kubernetes, plans
 from bench.plays import Plays
 from bench.work import Work
 from testbed.aws import Aws, moto
@@ -14,15 +14,16 @@ from testbed.playbooks import Ansible, install
 from testbed.sshd import sshd
 
 SECTIONS = {
-    "converged": Plays.converged,
     "kubernetes": kubernetes.race,
-    "helm": lambda plays: distance.against_helm(plays.work),
-    "aws": lambda plays: distance.aws(plays.work),
+    "helm": converged.helm,
+    "aws": converged.aws,
+    "ssh": Plays.over_ssh,
+    "far-helm": lambda plays: distance.against_helm(plays.work),
+    "far-aws": lambda plays: distance.aws(plays.work),
     "memory": lambda plays: binaries.memory(plays.work),
     "fleet": fleet.deploy,
     "gate": plans.overhead,
     "flat": plans.growth,
-    "released": lambda plays: released.large_plan(plays.work),
     "changes": Plays.changes,
     "first": Plays.first,
     "large": Plays.large,

@@ -1,14 +1,12 @@
-"""The ways of measuring: time for each task of a play, and a binary's own time and memory."""
+"""Arranges the state that an operation needs, and measures a binary's own time and memory."""
 
 import json
 import statistics
 import subprocess
 import sys
-import time
 
-from bench.work import PEERS
 from testbed.modules import BINARIES
-from testbed.processes import ROOT, tool
+from testbed.processes import ROOT
 
 # A process inherits its parent's peak memory, so the binary is started from one that is smaller than it.
 METER = """
@@ -29,42 +27,12 @@ def arrange(work, module, args_of, operation, count):
     return [args_of(name, versions[number % len(versions)]) for number in range(count)]
 
 
-def play_seconds(ansible, action, all_args, operation, *flags):
-    peer_needs = {"binary_path": tool("helm")} if action == PEERS["helm"] else {}
-    tasks = [{action: args | peer_needs, "check_mode": operation == "plan"} for args in all_args]
-    play = ansible.write_play(tasks)
-    start = time.perf_counter()
-    run = ansible.run("ansible-playbook", play, *flags)
-    seconds = time.perf_counter() - start
-    outcomes = [result["changed"] for result in run.results]
-    assert outcomes == [operation != "converged"] * len(tasks) * len(ansible.hosts), f"{action} is wrong: {outcomes}"
-    return seconds
-
-
-def task_seconds(ansible, work, module, args_of, operation, *, rounds=1, extra=(16, 4), flags=()):
-    """Returns the median time of a task for Gantry and for the peer, which take turns.
-
-    That is what a play takes longer with extra tasks. Gantry gets more, to outweigh how Ansible's start varies.
-    """
-
-    def play(action, count):
-        return play_seconds(ansible, action, arrange(work, module, args_of, operation, count), operation, *flags)
-
-    def one_task(action, more):
-        return (play(action, 1 + more) - play(action, 1)) / more
-
-    actions = (f"gantry.deploy.{module}", PEERS[module])
-    play(actions[0], 1)  # Opens the connections and fills the cache.
-    turns = [list(map(one_task, actions, extra)) for _ in range(rounds)]
-    return map(statistics.median, zip(*turns, strict=True))
-
-
-def binary_cost(work, module, all_args, operation, root=ROOT):
+def binary_cost(work, module, all_args, operation):
     """Returns the median seconds and the highest megabytes of the binary alone."""
     costs = []
     for args in all_args:
         done = subprocess.run(
-            [sys.executable, "-I", "-S", "-c", METER, root / "bin" / BINARIES[module.split("_")[0]], "-"],
+            [sys.executable, "-I", "-S", "-c", METER, ROOT / "bin" / BINARIES[module.split("_")[0]], "-"],
             input=json.dumps(args | {"_ansible_module_name": module, "_ansible_check_mode": operation == "plan"}),
             env=work.modules.env,
             capture_output=True,

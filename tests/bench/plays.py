@@ -3,9 +3,11 @@
 import functools
 import shutil
 import statistics
+import time
 
-from bench.measure import arrange, play_seconds, task_seconds
+from bench.measure import arrange
 from bench.report import ms, row, table, verdict
+from bench.turns import Rival, task_seconds
 from bench.work import PEERS
 from testbed.processes import tool
 
@@ -28,19 +30,25 @@ class Plays:
             "50 hosts": {f"host{number}": remote | alias(f"host{number}") for number in range(50)},
         }
 
-    def race(self, label, connection, module, args_of, operation, goal, **how):
+    def _tasks(self, action, module, args_of, operation, count):
+        all_args = arrange(self.work, module, args_of, operation, count)
+        peer_needs = {"binary_path": tool("helm")} if action == PEERS["helm"] else {}
+        return [{action: args | peer_needs, "check_mode": operation == "plan"} for args in all_args]
+
+    def race(self, label, connection, module, args_of, operation, goal, *, counts=(10, 2), rounds=None, flags=()):
+        """Gantry has the larger count of tasks in a turn, and a turn before and after each of the peer's."""
         self.ansible.hosts = self.inventories[connection]
-        ours, theirs = task_seconds(self.ansible, self.work, module, args_of, operation, **how)
+        rivals = [
+            Rival(functools.partial(self._tasks, action, module, args_of, operation), count, operation != "converged")
+            for action, count in zip((f"gantry.deploy.{module}", PEERS[module]), counts, strict=True)
+        ]
+        ours, theirs = task_seconds(self.ansible, [*rivals, rivals[0]], rounds or self.rounds, *flags).values()
         row(label, ms(ours), ms(theirs), f"{theirs / ours:.1f}", verdict(goal, theirs / ours >= goal))
 
-    def converged(self):
-        table("Nothing to change", *HEADINGS)
+    def over_ssh(self):
+        table("Nothing to change, over SSH", *HEADINGS)
         for module in PEERS:
-            for connection in ("local", "SSH"):
-                args_of, label = getattr(self.work, module), f"`{module}`, {connection}"
-                self.race(label, connection, module, args_of, "converged", 10, rounds=self.rounds, extra=(30, 5))
-        label, args_of = "`helm`, local, with a login program of 0.5 s", self.work.helm_with_login
-        self.race(label, "local", "helm", args_of, "converged", 10, rounds=self.rounds, extra=(30, 5))
+            self.race(f"`{module}`", "SSH", module, getattr(self.work, module), "converged", 12, counts=(15, 2))
 
     def changes(self):
         table("Create and update, local", *HEADINGS)
@@ -50,12 +58,12 @@ class Plays:
 
     def large(self):
         table("Large inputs and many hosts", *HEADINGS)
-        work, slow = self.work, {"extra": (4, 1)}
+        work, slow = self.work, {"counts": (2, 1), "rounds": 1}
         self.race("Chart of 500 objects, no change", "local", "helm", work.large_chart, "converged", 1)
-        self.race("Chart of 500 objects, plan", "local", "helm", work.large_chart, "plan", 1)
+        self.race("Chart of 500 objects, plan", "local", "helm", work.large_chart, "plan", 1, counts=(2, 2))
         self.race("Chart of 500 objects, upgrade", "local", "helm", work.large_chart, "update", 1, **slow)
         label = "A pinned version from a 30 MB index, no change"
-        self.race(label, "local", "helm", work.large_index, "converged", 10, extra=(20, 1))
+        self.race(label, "local", "helm", work.large_index, "converged", 10, counts=(10, 1), rounds=1)
         label = "`ecs_service` on 50 SSH hosts with 25 forks, no change"
         self.race(label, "50 hosts", "ecs_service", work.ecs_service, "converged", 5, flags=["--forks=25"], **slow)
 
@@ -63,8 +71,13 @@ class Plays:
         table("What the first task on a target costs more", "Module", "Local", "SSH")
         caches = {"local": self.ansible.folder / "home/.cache", "SSH": self.target.home / ".cache"}
         for module in PEERS:
-            args = arrange(self.work, module, getattr(self.work, module), "converged", 1)
-            play = functools.partial(play_seconds, self.ansible, f"gantry.deploy.{module}", args, "converged")
+            tasks = self._tasks(f"gantry.deploy.{module}", module, getattr(self.work, module), "converged", 1)
+
+            def play(tasks=tasks):
+                start = time.perf_counter()
+                self.ansible.play(tasks)
+                return time.perf_counter() - start
+
             cells = []
             for connection, cache in caches.items():
                 self.ansible.hosts = self.inventories[connection]

@@ -17,6 +17,7 @@ PEERS = {
     "ecs_service": "community.aws.ecs_service",
     "cfn_stack": "amazon.aws.cloudformation",
     "helm": "kubernetes.core.helm",
+    "k8s": "kubernetes.core.k8s",
 }
 
 CONFIG_MAPS = """\
@@ -85,9 +86,10 @@ class Work:
         self.ecs.seed_services(services, cluster := self.new_name())
         return self.aws.options | {"cluster": cluster, "details": True}
 
-    def cfn_stack(self, name, version, resources=2):
+    def cfn_stack(self, name, version, resources=2, outputs=None):
         queue = {"Type": "AWS::SQS::Queue", "Properties": {"DelaySeconds": version}}
         template = {"Resources": {f"Queue{number}": queue for number in range(resources)}}
+        template |= {"Outputs": outputs} if outputs else {}
         return self.aws.options | {"stack_name": name, "template_body": json.dumps(template, separators=(",", ":"))}
 
     def helm(self, name, version):
@@ -98,6 +100,10 @@ class Work:
             "chart_ref": str(self.folder / "charts/starter"),
             "values": {"replicaCount": version},
         }
+
+    def k8s(self, name, version):
+        definition = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"a": str(version)}}
+        return {"kubeconfig": str(self.cluster.kubeconfig), "namespace": "default", "definition": definition}
 
     def helm_with_login(self, name, version):
         """The token comes from a login program that takes half a second, as those of EKS, GKE and AKS can."""
@@ -120,11 +126,13 @@ class Work:
         return self.helm(name, version) | source
 
     @functools.cached_property
+    def small_repository_url(self):
+        return self._serve("small")
+
+    @functools.cached_property
     def _repository_url(self):
         """Serves the starter chart from an index that other charts fill to 30 MB. It comes last."""
-        self._helm("package", "charts/starter", "--destination", "repository")
-        self._helm("repo", "index", "repository")
-        index = self.folder / "repository/index.yaml"
+        url, index = self._serve("repository"), self.folder / "repository/index.yaml"
         head, _, rest = index.read_text().partition("  starter:\n")
         entry = rest.partition("generated:")[0]
         versions = "".join(entry.replace("0.1.0", f"0.{minor}.0") for minor in range(200))
@@ -132,12 +140,18 @@ class Work:
             f"  starter:\n{versions}".replace("starter", f"chart{n:03}") for n in range(30_000_000 // len(versions))
         )
         index.write_text(f"{head}{''.join(charts)}  starter:\n{rest}")
+        return url
+
+    def _serve(self, name):
+        """Makes a repository of the starter chart in a folder of that name, and returns its URL."""
+        self._helm("package", "charts/starter", "--destination", name)
+        self._helm("repo", "index", name)
 
         class Handler(SimpleHTTPRequestHandler):
             def log_message(self, *_):
                 pass
 
-        server = ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=index.parent))
+        server = ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=self.folder / name))
         threading.Thread(target=server.serve_forever, daemon=True).start()
         return f"http://127.0.0.1:{server.server_port}"
 
