@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Ties Gantry into a run of Ansible. The main process imports this once, before any task is forked off."""
 
-from . import flow_events, planned_files, residents, task_events, template_events, unknowns
+from . import flow_events, lookups, planned_files, residents, task_events, template_events, unknowns
 from .core import action, every_task, expressions, flow, runner, templating
 from .playbook_run import run
 from .reading import is_check, on_inner_use
+
+# Each fork that uses a lookup would otherwise compile that module for itself.
+__all__ = ["lookups"]
 
 
 def _watch_every_task() -> None:

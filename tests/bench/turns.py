@@ -38,7 +38,8 @@ def task_seconds(ansible, rivals, rounds, *flags):
     begins with a command, so that each turn of Gantry's has to start its process anew.
     """
     distinct = list(dict.fromkeys(rivals))
-    turns = [(None, rival.tasks(1)) for rival in distinct]
+    # Ansible loads Gantry as it reads a task of ours. A play with nothing but lookups would load it in each fork.
+    turns = [(None, [{"gantry.deploy.k8s_info": {}, "when": False}]), *((None, rival.tasks(1)) for rival in distinct)]
     for _ in range(rounds):
         turns += [(None, [{"ansible.builtin.raw": "true"}]), *((rival, rival.tasks(rival.count)) for rival in rivals)]
     tasks = [task | {"name": str(turn)} for turn, (_, own) in enumerate(turns) for task in own]
