@@ -1,7 +1,7 @@
 ---
 namespace: gantry
 name: deploy
-version: 0.3.0
+version: 0.4.0
 description: Fast, truthful deploys to ECS, CloudFormation and Helm, with a plan before every change.
 readme: README.md
 authors:

@@ -190,8 +190,13 @@ releases:
           cfn_changeset - under ``expect_plan`` or an approved plan, a new stack's change set may not import what the
           plan showed as added. Keep the set first, and then plan its execution.
   0.4.0:
+    release_date: "2027-01-04"
     changes:
+      release_summary: Every task is held to the plan, a release can be undone, and a task costs little more than Ansible's own time.
       major_changes:
+        - >-
+          A module's process stays for the next task, on the controller and over SSH, and keeps its connections. Each task
+          still has its own environment and credentials.
         - >-
           The playbooks ``gantry.deploy.plan`` and ``gantry.deploy.apply`` gate any playbook that is named after them,
           with no callback and no setting.
@@ -205,7 +210,7 @@ releases:
         - >-
           With ``gantry_atomic``, an apply that fails takes back what it wrote. The playbook ``gantry.deploy.undo`` does so later.
           A plan lists what cannot be taken back.
-        - Each apply and undo leaves ``plan.receipt.json`` and ``plan.receipt.md``. With the receipt, a rerun repeats nothing.
+        - Each apply and undo leaves ``plan.receipt.json`` and ``plan.receipt.md``. With the receipt, a rerun skips what is finished.
         - >-
           Add ``k8s_exec``, ``k8s_cp``, ``k8s_log``, ``k8s_json_patch``, ``k8s_scale``, ``k8s_rollback``, ``k8s_taint``,
           ``k8s_service``, ``k8s_drain``, ``k8s_cluster_info``, and the lookups ``k8s`` and ``kustomize``. None needs kubectl.
@@ -221,7 +226,7 @@ releases:
         - helm - only a plan's first revision of a release prunes its history, so that an undo finds the earlier one.
         - moduleutil - add ``RequireKnown``, ``Task.MarkResultUnknown`` and their kin, for options and results that are unknown.
         - The plan file has format 3. One of format 2 can still be applied.
-        - One process on the controller, the gate, holds a run's state. A module starts once for a task, also under ``async``.
+        - One process on the controller, the gate, holds a run's state. A module runs once for a task, also under ``async``.
         - A plan of Helm and Kubernetes tasks no longer needs the CloudFormation binary.
         - moduleutil - add ``Plan.Progress``, and ``Plan.Assess`` for a module's own dangers.
         - Add ``make quick``. ``make test`` leaves the slowest tests to ``make test-slow``.

@@ -353,7 +353,7 @@ diff:
     - With C(--diff), the fields that differ, masked as in the plan. The methods C(create) and C(delete) have none.
   type: dict
   returned: success
-  version_added: 0.3.0
+  version_added: 0.4.0
   contains:
     after:
       description:
@@ -375,7 +375,7 @@ error:
     - Why the cluster refused the object, with C(continue_on_error).
   type: dict
   returned: success
-  version_added: 0.3.0
+  version_added: 0.4.0
   contains:
     msg:
       description:
@@ -397,7 +397,7 @@ msg:
     - Says so if C(label_selectors) left the object out.
   type: str
   returned: success
-  version_added: 0.3.0
+  version_added: 0.4.0
 plan:
   description:
     - What the task changed or, in check mode, would change.
@@ -480,7 +480,7 @@ warnings:
   type: list
   returned: success
   elements: str
-  version_added: 0.3.0
+  version_added: 0.4.0
 """
 
 

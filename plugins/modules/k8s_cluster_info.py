@@ -126,7 +126,7 @@ options:
     default: true
     aliases: [verify_ssl]
 short_description: Read a cluster's version and the APIs that it serves
-version_added: 0.3.0
+version_added: 0.4.0
 """
 
 EXAMPLES = r"""

@@ -163,7 +163,7 @@ options:
     default: true
     aliases: [verify_ssl]
 short_description: Copy files to or from a pod
-version_added: 0.3.0
+version_added: 0.4.0
 """
 
 EXAMPLES = r"""

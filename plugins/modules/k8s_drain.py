@@ -177,7 +177,7 @@ options:
     default: true
     aliases: [verify_ssl]
 short_description: Drain, cordon or uncordon a Kubernetes node
-version_added: 0.3.0
+version_added: 0.4.0
 """
 
 EXAMPLES = r"""

@@ -142,7 +142,7 @@ options:
     default: true
     aliases: [verify_ssl]
 short_description: Run a command in a pod
-version_added: 0.3.0
+version_added: 0.4.0
 """
 
 EXAMPLES = r"""

@@ -111,7 +111,7 @@ options:
       - Whether to return only the objects' metadata, with the kind C(PartialObjectMetadata). A long list is then much smaller.
     type: bool
     default: false
-    version_added: 0.3.0
+    version_added: 0.4.0
   name:
     description:
       - The name of one object.

@@ -187,7 +187,7 @@ options:
     type: int
     default: 120
 short_description: Change a Kubernetes object by a JSON patch
-version_added: 0.3.0
+version_added: 0.4.0
 """
 
 EXAMPLES = r"""

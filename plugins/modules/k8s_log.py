@@ -166,7 +166,7 @@ options:
     default: true
     aliases: [verify_ssl]
 short_description: Read the log of a pod
-version_added: 0.3.0
+version_added: 0.4.0
 """
 
 EXAMPLES = r"""

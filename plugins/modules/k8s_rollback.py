@@ -150,7 +150,7 @@ options:
     default: true
     aliases: [verify_ssl]
 short_description: Take a Deployment, DaemonSet or StatefulSet back to its previous pod template
-version_added: 0.3.0
+version_added: 0.4.0
 """
 
 EXAMPLES = r"""

@@ -194,7 +194,7 @@ options:
     type: int
     default: 20
 short_description: Set the number of a Kubernetes workload's replicas
-version_added: 0.3.0
+version_added: 0.4.0
 """
 
 EXAMPLES = r"""

@@ -184,7 +184,7 @@ options:
     default: true
     aliases: [verify_ssl]
 short_description: Create, change or remove a Kubernetes Service
-version_added: 0.3.0
+version_added: 0.4.0
 """
 
 EXAMPLES = r"""

@@ -162,7 +162,7 @@ options:
     default: true
     aliases: [verify_ssl]
 short_description: Add or remove the taints of a Kubernetes node
-version_added: 0.3.0
+version_added: 0.4.0
 """
 
 EXAMPLES = r"""
