@@ -95,7 +95,7 @@ func (p process) invoke(ctx context.Context, task *Task, call invocation) (any, 
 		return nil, err
 	}
 	task.Module, task.CheckMode, task.Diff = module.Name, call.CheckMode || task.link.MustOnlyCheck, call.Diff
-	isRealRun, task.isAlone = !task.CheckMode, module.Alone
+	isRealRun = !task.CheckMode
 	task.NoLog, task.Verbosity, task.searchPath = call.NoLog, call.Verbosity, call.SearchPath
 	task.progress.path, task.progress.hearer, task.progress.started = call.ProgressFile, p.conversation, time.Now()
 	if call.Timeout != nil {

@@ -30,8 +30,6 @@ type Info struct {
 	ReadOnly bool `json:"read_only"`
 	// Internal marks a module that only the launcher runs. It is left out of --describe, and so of the collection.
 	Internal bool `json:"-"`
-	// Alone marks a module whose libraries keep something of a task, so that its process must run no other.
-	Alone bool `json:"-"`
 }
 
 // A Module is an Ansible module that a binary can run. Create one with [Define], and pass it to [Main].

@@ -49,7 +49,7 @@ func (p process) reside(ctx context.Context) error {
 		}
 		call, failure := parseInvocation(line)
 		task, result, failure := p.perform(ctx, call, failure)
-		isLast := failure != nil || task.isAlone || count == mostTasks || ctx.Err() != nil || restore(folder, environment) != nil
+		isLast := failure != nil || task.isLast.Load() || count == mostTasks || ctx.Err() != nil || restore(folder, environment) != nil
 		if isLast {
 			return errors.Join(failure, p.conversation.say(resident.LastResult, result))
 		}
@@ -57,6 +57,10 @@ func (p process) reside(ctx context.Context) error {
 	}
 	return err
 }
+
+// RetireProcess keeps the task's process from running a later task. Call it before using a library that keeps something of
+// a task, such as its login, in a variable of its package.
+func (t *Task) RetireProcess() { t.isLast.Store(true) }
 
 // claimStdin returns the real stdin, and leaves an empty one to the libraries and to a path such as /dev/stdin.
 func claimStdin() (*os.File, error) {

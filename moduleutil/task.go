@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"gantry.deploy/moduleutil/internal/link"
 	"gantry.deploy/moduleutil/internal/mask"
@@ -38,8 +39,8 @@ type Task struct {
 	relay *link.Relay
 	// endWriting is set once the task writes under a stamp. Until it is called, an undo of the task waits.
 	endWriting func()
-	// isAlone is as in the module's [Info].
-	isAlone bool
+	// isLast is set by [Task.RetireProcess].
+	isLast atomic.Bool
 
 	masks    mask.Masker
 	progress progressLog

@@ -25,6 +25,7 @@ type options struct {
 }
 
 func run(_ context.Context, task *moduleutil.Task, o options) (map[string][]string, error) {
+	task.RetireProcess() // Kustomize would keep this kustomization's OpenAPI schema for the next.
 	if err := o.setEnvironment(); err != nil {
 		return nil, err
 	}
@@ -47,6 +48,5 @@ func (o options) setEnvironment() (err error) {
 }
 
 func main() {
-	// Kustomize keeps the OpenAPI schema of a kustomization in a variable of its package.
-	moduleutil.Main(moduleutil.Define(moduleutil.Info{Name: "kustomize_lookup", ReadOnly: true, Internal: true, Alone: true}, run))
+	moduleutil.Main(moduleutil.Define(moduleutil.Info{Name: "kustomize_lookup", ReadOnly: true, Internal: true}, run))
 }

@@ -1,12 +1,14 @@
 """A kubeconfig's login program runs once for a whole run."""
 
+import base64
 import json
 import subprocess
 
 import pytest
 
+from helm.repository import use_tls
 from testbed.gate import Gate
-from testbed.kube import TOKEN
+from testbed.kube import TOKEN, KubeProxy
 from testbed.processes import tool
 
 VERSION = "client.authentication.k8s.io/v1beta1"
@@ -102,3 +104,23 @@ def test_another_machine_is_not_sent_the_token(ansible, program, ssh_target, tmp
 def test_a_broken_answer_is_named_and_not_shown(modules, program, answer, cause):
     message = modules.fail("k8s_info", program("broken", answer))["msg"]
     assert (cause in message, "MARK" in message) == (True, False)
+
+
+def test_tasks_of_one_run_each_send_their_own_token(ansible, cluster, tmp_path):
+    def oidc(name):
+        claims = base64.urlsafe_b64encode(json.dumps({"sub": name, "exp": 2**33}).encode()).decode().rstrip("=")
+        config = {"idp-issuer-url": "https://127.0.0.1:9", "client-id": "shop", "id-token": f"e30.{claims}.c2ln"}
+        return {"auth-provider": {"name": "oidc", "config": config}}, config["id-token"]
+
+    def note(call, forward):
+        sent.append(call.headers["authorization"].removeprefix("Bearer "))
+        return forward(call)
+
+    users = [({"token": f"token-of-{name}"}, f"token-of-{name}") for name in ("ann", "bob")] + [oidc("cy"), oidc("di")]
+    sent = []
+    with KubeProxy(cluster) as api:
+        connection = {"ca_cert": use_tls(api, tmp_path), "kind": "Namespace", "name": "default"}
+        api.use(note)
+        configs = [cluster.config(api.url, user) for user, _ in users]
+        ansible.play([{"gantry.deploy.k8s_info": connection | {"kubeconfig": config}} for config in configs])
+    assert list(dict.fromkeys(sent)) == [token for _, token in users]

@@ -16,6 +16,9 @@ var transports sync.Map
 
 // transportFor is [rest.TransportFor] with a [login]. isReused tells that it starts with the credentials of an earlier task.
 func transportFor(task *moduleutil.Task, config *rest.Config) (_ http.RoundTripper, isReused bool, err error) {
+	if config.AuthProvider != nil {
+		task.RetireProcess() // client-go would give this user's token to any later one of the same issuer and client.
+	}
 	plain := rest.CopyConfig(config)
 	plain.ExecProvider = nil
 	// client-go would take two files of one path for the same certificate, whatever they hold by then.
