@@ -25,6 +25,7 @@ var errNoRegion = errors.New("no AWS region is set: give the region option, AWS_
 type loader struct {
 	options  Options
 	settings []func(*config.LoadOptions) error
+	sessions *sessionCache
 }
 
 func newLoader(task *moduleutil.Task, options Options) (*loader, error) {
@@ -62,7 +63,7 @@ func newLoader(task *moduleutil.Task, options Options) (*loader, error) {
 	if options.AWSConfig.UseDualstackEndpoint {
 		settings = append(settings, config.WithUseDualStackEndpoint(aws.DualStackEndpointStateEnabled))
 	}
-	return &loader{options: options, settings: settings}, nil
+	return &loader{options: options, settings: settings, sessions: newSessionCache(task)}, nil
 }
 
 func (l *loader) load(ctx context.Context) (aws.Config, chain, error) {
@@ -78,7 +79,7 @@ func (l *loader) load(ctx context.Context) (aws.Config, chain, error) {
 		return loaded, chain{}, errNoRegion
 	}
 	endpoints.general, endpoints.sources = aws.ToString(loaded.BaseEndpoint), loaded.ConfigSources
-	return loaded, newChain(loaded, l.options), nil
+	return loaded, newChain(loaded, l.options, l.sessions), nil
 }
 
 func (o Options) hasKeys() bool {

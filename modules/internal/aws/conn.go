@@ -22,6 +22,7 @@ type Conn struct {
 	Retry RetryPolicy
 
 	task *moduleutil.Task
+	keys *renewable
 }
 
 // Open returns a connection for the options. It makes no call to AWS.
@@ -34,8 +35,8 @@ func Open(ctx context.Context, task *moduleutil.Task, options Options) (*Conn, e
 	if err != nil {
 		return nil, err
 	}
-	conn := &Conn{Retry: newRetryPolicy(options.AWSConfig.Retries), task: task}
 	keys := &renewable{chain: chain, loader: loader, task: task}
+	conn := &Conn{Retry: newRetryPolicy(options.AWSConfig.Retries), task: task, keys: keys}
 	if options.EndpointURL != "" {
 		// The option must win over AWS_ENDPOINT_URL_<SERVICE>, which the clients look up on their own.
 		config.BaseEndpoint = &options.EndpointURL
@@ -58,14 +59,30 @@ func Open(ctx context.Context, task *moduleutil.Task, options Options) (*Conn, e
 }
 
 // Account returns the caller's account ID, or "" if the endpoint serves one service and no STS. It
-// costs a call, so prefer an ARN that is at hand.
+// costs a call for the run's first task with those credentials, so prefer an ARN that is at hand.
 func (c *Conn) Account(ctx context.Context) (string, error) {
+	key, err := c.accountKey(ctx)
+	if err != nil {
+		return "", callError{cause: err}
+	}
+	if account := c.task.Cached(key); account != "" {
+		return account, nil
+	}
 	identity, err := sts.NewFromConfig(c.Config).GetCallerIdentity(ctx, nil)
 	switch {
 	case err == nil:
+		// Credentials that were renewed during the call may be another account's.
+		if now, _ := c.accountKey(ctx); now == key {
+			c.task.Cache(key, aws.ToString(identity.Account))
+		}
 		return aws.ToString(identity.Account), nil
 	case c.Config.BaseEndpoint != nil && isNotServed(err) && !lacksCredentials(err):
 		return "", nil
 	}
 	return "", err
+}
+
+func (c *Conn) accountKey(ctx context.Context) (string, error) {
+	used, err := c.keys.Retrieve(ctx)
+	return keyWith(c.keys.current().login, used, "account"), err
 }

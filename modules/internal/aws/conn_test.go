@@ -177,7 +177,7 @@ func TestAReplyWithoutEndIsCutOff(t *testing.T) {
 	conn := connect(t, url, map[string]any{"aws_config": map[string]any{"read_timeout": 0.2, "retries": "max_attempts=1"}})
 	_, err := conn.Account(t.Context())
 	require.NoError(t, err)
-	_, err = conn.Account(t.Context())
+	_, err = sts.NewFromConfig(conn.Config).GetCallerIdentity(t.Context(), nil)
 	assert.ErrorContains(t, err, "the reply did not end within 200ms")
 	_, err = sts.NewFromConfig(connect(t, url, nil).Config).GetCallerIdentity(t.Context(), nil)
 	assert.ErrorContains(t, err, "longer than the limit of 32 MiB")

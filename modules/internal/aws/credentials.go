@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"gantry.deploy/modules/internal/util/optional"
 	"gantry.deploy/moduleutil"
@@ -24,6 +25,8 @@ import (
 type chain struct {
 	base link
 	role *link
+	// login is the [loginKey].
+	login string
 }
 
 // A link is one credentials provider of a [chain], with the source that messages name for it.
@@ -32,19 +35,32 @@ type link struct {
 	source   source
 }
 
-func newChain(config aws.Config, options Options) chain {
-	c := chain{base: link{config.Credentials, sourceOf(config.Credentials, options)}}
+func newChain(config aws.Config, options Options, sessions *sessionCache) chain {
+	found := config.Credentials
+	c := chain{base: link{found, sourceOf(found, options)}, login: loginKey(config, options)}
+	if c.base.source.isCached {
+		c.base.provider = aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
+			return sessions.retrieve(ctx, c.login, found)
+		})
+	}
 	role := options.role()
 	if role == nil {
 		return c
 	}
 	config.Credentials, config.HTTPClient = c.base, plainBodies{config.HTTPClient}
 	config.Retryer, config.RetryMaxAttempts = newRetryPolicy(options.AWSConfig.Retries).retryer, 0
-	session := stscreds.NewAssumeRoleProvider(sts.NewFromConfig(config), role.ARN, func(o *stscreds.AssumeRoleOptions) {
+	session := aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(config), role.ARN, func(o *stscreds.AssumeRoleOptions) {
 		o.RoleSessionName, o.ExternalID = cmp.Or(role.SessionName, "gantry.deploy"), optional.NonZero(role.ExternalID)
 		o.Duration = cmp.Or(role.Duration, o.Duration)
+	}))
+	assume := aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
+		base, err := c.base.Retrieve(ctx)
+		if err != nil {
+			return base, err
+		}
+		return sessions.retrieve(ctx, keyWith(c.login, base, role), session)
 	})
-	c.role = &link{aws.NewCredentialsCache(session), source{
+	c.role = &link{assume, source{
 		name:     fmt.Sprintf("assume_role %s with %s", role.ARN, c.base.source.name),
 		remedy:   "Check that those are valid and may call sts:AssumeRole, and the role's trust policy and external ID",
 		callsAWS: true,
@@ -98,11 +114,17 @@ type renewable struct {
 	chain chain
 }
 
-func (r *renewable) Retrieve(ctx context.Context) (aws.Credentials, error) {
+func (r *renewable) current() chain {
 	r.mu.Lock()
-	current := r.chain
-	r.mu.Unlock()
-	found, err := current.last().Retrieve(ctx)
+	defer r.mu.Unlock()
+	return r.chain
+}
+
+func (r *renewable) Retrieve(ctx context.Context) (found aws.Credentials, err error) {
+	err = r.loader.sessions.retryIfStale(func() error {
+		found, err = r.current().last().Retrieve(ctx)
+		return err
+	})
 	r.task.Secret(found.AccessKeyID, found.SecretAccessKey, found.SessionToken)
 	return found, err
 }
@@ -120,17 +142,28 @@ func (r *renewable) renew(ctx context.Context, expired aws.Credentials) (bool, e
 	return err == nil && (found.AccessKeyID != expired.AccessKeyID || found.SessionToken != expired.SessionToken), err
 }
 
-// renewOnExpiry adds a middleware that repeats an attempt which failed only because its credentials had expired.
+// renewOnExpiry adds a middleware that repeats an attempt which failed only because its credentials had expired, or
+// were an earlier task's and no longer serve.
 func (r *renewable) renewOnExpiry(stack *middleware.Stack) error {
 	return stack.Finalize.Insert(middleware.FinalizeMiddlewareFunc("RenewOnExpiry", func(
 		ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler,
 	) (out middleware.FinalizeOutput, metadata middleware.Metadata, err error) {
-		used, err := r.Retrieve(ctx)
-		if err != nil {
-			return out, metadata, err
-		}
-		out, metadata, err = next.HandleFinalize(ctx, in)
-		if !hasExpired(err) {
+		var used aws.Credentials
+		isRepeat := false
+		err = r.loader.sessions.retryIfStale(func() (err error) {
+			request := in.Request.(*smithyhttp.Request).Clone()
+			if isRepeat {
+				if err := request.RewindStream(); err != nil {
+					return err
+				}
+			}
+			isRepeat = true
+			if used, err = r.Retrieve(ctx); err == nil {
+				out, metadata, err = next.HandleFinalize(ctx, middleware.FinalizeInput{Request: request})
+			}
+			return err
+		})
+		if !hasExpired(err) || lacksCredentials(err) {
 			return out, metadata, err
 		}
 		renewed, renewErr := r.renew(ctx, used)

@@ -14,6 +14,8 @@ type source struct {
 	remedy string
 	// callsAWS is true if the credentials come from STS or SSO.
 	callsAWS bool
+	// isCached is true if getting them takes a call or a program, which the run's later tasks are spared.
+	isCached bool
 }
 
 // sourceOf returns the source of the provider that the SDK has chosen.
@@ -34,19 +36,19 @@ func sourceOf(provider aws.CredentialsProvider, options Options) source {
 	profile := cmp.Or(options.Profile, "default")
 	switch {
 	case uses(aws.CredentialSourceSSO, aws.CredentialSourceSSOLegacy):
-		return source{"the SSO session of profile " + profile, "Run: aws sso login --profile " + profile, true}
+		return source{"the SSO session of profile " + profile, "Run: aws sso login --profile " + profile, true, true}
 	case uses(aws.CredentialSourceLogin):
-		return source{"the console session of profile " + profile, "Run: aws login --profile " + profile, true}
+		return source{"the console session of profile " + profile, "Run: aws login --profile " + profile, true, false}
 	case uses(aws.CredentialSourceEnvVarsSTSWebIDToken, aws.CredentialSourceProfileSTSWebIDToken):
-		return source{"the web identity token", "Check that the token file is current, and that the role trusts its issuer", true}
+		return source{"the web identity token", "Check that the token file is current, and that the role trusts its issuer", true, true}
 	case uses(aws.CredentialSourceProfileSourceProfile, aws.CredentialSourceProfileNamedProvider):
-		return source{"the role of profile " + profile, "Check the profile's source credentials, and that the role trusts them", true}
+		return source{"the role of profile " + profile, "Check the profile's source credentials, and that the role trusts them", true, true}
 	case uses(aws.CredentialSourceProcess):
-		return source{"the credential_process of profile " + profile, "Run that command to see what it needs", false}
+		return source{"the credential_process of profile " + profile, "Run that command to see what it needs", false, true}
 	case uses(aws.CredentialSourceProfile):
-		return source{"the keys of profile " + profile, "Put valid keys in the shared credentials file", false}
+		return source{"the keys of profile " + profile, "Put valid keys in the shared credentials file", false, false}
 	case uses(aws.CredentialSourceHTTP):
-		return source{"the container's role", "Check the role of the ECS task or the pod", false}
+		return source{"the container's role", "Check the role of the ECS task or the pod", false, false}
 	}
 	return source{
 		name:   "the instance's role, after none were found in the options, the environment or profile " + profile,

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -24,9 +23,6 @@ import (
 )
 
 const maxCredentialBytes = 1 << 20
-
-// sessionVariables differ from one task to the next, and say nothing of who logs in.
-var sessionVariables = []string{"_", "OLDPWD", "PWD", "SHLVL", "SSH_CLIENT", "SSH_CONNECTION", "SSH_TTY", "SUDO_COMMAND", "SUDO_TTY", "XDG_SESSION_ID"}
 
 // loggingIn has concurrent requests share one run of the program.
 var loggingIn sync.Mutex
@@ -62,12 +58,7 @@ func newLogin(task *moduleutil.Task, config *rest.Config) (*login, error) {
 	if err != nil {
 		return nil, err
 	}
-	environment := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains(sessionVariables, name)
-	})
-	slices.Sort(environment)
-	inputs, _ := json.Marshal([]any{config.Host, l.program.Command, l.program.Args, l.program.Env, l.request, environment, os.Getuid()})
+	inputs, _ := json.Marshal([]any{config.Host, l.program.Command, l.program.Args, l.program.Env, l.request, program.StableEnvironment(), os.Getuid()})
 	l.key = fmt.Sprintf("kubernetes login %x", sha256.Sum256(inputs))
 	return l, nil
 }
