@@ -94,6 +94,9 @@ func (f Field) value(side planfile.Side) any {
 // IsEmpty reports whether the task has nothing to change.
 func (p Proposal) IsEmpty() bool { return len(p.Settings) == 0 && len(p.Changes) == 0 }
 
+// Written returns the part of the proposal that a [Record] keeps. The rest may be as large again.
+func (p Proposal) Written() *Proposal { return &Proposal{Settings: p.Settings, Changes: p.Changes} }
+
 // Propose returns the proposal for a plan. shown is the plan's report, masked and with its dangers attached.
 // The caller adds what it knows of the task.
 func Propose(own plan.Plan, shown plan.Report) Proposal {

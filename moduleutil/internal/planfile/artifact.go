@@ -29,13 +29,35 @@ func Artifact(file []byte) (map[string]any, error) {
 	if err := plain.Unmarshal(file, &content); err != nil {
 		return nil, err
 	}
+	packed := newPacker()
+	_, _ = packed.Write(file) // A buffer takes every write.
+	return packed.artifact(content), nil
+}
+
+// A packer compresses the file that is written to it.
+type packer struct {
+	*gzip.Writer
+	packed *bytes.Buffer
+}
+
+func newPacker() packer {
 	var packed bytes.Buffer
-	out := gzip.NewWriter(&packed)
-	_, _ = out.Write(file) // A buffer takes every write.
-	_ = out.Close()
+	return packer{gzip.NewWriter(&packed), &packed}
+}
+
+// artifact returns that of the file, which has the content.
+func (p packer) artifact(content map[string]any) map[string]any {
+	_ = p.Close()
 	artifact := loadable(content).(map[string]any)
-	artifact[packedKey] = packedPrefix + base64.StdEncoding.EncodeToString(packed.Bytes())
-	return artifact, nil
+	artifact[packedKey] = packedPrefix + base64.StdEncoding.EncodeToString(p.packed.Bytes())
+	return artifact
+}
+
+// A loadableItem is an item of a [List], which is made [loadable] only while it is encoded.
+type loadableItem struct{ value any }
+
+func (item loadableItem) MarshalJSON() ([]byte, error) {
+	return plain.Marshal(loadable(plain.Of(item.value)))
 }
 
 // Unpack returns the plan file's content that an [Artifact] was made of, and any other content as it is. An error
@@ -85,6 +107,12 @@ func loadable(data any) any {
 			copied[i] = loadable(item)
 		}
 		return copied
+	case List:
+		items := make([]loadableItem, len(data))
+		for i, value := range data {
+			items[i].value = value
+		}
+		return items
 	case string:
 		if _, isKnown := retyped(data); !isKnown {
 			return strconv.Quote(data)

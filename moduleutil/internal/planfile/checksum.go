@@ -28,9 +28,6 @@ func checksum(content map[string]any) string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// A canonicalText stands in plain data for a value that [writeCanonical] has written already.
-type canonicalText string
-
 func writeCanonical(out io.StringWriter, value any) {
 	write := func(text string) { _, _ = out.WriteString(text) }
 	switch value := value.(type) {
@@ -48,10 +45,19 @@ func writeCanonical(out io.StringWriter, value any) {
 			writeCanonical(out, item)
 		}
 		write("]")
+	case List:
+		write("[")
+		for i, item := range value {
+			write(separator(i))
+			if encoded, isEncoded := item.(*Item); isEncoded {
+				write(encoded.canonical)
+			} else {
+				writeCanonical(out, plain.Of(item))
+			}
+		}
+		write("]")
 	case string:
 		write(`"` + plain.PythonText(value) + `"`)
-	case canonicalText:
-		write(string(value))
 	case json.Number:
 		write(canonicalNumber(value))
 	case nil:

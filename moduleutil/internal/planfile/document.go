@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"gantry.deploy/moduleutil/internal/plain"
 )
@@ -67,18 +66,4 @@ func decode(content map[string]any, into any) error {
 		return fmt.Errorf("is not as gantry.deploy writes it (%w)", err)
 	}
 	return nil
-}
-
-// Replace writes a file in one step. Its error gives only the cause, without the path.
-func Replace(path string, content []byte) error {
-	folder, name := filepath.Dir(path), filepath.Base(path)
-	part := filepath.Join(folder, fmt.Sprintf(".%s.%d", name, os.Getpid()))
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return errors.Unwrap(err)
-	}
-	defer os.Remove(part)
-	if err := os.WriteFile(part, content, 0o666); err != nil {
-		return errors.Unwrap(err)
-	}
-	return errors.Unwrap(os.Rename(part, path))
 }

@@ -2,7 +2,7 @@ package planfile
 
 import (
 	"bytes"
-	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,33 +24,44 @@ func Void(path string) error {
 			return plain.Sentencef("%s is not a plan, and a plan run would overwrite it. Name another file.", path)
 		}
 	}
-	_, err := Write(path, &File{Entries: []Entry{}}, "## No plan\n\n"+unfinished, "<!doctype html>"+unfinished)
+	page := func(out io.Writer) { _, _ = io.WriteString(out, "<!doctype html>"+unfinished) }
+	_, err := Write(path, &File{Entries: []Entry{}}, "## No plan\n\n"+unfinished, page)
 	return err
 }
 
-// Write replaces the plan file, its comment and its page, each in one step. It returns the file's content.
-func Write(path string, file *File, comment, page string) (json.RawMessage, error) {
-	content, err := file.Encode()
+// Write replaces the plan file, its comment and its page, each in one step. It returns the file's [Artifact], whose
+// entries are taken from file when it is encoded.
+func Write(path string, file *File, comment string, page func(io.Writer)) (artifact map[string]any, err error) {
+	failed := func(err error) error { return plain.Sentencef("Cannot write the plan to %s: %w.", path, err) }
+	var drafts []*draft
+	for _, name := range []string{Beside(path, ".md"), Beside(path, ".html"), path} {
+		d, err := newDraft(name)
+		if err != nil {
+			return nil, failed(err)
+		}
+		defer d.discard()
+		drafts = append(drafts, d)
+	}
+	packed := newPacker()
+	content, err := file.document().write(io.MultiWriter(packed, drafts[2]))
 	if err != nil {
 		return nil, err
 	}
-	type output struct {
-		path    string
-		content []byte
-	}
-	outputs := []output{{Beside(path, ".md"), []byte(comment)}, {Beside(path, ".html"), []byte(page)}, {path, content}}
+	_, _ = drafts[0].WriteString(comment)
+	page(drafts[1])
 	if !file.Complete { // A whole plan must never stand beside a view of another.
-		slices.Reverse(outputs)
+		slices.Reverse(drafts)
 	}
-	for _, o := range outputs {
-		if err := Replace(o.path, o.content); err != nil {
-			return nil, plain.Sentencef("Cannot write the plan to %s: %w.", path, err)
+	for _, d := range drafts {
+		if err := d.commit(); err != nil {
+			return nil, failed(err)
 		}
 	}
-	return content, nil
+	return packed.artifact(content), nil
 }
 
-// Encode returns the content of plan.json.
-func (f *File) Encode() ([]byte, error) {
-	return Document{Kind: Kind, Format: Format, Fields: f}.Encode()
+func (f *File) document() Document {
+	fields := *f
+	fields.Entries, fields.Others = f.Entries[:0], f.Others[:0]
+	return Document{Kind: Kind, Format: Format, Fields: fields, Lists: map[string]List{"entries": ListOf(f.Entries), "other_tasks": ListOf(f.Others)}}
 }

@@ -44,7 +44,7 @@ func Read(source planfile.Source) (*File, error) {
 
 // Encode returns the content of plan.receipt.json.
 func (f *File) Encode() ([]byte, error) {
-	entries := make([]*planfile.Item, len(f.Records))
+	entries := make(planfile.List, len(f.Records))
 	for i, record := range f.Records {
 		entries[i] = &record.encoded
 		if err := record.encoded.Set(record); err != nil {
@@ -52,8 +52,8 @@ func (f *File) Encode() ([]byte, error) {
 		}
 	}
 	others := *f
-	others.Records = nil
-	return planfile.Document{Kind: Kind, Format: Format, Fields: others, Entries: entries}.Encode()
+	others.Records = []*Record{}
+	return planfile.Document{Kind: Kind, Format: Format, Fields: others, Lists: map[string]planfile.List{"entries": entries}}.Encode()
 }
 
 // Keep replaces the receipt at a path in one step.

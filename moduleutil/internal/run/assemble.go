@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"os/exec"
@@ -77,16 +78,25 @@ func (p *pass) assemble(succeeded bool, masks *mask.Masker) *planfile.File {
 	return file
 }
 
+// releaseStates frees what a pass that has ended has kept only for its later tasks. That is several times the plan's size.
+func (p *pass) releaseStates() {
+	clear(p.forecasts)
+	for i := range p.Records {
+		p.Records[i].Written = nil
+	}
+}
+
 // writePlan ends a plan run. It returns the plan's artifact if the plan can be applied.
 func (r *Run) writePlan(succeeded bool) (map[string]any, error) {
 	path := r.settings.PlanOut
+	r.pass.releaseStates()
 	file := r.pass.assemble(succeeded, r.masks())
 	file.Made, file.Atomic = r.opening.origin(r.config.Now()), r.settings.Atomic
 	comment, err := view.Comment(file, view.CommentLimit)
 	if err != nil {
 		return nil, err
 	}
-	content, err := planfile.Write(path, file, comment, view.Page(file))
+	artifact, err := planfile.Write(path, file, comment, func(out io.Writer) { view.Page(out, file) })
 	name := filepath.Base(path)
 	written := fmt.Sprintf("%s, %s and %s", name, planfile.Beside(name, ".md"), planfile.Beside(name, ".html"))
 	message := fmt.Sprintf("Wrote %s, but a task failed or was refused, so this plan cannot be applied.", written)
@@ -96,7 +106,7 @@ func (r *Run) writePlan(succeeded bool) (map[string]any, error) {
 	case file.Complete:
 		r.say("Wrote the plan to "+written+".", "")
 		r.tellStop(file)
-		return planfile.Artifact(content)
+		return artifact, nil
 	case succeeded:
 		return nil, plain.Sentencef("%s", message)
 	case r.pass.stagesMayHelp:

@@ -4,6 +4,7 @@ import (
 	_ "embed" // For the page's style and script.
 	"fmt"
 	"html"
+	"io"
 	"maps"
 	"math"
 	"slices"
@@ -26,7 +27,7 @@ var pageBrevity = brevity{names: 2, items: math.MaxInt, detail: 140}
 
 type page struct {
 	model
-	strings.Builder
+	out       io.Writer
 	hypertext style
 	// anchors holds the IDs of the blocks that show each change, and stakes its dangers.
 	anchors map[planfile.Resource][]string
@@ -35,8 +36,8 @@ type page struct {
 	locations []planfile.Location
 }
 
-func newPage(file *planfile.File) *page {
-	p := &page{model: newModel(file), anchors: map[planfile.Resource][]string{}, stakes: map[planfile.Resource][]planfile.Danger{}}
+func newPage(out io.Writer, file *planfile.File) *page {
+	p := &page{model: newModel(file), out: out, anchors: map[planfile.Resource][]string{}, stakes: map[planfile.Resource][]planfile.Danger{}}
 	p.hypertext = style{plain: escaped, quoted: tagged("code"), stressed: tagged("strong"), linked: p.link, beforeRow: "<div>", afterRow: "</div>"}
 	for _, s := range p.sections {
 		slices.SortStableFunc(s.parts, func(a, b part) int { return a.rank() - b.rank() })
@@ -61,12 +62,12 @@ func newPage(file *planfile.File) *page {
 
 func blockID(section, part int) string { return fmt.Sprintf("change-%d-%d", section, part+1) }
 
-func (p *page) printf(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
+func (p *page) printf(format string, args ...any) { fmt.Fprintf(p.out, format+"\n", args...) }
 
 // Page writes all of a plan as one HTML file that needs no network. It can be read without its script,
 // which adds the search and the filters.
-func Page(file *planfile.File) string {
-	p := newPage(file)
+func Page(out io.Writer, file *planfile.File) {
+	p := newPage(out, file)
 	p.printf(`<!doctype html><html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">`)
 	p.printf(`<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src %s; script-src %s">`, allowed(pageStyle), allowed(pageScript))
 	p.printf(`<title>Plan: %s</title><style>%s</style></head><body>`, bareText.write(totals(p.Summary)), pageStyle)
@@ -91,7 +92,6 @@ func Page(file *planfile.File) string {
 	p.list("failed", "Tasks that failed", p.failures())
 	p.list("unchanged", "Tasks with nothing to change", p.unchanged())
 	p.printf(`</main><script>%s</script></body></html>`, pageScript)
-	return p.String()
 }
 
 // link leads to the first of the blocks that it is about, and names them all for the script to open and mark.
