@@ -46,7 +46,15 @@ func (t *Task) admit(p Plan, report *plan.Report, refusal error) (isDone bool, e
 	if refusal != nil {
 		review.Refusal = t.masks.Text(refusal.Error(), mask.InReview)
 	}
+	if report.Digest == "" {
+		review.Basis = &t.basis
+	}
 	answer, err := t.link.Review(review)
+	if answer.Digest != "" {
+		t.mu.Lock()
+		t.digest = func() string { return answer.Digest }
+		t.mu.Unlock()
+	}
 	switch {
 	case err != nil:
 		return false, err

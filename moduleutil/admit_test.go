@@ -61,6 +61,13 @@ func TestATaskWritesOnlyIfTheGateSaysSo(t *testing.T) {
 	}
 }
 
+func TestAResultHasTheDigestThatTheGateHasMade(t *testing.T) {
+	task := gated(wire.Answer{Ruling: judge.Proceed, Digest: "of the gate"})
+	_, err := task.Review(adding(1))
+	require.NoError(t, err)
+	assert.Equal(t, "of the gate", task.digest())
+}
+
 func TestATaskWithNothingToChangeAsksNothing(t *testing.T) {
 	_, err := gated().Review(adding(0))
 	assert.NoError(t, err)

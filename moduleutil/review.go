@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"gantry.deploy/moduleutil/internal/judge"
 	"gantry.deploy/moduleutil/internal/plan"
@@ -79,7 +80,7 @@ func (t *Task) Show(p Plan) error {
 }
 
 func (t *Task) keep(p Plan) (*plan.Report, error) {
-	digest, err := plan.Digest(p)
+	basis, err := plan.BasisOf(p)
 	if err != nil {
 		return nil, err
 	}
@@ -88,10 +89,10 @@ func (t *Task) keep(p Plan) (*plan.Report, error) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	// With no guard to judge it, the digest waits for the result, since a later plan may take this one's place.
-	t.plan, t.digest = plan.NewReport(p, ""), digest
-	if t.Guarded() {
-		t.plan.Digest = digest()
+	// Unless expect_plan needs it, a slow digest waits for the gate or the result, since a later plan may take this one's place.
+	t.plan, t.basis, t.digest = plan.NewReport(p, ""), basis, sync.OnceValue(basis.Digest)
+	if t.guards.ExpectPlan != nil || p.Empty() {
+		t.plan.Digest = t.digest()
 	}
 	t.plan.Discover(&t.masks)
 	return t.plan, nil

@@ -53,6 +53,7 @@ type Task struct {
 	mu           sync.Mutex
 	changed      bool
 	plan         *plan.Report
+	basis        plan.Basis
 	digest       func() string
 	warnings     []string
 	deprecations []string

@@ -3,9 +3,11 @@ package judge
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"slices"
 	"sync"
 
 	"gantry.deploy/moduleutil/internal/plain"
+	"gantry.deploy/moduleutil/internal/planfile"
 )
 
 // A Hasher hashes the values that a plan cannot show, so that the apply can still tell whether they have changed.
@@ -42,4 +44,15 @@ func (h Hasher) live(p Proposal) string {
 		return ""
 	}
 	return h(p.Live)
+}
+
+// Prehash returns a function that makes the hash of a proposal's inputs, if [History.Decide] is sure to need that. The function
+// reads nothing of the history, so it may run while that changes.
+func (h History) Prehash(p Proposal) func() {
+	isNeeded := !p.IsEmpty() && slices.ContainsFunc(h.EntriesFor(p.Target), func(e *planfile.Entry) bool { return len(e.Slots) == 0 && !e.UnknownFiles })
+	return func() {
+		if isNeeded {
+			h.Hash.inputs(p.Options.Value, p, false)
+		}
+	}
 }

@@ -90,7 +90,10 @@ func (s Seen) byPortablePath(byPath map[string]any) any {
 }
 
 // Prehash makes the slow hashes that the task's entry will need, so that they are ready at the end of the pass.
-func (s Seen) Prehash(hash Hasher) {
+func (s Seen) Prehash(hash Hasher, masks *mask.Masker) {
+	if inputs := s.inputs(); s.NoLog || !plan.Equal(masks.Tree(inputs, mask.InReview), inputs) {
+		hash.of(inputs)
+	}
 	if len(s.Reads) > 0 {
 		hash.of(s.Folders.Portable(s.Reads))
 	}

@@ -5,35 +5,36 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"runtime"
 	"slices"
-	"sync"
-
-	"golang.org/x/crypto/argon2"
 
 	"gantry.deploy/moduleutil/internal/plain"
 )
 
-// OWASP's minimum for Argon2id.
-const (
-	argonPasses    = 2
-	argonMemoryKiB = 19 << 10
-	argonLanes     = 1
-)
+// A Basis is what the digest of a plan is made of. It holds a fast hash of the plan, so it is as secret as the plan's values.
+type Basis struct {
+	// Target is the hash of the plan's target, and Content that of the rest. Content is zero if the plan changes nothing.
+	Target, Content [sha256.Size]byte
+}
 
 // Digest identifies the plan. Digests get published, and any value may be a weak password, so all
 // of it goes through a slow hash, salted with the target. A plan that changes nothing has nothing to
 // approve: its digest is of the target alone, which spares a converged task the cost.
-//
-// It reads the plan at once, and leaves the slow hash to the function that it returns.
-func Digest(p Plan) (func() string, error) {
+func (b Basis) Digest() string {
+	if b == (Basis{Target: b.Target}) {
+		return hex.EncodeToString(b.Target[:])
+	}
+	return stretch(b.Content, b.Target[:])
+}
+
+// BasisOf reads a plan for its digest.
+func BasisOf(p Plan) (Basis, error) {
 	target, err := plain.Marshal(identityOf(p.Target))
 	if err != nil {
-		return nil, fmt.Errorf("cannot make the plan's digest: %w", err)
+		return Basis{}, fmt.Errorf("cannot make the plan's digest: %w", err)
 	}
-	salt := sha256.Sum256(target)
+	basis := Basis{Target: sha256.Sum256(target)}
 	if p.Empty() {
-		return func() string { return hex.EncodeToString(salt[:]) }, nil
+		return basis, nil
 	}
 	// An API need not list changes in the same order twice.
 	changes := slices.SortedStableFunc(slices.Values(p.Changes), func(a, b Change) int {
@@ -44,11 +45,12 @@ func Digest(p Plan) (func() string, error) {
 		changes[i].Caution = ""
 		changes[i].Fields, versions = asHashed(change.Fields), append(versions, change.Version, change.Writers)
 	}
-	basis, err := plain.Marshal([]any{changes, asHashed(p.Settings), versions, p.Content, p.Live, p.Files})
+	content, err := plain.Marshal([]any{changes, asHashed(p.Settings), versions, p.Content, p.Live, p.Files})
 	if err != nil {
-		return nil, fmt.Errorf("cannot make the plan's digest: %w", err)
+		return Basis{}, fmt.Errorf("cannot make the plan's digest: %w", err)
 	}
-	return sync.OnceValue(func() string { return SlowHash(basis, salt[:]) }), nil
+	basis.Content = sha256.Sum256(content)
+	return basis, nil
 }
 
 func asHashed(fields []Field) []Field {
@@ -61,21 +63,4 @@ func asHashed(fields []Field) []Field {
 	}
 	slices.SortStableFunc(hashed, func(a, b Field) int { return cmp.Compare(a.Path, b.Path) })
 	return hashed
-}
-
-// SlowHash returns 64 hex digits that identify data and are safe to publish even if it holds a weak
-// password. It takes tens of milliseconds. Hashes get stored, so the same input always gives the same.
-func SlowHash(data, salt []byte) string {
-	key := sha256.Sum256(data)
-	warmHeap(argonMemoryKiB << 10)
-	return hex.EncodeToString(argon2.IDKey(key[:], salt, argonPasses, argonMemoryKiB, argonLanes, sha256.Size))
-}
-
-// warmHeap writes to that many bytes and frees them, so that the next allocation of that size gets them.
-//
-// Argon2 reads its memory before it writes it. A page that is new to the process then faults twice, and
-// the second fault interrupts every core that runs the process. That can take longer than the hash itself.
-func warmHeap(bytes int) {
-	clear(make([]byte, bytes))
-	runtime.GC()
 }

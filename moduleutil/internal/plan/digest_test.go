@@ -19,9 +19,9 @@ func TestTheDigestCoversAllThatAPlanHolds(t *testing.T) {
 			{Action: Add, Kind: "Service", Name: "web"},
 		}}
 		edit(&p)
-		digest, err := Digest(p)
+		basis, err := BasisOf(p)
 		require.NoError(t, err)
-		return digest()
+		return basis.Digest()
 	}
 	reviewed := digest(func(*Plan) {})
 	for name, edit := range map[string]func(*Plan){

@@ -258,7 +258,7 @@ func (s *Session) admit(struct{}) (Instructions, error) {
 }
 
 func holdToPlan(s *Session, task *otherTask) {
-	p, masks := s.run.pass, s.run.secrets.Masks()
+	p, masks := s.run.pass, s.run.secrets.NewMasks()
 	task.Discover(masks)
 	entry, err := p.Admit(task.Seen, p.admitted, masks)
 	if err != nil {

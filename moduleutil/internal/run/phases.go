@@ -322,7 +322,7 @@ func (o Opening) selection() string {
 
 // masks returns all that the run has shown to be secret.
 func (r *Run) masks() *mask.Masker {
-	masks := r.secrets.Masks()
+	masks := r.secrets.NewMasks()
 	for _, step := range slices.Sorted(maps.Keys(r.pass.others)) {
 		r.pass.others[step].Discover(masks)
 	}

@@ -156,7 +156,7 @@ func keep(s *Session, o Outcome) {
 		}
 	}
 	if p.IsCheck {
-		go task.Prehash(p.Hash)
+		go task.Prehash(p.Hash, s.run.secrets.Masks())
 	}
 }
 

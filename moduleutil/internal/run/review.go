@@ -45,7 +45,30 @@ func (r *Run) question(message Sealed) (string, error) {
 		found.InRescue = task.InRescue
 		return a.key.Seal(wire.Answer{Made: judge.AlreadyMade(a.pass.History, task.Host, task.Name, *found)}), nil
 	}
-	return a.key.Seal(a.review(*question.Review)), nil
+	a.prehash(question.Review)
+	answer := a.review(*question.Review)
+	answer.Digest = question.Review.Proposal.Digest
+	return a.key.Seal(answer), nil
+}
+
+// prehash makes the slow hashes that a review needs, side by side, and gives the proposal its digest. The run's lock is
+// released meanwhile, so that the tasks of other hosts go on.
+func (a *attempt) prehash(review *wire.Review) {
+	var hashes sync.WaitGroup
+	if a.run.phase == Preflight || a.run.phase == Applying {
+		hashes.Go(a.pass.Prehash(review.Proposal))
+	}
+	if review.Basis != nil {
+		digest := a.run.digests[*review.Basis]
+		if digest == nil {
+			digest = sync.OnceValue(review.Basis.Digest)
+			a.run.digests[*review.Basis] = digest
+		}
+		hashes.Go(func() { review.Proposal.Digest = digest() })
+	}
+	a.run.mu.Unlock()
+	hashes.Wait()
+	a.run.mu.Lock()
 }
 
 // review answers a module that is about to write, or to predict that it would.
@@ -122,7 +145,7 @@ func (a *attempt) rule(review wire.Review) (answer wire.Answer) {
 		if err := a.addEntry(review); err != nil {
 			answer.Fault = err.Error()
 		} else {
-			record.Used, record.Written = a.step, &proposal
+			record.Used, record.Written = a.step, proposal.Written()
 		}
 	}
 	if record.Used != 0 && !proposal.IsCommand {
@@ -150,7 +173,7 @@ func (a *attempt) judge(review wire.Review, record *judge.Record) wire.Answer {
 	}
 	record.Used, record.Settled, a.settled = verdict.Used, verdict.Settled, verdict.Settled
 	if verdict.Used != 0 {
-		p.Attempted[verdict.Used], record.Written = true, &proposal
+		p.Attempted[verdict.Used], record.Written = true, proposal.Written()
 	}
 	// A rescue that goes back leaves its target as the plan found it, so that a rerun can try again.
 	if verdict.Used != 0 && (proposal.Restores == "" || !r.approved.IsAside(verdict.Used)) {

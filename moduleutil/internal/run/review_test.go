@@ -49,6 +49,28 @@ func TestAHostThatReadTooEarlyWaitsAndReadsAgain(t *testing.T) {
 	})
 }
 
+func TestTheGateMakesTheDigestThatAModuleWould(t *testing.T) {
+	s := start(nil)
+	var want []string
+	for _, name := range []string{"one", "two", "one"} {
+		p := plan.Plan{Target: target, Changes: []plan.Change{{Action: plan.Add, Kind: "Thing", Name: name}}}
+		basis, err := plan.BasisOf(p)
+		require.NoError(t, err)
+		want = append(want, basis.Digest())
+		a, _ := s.begin(s.launchOf("one", "add"))
+		review := wire.Review{Proposal: judge.Propose(p, *plan.NewReport(p, "")), Basis: &basis}
+		question, err := json.Marshal(Sealed{a.key.Seal(wire.Question{Review: &review})})
+		require.NoError(t, err)
+		var answer wire.Answer
+		require.NoError(t, a.key.Open(s.Handle(Event{Name: "question", With: question}).Value.(string), &answer))
+		assert.Equal(t, basis.Digest(), answer.Digest)
+	}
+	for i, entry := range s.planned().Entries {
+		assert.Equal(t, want[i], entry.Digest)
+	}
+	assert.Len(t, s.run.digests, 2)
+}
+
 func TestARetryMayUseItsEntryAgain(t *testing.T) {
 	s := applying(t)
 	launch := s.launchOf("one", "add")

@@ -78,6 +78,8 @@ type Run struct {
 	secrets secret.Store
 	// cache holds what modules keep for later tasks, such as a login's token, by machine and user.
 	cache map[[2]string]map[string]string
+	// digests holds those of the tasks' plans. The real run has the same plans as its preflight, and hosts often have too.
+	digests map[plan.Basis]func() string
 	// attempts holds each start of one of Gantry's modules. Its ticket is its position, counted from 1.
 	attempts []*attempt
 	// settled holds the steps of the entries that the preflight has found to have nothing left to change.
@@ -92,7 +94,7 @@ type Run struct {
 
 // New returns a run in the phase Starting.
 func New(config Config) *Run {
-	r := &Run{config: config, phase: Starting, settled: map[int]bool{}, cache: map[[2]string]map[string]string{}}
+	r := &Run{config: config, phase: Starting, settled: map[int]bool{}, cache: map[[2]string]map[string]string{}, digests: map[plan.Basis]func() string{}}
 	r.pass, r.ledger, r.undoer = newPass(), &ledger{run: r}, &undoer{run: r}
 	return r
 }

@@ -28,6 +28,9 @@ const (
 type Store struct {
 	secrets []stored
 	known   map[identity]bool
+	// masks knows the first so many of the secrets as learnt says.
+	masks  mask.Masker
+	learnt int
 	// made holds what filters have made of each text that was not known to be secret at the time, and
 	// hashed the text behind each hash.
 	made   map[string][]string
@@ -104,8 +107,16 @@ func (s *Store) noteMade(text, result string, isHash bool) {
 	}
 }
 
-// Masks returns a masker of all the secrets so far.
+// Masks returns the store's masker, which knows all the secrets so far. The caller must add none to it.
 func (s *Store) Masks() *mask.Masker {
+	for ; s.learnt < len(s.secrets); s.learnt++ {
+		s.masks.Learn([]mask.Secret{s.secrets[s.learnt].Secret})
+	}
+	return &s.masks
+}
+
+// NewMasks returns a masker of all the secrets so far, to which the caller may add its own.
+func (s *Store) NewMasks() *mask.Masker {
 	all, _ := s.Share(Controller, "")
 	masks := &mask.Masker{}
 	masks.Learn(all)

@@ -27,6 +27,19 @@ func parsed[T any](t *testing.T, text string) (value T) {
 	return value
 }
 
+func TestTheStoresMaskerKeepsUpAndTakesNothingFromANewOne(t *testing.T) {
+	var store Store
+	for _, value := range []string{"first-s3cret", "second-s3cret"} {
+		assert.Equal(t, value, store.Masks().Text(value, mask.InReview))
+		store.Add(Controller, mask.Secret{Value: value})
+	}
+	own := store.NewMasks()
+	own.Learn([]mask.Secret{{Value: "third-s3cret"}})
+	const text = "first-s3cret second-s3cret third-s3cret"
+	assert.Equal(t, "******** ******** ********", own.Text(text, mask.InReview))
+	assert.Equal(t, "******** ******** third-s3cret", store.Masks().Text(text, mask.InReview))
+}
+
 func TestAMachineIsSentOnlyTheSecretsThatItHasAnyway(t *testing.T) {
 	const value = `Zq8 "ü😀"/9x+long`
 	encoded := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }

@@ -105,6 +105,8 @@ type Question struct {
 // A Review asks for a task's plan to be added to the playbook's, or judged by the approved one.
 type Review struct {
 	Proposal judge.Proposal
+	// Basis is set if the gate is to make the proposal's digest. It has then done so once for the preflight and the run.
+	Basis *plan.Basis `json:",omitempty"`
 	// Refusal is why the task's own deny or expect_plan forbids the plan, if one does.
 	Refusal string        `json:",omitempty"`
 	Drift   []plan.Change `json:",omitempty"`
@@ -128,6 +130,8 @@ type Answer struct {
 	Ruling judge.Ruling `json:",omitempty"`
 	// Reason tells why the judge refuses the task, and Fault why the task cannot be judged at all.
 	Reason, Fault string `json:",omitempty"`
+	// Digest is the proposal's.
+	Digest string `json:",omitempty"`
 	// Stamp is what the task's writes must leave on their target.
 	Stamp string `json:",omitempty"`
 	// Traces holds those that earlier attempts at the task have left.
