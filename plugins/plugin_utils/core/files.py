@@ -14,7 +14,7 @@ from .versions import Result
 
 need("ansible.plugins.action.copy:ActionModule._copy_file", "source_full", "source_rel")
 need("ansible.plugins.action.include_vars:ActionModule._load_files")
-need_methods(ACTION, "_execute_remote_stat", "_early_needs_tmp_path", "_remove_tmp_path")
+need_methods(ACTION, "_execute_remote_stat", "_get_diff_data", "_early_needs_tmp_path", "_remove_tmp_path")
 
 
 def _around_method(action: AnyAction, name: str, around: Callable[..., object], *, of: str) -> contextlib.ExitStack:
@@ -66,7 +66,12 @@ def on_copy(action: AnyAction, keep: Callable[[str, str, bytes, str], None]) -> 
             keep(path, str(name), content, str(live["checksum"]) if live["exists"] else "")
         return result
 
+    def diff(proceed: Callable[..., Result], plugin: Any, *args: object, **kwargs: object) -> Result:  # noqa: ANN401
+        # Under no_log, Ansible would run one or two more modules to read the file, and then blank what they give.
+        return {"before": "", "after": ""} if plugin._task.no_log else proceed(plugin, *args, **kwargs)
+
     hooks = wrap(f"{ACTION}._execute_remote_stat", stat)
+    hooks.enter_context(wrap(f"{ACTION}._get_diff_data", diff))
     hooks.enter_context(_around_method(action, "_copy_file", copy, of="_copy_file"))
     return hooks
 
