@@ -105,10 +105,10 @@ func accept(listener net.Listener, serve func(net.Conn)) error {
 func converse(connection net.Conn, session *run.Session) {
 	defer connection.Close()
 	defer session.Close()
-	events, replies := json.NewDecoder(connection), json.NewEncoder(connection)
+	events := json.NewDecoder(connection)
 	for {
 		var event run.Event
-		if events.Decode(&event) != nil || replies.Encode(session.Handle(event)) != nil {
+		if events.Decode(&event) != nil || session.Handle(event).Send(connection) != nil {
 			return
 		}
 	}

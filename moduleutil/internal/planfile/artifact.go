@@ -108,9 +108,9 @@ func loadable(data any) any {
 		}
 		return copied
 	case List:
-		items := make([]loadableItem, len(data))
+		items := make([]any, len(data))
 		for i, value := range data {
-			items[i].value = value
+			items[i] = loadableItem{value}
 		}
 		return items
 	case string:

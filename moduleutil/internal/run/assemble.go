@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -84,6 +85,7 @@ func (p *pass) releaseStates() {
 	for i := range p.Records {
 		p.Records[i].Written = nil
 	}
+	runtime.GC() // Otherwise the next collection waits until the heap has twice its present size.
 }
 
 // writePlan ends a plan run. It returns the plan's artifact if the plan can be applied.

@@ -43,20 +43,6 @@ type Event struct {
 	Earlier []Event `json:"earlier"`
 }
 
-// A Reply is the gate's answer to an event. An Error fails the task, or else the run.
-type Reply struct {
-	Value   any      `json:"value"`
-	Error   string   `json:"error,omitempty"`
-	Notices []Notice `json:"notices,omitempty"`
-}
-
-// A Notice is a text for Ansible to show.
-type Notice struct {
-	Text      string `json:"text"`
-	Color     string `json:"color,omitempty"`
-	IsWarning bool   `json:"warning,omitempty"`
-}
-
 // Connect begins a session.
 func (r *Run) Connect() *Session { return &Session{run: r, scope: r.secrets.NewScope()} }
 
