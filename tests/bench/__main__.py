@@ -5,7 +5,7 @@ import signal
 import tempfile
 from pathlib import Path
 
-from bench import binaries, chart, converged, distance, fleet, kubernetes, plans
+from bench import assembly, binaries, chart, converged, distance, fleet, kubernetes, plans
 from bench.plays import Plays
 from bench.work import Work
 from testbed.aws import Aws, moto
@@ -24,6 +24,9 @@ SECTIONS = {
     "fleet": fleet.deploy,
     "gate": plans.overhead,
     "flat": plans.growth,
+    "no_log": plans.hidden_loops,
+    "gated": plans.against_peer,
+    "assembly": assembly.peak_memory,
     "changes": Plays.changes,
     "first": Plays.first,
     "large": Plays.large,

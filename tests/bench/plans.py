@@ -7,60 +7,113 @@ from pathlib import Path
 
 from bench.report import ms, row, table, verdict
 
-SIZES = (100, 1000)
+SMALL, LARGE = 30, 300
 TASKS = 40
+ITEMS = 200
+RACED_TASKS = 20
 
 
-def _tasks(plays, count, kind="ConfigMap"):
-    """Each makes an object in a new namespace."""
+def _tasks(plays, count, kind="ConfigMap", module="gantry.deploy.k8s"):
+    """Each makes an object with a value of its own in a new namespace."""
     work, namespace = plays.work, plays.work.cluster.new_namespace()
-    objects = ({"metadata": {"name": f"object{n}"}, "data": {"value": "dmFsdWU="}} for n in range(count))
-    shared = {"kubeconfig": str(work.cluster.kubeconfig), "namespace": namespace, "kind": kind}
-    return [{"gantry.deploy.k8s": shared | {"definition": definition}} for definition in objects]
+    key = "stringData" if kind == "Secret" else "data"
+    objects = ({"metadata": {"name": f"object{n}"}, key: {"value": f"{n}-Xk29fLq7"}} for n in range(count))
+    shared = {"kubeconfig": str(work.cluster.kubeconfig), "namespace": namespace}
+    return [{module: shared | {"definition": {"apiVersion": "v1", "kind": kind} | rest}} for rest in objects]
 
 
-def _cost(ansible, run):
+def _seconds(run, *args, **keywords):
+    start = time.perf_counter()
+    run(*args, **keywords)
+    return time.perf_counter() - start
+
+
+def _cost(ansible, run, tasks):
     """Returns the processor time of Ansible with all that it starts, and the bytes that it sends to modules."""
     meter = ansible.folder / "sent"
     meter.write_text("")
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    run()
+    run(tasks)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, sum(map(int, meter.read_text().split()))
 
 
 def growth(plays):
+    """A task's cost is what a play costs more than one of a single task, since Ansible's start would hide a growth."""
     ansible = plays.ansible
     ansible.hosts, plugins = plays.inventories["local"], ansible.env["ANSIBLE_CALLBACK_PLUGINS"]
     ansible.env["ANSIBLE_CALLBACK_PLUGINS"] = f"{plugins}:{Path(__file__).parent / 'callbacks'}"
-    costs = {}
-    for size in SIZES:
-        tasks = _tasks(plays, size)
+
+    def costs(size):
+        tasks, found = _tasks(plays, size, "Secret"), {}
         for name in ("plan", "apply", "undo"):
-            seconds, sent = _cost(ansible, lambda name=name, tasks=tasks: getattr(ansible, name)(tasks))
-            costs[f"{name}, processor time", size], costs[f"{name}, bytes", size] = seconds / size, sent / size
+            found[f"{name}, processor time"], found[f"{name}, bytes"] = _cost(ansible, getattr(ansible, name), tasks)
+        found["plan and apply, processor time"] = found["plan, processor time"] + found["apply, processor time"]
+        return found
+
+    ansible.plan(_tasks(plays, 1))  # Fills the cache.
+    single, before, whole, after = map(costs, (1, SMALL, LARGE, SMALL))
     ansible.env["ANSIBLE_CALLBACK_PLUGINS"] = plugins
-    table("The cost of each task", "Run", *(f"Of {size} tasks" for size in SIZES), "Ratio", "Target")
-    for label in dict.fromkeys(label for label, _ in costs):
-        small, large = (costs[label, size] for size in SIZES)
+    table("The cost of each task that writes a Secret", "Run", f"Of {SMALL}", f"Of {LARGE}", "Ratio", "Target")
+    for label, start in single.items():
+        small = (statistics.mean([before[label], after[label]]) - start) / (SMALL - 1)
+        large = (whole[label] - start) / (LARGE - 1)
         shown = [f"{cost:.0f}" if "bytes" in label else ms(cost) for cost in (small, large)]
         row(label, *shown, f"{large / small:.2f}", verdict(1.1, large / small <= 1.1))
+
+
+def hidden_loops(plays):
+    ansible = plays.ansible
+    ansible.hosts = plays.inventories["local"]
+    (secret,) = _tasks(plays, 1, "Secret")
+    secret["gantry.deploy.k8s"]["definition"] |= {
+        "metadata": {"name": "{{ item.name }}"},
+        "stringData": {"value": "{{ item.value }}"},
+    }
+    actions = [
+        secret,
+        {"set_fact": {"last": "{{ item.value }}"}},
+        {"copy": {"dest": "{{ item.name }}", "content": "{{ item.value }}"}},
+        {"command": "echo {{ item.value }}"},
+        # Check mode skips this without starting a module, so its plan is little but a slow hash for each item.
+        {"uri": {"url": "http://127.0.0.1:9/", "method": "POST", "body": "{{ item.value }}"}},
+    ]
+    items = [{"name": f"object{n}", "value": f"{n}-Xk29fLq7"} for n in range(ITEMS)]
+    table(f"A loop of {ITEMS} items under `no_log`", "Module", "Plan", "`--check`", "Ratio", "Target")
+    for action in actions:
+        tasks = [action | {"loop": items, "no_log": True}]
+        before = _seconds(ansible.play, tasks, "--check")
+        plan = _seconds(ansible.plan, tasks)
+        check = statistics.mean([before, _seconds(ansible.play, tasks, "--check")])
+        row(f"`{next(iter(action))}`", ms(plan), ms(check), f"{plan / check:.2f}", verdict(1.5, plan / check <= 1.5))
+
+
+def against_peer(plays):
+    ansible = plays.ansible
+    ansible.hosts = plays.inventories["local"]
+
+    def gated():
+        tasks = _tasks(plays, RACED_TASKS)
+        return _seconds(ansible.plan, tasks) + _seconds(ansible.apply, tasks)
+
+    ansible.plan(_tasks(plays, 1))  # Fills the cache.
+    before = gated()
+    theirs = _seconds(ansible.play, _tasks(plays, RACED_TASKS, module="kubernetes.core.k8s"))
+    ours = statistics.mean([before, gated()])
+    table(f"{RACED_TASKS} `k8s` tasks that each change", "Run", "Gantry", "Peer", "Times faster", "Target")
+    label = "A plan and its apply, against the peer's one run"
+    row(label, ms(ours), ms(theirs), f"{theirs / ours:.1f}", verdict(3, theirs / ours >= 3))
 
 
 def overhead(plays):
     ansible = plays.ansible
     ansible.hosts = plays.inventories["local"]
 
-    def seconds(run, tasks, *flags):
-        start = time.perf_counter()
-        run(tasks, *flags)
-        return time.perf_counter() - start
-
     def one_round():
         plain, gated = _tasks(plays, TASKS), _tasks(plays, TASKS)
-        check = seconds(ansible.play, plain, "--check")
-        run = seconds(ansible.play, plain)
-        under_plan = [seconds(step, gated) for step in (ansible.plan, ansible.apply, ansible.undo)]
+        check = _seconds(ansible.play, plain, "--check")
+        run = _seconds(ansible.play, plain)
+        under_plan = [_seconds(step, gated) for step in (ansible.plan, ansible.apply, ansible.undo)]
         return *under_plan, check, check + run
 
     rounds = zip(*(one_round() for _ in range(plays.rounds)), strict=True)
@@ -75,5 +128,5 @@ def overhead(plays):
         tasks = [task["gantry.deploy.k8s"] for task in _tasks(plays, 100, "Secret")]
         return [{"gantry.deploy.k8s": tasks[0] | {"definition": [task["definition"] for task in tasks]}}]
 
-    plan, check = seconds(ansible.plan, secrets()), seconds(ansible.play, secrets(), "--check")
+    plan, check = _seconds(ansible.plan, secrets()), _seconds(ansible.play, secrets(), "--check")
     row("A plan of one task with 100 Secrets, against `--check`", ms(plan), ms(check), f"{plan / check:.2f}", "")
