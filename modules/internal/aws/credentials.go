@@ -158,7 +158,8 @@ func (r *renewable) renewOnExpiry(stack *middleware.Stack) error {
 				}
 			}
 			isRepeat = true
-			if used, err = r.Retrieve(ctx); err == nil {
+			used, err = r.Retrieve(ctx)
+			if err == nil {
 				out, metadata, err = next.HandleFinalize(ctx, middleware.FinalizeInput{Request: request})
 			}
 			return err

@@ -48,7 +48,7 @@ func (h Hasher) live(p Proposal) string {
 
 // Prehash returns a function that makes the hash of a proposal's inputs, if [History.Decide] is sure to need that. The function
 // reads nothing of the history, so it may run while that changes.
-func (h History) Prehash(p Proposal) func() {
+func Prehash(h History, p Proposal) func() {
 	isNeeded := !p.IsEmpty() && slices.ContainsFunc(h.EntriesFor(p.Target), func(e *planfile.Entry) bool { return len(e.Slots) == 0 && !e.UnknownFiles })
 	return func() {
 		if isNeeded {

@@ -56,7 +56,7 @@ func (r *Run) question(message Sealed) (string, error) {
 func (a *attempt) prehash(review *wire.Review) {
 	var hashes sync.WaitGroup
 	if a.run.phase == Preflight || a.run.phase == Applying {
-		hashes.Go(a.pass.Prehash(review.Proposal))
+		hashes.Go(judge.Prehash(a.pass.History, review.Proposal))
 	}
 	if review.Basis != nil {
 		digest := a.run.digests[*review.Basis]
