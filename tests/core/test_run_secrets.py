@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 
 import pytest
 
@@ -229,6 +230,16 @@ def test_diff_false_counts_wherever_it_is_set(site, where):
 
 
 @on_both_versions
+def test_a_copy_under_no_log_reads_no_diff_and_still_pins_the_live_file(ansible):
+    live = ansible.folder / "live"
+    live.write_text("before")
+    tasks = [{"copy": {"dest": live, "content": "after"}, "no_log": True}]
+    modules = re.findall(r"Using module file \S+/(\w+)\.py", ansible.plan(tasks, "-vvv").output)
+    assert modules == ["stat"]
+    live.write_text("edited")
+    assert "has been written since the plan was made" in ansible.refusal(tasks)
+
+
 def test_a_placeholder_under_no_log_stays_one(site):
     tasks = [
         site.thing("net", register="net", no_log=True),
