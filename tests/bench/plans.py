@@ -58,8 +58,10 @@ def growth(plays):
     for label, start in single.items():
         small = (statistics.mean([before[label], after[label]]) - start) / (SMALL - 1)
         large = (whole[label] - start) / (LARGE - 1)
-        shown = [f"{cost:.0f}" if "bytes" in label else ms(cost) for cost in (small, large)]
-        row(label, *shown, f"{large / small:.2f}", verdict(1.1, large / small <= 1.1))
+        if "bytes" in label:  # They grow by design, since a task on the controller is sent all the run's secrets.
+            row(label, f"{small:.0f}", f"{large:.0f}", f"{large / small:.2f}", "")
+        else:
+            row(label, ms(small), ms(large), f"{large / small:.2f}", verdict(1.1, large / small <= 1.1))
 
 
 def hidden_loops(plays):
