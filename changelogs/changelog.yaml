@@ -218,6 +218,8 @@ releases:
         - A plan begins with what goes where, and each danger and heading names its host and its namespace or account.
         - Safeguards that weaken and capacity that shrinks are dangers, for the common stateful kinds of AWS and Kubernetes.
         - plan.html - search places, tasks and modules, filter by place, and follow a danger's link to its very change.
+        - An AWS session and the account's ID are fetched once for a run.
+        - Writing a large plan takes a third of the memory.
         - A refusal names the option that differs.
         - moduleutil - add ``Undoable`` and ``Plan.Origin``, which give a module an undo.
         - >-

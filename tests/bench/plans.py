@@ -3,9 +3,9 @@
 import resource
 import statistics
 import time
-from pathlib import Path
 
 from bench.report import ms, row, table, verdict
+from bench.turns import callback
 
 SMALL, LARGE = 30, 300
 TASKS = 40
@@ -41,8 +41,7 @@ def _cost(ansible, run, tasks):
 def growth(plays):
     """A task's cost is what a play costs more than one of a single task, since Ansible's start would hide a growth."""
     ansible = plays.ansible
-    ansible.hosts, plugins = plays.inventories["local"], ansible.env["ANSIBLE_CALLBACK_PLUGINS"]
-    ansible.env["ANSIBLE_CALLBACK_PLUGINS"] = f"{plugins}:{Path(__file__).parent / 'callbacks'}"
+    ansible.hosts = plays.inventories["local"]
 
     def costs(size):
         tasks, found = _tasks(plays, size, "Secret"), {}
@@ -52,8 +51,8 @@ def growth(plays):
         return found
 
     ansible.plan(_tasks(plays, 1))  # Fills the cache.
-    single, before, whole, after = map(costs, (1, SMALL, LARGE, SMALL))
-    ansible.env["ANSIBLE_CALLBACK_PLUGINS"] = plugins
+    with callback(ansible, "meter"):
+        single, before, whole, after = map(costs, (1, SMALL, LARGE, SMALL))
     table("The cost of each task that writes a Secret", "Run", f"Of {SMALL}", f"Of {LARGE}", "Ratio", "Target")
     for label, start in single.items():
         small = (statistics.mean([before[label], after[label]]) - start) / (SMALL - 1)

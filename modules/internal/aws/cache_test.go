@@ -161,16 +161,15 @@ func TestADenialOfFreshCredentialsStands(t *testing.T) {
 	assert.Len(t, calls, 3)
 }
 
-func TestAProcessRunsOnceIfItsCredentialsExpire(t *testing.T) {
-	for expiry, want := range map[string]string{"": "ran\nran\n", `, "Expiration": "2999-01-01T00:00:00Z"`: "ran\n"} {
-		run, folder := newRun(t, map[string]any{"profile": "process"}), t.TempDir()
-		answer := writeFile(t, filepath.Join(folder, "answer"), `{"Version": 1, "AccessKeyId": "A", "SecretAccessKey": "secret"`+expiry+"}")
-		command := fmt.Sprintf("echo ran >> %[1]s.log && cat %[1]s", answer)
-		writeFile(t, os.Getenv("AWS_CONFIG_FILE"), strings.Replace(profiles, "=false", "="+command, 1))
-		run.identify(nil)
-		assert.Empty(t, run.identify(nil))
-		log, err := os.ReadFile(answer + ".log")
-		require.NoError(t, err)
-		assert.Equal(t, want, string(log))
-	}
+func TestEachTaskRunsItsCredentialProcess(t *testing.T) {
+	run, folder := newRun(t, map[string]any{"profile": "process"}), t.TempDir()
+	lasting := `{"Version": 1, "AccessKeyId": "A", "SecretAccessKey": "secret", "Expiration": "2999-01-01T00:00:00Z"}`
+	answer := writeFile(t, filepath.Join(folder, "answer"), lasting)
+	command := fmt.Sprintf("echo ran >> %[1]s.log && cat %[1]s", answer)
+	writeFile(t, os.Getenv("AWS_CONFIG_FILE"), strings.Replace(profiles, "=false", "="+command, 1))
+	run.identify(nil)
+	assert.Empty(t, run.identify(nil))
+	log, err := os.ReadFile(answer + ".log")
+	require.NoError(t, err)
+	assert.Equal(t, "ran\nran\n", string(log))
 }

@@ -38,7 +38,7 @@ type link struct {
 func newChain(config aws.Config, options Options, sessions *sessionCache) chain {
 	found := config.Credentials
 	c := chain{base: link{found, sourceOf(found, options)}, login: loginKey(config, options)}
-	if c.base.source.isCached {
+	if isShareable(found) {
 		c.base.provider = aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
 			return sessions.retrieve(ctx, c.login, found)
 		})

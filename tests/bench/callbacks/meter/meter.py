@@ -1,21 +1,21 @@
-"""Notes the size of each command's input in the file "sent"."""
+"""Notes the size of each line that a module is sent in the file "sent"."""
 
 from pathlib import Path
 
-from ansible.plugins.action import ActionBase
 from ansible.plugins.callback import CallbackBase
+from ansible_collections.gantry.deploy.plugins.plugin_utils.residents import Resident
 
 METER = Path("sent").absolute()
-execute = ActionBase._low_level_execute_command
+exchange = Resident.exchange
 
 
-def execute_and_note(action, *args, in_data=None, **kwargs):
+def note_and_exchange(resident, line, show):
     with METER.open("a") as file:
-        print(len(in_data or b""), file=file)
-    return execute(action, *args, in_data=in_data, **kwargs)
+        print(len(line), file=file)
+    return exchange(resident, line, show)
 
 
-ActionBase._low_level_execute_command = execute_and_note
+Resident.exchange = note_and_exchange
 
 
 class CallbackModule(CallbackBase):
