@@ -291,6 +291,7 @@ releases:
         - k8s - ``wait`` waits for the pods of a StatefulSet that is updated ``OnDelete``.
         - "k8s - a second task with ``apply: true`` for one object no longer plans a change to kubectl's annotation."
         - A rerun is refused where a failed task would not meet what was set up for it, or a task now asks for something else.
+        - The headline of a plan that failed says so, in ``plan.md``, ``plan.html`` and ``plan_markdown``. It could read "no changes".
         - k8s_info - a search with ``field_selectors``, or with a name and ``label_selectors``, sees what earlier tasks planned.
       breaking_changes:
         - >-

@@ -98,3 +98,8 @@ def test_a_plan_file_of_any_format_renders(probed):
 def test_what_has_no_plan_is_refused(probed):
     for message in comments(probed, "text", {"Web": {"changed": False, "failed": True}}, [None]):
         assert "plan_markdown: " in message
+
+
+def test_the_plan_of_a_failed_task_says_so(probed):
+    (comment,) = comments(probed, {"Web": {"changed": False, "failed": True, "plan": plan()}})
+    assert comment.startswith("### `Web`: **failed**\n")

@@ -59,7 +59,11 @@ func plansIn(given json.RawMessage, title string) (plans []view.Titled, err erro
 		return plans, plain.Unmarshal(given, &plans[0].Plan)
 	case member("changed") == nil && member("skipped") == nil:
 	case member("plan") != nil:
-		return plansIn(member("plan"), title)
+		plans, err = plansIn(member("plan"), title)
+		for i := range plans {
+			plans[i].HasFailed = string(member("failed")) == "true"
+		}
+		return plans, err
 	case member("results") != nil:
 		return plansIn(member("results"), title)
 	case string(member("skipped")) == "true":

@@ -34,7 +34,7 @@ func Comment(file *planfile.File, limit int) (string, error) {
 
 // opening lists up to so many items of each list.
 func (m model) opening(most int) string {
-	blocks := []string{"## Plan: " + markdown.write(totals(m.Summary))}
+	blocks := []string{"## Plan: " + markdown.write(headline(m.Summary, !m.Complete))}
 	notices := m.notices()
 	for _, notice := range notices[:min(most, len(notices))] {
 		blocks = append(blocks, markdown.write(notice))

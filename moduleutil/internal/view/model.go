@@ -275,6 +275,17 @@ func (m model) heading(s section) (title, where, does phrase) {
 	return phrase{s.number, ". ", s.title}, phrase{" on ", separated(labels, "; ", most)}, phrase{": ", s.totals}
 }
 
+// headline sums up a plan. One that failed says so first, and never claims to have no changes.
+func headline(s planfile.Summary, hasFailed bool) phrase {
+	switch {
+	case !hasFailed:
+		return totals(s)
+	case s.Total()+s.MayRun == 0:
+		return phrase{stressed("failed")}
+	}
+	return phrase{stressed("failed"), ", ", totals(s)}
+}
+
 func totals(s planfile.Summary) (p phrase) {
 	for _, count := range plan.Counts(s.Actions, s.Settings) {
 		if count.IsDestructive {

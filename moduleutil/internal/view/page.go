@@ -70,8 +70,9 @@ func Page(out io.Writer, file *planfile.File) {
 	p := newPage(out, file)
 	p.printf(`<!doctype html><html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">`)
 	p.printf(`<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src %s; script-src %s">`, allowed(pageStyle), allowed(pageScript))
-	p.printf(`<title>Plan: %s</title><style>%s</style></head><body>`, bareText.write(totals(p.Summary)), pageStyle)
-	p.printf(`<header><h1>Plan: %s</h1>`, p.hypertext.write(totals(p.Summary)))
+	title := headline(p.Summary, !p.Complete)
+	p.printf(`<title>Plan: %s</title><style>%s</style></head><body>`, bareText.write(title), pageStyle)
+	p.printf(`<header><h1>Plan: %s</h1>`, p.hypertext.write(title))
 	for _, notice := range p.notices() {
 		p.printf(`<p class="notice">%s</p>`, p.hypertext.write(notice))
 	}

@@ -12,6 +12,8 @@ import (
 type Titled struct {
 	Title string      `json:"title"`
 	Plan  plan.Report `json:"plan"`
+	// HasFailed tells that the task failed.
+	HasFailed bool `json:"failed"`
 }
 
 // ResultsComment writes the plans of single tasks. To fit the limit it leaves out the values, and then
@@ -42,7 +44,7 @@ func resultsComment(plans []Titled, withValues bool, mostChanges int) string {
 			title = code(titled.Title)
 		}
 		summary := planfile.Summary{Actions: report.Summary, Settings: len(report.Settings)}
-		blocks = append(blocks, "### "+title+": "+markdown.write(totals(summary)))
+		blocks = append(blocks, "### "+title+": "+markdown.write(headline(summary, titled.HasFailed)))
 		var parts []part
 		for _, change := range plan.DangerousFirst(report.Changes)[:min(mostChanges, len(report.Changes))] {
 			parts = append(parts, part{verb: change.Verb(), kind: change.Kind, name: change.Name, fields: change.Fields})

@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -201,4 +202,20 @@ func TestALongCommentOnResultsKeepsTheDangerousChanges(t *testing.T) {
 	require.NoError(t, err)
 	assert.LessOrEqual(t, len(comment), 500)
 	assertInOrder(t, comment, "- REMOVE Table Data", "more changes are left out")
+}
+
+func TestTheHeadlineSaysThatAPlanFailed(t *testing.T) {
+	for want, file := range map[string]*planfile.File{
+		"no changes":           {Complete: true},
+		"**failed**":           {},
+		"**failed**, 1 to add": {Entries: []planfile.Entry{release("web", change(plan.Add, "Service", "web"))}},
+	} {
+		file.Summarize(nil)
+		comment, err := Comment(file, CommentLimit)
+		require.NoError(t, err)
+		assert.Contains(t, comment, "## Plan: "+want+"\n")
+		bare := strings.ReplaceAll(want, "*", "")
+		assert.Contains(t, Page(file), "<title>Plan: "+bare+"</title>")
+		assert.Contains(t, regexp.MustCompile(`</?(b|strong)>`).ReplaceAllString(Page(file), ""), "<h1>Plan: "+bare+"</h1>")
+	}
 }
