@@ -32,7 +32,7 @@ var (
 		Risk: moduleutil.Outage, Rank: RankMajorVersion, Reason: "it moves to another major version, and its data may not go back",
 		Stays: "it may not be able to return to the earlier version",
 	}
-	Protection   = moduleutil.Danger{Risk: moduleutil.Data, Rank: RankProtection, Reason: "it is less protected from deletion"}
+	Protection   = moduleutil.Danger{Risk: moduleutil.Data, Rank: RankProtection, Reason: "it is less protected from deletion", KeepsData: true}
 	OtherRole    = moduleutil.Danger{Risk: moduleutil.Access, Rank: RankOtherRole, Reason: "it runs with another role"}
 	Encryption   = moduleutil.Danger{Risk: moduleutil.Access, Rank: RankEncryption, Reason: "it is no longer encrypted"}
 	ScaledToZero = moduleutil.Danger{Risk: moduleutil.Outage, Rank: RankStopped, Reason: "it is scaled to 0"}

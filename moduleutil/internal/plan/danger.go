@@ -29,6 +29,8 @@ type Danger struct {
 	Detail string `json:"detail,omitempty"`
 	// IsGeneral marks a reason that would fit any kind of resource. The plan lists it once for all of them.
 	IsGeneral bool `json:"general,omitempty"`
+	// KeepsData marks a danger to data by which the change itself destroys none, such as a protection that goes.
+	KeepsData bool `json:"keeps_data,omitempty"`
 	// Stays says what is lost for good even if an undo sets the values back, such as the data that has expired by then.
 	Stays string `json:"stays,omitempty"`
 }

@@ -57,7 +57,7 @@ func (c Change) whyItStays() string {
 		return ""
 	case c.Runs:
 		return "what it does stays done"
-	case c.Action.IsDestructive() && slices.ContainsFunc(c.Dangers, func(d plan.Danger) bool { return d.Risk == plan.Data }):
+	case c.Action.IsDestructive() && slices.ContainsFunc(c.Dangers, func(d plan.Danger) bool { return d.Risk == plan.Data && !d.KeepsData }):
 		return "its data does not come back"
 	case c.Action == plan.Replace:
 		return "the old one does not come back"

@@ -10,7 +10,7 @@ import (
 )
 
 func TestWhatAPlanSaysCannotBeTakenBack(t *testing.T) {
-	loss := []plan.Danger{{Risk: plan.Data}}
+	loss, protection := []plan.Danger{{Risk: plan.Data}}, plan.Danger{Risk: plan.Data, KeepsData: true}
 	of := func(change Change) Entry { return Entry{HasOrigin: true, Changes: []Change{change}} }
 	unprotected := Change{Action: plan.Modify, Dangers: loss}
 	expiring := Change{Action: plan.Modify, IsReversible: true, Dangers: []plan.Danger{{Risk: plan.Data, Stays: "it has expired"}}}
@@ -20,10 +20,13 @@ func TestWhatAPlanSaysCannotBeTakenBack(t *testing.T) {
 		"what it does stays done":        {Entries: []Entry{{Changes: []Change{{Action: plan.Add, Runs: true}}}}},
 		"its data does not come back":    {Entries: []Entry{of(Change{Action: plan.Remove, Dangers: loss})}},
 		"the old one does not come back": {Entries: []Entry{of(Change{Action: plan.Replace})}},
-		"it has expired":                 {Entries: []Entry{of(expiring)}},
-		"it stays":                       {Entries: []Entry{of(Change{Action: plan.Add, Stays: "it stays"})}},
-		"has no undo":                    {Entries: []Entry{{Changes: modify}, {Changes: modify, Course: Course{Aside: true}}}},
-		"does not go back whole role":    {Entries: []Entry{{HasOrigin: true, Changes: modify, Stays: []string{"role"}}}},
+		"the old one does not come back; its data does not come back": {Entries: []Entry{
+			of(Change{Action: plan.Replace, Dangers: []plan.Danger{protection}}), of(Change{Action: plan.Replace, Dangers: append(loss, protection)}),
+		}},
+		"it has expired":              {Entries: []Entry{of(expiring)}},
+		"it stays":                    {Entries: []Entry{of(Change{Action: plan.Add, Stays: "it stays"})}},
+		"has no undo":                 {Entries: []Entry{{Changes: modify}, {Changes: modify, Course: Course{Aside: true}}}},
+		"does not go back whole role": {Entries: []Entry{{HasOrigin: true, Changes: modify, Stays: []string{"role"}}}},
 		"is of another collection, and has no undo command": {Others: []Other{
 			{Label: Label{Module: "command", Status: NotPreviewed}}, {Label: Label{Status: Unchanged}}, {Label: Label{Status: NotPreviewed, ReadOnly: true}},
 		}},

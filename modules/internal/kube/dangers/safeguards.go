@@ -15,7 +15,7 @@ const (
 )
 
 var (
-	otherVolume = moduleutil.Danger{Risk: moduleutil.Data, Rank: danger.RankKept, Reason: "it no longer mounts the claim that holds its data"}
+	otherVolume = moduleutil.Danger{Risk: moduleutil.Data, Rank: danger.RankKept, Reason: "it no longer mounts the claim that holds its data", KeepsData: true}
 	evictable   = moduleutil.Danger{Risk: moduleutil.Outage, Rank: danger.RankAvailability, Reason: "more of its pods may be evicted at once"}
 	suspended   = moduleutil.Danger{Risk: moduleutil.Outage, Rank: danger.RankStopped, Reason: "it no longer runs"}
 	confined    = moduleutil.Danger{Risk: moduleutil.Access, Rank: danger.RankCapabilities, Reason: "its pods are less confined"}
