@@ -293,6 +293,7 @@ releases:
         - A rerun is refused where a failed task would not meet what was set up for it, or a task now asks for something else.
         - The headline of a plan that failed says so, in ``plan.md``, ``plan.html`` and ``plan_markdown``. It could read "no changes".
         - A plan no longer says that data does not come back where a replaced resource holds none and only loses a protection.
+        - cfn_stack - a check for drift that failed counts in a plan's ``summary.drift``, so a nightly check does not pass.
         - k8s_info - a search with ``field_selectors``, or with a name and ``label_selectors``, sees what earlier tasks planned.
       breaking_changes:
         - >-

@@ -77,3 +77,16 @@ def test_what_was_not_checked_never_reads_as_in_sync(cfn, stack, drift, beside):
     assert {entry["name"]: entry.get("unknown") for entry in result["drift"]}["Child/Data"] == "Rate exceeded"
     assert "Child/Data could not be checked for drift: Rate exceeded" in result["warnings"]
     assert result["drift_not_checked"] == ["Child/Seed"]
+
+
+@pytest.mark.parametrize("drift", ["report", "repair"])
+def test_a_plan_counts_a_check_that_failed(ansible, aws, cfn, stack, drift):
+    ansible.env |= aws.env
+    stack(QUEUE)
+    cfn.unchecked["Jobs"] = "Rate exceeded"
+    ansible.plan([{"gantry.deploy.cfn_stack": {"stack_name": "app", "template_body": QUEUE, "drift": drift}}])
+    summary = json.loads((ansible.folder / "plan.json").read_text())["summary"]
+    comment = (ansible.folder / "plan.md").read_text()
+    assert (summary["drift"], summary["drift_unknown"]) == (2, 2), "the queue, and its stack"
+    assert comment.startswith("## Plan: 2 not checked for drift\n")
+    assert ("drift could not be checked in AWS::SQS::Queue Jobs" in comment, "found drift" in comment) == (True, False)

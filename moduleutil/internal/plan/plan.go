@@ -137,6 +137,7 @@ type Plan struct {
 	Changes  []Change
 	// Drift lists what others have changed and the task leaves as it is. Each field's Before is the declared
 	// value, and its After the live one. It is shown to the reviewer, and is no part of the digest.
+	// A resource whose check failed is listed too, with the action [Unknown].
 	Drift []Change
 	// Assess attaches to the changes what is at stake in them. It may be nil.
 	Assess Assessor

@@ -140,10 +140,13 @@ func grouped(task Danger, changes []Change, ofWhole []plan.Danger) (dangers []Da
 	return dangers
 }
 
+// driftDanger leaves out a check that failed, since the task's warning tells that with its cause.
 func (t Task) driftDanger() []Danger {
-	if len(t.Drift) == 0 {
+	var counts Summary
+	counts.addDrift(t.Drift)
+	if counts.Drift == counts.DriftUnknown {
 		return nil
 	}
-	reason := fmt.Sprintf("found drift in %s, and leaves it", plan.Counted(len(t.Drift), "resource"))
+	reason := fmt.Sprintf("found drift in %s, and leaves it", plan.Counted(counts.Drift-counts.DriftUnknown, "resource"))
 	return []Danger{{Risk: plan.Unverified, Step: t.Step, Task: t.Task, Where: t.Where(), Reason: reason, rank: rankWarning}}
 }

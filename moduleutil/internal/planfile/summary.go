@@ -19,6 +19,8 @@ type Summary struct {
 	OtherRemovals int `json:"other_removals,omitempty"`
 	NotPreviewed  int `json:"not_previewed"`
 	Drift         int `json:"drift"`
+	// DriftUnknown counts those of Drift whose check failed.
+	DriftUnknown int `json:"drift_unknown,omitempty"`
 	// MayRun counts the tasks that only the apply can tell whether to run.
 	MayRun int `json:"may_run"`
 }
@@ -47,7 +49,10 @@ func (f *File) sumUp(entries []Entry) (Summary, []Place) {
 			continue
 		}
 		if settings, drift := len(entry.Settings.List), len(entry.Drift); settings+drift > 0 {
-			count(entry.Step, where, func(s *Summary) { s.Settings, s.Drift = s.Settings+settings, s.Drift+drift })
+			count(entry.Step, where, func(s *Summary) {
+				s.Settings += settings
+				s.addDrift(entry.Drift)
+			})
 			places.at(entry.Step, where).noteChart(entry)
 		}
 		for _, change := range entry.Changes {
@@ -57,7 +62,7 @@ func (f *File) sumUp(entries []Entry) (Summary, []Place) {
 	}
 	for _, task := range f.Unchanged {
 		if len(task.Drift) > 0 {
-			count(task.Step, task.Where(), func(s *Summary) { s.Drift += len(task.Drift) })
+			count(task.Step, task.Where(), func(s *Summary) { s.addDrift(task.Drift) })
 		}
 	}
 	for _, other := range f.Others {
@@ -89,6 +94,15 @@ func (s *Summary) addChange(change Change) {
 		s.Runs++
 	} else {
 		s.Actions[change.Action]++
+	}
+}
+
+func (s *Summary) addDrift(drift []plan.Change) {
+	for _, change := range drift {
+		s.Drift++
+		if change.Action == plan.Unknown {
+			s.DriftUnknown++
+		}
 	}
 }
 

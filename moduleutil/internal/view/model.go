@@ -214,10 +214,14 @@ func entryParts(entry, counted planfile.Entry) (parts []part) {
 
 func driftParts(drift []plan.Change, where planfile.Location, count int) (parts []part) {
 	for _, change := range drift {
+		kind := "in " + change.Kind
 		if change.Action == plan.Remove {
 			change.Name += ", which is gone"
 		}
-		parts = append(parts, part{verb: "drift", kind: "in " + change.Kind, name: change.Name, fields: change.Fields, where: where, count: count})
+		if change.Action == plan.Unknown {
+			kind = "could not be checked " + kind
+		}
+		parts = append(parts, part{verb: "drift", kind: kind, name: change.Name, fields: change.Fields, where: where, count: count})
 	}
 	return parts
 }
@@ -297,14 +301,14 @@ func totals(s planfile.Summary) (p phrase) {
 	if s.OtherRemovals > 0 {
 		p = append(p, ", ", stressed(plan.Counted(s.OtherRemovals, "other removal")))
 	}
-	otherChanges := s.OtherChanges - s.OtherRemovals
+	otherChanges, drifted := s.OtherChanges-s.OtherRemovals, s.Drift-s.DriftUnknown
 	for _, more := range []struct {
 		count int
 		text  string
 	}{
 		{s.Runs, fmt.Sprint(s.Runs, " to run")}, {otherChanges, plan.Counted(otherChanges, "other change")},
-		{s.NotPreviewed, fmt.Sprint(s.NotPreviewed, " not previewed")}, {s.Drift, fmt.Sprint(s.Drift, " drifted")},
-		{s.MayRun, plan.Counted(s.MayRun, "task") + " that may run"},
+		{s.NotPreviewed, fmt.Sprint(s.NotPreviewed, " not previewed")}, {drifted, fmt.Sprint(drifted, " drifted")},
+		{s.DriftUnknown, fmt.Sprint(s.DriftUnknown, " not checked for drift")}, {s.MayRun, plan.Counted(s.MayRun, "task") + " that may run"},
 	} {
 		if more.count > 0 {
 			p = append(p, ", ", more.text)

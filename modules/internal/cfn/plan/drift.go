@@ -38,8 +38,11 @@ type DriftedField struct {
 // Change returns the drift as a playbook's plan shows it.
 func (d Drift) Change() moduleutil.Change {
 	change := moduleutil.Change{Action: moduleutil.Modify, Kind: d.Kind, Name: d.Name}
-	if d.Deleted {
+	switch {
+	case d.Deleted:
 		change.Action = moduleutil.Remove
+	case d.Unknown != "":
+		change.Action = moduleutil.Unknown
 	}
 	for _, field := range d.Fields {
 		change.Fields = append(change.Fields, moduleutil.Field{Path: field.Path, Before: field.Declared, After: field.Live})

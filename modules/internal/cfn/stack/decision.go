@@ -37,7 +37,7 @@ func (d decision) plan(found survey.Survey, diff plan.Diff) moduleutil.Plan {
 	p := basis.Plan(diff, pin)
 	p.Deferred = d.goal == request.KeepSet
 	for _, drift := range found.Drift.Found {
-		if drift.Unknown == "" && !found.Deployment.Content.Inputs.RepairsDrift() {
+		if drift.Unknown != "" || !found.Deployment.Content.Inputs.RepairsDrift() {
 			p.Drift = append(p.Drift, drift.Change())
 		}
 	}
