@@ -294,6 +294,9 @@ releases:
         - The headline of a plan that failed says so, in ``plan.md``, ``plan.html`` and ``plan_markdown``. It could read "no changes".
         - A plan no longer says that data does not come back where a replaced resource holds none and only loses a protection.
         - cfn_stack - a check for drift that failed counts in a plan's ``summary.drift``, so a nightly check does not pass.
+        - >-
+          ecs_service, ecs_deployment, ecs_task - a plan takes ``paused`` and ``stopped_tasks`` for unknown where only the wait
+          can tell them. A task under ``when: result.paused`` was left out, and the apply failed with the deployment paused.
         - k8s_info - a search with ``field_selectors``, or with a name and ``label_selectors``, sees what earlier tasks planned.
       breaking_changes:
         - >-

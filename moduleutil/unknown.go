@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gantry.deploy/moduleutil/internal/unknown"
+	"gantry.deploy/moduleutil/internal/wire"
 )
 
 // UnknownText is the text "(known after apply)", the placeholder without a label. It stands for a value that
@@ -27,6 +28,14 @@ func Split(text, separator string) []string { return unknown.Split(text, separat
 // ShowsUnknowns reports whether the task's result should hold placeholders for unknown values. It should in check mode
 // in a gated run, such as a plan run or a preflight. In any other run, results leave unknown values out.
 func (t *Task) ShowsUnknowns() bool { return t.CheckMode && t.link.IsGated }
+
+// MarkKeysUnknown names keys of the task's result that only the real run can tell, and that cannot hold a placeholder, such as
+// a boolean. In a gated check, later tasks take them for unknown whatever the result says.
+func (t *Task) MarkKeysUnknown(keys ...string) {
+	if t.ShowsUnknowns() {
+		t.link.Note(func(report *wire.Report) { report.UnknownKeys = append(report.UnknownKeys, keys...) })
+	}
+}
 
 // Unassigned returns the placeholder for a value that a server will assign, such as an address. Unlike
 // [Forecast.Unknown], it may be called by any task, even one that only reads. name must be unique to the value.

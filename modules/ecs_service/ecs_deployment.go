@@ -56,7 +56,10 @@ type rolloutResult struct {
 	rollout.Evidence
 }
 
-func newRolloutResult(outcome rollout.Outcome) rolloutResult {
+func newRolloutResult(task *moduleutil.Task, outcome rollout.Outcome) rolloutResult {
+	if outcome.MayPause {
+		task.MarkKeysUnknown("paused", "deployment")
+	}
 	return rolloutResult{Paused: outcome.Paused, Deployment: api.Result(outcome.ServiceDeployment), Evidence: outcome.Evidence.Result()}
 }
 
@@ -79,7 +82,7 @@ func runDeployment(ctx context.Context, task *moduleutil.Task, options deploymen
 		},
 		Operation: options.Operation, StopType: options.StopType,
 	}.Run(ctx)
-	return &deploymentResult{Service: showService(outcome.Service), rolloutResult: newRolloutResult(outcome)}, err
+	return &deploymentResult{Service: showService(outcome.Service), rolloutResult: newRolloutResult(task, outcome)}, err
 }
 
 // deploymentUndoOptions holds the options of ecs_deployment that say how to connect and how to wait.

@@ -82,7 +82,7 @@ func runService(ctx context.Context, task *moduleutil.Task, options serviceOptio
 	}
 	result := &serviceResult{
 		Service: showService(outcome.Service), Withheld: append([]string{}, outcome.Withheld...),
-		rolloutResult: newRolloutResult(outcome.Outcome), RolledBack: outcome.RolledBack,
+		rolloutResult: newRolloutResult(task, outcome.Outcome), RolledBack: outcome.RolledBack,
 	}
 	if options.State == "absent" {
 		result.Facts = api.Result(outcome.Service)

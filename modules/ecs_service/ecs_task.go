@@ -95,6 +95,9 @@ func runTask(ctx context.Context, task *moduleutil.Task, options taskOptions) (*
 			err = fmt.Errorf("%w\nThat was an earlier run. To try again, give another client_token", err)
 		}
 	}
+	if !isOver && (untilStopped || stops && options.Wait) {
+		task.MarkKeysUnknown("stopped_tasks")
+	}
 
 	for i := range tasks {
 		tasks[i].Tags = tagging.Own(tasks[i].Tags)

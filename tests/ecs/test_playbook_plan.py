@@ -7,6 +7,7 @@ import pytest
 from ecs.harness import container, fields
 from ecs.scripted import ScriptedEcs
 from testbed.aws import Aws
+from testbed.tasks import command
 
 NOT_APPROVED = "this change is not in the approved plan"
 ARN = "{{ definition.taskdefinition.taskDefinitionArn }}"
@@ -222,3 +223,34 @@ def test_later_tasks_see_what_becomes_of_a_paused_deployment(site, ecs, operatio
     steer = task("steer", "ecs_deployment", service="web", operation=operation)
     tasks = [steer, steer if operation == "continue" else service(task_definition="web:2")]
     assert changes(site.plan(tasks)) == changes(site.apply(tasks)) == [True, True]
+
+
+def test_a_plan_does_not_know_whether_a_deployment_pauses(site, ecs):
+    pause = {"targetType": "PAUSE", "lifecycleStages": ["POST_SCALE_UP"]}
+    live = ecs.steady(deploymentConfiguration={"strategy": "BLUE_GREEN", "lifecycleHooks": [pause]})
+    tasks = [
+        service(task_definition="web:2", wait=True),
+        task("steer", "ecs_deployment", service="web", operation="continue") | {"when": "service.paused"},
+        command("tell", "touch told", when="not steer.paused"),
+    ]
+    site.plan(tasks)
+    planned = json.loads((site.folder / "plan.json").read_text())
+    assert [entry.get("may_run") for entry in planned["entries"] + planned["other_tasks"]] == [None, *["condition"] * 2]
+    assert changes(site.apply(tasks)) == [True, True, True]
+    assert live["_history"][0]["status"] == "SUCCESSFUL"
+
+
+def test_a_plan_knows_that_a_service_without_a_hook_does_not_pause(site, ecs):
+    ecs.steady()
+    site.plan([service(task_definition="web:2", wait=True), command("tell", when="service.paused")])
+    assert json.loads((site.folder / "plan.json").read_text())["other_tasks"] == []
+
+
+def test_a_plan_does_not_know_how_a_task_ends(site, ecs):
+    ecs.steady()
+    tasks = [
+        task("migrate", "ecs_task", operation="run", task_definition="web:1", wait_complete=True),
+        command("tell", "echo {{ migrate.stopped_tasks | length }}"),
+    ]
+    site.plan(tasks)
+    assert site.apply(tasks)["tell"]["stdout"] == "1"

@@ -86,6 +86,8 @@ type attempt struct {
 	readFrom, endedAt int
 	ended             chan struct{}
 	hasReported       bool
+	// unknownKeys is as in its report.
+	unknownKeys []string
 	// settled is the step of the entry that has left it nothing to do.
 	settled int
 	// record is its task's in the receipt, and undoing is set instead if it takes a task back. Each of these may be nil.
@@ -256,7 +258,7 @@ func (r *Run) endModule(l ModuleEnd) (distinctive []string, err error) {
 // take keeps what a module has reported.
 func (a *attempt) take(report wire.Report) {
 	p, account := a.pass, [2]string{a.machine, a.user}
-	a.hasReported = true
+	a.hasReported, a.unknownKeys = true, report.UnknownKeys
 	a.run.secrets.Add(a.machine, report.Secrets...)
 	if report.Cache != nil {
 		cache := map[string]string{} // A briefing may still hold the old one.

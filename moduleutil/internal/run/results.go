@@ -196,13 +196,17 @@ func concludeCheck(s *Session, o Outcome, end ActionEnd) ActionEnd {
 	} else if a.listed != nil && a.listed.MayDrift {
 		p.flow.notifyAside(a.Host, a.Notifies)
 	}
-	if len(a.Registers) == 0 || trust == unknown.All && len(s.course.scopes) == 0 && !isWorstCase {
+	var hidden []string
+	if isWorstCase {
+		hidden = []string{"changed"}
+	}
+	if a.module != nil {
+		hidden = append(hidden, a.module.unknownKeys...)
+	}
+	if len(a.Registers) == 0 || trust == unknown.All && len(s.course.scopes) == 0 && hidden == nil {
 		return end
 	}
-	end.Mark = &unknown.Mark{Source: source(), Trust: trust, Known: a.certainties(trust), Scopes: s.course.scopes, Repeats: s.course.Repeats}
-	if isWorstCase {
-		end.Mark.Hides = []string{"changed"}
-	}
+	end.Mark = &unknown.Mark{Source: source(), Trust: trust, Known: a.certainties(trust), Hides: hidden, Scopes: s.course.scopes, Repeats: s.course.Repeats}
 	if s.course.isUnlikely {
 		end.Mark.Elsewhere = map[string]any{"changed": false, "skipped": true}
 	}

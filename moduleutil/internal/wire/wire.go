@@ -172,6 +172,8 @@ type Report struct {
 
 	// Outputs holds the task's outputs by key. For one that it could not tell, it is the placeholder.
 	Outputs map[string]string `json:",omitempty"`
+	// UnknownKeys lists the keys of the task's result whose values a check cannot tell.
+	UnknownKeys []string `json:",omitempty"`
 	// Assigned holds the values that the task found a server to have assigned, or their placeholders, by name.
 	Assigned    map[string][]string `json:",omitempty"`
 	Predictions []Prediction        `json:",omitempty"`

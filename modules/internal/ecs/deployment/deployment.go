@@ -71,7 +71,9 @@ func (d Deployment) Run(ctx context.Context) (outcome rollout.Outcome, err error
 		return deployed.Outcome, err
 	}
 	result, err := moduleutil.Converge(ctx, client.Task, client.Site, steering{d, seen})
-	outcome.Paused = !result.Applied && len(rollout.WaitingHooks(seen.current)) > 0
+	outcome.Paused = !result.Applied && !result.Predicted && len(rollout.WaitingHooks(seen.current)) > 0
+	// A service whose name is known only after apply may have any hook.
+	outcome.MayPause = d.Service.Wait && !d.turnsBack() && !outcome.Paused && (seen.MayPause() || seen.Service == nil)
 	if err != nil {
 		return outcome, err
 	}

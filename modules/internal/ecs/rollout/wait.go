@@ -92,6 +92,8 @@ type Outcome struct {
 	// ServiceDeployment is nil unless it was read.
 	ServiceDeployment *types.ServiceDeployment
 	Paused            bool
+	// MayPause tells that the wait which a check leaves out may end at a pause.
+	MayPause bool
 	// Evidence explains a failure. After a success, it holds only the events.
 	Evidence Evidence
 }

@@ -29,7 +29,7 @@ func (s Service) Deploy(ctx context.Context) (Outcome, error) {
 	if result.Predicted {
 		result.Found.launch.WarnOfMissing(ctx, s.Client)
 	}
-	d.outcome.Withheld = result.Change.withheld
+	d.outcome.Withheld, d.outcome.MayPause = result.Change.withheld, s.Wait && result.After.MayPause()
 	if !result.Applied {
 		d.outcome.Service = result.Shown().Shown(s.Client.Task)
 		if err == nil && !s.Client.Task.CheckMode && result.Found.Service != nil {

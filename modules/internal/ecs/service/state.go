@@ -9,6 +9,7 @@ import (
 
 	"gantry.deploy/modules/internal/ecs/api"
 	"gantry.deploy/modules/internal/ecs/model"
+	"gantry.deploy/modules/internal/ecs/rollout"
 	"gantry.deploy/modules/internal/ecs/taskdef"
 	"gantry.deploy/moduleutil"
 )
@@ -63,6 +64,13 @@ func (s State) Shown(task *moduleutil.Task) *types.Service {
 		shown.Deployments = []types.Deployment{primary}
 	}
 	return &shown
+}
+
+// MayPause reports whether a wait for the service may end at a pause: it has such a hook, and a deployment has begun or would have.
+func (s State) MayPause() bool {
+	live := s.Service
+	return live != nil && rollout.Pauses(live.DeploymentConfiguration) &&
+		(s.Deploys || api.PrimaryOf(live).RolloutState == types.DeploymentRolloutStateInProgress)
 }
 
 // with returns the state after the settings are sent and, if they start a deployment, that has completed.
