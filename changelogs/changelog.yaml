@@ -323,6 +323,9 @@ releases:
           ``creates``. If later tasks use a command's output and a rerun may get another machine, set ``GANTRY_RECEIPT_KEY``.
         - >-
           An apply fails at its end if it has skipped a task that the plan said would change something. It used to warn.
+        - >-
+          An apply is refused if a task's ``retries``, ``until``, ``failed_when``, ``changed_when``, ``ignore_errors`` or
+          ``ignore_unreachable`` is written otherwise than in the plan. After such an edit, plan again.
         - The setting ``gantry_staged`` must be true or false. Any other value was taken for false.
         - >-
           moduleutil - ``Task.Remember``, ``Recall``, ``Unknown`` and ``Produce`` are gone. Make the module a ``Resource``

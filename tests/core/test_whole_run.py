@@ -255,3 +255,27 @@ def test_a_pipeline_can_read_the_plan_and_pass_it_on(site):
     assert site.live()["a"]["stamp"].startswith(plan["id"])
     site.plan(tasks)
     assert site.planned()["changed"] is False
+
+
+@on_both_versions
+def test_the_keywords_that_decide_an_outcome_are_held_as_written(site):
+    forgiving = {"ignore_errors": "{{ ansible_check_mode }}"}
+    included = site.folder / "included.json"
+    included.write_text(json.dumps([command("inner")]))
+
+    def tasks(ours=(), theirs=(), block=()):
+        return [
+            site.thing("web", **forgiving | dict(ours)),
+            command("migrate", **{"retries": 1, "until": "true", "loop": [1, 2]} | dict(theirs)),
+            {"block": [command("tell")], **dict(block)},
+            {"ansible.builtin.include_tasks": {"file": included, "apply": forgiving}},
+        ]
+
+    site.ansible.hosts = dict.fromkeys(["one", "two"], site.ansible.hosts["localhost"])
+    site.plan(tasks(), **forgiving)
+    said = site.refusal(tasks(theirs={"retries": 4}, block={"ignore_errors": True}), **forgiving)
+    assert 'Task "migrate" on one: its keyword retries is not as it was planned' in said
+    assert 'Task "tell" on one: its keyword ignore_errors is not as it was planned' in said
+    assert "its keyword failed_when is not" in site.refusal(tasks(ours={"failed_when": False}), **forgiving)
+    assert site.live() == {}
+    site.apply(tasks(), **forgiving)

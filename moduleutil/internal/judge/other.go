@@ -19,8 +19,9 @@ type Seen struct {
 	NoLog     bool           `json:"no_log"`
 	Arguments map[string]any `json:"arguments"`
 	// Keywords holds the task keywords that affect what it does, such as delegate_to and environment.
-	Keywords map[string]any `json:"keywords"`
-	Folders  Folders        `json:"folders"`
+	Keywords map[string]any  `json:"keywords"`
+	Outcome  OutcomeKeywords `json:"-"`
+	Folders  Folders         `json:"folders"`
 	// Reads holds the text of each of the controller's files that the task takes, by the option that names it. UnknownRead is
 	// set instead if that is known only after apply, and is its placeholder.
 	Reads       map[string]any `json:"-"`
@@ -123,6 +124,7 @@ func (h History) NewOther(seen Seen, masks *mask.Masker) planfile.Other {
 	other := planfile.Other{Label: seen.Label, Inputs: planfile.Pin{Slots: findSlots(inputs)}, Places: seen.places(masks)}
 	other.Task, other.Stopped = masks.Text(other.Task, mask.InReview), masks.Text(other.Stopped, mask.InReview)
 	other.Failure, other.Overwrites = masks.Text(other.Failure, mask.InReview), seen.overwritten(hash)
+	other.Keywords = seen.Outcome.Pinned(seen.NoLog, masks, hash)
 	if !seen.NoLog {
 		other.Arguments, other.Diff = masks.Tree(inputs, mask.InReview), seen.shownDiff(masks)
 	}

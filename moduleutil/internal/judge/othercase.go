@@ -40,7 +40,9 @@ func (c otherCase) check(masks *mask.Masker) error {
 	case !isPlanned:
 		return difference(o, seen, masks.Tree(inputs, mask.InReview))
 	}
-	err = cmp.Or(checkPlaces(o.Places, seen.places(masks)), c.checkFiles(o.Reads, seen.Folders.Portable(seen.Reads), values))
+	err = cmp.Or(
+		seen.Outcome.check(o.Keywords, h.Hash), checkPlaces(o.Places, seen.places(masks)), c.checkFiles(o.Reads, seen.Folders.Portable(seen.Reads), values),
+	)
 	if err != nil || !h.IsCheck {
 		return err
 	}

@@ -19,6 +19,8 @@ type Proposal struct {
 	Checks bool
 	// InRescue tells that the task is in a rescue, and IsCommand that it runs a command of the user's. The gate fills them in.
 	InRescue, IsCommand bool `json:"-"`
+	// Outcome is filled in by the gate too.
+	Outcome OutcomeKeywords `json:"-"`
 
 	Target   plan.Target
 	Version  Version

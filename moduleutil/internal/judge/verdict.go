@@ -162,7 +162,7 @@ func (c Case) checkRequest() error {
 		return c.History.Hash.inputs(options, p, entry.UnknownFiles) == entry.Inputs
 	})
 	if err != nil || isPlanned {
-		return err
+		return cmp.Or(err, p.Outcome.check(entry.Keywords, c.History.Hash))
 	}
 	reason := differingOptions(entry, options)
 	if field := c.bounds(c.wroteLast()).check(p); field != nil {

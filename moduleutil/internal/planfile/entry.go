@@ -49,6 +49,8 @@ type Entry struct {
 	Inputs string `json:"inputs"`
 	// Tags holds a few digits of a hash for each option, by which a refusal tells the one that differs.
 	Tags map[string]string `json:"option_tags,omitempty"`
+	// Keywords is as in [Other].
+	Keywords map[string]string `json:"keywords,omitzero"`
 	// Slots tells where in the options each placeholder stood.
 	Slots []Slot `json:"slots,omitempty"`
 	// Unknowns gives the source of each placeholder in the options and the changes.

@@ -61,6 +61,9 @@ type Other struct {
 	// Inputs pins the arguments, and Reads the controller's files that the task takes, such as a script or a rendered template.
 	Inputs Pin `json:"inputs"`
 	Reads  Pin `json:"reads,omitzero"`
+	// Keywords holds those of the task's keywords that decide its outcome, such as retries, as the playbook writes them. One
+	// that a plan may not show is a slow hash. It is nil in a plan of format 2.
+	Keywords map[string]string `json:"keywords,omitzero"`
 	// Content is what a plan of format 2 has for Reads. It pins the files that the task would change, by their paths.
 	Content Pin `json:"content,omitzero"`
 	// Overwrites is a slow hash of what the task would take out of live files, or [Nothing].

@@ -193,7 +193,7 @@ func (s *Session) describe(d Description) ([]Locator, error) {
 	}
 	r.secrets.AddRegistered(d.Registered)
 	s.scope.PassOn(string(d.Given))
-	task := &otherTask{position: s.position}
+	task := &otherTask{Seen: judge.Seen{Outcome: s.task.Outcome}, position: s.position}
 	if err := plain.Unmarshal(d.Given, &task.Seen); err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func (p *pass) assemble(succeeded bool, masks *mask.Masker) *planfile.File {
 		where := planfile.Locate(task.Host, task.target)
 		if task.entry != nil {
 			entry := task.entry()
-			entry.Drift = drift
+			entry.Drift, entry.Keywords = drift, task.outcome.Pinned(task.NoLog, masks, p.Hash)
 			judge.Remask(&entry, masks, p.Hash)
 			judge.TagOptions(&entry, task.options, task.NoLog, masks)
 			file.Entries, where = append(file.Entries, entry), entry.Where()

@@ -58,6 +58,7 @@ type ourTask struct {
 	position Position
 	start    int
 	course   planfile.Course
+	outcome  judge.OutcomeKeywords
 	// options are those of its proposal, for a plan run.
 	options any
 	target  plan.Target
@@ -154,7 +155,7 @@ func (s *Session) begin(l Launch) (*attempt, wire.Briefing) {
 		} else {
 			p.forget(a.step)
 		}
-		p.ours[a.step] = &ourTask{Task: l.Task, position: s.position, start: s.start, course: s.course.Course, last: a}
+		p.ours[a.step] = &ourTask{Task: l.Task, position: s.position, start: s.start, course: s.course.Course, outcome: s.task.Outcome, last: a}
 	}
 
 	if s.action != nil {

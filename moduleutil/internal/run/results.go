@@ -76,6 +76,10 @@ func (s *Session) endAction(o Outcome) (ActionEnd, error) {
 	pollsInVain := isCommand && a.module.checks || !isCommand && a.pollsForChanges
 	end := ActionEnd{Result: a.instead, StopPolling: a.instead != nil || pollsInVain && o.Result["failed"] != true}
 	end.IsRefused, end.IsSettled = a.instead["failed"] == true, a.isReplayed
+	// failed_when must not hide why the preflight has refused one of Gantry's tasks.
+	if m := a.module; r.phase == Preflight && m != nil && m.step != 0 && r.pass.ours[m.step].isRefused {
+		end.IsSettled = true
+	}
 	end.KeepsResult = (s.record != nil || isCommand && a.module.record != nil) && len(a.Registers) > 0
 	if a.instead == nil && o.Result["changed"] != true && o.Result["failed"] != true && (rerun{s}).owesChange() {
 		end.HasChanged, o.Result["changed"] = true, true

@@ -117,7 +117,7 @@ func (a *attempt) rival(p judge.Proposal) *attempt {
 // rule adds a task's plan to the playbook's, or has it judged by the approved one, and records the outcome.
 func (a *attempt) rule(review wire.Review) (answer wire.Answer) {
 	p, task := a.pass, a.pass.ours[a.step]
-	review.Proposal.InRescue, review.Proposal.IsCommand = task.InRescue, task.isOurCommand()
+	review.Proposal.InRescue, review.Proposal.IsCommand, review.Proposal.Outcome = task.InRescue, task.isOurCommand(), task.outcome
 	proposal := review.Proposal
 	if a.route != nil {
 		a.route.target, a.route.login = proposal.Target, review.Login

@@ -128,6 +128,8 @@ type TaskStart struct {
 	Meta      string   `json:"meta"`
 	// ForgivesCheck tells that its ignore_errors reads ansible_check_mode, so its author expects it to lack something in a check.
 	ForgivesCheck bool `json:"forgives_check"`
+	// Outcome is read before Ansible has templated any keyword.
+	Outcome judge.OutcomeKeywords `json:"keywords"`
 	// IsAlwaysCheck tells that the task is in check mode, and has no template that could take it out.
 	IsAlwaysCheck bool          `json:"always_check"`
 	Folders       judge.Folders `json:"folders"`

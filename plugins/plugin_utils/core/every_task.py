@@ -26,8 +26,15 @@ find_module = need("ansible.plugins.loader:module_loader.find_plugin_with_contex
 UNDOES = "_gantry_undoes"
 # The IDs of the tasks and blocks that stand in a rescue.
 rescuers: set[str] = set()
+# The keywords that decide how often a task runs, and whether it has failed or changed.
+OUTCOME_KEYWORDS = ("changed_when", "failed_when", "ignore_errors", "ignore_unreachable", "retries", "until")
 
 Action = TypeVar("Action", bound=CoreAction)
+
+
+def _as_texts(keyword: object) -> list[str]:
+    """A keyword may hold one value, a list of conditions, or nothing."""
+    return [str(item) for item in (keyword if isinstance(keyword, list) else [keyword]) if item is not None]
 
 
 class AnyTask:
@@ -109,6 +116,7 @@ class AnyTask:
             "meta": str(task.args.get("_raw_params")) if self.module == "ansible.builtin.meta" else "",
             "always_check": task.check_mode is True,
             "forgives_check": "ansible_check_mode" in str(task.ignore_errors),
+            "keywords": {name: _as_texts(getattr(task, name)) for name in OUTCOME_KEYWORDS},
             "folders": {name: os.path.abspath(path) for name, path in folders.items() if path},
         }
 
