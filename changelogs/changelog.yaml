@@ -251,6 +251,7 @@ releases:
           A task with ``check_mode: false`` that is not in the plan no longer runs in the preflight.
         - A setting that cannot be read stops the run, and an ad-hoc command is refused under an approved plan.
         - A value known after apply is held to its source through filters.
+        - From ansible-core 2.22, a run that plans or applies also hides what a filter makes of a secret in Ansible's own output.
         - SIGTERM leaves no decrypted file and no preflight behind.
       bugfixes:
         - A plan heeds ``DeletionPolicy`` and ``UpdateReplacePolicy``, and names the Secrets that go with a namespace.

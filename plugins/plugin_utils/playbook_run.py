@@ -15,6 +15,7 @@ from ansible.release import __version__ as ansible_version
 from . import binaries, termination
 from .core import command_line, fact_cache, private, replay, undo
 from .core.runner import Runner
+from .core.versions import register_secrets
 from .gate import gate
 from .task_args import as_json_data
 
@@ -141,7 +142,9 @@ class PlaybookRun:
     def next_task(self, name: str, line: str) -> None:
         if self._parent not in (0, os.getppid()):  # The run was killed, and nobody waits for its preflight.
             signal.raise_signal(signal.SIGTERM)
-        self.position = gate.ask("next task", text=name, line=line)
+        placement = gate.ask("next task", text=name, line=line)
+        self.position = placement["position"]
+        register_secrets(placement["secrets"] or ())
 
     def finish(self, runner: Runner) -> int:
         if self._fault:

@@ -12,7 +12,7 @@ from . import guarded, launch, marks, planned_files, template_events
 from .core import files
 from .core.every_task import AnyAction, AnyTask
 from .core.omit import without_omit
-from .core.versions import Outcome, Result, registered_in, warnings_of
+from .core.versions import Outcome, Result, register_secrets, registered_in, warnings_of
 from .gate import gate
 from .playbook_run import run
 from .reading import UnknownError, is_check, reading
@@ -105,6 +105,7 @@ def around_action(action: AnyAction) -> Result:
         sequel = gate.ask("acted", result=as_data(sent), warnings=warnings_of(result), registered=registered, **outcome)
     except AnsibleError as error:  # The result still tells whether anything was written.
         return {**result, "failed": True, "msg": error.message}
+    register_secrets(sequel["secrets"] or ())
     if current:
         current.keeps_result = sequel["keep_result"]
     if sequel["stop_polling"]:

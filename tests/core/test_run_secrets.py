@@ -1,6 +1,7 @@
 """A secret belongs to a value, for the whole run."""
 
 import base64
+import hashlib
 import json
 import re
 
@@ -279,3 +280,15 @@ AnsibleModule({"name": {}, "value": {"no_log": True}}, supports_check_mode=True)
     published, comment = shown_after(site, tasks)
     assert "Zq8" not in published
     assert all(text in comment for text in ("echo ******** ********", "echo eu-west-1 db-login shop-1", "web-1"))
+
+
+@pytest.mark.ansible("newest")
+def test_ansible_masks_what_a_filter_has_made_of_a_secret(site):
+    tasks = [
+        {"ansible.builtin.debug": {"msg": "sum {{ db_password | hash('sha256') }}"}},
+        command("tell", "echo {{ db_password | reverse }}"),
+    ]
+    play = {"vars": {"db_password": "Zq8-real-9x"}}
+    shown = site.plan(tasks, "-v", **play).output + site.apply(tasks, "-v", **play).output
+    assert all(text in shown for text in ("sum ", "echo"))
+    assert not any(text in shown for text in (hashlib.sha256(b"Zq8-real-9x").hexdigest(), "x9-laer-8qZ"))

@@ -47,7 +47,7 @@ class Gate:
         """
         task = {"host": "localhost", "name": name, "module": f"gantry.deploy.{module}", "check": check}
         task["in_rescue"] = in_rescue
-        self.ask("task", **task, undoes=undoes, position=self.ask("next task", text=name))
+        self.ask("task", **task, undoes=undoes, position=self.ask("next task", text=name)["position"])
         args = self.ask("undo arguments") if undoes else args
         try:
             launched = self.ask("launch", **task, machine="localhost", near=True, arguments=args)

@@ -131,7 +131,8 @@ func TestWhichFailureEndsAStage(t *testing.T) {
 		c.earlier.Module, c.earlier.IsCheck = builtin+"command", true
 		s.act(t, c.earlier, resulting(map[string]any{"skipped": true}))
 
-		s.position, _ = s.nextTask(NextTask{Name: "fails"})
+		placement, _ := s.nextTask(NextTask{Name: "fails"})
+		s.position = placement.Position
 		a, _ := s.begin(s.launchOf("one", "fails"))
 		s.report(a, c.report)
 		isSkipped, _ := s.endTask(TaskEnd{Task: c.failed, Failure: &c.message})

@@ -79,6 +79,8 @@ type pass struct {
 	needed   map[string]bool
 	// lacksResults tells that the real run has given a task less than its result.
 	lacksResults bool
+	// registered counts the run's secrets that Ansible's main process has been told. Each pass counts anew, since the preflight is a fork.
+	registered int
 }
 
 func newPass() *pass {

@@ -43,6 +43,8 @@ type ActionEnd struct {
 	HasChanged bool `json:"changed"`
 	// KeepsResult asks for the item's last result in the event "item ended".
 	KeepsResult bool `json:"keep_result"`
+	// Secrets lists those that are new since the task's [Placement], for Ansible to mask in the result.
+	Secrets []string `json:"secrets"`
 }
 
 func (s *Session) endAction(o Outcome) (ActionEnd, error) {
@@ -80,6 +82,7 @@ func (s *Session) endAction(o Outcome) (ActionEnd, error) {
 	if m := a.module; r.phase == Preflight && m != nil && m.step != 0 && r.pass.ours[m.step].isRefused {
 		end.IsSettled = true
 	}
+	end.Secrets, _ = r.secrets.DistinctiveSince(r.pass.registered)
 	end.KeepsResult = (s.record != nil || isCommand && a.module.record != nil) && len(a.Registers) > 0
 	if a.instead == nil && o.Result["changed"] != true && o.Result["failed"] != true && (rerun{s}).owesChange() {
 		end.HasChanged, o.Result["changed"] = true, true

@@ -89,8 +89,15 @@ type NextTask struct {
 	Line string `json:"line"`
 }
 
+// A Placement is the gate's answer to a [NextTask].
+type Placement struct {
+	Position Position `json:"position"`
+	// Secrets lists those that Ansible's main process is yet to mask in its output.
+	Secrets []string `json:"secrets"`
+}
+
 // nextTask gives the task its position. Handlers have none of their own.
-func (s *Session) nextTask(next NextTask) (Position, error) {
+func (s *Session) nextTask(next NextTask) (Placement, error) {
 	p := s.run.pass
 	for _, line := range slices.Compact([]string{next.Line, ""}) {
 		p.begun[[2]string{next.Name, line}]++
@@ -100,7 +107,9 @@ func (s *Session) nextTask(next NextTask) (Position, error) {
 		at.IsPastStop = p.begun[[2]string{approved.Stop.Task, approved.Stop.Line}] >= approved.Stop.Occurrence
 	}
 	s.scope = s.run.secrets.NewScope()
-	return at, nil
+	placement := Placement{Position: at}
+	placement.Secrets, p.registered = s.run.secrets.DistinctiveSince(p.registered)
+	return placement, nil
 }
 
 // nextPlay is given the pattern of a play's hosts.

@@ -123,6 +123,16 @@ func (s *Store) NewMasks() *mask.Masker {
 	return masks
 }
 
+// DistinctiveSince returns the secrets after the first so many that can be masked wherever they occur, and the number of all.
+func (s *Store) DistinctiveSince(count int) (values []string, all int) {
+	for _, secret := range s.secrets[count:] {
+		if value := strings.TrimSpace(secret.Value); len(value) >= shortestReplaced && (secret.Distinctive || !mask.IsOrdinary(value)) {
+			values = append(values, value)
+		}
+	}
+	return values, len(s.secrets)
+}
+
 // Share splits the secrets into those that may be sent to a machine, because it has them anyway, and those that must be
 // kept from it. given is all that the task sends there, as JSON.
 func (s *Store) Share(machine, given string) (sent []mask.Secret, kept []string) {
