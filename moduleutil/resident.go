@@ -44,7 +44,7 @@ func (p process) reside(ctx context.Context) error {
 		case line = <-p.conversation.heard:
 		case <-ctx.Done():
 		}
-		if ctx.Err() != nil {
+		if line == nil {
 			return nil
 		}
 		call, failure := parseInvocation(line)
