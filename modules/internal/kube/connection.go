@@ -41,9 +41,15 @@ type Connection struct {
 	authority string
 	// context is the name of the kubeconfig's context, if one is used.
 	context string
-	http    atomic.Pointer[http.Client]
+	// user is a hash of the login.
+	user string
+	http atomic.Pointer[http.Client]
 	// reached is set by the first answer, and admitted by the first that is not 401.
 	reached, admitted atomic.Bool
+	// flowSchema is the UID that the latest answer gave in [flowSchemaHeader].
+	flowSchema atomic.Pointer[string]
+	// readAhead maps an object's path to the outcome of a read that nobody has used yet. A write empties it.
+	readAhead sync.Map
 
 	identifying sync.Mutex
 	identity    *moduleutil.Target
@@ -54,7 +60,7 @@ func newConnection(task *moduleutil.Task, options Options) (*Connection, error) 
 	if err != nil {
 		return nil, err
 	}
-	c := &Connection{task: task, options: options, authority: authorityOf(config), context: context}
+	c := &Connection{task: task, options: options, authority: authorityOf(config), context: context, user: userOf(config)}
 	server, httpClient, err := c.dial(config)
 	if err != nil {
 		return nil, err
@@ -108,6 +114,19 @@ type answer struct {
 	body   []byte
 }
 
+type outcome struct {
+	answer
+	err error
+}
+
+// get reads one object, or takes the answer that was read ahead for it.
+func (c *Connection) get(ctx context.Context, path string) (answer, error) {
+	if ahead, isRead := c.readAhead.LoadAndDelete(path); isRead {
+		return ahead.(outcome).answer, ahead.(outcome).err
+	}
+	return c.call(ctx, request{method: http.MethodGet, path: path})
+}
+
 // call makes a request that is safe to repeat.
 func (c *Connection) call(ctx context.Context, r request) (got answer, err error) {
 	err = c.retry(ctx, func() error {
@@ -123,14 +142,11 @@ func (c *Connection) attempt(ctx context.Context, r request) (answer, error) {
 		if err := moduleutil.CheckWrite(ctx, r.method); err != nil {
 			return answer{}, err
 		}
+		c.readAhead.Clear()
 	}
 	timeout := c.options.RequestTimeout
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout+r.lasts, fmt.Errorf("%w %s within %s", errNoAnswer, c.address, timeout))
 	defer cancel()
-	type outcome struct {
-		answer
-		err error
-	}
 	// A credential plugin runs inside the transport and heeds no context, so it must be left behind.
 	done := make(chan outcome, 1)
 	go func() {
@@ -166,6 +182,7 @@ func (c *Connection) exchange(ctx context.Context, r request) (answer, error) {
 	}
 	defer response.Body.Close()
 	c.reached.Store(true)
+	c.flowSchema.Store(new(response.Header.Get(flowSchemaHeader)))
 	if response.StatusCode != http.StatusUnauthorized {
 		c.admitted.Store(true)
 	}

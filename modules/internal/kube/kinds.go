@@ -35,21 +35,8 @@ type kindName struct{ apiVersion, kind string }
 
 func kindOf(o Object) kindName { return kindName{o.Text("apiVersion"), o.Kind()} }
 
-// wellKnown holds the resources of common kinds, so that a task which changes nothing needs no discovery
-// request.
-var wellKnown = map[kindName]resource{
-	{"v1", "ConfigMap"}:                 {plural: "configmaps", namespaced: true},
-	{"v1", "Event"}:                     {plural: "events", namespaced: true},
-	{"v1", "Namespace"}:                 {plural: "namespaces"},
-	{"v1", "Node"}:                      {plural: "nodes"},
-	{"v1", "Pod"}:                       {plural: "pods", namespaced: true},
-	{"v1", "Secret"}:                    {plural: "secrets", namespaced: true},
-	{"v1", "Service"}:                   {plural: "services", namespaced: true},
-	{"networking.k8s.io/v1", "Ingress"}: {plural: "ingresses", namespaced: true},
-}
-
-// A kindCache holds the resources that one task has discovered. It is not kept on disk, where it would miss
-// the kinds that are installed later.
+// A kindCache holds the resources that one task has discovered. A later task cannot rely on them, since
+// CRDs come and go.
 type kindCache struct {
 	// resources maps a kindName to its resource.
 	resources sync.Map

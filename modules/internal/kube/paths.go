@@ -22,14 +22,18 @@ func (d *Discovery) collectionPath(ctx context.Context, o Object) (string, error
 	if err != nil {
 		return "", err
 	}
-	path := groupPath(o.Text("apiVersion"))
-	if found.namespaced {
+	return found.collectionPath(o)
+}
+
+func (r resource) collectionPath(o Object) (path string, err error) {
+	path = groupPath(o.Text("apiVersion"))
+	if r.namespaced {
 		path, err = appendSegment(path+"/namespaces", o.Namespace())
 		if err != nil {
 			return "", err
 		}
 	}
-	return path + "/" + found.plural, nil
+	return path + "/" + r.plural, nil
 }
 
 // searchPath is collectionPath, but for all namespaces if o names none.
@@ -42,7 +46,15 @@ func (d *Discovery) searchPath(ctx context.Context, o Object) (string, error) {
 }
 
 func (d *Discovery) objectPath(ctx context.Context, o Object) (string, error) {
-	path, err := d.collectionPath(ctx, o)
+	found, err := d.resource(ctx, kindOf(o))
+	if err != nil {
+		return "", err
+	}
+	return found.objectPath(o)
+}
+
+func (r resource) objectPath(o Object) (string, error) {
+	path, err := r.collectionPath(o)
 	if err != nil {
 		return "", err
 	}

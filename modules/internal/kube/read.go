@@ -55,7 +55,7 @@ func (r *Reader) GetStored(ctx context.Context, o Object) (Object, error) {
 	path, err := r.discovery.objectPath(ctx, o)
 	var got answer
 	if err == nil {
-		got, err = r.connection.call(ctx, request{method: http.MethodGet, path: path})
+		got, err = r.connection.get(ctx, path)
 	}
 	switch {
 	case apierrors.IsNotFound(err), apierrors.IsMethodNotSupported(err) && r.discovery.IsReview(ctx, o), errors.Is(err, ErrUnknownKind):

@@ -8,6 +8,8 @@ import (
 
 // ScopeAsSpelled is [Discovery.Scope] for kinds as users spell them, such as pods, or Deployment with no API version.
 func (d *Discovery) ScopeAsSpelled(ctx context.Context, objects ...Object) (unserved []Object, err error) {
+	d.recall(ctx, objects)
+	defer d.remember(objects)
 	unserved, err = d.Scope(ctx, "", objects...)
 	if unserved == nil {
 		return nil, err

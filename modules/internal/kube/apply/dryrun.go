@@ -83,6 +83,9 @@ func (t *Transition) merged() kube.Object {
 // that an earlier write or the prelude may lift is only a warning.
 func (s *Set) DryRun(ctx context.Context, prelude Prelude) error {
 	changing := slices.DeleteFunc(slices.Clone(s.Transitions), func(t *Transition) bool { return !t.isChanging() })
+	if len(changing) > 0 {
+		s.client.Connection.IdentifyEarly(ctx)
+	}
 	around := s.newSetting(ctx, prelude, changing)
 	refusals, err := parallel.Map(ctx, kube.Concurrency, s.Transitions, func(ctx context.Context, t *Transition) (error, error) {
 		refused, err := s.ask(ctx, t, around)
