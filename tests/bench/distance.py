@@ -17,7 +17,12 @@ ROUND_TRIP = 0.05
 LONGER_ROUND_TRIP = 0.25
 RUNS = 7
 # Each operation, its name in the tables, and how many times faster than the helm program it is to be.
-OPERATIONS = {"create": ("Install", 2), "converged": ("No change", 7), "plan": ("Plan", 2), "update": ("Upgrade", 2.5)}
+OPERATIONS = {
+    "create": ("Install", 2.5),
+    "converged": ("No change", 7),
+    "plan": ("Plan", 2.5),
+    "update": ("Upgrade", 2.5),
+}
 
 
 def against_helm(work):

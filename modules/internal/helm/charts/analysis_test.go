@@ -20,10 +20,8 @@ func render(t *testing.T, expression string) (Input, *Rendering) {
 		"templates/b.yaml": "apiVersion: v1\nkind: Secret\nmetadata:\n  name: app\nstringData:\n  key: {{ .Values.login | toJson }}\n",
 	})
 	require.NoError(t, err)
-	capabilities, err := sdk.OfflineCapabilities("1.34.0")
-	require.NoError(t, err)
 	given := map[string]any{"login": "MARK&123456", "greeting": "Welcome", "set": map[string]any{"a": 1, "b": 2}}
-	in := Input{Chart: chart, Values: given, Capabilities: capabilities}
+	in := Input{Chart: chart, Values: given, Capabilities: offline}
 	rendering, err := Render(t.Context(), in)
 	require.NoError(t, err)
 	return in, rendering

@@ -52,7 +52,7 @@ type lookupEdits struct {
 	secrets, masked bool
 }
 
-func (c *Cluster) lookup(ctx context.Context, capabilities sdk.Capabilities, edits lookupEdits) sdk.Lookup {
+func (c *Cluster) lookup(ctx context.Context, apis []string, edits lookupEdits) sdk.Lookup {
 	return func(apiVersion, kind, namespace, name string) ([]map[string]any, error) {
 		c.asking.Add(1)
 		defer c.asking.Add(-1)
@@ -60,7 +60,7 @@ func (c *Cluster) lookup(ctx context.Context, capabilities sdk.Capabilities, edi
 			return c.find(ctx, kube.New(apiVersion, kind, namespace, name))
 		})
 		// As in Helm, a kind that is missing is an empty result, and an API version that is, an error.
-		if errors.Is(err, kube.ErrUnknownKind) && slices.Contains(capabilities.APIs, apiVersion) {
+		if errors.Is(err, kube.ErrUnknownKind) && slices.Contains(apis, apiVersion) {
 			return nil, sdk.ErrNoKind
 		} else if errors.Is(err, kube.ErrUnknownKind) {
 			return nil, fmt.Errorf("%w, so guard the lookup with .Capabilities.APIVersions.Has", err)

@@ -36,10 +36,10 @@ func inputOf(t *testing.T, given map[string]any, templates ...string) Input {
 	}
 	chart, err := sdk.LoadFiles(files)
 	require.NoError(t, err)
-	capabilities, err := sdk.OfflineCapabilities("1.34.0")
-	require.NoError(t, err)
-	return Input{Chart: chart, Values: given, Capabilities: capabilities}
+	return Input{Chart: chart, Values: given, Capabilities: offline}
 }
+
+func offline() (sdk.Capabilities, error) { return sdk.OfflineCapabilities("1.34.0") }
 
 // shown returns each field of the rendering as a plan shows it, by its object's key and its path. It
 // requires that a later task, which has only what the release's mark stores, shows the same.

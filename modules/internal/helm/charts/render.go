@@ -8,6 +8,7 @@ package charts
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/modules/internal/helm/values"
@@ -21,9 +22,10 @@ type Input struct {
 	// Misread holds the numbers in Values that have lost digits.
 	Misread []values.Misread
 	// Defaults, if not nil, stand in for the chart's own values.
-	Defaults     map[string]any
-	Release      sdk.Release
-	Capabilities sdk.Capabilities
+	Defaults map[string]any
+	Release  sdk.Release
+	// Capabilities is called only for a chart that reads them, and may be called concurrently.
+	Capabilities func() (sdk.Capabilities, error)
 	// Cluster answers the templates' lookup calls. If it is nil, lookup finds nothing.
 	Cluster *Cluster
 	// InstallsCRDs adds the kinds in the chart's crds/ folders to the capabilities.
@@ -64,7 +66,7 @@ func (r *Rendering) withHooks() string { return WithHooks(r.Manifest, r.Hooks) }
 // Render renders the chart and runs the post-renderer, as `helm install` does before it writes. If only the
 // post-renderer fails, it returns the rendering together with the error.
 func Render(ctx context.Context, in Input) (*Rendering, error) {
-	rendering, err := withinLimits(ctx, in.Cluster.isAsking, func() (*Rendering, error) { return in.render(ctx) })
+	rendering, err := in.renderTemplates(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -72,27 +74,56 @@ func Render(ctx context.Context, in Input) (*Rendering, error) {
 	return rendering, err
 }
 
-func (in Input) render(ctx context.Context) (*Rendering, error) {
+// renderTemplates does without the capabilities where it can, since they take the cluster's whole discovery.
+func (in Input) renderTemplates(ctx context.Context) (*Rendering, error) {
+	render := func(capabilities *sdk.Capabilities) (*Rendering, error) {
+		return withinLimits(ctx, in.Cluster.isAsking, func() (*Rendering, error) { return in.render(ctx, capabilities) })
+	}
+	if !in.NamesCapabilities() {
+		if rendering, err := render(nil); err == nil || IsFatal(ctx, err) {
+			return rendering, err
+		}
+	}
+	capabilities, err := in.Capabilities()
+	if err != nil {
+		return nil, err
+	}
+	return render(&capabilities)
+}
+
+// NamesCapabilities reports whether the chart's text shows that it may read the cluster's capabilities.
+func (in Input) NamesCapabilities() bool {
+	isNamed := in.Chart.HasKubeVersion()
+	in.eachAction(func(action string) { isNamed = isNamed || strings.Contains(action, "Capabilities") })
+	return isNamed
+}
+
+func (in Input) render(ctx context.Context, capabilities *sdk.Capabilities) (*Rendering, error) {
 	c := in.Chart.Clone(in.probe.values, in.probe.template)
 	if in.Defaults != nil {
 		c.SetDefaults(in.probe.values(in.Defaults))
 	}
 	scope := sdk.Scope{
-		Values: in.probe.values(in.Values), Release: in.Release, Capabilities: in.Capabilities,
+		Values: in.probe.values(in.Values), Release: in.Release, Capabilities: capabilities,
 		SkipSchemaValidation: in.SkipSchemaValidation,
 	}
 	if err := c.ResolveDependencies(scope.Values); err != nil {
 		return nil, err
 	}
+	var apis []string
 	if in.Cluster != nil && in.InstallsCRDs {
 		added, err := in.Cluster.expectCRDs(ctx, c)
 		if err != nil {
 			return nil, err
 		}
-		scope.Capabilities.APIs = slices.Concat(added, scope.Capabilities.APIs)
+		apis = added
+	}
+	if capabilities != nil {
+		apis = slices.Concat(apis, capabilities.APIs)
+		capabilities.APIs = apis
 	}
 	if in.Cluster != nil {
-		scope.Lookup = in.Cluster.lookup(ctx, scope.Capabilities, in.probe.lookups)
+		scope.Lookup = in.Cluster.lookup(ctx, apis, in.probe.lookups)
 	}
 	files, err := c.Render(scope)
 	if err == nil {

@@ -3,11 +3,13 @@ package charts
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/modules/internal/kube/kubetest"
 )
 
@@ -18,6 +20,31 @@ func TestLookupOfAKindThatItsGroupNoLongerServesFindsNothing(t *testing.T) {
 		rendering, err := Render(t.Context(), in)
 		require.NoError(t, err)
 		assert.Contains(t, rendering.Manifest, `found: "{}"`)
+	}
+}
+
+func TestCapabilitiesAreAskedForOnlyIfTheChartReadsThem(t *testing.T) {
+	const hidden = `(index . (print "Capa" "bilities"))`
+	for expression, isRead := range map[string]bool{
+		`.Release.Name`:                     false,
+		`(deepCopy .).Values | toYaml`:      false,
+		`.Capabilities.KubeVersion.Version`: true,
+		hidden + `.KubeVersion.Version`:     true,
+		`print ` + hidden:                   true,
+		`toJson .`:                          true,
+		`toYaml (deepCopy .)`:               true,
+		`toYamlPretty .`:                    true,
+		`toToml .`:                          true,
+	} {
+		in, isAsked := inputOf(t, nil, configMap(map[string]string{"seen": expression})), false
+		in.Capabilities = func() (sdk.Capabilities, error) {
+			isAsked = true
+			return offline()
+		}
+		rendering, err := Render(t.Context(), in)
+		require.NoError(t, err, expression)
+		assert.Equal(t, isRead, isAsked, expression)
+		assert.Equal(t, isRead, strings.Contains(rendering.Manifest, "v1.34.0"), expression)
 	}
 }
 

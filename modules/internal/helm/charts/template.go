@@ -28,11 +28,11 @@ func (t Template) Render(ctx context.Context, in Input) ([]Document, error) {
 	if err := sdk.ValidateReleaseName(t.Name); err != nil {
 		return nil, fmt.Errorf("release name %q: %w", t.Name, err)
 	}
-	var err error
-	in.Capabilities, err = sdk.OfflineCapabilities(t.KubeVersion)
+	capabilities, err := sdk.OfflineCapabilities(t.KubeVersion)
 	if err != nil {
 		return nil, fmt.Errorf("invalid option kube_version: %w", err)
 	}
+	in.Capabilities = func() (sdk.Capabilities, error) { return capabilities, nil }
 	in.Release = sdk.Release{Name: t.Name, Namespace: t.Namespace, Revision: 1, IsInstall: true}
 	rendering, err := Render(ctx, in)
 	if err == nil {

@@ -107,10 +107,6 @@ func (d deployment) comparePostRendered(ctx context.Context, last *storage.Recor
 
 // compareRendered renders the task's chart as if for the last revision, and compares the two manifests.
 func (d deployment) compareRendered(ctx context.Context, last *storage.Record, next charts.Input) (string, error) {
-	next, err := d.withCapabilities(ctx, next)
-	if err != nil {
-		return "", err
-	}
 	in := next
 	in.Release.Revision, in.Release.IsInstall = renderedAs(last)
 	rendering, err := charts.Render(ctx, in)

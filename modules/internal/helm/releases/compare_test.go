@@ -59,7 +59,7 @@ func (tr *trial) deploy(spec Spec) (reason string) {
 		require.NoError(tr.t, err)
 	}
 	if reason != unchanged {
-		next, err := d.readCandidate(ctx, found.State, in, reason)
+		next, err := d.readCandidate(ctx, found.State, in, reason, func() error { return nil })
 		require.NoError(tr.t, err)
 		require.NoError(tr.t, tr.release.store.Save(moduleutil.Scratch(ctx, http.MethodPost), next.record, storage.Deployed, next.description))
 		tr.last = next.record

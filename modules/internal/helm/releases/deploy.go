@@ -4,12 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"gantry.deploy/modules/internal/helm/charts"
 	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/modules/internal/helm/sources"
 	"gantry.deploy/modules/internal/helm/storage"
 	"gantry.deploy/modules/internal/helm/values"
-	"gantry.deploy/modules/internal/util/tree"
 	"gantry.deploy/moduleutil"
 )
 
@@ -63,63 +61,6 @@ func (r *Release) newDeployment(spec Spec, options Options) deployment {
 	return deployment{Release: r, spec: spec, options: options, mark: mark}
 }
 
-// Read reads the release, and prepares the next revision if one is needed. It does not render the chart
-// if the last revision's mark matches the task.
-func (d deployment) Read(ctx context.Context) (found Survey, err error) {
-	found.State, err = d.current()
-	if err != nil {
-		return found, err
-	}
-	mustRender := true
-	if found.last.Is(storage.Deployed) {
-		in, err := d.input(ctx, &found)
-		compared := d.compareMarks(found.last, in)
-		if err != nil || compared == (comparison{}) && d.spec.Drift == IgnoreDrift && d.spec.CRDs != UpgradeCRDs {
-			return found, err
-		}
-		mustRender = compared.reason != "" || compared.byRendering
-	}
-	if mustRender {
-		d.discover(ctx)
-	}
-
-	early := found.State
-	found.State, err = d.readWhenFree(ctx, d.options, isUnderway)
-	if err != nil {
-		return found, err
-	}
-	if found.last == early.last {
-		found.exposed = early.exposed
-	}
-	in, err := d.input(ctx, &found)
-	var reason string
-	if err == nil && !in.Release.IsInstall {
-		reason, err = d.reasonToUpgrade(ctx, found.last, in)
-	}
-	switch {
-	case err != nil:
-	case in.Release.IsInstall || reason != "":
-		found.next, err = d.readCandidate(ctx, found.State, in, reason)
-		if err == nil {
-			found.Drift, found.crds = d.driftOf(found.State, found.next.objects), found.next.crds
-		}
-		return found, err
-	case d.spec.Drift != IgnoreDrift && !found.last.IsPlanned():
-		found.objects, err = d.readDrifted(ctx, found.State)
-		if err == nil {
-			found.Drift = d.driftOf(found.State, found.objects)
-		}
-	}
-	if err == nil && d.spec.CRDs == UpgradeCRDs {
-		chart := in.Chart.Clone(values.Clone, func(_, text string) (string, bool) { return text, true })
-		err = chart.ResolveDependencies(values.Clone(in.Values))
-		if err == nil { // A subchart that is disabled brings no CRDs.
-			found.crds, err = d.readCRDs(ctx, in, chart)
-		}
-	}
-	return found, err
-}
-
 func (d deployment) Plan(found Survey) (plan moduleutil.Plan, actions []action, err error) {
 	var behind []moduleutil.Change
 	if found.crds != nil {
@@ -163,42 +104,4 @@ func (d deployment) Plan(found Survey) (plan moduleutil.Plan, actions []action, 
 		"force": d.options.Force, "force_conflicts": d.options.ForceConflicts, "repair": d.spec.Drift == RepairDrift,
 	}
 	return plan, actions, err
-}
-
-// input returns all that the next revision is rendered from, except the cluster's capabilities. It
-// notes the values in found.
-func (d deployment) input(ctx context.Context, found *Survey) (in charts.Input, err error) {
-	isInstall := needsInstall(found.last, d.spec.Reinstall, d.task.PlanID())
-	in = charts.Input{
-		Chart: d.spec.Chart, Values: d.spec.Values, Misread: d.spec.Misread, Cluster: charts.NewCluster(d.client.Reader), PostRenderer: d.spec.PostRenderer,
-		// As in Helm, templates see an install as revision 1, also after earlier revisions.
-		Release:      sdk.Release{Name: d.name, Namespace: d.namespace, Revision: 1, IsInstall: isInstall},
-		InstallsCRDs: (isInstall || d.spec.CRDs == UpgradeCRDs) && !d.spec.SkipCRDs,
-		// A schema cannot judge a value that is not known yet. The real run checks it.
-		SkipSchemaValidation: d.spec.SkipSchemaValidation || len(d.StandIns) > 0,
-	}
-	if !isInstall {
-		in.Release.Revision = found.last.Version + 1
-		err = d.reuseValues(ctx, found.State, &in)
-	}
-	found.Values = tree.Edit(in.Values, d.StandIns.Restore)
-	return in, err
-}
-
-func (d deployment) reuseValues(ctx context.Context, s State, in *charts.Input) (err error) {
-	if d.spec.Reuse == values.Reset || d.spec.Reuse == values.ReuseIfNoneGiven && len(d.spec.Values) > 0 {
-		return nil
-	}
-	base := s.last
-	if deployed, found := s.history.Newest(storage.Deployed); found {
-		base, err = d.store.Load(ctx, deployed)
-		if err != nil {
-			return err
-		}
-	}
-	in.Values = sdk.Coalesce(values.Clone(d.spec.Values), base.TemplateValues())
-	if d.spec.Reuse == values.ReuseAll {
-		in.Defaults, err = base.LoadChart().Coalesce(base.TemplateValues())
-	}
-	return err
 }

@@ -88,7 +88,7 @@ func (r *Release) newSet(options Options, from declared, desired []kube.Object, 
 		return cmp.Compare(sdk.UninstallRank(a.Kind()), sdk.UninstallRank(b.Kind()))
 	})
 	set := apply.NewSet(r.client, apply.Options{
-		Namespace: r.namespace, Owner: r.owner(), Selector: managedSelector, Method: method,
+		Namespace: r.namespace, Owner: r.owner(), Selector: managedSelector, Method: method, IsSorted: true,
 		ForceConflicts: options.ForceConflicts || options.isUndo, Timeout: options.timeout(),
 	}, previous, desired)
 	set.Owner.TakeOver = options.isUndo

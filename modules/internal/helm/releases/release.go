@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -35,8 +36,9 @@ type Release struct {
 	store           *storage.Store
 	name, namespace string
 
-	// These wait for reads that were started in the background.
-	current      func() (State, error)
+	// current waits for the reads that Prefetch has started.
+	current func() (State, error)
+	// capabilities reads the cluster's at its first call.
 	capabilities func() (sdk.Capabilities, error)
 }
 
@@ -62,6 +64,10 @@ func Open(ctx context.Context, task *moduleutil.Task, connection kube.Options, n
 	if problems := validation.IsDNS1123Label(r.namespace); len(problems) > 0 {
 		return nil, fmt.Errorf("namespace %q: %s", namespace, problems[0])
 	}
+	r.capabilities = sync.OnceValues(func() (sdk.Capabilities, error) {
+		found, err := r.client.Discovery.Capabilities(ctx)
+		return sdk.Capabilities{Version: found.Version.GitVersion, Major: found.Version.Major, Minor: found.Version.Minor, APIs: found.APIs}, err
+	})
 	r.client, err = kube.Connect(task, connection, fieldManager)
 	if err == nil {
 		r.store, err = storage.Open(ctx, r.client.Reader, r.client.Writer, r.name, r.namespace)
@@ -94,14 +100,4 @@ func (r *Release) Prefetch(ctx context.Context) {
 		}
 		return s, err
 	})
-}
-
-// discover starts to read the cluster's capabilities, unless that has been started.
-func (r *Release) discover(ctx context.Context) {
-	if r.capabilities == nil {
-		r.capabilities = parallel.Start(ctx, func(ctx context.Context) (sdk.Capabilities, error) {
-			found, err := r.client.Discovery.Capabilities(ctx)
-			return sdk.Capabilities{Version: found.Version.GitVersion, Major: found.Version.Major, Minor: found.Version.Minor, APIs: found.APIs}, err
-		})
-	}
 }

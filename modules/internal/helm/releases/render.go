@@ -1,6 +1,7 @@
 package releases
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,13 +11,6 @@ import (
 	"gantry.deploy/modules/internal/helm/sdk"
 	"gantry.deploy/modules/internal/util/parallel"
 )
-
-// withCapabilities completes an input, so that it can be rendered.
-func (r *Release) withCapabilities(ctx context.Context, in charts.Input) (_ charts.Input, err error) {
-	r.discover(ctx)
-	in.Capabilities, err = r.capabilities()
-	return in, err
-}
 
 // render renders the chart. After a failure its secrets cannot be traced, so all that may be one is concealed.
 func (r *Release) render(ctx context.Context, in charts.Input) (*charts.Rendering, error) {
@@ -37,12 +31,10 @@ func (r *Release) render(ctx context.Context, in charts.Input) (*charts.Renderin
 	return nil, fmt.Errorf("cannot render %s: %w", in.Chart.Name(), err)
 }
 
-// readCandidate renders the next revision, reads all that it would touch, and has the server judge it.
-func (d deployment) readCandidate(ctx context.Context, s State, in charts.Input, reason string) (*candidate, error) {
-	in, err := d.withCapabilities(ctx, in)
-	if err != nil {
-		return nil, err
-	}
+// readCandidate renders the next revision, reads all that it would touch, and has the server judge it. If s is only
+// assumed, confirm waits until that is settled, and fails if it was wrong.
+func (d deployment) readCandidate(ctx context.Context, s State, in charts.Input, reason string, confirm func() error) (*candidate, error) {
+	d.client.Connection.IdentifyEarly(ctx)
 	rendering, err := d.render(ctx, in)
 	if err != nil {
 		return nil, err
@@ -60,7 +52,7 @@ func (d deployment) readCandidate(ctx context.Context, s State, in charts.Input,
 		return charts.Analyze(ctx, d.task, in, rendering, d.StandIns)
 	})
 	earlierSecrets := s.traceEarlier(ctx, rendering.Chart)
-	err = d.readObjects(ctx, s, c, in, rendering.Chart)
+	err = cmp.Or(d.readObjects(ctx, s, c, in, rendering.Chart), confirm())
 	if err == nil && len(d.StandIns) == 0 {
 		err = c.dryRun(ctx)
 	}
@@ -108,6 +100,9 @@ func (d deployment) readObjects(ctx context.Context, s State, c *candidate, in c
 	c.objects.Owner.TakeOver = d.spec.TakeOwnership
 	if err := c.checkKinds(ctx, d.Release, d.options); err != nil {
 		return err
+	}
+	if len(d.StandIns) == 0 {
+		c.objects.TryEarly(ctx)
 	}
 	reads := []func(context.Context) error{c.objects.Observe, c.hooks.observe, func(ctx context.Context) (err error) {
 		c.crds, err = d.readCRDs(ctx, in, chart)

@@ -23,9 +23,6 @@ func (s State) traceEarlier(ctx context.Context, newer *sdk.Chart, others ...*st
 			records = append(records, rec)
 		}
 	}
-	if slices.ContainsFunc(records, needsRendering) {
-		s.discover(ctx)
-	}
 	traced := parallel.Start(ctx, func(ctx context.Context) (all []*charts.Secrets, _ error) {
 		for _, rec := range records {
 			all = append(all, s.trace(ctx, rec, newer))
@@ -36,12 +33,6 @@ func (s State) traceEarlier(ctx context.Context, newer *sdk.Chart, others ...*st
 		all, _ := traced()
 		return all
 	}
-}
-
-// needsRendering reports whether a record has secrets and no mark that lists them.
-func needsRendering(rec *storage.Record) bool {
-	mark := rec.Mark()
-	return (mark == nil || mark.Secrets == nil) && charts.HasSecrets(charts.WithHooks(rec.Manifest, rec.Hooks))
 }
 
 func (r *Release) trace(ctx context.Context, rec *storage.Record, newer *sdk.Chart) *charts.Secrets {
@@ -76,10 +67,7 @@ func (r *Release) traceByRendering(ctx context.Context, rec *storage.Record, cha
 	in := charts.Input{Chart: chart, Values: rec.TemplateValues(), Cluster: charts.NewCluster(r.client.Reader), SkipSchemaValidation: true}
 	in.Release.Name, in.Release.Namespace = r.name, r.namespace
 	in.Release.Revision, in.Release.IsInstall = renderedAs(rec)
-	in, err := r.withCapabilities(ctx, in)
-	if err != nil {
-		return nil
-	}
+	in.Capabilities = r.capabilities
 	rendering, err := charts.Render(ctx, in)
 	if err != nil {
 		return nil

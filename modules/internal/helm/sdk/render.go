@@ -1,10 +1,7 @@
 package sdk
 
 import (
-	"cmp"
-	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chartutil"
@@ -21,9 +18,10 @@ type Release struct {
 
 // A Scope holds everything that templates can read, apart from their chart.
 type Scope struct {
-	Values       map[string]any
-	Release      Release
-	Capabilities Capabilities
+	Values  map[string]any
+	Release Release
+	// Capabilities may be nil. A chart that reads them in any way then fails to render.
+	Capabilities *Capabilities
 	// Lookup implements the template function lookup. If it is nil, lookup finds nothing.
 	Lookup               Lookup
 	SkipSchemaValidation bool
@@ -40,16 +38,10 @@ func (c *Chart) ResolveDependencies(values map[string]any) error {
 
 // Render runs the templates, which may change c and the scope's values.
 func (c *Chart) Render(scope Scope) (Files, error) {
-	cluster := scope.Capabilities
-	if wanted := c.chart.Metadata.KubeVersion; wanted != "" && !InRange(wanted, cluster.Version) {
-		return nil, fmt.Errorf("the chart requires kubeVersion %s, which Kubernetes %s is not", wanted, cluster.Version)
+	capabilities, err := c.capabilities(scope.Capabilities)
+	if err != nil {
+		return nil, err
 	}
-	capabilities := &chartutil.Capabilities{
-		KubeVersion: chartutil.KubeVersion{Version: cluster.Version, Major: cluster.Major, Minor: cluster.Minor},
-		APIVersions: slices.Clone(cluster.APIs),
-		HelmVersion: chartutil.DefaultCapabilities.HelmVersion,
-	}
-	capabilities.HelmVersion.Version = cmp.Or(linkedVersion("helm.sh/helm/v3"), capabilities.HelmVersion.Version)
 	release := chartutil.ReleaseOptions{
 		Name: scope.Release.Name, Namespace: scope.Release.Namespace, Revision: scope.Release.Revision,
 		IsInstall: scope.Release.IsInstall, IsUpgrade: !scope.Release.IsInstall,
@@ -58,10 +50,20 @@ func (c *Chart) Render(scope Scope) (Files, error) {
 	if err != nil {
 		return nil, err
 	}
-	if scope.Lookup == nil {
-		return engine.Render(c.chart, top)
+	isPrinted := false
+	if scope.Capabilities == nil {
+		top["Capabilities"] = withheld(func() { isPrinted = true })
 	}
-	return engine.RenderWithClientProvider(c.chart, top, lookupClient{lookup: scope.Lookup})
+	var files Files
+	if scope.Lookup == nil {
+		files, err = engine.Render(c.chart, top)
+	} else {
+		files, err = engine.RenderWithClientProvider(c.chart, top, lookupClient{lookup: scope.Lookup})
+	}
+	if isPrinted {
+		return nil, errWithheld
+	}
+	return files, err
 }
 
 // Output holds a chart's rendered manifest, hooks and notes.

@@ -18,6 +18,14 @@ type Revision struct {
 // A History lists a release's revisions, the oldest first.
 type History []Revision
 
+// HistoryOf returns the history that holds only a stored record, or is empty for nil.
+func HistoryOf(rec *Record) History {
+	if rec == nil {
+		return nil
+	}
+	return History{{rec.Version, rec.Info.Status, rec.stored}}
+}
+
 // Find returns the revision with that number.
 func (h History) Find(number int) (Revision, bool) {
 	if i := slices.IndexFunc(h, func(rev Revision) bool { return rev.Number == number }); i >= 0 {

@@ -125,7 +125,7 @@ func (s *Set) ask(ctx context.Context, t *Transition, around setting) (refused, 
 	}
 	isAsked = isAsked && !t.Live.IsPlanned() && !around.lacksPlace[t]
 	if isAsked {
-		t.dryRun, answer = s.try(ctx, t)
+		t.dryRun, answer = s.answerTo(ctx, t)
 		if answer != nil && !isAnswer(answer) {
 			return nil, answer
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -41,7 +42,8 @@ func described(t *testing.T, text string) kube.Object {
 func storing(t *testing.T, refused kube.Object, objects []kube.Object) *storedObjects {
 	bodies, kinds := map[string]string{}, map[string][]any{}
 	for i, o := range append(objects, refused) {
-		group, plural := "/apis/"+o.Text("apiVersion"), strings.ToLower(o.Kind())+"s"
+		resource, _ := meta.UnsafeGuessKindToResource(o.GVK())
+		group, plural := "/apis/"+o.Text("apiVersion"), resource.Resource
 		group = strings.Replace(group, "/apis/v1", "/api/v1", 1)
 		kinds[group] = append(kinds[group], map[string]any{"name": plural, "kind": o.Kind(), "namespaced": o.Namespace() != ""})
 		bodies[group] = string(kube.Object{"resources": kinds[group]}.JSON())

@@ -31,6 +31,8 @@ type Options struct {
 	ForceConflicts bool
 	// Timeout bounds each wait for a CRD to be established or a kind to be served.
 	Timeout time.Duration
+	// IsSorted tells that the objects are in an order by kind, and not in one that a user chose.
+	IsSorted bool
 	// KeepGoing makes Write try every object and return all errors. It is for rollbacks and removals.
 	KeepGoing bool
 	// Excuses, if set, reports whether the Set skips an object and goes on after that refusal or failed write.
@@ -93,6 +95,8 @@ type Transition struct {
 	owned kube.Object
 	// dryRun is the server's reply to a dry run of the write.
 	dryRun kube.Object
+	// early waits for the dry run that [Set.TryEarly] has started, if it has.
+	early func() (kube.Object, error)
 	// lastDraft is the write as it was last worked out.
 	lastDraft *draft
 	// mayBeReplaced marks an update that the server refuses unless the object is deleted first.

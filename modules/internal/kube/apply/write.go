@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"gantry.deploy/modules/internal/kube"
@@ -16,11 +17,11 @@ import (
 )
 
 // Write carries out the observed transitions in order. Consecutive objects of the same kind are written
-// concurrently, unless one depends on another.
+// concurrently, unless one depends on another. So are, if [Options.IsSorted], new objects that only pods use.
 func (s *Set) Write(ctx context.Context) error {
 	defer s.dropExcused()
 	if !s.KeepGoing {
-		for _, batch := range batches(s.Transitions) {
+		for _, batch := range s.batches(s.Transitions) {
 			if err := parallel.Each(ctx, kube.Concurrency, batch, s.write); err != nil {
 				return err
 			}
@@ -36,7 +37,7 @@ func (s *Set) Write(ctx context.Context) error {
 
 // writeAll goes on past errors, and returns them and the transitions that a webhook blocked.
 func (s *Set) writeAll(ctx context.Context, transitions []*Transition) (blocked []*Transition, errs []error) {
-	for _, batch := range batches(transitions) {
+	for _, batch := range s.batches(transitions) {
 		outcomes, err := parallel.Map(ctx, kube.Concurrency, batch, func(_ context.Context, t *Transition) (error, error) {
 			return s.write(ctx, t), nil
 		})
@@ -53,9 +54,9 @@ func (s *Set) writeAll(ctx context.Context, transitions []*Transition) (blocked 
 	return blocked, errs
 }
 
-func batches(transitions []*Transition) (batches [][]*Transition) {
+func (s *Set) batches(transitions []*Transition) (batches [][]*Transition) {
 	for i, t := range transitions {
-		if i == 0 || !t.mayAccompany(transitions[i-1]) {
+		if i == 0 || !s.mayAccompany(t, batches[len(batches)-1][0]) {
 			batches = append(batches, nil)
 		}
 		batches[len(batches)-1] = append(batches[len(batches)-1], t)
@@ -63,10 +64,18 @@ func batches(transitions []*Transition) (batches [][]*Transition) {
 	return batches
 }
 
-// mayAccompany reports whether t may be written at the same time as the transition before it.
-func (t *Transition) mayAccompany(previous *Transition) bool {
-	isAlike := t.Subject().Kind() == previous.Subject().Kind() && (t.Desired == nil) == (previous.Desired == nil)
-	return isAlike && !t.needsEarlier && !TakesTurn(t.Desired)
+// mayAccompany reports whether t may be written at the same time as the batch that begins with first.
+func (s *Set) mayAccompany(t, first *Transition) bool {
+	isAlike := t.Subject().Kind() == first.Subject().Kind() && (t.Desired == nil) == (first.Desired == nil)
+	// The dry run shows that the server accepts t without the writes before it.
+	isIndependent := s.IsSorted && t.createsPassive() && t.dryRun != nil && first.createsPassive()
+	return (isAlike || isIndependent) && !t.needsEarlier && !TakesTurn(t.Desired)
+}
+
+// createsPassive reports whether t creates an object that is there for pods to use, and needs no other object itself.
+func (t *Transition) createsPassive() bool {
+	isToken := t.Desired.Text("type") == string(corev1.SecretTypeServiceAccountToken) // It is deleted if its account is missing.
+	return t.Live == nil && !isToken && slices.Contains([]string{"ServiceAccount", "Secret", "ConfigMap", "Service"}, t.Desired.GroupKind())
 }
 
 func (s *Set) write(ctx context.Context, t *Transition) error {
