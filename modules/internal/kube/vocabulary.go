@@ -27,6 +27,12 @@ type Vocabulary struct {
 // VocabularyOf returns the vocabulary of the objects.
 func VocabularyOf(objects ...Object) Vocabulary {
 	v := Vocabulary{names: map[string]bool{}, words: map[string]bool{}}
+	v.Add(objects...)
+	return v
+}
+
+// Add takes in the words of more objects.
+func (v Vocabulary) Add(objects ...Object) {
 	for _, o := range objects {
 		v.addName(o.Name())
 		v.addName(o.Namespace())
@@ -37,7 +43,6 @@ func VocabularyOf(objects ...Object) Vocabulary {
 			v.add("", map[string]any(o))
 		}
 	}
-	return v
 }
 
 // Excuses reports whether text, which a Secret holds under key, may stay unmasked because it is in the

@@ -7,11 +7,20 @@ type fingerprint struct {
 	hash   uint64
 }
 
+const base = 0x100000001b3
+
+func fingerprintOf(text string) fingerprint {
+	f := fingerprint{length: len(text)}
+	for i := range len(text) {
+		f.hash = f.hash*base + uint64(text[i])
+	}
+	return f
+}
+
 // prefixHashes gives the fingerprint of any part of a text in constant time.
 type prefixHashes []struct{ hash, power uint64 }
 
 func hashPrefixes(text string) prefixHashes {
-	const base = 0x100000001b3
 	prefixes := make(prefixHashes, len(text)+1)
 	prefixes[0].power = 1
 	for i := range len(text) {

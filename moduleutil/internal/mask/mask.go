@@ -135,14 +135,14 @@ func (m *Masker) prepare() {
 
 func (m *Masker) addForms(secret string, forms []string, where Scope) {
 	for _, form := range innerBase64(strings.TrimSpace(secret)) {
-		m.inner[hashPrefixes(form).of(0, len(form))] = true
+		m.inner[fingerprintOf(form)] = true
 	}
 	for _, form := range forms {
 		if len(form) < shortestMaskedAnywhere {
 			m.short[form] = max(m.short[form], where)
 			continue
 		}
-		key, beginning := hashPrefixes(form).of(0, len(form)), form[:shortestMaskedAnywhere]
+		key, beginning := fingerprintOf(form), form[:shortestMaskedAnywhere]
 		m.long[key] = max(m.long[key], where)
 		if !slices.Contains(m.lengths[beginning], len(form)) {
 			m.lengths[beginning] = append(m.lengths[beginning], len(form))

@@ -84,12 +84,12 @@ func (t *trace) conceal(task *moduleutil.Task, volatile Differences) *Secrets {
 }
 
 func vocabularyOf(manifest string) kube.Vocabulary {
-	var all []kube.Object
+	vocabulary := kube.VocabularyOf()
 	for _, document := range kube.Documents(manifest) {
 		objects, _ := kube.Parse(document) // One that cannot be read excuses nothing.
-		all = append(all, objects...)
+		vocabulary.Add(objects...)
 	}
-	return kube.VocabularyOf(all...)
+	return vocabulary
 }
 
 func concealData(task *moduleutil.Task, secrets []kube.Object, vocabulary kube.Vocabulary) {

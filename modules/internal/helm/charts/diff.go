@@ -26,9 +26,16 @@ type Difference struct {
 // Differences are the fields in which two manifests differ.
 type Differences map[FieldID]Difference
 
+// A sourced is an object of a manifest. It is kept as JSON until it is compared, which takes a fraction of the room.
 type sourced struct {
-	object kube.Object
+	id     kube.ID
+	json   []byte
 	source string
+}
+
+func (s sourced) object() kube.Object {
+	o, _ := kube.FromJSON(s.json) // It was made from an object.
+	return o
 }
 
 // Diff returns the fields in which two manifests differ, under the object names of own. Objects are paired
@@ -37,31 +44,35 @@ func Diff(own, other string) Differences {
 	ownDocuments, otherDocuments := kube.Documents(own), kube.Documents(other)
 	owns, others := parseUnshared(ownDocuments, otherDocuments), parseUnshared(otherDocuments, ownDocuments)
 	found := Differences{}
-	add := func(named sourced, own, other kube.Object) {
+	add := func(source string, own, other kube.Object) {
+		named := own
+		if own == nil {
+			named = other
+		}
 		for _, field := range moduleutil.Compare("", other, own) {
-			found[FieldID{Key(named.object), field.Path}] = Difference{field.After, field.Before, named.source}
+			found[FieldID{Key(named), field.Path}] = Difference{field.After, field.Before, source}
 		}
 	}
-	for _, identity := range []func(kube.Object) kube.ID{kube.Object.ID, func(o kube.Object) kube.ID { return kube.ID{Kind: o.Kind()} }} {
+	for _, identity := range []func(sourced) kube.ID{func(o sourced) kube.ID { return o.id }, func(o sourced) kube.ID { return kube.ID{Kind: o.id.Kind} }} {
 		waiting := map[kube.ID][]int{}
 		for i, o := range others {
-			waiting[identity(o.object)] = append(waiting[identity(o.object)], i)
+			waiting[identity(o)] = append(waiting[identity(o)], i)
 		}
 		owns = slices.DeleteFunc(owns, func(o sourced) bool {
-			partners := waiting[identity(o.object)]
+			partners := waiting[identity(o)]
 			if len(partners) > 0 {
-				add(o, o.object, others[partners[0]].object)
-				waiting[identity(o.object)], others[partners[0]].object = partners[1:], nil
+				add(o.source, o.object(), others[partners[0]].object())
+				waiting[identity(o)], others[partners[0]].json = partners[1:], nil
 			}
 			return len(partners) > 0
 		})
-		others = slices.DeleteFunc(others, func(o sourced) bool { return o.object == nil })
+		others = slices.DeleteFunc(others, func(o sourced) bool { return o.json == nil })
 	}
 	for _, o := range owns {
-		add(o, o.object, nil)
+		add(o.source, o.object(), nil)
 	}
 	for _, o := range others {
-		add(o, nil, o.object)
+		add(o.source, nil, o.object())
 	}
 	return found
 }
@@ -82,7 +93,7 @@ func parseUnshared(documents, others []string) (parsed []sourced) {
 			objects = []kube.Object{{"kind": "text", "text": document}}
 		}
 		for _, o := range objects {
-			parsed = append(parsed, sourced{o, kube.Source(document)})
+			parsed = append(parsed, sourced{o.ID(), o.JSON(), kube.Source(document)})
 		}
 	}
 	return parsed

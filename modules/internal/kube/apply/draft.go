@@ -2,7 +2,6 @@ package apply
 
 import (
 	"fmt"
-	"reflect"
 
 	"gantry.deploy/modules/internal/kube"
 	"gantry.deploy/moduleutil"
@@ -18,27 +17,25 @@ type draft struct {
 	// fields are those that the server is expected to store differently.
 	fields []moduleutil.Field
 
-	// inputs are copies of the objects that the draft was made from.
-	inputs []kube.Object
+	// inputs is the fingerprint of the objects that the draft was made from.
+	inputs uint64
 	method Method
 }
 
 // draft works out the write from baseline to t.Desired, unless it has already for the same inputs.
 // declared tells the fields that a manifest had from the server's defaults, and may be nil.
 func (t *Transition) draft(baseline, declared kube.Object) (_ *draft, err error) {
-	inputs := []kube.Object{baseline, declared, t.Desired, t.Live}
-	if last := t.lastDraft; last != nil && last.method == t.Method && reflect.DeepEqual(last.inputs, inputs) {
+	inputs := fingerprint([]any{baseline, declared, t.Desired, t.Live})
+	if last := t.lastDraft; last != nil && last.method == t.Method && last.inputs == inputs {
 		return last, nil
 	}
-	d := &draft{next: t.Desired, method: t.Method}
-	for _, o := range inputs {
-		d.inputs = append(d.inputs, o.Clone())
-	}
+	d := &draft{next: t.Desired, inputs: inputs, method: t.Method}
 	if t.Method != Replace {
 		d.patch, d.next, err = newPatch(baseline, t.Desired, t.Live, t.Method)
 		if err != nil {
 			return nil, fmt.Errorf("cannot work out the patch for %s: %w", t.Desired, err)
 		}
+		share(d.next, t.Live)
 	}
 	live, next := essence(t.Live), essence(d.next)
 	var previous map[string]any

@@ -129,6 +129,7 @@ func (s *Set) ask(ctx context.Context, t *Transition, around setting) (refused, 
 		if answer != nil && !isAnswer(answer) {
 			return nil, answer
 		}
+		share(t.dryRun, t.Live)
 	}
 	if t.Live != nil && mayHaveVanished(answer) {
 		if _, err := s.readAgain(ctx, t); err != nil {

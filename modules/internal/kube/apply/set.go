@@ -113,6 +113,7 @@ type Transition struct {
 // passed to [kube.Discovery.Scope]. Previous objects that are no longer desired are removed in the order
 // given.
 func NewSet(client *kube.Client, options Options, previous, desired []kube.Object) *Set {
+	limitGarbage(len(previous) + len(desired))
 	s := &Set{Options: options, client: client}
 	byID := map[kube.ID]*Transition{}
 	for _, o := range desired {
@@ -233,6 +234,7 @@ func (s *Set) Observe(ctx context.Context) error {
 	// An object with a generateName is new each time.
 	named := slices.DeleteFunc(s.Objects((*Transition).Subject), func(o kube.Object) bool { return o.Name() == "" })
 	read, err := s.client.Reader.GetAll(ctx, named, s.Selector)
+	shareFieldSets(read)
 	for _, o := range read {
 		s.client.Planned.Unmask(ctx, o)
 	}
