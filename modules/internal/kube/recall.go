@@ -41,20 +41,26 @@ func (d *Discovery) recall(ctx context.Context, objects []Object) {
 	if len(objects) > Concurrency {
 		return
 	}
-	_ = parallel.Each(ctx, Concurrency, objects, func(ctx context.Context, o Object) error { // Discovery follows any failure.
-		var guess resource
-		guess.plural, guess.namespaced = strings.CutPrefix(d.connection.task.Cached(d.cacheKey(kindOf(o))), namespacedPrefix)
-		path, err := guess.objectPath(o)
-		if guess.plural == "" || err != nil || moduleutil.HasPlaceholder(o.Namespace()+o.Name()) {
-			return nil
-		}
-		got, err := d.connection.attempt(ctx, request{method: http.MethodGet, path: path})
-		if live, _ := FromJSON(got.body); kindOf(live) == kindOf(o) {
-			d.kinds.resources.Store(kindOf(o), guess)
-			d.connection.readAhead.Store(path, outcome{got, nil})
-		} else if apierrors.IsNotFound(err) && !IsUnserved(err) {
-			d.connection.readAhead.Store(path, outcome{got, err})
-		}
+	_ = parallel.Each(ctx, Concurrency, objects, d.lookFor) // Discovery follows any failure.
+}
+
+// lookFor reads o ahead, if an earlier task has found its kind. It keeps an answer that says whether o exists.
+func (d *Discovery) lookFor(ctx context.Context, o Object) error {
+	var guess resource
+	guess.plural, guess.namespaced = strings.CutPrefix(d.connection.task.Cached(d.cacheKey(kindOf(o))), namespacedPrefix)
+	if guess.plural == "" || moduleutil.HasPlaceholder(o.Namespace()+o.Name()) {
 		return nil
-	})
+	}
+	path, err := guess.objectPath(o)
+	if err != nil {
+		return err
+	}
+	got, err := d.connection.attempt(ctx, request{method: http.MethodGet, path: path})
+	if live, _ := FromJSON(got.body); kindOf(live) == kindOf(o) {
+		d.kinds.resources.Store(kindOf(o), guess)
+	} else if !apierrors.IsNotFound(err) || IsUnserved(err) {
+		return err
+	}
+	d.connection.readAhead.Store(path, outcome{got, err})
+	return nil
 }
