@@ -219,7 +219,11 @@ releases:
         - Safeguards that weaken and capacity that shrinks are dangers, for the common stateful kinds of AWS and Kubernetes.
         - plan.html - search places, tasks and modules, filter by place, and follow a danger's link to its very change.
         - An AWS session and the account's ID are fetched once for a run.
-        - Writing a large plan takes a third of the memory.
+        - A run asks once for each login which cluster it reaches, and the common kinds need no discovery.
+        - >-
+          helm - an install, a plan and an upgrade take fewer round trips. New ServiceAccounts, Secrets, ConfigMaps and
+          Services that follow each other are created at once.
+        - Planning a large chart takes half the memory, and writing a large plan a third.
         - A refusal names the option that differs.
         - moduleutil - add ``Undoable`` and ``Plan.Origin``, which give a module an undo.
         - >-

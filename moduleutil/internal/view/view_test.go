@@ -215,7 +215,9 @@ func TestTheHeadlineSaysThatAPlanFailed(t *testing.T) {
 		require.NoError(t, err)
 		assert.Contains(t, comment, "## Plan: "+want+"\n")
 		bare := strings.ReplaceAll(want, "*", "")
-		assert.Contains(t, Page(file), "<title>Plan: "+bare+"</title>")
-		assert.Contains(t, regexp.MustCompile(`</?(b|strong)>`).ReplaceAllString(Page(file), ""), "<h1>Plan: "+bare+"</h1>")
+		var page strings.Builder
+		Page(&page, file)
+		assert.Contains(t, page.String(), "<title>Plan: "+bare+"</title>")
+		assert.Contains(t, regexp.MustCompile(`</?(b|strong)>`).ReplaceAllString(page.String(), ""), "<h1>Plan: "+bare+"</h1>")
 	}
 }
