@@ -280,6 +280,10 @@ releases:
           which the plan shows. It used to fail the apply halfway. A check fails if the token's earlier run has failed.
         - ecs_service - a deletion no longer fails on autoscaling that has gone with the service.
         - k8s - an object as ``k8s_info`` read it can be written back, though its status has moved.
+        - >-
+          An apply is no longer refused because a task with ``check_mode: false`` has done its work while planning, and
+          is then skipped by its condition.
+        - A plan no longer fails on an ``unarchive`` into a folder that an earlier task makes.
         - A rerun notifies the handlers of what the earlier apply has changed.
         - >-
           In a ``rescue``, a task of any kind may restore what the plan found, and a rollback of a target that the plan has not

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from . import guarded, launch, marks, planned_files, template_events
@@ -189,6 +189,11 @@ def _follow(action: AnyAction, order: dict[str, Any]) -> tuple[Result, dict[str,
             return planned_files.preview(action, order["edits"]) if order["preview"] else (action.run(), {})
     except UnknownError as error:
         return {}, {"unknown": error.placeholder}
+    except AnsibleActionFail as error:
+        if action.is_gantry or not is_check():
+            raise
+        # Some actions raise what others return, and the gate may know that only a check fails so.
+        return {**error.result, "failed": True, "msg": error.message}, {}
     except guarded.Stopped as stop:
         if order["describe_if_stopped"]:
             _describe(action, order)

@@ -207,6 +207,9 @@ def test_files_that_are_yet_to_be_made(site):
     (site.folder / "bundle").mkdir()
     (site.folder / "bundle/conf").write_text("old")
     tasks = [
+        {"ansible.builtin.file": {"path": site.folder / "new", "state": "directory"}},
+        {"ansible.builtin.unarchive": {"src": "bundle.tgz", "dest": site.folder / "new"}},
+        site.thing("unpacked", options={"source": site.folder / "new/conf"}),
         read_version(site),
         {"ansible.builtin.tempfile": {"state": "directory"}, "register": "work"},
         {"ansible.builtin.template": {"src": "values.j2", "dest": "{{ work.path }}"}},
@@ -229,8 +232,29 @@ def test_files_that_are_yet_to_be_made(site):
     site.apply(tasks)
     live = site.live()
     assert live["web"]["values"] == live["globbed"]["values"] == {"file": "tag: web-1.0\nsize: two\n"}
+    assert live["unpacked"]["values"] == {"file": "new"}
     assert live["sized-two"]["values"] == {"tag": "web-1.0"}
     assert (site.folder / "seen").exists()
+
+
+@pytest.mark.parametrize("module", ["template", "unarchive"])
+def test_a_missing_source_fails_the_plan_though_its_folder_is_yet_to_be_made(site, module):
+    tasks = [
+        {"ansible.builtin.file": {"path": site.folder / "new", "state": "directory"}},
+        {f"ansible.builtin.{module}": {"src": "misspelt", "dest": site.folder / "new"}},
+    ]
+    assert "Could not find or access 'misspelt'" in site.plan(tasks, ok=False).said
+
+
+def test_a_task_that_has_done_its_work_while_planning_need_not_run_again(site):
+    tasks = [
+        {"ansible.builtin.stat": {"path": "fetched"}, "register": "fetched"},
+        command("fetch", "touch fetched", when="not fetched.stat.exists", check_mode=False),
+        site.thing("web"),
+    ]
+    site.plan(tasks)
+    site.apply(tasks)
+    assert (list(site.live()), site.ansible.receipt()["state"]) == (["web"], "applied")
 
 
 @pytest.mark.slow

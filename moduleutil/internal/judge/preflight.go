@@ -63,9 +63,9 @@ func (h History) Preflight(replay Replay, masks *mask.Masker) (refusals []string
 	if wasCutShort {
 		return refusals
 	}
-	// What an earlier run has applied no longer changes, and so no longer meets a condition or notifies a handler.
+	// What an earlier run has done no longer changes, and so no longer meets a condition, fills a loop or notifies a handler.
 	for _, task := range h.unreached(taken, replay.Aside) {
-		isExcused := (task.Conditional || task.MayRun != "") && h.IsRerun && replay.Selection == h.Plan.Made.Selection
+		isExcused := (task.HasRun() || (task.Conditional || task.MayRun != "") && h.IsRerun) && replay.Selection == h.Plan.Made.Selection
 		if !isExcused && !h.Receipt.Of(task.Step).IsFinished && (replay.Hosts == nil || slices.Contains(replay.Hosts, task.Host)) {
 			refuse(task.Host, task.Task, "it is in the approved plan, and this run would skip it")
 		}

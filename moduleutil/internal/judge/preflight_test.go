@@ -89,6 +89,24 @@ func TestAReplayIsHeldToThePlan(t *testing.T) {
 	}
 }
 
+func TestAnApplyMaySkipWhatThePlanRunHasDone(t *testing.T) {
+	for name, c := range map[string]struct {
+		status    planfile.Status
+		selection string
+		isRefused bool
+	}{
+		"by its condition":                 {status: planfile.Ran},
+		"by --skip-tags":                   {status: planfile.Ran, selection: "--skip-tags=a", isRefused: true},
+		"but not a write that was stopped": {status: planfile.NotPreviewed, isRefused: true},
+	} {
+		tasks := playbook()
+		tasks[2].WhilePlanning, tasks[2].Status = true, c.status
+		h, masks := approving(t, tasks)
+		refusals := h.Preflight(Replay{Others: tasks[:2], Succeeded: true, Selection: c.selection}, masks)
+		assert.Equal(t, c.isRefused, refusals != nil, name)
+	}
+}
+
 func TestATaskThatRunsWhilePlanningNeedsAnEntryOfItsOwn(t *testing.T) {
 	tasks := playbook()
 	tasks[2].WhilePlanning = true

@@ -43,7 +43,7 @@ func (h History) Recap(others []Seen, masks *mask.Masker) (recap Recap) {
 // nil for all of them.
 //
 // A task under a condition is not missed if the condition was a guess, or if an earlier task turned out to have nothing
-// to change, since that may be what the condition asks.
+// to change, since that may be what the condition asks. Nor is a task that the plan run has run.
 func (a *Approved) Missed(now *receipt.File, hosts []string) (missed []string) {
 	wentOtherwise := false
 	for _, task := range a.labels {
@@ -51,6 +51,7 @@ func (a *Approved) Missed(now *receipt.File, hosts []string) (missed []string) {
 		case !task.MayChange() || task.MayRun != "" || task.Unplanned:
 		case !record.At.IsZero():
 			wentOtherwise = wentOtherwise || task.Status == planfile.Changes && record.Status == receipt.LeftAlone
+		case task.HasRun():
 		case task.Conditional && (task.Guessed || wentOtherwise):
 			wentOtherwise = true
 		case hosts == nil || slices.Contains(hosts, task.Host):

@@ -68,7 +68,10 @@ type Entry struct {
 
 // Label returns what the entry shares with that of another collection's task.
 func (e Entry) Label() Label {
-	return Label{Step: e.Step, Host: e.Host, Task: e.Task, Module: e.Module, Status: Changes, Conditional: e.Conditional, Course: e.Course}
+	return Label{
+		Step: e.Step, Host: e.Host, Task: e.Task, Module: e.Module, Status: Changes, Conditional: e.Conditional, Course: e.Course,
+		WhilePlanning: e.WhilePlanning,
+	}
 }
 
 // A Change is the approved change to one resource. [plan.Change] explains its fields.

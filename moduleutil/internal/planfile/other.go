@@ -48,6 +48,9 @@ type Label struct {
 	Conditional bool `json:"conditional,omitempty"`
 }
 
+// HasRun reports whether the plan run itself has done the task's work, which may leave the apply nothing to do.
+func (l Label) HasRun() bool { return l.WhilePlanning && l.Status != NotPreviewed }
+
 // MayChange reports whether an apply that goes as expected may change anything by this task.
 func (l Label) MayChange() bool { return l.Status != Unchanged && !l.ReadOnly && !l.Aside }
 

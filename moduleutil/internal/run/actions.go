@@ -71,8 +71,10 @@ type action struct {
 	instance string
 	// logins holds the key of the login that it has for each kind of place.
 	logins map[judge.PlaceKind]string
-	// found holds the paths of the controller's files that it takes, by option.
-	found map[string]string
+	// found holds the paths of the controller's files that it takes, by option. lacksSource tells that it is of
+	// ansible-core, and that one of those files or its template is missing.
+	found       map[string]string
+	lacksSource bool
 	// instead is the result that it gets without being run. isSkipped tells that this is because it cannot be previewed, and
 	// failure holds its message if that showed only when it was run.
 	instead   map[string]any
@@ -208,6 +210,7 @@ func (s *Session) describe(d Description) ([]Locator, error) {
 	task.Label, task.NoLog, task.UnknownRead = a.label(a.Step, planfile.Ran, s.course.Course), a.NoLog, d.Unknown
 	task.Unplanned, task.WhilePlanning = isUnplanned, r.isCheck() && !a.IsCheck && !a.isSkipped
 	task.Folders, a.listed, a.found, a.isRunWhilePlanning = s.folders(), task, d.Found, task.WhilePlanning
+	a.lacksSource = a.IsBuiltin && (len(d.Found) < len(a.filesToRead()) || a.Module == builtin+"template" && d.Rendered == nil)
 	if err := readSources(s, d); err != nil {
 		return nil, err
 	}

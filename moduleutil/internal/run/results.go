@@ -115,7 +115,7 @@ func mayFailOnlyInCheck(s *Session, message string) bool {
 		}
 		return p.changedNames[name] || strings.ContainsAny(name, "/.") && slices.ContainsFunc(p.files, isPlanned)
 	}
-	return !stageWouldHelp && !a.onlySteers() && (a.isDisturbed || slices.ContainsFunc(leavesOf(a.Arguments), wouldChange))
+	return !stageWouldHelp && !a.onlySteers() && !a.lacksSource && (a.isDisturbed || slices.ContainsFunc(leavesOf(a.Arguments), wouldChange))
 }
 
 // keep adds a listed action to the pass.
