@@ -17,6 +17,7 @@ SECTIONS = {
     "kubernetes": kubernetes.race,
     "helm": converged.helm,
     "aws": converged.aws,
+    "runs": Plays.whole_runs,
     "ssh": Plays.over_ssh,
     "far-helm": lambda plays: distance.against_helm(plays.work),
     "far-aws": lambda plays: distance.aws(plays.work),

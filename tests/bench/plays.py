@@ -5,9 +5,10 @@ import shutil
 import statistics
 import time
 
+from bench.converged import GOAL
 from bench.measure import arrange
 from bench.report import ms, row, table, verdict
-from bench.turns import Rival, task_seconds
+from bench.turns import DEBUG, Rival, task_seconds
 from bench.work import PEERS
 from testbed.processes import tool
 
@@ -45,6 +46,27 @@ class Plays:
         ours, theirs = task_seconds(self.ansible, [*rivals, rivals[0]], rounds or self.rounds, *flags).values()
         row(label, ms(ours), ms(theirs), f"{theirs / ours:.1f}", verdict(goal, theirs / ours >= goal))
 
+    def _play_seconds(self, tasks):
+        start = time.perf_counter()
+        self.ansible.play(tasks)
+        return time.perf_counter() - start
+
+    def _added_seconds(self, task, more=100):
+        """Returns what each further task adds to a whole run. The long run stands between two short ones."""
+        before, long, after = (self._play_seconds([task] * count) for count in (1, 1 + more, 1))
+        return (long - statistics.mean([before, after])) / more
+
+    def whole_runs(self):
+        """Unlike a turn within a play, this counts the reading of each task, and `debug` runs without Gantry."""
+        table("Nothing to change, in runs of their own", "Task", "Gantry", "`debug`", "Ratio", "Target")
+        self.ansible.hosts = self.inventories["local"]
+        for module in PEERS:
+            (task,) = self._tasks(f"gantry.deploy.{module}", module, getattr(self.work, module), "converged", 1)
+            self.ansible.play([task])  # Fills the cache.
+            turns = [tuple(map(self._added_seconds, (task, *DEBUG.tasks(1)))) for _ in range(self.rounds)]
+            ours, debug = map(statistics.median, zip(*turns, strict=True))
+            row(f"`{module}`", ms(ours), ms(debug), f"{ours / debug:.1f}", verdict(GOAL, ours / debug <= GOAL))
+
     def over_ssh(self):
         table("Nothing to change, over SSH", *HEADINGS)
         for module in PEERS:
@@ -72,12 +94,7 @@ class Plays:
         caches = {"local": self.ansible.folder / "home/.cache", "SSH": self.target.home / ".cache"}
         for module in PEERS:
             tasks = self._tasks(f"gantry.deploy.{module}", module, getattr(self.work, module), "converged", 1)
-
-            def play(tasks=tasks):
-                start = time.perf_counter()
-                self.ansible.play(tasks)
-                return time.perf_counter() - start
-
+            play = functools.partial(self._play_seconds, tasks)
             cells = []
             for connection, cache in caches.items():
                 self.ansible.hosts = self.inventories[connection]
