@@ -32,3 +32,18 @@ func TestTheCallsThatTheManualsListed(t *testing.T) {
 	_ = moduleutil.TextOr[int]{}
 	assert.Nil(t, moduleutil.Partial[int]{}.Over(nil))
 }
+
+func TestTheCallsThatLaterManualsAdded(t *testing.T) {
+	task := &moduleutil.Task{CheckMode: true}
+	task.Cache("token", "kept")
+	assert.Equal(t, "kept", task.Cached("token"))
+	assert.NoError(t, moduleutil.RequireKnown("name", "web"))
+	assert.False(t, task.HoldsSecret("plain"))
+
+	_ = moduleutil.Plan{Origin: &moduleutil.Origin{}, Assess: nil, Progress: moduleutil.Unfinished, Changes: []moduleutil.Change{{Stays: "it stays"}}}
+	_ = []any{
+		moduleutil.Undoable[struct{}, struct{}], task.Leave, task.RetireProcess, task.MarkResultUnknown, task.MarkKeysUnknown,
+		task.SecretsIn, task.PlannedUpload, task.PlannedPath, task.PlannedFiles, task.FindFile, moduleutil.AlreadyMade,
+		task.Keptf, task.Unrestoredf,
+	}
+}
