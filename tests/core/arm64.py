@@ -19,4 +19,5 @@ def test_the_example_is_planned_and_applied_on_arm64(tmp_path, aws, cluster, pat
         assert all(changed(shop.apply()))
         assert not any(changed(shop.apply()))
         binaries = list(Path(ansible.env["HOME"]).glob(".cache/gantry-*/*"))
-    assert [binary.read_bytes()[18:20] for binary in binaries] == [AARCH64] * 3
+    machines = {binary.name.rpartition("-")[0]: binary.read_bytes()[18:20] for binary in binaries}
+    assert machines == dict.fromkeys(("cfn_changeset", "ecs_service", "helm", "k8s"), AARCH64)
