@@ -41,6 +41,13 @@ def under_gate(args: dict[str, Any], start: Callable[[dict[str, Any], Any], Resu
     return result
 
 
+def _carry_questions(said: Result, tell: Callable[[str], Result]) -> Result:
+    """Has the gate answer a module until that gives its result. tell brings it an answer, and returns its reply."""
+    while question := said.get("_gantry_question"):
+        said = tell(gate.ask("question", sealed=question))
+    return said
+
+
 class GatedAction(BinaryAction):
     """An action that runs one of Gantry's modules on a task's target."""
 
@@ -61,15 +68,14 @@ class GatedAction(BinaryAction):
 
     def converse_with(self, resident: residents.Resident, args: dict[str, Any], progress: Progress) -> Result:
         Display().vvv(f"A resident process of {self.binary} runs the task", host=self._play_context.remote_addr)
-        said = self.result_of(resident.exchange(json.dumps(args), progress.show))
-        while question := said.get("_gantry_question"):
-            said = self.result_of(resident.exchange(gate.ask("question", sealed=question), progress.show))
-        return said
+
+        def tell(line: str) -> Result:
+            return self.result_of(resident.exchange(line, progress.show))
+
+        return _carry_questions(tell(json.dumps(args)), tell)
 
     def relay(self, said: Result, relay: str) -> Result:
-        while question := said.get("_gantry_question"):
-            said = self.resume(relay, gate.ask("question", sealed=question))
-        return said
+        return _carry_questions(said, lambda answer: self.resume(relay, answer))
 
     def resume(self, relay: str, answer: str) -> Result:
         args = {"_ansible_module_name": self.binary, "_gantry_resume": relay, "_gantry_answer": answer}
