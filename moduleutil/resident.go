@@ -49,7 +49,10 @@ func (p process) reside(ctx context.Context) error {
 		}
 		call, failure := parseInvocation(line)
 		task, result, failure := p.perform(ctx, call, failure)
-		isLast := failure != nil || task.isLast.Load() || count == mostTasks || ctx.Err() != nil || restore(folder, environment) != nil
+		isLast := failure != nil || task.isLast.Load() || count == mostTasks || ctx.Err() != nil
+		if !isLast {
+			isLast = restore(folder, environment) != nil
+		}
 		if isLast {
 			return errors.Join(failure, p.conversation.say(resident.LastResult, result))
 		}
