@@ -1,9 +1,10 @@
-"""Arranges the state that an operation needs, and measures a binary's own time and memory."""
+"""Arranges the state that an operation needs, and measures a call's time or a binary's own time and memory."""
 
 import json
 import statistics
 import subprocess
 import sys
+import time
 
 from testbed.modules import BINARIES
 from testbed.processes import ROOT
@@ -25,6 +26,12 @@ def arrange(work, module, args_of, operation, count):
     work.modules.run(module, args_of(name, 1))
     versions = {"converged": [1], "plan": [2], "update": [2, 1]}[operation]
     return [args_of(name, versions[number % len(versions)]) for number in range(count)]
+
+
+def wall_seconds(run, *args, **keywords):
+    start = time.perf_counter()
+    run(*args, **keywords)
+    return time.perf_counter() - start
 
 
 def binary_cost(work, module, all_args, operation):

@@ -2,8 +2,8 @@
 
 import resource
 import statistics
-import time
 
+from bench.measure import wall_seconds
 from bench.report import ms, row, table, verdict
 from bench.turns import callback
 
@@ -20,12 +20,6 @@ def _tasks(plays, count, kind="ConfigMap", module="gantry.deploy.k8s"):
     objects = ({"metadata": {"name": f"object{n}"}, key: {"value": f"{n}-Xk29fLq7"}} for n in range(count))
     shared = {"kubeconfig": str(work.cluster.kubeconfig), "namespace": namespace}
     return [{module: shared | {"definition": {"apiVersion": "v1", "kind": kind} | rest}} for rest in objects]
-
-
-def _seconds(run, *args, **keywords):
-    start = time.perf_counter()
-    run(*args, **keywords)
-    return time.perf_counter() - start
 
 
 def _cost(ansible, run, tasks):
@@ -83,9 +77,9 @@ def hidden_loops(plays):
     table(f"A loop of {ITEMS} items under `no_log`", "Module", "Plan", "`--check`", "Ratio", "Target")
     for action in actions:
         tasks = [action | {"loop": items, "no_log": True}]
-        before = _seconds(ansible.play, tasks, "--check")
-        plan = _seconds(ansible.plan, tasks)
-        check = statistics.mean([before, _seconds(ansible.play, tasks, "--check")])
+        before = wall_seconds(ansible.play, tasks, "--check")
+        plan = wall_seconds(ansible.plan, tasks)
+        check = statistics.mean([before, wall_seconds(ansible.play, tasks, "--check")])
         row(f"`{next(iter(action))}`", ms(plan), ms(check), f"{plan / check:.2f}", verdict(1.5, plan / check <= 1.5))
 
 
@@ -95,11 +89,11 @@ def against_peer(plays):
 
     def gated():
         tasks = _tasks(plays, RACED_TASKS)
-        return _seconds(ansible.plan, tasks) + _seconds(ansible.apply, tasks)
+        return wall_seconds(ansible.plan, tasks) + wall_seconds(ansible.apply, tasks)
 
     ansible.plan(_tasks(plays, 1))  # Fills the cache.
     before = gated()
-    theirs = _seconds(ansible.play, _tasks(plays, RACED_TASKS, module="kubernetes.core.k8s"))
+    theirs = wall_seconds(ansible.play, _tasks(plays, RACED_TASKS, module="kubernetes.core.k8s"))
     ours = statistics.mean([before, gated()])
     table(f"{RACED_TASKS} `k8s` tasks that each change", "Run", "Gantry", "Peer", "Times faster", "Target")
     label = "A plan and its apply, against the peer's one run"
@@ -112,9 +106,9 @@ def overhead(plays):
 
     def one_round():
         plain, gated = _tasks(plays, TASKS), _tasks(plays, TASKS)
-        check = _seconds(ansible.play, plain, "--check")
-        run = _seconds(ansible.play, plain)
-        under_plan = [_seconds(step, gated) for step in (ansible.plan, ansible.apply, ansible.undo)]
+        check = wall_seconds(ansible.play, plain, "--check")
+        run = wall_seconds(ansible.play, plain)
+        under_plan = [wall_seconds(step, gated) for step in (ansible.plan, ansible.apply, ansible.undo)]
         return *under_plan, check, check + run
 
     rounds = zip(*(one_round() for _ in range(plays.rounds)), strict=True)
@@ -129,5 +123,5 @@ def overhead(plays):
         tasks = [task["gantry.deploy.k8s"] for task in _tasks(plays, 100, "Secret")]
         return [{"gantry.deploy.k8s": tasks[0] | {"definition": [task["definition"] for task in tasks]}}]
 
-    plan, check = _seconds(ansible.plan, secrets()), _seconds(ansible.play, secrets(), "--check")
+    plan, check = wall_seconds(ansible.plan, secrets()), wall_seconds(ansible.play, secrets(), "--check")
     row("A plan of one task with 100 Secrets, against `--check`", ms(plan), ms(check), f"{plan / check:.2f}", "")

@@ -3,10 +3,9 @@
 import functools
 import shutil
 import statistics
-import time
 
 from bench.converged import GOAL
-from bench.measure import arrange
+from bench.measure import arrange, wall_seconds
 from bench.report import ms, row, table, verdict
 from bench.turns import DEBUG, Rival, task_seconds
 from bench.work import PEERS
@@ -46,14 +45,9 @@ class Plays:
         ours, theirs = task_seconds(self.ansible, [*rivals, rivals[0]], rounds or self.rounds, *flags).values()
         row(label, ms(ours), ms(theirs), f"{theirs / ours:.1f}", verdict(goal, theirs / ours >= goal))
 
-    def _play_seconds(self, tasks):
-        start = time.perf_counter()
-        self.ansible.play(tasks)
-        return time.perf_counter() - start
-
     def _added_seconds(self, task, more=100):
         """Returns what each further task adds to a whole run. The long run stands between two short ones."""
-        before, long, after = (self._play_seconds([task] * count) for count in (1, 1 + more, 1))
+        before, long, after = (wall_seconds(self.ansible.play, [task] * count) for count in (1, 1 + more, 1))
         return (long - statistics.mean([before, after])) / more
 
     def whole_runs(self):
@@ -94,7 +88,7 @@ class Plays:
         caches = {"local": self.ansible.folder / "home/.cache", "SSH": self.target.home / ".cache"}
         for module in PEERS:
             tasks = self._tasks(f"gantry.deploy.{module}", module, getattr(self.work, module), "converged", 1)
-            play = functools.partial(self._play_seconds, tasks)
+            play = functools.partial(wall_seconds, self.ansible.play, tasks)
             cells = []
             for connection, cache in caches.items():
                 self.ansible.hosts = self.inventories[connection]
